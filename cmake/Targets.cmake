@@ -1,0 +1,51 @@
+# Helpers for this project's own targets.
+
+set(WAVEFOLD_MENU_PARTS 6)
+
+# Include paths, definitions and warnings.
+function(wavefold_configure target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(${target} PRIVATE WAVEFOLD_MENU_PARTS=${WAVEFOLD_MENU_PARTS}
+                             $<$<BOOL:${WAVEFOLD_WITH_CUDA}>:WAVEFOLD_WITH_CUDA>)
+  set(werror $<BOOL:${WAVEFOLD_WERROR}>)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<${werror}:-Werror>>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,${werror}>:--Werror=all-warnings>")
+endfunction()
+
+# Compiles sources once more, with one definition and some flags, into the library.
+function(wavefold_add_variant name)
+  cmake_parse_arguments(PARSE_ARGV 1 variant "" "DEFINE" "SOURCES;FLAGS")
+  add_library(${name} OBJECT ${variant_SOURCES})
+  wavefold_configure(${name})
+  target_compile_definitions(${name} PRIVATE ${variant_DEFINE})
+  target_compile_options(${name} PRIVATE ${variant_FLAGS})
+  target_sources(wavefold PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+# Vector code: once for each instruction set. It is always optimised, so that what it takes from shared
+# headers is inlined and no copy with wide instructions is left for the linker to pick.
+function(wavefold_add_vector_sources name)
+  set(baseline "")
+  set(avx2 -mavx2 -mfma)
+  set(avx512 -mavx512f -mavx512dq -mfma)
+  set(sets baseline)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND sets avx2 avx512)
+  endif()
+  foreach(isa IN LISTS sets)
+    wavefold_add_variant(${name}_${isa} SOURCES ${ARGN} DEFINE WAVEFOLD_ISA=${isa}
+                         FLAGS -O2 -ffp-contract=fast -fno-math-errno -ftree-vectorize ${${isa}})
+  endforeach()
+endfunction()
+
+# GPU kernels for the menu of lengths: once for each part of the menu.
+function(wavefold_add_menu_sources name)
+  if(WAVEFOLD_WITH_CUDA)
+    math(EXPR last "${WAVEFOLD_MENU_PARTS} - 1")
+    foreach(part RANGE ${last})
+      wavefold_add_variant(${name}_${part} SOURCES ${ARGN} DEFINE WAVEFOLD_MENU_PART=${part})
+    endforeach()
+  endif()
+endfunction()

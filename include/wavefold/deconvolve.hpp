@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "wavefold/convolve.hpp"
+#include "wavefold/psf.hpp"
+
+namespace wavefold {
+
+enum class Acceleration : std::uint8_t {
+  automatic,  ///< Heavy ball, or none with the Wiener-Butterworth projector.
+  none,
+  heavy_ball,
+  biggs_andrews,
+};
+
+enum class BackProjector : std::uint8_t { matched, wiener_butterworth };
+
+/// The first estimate.
+enum class Start : std::uint8_t {
+  automatic,  ///< Flat, or the image with the Wiener-Butterworth projector.
+  flat,       ///< The image's mean.
+  image,
+};
+
+struct DeconvolveOptions {
+  /// By default 25; 5 with the Wiener-Butterworth projector; at most 250 with a `tolerance`.
+  std::optional<int> iterations{};
+  Boundary boundary = Boundary::free;  ///< Or mirror or circular.
+  Acceleration acceleration = Acceleration::automatic;
+  BackProjector back_projector = BackProjector::matched;
+  psf::WienerButterworthOptions wiener_butterworth{};
+  Start start = Start::automatic;
+  double background = 0;  ///< The camera's offset, in the image's units.
+  double tolerance = 0;   ///< Stops once an iteration changes the I-divergence by less than this fraction.
+  double total_variation = 0;        ///< The regulariser's weight; 0.002 is usual.
+  std::vector<double> voxel_size{};  ///< For total variation, which uses its ratios. Empty means cubes.
+  /// The estimate's least value. By default 1e-6, and less for an image whose mean is under 1e-3.
+  std::optional<double> floor{};
+};
+
+struct DeconvolveReport {
+  int iterations = 0;  ///< How many were run.
+  /// With a tolerance: the mean I-divergence between the image and the model in the last iteration.
+  std::optional<double> divergence{};
+};
+
+/// Richardson-Lucy deconvolution of images of one shape with one PSF. The model is
+/// image ~ Poisson(psf * estimate + background); negative voxels count as 0.
+/// Calls on one plan from several threads take turns.
+class Deconvolver {
+ public:
+  /// Images have 1 to 3 axes, and the PSF as many. Its centre is at K/2, and it is scaled to sum 1.
+  Deconvolver(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options = {},
+              const Execution& execution = {});
+  Deconvolver(Deconvolver&&) noexcept;
+  Deconvolver& operator=(Deconvolver&&) noexcept;
+  ~Deconvolver();
+
+  /// `out` may be the image's own memory.
+  DeconvolveReport run(const ArrayView& image, const OutputView& out, const ProgressCallback& progress = {});
+  [[nodiscard]] const PlanInfo& info() const;
+  /// The options, with `iterations` and every `automatic` decided.
+  [[nodiscard]] const DeconvolveOptions& options() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+/// One deconvolution. The result is float32, in the memory of the device that holds `image`.
+Array deconvolve(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options = {},
+                 const Execution& execution = {}, const ProgressCallback& progress = {});
+
+}  // namespace wavefold

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wavefold {
+
+/// Where data lives or a job runs.
+struct Device {
+  enum class Kind : std::uint8_t { automatic, cpu, cuda };
+
+  Kind kind = Kind::automatic;  ///< `automatic` is the GPU that holds the input, else any GPU, else the CPU.
+  int index = 0;
+
+  static constexpr Device cpu() { return {.kind = Kind::cpu}; }
+  static constexpr Device cuda(int index = 0) { return {.kind = Kind::cuda, .index = index}; }
+  /// Reads "auto", "cpu", "cuda" or "cuda:N".
+  static Device parse(std::string_view name);
+
+  [[nodiscard]] constexpr bool is_cuda() const { return kind == Kind::cuda; }
+  [[nodiscard]] std::string name() const;
+  friend bool operator==(const Device&, const Device&) = default;
+};
+
+struct DeviceInfo {
+  Device device;
+  std::string model;     ///< The maker's name for the processor.
+  std::string code;      ///< The CPU's vector instructions ("avx2") or the GPU's architecture ("sm_90").
+  int processors = 0;    ///< Usable cores, or a GPU's multiprocessors.
+  std::int64_t memory = 0;  ///< Total bytes.
+};
+
+/// The CPU, then every GPU that this build can use.
+std::vector<DeviceInfo> devices();
+
+/// Why no GPU can be used; empty if one can.
+std::string cuda_unavailable_reason();
+
+/// Called between iterations on the caller's thread. An exception thrown from it cancels the job.
+using ProgressCallback = std::function<void(int done, int total)>;
+using WarningCallback = std::function<void(const std::string& message)>;
+
+/// How a job runs. None of this changes its result beyond rounding.
+struct Execution {
+  Device device{};
+  int threads = 0;  ///< 0 uses every core that the process may run on.
+  WarningCallback warning{};
+};
+
+/// The library's version, such as "0.1.0".
+std::string_view version();
+
+}  // namespace wavefold

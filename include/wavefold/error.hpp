@@ -1,0 +1,37 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace wavefold {
+
+/// The base of everything the library throws.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An argument, or the data in it, cannot be used.
+class ArgumentError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The job does not fit in the host's or the GPU's memory.
+class MemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The device asked for is missing or failed.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file cannot be read or written.
+class FileError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace wavefold

@@ -1,0 +1,62 @@
+#pragma once
+
+// Point spread functions. Each is returned as a float32 host array of sum 1 with its centre at K/2.
+// All lengths share one unit of the caller's choice.
+
+#include <optional>
+#include <vector>
+
+#include "wavefold/array.hpp"
+
+namespace wavefold::psf {
+
+struct Optics {
+  double wavelength = 0;  ///< Of the emission, in vacuum.
+  double na = 0;
+  double immersion_index = 0;
+  std::optional<double> sample_index{};  ///< Gibson-Lanni only; by default the immersion's.
+  double depth = 0;                      ///< Gibson-Lanni only: the emitter's distance from the coverslip.
+};
+
+struct Sampling {
+  std::vector<double> voxel_size{};  ///< (z, y, x), or (y, x) for the focal plane alone.
+  Shape shape{};                     ///< By default it holds the PSF's useful part.
+  Shape image_shape{};               ///< If given, a default shape has at most 2 N - 1 voxels on each axis.
+  int oversample = 0;                ///< Samples per pixel side; by default 5, and more for coarse pixels.
+  bool recenter = true;              ///< Puts the focus, which an index mismatch moves, on the central plane.
+};
+
+/// The scalar widefield model with a mismatch between the sample's and the immersion's index.
+Array gibson_lanni(const Optics& optics, const Sampling& sampling, int threads = 0);
+
+/// The paraxial widefield model.
+Array born_wolf(const Optics& optics, const Sampling& sampling, int threads = 0);
+
+/// The Gaussian nearest to a widefield PSF: sigma is 0.21 wavelength / NA across and
+/// 0.75 wavelength n / NA^2 along z.
+Array gaussian(const Optics& optics, const Sampling& sampling);
+
+/// A Gaussian sampled at voxel centres, with `sigma` in voxels. By default it reaches 4 sigma.
+Array gaussian(const std::vector<double>& sigma, const Shape& shape = {});
+
+struct PrepareOptions {
+  std::optional<double> background{};       ///< By default the median.
+  std::vector<double> voxel_size{};         ///< Of the measurement.
+  std::vector<double> target_voxel_size{};  ///< Of the image; give both to resample.
+  Shape shape{};                            ///< By default the largest that is measured all round the peak.
+};
+
+/// Cleans up an image of one bead: subtracts the background, clips at 0, centres on the peak, resamples
+/// and crops.
+Array prepare(const ArrayView& measured, const PrepareOptions& options = {});
+
+struct WienerButterworthOptions {
+  double alpha = 0.05;           ///< Regularises the Wiener filter: smaller is sharper and noisier.
+  std::optional<double> beta{};  ///< The gain at the resolution limit; by default the PSF's own there.
+  int order = 10;                ///< Of the Butterworth filter.
+};
+
+/// The unmatched back projector of Guo et al. (2020), on the PSF's grid made odd.
+Array wiener_butterworth(const ArrayView& psf, const WienerButterworthOptions& options = {});
+
+}  // namespace wavefold::psf

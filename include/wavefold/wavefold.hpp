@@ -1,0 +1,10 @@
+#pragma once
+
+// Everything in the target wavefold::wavefold. Files are in "wavefold/io.hpp" and wavefold::io.
+
+#include "wavefold/array.hpp"
+#include "wavefold/convolve.hpp"
+#include "wavefold/deconvolve.hpp"
+#include "wavefold/device.hpp"
+#include "wavefold/error.hpp"
+#include "wavefold/psf.hpp"

@@ -1,0 +1,52 @@
+add_library(wavefold STATIC
+  core/array.cpp
+  core/devices.cpp
+  core/elements.cpp
+  core/memory.cpp
+  core/parallel.cpp
+  core/text.cpp
+  engine/backend.cpp
+  engine/exact_fft.cpp
+  engine/lengths.cpp
+  engine/cpu/cpu_backend.cpp
+  engine/cpu/line_plan.cpp
+  deconvolution/back_projector.cpp
+  deconvolution/checks.cpp
+  deconvolution/convolve.cpp
+  deconvolution/deconvolve.cpp
+  deconvolution/edge_gain.cpp
+  deconvolution/kernel.cpp
+  deconvolution/psf_models.cpp
+  deconvolution/psf_prepare.cpp
+  deconvolution/pupil.cpp
+  deconvolution/settings.cpp)
+add_library(wavefold::wavefold ALIAS wavefold)
+wavefold_configure(wavefold)
+target_compile_features(wavefold INTERFACE cxx_std_20)
+target_include_directories(wavefold PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(wavefold PRIVATE Threads::Threads)
+set_source_files_properties(core/devices.cpp PROPERTIES COMPILE_DEFINITIONS WAVEFOLD_VERSION="${PROJECT_VERSION}")
+
+wavefold_add_vector_sources(vector engine/cpu/passes.cpp deconvolution/steps.cpp)
+wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu deconvolution/steps.cu)
+
+if(WAVEFOLD_WITH_CUDA)
+  target_sources(wavefold PRIVATE
+    core/gpu_cuda.cpp
+    engine/cuda/cufft_backend.cpp
+    engine/cuda/fused_backend.cpp
+    engine/cuda/gpu_backend.cpp
+    engine/cuda/transfers.cpp
+    engine/cuda/utility_kernels.cu)
+  target_link_libraries(wavefold PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  set_source_files_properties(core/gpu_cuda.cpp PROPERTIES COMPILE_DEFINITIONS
+    "WAVEFOLD_CUDA_REAL=${WAVEFOLD_CUDA_REAL};WAVEFOLD_CUDA_VIRTUAL=${WAVEFOLD_CUDA_VIRTUAL}")
+  set_source_files_properties(engine/cuda/cufft_backend.cpp PROPERTIES COMPILE_DEFINITIONS
+    WAVEFOLD_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+else()
+  target_sources(wavefold PRIVATE core/gpu_absent.cpp)
+endif()
+
+#add_subdirectory(io)
+#add_subdirectory(cli)

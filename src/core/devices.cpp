@@ -1,0 +1,104 @@
+#include "core/devices.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <fstream>
+#include <thread>
+
+#include "core/gpu.hpp"
+#include "core/memory.hpp"
+#include "core/text.hpp"
+
+namespace wavefold {
+namespace {
+
+constexpr std::array<std::string_view, 3> kIsaNames{"baseline", "avx2", "avx512"};
+
+Isa widest_isa() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) return Isa::avx512;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return Isa::avx2;
+#endif
+  return Isa::baseline;
+}
+
+std::string cpu_model() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    const auto colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "CPU";
+}
+
+}  // namespace
+
+std::string_view version() { return WAVEFOLD_VERSION; }
+
+Device Device::parse(std::string_view name) {
+  if (name == "auto") return {};
+  if (name == "cpu") return cpu();
+  if (name == "cuda") return cuda();
+  if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
+    int index = -1;
+    const char* end = name.data() + name.size();
+    if (std::from_chars(name.data() + prefix.size(), end, index).ptr == end && index >= 0) return cuda(index);
+  }
+  throw ArgumentError(concat("device must be auto, cpu, cuda or cuda:N, not \"", name, "\""));
+}
+
+std::string Device::name() const {
+  if (is_cuda()) return concat("cuda:", index);
+  return kind == Kind::cpu ? "cpu" : "auto";
+}
+
+std::string_view name_of(Isa isa) { return kIsaNames.at(static_cast<std::size_t>(isa)); }
+
+Isa chosen_isa() {
+  const char* asked = std::getenv("WAVEFOLD_ISA");
+  if (asked == nullptr || *asked == '\0') return widest_isa();
+  const auto* found = std::ranges::find(kIsaNames, asked);
+  require(found != kIsaNames.end(), "WAVEFOLD_ISA must be baseline, avx2 or avx512, not \"", asked, "\"");
+  return std::min(widest_isa(), static_cast<Isa>(found - kIsaNames.begin()));
+}
+
+std::vector<DeviceInfo> devices() {
+  std::vector<DeviceInfo> all = gpu::survey().usable;
+  all.insert(all.begin(), {.device = Device::cpu(),
+                           .model = cpu_model(),
+                           .code = std::string(name_of(chosen_isa())),
+                           .processors = resolve_threads(0),
+                           .memory = total_host_memory()});
+  return all;
+}
+
+std::string cuda_unavailable_reason() { return gpu::survey().usable.empty() ? gpu::survey().problem : ""; }
+
+Device resolve(Device asked, Device input) {
+  if (asked.kind == Device::Kind::cpu) return Device::cpu();
+  const auto& [usable, problem] = gpu::survey();
+  if (asked.kind == Device::Kind::automatic) {
+    if (!input.is_cuda()) return usable.empty() ? Device::cpu() : usable.front().device;
+    asked = input;
+  }
+  if (std::ranges::find(usable, asked, &DeviceInfo::device) != usable.end()) return asked;
+  throw DeviceError(concat("cannot use ", asked.name(), ": ",
+                           problem.empty() ? concat("this machine has ", usable.size(), " GPU(s)") : problem));
+}
+
+int resolve_threads(int asked) {
+  constexpr int kMostThreads = 1024;
+  require(asked >= 0 && asked <= kMostThreads, "threads must be from 1 to ", kMostThreads,
+          ", or 0 for every core, not ", asked);
+  if (asked > 0) return asked;
+#ifdef __linux__
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+}  // namespace wavefold

@@ -1,0 +1,57 @@
+#include "core/elements.hpp"
+
+#include "core/gpu.hpp"
+
+namespace wavefold {
+
+const std::byte* row_start(const ArrayView& view, std::int64_t row) {
+  std::int64_t offset = 0;
+  for (auto axis = std::ssize(view.shape) - 2; axis >= 0; --axis) {
+    offset += row % view.shape[axis] * view.strides[axis];
+    row /= view.shape[axis];
+  }
+  return static_cast<const std::byte*>(view.data) + offset * size_of(view.dtype);
+}
+
+void read_row(const ArrayView& view, std::int64_t row, float* out) {
+  with_element_type(view.dtype, [&]<class T>(std::type_identity<T>) {
+    const auto* in = reinterpret_cast<const T*>(row_start(view, row));
+    const auto length = view.shape.back();
+    const auto stride = view.strides.back();
+    for (std::int64_t x = 0; x < length; ++x) out[x] = static_cast<float>(in[x * stride]);
+  });
+}
+
+void copy_row(const ArrayView& view, std::int64_t row, std::byte* out) {
+  with_element_type(view.dtype, [&]<class T>(std::type_identity<T>) {
+    const auto* in = reinterpret_cast<const T*>(row_start(view, row));
+    const auto length = view.shape.back();
+    const auto stride = view.strides.back();
+    if (stride == 1) {
+      std::memcpy(out, in, length * sizeof(T));
+    } else {
+      for (std::int64_t x = 0; x < length; ++x) std::memcpy(out + x * sizeof(T), in + x * stride, sizeof(T));
+    }
+  });
+}
+
+ArrayView view_on_host(const ArrayView& view, Array& storage) {
+  if (!view.device.is_cuda() || element_count(view.shape) == 0) return view;
+  // Everything between the lowest and the highest element is copied, so the strides stay valid.
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    const auto reach = (view.shape[axis] - 1) * view.strides[axis];
+    (reach < 0 ? lowest : highest) += reach;
+  }
+  const auto element = size_of(view.dtype);
+  storage = Array({highest - lowest + 1}, view.dtype);
+  gpu::copy(view.device.index, storage.data<void>(),
+            static_cast<const std::byte*>(view.data) + lowest * element, storage.size() * element);
+  ArrayView copy = view;
+  copy.data = storage.data<std::byte>() - lowest * element;
+  copy.device = Device::cpu();
+  return copy;
+}
+
+}  // namespace wavefold

@@ -1,0 +1,27 @@
+#pragma once
+
+// What the layers without CUDA need of a GPU. The build links gpu_cuda.cpp or gpu_absent.cpp.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "wavefold/device.hpp"
+
+namespace wavefold::gpu {
+
+struct Survey {
+  std::vector<DeviceInfo> usable;
+  std::string problem;  ///< Why a GPU, or every GPU, is missing from `usable`.
+};
+
+/// Made on first use. It creates no CUDA context.
+const Survey& survey();
+
+std::int64_t free_memory(int index);
+std::shared_ptr<void> allocate(int index, std::int64_t bytes);
+/// Copies between the host and GPU `index` in either direction, and waits for the end.
+void copy(int index, void* to, const void* from, std::int64_t bytes);
+
+}  // namespace wavefold::gpu

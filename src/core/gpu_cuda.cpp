@@ -1,0 +1,119 @@
+#include "core/gpu.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "core/cuda_support.hpp"
+#include "core/text.hpp"
+
+namespace wavefold::gpu {
+namespace {
+
+// The compute capabilities (times ten) that the kernels are built for, as machine code and as PTX.
+constexpr std::initializer_list<int> kMachineCode{WAVEFOLD_CUDA_REAL};
+constexpr std::initializer_list<int> kPortableCode{WAVEFOLD_CUDA_VIRTUAL};
+
+std::atomic<bool> inherited_by_fork = false;
+
+bool has_kernels_for(int capability) {
+  return std::ranges::any_of(kPortableCode, [&](int built) { return built <= capability; }) ||
+         std::ranges::any_of(kMachineCode,
+                             [&](int built) { return built / 10 == capability / 10 && built <= capability; });
+}
+
+Survey take_survey() {
+  Survey found;
+  int driver = 0;
+  int count = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+    found.problem = "no NVIDIA driver is installed";
+  } else if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    found.problem = cudaGetErrorString(status);
+    count = 0;
+  }
+  for (int index = 0; index < count; ++index) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, index), "query a GPU");
+    const int capability = 10 * properties.major + properties.minor;
+    if (has_kernels_for(capability)) {
+      found.usable.push_back({.device = Device::cuda(index),
+                              .model = properties.name,
+                              .code = concat("sm_", capability),
+                              .processors = properties.multiProcessorCount,
+                              .memory = static_cast<std::int64_t>(properties.totalGlobalMem)});
+    } else {
+      found.problem = concat("this build has no kernels for the ", properties.name,
+                             "; rebuild with CUDAARCHS=", capability);
+    }
+  }
+  if (count > 0) pthread_atfork(nullptr, nullptr, [] { inherited_by_fork = true; });
+  return found;
+}
+
+}  // namespace
+
+const Survey& survey() {
+  static const Survey found = take_survey();
+  if (inherited_by_fork) {
+    throw DeviceError("CUDA cannot be used after fork; start processes with spawn, or use the device \"cpu\"");
+  }
+  return found;
+}
+
+void check(cudaError_t status, std::string_view action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // clears the error, so that the next call can succeed
+  const auto message = concat("cannot ", action, ": ", cudaGetErrorString(status));
+  if (status == cudaErrorMemoryAllocation) throw MemoryError(message);
+  throw DeviceError(message);
+}
+
+DeviceScope::DeviceScope(int index) {
+  int current = 0;
+  check(cudaGetDevice(&current), "start CUDA");
+  check(cudaSetDevice(index), "select the GPU");
+  if (current != index) previous_ = current;
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ >= 0) cudaSetDevice(previous_);
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a CUDA stream");
+  return Stream(stream);
+}
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create a CUDA event");
+  return Event(event);
+}
+
+std::int64_t free_memory(int index) {
+  const DeviceScope scope(index);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "query the GPU's memory");
+  return static_cast<std::int64_t>(free);
+}
+
+std::shared_ptr<void> allocate(int index, std::int64_t bytes) {
+  const DeviceScope scope(index);
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes),
+        concat("allocate ", bytes_text(static_cast<double>(bytes)), " on cuda:", index));
+  return {memory, cudaFree};
+}
+
+void copy(int index, void* to, const void* from, std::int64_t bytes) {
+  const DeviceScope scope(index);
+  check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copy to or from the GPU");
+  check(cudaStreamSynchronize(nullptr), "copy to or from the GPU");  // pageable uploads return early
+}
+
+}  // namespace wavefold::gpu

@@ -1,0 +1,98 @@
+#include "core/memory.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <optional>
+
+#include "core/gpu.hpp"
+#include "core/portable.hpp"
+#include "core/text.hpp"
+
+namespace wavefold {
+namespace {
+
+constexpr std::int64_t kPage = 4096;
+constexpr std::int64_t kHugePage = 2 << 20;
+
+/// The number that starts a file, or that follows `key` at the start of one of its lines.
+std::optional<double> read_number(const std::filesystem::path& file, std::string_view key = {}) {
+  std::ifstream in(file);
+  for (std::string word; !key.empty() && in >> word && word != key;) {
+    in.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  double number = 0;
+  return in >> number ? std::optional(number) : std::nullopt;
+}
+
+/// What the tightest control group (a container, a batch job) still allows; its file cache counts as free.
+double free_in_control_groups() {
+  double least = std::numeric_limits<double>::infinity();
+  std::ifstream membership("/proc/self/cgroup");
+  for (std::string line; std::getline(membership, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
+      const auto folder = "/sys/fs/cgroup" / group;
+      if (const auto limit = read_number(folder / "memory.max")) {
+        least = std::min(least, *limit - read_number(folder / "memory.stat", "anon").value_or(0));
+      }
+      if (group.empty()) break;
+    }
+  }
+  return least;
+}
+
+// Linux grants more memory than it has and kills the process that uses it, so a job must ask first.
+double free_host_memory() {
+  const auto available_kb = read_number("/proc/meminfo", "MemAvailable:");
+  double bytes = available_kb ? *available_kb * 1024 : static_cast<double>(total_host_memory());
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    const double mapped = read_number("/proc/self/status", "VmSize:").value_or(0) * 1024;
+    bytes = std::min(bytes, static_cast<double>(limit.rlim_cur) - mapped);
+  }
+  return std::max(0.0, std::min(bytes, free_in_control_groups()));
+}
+
+}  // namespace
+
+std::shared_ptr<void> allocate(Device device, std::int64_t bytes) {
+  bytes = std::max<std::int64_t>(bytes, 1);
+  if (device.is_cuda()) return gpu::allocate(device.index, bytes);
+  const std::int64_t alignment = bytes >= kHugePage ? kHugePage : kPage;
+  bytes = round_up(bytes, alignment);
+  void* memory = std::aligned_alloc(alignment, bytes);
+  if (memory == nullptr) {
+    throw MemoryError(concat("cannot allocate ", bytes_text(static_cast<double>(bytes)), " of host memory"));
+  }
+#ifdef MADV_HUGEPAGE
+  if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return {memory, std::free};
+}
+
+void prefault([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  const auto misalignment = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(data) % kPage);
+  madvise(static_cast<std::byte*>(data) - misalignment, bytes + misalignment, MADV_POPULATE_WRITE);
+#endif
+}
+
+std::int64_t total_host_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE); }
+
+void require_memory(Device device, double bytes, std::string_view job) {
+  constexpr double kAlwaysFits = 16e6;  // a job this small would take less time than asking
+  if (bytes < kAlwaysFits) return;
+  const double free = device.is_cuda() ? static_cast<double>(gpu::free_memory(device.index)) : free_host_memory();
+  if (bytes <= free) return;
+  throw MemoryError(concat(job, " needs ", bytes_text(bytes), " of memory on ", device.name(), ", but only ",
+                           bytes_text(free), " is free",
+                           device.is_cuda() ? "; the device \"cpu\" may have more" : ""));
+}
+
+}  // namespace wavefold

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "wavefold/device.hpp"
+
+namespace wavefold {
+
+/// Uninitialised memory, aligned for any vector. Large host blocks use huge pages.
+std::shared_ptr<void> allocate(Device device, std::int64_t bytes);
+
+/// Has the system back these host pages now, so that a later first write does not stall. Contents are kept.
+void prefault(void* data, std::int64_t bytes);
+
+std::int64_t total_host_memory();
+
+/// Throws a `MemoryError` that names `job` and both figures unless `bytes` more are free on the device.
+void require_memory(Device device, double bytes, std::string_view job);
+
+}  // namespace wavefold

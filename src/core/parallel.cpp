@@ -1,0 +1,121 @@
+#include "core/parallel.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace wavefold {
+namespace {
+
+/// One call of `parallel_for`, living on its caller's stack.
+struct Loop {
+  const Task& task;
+  std::int64_t count;
+  int seats;       ///< How many threads may work on it.
+  int seated = 1;  ///< Guarded by the pool's mutex.
+  std::atomic<int> helpers = 0;
+  std::atomic<std::int64_t> next = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure{};
+
+  void work(int worker) {
+    try {
+      for (std::int64_t index = next++; index < count; index = next++) task(index, worker);
+    } catch (...) {
+      next = count;
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  }
+};
+
+/// Passes follow each other within microseconds, and waking a sleeping thread takes longer than that.
+template <class Condition>
+void spin_briefly_until(const Condition& done) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  while (!done() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+}
+
+class Pool {
+ public:
+  void run(Loop& loop) {
+    {
+      const std::scoped_lock lock(mutex_);
+      for (; threads_ < seats_offered_ + loop.seats - 1; ++threads_) std::thread([this] { serve(); }).detach();
+      open_.push_back(&loop);
+      seats_offered_ += loop.seats - 1;
+      has_open_ = true;
+    }
+    opened_.notify_all();
+    loop.work(0);
+    {
+      const std::scoped_lock lock(mutex_);
+      close(loop);
+    }
+    const auto finished = [&] { return loop.helpers == 0; };
+    spin_briefly_until(finished);
+    std::unique_lock lock(mutex_);
+    left_.wait(lock, finished);
+    seats_offered_ -= loop.seats - 1;
+  }
+
+ private:
+  void close(const Loop& loop) {
+    std::erase(open_, &loop);
+    has_open_ = !open_.empty();
+  }
+
+  [[noreturn]] void serve() {
+    const auto has_work = [this] { return has_open_.load(); };
+    for (;;) {
+      spin_briefly_until(has_work);
+      std::unique_lock lock(mutex_);
+      opened_.wait(lock, has_work);
+      Loop& loop = *open_.front();
+      const int worker = loop.seated++;
+      ++loop.helpers;
+      if (loop.seated == loop.seats) close(loop);
+      lock.unlock();
+      loop.work(worker);
+      lock.lock();
+      if (--loop.helpers == 0) left_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable opened_;
+  std::condition_variable left_;
+  std::vector<Loop*> open_;  ///< Loops with a free seat.
+  std::atomic<bool> has_open_ = false;
+  int threads_ = 0;
+  int seats_offered_ = 0;
+};
+
+// Never destroyed, as its threads outlive main. A forked child has none of them, so it starts a new pool.
+Pool& pool() {
+  static Pool* instance = [] {
+    pthread_atfork(nullptr, nullptr, [] { instance = new Pool; });
+    return new Pool;
+  }();
+  return *instance;
+}
+
+}  // namespace
+
+void parallel_for(std::int64_t count, int threads, const Task& task) {
+  Loop loop{.task = task, .count = count, .seats = static_cast<int>(std::min<std::int64_t>(threads, count))};
+  if (loop.seats > 1) {
+    pool().run(loop);
+  } else {
+    loop.work(0);
+  }
+  if (loop.failure) std::rethrow_exception(loop.failure);
+}
+
+}  // namespace wavefold

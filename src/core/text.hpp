@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <locale>
+#include <sstream>
+#include <string>
+
+#include "wavefold/array.hpp"
+#include "wavefold/error.hpp"
+
+namespace wavefold {
+
+/// The parts, streamed one after another.
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  (text << ... << parts);
+  return text.str();
+}
+
+/// Throws an `ArgumentError` made of `parts` unless `condition` holds.
+template <class... Parts>
+void require(bool condition, const Parts&... parts) {
+  if (!condition) throw ArgumentError(concat(parts...));
+}
+
+/// "40x201x101".
+std::string shape_text(const Shape& shape);
+/// "1.5 GB".
+std::string bytes_text(double bytes);
+std::string lowercase(std::string text);
+
+}  // namespace wavefold

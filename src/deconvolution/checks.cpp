@@ -1,0 +1,76 @@
+#include "deconvolution/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/elements.hpp"
+#include "core/text.hpp"
+#include "deconvolution/steps.hpp"
+#include "engine/lengths.hpp"
+
+namespace wavefold::deconvolution {
+
+Extent checked_extent(const Shape& shape, std::string_view name) {
+  require(!shape.empty() && shape.size() <= 3, name, " has ", shape.size(), " axes (shape ", shape_text(shape),
+          "), but it must have 1 to 3");
+  require(element_count(shape) > 0, name, " is empty (shape ", shape_text(shape), ")");
+  require(std::ranges::max(shape) <= engine::kLongestAxis, name, " has shape ", shape_text(shape),
+          ", but no axis may be longer than ", engine::kLongestAxis);
+  return engine::extent_of(shape);
+}
+
+Extent checked_extent(const ArrayView& view, std::string_view name) {
+  const Extent extent = checked_extent(view.shape, name);
+  require(view.data != nullptr && view.strides.size() == view.shape.size(), name,
+          " needs data and one stride for each axis");
+  return extent;
+}
+
+void require_same_axes(const Shape& image, const Shape& kernel, std::string_view kernel_name) {
+  require(image.size() == kernel.size(), kernel_name, " has ", kernel.size(), " axes (shape ", shape_text(kernel),
+          "), but the image has ", image.size(), " (shape ", shape_text(image), ")");
+}
+
+void require_lengths(const std::vector<double>& lengths, std::size_t axes, std::string_view name) {
+  require(lengths.size() == axes, name, " has ", lengths.size(), " values, but there are ", axes, " axes");
+  for (const double length : lengths) {
+    require(std::isfinite(length) && length > 0, name, " must be positive and finite, not ", length);
+  }
+}
+
+void throw_non_finite(const ArrayView& view, std::string_view name, std::int64_t count) {
+  Array storage;
+  const ArrayView on_host = view_on_host(view, storage);
+  const auto length = view.shape.back();
+  std::vector<float> line(length);
+  std::int64_t first = 0;
+  for (std::int64_t row = 0; first == row * length && first < element_count(view.shape); ++row) {
+    read_row(on_host, row, line.data());
+    first += std::ranges::find_if(line, [](float value) { return !std::isfinite(value); }) - line.begin();
+  }
+  std::string position;
+  for (auto size = view.shape.rbegin(); size != view.shape.rend(); first /= *size++) {
+    position = concat(first % *size, position.empty() ? "" : ", ", position);
+  }
+  throw ArgumentError(concat(name, " has ", count, " non-finite value", count == 1 ? "" : "s",
+                             " (NaN, infinite or beyond float32), the first at (", position, ")"));
+}
+
+double load_image(engine::Backend& backend, const engine::Volume& target, const Shape& planned,
+                  const ArrayView& image, const OutputView& out) {
+  using engine::Inspect;
+  const Extent extent = checked_extent(image, "the image");
+  require(image.shape == planned, "the image has shape ", shape_text(image.shape), ", but the plan is for ",
+          shape_text(planned));
+  require(out.data != nullptr && out.shape == planned, "the output has shape ", shape_text(out.shape),
+          ", but it needs memory for ", shape_text(planned));
+  backend.write(target, image);
+  backend.map(engine::AnyStep(Step{Inspect{target.ref}}).summed(), extent);
+  const engine::Sums sums = backend.sums();
+  if (sums[Inspect::kNonFinite] > 0) throw_non_finite(image, "the image", std::llround(sums[Inspect::kNonFinite]));
+  require(sums[Inspect::kPositiveSum] < 1e36, "the image sums to ", sums[Inspect::kPositiveSum],
+          ", which overflows float32 transforms; scale it down");
+  return sums[Inspect::kPositiveSum] / static_cast<double>(element_count(planned));
+}
+
+}  // namespace wavefold::deconvolution

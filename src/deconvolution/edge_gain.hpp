@@ -1,0 +1,25 @@
+#pragma once
+
+#include "deconvolution/kernel.hpp"
+#include "deconvolution/steps.hpp"
+
+namespace wavefold::deconvolution {
+
+/// The gain of free edges, W = 1 / cover, where a voxel's cover is the share of its light that falls on the
+/// image; 0 where that is at most 1 %. W changes only within a PSF's reach of the faces, so the table keeps
+/// one plane and one row of the interior.
+struct EdgeGain {
+  FoldedAxis z;
+  FoldedAxis y;
+  Extent table_extent;
+
+  /// The PSF's sizes are odd, and the grid holds the image with the PSF's reach on both sides.
+  EdgeGain(Extent image, Extent psf, Extent grid);
+  [[nodiscard]] Array table(const Kernel& psf, int threads) const;
+
+ private:
+  Extent image_;
+  Extent grid_;
+};
+
+}  // namespace wavefold::deconvolution

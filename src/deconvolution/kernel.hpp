@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/backend.hpp"
+
+namespace wavefold::deconvolution {
+
+/// A kernel or PSF on the host, in double precision. Its centre is at extent / 2.
+struct Kernel {
+  engine::Extent extent;
+  std::vector<double> taps;
+
+  /// Zeros.
+  explicit Kernel(engine::Extent size);
+  /// Throws, naming it `name`, unless the array has 1 to 3 axes and finite taps.
+  Kernel(const ArrayView& view, std::string_view name);
+
+  [[nodiscard]] std::int64_t index(int z, int y, int x) const {
+    return (std::int64_t{z} * extent.y + y) * extent.x + x;
+  }
+  double& operator()(int z, int y, int x) { return taps[index(z, y, x)]; }
+  double operator()(int z, int y, int x) const { return taps[index(z, y, x)]; }
+  [[nodiscard]] engine::PerAxis<int> peak() const;
+
+  /// Scales the sum to 1. Throws, naming it `name`, if the sum is not positive.
+  void normalize(std::string_view name);
+  [[nodiscard]] Array to_array(std::size_t axes) const;
+};
+
+/// Calls `visit(z, y, x)` in C order.
+template <class Visit>
+void for_each_index(engine::Extent extent, const Visit& visit) {
+  for (int z = 0; z < extent.z; ++z) {
+    for (int y = 0; y < extent.y; ++y) {
+      for (int x = 0; x < extent.x; ++x) visit(z, y, x);
+    }
+  }
+}
+
+/// A PSF with sum 1 and odd sizes; a plane of zeros ends each even axis, so the centre stays.
+Kernel unit_psf(const ArrayView& view);
+
+/// The transfer function of a kernel on the back end's `grid`. Taps beyond the grid wrap round and add.
+engine::TransferFunction transfer_function(engine::Backend& backend, engine::Extent grid, const Kernel& kernel);
+
+}  // namespace wavefold::deconvolution

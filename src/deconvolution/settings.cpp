@@ -1,0 +1,48 @@
+#include "deconvolution/settings.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "deconvolution/checks.hpp"
+
+namespace wavefold::deconvolution {
+
+DeconvolveOptions settle(DeconvolveOptions options, std::size_t axes) {
+  const auto require_amount = [](double value, std::string_view name) {
+    require(std::isfinite(static_cast<float>(value)) && value >= 0, name,
+            " must be finite and at least 0, not ", value);
+  };
+  require_amount(options.background, "background");
+  require_amount(options.tolerance, "tolerance");
+  require_amount(options.total_variation, "total variation");
+  require_amount(options.floor.value_or(0), "floor");
+  require(options.iterations.value_or(1) >= 1, "iterations must be at least 1, not ", options.iterations.value_or(1));
+  require(options.boundary != Boundary::zero && options.boundary != Boundary::one,
+          "a deconvolution's boundary is free, mirror or circular, not a constant");
+  if (!options.voxel_size.empty()) require_lengths(options.voxel_size, axes, "the voxel size");
+
+  const bool matched = options.back_projector == BackProjector::matched;
+  if (!options.iterations) options.iterations = options.tolerance > 0 ? 250 : (matched ? 25 : 5);
+  if (options.acceleration == Acceleration::automatic) {
+    options.acceleration = matched ? Acceleration::heavy_ball : Acceleration::none;
+  }
+  if (options.start == Start::automatic) options.start = matched ? Start::flat : Start::image;
+  return options;
+}
+
+void advise(const DeconvolveOptions& settled, const Kernel& psf, std::size_t axes, const WarningCallback& warning) {
+  const auto offset = per_axis([](int at, int size) { return at - size / 2; }, psf.peak(), psf.extent);
+  const double center = psf(psf.extent.z / 2, psf.extent.y / 2, psf.extent.x / 2);
+  if (center < 0.5 * std::ranges::max(psf.taps)) {
+    std::string voxels;
+    for (const auto part : engine::shape_of(offset, axes)) voxels += concat(voxels.empty() ? "" : ", ", part);
+    warn(warning, concat("the PSF's peak is (", voxels, ") voxels from its centre, which shifts the result; ",
+                         "a measured PSF should be prepared first"));
+  }
+  if (settled.back_projector != BackProjector::matched && settled.tolerance == 0 && settled.iterations > 10) {
+    warn(warning, "the Wiener-Butterworth projector amplifies noise and can diverge beyond 10 iterations");
+  }
+}
+
+}  // namespace wavefold::deconvolution

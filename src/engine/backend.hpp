@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "engine/step.hpp"
+#include "engine/volume.hpp"
+
+namespace wavefold::engine {
+
+/// Whether a filter convolves with its kernel or applies the adjoint, correlation.
+enum class Direction : std::uint8_t { convolve, correlate };
+
+/// Whether a step's result is transformed for another filter.
+enum class Then : std::uint8_t { transform, stop };
+
+/// The passes of one device over one periodic grid. A back end holds one working spectrum: `begin` fills it,
+/// and each `filter` carries it through a kernel and a step. Passes may still be running when a call returns;
+/// `capture_transfer`, `sums`, `read` and `write` wait. One thread at a time may use a back end.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  /// Uninitialised voxels.
+  virtual Volume make_volume(Extent extent) = 0;
+  /// Converts an array of any type, strides and device into the corner of `target`.
+  void write(const Volume& target, const ArrayView& source);
+  /// Copies the corner of `source` to an array on any device.
+  void read(const Volume& source, const OutputView& target);
+  /// Gets `target` ready for `read` while the device computes. Keep the result until then.
+  [[nodiscard]] std::future<void> prepare_output(const OutputView& target) const;
+
+  /// Runs a step over `region`, with no transform.
+  virtual void map(AnyStep step, Extent region) = 0;
+  /// Transforms what the step gives in `region`, with zeros in the rest of the grid.
+  virtual void begin(AnyStep step, Extent region) = 0;
+  /// Filters what was last transformed and runs the step on `region` of the result. Work outside the region
+  /// is skipped, and a following transform sees zeros there.
+  virtual void filter(const TransferFunction& transfer, Direction direction, AnyStep step, Extent region,
+                      Then then) = 0;
+  /// The transfer function of the kernel that `begin` has just transformed.
+  virtual TransferFunction capture_transfer() = 0;
+
+  /// The sums of the last step that was `summed`.
+  virtual Sums sums() = 0;
+  /// Waits for the passes issued before the previous call: the device stays busy, the host stays close.
+  virtual void keep_pace() {}
+
+  [[nodiscard]] virtual Device device() const = 0;
+  /// The code that transforms: "avx512", "avx2" or "baseline" on the CPU, "fused" or "cufft" on a GPU.
+  [[nodiscard]] virtual std::string_view path() const = 0;
+
+ private:
+  /// As `write` and `read`, for arrays on the host or on this device.
+  virtual void write_reachable(const Volume& target, const ArrayView& source) = 0;
+  virtual void read_reachable(const Volume& source, const OutputView& target) = 0;
+};
+
+/// A plan's steps, and what it is going to allocate, so that a job too large is refused before it starts.
+struct Needs {
+  std::string job;  ///< Names the job in the error.
+  StepCode steps;
+  std::vector<Extent> volumes;
+  int transfer_functions = 1;
+};
+
+/// A back end on `device`, which must be resolved. Any grid works; `fast_grid` gives the quick ones.
+std::unique_ptr<Backend> make_backend(Device device, int threads, Extent grid, const Needs& needs);
+
+}  // namespace wavefold::engine

@@ -1,0 +1,116 @@
+#pragma once
+
+// Builds a field's steps into vector code. The field's steps.cpp, which the build compiles once for each
+// instruction set, includes this and says:
+//
+//   namespace wavefold::engine::cpu { template void apply_to_strip<kIsa, field::Step>(const void*, Strip&); }
+
+#include "engine/cpu/simd.hpp"
+
+namespace wavefold::engine::cpu {
+namespace {
+
+struct Pack {
+  Vector lanes;
+
+  WAVEFOLD_INLINE Pack(Vector vector) : lanes(vector) {}
+  WAVEFOLD_INLINE Pack(float all) : lanes(all - Vector{}) {}
+
+  friend WAVEFOLD_INLINE Pack operator+(Pack a, Pack b) { return a.lanes + b.lanes; }
+  friend WAVEFOLD_INLINE Pack operator-(Pack a, Pack b) { return a.lanes - b.lanes; }
+  friend WAVEFOLD_INLINE Pack operator*(Pack a, Pack b) { return a.lanes * b.lanes; }
+  friend WAVEFOLD_INLINE Pack operator/(Pack a, Pack b) { return a.lanes / b.lanes; }
+  friend WAVEFOLD_INLINE Pack max(Pack a, Pack b) { return a.lanes > b.lanes ? a.lanes : b.lanes; }
+  friend WAVEFOLD_INLINE Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
+    return a.lanes < b.lanes ? then.lanes : otherwise.lanes;
+  }
+  friend WAVEFOLD_INLINE Pack sqrt(Pack a) {
+    for (int i = 0; i < kLanes; ++i) a.lanes[i] = __builtin_sqrtf(a.lanes[i]);
+    return a;
+  }
+  /// For positive normal a = 2^e m with m in [sqrt(1/2), sqrt 2): e ln 2 + 2 atanh((m - 1) / (m + 1)).
+  friend WAVEFOLD_INLINE Pack log(Pack a) {
+    constexpr int kRootHalfBits = 0x3F3504F3;
+    const auto bits = __builtin_bit_cast(IntVector, a.lanes);
+    const IntVector exponent = (bits - kRootHalfBits) >> 23;
+    const auto m = __builtin_bit_cast(Vector, bits - exponent * (1 << 23));
+    const Vector t = (m - 1) / (m + 1);
+    const Vector s = t * t;
+    const Vector atanh = t + t * s * (1.0F / 3 + s * (1.0F / 5 + s * (1.0F / 7 + s * (1.0F / 9))));
+    return __builtin_convertvector(exponent, Vector) * 0.69314718F + 2 * atanh;
+  }
+};
+
+/// What a step sees on the CPU (see "engine/step.hpp"): half a row of a strip.
+struct Site {
+  static constexpr int kWidth = kLanes;
+  int z;
+  int y;
+  int x;
+  int end;
+  Vector (&sums)[kSumSlots];
+
+  WAVEFOLD_INLINE static float* at(VolumeRef volume, int z, std::ptrdiff_t y, unsigned x) {
+    return volume.data + z * volume.plane_stride + x / kStripWidth * volume.line_stride + x % kStripWidth +
+           y * kStripWidth;
+  }
+  [[nodiscard]] WAVEFOLD_INLINE Pack columns() const {
+    Vector offsets{};
+    unroll<kLanes>([&](auto i) { offsets[int{i}] = i; });
+    return offsets + static_cast<float>(x);
+  }
+  [[nodiscard]] WAVEFOLD_INLINE Pack load(VolumeRef volume, int at_z, int at_y) const {
+    return *reinterpret_cast<const Vector*>(at(volume, at_z, at_y, x));
+  }
+  [[nodiscard]] WAVEFOLD_INLINE Pack load(VolumeRef volume) const { return load(volume, z, y); }
+  WAVEFOLD_INLINE void store(VolumeRef volume, Pack value) const {
+    *reinterpret_cast<Vector*>(at(volume, z, y, x)) = value.lanes;
+  }
+  template <class Source>
+  [[nodiscard]] WAVEFOLD_INLINE Pack gather(VolumeRef volume, int at_z, int at_y, const Source& source,
+                                            float fill) const {
+    Vector gathered{};
+    for (int i = 0; i < kLanes; ++i) {
+      const int column = source(x + i);
+      gathered[i] = column < 0 ? fill : *at(volume, at_z, at_y, column);
+    }
+    return gathered;
+  }
+  WAVEFOLD_INLINE void add(int slot, Pack value) const { sums[slot] += inside(value).lanes; }
+  /// Zero beyond the region.
+  [[nodiscard]] WAVEFOLD_INLINE Pack inside(Pack value) const {
+    return if_less(columns(), static_cast<float>(end), value, 0.0F);
+  }
+};
+
+/// The step is taken by value, so that the compiler knows that no store changes it.
+template <class Step>
+[[gnu::noinline, gnu::flatten]] void apply_rows(const Step step, Strip& strip) {
+  constexpr int kRowsPerSum = 128;  // float32 sums stay short, and are added up in float64
+  const Strip rows = strip;
+  const int first_x = rows.x / kStripWidth * kStripWidth;  // it is so already; this tells the compiler
+  auto* values = reinterpret_cast<Vector*>(rows.values);
+  for (int first = 0; first < rows.rows; first += kRowsPerSum) {
+    Vector sums[kSumSlots] = {};
+    const int last = first + kRowsPerSum < rows.rows ? first + kRowsPerSum : rows.rows;
+    for (int y = first; y < last; ++y) {
+      unroll<2>([&](auto half) {
+        const Site site{rows.z, y, first_x + half * kLanes, rows.end, sums};
+        Vector& value = values[2 * y + half];
+        value = site.inside(run_step(step, site, rows.filtered ? Pack(value) : Pack(0.0F))).lanes;
+      });
+    }
+    for (int slot = 0; slot < kSumSlots; ++slot) {
+      for (int i = 0; i < kLanes; ++i) strip.sums[slot] += sums[slot][i];
+    }
+  }
+}
+
+}  // namespace
+
+template <Isa Set, class Steps>
+void apply_to_strip(const void* step, Strip& strip) {
+  visit_step<StepUse::map_only>(*static_cast<const Steps*>(step), [&](const auto& one) { apply_rows(one, strip); });
+}
+
+}  // namespace wavefold::engine::cpu

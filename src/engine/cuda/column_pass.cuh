@@ -1,0 +1,119 @@
+#pragma once
+
+// Transforms along y or z. The first stage reads global memory and the last writes it straight from
+// registers; a filter multiplies in the last stage's registers and turns round there.
+
+#include "engine/cuda/tile.cuh"
+
+namespace wavefold::engine::cuda {
+
+/// This thread's column in shared memory, where the tile's lines are interleaved.
+template <class T>
+struct SharedColumn {
+  static constexpr int kRun = T::template kRadix<T::kLast>;
+  // With under 16 lines, threads whose runs are an even distance apart would meet in a bank.
+  static constexpr bool kPadded = T::kLines < 16 && kRun % 2 == 0;
+  static constexpr int kValues = T::kLast == 0 ? 0 : (T::kLength + (kPadded ? T::kLength / kRun : 0)) * T::kLines;
+
+  Value* line = shared_tile() + line_of_thread<T>();
+
+  __device__ static constexpr int offset(unsigned element) {
+    return static_cast<int>(element + (kPadded ? element / kRun : 0)) * T::kLines;
+  }
+  template <class B>
+  __device__ __forceinline__ void load(B butterfly, Value (&v)[B::kRadix]) const {
+    const Value* first = line + offset(butterfly.first);
+#pragma unroll
+    for (int r = 0; r < B::kRadix; ++r) v[r] = first[offset(r * B::kStride)];
+  }
+  template <class B>
+  __device__ __forceinline__ void store(B butterfly, const Value (&v)[B::kRadix]) const {
+    Value* first = line + offset(butterfly.first);
+#pragma unroll
+    for (int r = 0; r < B::kRadix; ++r) first[offset(r * B::kStride)] = v[r];
+  }
+};
+
+/// This thread's column in global memory. Elements from `count` on read as zero and are not written.
+struct GlobalColumn {
+  Value* line;
+  std::int64_t stride;
+  int count;
+
+  template <class B>
+  __device__ __forceinline__ void load(B butterfly, Value (&v)[B::kRadix]) const {
+    const Value* element = line + butterfly.first * stride;
+#pragma unroll
+    for (int r = 0; r < B::kRadix; ++r, element += B::kStride * stride) {
+      v[r] = r * B::kStride < count - butterfly.first ? *element : Value{};
+    }
+  }
+  template <class B>
+  __device__ __forceinline__ void store(B butterfly, const Value (&v)[B::kRadix]) const {
+    Value* element = line + butterfly.first * stride;
+#pragma unroll
+    for (int r = 0; r < B::kRadix; ++r, element += B::kStride * stride) {
+      if (r * B::kStride < count - butterfly.first) *element = v[r];
+    }
+  }
+};
+
+template <class T>
+__global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
+  using Mode = ColumnPass::Mode;
+  constexpr int kTileValues = T::kLength * T::kLines;
+  const Mode mode = pass.mode;
+  const int column = static_cast<int>(blockIdx.x) * T::kLines + line_of_thread<T>();
+  const bool live = column < pass.columns;
+  Value* const line = pass.data + blockIdx.y * pass.batch_stride + column;
+  const GlobalColumn input{line, pass.stride, live ? pass.inputs : 0};
+  const GlobalColumn output{line, pass.stride, live ? pass.outputs : 0};
+  const GlobalColumn spectrum{line, pass.stride, live ? T::kLength : 0};
+  const SharedColumn<T> shared;
+  Value* const transfer = pass.transfer + (std::int64_t{blockIdx.y} * gridDim.x + blockIdx.x) * kTileValues;
+
+  if (T::kLast > 0 && mode != Mode::inverse) {
+    run_stage<T, 0, false>(pass.twiddles, input, shared);
+    __syncthreads();
+    if constexpr (T::kLast == 2) {
+      run_stage<T, 1, false>(pass.twiddles, shared, shared);
+      __syncthreads();
+    }
+  }
+
+  for_butterflies<T, T::kLast>(pass.twiddles, [&]<class B>(B butterfly, Value(&v)[B::kRadix]) {
+    if (mode == Mode::inverse) {
+      spectrum.load(butterfly, v);
+    } else {
+      T::kLast > 0 ? shared.load(butterfly, v) : input.load(butterfly, v);
+      dft<false>(v);
+    }
+    if (mode == Mode::forward) return spectrum.store(butterfly, v);
+    Value* const factors = transfer + butterfly.first * T::kLines + line_of_thread<T>();
+    if (mode == Mode::capture) {
+#pragma unroll
+      for (int r = 0; r < B::kRadix; ++r) factors[r * T::kLines] = scaled(v[r], pass.factor);
+      return;
+    }
+    if (mode == Mode::filter) {
+#pragma unroll
+      for (int r = 0; r < B::kRadix; ++r) {
+        const Value factor = factors[r * T::kLines];
+        v[r] = multiply(v[r], Value{factor.re, factor.im * pass.factor});
+      }
+    }
+    dft<true>(v);
+    T::kLast > 0 ? shared.store(butterfly, v) : output.store(butterfly, v);
+  });
+
+  if (T::kLast > 0 && (mode == Mode::inverse || mode == Mode::filter)) {
+    __syncthreads();
+    if constexpr (T::kLast == 2) {
+      run_stage<T, 1, true>(pass.twiddles, shared, shared);
+      __syncthreads();
+    }
+    run_stage<T, 0, true>(pass.twiddles, shared, output);
+  }
+}
+
+}  // namespace wavefold::engine::cuda

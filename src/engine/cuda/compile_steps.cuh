@@ -1,0 +1,25 @@
+#pragma once
+
+// Builds a field's steps into GPU kernels. The field's steps.cu, which the build compiles once for each part
+// of the menu, includes this and says:
+//
+//   template struct wavefold::engine::cuda::CompiledSteps<field::Step, WAVEFOLD_MENU_PART>;
+
+#include "engine/cuda/map_pass.cuh"
+#include "engine/cuda/row_pass.cuh"
+#include "engine/cuda/tile_shapes.cuh"
+
+namespace wavefold::engine::cuda {
+
+template <class Steps, int Part>
+void CompiledSteps<Steps, Part>::add_to(StepKernels& kernels) {
+  if constexpr (Part == 0) kernels.map = reinterpret_cast<const void*>(map_pass<Steps>);
+  for_menu_part<Part>([&](auto length) {
+    if constexpr (constexpr int kHalf = decltype(length)::value; kHalf > 1 && kHalf <= kLongestHalfRow) {
+      using T = RowTileFor<kHalf>;
+      kernels.rows.push_back(describe<T>(row_pass<T, Steps>, SharedRow<T>::kValues));
+    }
+  });
+}
+
+}  // namespace wavefold::engine::cuda

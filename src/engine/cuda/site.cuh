@@ -1,0 +1,113 @@
+#pragma once
+
+// What a step sees on the GPU (see "engine/step.hpp"): four voxels per thread.
+
+#include "engine/cuda/tile.cuh"
+
+namespace wavefold::engine::cuda {
+
+struct Pack {
+  static constexpr int kWidth = 4;
+  float lane[kWidth];
+
+  Pack() = default;
+  __device__ Pack(float all) : lane{all, all, all, all} {}
+  __device__ explicit Pack(float4 four) : lane{four.x, four.y, four.z, four.w} {}
+  [[nodiscard]] __device__ float4 four() const { return {lane[0], lane[1], lane[2], lane[3]}; }
+
+  template <class Make>
+  __device__ __forceinline__ static Pack each(const Make& make) {
+    return Pack(float4{make(0), make(1), make(2), make(3)});
+  }
+  friend __device__ Pack operator+(Pack a, Pack b) {
+    return each([&](int i) { return a.lane[i] + b.lane[i]; });
+  }
+  friend __device__ Pack operator-(Pack a, Pack b) {
+    return each([&](int i) { return a.lane[i] - b.lane[i]; });
+  }
+  friend __device__ Pack operator*(Pack a, Pack b) {
+    return each([&](int i) { return a.lane[i] * b.lane[i]; });
+  }
+  friend __device__ Pack operator/(Pack a, Pack b) {  // within 2 units in the last place
+    return each([&](int i) { return __fdividef(a.lane[i], b.lane[i]); });
+  }
+  friend __device__ Pack max(Pack a, Pack b) {
+    return each([&](int i) { return fmaxf(a.lane[i], b.lane[i]); });
+  }
+  friend __device__ Pack sqrt(Pack a) {
+    return each([&](int i) { return sqrtf(a.lane[i]); });
+  }
+  friend __device__ Pack log(Pack a) {
+    return each([&](int i) { return logf(a.lane[i]); });
+  }
+  friend __device__ Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
+    return each([&](int i) { return a.lane[i] < b.lane[i] ? then.lane[i] : otherwise.lane[i]; });
+  }
+};
+
+using ThreadSums = float[kSumSlots];
+
+struct Site {
+  static constexpr int kWidth = Pack::kWidth;
+  int z;
+  int y;
+  int x;
+  int end;  ///< The region's width.
+  ThreadSums& sums;
+
+  [[nodiscard]] __device__ Pack columns() const {
+    return Pack::each([&](int i) { return static_cast<float>(x + i); });
+  }
+  __device__ static float* row(VolumeRef volume, int z, int y) {
+    return volume.data + z * volume.plane_stride + y * volume.line_stride;
+  }
+  [[nodiscard]] __device__ Pack load(VolumeRef volume, int at_z, int at_y) const {
+    return Pack(*reinterpret_cast<const float4*>(row(volume, at_z, at_y) + x));
+  }
+  [[nodiscard]] __device__ Pack load(VolumeRef volume) const { return load(volume, z, y); }
+  __device__ void store(VolumeRef volume, Pack value) const {
+    *reinterpret_cast<float4*>(row(volume, z, y) + x) = value.four();
+  }
+  template <class Source>
+  [[nodiscard]] __device__ Pack gather(VolumeRef volume, int at_z, int at_y, const Source& source,
+                                       float fill) const {
+    Pack gathered = fill;
+#pragma unroll 1  // this is in every row kernel, and rarely runs
+    for (int i = 0; i < kWidth; ++i) {
+      const int column = source(x + i);
+      const float next = column < 0 ? fill : row(volume, at_z, at_y)[column];
+      gathered = Pack(float4{gathered.lane[1], gathered.lane[2], gathered.lane[3], next});
+    }
+    return gathered;
+  }
+  __device__ void add(int slot, Pack value) const {
+    const Pack kept = inside(value);
+    sums[slot] += (kept.lane[0] + kept.lane[1]) + (kept.lane[2] + kept.lane[3]);
+  }
+  /// Zero beyond the region.
+  [[nodiscard]] __device__ Pack inside(Pack value) const {
+    return Pack::each([&](int i) { return x + i < end ? value.lane[i] : 0.0F; });
+  }
+};
+
+/// Adds up the block's sums in a fixed order. Every thread of the block must call it.
+template <class Number>
+__device__ __forceinline__ void write_block_sums(const Number (&sums)[kSumSlots], Sums& target) {
+  __shared__ Number by_warp[32][kSumSlots];
+#pragma unroll
+  for (int slot = 0; slot < kSumSlots; ++slot) {
+    Number sum = sums[slot];
+#pragma unroll
+    for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_down_sync(~0U, sum, distance);
+    if (threadIdx.x % 32 == 0) by_warp[threadIdx.x / 32][slot] = sum;
+  }
+  __syncthreads();
+  if (threadIdx.x < kSumSlots) {
+    double total = 0;
+#pragma unroll 1
+    for (unsigned warp = 0; warp < blockDim.x / 32; ++warp) total += by_warp[warp][threadIdx.x];
+    target[threadIdx.x] = total;
+  }
+}
+
+}  // namespace wavefold::engine::cuda

@@ -1,0 +1,135 @@
+#pragma once
+
+// A block transforms a tile of lines in shared memory. Neighbouring threads work on neighbouring lines, so
+// they share twiddles and do not meet in a bank. Each stage is one DFT in registers per thread.
+
+#include "engine/cuda/menu.hpp"
+#include "engine/cuda/passes.hpp"
+#include "engine/lengths.hpp"
+
+namespace wavefold::engine::cuda {
+
+/// A tile of `Lines` lines of length R0 R1 R2, with `Workers` threads on each. Unused radices are 1.
+template <int Lines, int Workers, int Registers, int R0, int R1, int R2>
+struct Tile {
+  static constexpr int kLength = R0 * R1 * R2;
+  static constexpr int kLines = Lines;
+  static constexpr int kThreads = round_up(Lines * Workers, 32);
+  static constexpr int kRegisters = Registers;  ///< Per thread, at most.
+  static constexpr int kLast = int{R1 > 1} + int{R2 > 1};
+  static constexpr Radices kRadices{.count = kLast + 1, .radix = {R0, R1, R2}};
+
+  template <int Stage>
+  static constexpr int kRadix = Stage == 0 ? R0 : (Stage == 1 ? R1 : R2);
+  /// The distance between a butterfly's elements.
+  template <int Stage>
+  static constexpr int kStride = Stage == 0 ? R1 * R2 : (Stage == 1 ? R2 : 1);
+};
+
+/// Adjacent values; an even number of them moves 16 bytes at a time.
+template <int Count>
+__device__ __forceinline__ void load_run(const Value* from, Value (&to)[Count]) {
+  if constexpr (Count % 2 == 0) {
+#pragma unroll
+    for (int i = 0; i < Count; i += 2) {
+      const float4 pair = *reinterpret_cast<const float4*>(from + i);
+      to[i] = Value{pair.x, pair.y};
+      to[i + 1] = Value{pair.z, pair.w};
+    }
+  } else {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) to[i] = from[i];
+  }
+}
+
+template <int Count>
+__device__ __forceinline__ void store_run(const Value (&from)[Count], Value* to) {
+  if constexpr (Count % 2 == 0) {
+#pragma unroll
+    for (int i = 0; i < Count; i += 2) {
+      *reinterpret_cast<float4*>(to + i) = {from[i].re, from[i].im, from[i + 1].re, from[i + 1].im};
+    }
+  } else {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) to[i] = from[i];
+  }
+}
+
+__device__ __forceinline__ Value* shared_tile() {
+  extern __shared__ float4 dynamic_shared[];
+  return reinterpret_cast<Value*>(dynamic_shared);
+}
+
+template <class T>
+__device__ __forceinline__ int line_of_thread() {
+  return static_cast<int>(threadIdx.x % T::kLines);
+}
+
+/// The elements `first + r Stride` of a line, for r below `Radix`.
+template <int Radix, int Stride>
+struct Butterfly {
+  static constexpr int kRadix = Radix;
+  static constexpr int kStride = Stride;
+  int first;
+  const Value* twiddles;
+
+  template <bool Inverse>
+  __device__ __forceinline__ void transform(Value (&v)[Radix]) const {
+    if constexpr (!Inverse) dft<false>(v);
+    if constexpr (Stride > 1) {
+      Value turns[Radix];
+      load_run(twiddles, turns);
+#pragma unroll
+      for (int r = 1; r < Radix; ++r) v[r] = multiply<Inverse>(v[r], turns[r]);
+    }
+    if constexpr (Inverse) dft<true>(v);
+  }
+};
+
+/// Calls `body(butterfly, registers)` for this thread's share of a stage.
+template <class T, int Stage, class Body>
+__device__ __forceinline__ void for_butterflies(const Value* twiddles, const Body& body) {
+  constexpr int kRadix = T::template kRadix<Stage>;
+  constexpr int kStride = T::template kStride<Stage>;
+  constexpr unsigned kCount = T::kLength / kRadix;
+  constexpr unsigned kWorkers = T::kThreads / T::kLines;
+  const Value* table = twiddles + (Stage == 0 ? 0 : T::kLength);
+#pragma unroll 1
+  for (unsigned index = threadIdx.x / T::kLines; index < kCount; index += kWorkers) {
+    const int j = static_cast<int>(index % kStride);
+    const int first = static_cast<int>(index / kStride) * kStride * kRadix + j;
+    Value v[kRadix];
+    body(Butterfly<kRadix, kStride>{first, table + j * kRadix}, v);
+    if constexpr (kCount <= kWorkers) break;
+  }
+}
+
+/// One stage from `source` to `target`, which have `load(butterfly, v)` and `store(butterfly, v)`.
+template <class T, int Stage, bool Inverse, class Source, class Target>
+__device__ __forceinline__ void run_stage(const Value* twiddles, const Source& source, const Target& target) {
+  for_butterflies<T, Stage>(twiddles, [&](auto butterfly, auto& v) {
+    source.load(butterfly, v);
+    butterfly.template transform<Inverse>(v);
+    target.store(butterfly, v);
+  });
+}
+
+/// Calls `add(std::integral_constant<int, length>)` for the lengths of one part of the menu.
+template <int Part, class Add>
+void for_menu_part(const Add& add) {
+  [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    (add(std::integral_constant<int, kFusedLengths[Index * kMenuParts + Part]>{}), ...);
+  }(std::make_index_sequence<(kFusedLengths.size() - Part + kMenuParts - 1) / kMenuParts>{});
+}
+
+template <class T, class... Arguments>
+TileKernel describe(void (*function)(Arguments...), int shared_values) {
+  return {.function = reinterpret_cast<const void*>(function),
+          .length = T::kLength,
+          .lines = T::kLines,
+          .threads = T::kThreads,
+          .shared_bytes = shared_values * static_cast<int>(sizeof(Value)),
+          .radices = T::kRadices};
+}
+
+}  // namespace wavefold::engine::cuda

@@ -1,0 +1,159 @@
+#include "engine/cuda/transfers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <optional>
+
+#include "core/cuda_support.hpp"
+#include "core/elements.hpp"
+#include "core/memory.hpp"
+#include "core/parallel.hpp"
+#include "engine/cuda/utility_kernels.hpp"
+
+namespace wavefold::engine::cuda {
+namespace {
+
+using gpu::check;
+
+constexpr std::int64_t kChunkBytes = 2 << 20;
+constexpr int kMostLanes = 8;  // enough to fill PCIe 5
+
+/// One thread's way across the bus.
+struct Lane {
+  Device device;
+  std::int64_t chunk_bytes;
+  gpu::Stream stream = gpu::make_stream();
+  std::array<gpu::Event, 2> done{gpu::make_event(), gpu::make_event()};
+  std::shared_ptr<void> on_device = allocate(device, chunk_bytes);
+  std::shared_ptr<void> pinned = [this] {
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, 2 * chunk_bytes), "allocate pinned memory");
+    return std::shared_ptr<void>(memory, cudaFreeHost);
+  }();
+
+  [[nodiscard]] std::byte* chunk(int turn) const {
+    return static_cast<std::byte*>(pinned.get()) + turn * chunk_bytes;
+  }
+  void mark(int turn) const { check(cudaEventRecord(done[turn].get(), stream.get()), "record an event"); }
+  void wait(int turn) const { check(cudaEventSynchronize(done[turn].get()), "copy to or from the GPU"); }
+};
+
+/// Pinning memory takes longer than using it, so lanes are kept for later transfers.
+class BorrowedLane {
+ public:
+  BorrowedLane(Device device, std::int64_t chunk_bytes) {
+    std::unique_lock lock(shelf().mutex);
+    auto& idle = shelf().idle;
+    const auto found = std::ranges::find_if(
+        idle, [&](const Lane& lane) { return lane.device == device && lane.chunk_bytes >= chunk_bytes; });
+    if (found != idle.end()) held_.splice(held_.end(), idle, found);
+    lock.unlock();
+    if (held_.empty()) held_.push_back(Lane{.device = device, .chunk_bytes = chunk_bytes});
+  }
+  ~BorrowedLane() {
+    const std::scoped_lock lock(shelf().mutex);
+    shelf().idle.splice(shelf().idle.begin(), held_);
+  }
+  BorrowedLane(const BorrowedLane&) = delete;
+  BorrowedLane& operator=(const BorrowedLane&) = delete;
+
+  const Lane& operator*() const { return held_.front(); }
+
+ private:
+  struct Shelf {
+    std::mutex mutex;
+    std::list<Lane> idle;
+  };
+  static Shelf& shelf() {
+    static auto* kept = new Shelf;  // never destroyed: CUDA may be gone by then
+    return *kept;
+  }
+
+  std::list<Lane> held_;
+};
+
+/// Hands out a corner's rows, a chunk at a time.
+class Chunks {
+ public:
+  Chunks(const Shape& shape, DType dtype)
+      : corner_(extent_of(shape)),
+        rows_(std::int64_t{corner_.z} * corner_.y),
+        row_bytes_(corner_.x * size_of(dtype)),
+        rows_per_chunk_(std::max<std::int64_t>(1, kChunkBytes / row_bytes_)) {}
+
+  [[nodiscard]] std::int64_t row_bytes() const { return row_bytes_; }
+
+  std::optional<RowRange> take() {
+    const std::int64_t first = next_.fetch_add(rows_per_chunk_);
+    if (first >= rows_) return std::nullopt;
+    return RowRange{.corner = corner_, .first = first, .count = std::min(rows_per_chunk_, rows_ - first)};
+  }
+
+  /// Runs `work(lane)` on as many lanes as pay, and waits for their streams.
+  template <class Work>
+  void run(Device device, int threads, const Work& work) const {
+    const auto lanes = std::min<std::int64_t>({threads, kMostLanes, ceil_div(rows_, 2 * rows_per_chunk_)});
+    parallel_for(lanes, threads, [&](std::int64_t /*index*/, int /*worker*/) {
+      const gpu::DeviceScope scope(device.index);
+      const BorrowedLane lane(device, std::max(kChunkBytes, row_bytes_));
+      work(*lane);
+      check(cudaStreamSynchronize((*lane).stream.get()), "copy to or from the GPU");
+    });
+  }
+
+ private:
+  Extent corner_;
+  std::int64_t rows_;
+  std::int64_t row_bytes_;
+  std::int64_t rows_per_chunk_;
+  std::atomic<std::int64_t> next_ = 0;
+};
+
+}  // namespace
+
+void upload(Device device, int threads, VolumeRef target, const ArrayView& source) {
+  Chunks chunks(source.shape, source.dtype);
+  chunks.run(device, threads, [&](const Lane& lane) {
+    for (int turn = 0; const auto rows = chunks.take(); turn = 1 - turn) {
+      lane.wait(turn);
+      for (std::int64_t row = 0; row < rows->count; ++row) {
+        copy_row(source, rows->first + row, lane.chunk(turn) + row * chunks.row_bytes());
+      }
+      check(cudaMemcpyAsync(lane.on_device.get(), lane.chunk(turn), rows->count * chunks.row_bytes(),
+                            cudaMemcpyHostToDevice, lane.stream.get()),
+            "copy to the GPU");
+      lane.mark(turn);
+      const std::int64_t width = rows->corner.x;
+      convert_rows(target, *rows, lane.on_device.get(), source.dtype, {width * rows->corner.y, width, 1},
+                   rows->first * width, lane.stream.get());
+    }
+  });
+}
+
+void download(Device device, int threads, VolumeRef source, const OutputView& target) {
+  Chunks chunks(target.shape, DType::float32);
+  chunks.run(device, threads, [&](const Lane& lane) {
+    const auto request = [&](int turn) {
+      const auto rows = chunks.take();
+      if (!rows) return rows;
+      pack_rows(source, *rows, static_cast<float*>(lane.on_device.get()), lane.stream.get());
+      check(cudaMemcpyAsync(lane.chunk(turn), lane.on_device.get(), rows->count * chunks.row_bytes(),
+                            cudaMemcpyDeviceToHost, lane.stream.get()),
+            "copy from the GPU");
+      lane.mark(turn);
+      return rows;
+    };
+    auto arriving = request(0);
+    for (int turn = 0; arriving; turn = 1 - turn) {
+      const RowRange rows = *arriving;
+      arriving = request(1 - turn);
+      lane.wait(turn);
+      std::memcpy(target.data + rows.first * rows.corner.x, lane.chunk(turn), rows.count * chunks.row_bytes());
+    }
+  });
+}
+
+}  // namespace wavefold::engine::cuda

@@ -1,0 +1,130 @@
+#pragma once
+
+// A step is the pointwise work between an inverse transform and the next forward one, written once for all
+// devices as a small struct:
+//
+//   struct Example {
+//     static constexpr StepUse kUse = StepUse::fused;
+//     VolumeRef weights;
+//     template <class Site, class Pack>
+//     WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const { return value * site.load(weights); }
+//   };
+//
+// `value` holds `Site::kWidth` neighbours along x of the filtered volume (zeros if nothing was filtered), and
+// the result is what the next forward transform takes. Packs have arithmetic, `max`, `sqrt`, `log` and
+// `if_less(a, b, then, otherwise)`. A site offers:
+//
+//   z, y, x                            the position of the pack's first voxel
+//   columns()                          each voxel's x
+//   load(volume), store(volume, pack)  the voxels here
+//   load(volume, z, y)                 the same columns of another row
+//   gather(volume, z, y, source, fill) voxel x from column `source(x)`, or `fill` where that is negative
+//   add(slot, pack)                    adds to one of the pass's `Sums`
+//
+// A step in a hot loop can do its loads in `fetch(site)` and take the result as a third argument: the GPU then
+// starts the loads of several packs before it waits for any.
+//
+// The last pack of a row may reach beyond the region: those voxels are left out of the result and the sums,
+// but a store writes them. A field lists its steps in a `std::variant`; docs/architecture.md shows the rest.
+
+#include <array>
+#include <cstdint>
+#include <variant>
+
+#include "core/devices.hpp"
+#include "engine/cuda/menu.hpp"
+#include "engine/volume.hpp"
+
+namespace wavefold::engine {
+
+/// Steps that are only ever mapped stay out of the transforms' kernels, which keeps those small.
+enum class StepUse : std::uint8_t { fused, map_only };
+
+inline constexpr int kSumSlots = 2;
+/// Added up in an order that depends on the shape alone, so they repeat to the bit on one device.
+using Sums = std::array<double, kSumSlots>;
+
+namespace cpu {
+struct Strip;
+/// Defined by "engine/cpu/compile_steps.hpp".
+template <Isa Set, class Steps>
+void apply_to_strip(const void* step, Strip& strip);
+}  // namespace cpu
+
+/// The code that runs one field's steps on each device.
+struct StepCode {
+  using StripFunction = void (*)(const void* step, cpu::Strip& strip);
+
+  std::array<StripFunction, 3> on_cpu{};  ///< By `Isa`.
+  const cuda::StepKernels& (*on_cuda)() = nullptr;
+};
+
+template <class Steps>
+StepCode code_of() {
+  static_assert(std::is_trivially_copyable_v<Steps>, "a step is copied to the GPU byte by byte");
+  StepCode code;
+  code.on_cpu[0] = cpu::apply_to_strip<Isa::baseline, Steps>;
+#ifdef __x86_64__
+  code.on_cpu[1] = cpu::apply_to_strip<Isa::avx2, Steps>;
+  code.on_cpu[2] = cpu::apply_to_strip<Isa::avx512, Steps>;
+#endif
+#ifdef WAVEFOLD_WITH_CUDA
+  code.on_cuda = cuda::step_kernels<Steps>;
+#endif
+  return code;
+}
+
+/// A reference to a step. It must be of the variant whose `StepCode` the back end was made with.
+struct AnyStep {
+  const void* step;
+  bool wants_sums = false;
+
+  template <class... Step>
+  AnyStep(const std::variant<Step...>& one) : step(&one) {}
+
+  /// The same step, with its sums kept for `Backend::sums`.
+  [[nodiscard]] AnyStep summed(bool wanted = true) const {
+    AnyStep copy = *this;
+    copy.wants_sums = wanted;
+    return copy;
+  }
+};
+
+template <class Step, class Site>
+concept FetchingStep = requires(const Step& step, const Site& site) { step.fetch(site); };
+
+template <class Step, class Site>
+WAVEFOLD_INLINE auto fetch_inputs(const Step& step, const Site& site) {
+  if constexpr (FetchingStep<Step, Site>) {
+    return step.fetch(site);
+  } else {
+    return std::monostate{};
+  }
+}
+
+template <class Step, class Site, class Pack, class Inputs>
+WAVEFOLD_INLINE Pack run_step(const Step& step, const Site& site, Pack value, const Inputs& inputs) {
+  if constexpr (FetchingStep<Step, Site>) {
+    return step(site, value, inputs);
+  } else {
+    return step(site, value);
+  }
+}
+
+template <class Step, class Site, class Pack>
+WAVEFOLD_INLINE Pack run_step(const Step& step, const Site& site, Pack value) {
+  return run_step(step, site, value, fetch_inputs(step, site));
+}
+
+/// Calls `action` with the step that `steps` holds, unless `Use` is fused and the step is not.
+template <StepUse Use, std::size_t Index = 0, class Steps, class Action>
+WAVEFOLD_INLINE void visit_step(const Steps& steps, const Action& action) {
+  if constexpr (Index < std::variant_size_v<Steps>) {
+    if constexpr (Use == StepUse::map_only || std::variant_alternative_t<Index, Steps>::kUse == Use) {
+      if (steps.index() == Index) return action(*std::get_if<Index>(&steps));
+    }
+    visit_step<Use, Index + 1>(steps, action);
+  }
+}
+
+}  // namespace wavefold::engine

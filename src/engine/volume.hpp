@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "core/portable.hpp"
+#include "wavefold/array.hpp"
+
+namespace wavefold::engine {
+
+/// One value per axis. A 2D image is a volume of one plane.
+template <class T>
+struct PerAxis {
+  T z;
+  T y;
+  T x;
+
+  friend bool operator==(const PerAxis&, const PerAxis&) = default;
+};
+
+/// `make(a.z, b.z, ...)`, `make(a.y, b.y, ...)` and `make(a.x, b.x, ...)`.
+template <class Make, class... T>
+auto per_axis(const Make& make, const PerAxis<T>&... values) {
+  return PerAxis<decltype(make(values.z...))>{make(values.z...), make(values.y...), make(values.x...)};
+}
+
+/// The size of a volume, or of a region that starts at its first voxel.
+using Extent = PerAxis<int>;
+
+inline std::int64_t voxel_count(Extent extent) { return element_count({extent.z, extent.y, extent.x}); }
+
+/// A shape of up to three axes, with ones in front.
+inline Extent extent_of(const Shape& shape) {
+  const auto from_end = [&](std::size_t n) { return n <= shape.size() ? static_cast<int>(*(shape.end() - n)) : 1; };
+  return {.z = from_end(3), .y = from_end(2), .x = from_end(1)};
+}
+
+/// The last `axes` sizes.
+inline Shape shape_of(Extent extent, std::size_t axes) {
+  const Shape all{extent.z, extent.y, extent.x};
+  return {all.end() - static_cast<std::ptrdiff_t>(axes), all.end()};
+}
+
+/// How a step refers to a volume. Only the back end that made it knows what the strides mean.
+struct VolumeRef {
+  float* data = nullptr;
+  std::int64_t plane_stride = 0;
+  std::int64_t line_stride = 0;
+
+  WAVEFOLD_INLINE explicit operator bool() const { return data != nullptr; }
+};
+
+/// Float32 voxels on a back end's device, in its own layout. A default one is absent.
+struct Volume {
+  std::shared_ptr<void> memory;
+  VolumeRef ref;
+};
+
+/// A kernel's spectrum, in the private order and scale of the back end that made it.
+struct TransferFunction {
+  std::shared_ptr<void> memory;
+};
+
+}  // namespace wavefold::engine
