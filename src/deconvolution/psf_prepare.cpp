@@ -27,14 +27,18 @@ Kernel resample(const Kernel& source, Axis axis, int peak, int size, double step
   Kernel result(extent);
   const int center = size / 2;
   const double reach = std::max(1.0, step);
-  const double end = source.extent.*axis;
   for_each_index(extent, [&](int z, int y, int x) {
     engine::Extent from{z, y, x};
     const double at = peak + (from.*axis - center) * step;
-    for (from.*axis = static_cast<int>(std::clamp(std::ceil(at - reach), 0.0, end));
-         from.*axis < std::min(at + reach, end); ++(from.*axis)) {
-      result(z, y, x) += (1 - std::abs(from.*axis - at) / reach) * source(from.z, from.y, from.x);
+    double sum = 0;
+    double weights = 0;
+    for (int i = static_cast<int>(std::ceil(at - reach)); i < at + reach; ++i) {
+      const double weight = 1 - std::abs(i - at) / reach;
+      from.*axis = i;
+      weights += weight;
+      if (i >= 0 && i < source.extent.*axis) sum += weight * source(from.z, from.y, from.x);
     }
+    result(z, y, x) = sum / weights;
   });
   return result;
 }

@@ -1,0 +1,162 @@
+"""The jobs on the GPU. PyTorch holds their arrays, and is a peer."""
+
+import ctypes
+import functools
+import itertools
+import statistics
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from cpu_jobs import MOST_VOLUMES
+from measure import (
+    PLAIN_CIRCULAR,
+    Note,
+    Timing,
+    UnavailableError,
+    centered_at_origin,
+    iteration_seconds,
+    load_peer,
+    lopsided_psf,
+    median_seconds,
+    random_counts,
+    relative_difference,
+)
+
+import wavefold as wf
+
+SWEEPS = 21  # reads and writes of a whole volume in one plain iteration
+JOB_SHAPE, JOB_PSF_SIDE, JOB_ITERATIONS = (128, 1024, 1024), 41, 25
+
+
+def _torch() -> Any:
+    if reason := wf.cuda_unavailable_reason():
+        raise UnavailableError(reason)
+    try:
+        import torch
+    except ImportError as error:
+        raise UnavailableError("PyTorch is not installed") from error
+    return torch
+
+
+def _finished(work: Callable[[], object]) -> Callable[[], object]:
+    return lambda: (work(), _torch().cuda.synchronize())
+
+
+@functools.cache
+def _bandwidth() -> float:
+    source = _torch().rand(1 << 29, device="cuda")
+    target = source.clone()
+    return float(20 * source.nbytes / median_seconds(_finished(lambda: [target.copy_(source) for _ in range(10)]), 5))
+
+
+def rl_step() -> Iterator[Timing]:
+    """One plain circular iteration with the data on the GPU, against cuFFT."""
+    torch, peer, psf, iterations = _torch(), load_peer("cufft"), lopsided_psf(31), 25
+    for shape in ((512, 512, 512), (120, 360, 360)):
+        image = torch.from_numpy(random_counts(shape)).cuda().float()
+        plan = wf.Deconvolver(shape, psf, iterations=iterations, device="cuda", **PLAIN_CIRCULAR)
+        plan(image)
+        result, seconds = iteration_seconds(plan, image)
+
+        placed = torch.from_numpy(centered_at_origin(psf, shape)).cuda()
+        transfer = (torch.fft.rfftn(placed) / image.numel()).contiguous()
+        expected, peer_seconds = torch.full_like(image, image.mean()), np.zeros(iterations)
+        tensors = (image, transfer, expected, placed, transfer.clone())
+        pointers = [ctypes.c_void_p(tensor.data_ptr()) for tensor in tensors]
+        if peer.cufft_richardson_lucy(*shape, *pointers, iterations, peer_seconds.ctypes) != 0:
+            raise RuntimeError("the cuFFT peer failed")
+        median = statistics.median(seconds)
+        yield Timing(
+            "x".join(map(str, shape)),
+            median,
+            "cuFFT",
+            statistics.median(peer_seconds),
+            relative_difference(result.cpu().numpy(), expected.cpu().numpy()),
+            SWEEPS * image.nbytes / median / _bandwidth(),
+        )
+
+
+def _best_torch_grid(least: list[int]) -> tuple[int, ...]:
+    """Time PyTorch's transforms on the five shortest 7-smooth lengths of each axis."""
+    torch = _torch()
+
+    def smooth(length: int) -> bool:
+        return (2**12 * 3**7 * 5**5 * 7**4) % length == 0
+
+    depths, sides = (list(itertools.islice(filter(smooth, itertools.count(n)), 5)) for n in least[:2])
+
+    def seconds(grid: tuple[int, ...]) -> float:
+        volume = torch.rand(grid, device="cuda")
+        return median_seconds(_finished(lambda: torch.fft.irfftn(torch.fft.rfftn(volume), grid)), 3)
+
+    return min(((depth, side, side) for depth in depths for side in sides), key=seconds)
+
+
+def _torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any], Any]) -> Callable[[], Any]:
+    """Make the same algorithm in PyTorch. Its spectra, gain and pinned result are made beforehand."""
+    torch = _torch()
+    inner = tuple(slice(size) for size in image.shape)
+    transfer = torch.fft.rfftn(torch.from_numpy(centered_at_origin(psf, grid)).cuda(), norm="forward").contiguous()
+    adjoint = transfer.conj().resolve_conj()
+
+    def filtered(volume: Any, spectrum: Any) -> Any:
+        return torch.fft.irfftn(torch.fft.rfftn(volume).mul_(spectrum), grid, norm="forward")
+
+    data = torch.zeros(grid, device="cuda")
+    data[inner] = 1
+    cover = filtered(data, adjoint)
+    gain = torch.where(cover > 0.01, 1 / cover, 0)
+    momenta = torch.tensor([k / (k + 3) for k in range(JOB_ITERATIONS)], device="cuda")
+    result = torch.empty(image.shape, pin_memory=True)
+
+    @fuse
+    def ratio(measured: Any, model: Any) -> Any:
+        return torch.div(measured, model.clamp(min=1e-6))
+
+    @fuse
+    def update(x: Any, y: Any, correction: Any, momentum: Any) -> Any:
+        new = (y * gain * correction).clamp_(min=1e-6)
+        return new, torch.lerp(new, x, -momentum).clamp_(min=1e-6)
+
+    def job() -> Any:
+        data[inner] = torch.from_numpy(image).cuda()
+        x = y = data[inner].mean().expand(grid).contiguous()
+        for momentum in momenta:
+            x, y = update(x, y.view(grid), filtered(ratio(data, filtered(y, transfer)), adjoint), momentum.clone())
+        return result.copy_(x[inner]).numpy()
+
+    return job
+
+
+def rl_job() -> Iterator[Timing]:
+    """25 default iterations from a NumPy array to a new one. Ours includes making its plan."""
+    torch, image, psf = _torch(), random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
+    grid = _best_torch_grid([size + JOB_PSF_SIDE - 1 for size in JOB_SHAPE])
+    torch.cuda.empty_cache()
+
+    def job() -> Any:
+        return wf.deconvolve(image, psf, iterations=JOB_ITERATIONS, device="cuda")
+
+    seconds, result = median_seconds(job, 7), job()
+    plan = wf.Deconvolver(JOB_SHAPE, psf, iterations=JOB_ITERATIONS, device="cuda")
+    planned_seconds = median_seconds(lambda: plan(image), 7)
+    # Per iteration the passes sweep the grid 15 times, and the image's planes 8 times.
+    moved = JOB_ITERATIONS * 4 * (15 * np.prod(plan.padded_shape) + 8 * image.size)
+    for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
+        peer = _torch_job(image, psf, grid, fuse)
+        peer_seconds, difference = median_seconds(peer, 3), relative_difference(result, peer())
+        label = f"{name} on {'x'.join(map(str, grid))}"
+        for case, ours in (("one call", seconds), ("reused plan", planned_seconds)):
+            yield Timing(case, ours, label, peer_seconds, difference, moved / ours / _bandwidth())
+
+
+def gpu_memory() -> Iterator[Note]:
+    """The GPU memory that the default method takes in `rl-job`, sampled after every iteration."""
+    torch, image, psf = _torch(), random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
+    before, free = torch.cuda.mem_get_info()[0], []
+    plan = wf.Deconvolver(JOB_SHAPE, psf, device="cuda")
+    plan(image, progress=lambda *_: free.append(torch.cuda.mem_get_info()[0]))
+    volumes = (before - min(free)) / (4 * np.prod(plan.padded_shape))
+    text = f"128x1024x1024, default method: peak GPU memory {volumes:.2f} padded float32 volumes"
+    yield Note(text, volumes <= MOST_VOLUMES)

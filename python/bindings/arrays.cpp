@@ -1,0 +1,61 @@
+#include "arrays.hpp"
+
+#include <bit>
+#include <vector>
+
+#include "core/text.hpp"
+
+namespace wavefold::python {
+namespace {
+
+DType dtype_from(nb::dlpack::dtype type) {
+  using Code = nb::dlpack::dtype_code;
+  const auto code = static_cast<Code>(type.code);
+  if (type.lanes == 1 && type.bits >= 8 && type.bits <= 64) {
+    const auto wider = [&](DType narrowest) {
+      return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(type.bits / 8U));
+    };
+    if (code == Code::UInt || code == Code::Bool) return wider(DType::uint8);
+    if (code == Code::Int) return wider(DType::int8);
+    if (code == Code::Bfloat) return DType::bfloat16;
+    if (code == Code::Float && type.bits == 16) return DType::float16;
+    if (code == Code::Float && type.bits == 32) return DType::float32;
+    if (code == Code::Float && type.bits == 64) return DType::float64;
+  }
+  throw nb::type_error(code == Code::Complex ? "a real array is needed, not a complex one"
+                                             : "the array's element type is not supported");
+}
+
+template <class NdArray>
+Device device_of(const NdArray& array) {
+  const int type = array.device_type();
+  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return Device::cpu();
+  if (type == nb::device::cuda::value || type == nb::device::cuda_managed::value) {
+    return Device::cuda(array.device_id());
+  }
+  throw nb::type_error(concat("arrays must be on the host or a CUDA device, not DLPack device type ", type).c_str());
+}
+
+}  // namespace
+
+ArrayView view_of(const Input& array) {
+  ArrayView view(array.data(), dtype_from(array.dtype()), Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+                 device_of(array));
+  view.strides.assign(array.stride_ptr(), array.stride_ptr() + array.ndim());
+  return view;
+}
+
+OutputView view_of(const Output& array) {
+  return {.data = array.data(),
+          .shape = Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+          .device = device_of(array)};
+}
+
+Result share(const Array& array) {
+  const nb::capsule owner(new Array(array), [](void* kept) noexcept { delete static_cast<Array*>(kept); });
+  const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
+  const int device_type = array.device().is_cuda() ? nb::device::cuda::value : nb::device::cpu::value;
+  return {array.data(), shape.size(), shape.data(), owner, nullptr, nb::dtype<float>(), device_type, array.device().index};
+}
+
+}  // namespace wavefold::python

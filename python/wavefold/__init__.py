@@ -1,0 +1,24 @@
+"""Fourier-domain imaging on CPUs and NVIDIA GPUs.
+
+Arrays come from NumPy, CuPy, PyTorch or JAX, with any real dtype and strides, and are never changed.
+A result is float32: the same kind of array, on the same device.
+"""
+
+from . import psf
+from ._core import DeviceError
+from ._core import version as _version
+from ._deconvolution import Convolver, Deconvolver, convolve, deconvolve
+from ._devices import DeviceInfo, cuda_unavailable_reason, devices
+
+__version__ = _version()
+__all__ = [
+    "Convolver",
+    "Deconvolver",
+    "DeviceError",
+    "DeviceInfo",
+    "convolve",
+    "cuda_unavailable_reason",
+    "deconvolve",
+    "devices",
+    "psf",
+]

@@ -1,0 +1,88 @@
+"""Hands the arrays of any library to the compiled module, and its results back."""
+
+import operator
+import sys
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+"""An array of NumPy, CuPy, PyTorch, JAX or another library with DLPack."""
+
+_DLPACK_CUDA_TYPES = (2, 13)  # device memory, managed memory
+_LEGACY_DEFAULT_STREAM = 1
+
+
+def _is_foreign(array: Array) -> bool:
+    return hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray)
+
+
+def gpu_of(array: Array) -> str | None:
+    """Name the GPU that holds the array, if one does."""
+    if not _is_foreign(array):
+        return None
+    kind, index = array.__dlpack_device__()
+    return f"cuda:{index}" if kind in _DLPACK_CUDA_TYPES else None
+
+
+def lend(array: Array) -> Array:
+    """Give an array in a form that the module reads, without a copy where that is possible."""
+    if not _is_foreign(array):
+        array = np.asarray(array)
+        if array.dtype.kind not in "biuf":
+            raise TypeError(f"a real array is needed, not one of dtype {array.dtype}")
+        dtype = np.float64 if array.itemsize > 8 else array.dtype.newbyteorder("=")
+        return np.require(array, dtype, "A")
+    if getattr(array, "requires_grad", False):
+        array = array.detach()
+    # The producer makes the default stream wait for the array, and the engine waits for that stream.
+    return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if gpu_of(array) else array.__dlpack__()
+
+
+def lend_output(out: Array | None) -> Array | None:
+    """Give the array that receives a result, never a copy of it."""
+    if out is None or _is_foreign(out):
+        return None if out is None else lend(out)
+    if not (isinstance(out, np.ndarray) and out.dtype == np.float32 and out.flags.carray):
+        raise TypeError("out must be a writable, C-contiguous float32 array")
+    return out
+
+
+def like(model: Array, result: Array) -> Array:
+    """Wrap a result as the kind of array that ``model`` is."""
+    if not _is_foreign(model):
+        return np.asarray(result)
+    if hasattr(model, "__array_namespace__"):
+        return model.__array_namespace__().from_dlpack(result)
+    libraries = (sys.modules.get(kind.__module__.partition(".")[0]) for kind in type(model).__mro__)
+    library: Any = next((library for library in libraries if hasattr(library, "from_dlpack")), np)
+    return library.from_dlpack(result)
+
+
+def host_result_like(model: Array, result: Array) -> Array:
+    """Wrap a small result made on the host as the kind of array that ``model`` is, on its device."""
+    if not gpu_of(model):
+        return like(model, result)
+    on_host = np.asarray(result)
+    if hasattr(model, "new_tensor"):
+        return model.float().new_tensor(on_host)
+    if hasattr(model, "__array_namespace__"):
+        return model.__array_namespace__().asarray(on_host, device=model.device)
+    with model.device:
+        return sys.modules[type(model).__module__.partition(".")[0]].asarray(on_host)
+
+
+def shape_of(array: Array) -> tuple[int, ...]:
+    """Give the shape of an array or of nested lists."""
+    return tuple(array.shape) if _is_foreign(array) else np.shape(array)
+
+
+def integers(values: Iterable[int] | None) -> list[int]:
+    """Give a shape as the module takes it; None becomes empty."""
+    return [] if values is None else [operator.index(value) for value in values]
+
+
+def floats(values: Iterable[float] | None) -> list[float]:
+    """Give lengths as the module takes them; None becomes empty."""
+    return [] if values is None else [float(value) for value in values]

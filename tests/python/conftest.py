@@ -1,0 +1,85 @@
+"""Fixtures: every device and instruction set, the real data, and the command."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import wavefold as wf
+
+INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
+
+
+def require_gpu():
+    if reason := wf.cuda_unavailable_reason():
+        pytest.skip(f"no GPU: {reason}")
+
+
+@pytest.fixture(params=[*INSTRUCTION_SETS, "cuda"])
+def backend(request, monkeypatch):
+    """A device name, once for each of the CPU's instruction sets and once for the GPU."""
+    if request.param == "cuda":
+        require_gpu()
+        return "cuda"
+    monkeypatch.setenv("WAVEFOLD_ISA", request.param)
+    if wf.devices()[0].code != request.param:
+        pytest.skip(f"this CPU has no {request.param}")
+    return "cpu"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda":
+        require_gpu()
+    return request.param
+
+
+@pytest.fixture
+def gpu():
+    require_gpu()
+    return "cuda"
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("WAVEFOLD_TEST_DATA", "")) / "deconvolution"
+    if not (folder / "dapi.tif").exists():
+        pytest.skip("WAVEFOLD_TEST_DATA does not name the real data")
+    return folder.resolve()
+
+
+class Command:
+    """Runs `wavefold` in a folder of the test's own."""
+
+    def __init__(self, program, folder):
+        self.program, self.folder = program, folder
+
+    def run(self, *arguments, status=0, **options):
+        done = subprocess.run(
+            [self.program, *map(str, arguments)], cwd=self.folder, capture_output=True, text=True, check=False, **options
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
+
+    def error(self, *arguments, status=1, **options):
+        """The message of a run that must fail and leave the folder as it was."""
+        before = {path: path.stat().st_mtime_ns for path in self.folder.iterdir()}
+        done = self.run(*arguments, status=status, **options)
+        assert {path: path.stat().st_mtime_ns for path in self.folder.iterdir()} == before
+        assert done.stdout == ""
+        return done.stderr
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    program = shutil.which("wavefold")
+    assert program, "the wavefold command is not on the PATH"
+    program = os.path.abspath(program)
+    monkeypatch.chdir(tmp_path)
+    return Command(program, tmp_path)
