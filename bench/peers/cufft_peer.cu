@@ -32,8 +32,8 @@ struct Update {
 };
 
 template <class Operation>
-__global__ void combine_kernel(float4* __restrict__ target, const float4* __restrict__ other, std::int64_t count,
-                               Operation operation) {
+__global__ void combine_kernel(float4* __restrict__ target, const float4* __restrict__ other,
+                               std::int64_t count, Operation operation) {
   const std::int64_t i = std::int64_t{blockIdx.x} * kThreads + threadIdx.x;
   if (i < count) target[i] = operation(target[i], other[i]);
 }
@@ -46,8 +46,8 @@ void combine(void* target, const void* other, std::int64_t floats, Operation ope
 
 }  // namespace
 
-/// Improves `estimate` and writes each iteration's seconds; returns 0 on success. All arrays but `seconds` are
-/// on the GPU. `transfer` is the PSF's half spectrum over the voxel count. ny is a multiple of 4.
+/// Improves `estimate` and writes each iteration's seconds; returns 0 on success. All arrays but `seconds`
+/// are on the GPU. `transfer` is the PSF's half spectrum over the voxel count. ny is a multiple of 4.
 extern "C" int cufft_richardson_lucy(int nz, int ny, int nx, const float* image, const cufftComplex* transfer,
                                      float* estimate, float* work, cufftComplex* spectrum, int iterations,
                                      double* seconds) {

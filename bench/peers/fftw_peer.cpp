@@ -35,10 +35,10 @@ double seconds_for(const Work& work) {
 
 }  // namespace
 
-/// Improves `result`, which holds the start, and writes each iteration's seconds. `psf` has the image's shape,
-/// its centre at index 0 and sum 1. FFTW remembers its measurements for later calls.
-extern "C" void fftw_richardson_lucy(int nz, int ny, int nx, const float* image, const float* psf, float* result,
-                                     int threads, int iterations, double* seconds) {
+/// Improves `result`, which holds the start, and writes each iteration's seconds. `psf` has the image's
+/// shape, its centre at index 0 and sum 1. FFTW remembers its measurements for later calls.
+extern "C" void fftw_richardson_lucy(int nz, int ny, int nx, const float* image, const float* psf,
+                                     float* result, int threads, int iterations, double* seconds) {
   const std::int64_t voxels = std::int64_t{nz} * ny * nx;
   const std::int64_t bins = std::int64_t{nz} * ny * (nx / 2 + 1);
   const auto reals = {allocate<float>(voxels), allocate<float>(voxels), allocate<float>(voxels)};
@@ -73,7 +73,8 @@ extern "C" void fftw_richardson_lucy(int nz, int ny, int nx, const float* image,
       filter(estimate, 1);
       for_each(voxels, threads, [=](std::int64_t i) { work[i] = data[i] / std::max(+work[i], 1e-6F); });
       filter(work, -1);
-      for_each(voxels, threads, [=](std::int64_t i) { estimate[i] = std::max(estimate[i] * work[i], 1e-6F); });
+      for_each(voxels, threads,
+               [=](std::int64_t i) { estimate[i] = std::max(estimate[i] * work[i], 1e-6F); });
     });
   }
   std::copy_n(estimate, voxels, result);
@@ -89,7 +90,8 @@ extern "C" double host_bandwidth(int threads) {
   for_each(kCount, threads, [=](std::int64_t i) { values[i] = 1; });
   double best = 1e9;
   for (int round = 0; round < 5; ++round) {
-    best = std::min(best, seconds_for([&] { for_each(kCount, threads, [=](std::int64_t i) { values[i] += 1; }); }));
+    best = std::min(best,
+                    seconds_for([&] { for_each(kCount, threads, [=](std::int64_t i) { values[i] += 1; }); }));
   }
   return 2 * sizeof(float) * kCount / best;
 }

@@ -15,6 +15,15 @@ namespace wavefold {
 /// Sizes or strides, slowest axis first: (z, y, x) or (y, x).
 using Shape = std::vector<std::int64_t>;
 
+/// A part of an array.
+struct Box {
+  Shape origin;
+  Shape shape;
+
+  /// All of an array of this shape.
+  static Box whole(const Shape& shape) { return {.origin = Shape(shape.size(), 0), .shape = shape}; }
+};
+
 enum class DType : std::uint8_t {
   uint8,
   uint16,

@@ -27,9 +27,9 @@ struct Device {
 
 struct DeviceInfo {
   Device device;
-  std::string model;     ///< The maker's name for the processor.
-  std::string code;      ///< The CPU's vector instructions ("avx2") or the GPU's architecture ("sm_90").
-  int processors = 0;    ///< Usable cores, or a GPU's multiprocessors.
+  std::string model;        ///< The maker's name for the processor.
+  std::string code;         ///< The CPU's vector instructions ("avx2") or the GPU's architecture ("sm_90").
+  int processors = 0;       ///< Usable cores, or a GPU's multiprocessors.
   std::int64_t memory = 0;  ///< Total bytes.
 };
 

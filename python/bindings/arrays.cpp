@@ -33,14 +33,15 @@ Device device_of(const NdArray& array) {
   if (type == nb::device::cuda::value || type == nb::device::cuda_managed::value) {
     return Device::cuda(array.device_id());
   }
-  throw nb::type_error(concat("arrays must be on the host or a CUDA device, not DLPack device type ", type).c_str());
+  throw nb::type_error(
+      concat("arrays must be on the host or a CUDA device, not DLPack device type ", type).c_str());
 }
 
 }  // namespace
 
 ArrayView view_of(const Input& array) {
-  ArrayView view(array.data(), dtype_from(array.dtype()), Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
-                 device_of(array));
+  ArrayView view(array.data(), dtype_from(array.dtype()),
+                 Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()), device_of(array));
   view.strides.assign(array.stride_ptr(), array.stride_ptr() + array.ndim());
   return view;
 }
@@ -55,7 +56,8 @@ Result share(const Array& array) {
   const nb::capsule owner(new Array(array), [](void* kept) noexcept { delete static_cast<Array*>(kept); });
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
   const int device_type = array.device().is_cuda() ? nb::device::cuda::value : nb::device::cpu::value;
-  return {array.data(), shape.size(), shape.data(), owner, nullptr, nb::dtype<float>(), device_type, array.device().index};
+  return {array.data(), shape.size(),       shape.data(), owner,
+          nullptr,      nb::dtype<float>(), device_type,  array.device().index};
 }
 
 }  // namespace wavefold::python

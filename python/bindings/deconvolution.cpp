@@ -80,20 +80,22 @@ void bind_plans(nb::module_& module) {
           "__init__",
           [](DeconvolveOptions* self, std::optional<int> iterations, std::string_view boundary,
              std::string_view acceleration, std::string_view back_projector, double wiener_alpha,
-             std::optional<double> butterworth_beta, int butterworth_order, std::string_view start, double background,
-             double tolerance, double total_variation, const Lengths& voxel_size, std::optional<double> floor) {
-            new (self) DeconvolveOptions{
-                .iterations = iterations,
-                .boundary = kDeconvolutionBoundaries.parse(boundary),
-                .acceleration = kAccelerations.parse(acceleration),
-                .back_projector = kBackProjectors.parse(back_projector),
-                .wiener_butterworth = {.alpha = wiener_alpha, .beta = butterworth_beta, .order = butterworth_order},
-                .start = kStarts.parse(start),
-                .background = background,
-                .tolerance = tolerance,
-                .total_variation = total_variation,
-                .voxel_size = voxel_size,
-                .floor = floor};
+             std::optional<double> butterworth_beta, int butterworth_order, std::string_view start,
+             double background, double tolerance, double total_variation, const Lengths& voxel_size,
+             std::optional<double> floor) {
+            new (self) DeconvolveOptions{.iterations = iterations,
+                                         .boundary = kDeconvolutionBoundaries.parse(boundary),
+                                         .acceleration = kAccelerations.parse(acceleration),
+                                         .back_projector = kBackProjectors.parse(back_projector),
+                                         .wiener_butterworth = {.alpha = wiener_alpha,
+                                                                .beta = butterworth_beta,
+                                                                .order = butterworth_order},
+                                         .start = kStarts.parse(start),
+                                         .background = background,
+                                         .tolerance = tolerance,
+                                         .total_variation = total_variation,
+                                         .voxel_size = voxel_size,
+                                         .floor = floor};
           },
           "iterations"_a.none(), "boundary"_a, "acceleration"_a, "back_projector"_a, "wiener_alpha"_a,
           "butterworth_beta"_a.none(), "butterworth_order"_a, "start"_a, "background"_a, "tolerance"_a,
@@ -113,8 +115,9 @@ void bind_plans(nb::module_& module) {
           [](Deconvolver& self, const Input& image, const std::optional<Output>& out, nb::handle progress) {
             const ProgressCallback callback = progress_of(progress);
             DeconvolveReport report;
-            auto result = run_into(
-                image, out, [&](const ArrayView& in, const OutputView& to) { report = self.run(in, to, callback); });
+            auto result = run_into(image, out, [&](const ArrayView& in, const OutputView& to) {
+              report = self.run(in, to, callback);
+            });
             return nb::make_tuple(std::move(result), report.iterations, report.divergence);
           },
           "image"_a, "out"_a.noconvert().none(), "progress"_a.none());
@@ -144,7 +147,8 @@ void bind_psfs(nb::module_& module) {
       [](const Input& measured, std::optional<double> background, const Lengths& voxel_size,
          const Lengths& target_voxel_size, const Shape& shape) {
         const ArrayView view = view_of(measured);
-        return share(released([&] { return psf::prepare(view, {background, voxel_size, target_voxel_size, shape}); }));
+        return share(
+            released([&] { return psf::prepare(view, {background, voxel_size, target_voxel_size, shape}); }));
       },
       "measured"_a, "background"_a.none(), "voxel_size"_a, "target_voxel_size"_a, "shape"_a);
   module.def(

@@ -86,8 +86,9 @@ Device resolve(Device asked, Device input) {
     asked = input;
   }
   if (std::ranges::find(usable, asked, &DeviceInfo::device) != usable.end()) return asked;
-  throw DeviceError(concat("cannot use ", asked.name(), ": ",
-                           problem.empty() ? concat("this machine has ", usable.size(), " GPU(s)") : problem));
+  throw DeviceError(
+      concat("cannot use ", asked.name(), ": ",
+             problem.empty() ? concat("this machine has ", usable.size(), " GPU(s)") : problem));
 }
 
 int resolve_threads(int asked) {

@@ -58,7 +58,8 @@ Survey take_survey() {
 const Survey& survey() {
   static const Survey found = take_survey();
   if (inherited_by_fork) {
-    throw DeviceError("CUDA cannot be used after fork; start processes with spawn, or use the device \"cpu\"");
+    throw DeviceError(
+        "CUDA cannot be used after fork; start processes with spawn, or use the device \"cpu\"");
   }
   return found;
 }

@@ -47,7 +47,8 @@ class Pool {
   void run(Loop& loop) {
     {
       const std::scoped_lock lock(mutex_);
-      for (; threads_ < seats_offered_ + loop.seats - 1; ++threads_) std::thread([this] { serve(); }).detach();
+      for (; threads_ < seats_offered_ + loop.seats - 1; ++threads_)
+        std::thread([this] { serve(); }).detach();
       open_.push_back(&loop);
       seats_offered_ += loop.seats - 1;
       has_open_ = true;

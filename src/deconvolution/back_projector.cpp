@@ -42,21 +42,24 @@ PerAxis<double> full_widths(const Kernel& psf) {
 }  // namespace
 
 Array wiener_butterworth(const ArrayView& psf, const WienerButterworthOptions& options) {
-  require(options.alpha > 0 && std::isfinite(options.alpha), "the Wiener alpha must be positive, not ", options.alpha);
-  require(options.beta.value_or(1) > 0, "the Butterworth beta must be positive, not ", options.beta.value_or(1));
+  require(options.alpha > 0 && std::isfinite(options.alpha), "the Wiener alpha must be positive, not ",
+          options.alpha);
+  require(options.beta.value_or(1) > 0, "the Butterworth beta must be positive, not ",
+          options.beta.value_or(1));
   require(options.order >= 1, "the Butterworth order must be at least 1, not ", options.order);
   Kernel kernel = deconvolution::unit_psf(psf);
   const engine::Extent size = kernel.extent;
   const auto from_center = [&](int z, int y, int x) {
-    return kernel.index(wrap(z - size.z / 2, size.z), wrap(y - size.y / 2, size.y), wrap(x - size.x / 2, size.x));
+    return kernel.index(wrap(z - size.z / 2, size.z), wrap(y - size.y / 2, size.y),
+                        wrap(x - size.x / 2, size.x));
   };
   std::vector<std::complex<double>> spectrum(kernel.taps.size());
   for_each_index(size, [&](int z, int y, int x) { spectrum[from_center(z, y, x)] = kernel(z, y, x); });
   engine::exact_fft(spectrum, engine::shape_of(size, 3), engine::Sign::forward);
 
   const PerAxis<double> width = full_widths(kernel);
-  const auto cutoff =
-      per_axis([](int n, double w) { return std::min(static_cast<int>(std::nearbyint(n / w)), n / 2); }, size, width);
+  const auto cutoff = per_axis(
+      [](int n, double w) { return std::min(static_cast<int>(std::nearbyint(n / w)), n / 2); }, size, width);
   PerAxis<double> at_cutoff{};  // the largest |F| in each axis's cut-off plane
   double wiener_gain = 0;
   for_each_index(size, [&](int z, int y, int x) {
@@ -64,12 +67,14 @@ Array wiener_butterworth(const ArrayView& psf, const WienerButterworthOptions& o
     if (z == cutoff.z) at_cutoff.z = std::max(at_cutoff.z, magnitude);
     if (y == cutoff.y) at_cutoff.y = std::max(at_cutoff.y, magnitude);
     if (x == cutoff.x) at_cutoff.x = std::max(at_cutoff.x, magnitude);
-    if (z == 0 && y == cutoff.y) wiener_gain = std::max(wiener_gain, magnitude / (magnitude * magnitude + options.alpha));
+    if (z == 0 && y == cutoff.y)
+      wiener_gain = std::max(wiener_gain, magnitude / (magnitude * magnitude + options.alpha));
   });
   // An axis of one voxel has no cut-off.
   const auto counts = per_axis([](int n) { return n > 1 ? 1.0 : 0.0; }, size);
-  const double beta = options.beta.value_or((counts.z * at_cutoff.z + counts.y * at_cutoff.y + counts.x * at_cutoff.x) /
-                                            (counts.z + counts.y + counts.x));
+  const double beta =
+      options.beta.value_or((counts.z * at_cutoff.z + counts.y * at_cutoff.y + counts.x * at_cutoff.x) /
+                            (counts.z + counts.y + counts.x));
   const double steepness = beta > 0 ? std::max(0.0, wiener_gain / (beta * beta) - 1) : 0;
 
   for_each_index(size, [&](int z, int y, int x) {

@@ -11,8 +11,8 @@
 namespace wavefold::deconvolution {
 
 Extent checked_extent(const Shape& shape, std::string_view name) {
-  require(!shape.empty() && shape.size() <= 3, name, " has ", shape.size(), " axes (shape ", shape_text(shape),
-          "), but it must have 1 to 3");
+  require(!shape.empty() && shape.size() <= 3, name, " has ", shape.size(), " axes (shape ",
+          shape_text(shape), "), but it must have 1 to 3");
   require(element_count(shape) > 0, name, " is empty (shape ", shape_text(shape), ")");
   require(std::ranges::max(shape) <= engine::kLongestAxis, name, " has shape ", shape_text(shape),
           ", but no axis may be longer than ", engine::kLongestAxis);
@@ -27,8 +27,8 @@ Extent checked_extent(const ArrayView& view, std::string_view name) {
 }
 
 void require_same_axes(const Shape& image, const Shape& kernel, std::string_view kernel_name) {
-  require(image.size() == kernel.size(), kernel_name, " has ", kernel.size(), " axes (shape ", shape_text(kernel),
-          "), but the image has ", image.size(), " (shape ", shape_text(image), ")");
+  require(image.size() == kernel.size(), kernel_name, " has ", kernel.size(), " axes (shape ",
+          shape_text(kernel), "), but the image has ", image.size(), " (shape ", shape_text(image), ")");
 }
 
 void require_lengths(const std::vector<double>& lengths, std::size_t axes, std::string_view name) {
@@ -67,7 +67,8 @@ double load_image(engine::Backend& backend, const engine::Volume& target, const 
   backend.write(target, image);
   backend.map(engine::AnyStep(Step{Inspect{target.ref}}).summed(), extent);
   const engine::Sums sums = backend.sums();
-  if (sums[Inspect::kNonFinite] > 0) throw_non_finite(image, "the image", std::llround(sums[Inspect::kNonFinite]));
+  if (sums[Inspect::kNonFinite] > 0)
+    throw_non_finite(image, "the image", std::llround(sums[Inspect::kNonFinite]));
   require(sums[Inspect::kPositiveSum] < 1e36, "the image sums to ", sums[Inspect::kPositiveSum],
           ", which overflows float32 transforms; scale it down");
   return sums[Inspect::kPositiveSum] / static_cast<double>(element_count(planned));

@@ -17,16 +17,18 @@ namespace {
 
 /// The grid on which a periodic convolution gives the wanted one.
 Extent grid_for(Extent image, Extent kernel, Boundary boundary) {
-  const bool constant = boundary == Boundary::zero || boundary == Boundary::one;  // both faces share one margin
-  const Extent padded =
-      engine::fast_grid(per_axis([&](int n, int k) { return n + (constant ? k / 2 : k - 1); }, image, kernel));
+  const bool constant =
+      boundary == Boundary::zero || boundary == Boundary::one;  // both faces share one margin
+  const Extent padded = engine::fast_grid(
+      per_axis([&](int n, int k) { return n + (constant ? k / 2 : k - 1); }, image, kernel));
   if (boundary != Boundary::circular) return padded;
-  return per_axis([](int n, int fast, int wide) { return n == fast ? n : wide; }, image, engine::fast_grid(image),
-                  padded);
+  return per_axis([](int n, int fast, int wide) { return n == fast ? n : wide; }, image,
+                  engine::fast_grid(image), padded);
 }
 
 AxisMap axis_map(int size, int kernel, int grid, Boundary boundary) {
-  if (boundary == Boundary::zero || boundary == Boundary::one) return {.size = size, .grid = grid, .before = 0};
+  if (boundary == Boundary::zero || boundary == Boundary::one)
+    return {.size = size, .grid = grid, .before = 0};
   return {.size = size,
           .grid = grid,
           .before = std::min((kernel - 1) / 2, grid - size),
@@ -66,10 +68,10 @@ Convolver::Convolver(const Shape& shape, const ArrayView& kernel, const Convolve
                 .padded_shape = engine::shape_of(grid, shape.size())};
   state.transfer = transfer_function(*state.backend, grid, taps);
   state.voxels = state.backend->make_volume(image);
-  state.extend = {
-      .source = state.voxels.ref,
-      .map = per_axis([&](int n, int k, int g) { return axis_map(n, k, g, boundary); }, image, taps.extent, grid),
-      .constant = boundary == Boundary::one ? 1.0F : 0.0F};
+  state.extend = {.source = state.voxels.ref,
+                  .map = per_axis([&](int n, int k, int g) { return axis_map(n, k, g, boundary); }, image,
+                                  taps.extent, grid),
+                  .constant = boundary == Boundary::one ? 1.0F : 0.0F};
 }
 
 Convolver::Convolver(Convolver&&) noexcept = default;

@@ -64,7 +64,8 @@ Deconvolver::State::State(const Shape& shape, const Kernel& psf, DeconvolveOptio
       measured_(options.boundary == Boundary::mirror ? grid_ : image_),
       mirror_(per_axis(
           [](int n, int k, int g) {
-            return AxisMap{.size = n, .grid = g, .before = std::min(k / 2, g - n), .outside = AxisMap::Outside::mirror};
+            return AxisMap{
+                .size = n, .grid = g, .before = std::min(k / 2, g - n), .outside = AxisMap::Outside::mirror};
           },
           image_, psf.extent, grid_)) {
   const bool matched = options.back_projector == BackProjector::matched;
@@ -132,13 +133,18 @@ TotalVariation Deconvolver::State::total_variation(const Extrapolate& start, flo
   std::array<float, 3> inverse{1, 1, 1};
   std::ranges::transform(options.voxel_size, inverse.end() - std::ssize(options.voxel_size),
                          [&](double size) { return static_cast<float>(options.voxel_size.back() / size); });
+  // A mirrored axis of length 1 is constant, and its rounding noise must not count as a gradient.
+  const auto unless_constant = [&](float value, int size) {
+    return size == 1 && options.boundary == Boundary::mirror ? 0.0F : value;
+  };
   return {.start = start,
           .damping = damping_.ref,
           .weight = static_cast<float>(options.total_variation),
           .epsilon = std::max(tiny, 1e-18F),
           .grid = grid_,
           .last = per_axis([](AxisMap axis) { return axis.grid - axis.before - 1; }, mirror_),
-          .inverse_spacing = {inverse[0], inverse[1], inverse[2]}};
+          .inverse_spacing =
+              per_axis(unless_constant, PerAxis<float>{inverse[0], inverse[1], inverse[2]}, image_)};
 }
 
 Extrapolate Deconvolver::State::improve(const Extrapolate& start, float tiny, int iteration, bool is_last) {
@@ -157,7 +163,8 @@ Extrapolate Deconvolver::State::improve(const Extrapolate& start, float tiny, in
                              .gain_y = edge_gain_ ? edge_gain_->y : FoldedAxis{},
                              .damping = damping_.ref,
                              .change = change_.ref};
-  // Biggs-Andrews' momentum is known only once the whole update is, so its next start needs a pass of its own.
+  // Biggs-Andrews' momentum is known only once the whole update is, so its next start needs a pass of its
+  // own.
   const bool measures_momentum = change_.ref && iteration > 0 && !is_last;
   const bool matched = options.back_projector == BackProjector::matched;
   backend_->filter(matched ? blur_ : unmatched_, matched ? Direction::correlate : Direction::convolve,
@@ -180,7 +187,8 @@ DeconvolveReport Deconvolver::State::run(const ArrayView& image, const OutputVie
 
   // 1e-6 counts as nothing in camera counts or on a scale of 0 to 1, but would swamp a fainter image.
   const auto tiny = static_cast<float>(std::clamp(1e-3 * mean, 1e-30, 1e-6));
-  const Ratio ratio{.data = data_.ref, .background = static_cast<float>(options.background), .least_model = tiny};
+  const Ratio ratio{
+      .data = data_.ref, .background = static_cast<float>(options.background), .least_model = tiny};
   Extrapolate start{.current = estimate_.ref,
                     .previous = other_estimate_.ref,
                     .momentum = 0,
@@ -191,8 +199,9 @@ DeconvolveReport Deconvolver::State::run(const ArrayView& image, const OutputVie
   DeconvolveReport report;
   for (bool is_last = false; !is_last;) {
     const auto before = std::exchange(report.divergence, compare(ratio));
-    const bool settled = before && report.divergence &&
-                         std::abs(*report.divergence - *before) <= options.tolerance * std::abs(*report.divergence);
+    const bool settled =
+        before && report.divergence &&
+        std::abs(*report.divergence - *before) <= options.tolerance * std::abs(*report.divergence);
     is_last = settled || report.iterations + 1 == most;
     start = improve(start, tiny, report.iterations++, is_last);
     backend_->keep_pace();

@@ -45,7 +45,9 @@ EdgeGain::EdgeGain(Extent image, Extent psf, Extent grid)
 Array EdgeGain::table(const Kernel& psf, int threads) const {
   const Kernel sums = running_sums(psf);
   const FoldedAxis x_axis = fold_interior(image_.x, psf.extent.x);
-  const auto unfold = [](FoldedAxis axis, int entry) { return entry <= axis.first ? entry : entry + axis.skipped; };
+  const auto unfold = [](FoldedAxis axis, int entry) {
+    return entry <= axis.first ? entry : entry + axis.skipped;
+  };
   Array gains(engine::shape_of(table_extent, 3));
   parallel_for(table_extent.z, threads, [&](std::int64_t plane, int /*worker*/) {
     const Taps along_z(unfold(z, static_cast<int>(plane)), image_.z, psf.extent.z, grid_.z);

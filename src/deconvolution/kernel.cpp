@@ -34,8 +34,8 @@ PerAxis<int> Kernel::peak() const {
 
 void Kernel::normalize(std::string_view name) {
   const double sum = std::reduce(taps.begin(), taps.end());
-  const double magnitude =
-      std::transform_reduce(taps.begin(), taps.end(), 0.0, std::plus{}, [](double tap) { return std::abs(tap); });
+  const double magnitude = std::transform_reduce(taps.begin(), taps.end(), 0.0, std::plus{},
+                                                 [](double tap) { return std::abs(tap); });
   require(sum > 1e-6 * magnitude, name, " sums to ", std::abs(sum) > 1e-6 * magnitude ? sum : 0.0,
           ", but it must have a positive sum");
   for (double& tap : taps) tap /= sum;
@@ -65,8 +65,8 @@ engine::TransferFunction transfer_function(engine::Backend& backend, Extent grid
     const int center = size / 2 % period;
     return AxisMap{.size = std::min(size, period), .grid = period, .before = center, .origin = center};
   };
-  backend.begin(Step{engine::Extend{.source = taps.ref, .map = per_axis(center_at_origin, kernel.extent, grid)}},
-                grid);
+  backend.begin(
+      Step{engine::Extend{.source = taps.ref, .map = per_axis(center_at_origin, kernel.extent, grid)}}, grid);
   return backend.capture_transfer();
 }
 

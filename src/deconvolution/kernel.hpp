@@ -43,6 +43,7 @@ void for_each_index(engine::Extent extent, const Visit& visit) {
 Kernel unit_psf(const ArrayView& view);
 
 /// The transfer function of a kernel on the back end's `grid`. Taps beyond the grid wrap round and add.
-engine::TransferFunction transfer_function(engine::Backend& backend, engine::Extent grid, const Kernel& kernel);
+engine::TransferFunction transfer_function(engine::Backend& backend, engine::Extent grid,
+                                           const Kernel& kernel);
 
 }  // namespace wavefold::deconvolution

@@ -7,9 +7,11 @@
 
 namespace wavefold::deconvolution {
 
-inline constexpr Choices<Boundary, 4> kConvolutionBoundaries{
-    "boundary",
-    {{{"mirror", Boundary::mirror}, {"circular", Boundary::circular}, {"zero", Boundary::zero}, {"one", Boundary::one}}}};
+inline constexpr Choices<Boundary, 4> kConvolutionBoundaries{"boundary",
+                                                             {{{"mirror", Boundary::mirror},
+                                                               {"circular", Boundary::circular},
+                                                               {"zero", Boundary::zero},
+                                                               {"one", Boundary::one}}}};
 
 inline constexpr Choices<Boundary, 3> kDeconvolutionBoundaries{
     "boundary", {{{"free", Boundary::free}, {"mirror", Boundary::mirror}, {"circular", Boundary::circular}}}};

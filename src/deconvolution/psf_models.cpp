@@ -25,7 +25,8 @@ void check(const Optics& optics, const Sampling& sampling) {
   require_positive(optics.na, "the NA");
   require_positive(optics.immersion_index, "the immersion index");
   require_positive(optics.sample_index.value_or(1), "the sample index");
-  require(std::isfinite(optics.depth) && optics.depth >= 0, "the depth must be at least 0, not ", optics.depth);
+  require(std::isfinite(optics.depth) && optics.depth >= 0, "the depth must be at least 0, not ",
+          optics.depth);
   require(optics.na <= optics.immersion_index, "the NA (", optics.na, ") cannot exceed the immersion index (",
           optics.immersion_index, ")");
   const std::size_t axes = sampling.voxel_size.size();
@@ -85,9 +86,10 @@ Array widefield(const Optics& optics, const Sampling& sampling, Defocus defocus,
   // of light until it is too faint to be more than a background.
   const double lateral_unit = optics.wavelength / optics.na;
   const std::size_t axes = sampling.voxel_size.size();
-  Kernel psf(choose_extent(sampling.shape,
-                           in_voxels(16 * axial_unit(optics), (axes == 3 ? 18 : 10) * lateral_unit, sampling.voxel_size),
-                           sampling.image_shape));
+  Kernel psf(choose_extent(
+      sampling.shape,
+      in_voxels(16 * axial_unit(optics), (axes == 3 ? 18 : 10) * lateral_unit, sampling.voxel_size),
+      sampling.image_shape));
   const PerAxis<double> voxel = with_three_axes(sampling.voxel_size);
   const auto center = per_axis([](int size) { return size / 2; }, psf.extent);
   const double radius = std::hypot((center.y + 0.5) * voxel.y, (center.x + 0.5) * voxel.x);
@@ -107,7 +109,8 @@ Array widefield(const Optics& optics, const Sampling& sampling, Defocus defocus,
     for (int dx = 0; dx <= center.x; ++dx) {
       std::vector<double> pixel(psf.extent.z);
       for_each_index({1, samples, samples}, [&](int /*z*/, int i, int j) {
-        add_interpolated(table, std::hypot((dy + offset(i)) * voxel.y, (dx + offset(j)) * voxel.x) / step, pixel);
+        add_interpolated(table, std::hypot((dy + offset(i)) * voxel.y, (dx + offset(j)) * voxel.x) / step,
+                         pixel);
       });
       for_each_index({psf.extent.z, 2, 2}, [&](int z, int below, int right) {
         const int y = center.y + (below == 1 ? dy : -dy);
@@ -158,10 +161,13 @@ Array born_wolf(const Optics& optics, const Sampling& sampling, int threads) {
 Array gaussian(const Optics& optics, const Sampling& sampling) {
   require_matched(optics, "Gaussian");
   check(optics, sampling);
-  const auto sigma = in_voxels(0.75 * axial_unit(optics), 0.21 * optics.wavelength / optics.na, sampling.voxel_size);
+  const auto sigma =
+      in_voxels(0.75 * axial_unit(optics), 0.21 * optics.wavelength / optics.na, sampling.voxel_size);
   return sample_gaussian(sigma, sampling.shape, sampling.image_shape);
 }
 
-Array gaussian(const std::vector<double>& sigma, const Shape& shape) { return sample_gaussian(sigma, shape, {}); }
+Array gaussian(const std::vector<double>& sigma, const Shape& shape) {
+  return sample_gaussian(sigma, shape, {});
+}
 
 }  // namespace wavefold::psf

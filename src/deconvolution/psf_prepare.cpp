@@ -19,8 +19,8 @@ double median(std::vector<double> values) {
   return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
 }
 
-/// `size` samples along one axis, `step` voxels apart and centred on `peak`. The weights are a tent as wide as
-/// the coarser spacing: linear interpolation when refining, an average when coarsening.
+/// `size` samples along one axis, `step` voxels apart and centred on `peak`. The weights are a tent as wide
+/// as the coarser spacing: linear interpolation when refining, an average when coarsening.
 Kernel resample(const Kernel& source, Axis axis, int peak, int size, double step) {
   engine::Extent extent = source.extent;
   extent.*axis = size;
@@ -55,12 +55,13 @@ Array prepare(const ArrayView& measured, const PrepareOptions& options) {
   }
   if (!options.shape.empty()) {
     checked_extent(options.shape, "the prepared PSF");
-    require(options.shape.size() == axes, "the shape ", shape_text(options.shape), " must have ", axes, " axes");
+    require(options.shape.size() == axes, "the shape ", shape_text(options.shape), " must have ", axes,
+            " axes");
   }
   const double background = options.background ? *options.background : median(psf.taps);
   const double brightest = std::ranges::max(psf.taps);
-  require(std::isfinite(background) && brightest > background, "nothing in the measured PSF (at most ", brightest,
-          ") is above its background of ", background);
+  require(std::isfinite(background) && brightest > background, "nothing in the measured PSF (at most ",
+          brightest, ") is above its background of ", background);
   for (double& tap : psf.taps) tap = std::max(0.0, tap - background);
 
   const auto peak = psf.peak();
@@ -68,12 +69,13 @@ Array prepare(const ArrayView& measured, const PrepareOptions& options) {
   for (std::size_t i = 0; i < axes; ++i) {
     const Axis axis = kAxes.at(3 - axes + i);
     const double step = resamples ? options.target_voxel_size[i] / options.voxel_size[i] : 1;
-    require(step > 0.01 && step < 100, "the measured PSF's voxel size and the target differ by a factor of ", step,
-            "; check their units");
+    require(step > 0.01 && step < 100, "the measured PSF's voxel size and the target differ by a factor of ",
+            step, "; check their units");
     const int margin = std::min(peak.*axis, psf.extent.*axis - 1 - peak.*axis);
     require(!options.shape.empty() || margin > 0 || psf.extent.*axis < 3,
             "the measured PSF's brightest voxel lies on its edge; crop it to one whole bead");
-    const auto size = options.shape.empty() ? 2 * static_cast<std::int64_t>(margin / step + 1e-9) + 1 : options.shape[i];
+    const auto size =
+        options.shape.empty() ? 2 * static_cast<std::int64_t>(margin / step + 1e-9) + 1 : options.shape[i];
     psf = resample(psf, axis, peak.*axis, static_cast<int>(size), step);
   }
   psf.normalize("the prepared PSF");

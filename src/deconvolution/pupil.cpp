@@ -24,7 +24,8 @@ Node gauss_legendre(int index, int count) {
   for (int round = 0; round < 4; ++round) {
     double value = 1;
     double lower = 0;
-    for (int n = 1; n <= count; ++n) lower = std::exchange(value, ((2 * n - 1) * t * value - (n - 1) * lower) / n);
+    for (int n = 1; n <= count; ++n)
+      lower = std::exchange(value, ((2 * n - 1) * t * value - (n - 1) * lower) / n);
     slope = count * (t * value - lower) / (t * t - 1);
     t -= value / slope;
   }

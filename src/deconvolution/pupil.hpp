@@ -10,8 +10,8 @@ namespace wavefold::deconvolution {
 
 enum class Defocus : std::uint8_t { exact, paraxial };
 
-/// The scalar diffraction integral h(r, z) = |integral from 0 to min(NA, ns) of J0(k r s) exp(i k path) s ds|^2
-/// by Gauss-Legendre quadrature, where path = depth sqrt(ns^2 - s^2) + (z - depth) sqrt(ni^2 - s^2), or
+/// The scalar diffraction integral h(r, z) = |integral from 0 to min(NA, ns) of J0(k r s) exp(i k path) s
+/// ds|^2 by Gauss-Legendre quadrature, where path = depth sqrt(ns^2 - s^2) + (z - depth) sqrt(ni^2 - s^2), or
 /// -z s^2 / (2 ni) if paraxial.
 class Pupil {
  public:

@@ -17,7 +17,8 @@ DeconvolveOptions settle(DeconvolveOptions options, std::size_t axes) {
   require_amount(options.tolerance, "tolerance");
   require_amount(options.total_variation, "total variation");
   require_amount(options.floor.value_or(0), "floor");
-  require(options.iterations.value_or(1) >= 1, "iterations must be at least 1, not ", options.iterations.value_or(1));
+  require(options.iterations.value_or(1) >= 1, "iterations must be at least 1, not ",
+          options.iterations.value_or(1));
   require(options.boundary != Boundary::zero && options.boundary != Boundary::one,
           "a deconvolution's boundary is free, mirror or circular, not a constant");
   if (!options.voxel_size.empty()) require_lengths(options.voxel_size, axes, "the voxel size");
@@ -31,7 +32,8 @@ DeconvolveOptions settle(DeconvolveOptions options, std::size_t axes) {
   return options;
 }
 
-void advise(const DeconvolveOptions& settled, const Kernel& psf, std::size_t axes, const WarningCallback& warning) {
+void advise(const DeconvolveOptions& settled, const Kernel& psf, std::size_t axes,
+            const WarningCallback& warning) {
   const auto offset = per_axis([](int at, int size) { return at - size / 2; }, psf.peak(), psf.extent);
   const double center = psf(psf.extent.z / 2, psf.extent.y / 2, psf.extent.x / 2);
   if (center < 0.5 * std::ranges::max(psf.taps)) {

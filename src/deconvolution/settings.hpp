@@ -9,6 +9,7 @@ namespace wavefold::deconvolution {
 DeconvolveOptions settle(DeconvolveOptions options, std::size_t axes);
 
 /// Warns of what gives a poor result without being wrong.
-void advise(const DeconvolveOptions& settled, const Kernel& psf, std::size_t axes, const WarningCallback& warning);
+void advise(const DeconvolveOptions& settled, const Kernel& psf, std::size_t axes,
+            const WarningCallback& warning);
 
 }  // namespace wavefold::deconvolution

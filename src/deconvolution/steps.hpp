@@ -171,7 +171,8 @@ struct TotalVariation {
     const Pack along_y = y == last.y ? Pack(0.0F) : sample(z, neighbour(y, 1, grid.y), dx) - here;
     const Pack from_seam = site.columns() - static_cast<float>(neighbour(last.x, -dx, grid.x));
     const Pack along_x = if_less(0.0F, from_seam * from_seam, sample(z, y, dx + 1) - here, 0.0F);
-    const PerAxis<Pack> g{along_z * inverse_spacing.z, along_y * inverse_spacing.y, along_x * inverse_spacing.x};
+    const PerAxis<Pack> g{along_z * inverse_spacing.z, along_y * inverse_spacing.y,
+                          along_x * inverse_spacing.x};
     const Pack scale = 1.0F / sqrt(g.z * g.z + g.y * g.y + g.x * g.x + epsilon * epsilon);
     return {g.z * scale, g.y * scale, g.x * scale};
   }
@@ -187,7 +188,7 @@ struct TotalVariation {
   }
 };
 
-using Step = std::variant<engine::Extend, engine::Store, engine::Fill, engine::Inspect, Extrapolate, Ratio, JudgedRatio,
-                          Update, TotalVariation>;
+using Step = std::variant<engine::Extend, engine::Store, engine::Fill, engine::Inspect, Extrapolate, Ratio,
+                          JudgedRatio, Update, TotalVariation>;
 
 }  // namespace wavefold::deconvolution

@@ -10,7 +10,7 @@ namespace wavefold::engine {
 struct AxisMap {
   enum class Outside : std::uint8_t { constant, mirror, periodic };
 
-  int size;        ///< Of the source.
+  int size;  ///< Of the source.
   int grid;
   int before;      ///< The grid's last `before` indices stand for the coordinates -before to -1.
   int origin = 0;  ///< The source's voxel at coordinate 0.

@@ -16,7 +16,8 @@ void exact_fft(std::span<std::complex<double>> data, const Shape& shape, Sign si
     const cpu::LineFft<double, double> fft(plan.line(), line.data() + length, nothing);
     for (std::int64_t index = 0; index < std::ssize(data) / length; ++index) {
       std::complex<double>* first = &data[index / stride * stride * length + index % stride];
-      for (std::int64_t n = 0; n < length; ++n) line[n] = {first[n * stride].real(), first[n * stride].imag()};
+      for (std::int64_t n = 0; n < length; ++n)
+        line[n] = {first[n * stride].real(), first[n * stride].imag()};
       fft.forward(line.data());
       for (std::int64_t k = 0; k < length; ++k) {
         const auto& bin = line[plan.line().position[sign == Sign::forward ? k : (length - k) % length]];

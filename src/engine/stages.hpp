@@ -17,7 +17,9 @@ struct Radices {
   int count = 0;
   int radix[kMost] = {};
 
-  [[nodiscard]] constexpr std::span<const int> list() const { return {radix, static_cast<std::size_t>(count)}; }
+  [[nodiscard]] constexpr std::span<const int> list() const {
+    return {radix, static_cast<std::size_t>(count)};
+  }
   [[nodiscard]] constexpr int sum() const { return std::accumulate(radix, radix + count, 0); }
 };
 
@@ -63,7 +65,8 @@ Complex<Real> unit_root(double turns) {
   return {static_cast<Real>(std::cos(angle)), static_cast<Real>(std::sin(angle))};
 }
 
-/// Appends the twiddles of a stage that splits blocks of `span`: entry j radix + r is exp(-2 pi i j r / span).
+/// Appends the twiddles of a stage that splits blocks of `span`: entry j radix + r is exp(-2 pi i j r /
+/// span).
 template <class Real>
 void append_twiddles(std::vector<Complex<Real>>& table, int span, int radix) {
   for (int j = 0; j < span / radix; ++j) {

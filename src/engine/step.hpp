@@ -7,7 +7,8 @@
 //     static constexpr StepUse kUse = StepUse::fused;
 //     VolumeRef weights;
 //     template <class Site, class Pack>
-//     WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const { return value * site.load(weights); }
+//     WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const { return value *
+//     site.load(weights); }
 //   };
 //
 // `value` holds `Site::kWidth` neighbours along x of the filtered volume (zeros if nothing was filtered), and
@@ -21,8 +22,8 @@
 //   gather(volume, z, y, source, fill) voxel x from column `source(x)`, or `fill` where that is negative
 //   add(slot, pack)                    adds to one of the pass's `Sums`
 //
-// A step in a hot loop can do its loads in `fetch(site)` and take the result as a third argument: the GPU then
-// starts the loads of several packs before it waits for any.
+// A step in a hot loop can do its loads in `fetch(site)` and take the result as a third argument: the GPU
+// then starts the loads of several packs before it waits for any.
 //
 // The last pack of a row may reach beyond the region: those voxels are left out of the result and the sums,
 // but a store writes them. A field lists its steps in a `std::variant`; docs/architecture.md shows the rest.

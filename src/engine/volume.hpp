@@ -31,7 +31,9 @@ inline std::int64_t voxel_count(Extent extent) { return element_count({extent.z,
 
 /// A shape of up to three axes, with ones in front.
 inline Extent extent_of(const Shape& shape) {
-  const auto from_end = [&](std::size_t n) { return n <= shape.size() ? static_cast<int>(*(shape.end() - n)) : 1; };
+  const auto from_end = [&](std::size_t n) {
+    return n <= shape.size() ? static_cast<int>(*(shape.end() - n)) : 1;
+  };
   return {.z = from_end(3), .y = from_end(2), .x = from_end(1)};
 }
 

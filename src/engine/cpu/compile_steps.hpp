@@ -110,7 +110,8 @@ template <class Step>
 
 template <Isa Set, class Steps>
 void apply_to_strip(const void* step, Strip& strip) {
-  visit_step<StepUse::map_only>(*static_cast<const Steps*>(step), [&](const auto& one) { apply_rows(one, strip); });
+  visit_step<StepUse::map_only>(*static_cast<const Steps*>(step),
+                                [&](const auto& one) { apply_rows(one, strip); });
 }
 
 }  // namespace wavefold::engine::cpu

@@ -28,15 +28,19 @@ class CpuBackend final : public Backend {
         // A thread costs more than it gives with under about 2^15 voxels.
         threads_(static_cast<int>(std::clamp<std::int64_t>(voxel_count(grid) >> 15, 1, threads))),
         apply_(needs.steps.on_cpu.at(static_cast<std::size_t>(isa_))) {
-    double bytes = static_cast<double>(spectrum_bytes()) + needs.transfer_functions * static_cast<double>(transfer_bytes());
-    for (const Extent extent : needs.volumes) bytes += 4.0 * extent.z * static_cast<double>(layout_of(extent).plane_stride);
+    double bytes = static_cast<double>(spectrum_bytes()) +
+                   needs.transfer_functions * static_cast<double>(transfer_bytes());
+    for (const Extent extent : needs.volumes)
+      bytes += 4.0 * extent.z * static_cast<double>(layout_of(extent).plane_stride);
     require_memory(device(), bytes, needs.job);
     spectrum_memory_ = allocate(device(), spectrum_bytes());
     spectrum_.data = spectrum_memory_.get();
     // Scratch holds a strip or the lines along z (or a row, for `write`), and what their transforms need.
-    const std::int64_t lines = std::max({grid.y, (grid.z | 1) * DepthPass::kColumns, ceil_div(grid.x, width_)});
+    const std::int64_t lines =
+        std::max({grid.y, (grid.z | 1) * DepthPass::kColumns, ceil_div(grid.x, width_)});
     const int extra = std::max({spectrum_.z.scratch, spectrum_.y.scratch, spectrum_.x.scratch});
-    for (int i = 0; i < threads_; ++i) scratch_.push_back(allocate(device(), (lines + extra) * element_bytes_));
+    for (int i = 0; i < threads_; ++i)
+      scratch_.push_back(allocate(device(), (lines + extra) * element_bytes_));
   }
 
   Volume make_volume(Extent extent) override {
@@ -47,11 +51,13 @@ class CpuBackend final : public Backend {
   }
 
   void map(AnyStep step, Extent region) override {
-    run_planes(step, {.apply = apply_, .step = step.step, .region = region, .inverse = false, .forward = false});
+    run_planes(step,
+               {.apply = apply_, .step = step.step, .region = region, .inverse = false, .forward = false});
   }
 
   void begin(AnyStep step, Extent region) override {
-    run_planes(step, {.apply = apply_, .step = step.step, .region = region, .inverse = false, .forward = true});
+    run_planes(step,
+               {.apply = apply_, .step = step.step, .region = region, .inverse = false, .forward = true});
   }
 
   void filter(const TransferFunction& transfer, Direction direction, AnyStep step, Extent region,
@@ -63,7 +69,8 @@ class CpuBackend final : public Backend {
                .inputs = filled_planes_,
                .outputs = region.z});
     const bool forward = then == Then::transform;
-    run_planes(step, {.apply = apply_, .step = step.step, .region = region, .inverse = true, .forward = forward});
+    run_planes(step,
+               {.apply = apply_, .step = step.step, .region = region, .inverse = true, .forward = forward});
   }
 
   TransferFunction capture_transfer() override {
@@ -99,7 +106,9 @@ class CpuBackend final : public Backend {
             .band_stride = band_stride,
             .plane_stride = bands * band_stride | 1};
   }
-  [[nodiscard]] std::int64_t spectrum_bytes() const { return grid_.z * spectrum_.plane_stride * element_bytes_; }
+  [[nodiscard]] std::int64_t spectrum_bytes() const {
+    return grid_.z * spectrum_.plane_stride * element_bytes_;
+  }
   [[nodiscard]] std::int64_t transfer_bytes() const {
     return voxel_count({grid_.z, spectrum_.bands, grid_.x}) * element_bytes_;
   }
@@ -116,7 +125,8 @@ class CpuBackend final : public Backend {
     const int pieces = ceil_div(8 * threads_, spectrum_.bands);
     const int columns = round_up(ceil_div(grid_.x, pieces), DepthPass::kColumns);
     for_pairs(spectrum_.bands, ceil_div(grid_.x, columns), [&](int band, int piece, void* scratch) {
-      passes_.depth(spectrum_, pass, band, piece * columns, std::min(grid_.x, (piece + 1) * columns), scratch);
+      passes_.depth(spectrum_, pass, band, piece * columns, std::min(grid_.x, (piece + 1) * columns),
+                    scratch);
     });
   }
 

@@ -59,7 +59,8 @@ class LineFft {
       if (Inverse) run_stage<true>(outer, data, span);
       return;
     }
-    for (int i = 0; i < count; ++i) run_stage<Inverse>(line_.stages[first + (Inverse ? count - 1 - i : i)], data, span);
+    for (int i = 0; i < count; ++i)
+      run_stage<Inverse>(line_.stages[first + (Inverse ? count - 1 - i : i)], data, span);
   }
 
   template <bool Inverse, int Radix = 2>
@@ -114,7 +115,8 @@ class LineFft {
         }
         for (int r = stage.radix; r < length; ++r) scratch_[r] = Element{};
         convolution.forward(scratch_);
-        for (int k = 0; k < length; ++k) scratch_[k] = multiply<Inverse>(scratch_[k], stage.chirp_spectrum[k]);
+        for (int k = 0; k < length; ++k)
+          scratch_[k] = multiply<Inverse>(scratch_[k], stage.chirp_spectrum[k]);
         convolution.inverse(scratch_);
         for (int r = 0; r < stage.radix; ++r) {
           const Element output = multiply<Inverse>(scratch_[r], stage.chirp[r]);

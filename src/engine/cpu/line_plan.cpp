@@ -1,7 +1,6 @@
 #include "engine/cpu/line_plan.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "engine/exact_fft.hpp"
 #include "engine/lengths.hpp"
@@ -10,22 +9,26 @@
 namespace wavefold::engine::cpu {
 namespace {
 
+/// A larger butterfly spills so many vector registers that one more stage is cheaper.
+constexpr int kRoomyRadix = 10;
+
 /// Large primes first, then few and even radices with the largest last, where it needs no twiddles.
 std::vector<int> choose_radices(int length) {
   std::vector<int> radices;
   int smooth = 1;
+  int largest = kRoomyRadix;
   for (int factor = 2; length > 1; ++factor) {
     for (; length % factor == 0; length /= factor) {
       if (factor > kLargestRadix) {
         radices.push_back(factor);
       } else {
         smooth *= factor;
+        largest = std::max(largest, factor);
       }
     }
   }
   if (smooth > 1) {
-    const char* e = std::getenv("RADIX");
-    const Radices split = fewest_stages(smooth, e ? atoi(e) : kLargestRadix);
+    const Radices split = fewest_stages(smooth, largest);
     std::ranges::copy(split.list(), std::back_inserter(radices));
   }
   return radices;
@@ -66,7 +69,8 @@ void LinePlan<Real>::add_chirp(typename Line<Real>::Stage& stage) {
   exact_fft(taps, {length}, Sign::forward);
   std::vector<Complex<Real>> spectrum(length);
   for (int k = 0; k < length; ++k) {
-    spectrum[convolution.position[k]] = {static_cast<Real>(taps[k].real()), static_cast<Real>(taps[k].imag())};
+    spectrum[convolution.position[k]] = {static_cast<Real>(taps[k].real()),
+                                         static_cast<Real>(taps[k].imag())};
   }
   stage.convolution = &convolution;
   stage.chirp = tables_.emplace_back(std::move(chirp)).data();

@@ -8,7 +8,7 @@
 namespace wavefold::engine::cpu {
 
 /// Every radix up to this has a butterfly; a larger prime factor goes through Bluestein's algorithm.
-inline constexpr int kLargestRadix = 16;
+inline constexpr int kLargestRadix = 13;
 
 /// The stages of a complex transform of any length, as plain data for the vector code.
 template <class Real>

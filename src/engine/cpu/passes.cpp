@@ -13,7 +13,8 @@ Element* band_at(const Spectrum& spectrum, int z, int band) {
   return static_cast<Element*>(spectrum.data) + z * spectrum.plane_stride + band * spectrum.band_stride;
 }
 
-Prefetch prefetch_of(const Element* first, std::ptrdiff_t run, std::ptrdiff_t runs = 1, std::ptrdiff_t stride = 0) {
+Prefetch prefetch_of(const Element* first, std::ptrdiff_t run, std::ptrdiff_t runs = 1,
+                     std::ptrdiff_t stride = 0) {
   constexpr std::ptrdiff_t kBytes = sizeof(Element);
   return {.next = reinterpret_cast<const char*>(first),
           .runs = runs,
@@ -32,7 +33,7 @@ Prefetch prefetch_of(const Element* first, std::ptrdiff_t run, std::ptrdiff_t ru
     const Element* left = band_at(spectrum, z, band) + x;
     const Element* right = left + kLanes;
     const int first = band * kLanes;
-    const auto scatter = [&](bool mirrored, Vector Element::*part, const auto& combine) {
+    const auto scatter = [&](bool mirrored, Vector Element::* part, const auto& combine) {
       Vector v[kLanes];
       unroll<kLanes>([&](auto i) { v[i] = combine(left[i], right[i]); });
       transpose(v);
@@ -62,7 +63,7 @@ Prefetch prefetch_of(const Element* first, std::ptrdiff_t run, std::ptrdiff_t ru
       direct[i] = line + position[k];
       mirrored[i] = line + position[k == 0 ? 0 : n - k];
     });
-    const auto gather = [&](Element* half, Vector Element::*part, const auto& combine) {
+    const auto gather = [&](Element* half, Vector Element::* part, const auto& combine) {
       Vector v[kLanes];
       unroll<kLanes>([&](auto i) { v[i] = combine(*direct[i], *mirrored[i]); });
       transpose(v);
@@ -75,7 +76,8 @@ Prefetch prefetch_of(const Element* first, std::ptrdiff_t run, std::ptrdiff_t ru
   }
 }
 
-Sums visit_strip(const Spectrum& spectrum, const PlanePass& pass, int z, int x, void* scratch, Prefetch& ahead) {
+Sums visit_strip(const Spectrum& spectrum, const PlanePass& pass, int z, int x, void* scratch,
+                 Prefetch& ahead) {
   if (x >= pass.region.x) {
     for (int band = 0; pass.forward && band < spectrum.bands; ++band) {
       for (int i = 0; i < kStripWidth; ++i) band_at(spectrum, z, band)[x + i] = Element{};
@@ -116,9 +118,12 @@ void band_pass(const Spectrum& spectrum, bool inverse, int z, int band, void* sc
 }
 
 void plane_pass(const Spectrum& spectrum, const PlanePass& pass, int z, Sums* sums, void* scratch) {
-  for (int band = 0; pass.inverse && band < spectrum.bands; ++band) band_pass(spectrum, true, z, band, scratch);
-  for (int x = 0; x < spectrum.x.length; x += kStripWidth) *sums++ = strip_pass(spectrum, pass, z, x, scratch);
-  for (int band = 0; pass.forward && band < spectrum.bands; ++band) band_pass(spectrum, false, z, band, scratch);
+  for (int band = 0; pass.inverse && band < spectrum.bands; ++band)
+    band_pass(spectrum, true, z, band, scratch);
+  for (int x = 0; x < spectrum.x.length; x += kStripWidth)
+    *sums++ = strip_pass(spectrum, pass, z, x, scratch);
+  for (int band = 0; pass.forward && band < spectrum.bands; ++band)
+    band_pass(spectrum, false, z, band, scratch);
 }
 
 void apply_transfer(const DepthPass& pass, Element* line, Element* transfer, int count) {
@@ -131,12 +136,14 @@ void apply_transfer(const DepthPass& pass, Element* line, Element* transfer, int
   }
 }
 
-void depth_pass(const Spectrum& spectrum, const DepthPass& pass, int band, int first, int last, void* scratch) {
+void depth_pass(const Spectrum& spectrum, const DepthPass& pass, int band, int first, int last,
+                void* scratch) {
   const int depth = spectrum.z.length;
   const std::ptrdiff_t pitch = depth | 1;  // a power of two would put the lines in the same cache sets
   const std::ptrdiff_t plane = spectrum.plane_stride;
   auto* lines = static_cast<Element*>(scratch);
-  auto* transfer = static_cast<Element*>(pass.transfer) + (std::ptrdiff_t{band} * spectrum.x.length + first) * depth;
+  auto* transfer =
+      static_cast<Element*>(pass.transfer) + (std::ptrdiff_t{band} * spectrum.x.length + first) * depth;
   if (depth == 1) return apply_transfer(pass, band_at(spectrum, 0, band) + first, transfer, last - first);
 
   for (int x = first; x < last; x += DepthPass::kColumns) {

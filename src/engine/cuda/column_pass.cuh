@@ -13,7 +13,8 @@ struct SharedColumn {
   static constexpr int kRun = T::template kRadix<T::kLast>;
   // With under 16 lines, threads whose runs are an even distance apart would meet in a bank.
   static constexpr bool kPadded = T::kLines < 16 && kRun % 2 == 0;
-  static constexpr int kValues = T::kLast == 0 ? 0 : (T::kLength + (kPadded ? T::kLength / kRun : 0)) * T::kLines;
+  static constexpr int kValues =
+      T::kLast == 0 ? 0 : (T::kLength + (kPadded ? T::kLength / kRun : 0)) * T::kLines;
 
   Value* line = shared_tile() + line_of_thread<T>();
 

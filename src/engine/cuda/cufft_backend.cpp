@@ -24,7 +24,8 @@ class Cufft {
     for (const auto& path : {name, concat(WAVEFOLD_CUDA_LIBRARY_DIR, "/", name)}) {
       if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
     }
-    throw DeviceError(concat("this shape needs cuFFT on a GPU, but ", name, " cannot be loaded: ", dlerror()));
+    throw DeviceError(
+        concat("this shape needs cuFFT on a GPU, but ", name, " cannot be loaded: ", dlerror()));
   }
   template <class Function>
   Function* find(const char* name) const {
@@ -50,7 +51,8 @@ const Cufft& cufft() {
 
 void check(cufftResult status, std::string_view action) {
   if (status == CUFFT_ALLOC_FAILED) throw MemoryError(concat("cuFFT has too little GPU memory to ", action));
-  if (status != CUFFT_SUCCESS) throw DeviceError(concat("cuFFT cannot ", action, " (its error ", status, ")"));
+  if (status != CUFFT_SUCCESS)
+    throw DeviceError(concat("cuFFT cannot ", action, " (its error ", status, ")"));
 }
 
 class Plan {
@@ -67,8 +69,8 @@ class Plan {
     sizes.push_back(grid.x);
     std::size_t work_bytes = 0;
     check(cufft().set_auto_allocation(handle_, 0), "plan");
-    check(cufft().make_plan(handle_, static_cast<int>(sizes.size()), sizes.data(), nullptr, 1, 0, nullptr, 1, 0,
-                            type, 1, &work_bytes),
+    check(cufft().make_plan(handle_, static_cast<int>(sizes.size()), sizes.data(), nullptr, 1, 0, nullptr, 1,
+                            0, type, 1, &work_bytes),
           "plan");
     check(cufft().set_stream(handle_, stream), "plan");
     return static_cast<std::int64_t>(work_bytes);

@@ -31,9 +31,11 @@ const TileKernel* prepare_kernel(const KernelMenu& menu, int length, Device devi
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, kernel->function), "load a kernel");
   int available = 0;
-  check(cudaDeviceGetAttribute(&available, cudaDevAttrMaxSharedMemoryPerBlockOptin, device.index), "query the GPU");
+  check(cudaDeviceGetAttribute(&available, cudaDevAttrMaxSharedMemoryPerBlockOptin, device.index),
+        "query the GPU");
   if (kernel->shared_bytes + static_cast<int>(attributes.sharedSizeBytes) > available) return nullptr;
-  check(cudaFuncSetAttribute(kernel->function, cudaFuncAttributeMaxDynamicSharedMemorySize, kernel->shared_bytes),
+  check(cudaFuncSetAttribute(kernel->function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             kernel->shared_bytes),
         "load a kernel");
   return &*kernel;
 }
@@ -127,14 +129,18 @@ class FusedBackend final : public GpuBackend {
     pass.twiddles = axis.twiddles.get();
     pass.columns = columns_;
     const TileKernel& kernel = axis.kernel;
-    launch(kernel.function, dim3(ceil_div(columns_, kernel.lines), batches), kernel.threads, kernel.shared_bytes,
-           &pass);
+    launch(kernel.function, dim3(ceil_div(columns_, kernel.lines), batches), kernel.threads,
+           kernel.shared_bytes, &pass);
   }
 
   void along_y(Mode mode, Extent region) {
-    launch_columns(
-        y_, {.mode = mode, .stride = pitch_, .batch_stride = plane_stride_, .inputs = region.y, .outputs = region.y},
-        region.z);
+    launch_columns(y_,
+                   {.mode = mode,
+                    .stride = pitch_,
+                    .batch_stride = plane_stride_,
+                    .inputs = region.y,
+                    .outputs = region.y},
+                   region.z);
   }
 
   void along_last_axis(Mode mode, Extent region, const TransferFunction& transfer, float factor) {
@@ -186,7 +192,8 @@ class FusedBackend final : public GpuBackend {
 std::unique_ptr<Backend> make_fused_backend(Device device, int threads, Extent grid, const Needs& needs) {
   const TileKernel* z = prepare_kernel(column_kernels(), grid.z, device);
   const TileKernel* y = prepare_kernel(column_kernels(), grid.y, device);
-  const TileKernel* x = grid.x % 2 == 0 ? prepare_kernel(needs.steps.on_cuda().rows, grid.x / 2, device) : nullptr;
+  const TileKernel* x =
+      grid.x % 2 == 0 ? prepare_kernel(needs.steps.on_cuda().rows, grid.x / 2, device) : nullptr;
   if (z == nullptr || y == nullptr || x == nullptr) return nullptr;
   return std::make_unique<FusedBackend>(device, threads, grid, needs, *z, *y, *x);
 }

@@ -28,7 +28,8 @@ GpuBackend::GpuBackend(Device device, int threads, const Needs& needs)
 
 void GpuBackend::require_room(const Needs& needs, double spectrum_bytes, double own_bytes) const {
   double bytes = needs.transfer_functions * spectrum_bytes + own_bytes;
-  for (const Extent extent : needs.volumes) bytes += 4 * static_cast<double>(voxel_count(stored_extent(extent)));
+  for (const Extent extent : needs.volumes)
+    bytes += 4 * static_cast<double>(voxel_count(stored_extent(extent)));
   require_memory(device_, bytes, needs.job);
 }
 
@@ -41,7 +42,8 @@ Volume GpuBackend::make_volume(Extent extent) {
                   .line_stride = stored.x}};
 }
 
-// A caller's array on the GPU is ready once the default stream's work is done; DLPack has producers see to it.
+// A caller's array on the GPU is ready once the default stream's work is done; DLPack has producers see to
+// it.
 void GpuBackend::follow_default_stream() const {
   check(cudaEventRecord(caller_ready_.get(), cudaStreamLegacy), "record an event");
   check(cudaStreamWaitEvent(stream(), caller_ready_.get()), "wait for the default stream");
@@ -113,7 +115,8 @@ void GpuBackend::keep_pace() {
 void GpuBackend::launch(const void* kernel, dim3 blocks, int threads, int shared_bytes, const void* pass,
                         const void* step) const {
   std::array<void*, 2> arguments{const_cast<void*>(pass), const_cast<void*>(step)};
-  check(cudaLaunchKernel(kernel, blocks, threads, arguments.data(), shared_bytes, stream()), "launch a kernel");
+  check(cudaLaunchKernel(kernel, blocks, threads, arguments.data(), shared_bytes, stream()),
+        "launch a kernel");
 }
 
 void GpuBackend::synchronize() const { check(cudaStreamSynchronize(stream()), "finish the GPU's work"); }

@@ -21,7 +21,8 @@ class GpuBackend : public Backend {
   /// The device must be current.
   GpuBackend(Device device, int threads, const Needs& needs);
 
-  /// Throws unless the plan's needs fit, with `spectrum_bytes` for each transfer function and `own_bytes` more.
+  /// Throws unless the plan's needs fit, with `spectrum_bytes` for each transfer function and `own_bytes`
+  /// more.
   void require_room(const Needs& needs, double spectrum_bytes, double own_bytes) const;
   void launch_map(AnyStep step, MapPass pass);
   /// Where each of a pass's blocks writes its sums, or null if the step wants none.

@@ -6,7 +6,8 @@ namespace wavefold::engine::cuda {
 
 /// One row, by one warp. cuFFT's rows are aligned to 8 bytes only, so `values` move in pairs.
 template <class Step>
-__device__ __forceinline__ void map_row(const MapPass& pass, const Step& step, int z, int y, ThreadSums& sums) {
+__device__ __forceinline__ void map_row(const MapPass& pass, const Step& step, int z, int y,
+                                        ThreadSums& sums) {
   float* const values = pass.values + (std::int64_t{z} * pass.rows + y) * pass.pitch;
   const bool row_inside = z < pass.region.z && y < pass.region.y;
   for (int x = static_cast<int>(threadIdx.x % 32) * Pack::kWidth; x < pass.extent.x; x += 32 * Pack::kWidth) {
@@ -30,8 +31,7 @@ __device__ __forceinline__ void map_row(const MapPass& pass, const Step& step, i
 }
 
 template <class Steps>
-__global__ __launch_bounds__(MapPass::kThreads) void map_pass(const MapPass pass,
-                                                              const Steps steps) {
+__global__ __launch_bounds__(MapPass::kThreads) void map_pass(const MapPass pass, const Steps steps) {
   double totals[kSumSlots] = {};
   const std::int64_t rows = std::int64_t{pass.extent.z} * pass.extent.y;
   const std::int64_t rows_per_round = std::int64_t{gridDim.x} * MapPass::kRowsPerBlock;

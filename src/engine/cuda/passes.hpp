@@ -30,8 +30,8 @@ struct ColumnPass {
   std::int64_t stride;  ///< Between the elements of a column.
   std::int64_t batch_stride;
   int columns = 0;
-  int inputs;   ///< Forward reads this many elements and takes zeros for the rest.
-  int outputs;  ///< Inverse writes this many.
+  int inputs;                 ///< Forward reads this many elements and takes zeros for the rest.
+  int outputs;                ///< Inverse writes this many.
   Value* transfer = nullptr;  ///< One contiguous tile per block.
   float factor = 1;           ///< Filter: -1 conjugates `transfer`. Capture: the scale.
 };
@@ -66,7 +66,7 @@ struct MapPass {
   Extent region;
   Extent extent;  ///< Visited; `values` outside the region become zero.
   float* values = nullptr;
-  int rows = 0;  ///< In a plane of `values`.
+  int rows = 0;   ///< In a plane of `values`.
   int pitch = 0;  ///< Of `values`: even, and at least `extent.x`.
   bool reads_values = false;
   bool writes_values = false;

@@ -111,7 +111,9 @@ struct RowTile {
     for (unsigned i = threadIdx.x; i < T::kLines / kBatch * kPairs; i += T::kThreads) {
       const int first_row = static_cast<int>(i / kPairs) * kBatch;
       const int x = static_cast<int>(i % kPairs) * Pack::kWidth;
-      const auto samples = [&](int row) -> float4& { return *reinterpret_cast<float4*>(Shared::row(row) + x / 2); };
+      const auto samples = [&](int row) -> float4& {
+        return *reinterpret_cast<float4*>(Shared::row(row) + x / 2);
+      };
       const auto site = [&](int row) { return Site{z, first_y + row, x, pass.region.x, sums}; };
       if (x >= pass.region.x) {
 #pragma unroll
@@ -144,8 +146,7 @@ struct RowTile {
 };
 
 template <class T, class Steps>
-__global__ __maxnreg__(T::kRegisters) void row_pass(const RowPass pass,
-                                                                    const Steps steps) {
+__global__ __maxnreg__(T::kRegisters) void row_pass(const RowPass pass, const Steps steps) {
   const RowTile<T> tile{pass};
   if (pass.inverse) {
     tile.load_spectrum();
@@ -154,7 +155,8 @@ __global__ __maxnreg__(T::kRegisters) void row_pass(const RowPass pass,
   }
   ThreadSums sums = {};
   visit_step<StepUse::fused>(steps, [&](const auto& step) { tile.apply(step, sums); });
-  if (pass.block_sums != nullptr) write_block_sums(sums, pass.block_sums[blockIdx.y * gridDim.x + blockIdx.x]);
+  if (pass.block_sums != nullptr)
+    write_block_sums(sums, pass.block_sums[blockIdx.y * gridDim.x + blockIdx.x]);
   if (pass.forward) {
     __syncthreads();
     tile.template transform<false>();

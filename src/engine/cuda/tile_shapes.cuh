@@ -30,7 +30,9 @@ constexpr TileShape with_radices(int length) {
   return shape;
 }
 
-constexpr int largest_radix(const TileShape& shape) { return *std::max_element(shape.radix, shape.radix + 3); }
+constexpr int largest_radix(const TileShape& shape) {
+  return *std::max_element(shape.radix, shape.radix + 3);
+}
 
 /// The threads per line that finish all stages soonest for their number, up to `most`.
 constexpr int best_workers(int length, const TileShape& shape, int most) {

@@ -151,7 +151,8 @@ void download(Device device, int threads, VolumeRef source, const OutputView& ta
       const RowRange rows = *arriving;
       arriving = request(1 - turn);
       lane.wait(turn);
-      std::memcpy(target.data + rows.first * rows.corner.x, lane.chunk(turn), rows.count * chunks.row_bytes());
+      std::memcpy(target.data + rows.first * rows.corner.x, lane.chunk(turn),
+                  rows.count * chunks.row_bytes());
     }
   });
 }

@@ -19,7 +19,8 @@ unsigned blocks_for(std::int64_t items, std::int64_t per_block) {
 /// Calls `body(row, z, y, x)` for every voxel of the range, a warp to a row.
 template <class Body>
 __device__ __forceinline__ void for_voxels(RowRange rows, const Body& body) {
-  for (std::int64_t row = blockIdx.x * kWarps + threadIdx.x / 32; row < rows.count; row += gridDim.x * kWarps) {
+  for (std::int64_t row = blockIdx.x * kWarps + threadIdx.x / 32; row < rows.count;
+       row += gridDim.x * kWarps) {
     const int z = static_cast<int>((rows.first + row) / rows.corner.y);
     const int y = static_cast<int>((rows.first + row) % rows.corner.y);
 #pragma unroll 4
@@ -84,7 +85,8 @@ void add_up(Sums* sums, int count, cudaStream_t stream) {
 void multiply_spectra(Value* spectrum, const Value* transfer, std::int64_t count, Direction direction,
                       float scale, cudaStream_t stream) {
   const float sign = direction == Direction::correlate ? -1.0F : 1.0F;
-  multiply_kernel<<<blocks_for(count, 2 * kThreads), kThreads, 0, stream>>>(spectrum, transfer, count, sign, scale);
+  multiply_kernel<<<blocks_for(count, 2 * kThreads), kThreads, 0, stream>>>(spectrum, transfer, count, sign,
+                                                                            scale);
   check_launch();
 }
 
