@@ -20,7 +20,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 include(cmake/Targets.cmake)
-find_package(Threads REQUIRED)
+include(cmake/Libraries.cmake)
 
 add_subdirectory(src)
 if(WAVEFOLD_PYTHON)

@@ -48,5 +48,5 @@ else()
   target_sources(wavefold PRIVATE core/gpu_absent.cpp)
 endif()
 
-#add_subdirectory(io)
-#add_subdirectory(cli)
+add_subdirectory(io)
+add_subdirectory(cli)

@@ -24,4 +24,19 @@ std::string lowercase(std::string text) {
   return text;
 }
 
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> words;
+  for (auto first = text.find_first_not_of(separators); first != std::string_view::npos;) {
+    words.push_back(text.substr(first, text.find_first_of(separators, first) - first));
+    first = text.find_first_not_of(separators, first + words.back().size());
+  }
+  return words;
+}
+
 }  // namespace wavefold

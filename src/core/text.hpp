@@ -4,6 +4,8 @@
 #include <locale>
 #include <sstream>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "wavefold/array.hpp"
 #include "wavefold/error.hpp"
@@ -30,5 +32,8 @@ std::string shape_text(const Shape& shape);
 /// "1.5 GB".
 std::string bytes_text(double bytes);
 std::string lowercase(std::string text);
+std::string_view trimmed(std::string_view text);
+/// The runs of characters between `separators`.
+std::vector<std::string_view> words_of(std::string_view text, std::string_view separators);
 
 }  // namespace wavefold

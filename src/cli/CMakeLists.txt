@@ -1,0 +1,39 @@
+if(SKBUILD)
+  set(destination DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+else()
+  set(destination DESTINATION ${CMAKE_INSTALL_BINDIR})
+endif()
+
+if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
+  install(PROGRAMS absent.sh RENAME wavefold ${destination})
+  return()
+endif()
+
+add_executable(wavefold_command
+  arguments.cpp
+  convolve_command.cpp
+  deconvolve_command.cpp
+  demo_command.cpp
+  figure.cpp
+  info_commands.cpp
+  job.cpp
+  main.cpp
+  png.cpp
+  progress.cpp
+  projection.cpp
+  psf_command.cpp
+  psf_source.cpp
+  series.cpp
+  values.cpp)
+set_target_properties(wavefold_command PROPERTIES OUTPUT_NAME wavefold INSTALL_RPATH_USE_LINK_PATH ON)
+wavefold_configure(wavefold_command)
+target_link_libraries(wavefold_command PRIVATE wavefold_io CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_definitions(wavefold_command PRIVATE $<$<BOOL:${TIFF_FOUND}>:WAVEFOLD_WITH_TIFF>)
+if(STB_INCLUDE_DIR)
+  target_include_directories(wavefold_command SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+  target_compile_definitions(wavefold_command PRIVATE WAVEFOLD_WITH_STB)
+endif()
+# These only shuffle options and reports, and compile in half the time.
+set_source_files_properties(arguments.cpp convolve_command.cpp deconvolve_command.cpp job.cpp psf_command.cpp
+                            psf_source.cpp PROPERTIES COMPILE_OPTIONS -O0)
+install(TARGETS wavefold_command RUNTIME ${destination})

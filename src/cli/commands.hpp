@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+
+namespace wavefold::cli {
+
+CommandEntry convolve_command();
+CommandEntry deconvolve_command();
+CommandEntry demo_command();
+CommandEntry devices_command();
+CommandEntry info_command();
+CommandEntry psf_command();
+
+}  // namespace wavefold::cli

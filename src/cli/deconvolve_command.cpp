@@ -1,0 +1,145 @@
+#include <cmath>
+
+#include "cli/commands.hpp"
+#include "cli/psf_source.hpp"
+#include "cli/series.hpp"
+#include "deconvolution/names.hpp"
+#include "deconvolution/settings.hpp"
+
+namespace wavefold::cli {
+namespace {
+
+using namespace deconvolution;
+
+bool differ(const std::vector<double>& a, const std::vector<double>& b) {
+  const auto close = [](double first, double second) { return std::abs(first / second - 1) < 0.05; };
+  return !a.empty() && !b.empty() && !std::ranges::equal(a, b, close);
+}
+
+Json settings_of(const DeconvolveOptions& options) {
+  Json settings{{"iterations", json_of(options.iterations)},
+                {"boundary", kDeconvolutionBoundaries.name(options.boundary)},
+                {"acceleration", kAccelerations.name(options.acceleration)},
+                {"back_projector", kBackProjectors.name(options.back_projector)},
+                {"start", kStarts.name(options.start)},
+                {"tolerance", options.tolerance},
+                {"total_variation", options.total_variation},
+                {"floor", json_of(options.floor)}};
+  if (const auto& [alpha, beta, order] = options.wiener_butterworth; options.back_projector != BackProjector::matched) {
+    settings.update({{"wiener_alpha", alpha}, {"butterworth_beta", json_of(beta)}, {"butterworth_order", order}});
+  }
+  return settings;
+}
+
+class Deconvolve final : public Command {
+ public:
+  explicit Deconvolve(Arguments& arguments) : series_(job_, arguments) {
+    declare_paths(arguments, "--psf", "Repeat it to give each channel its own. Or describe a model, below", psf_paths_);
+    arguments.flag("--prepare-psf", "The PSF is a raw bead: clean it up, centre it and resample it", prepares_);
+    model_.declare(arguments, "--psf-");
+    declare_method(arguments);
+    job_.declare_image_options(arguments);
+    series_.declare_storage(arguments);
+    job_.declare_execution(arguments);
+    job_.declare_reporting(arguments);
+  }
+
+  void run() override {
+    if (model_.is_asked_for() == !psf_paths_.empty()) {
+      throw UsageError("give either --psf FILE, or a model: --na, --wavelength and --immersion-index");
+    }
+    if (prepares_ && psf_paths_.empty()) throw UsageError("--prepare-psf goes with --psf");
+    if (!prepares_ && !psf_paths_.empty() && !model_.shape().empty()) {
+      throw UsageError("--psf-shape goes with a model or --prepare-psf");
+    }
+    const io::ImageInfo& image = series_.open();
+    const std::vector<NamedKernel> psfs = choose_psfs(image);
+    if (backgrounds_.size() != 1 && std::ssize(backgrounds_) != image.size('C')) {
+      throw UsageError(concat("--background has ", backgrounds_.size(), " values, but there are ", image.size('C'), " channels"));
+    }
+    options_.voxel_size = image.volume_voxel_size();
+    options_ = settle(options_, image.volume_shape().size());
+
+    PlanInfo chosen;
+    Json iterations_run = Json::array();
+    Json report = series_.run("deconvolving", [&](std::int64_t channel) -> VolumeWork {
+      options_.background = backgrounds_[channel % backgrounds_.size()];
+      const auto plan = std::make_shared<Deconvolver>(image.volume_shape(), psfs[channel].taps, options_, job_.execution);
+      chosen = plan->info();
+      return [&, plan](const ArrayView& volume, const OutputView& out, const ProgressCallback& progress) {
+        iterations_run.push_back(plan->run(volume, out, progress).iterations);
+      };
+    });
+    report.update(json_of(chosen));
+    report["psf"] = psf_paths_.empty() ? model_.settings() : Json(psf_paths_);
+    report["psf_shape"] = psfs.front().taps.shape();
+    report.update(settings_of(options_));
+    report["background"] = backgrounds_.size() == 1 ? Json(backgrounds_[0]) : Json(backgrounds_);
+    report["iterations_run"] = iterations_run;
+    job_.finish(report, concat(summary_of(job_, image.shape, chosen), ", after ",
+                               std::max_element(iterations_run.begin(), iterations_run.end())->get<int>(), " iterations"));
+  }
+
+ private:
+  void declare_method(Arguments& arguments) {
+    arguments.heading("Richardson-Lucy");
+    arguments.option("--iterations", "N", "By default 25; 5 with wiener_butterworth; at most 250 with --tolerance",
+                     options_.iterations, count_from);
+    arguments.choice("--boundary", "; by default free", options_.boundary, kDeconvolutionBoundaries);
+    arguments.choice("--acceleration", "", options_.acceleration, kAccelerations);
+    arguments.option("--background", "NUMBER,...", "The camera's offset, for all channels or for each", backgrounds_,
+                     list_of(non_negative_from));
+    arguments.option("--tolerance", "FRACTION", "Stops once the I-divergence changes by less, as in 0.02",
+                     options_.tolerance, non_negative_from);
+    arguments.option("--total-variation", "WEIGHT", "Smooths flat regions; 0.002 is usual", options_.total_variation,
+                     non_negative_from);
+    arguments.choice("--start", ": the first estimate", options_.start, kStarts);
+    arguments.option("--floor", "NUMBER", "The estimate's least value; by default 1e-6", options_.floor, non_negative_from);
+    arguments.choice("--back-projector", " (faster, noisier)", options_.back_projector, kBackProjectors);
+    auto& [alpha, beta, order] = options_.wiener_butterworth;
+    arguments.option("--wiener-alpha", "NUMBER", "Smaller is sharper and noisier; by default 0.05", alpha, positive_from);
+    arguments.option("--butterworth-beta", "NUMBER", "The gain at the resolution limit", beta, positive_from);
+    arguments.option("--butterworth-order", "N", "By default 10", order, count_from);
+  }
+
+  /// One for each channel, all checked before any work starts.
+  std::vector<NamedKernel> choose_psfs(const io::ImageInfo& image) {
+    const std::vector<double> voxel_size = image.volume_voxel_size();
+    std::vector<NamedKernel> psfs = psf_paths_.empty()
+                                        ? model_.make(voxel_size, image.volume_shape(), job_.execution.threads)
+                                        : read_kernels(job_, psf_paths_);
+    const std::size_t given = psfs.size();
+    psfs = for_each_channel(std::move(psfs), image, "PSF");
+    if (given < psfs.size()) job_.warn(concat("one PSF serves all ", psfs.size(), " channels"));
+    for (NamedKernel& psf : psfs) {
+      if (prepares_) {
+        psf::PrepareOptions options{.voxel_size = psf.voxel_size, .shape = model_.shape()};
+        if (!psf.voxel_size.empty()) options.target_voxel_size = voxel_size;
+        psf.taps = about(psf.name, [&] { return psf::prepare(psf.taps, options); });
+      } else if (differ(psf.voxel_size, voxel_size)) {
+        job_.warn(concat(psf.name, " has voxels of ", voxel_size_text(psf.voxel_size), ", but the image's are ",
+                         voxel_size_text(voxel_size), "; --prepare-psf resamples it"));
+      }
+      about(psf.name, [&] { return unit_psf(psf.taps); });
+    }
+    return psfs;
+  }
+
+  Job job_;
+  Series series_;
+  std::vector<Path> psf_paths_;
+  bool prepares_ = false;
+  PsfModel model_;
+  std::vector<double> backgrounds_{0};
+  DeconvolveOptions options_;
+};
+
+}  // namespace
+
+CommandEntry deconvolve_command() {
+  return {"deconvolve", "Deconvolve every channel and time point of an image by Richardson-Lucy",
+          "wavefold deconvolve wavefold-demo/blurred.tif --na 1.2 --wavelength 520nm --immersion-index 1.33 -o sharp.tif",
+          make_command<Deconvolve>};
+}
+
+}  // namespace wavefold::cli

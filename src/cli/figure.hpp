@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "cli/projection.hpp"
+#include "wavefold/io.hpp"
+
+namespace wavefold::cli {
+
+inline constexpr int kMostChannelsDrawn = 4;
+
+/// The channel's name or number; empty if the image has one channel.
+std::string channel_label(const io::ImageInfo& info, std::int64_t channel);
+
+struct Panel {
+  std::string label;
+  Projection projection;
+  std::array<double, 3> voxel_size{};  ///< (z, y, x) in micrometres; 0 where it is unknown.
+};
+
+/// Volumes side by side, each seen from above and from the side, on a grey scale of its own.
+struct Figure {
+  std::string title;
+  std::vector<std::vector<Panel>> rows{};
+  double gamma = 1;  ///< Below 1 it brings out faint light.
+
+  [[nodiscard]] std::string svg() const;
+};
+
+}  // namespace wavefold::cli

@@ -1,0 +1,113 @@
+#include "cli/job.hpp"
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/png.hpp"
+#include "core/devices.hpp"
+
+namespace wavefold::cli {
+
+Json json_of(const io::ImageInfo& info) {
+  Json voxel_size;
+  for (auto axis = 3 - info.volume_shape().size(); axis < 3 && std::ranges::max(info.voxel_size) > 0; ++axis) {
+    voxel_size.push_back(info.voxel_size.at(axis) > 0 ? Json(info.voxel_size.at(axis)) : Json());
+  }
+  return {{"shape", info.shape}, {"dtype", name_of(info.dtype)}, {"axes", info.axes}, {"voxel_size", voxel_size}};
+}
+
+Json json_of(const PlanInfo& info) {
+  return {{"device", info.device.name()}, {"path", info.path}, {"padded_shape", info.padded_shape}};
+}
+
+Job::Job() {
+  execution.warning = [this](const std::string& message) { warn(message); };
+}
+
+void Job::declare_image_options(Arguments& arguments) {
+  arguments.heading("The image");
+  arguments.option("--voxel-size", "Z,Y,X", "Replaces the file's, as in 300nm,130nm,130nm", voxel_size_, voxel_size_from);
+  arguments.option("--axes", "LETTERS", "Replaces the file's, as in TYX for a stack that is a movie",
+                   open_options_.axes, std::identity{});
+  arguments.option("--series", "N", "Which image of an OME-TIFF with several, from 0", open_options_.series, index_from);
+}
+
+void Job::declare_execution(Arguments& arguments) {
+  arguments.heading("Where it runs");
+  arguments.option("--device", "NAME", "auto (a GPU if one works), cpu, cuda or cuda:N", execution.device, Device::parse);
+  arguments.option("--threads", "N", "By default every usable core", execution.threads,
+                   [](std::string_view text) { return resolve_threads(index_from(text)); });
+}
+
+void Job::declare_output(Arguments& arguments) {
+  arguments.option("--output,-o", "FILE", "The result: .tif (for ImageJ), .ome.tif or .npy", output, path_from,
+                   Arguments::Count::required);
+}
+
+void Job::declare_reporting(Arguments& arguments, bool draws) {
+  arguments.heading("Reporting");
+  if (draws) {
+    arguments.option("--plot", "FILE.svg", "Draws maximum projections", plot_path, [](std::string_view text) {
+      require(lowercase(Path(text).extension().string()) == ".svg", "a name that ends in .svg is needed, not \"", text, "\"");
+      return Path(text);
+    });
+    arguments.flag("--overwrite", "Replaces outputs that exist; an input is never replaced", overwrite);
+  }
+  arguments.flag("--json", "Prints the result and the settings as one JSON object", json_);
+  arguments.flag("--quiet,-q", "Shows no progress", quiet_);
+}
+
+std::unique_ptr<io::Reader> Job::open(const Path& path, io::OpenOptions options) {
+  options.warning = execution.warning;
+  auto reader = io::open(path, options);
+  inputs_.push_back(path);
+  inputs_.insert(inputs_.end(), reader->files().begin(), reader->files().end());
+  return reader;
+}
+
+io::ImageInfo Job::calibrated(io::ImageInfo info) const {
+  for (std::size_t axis = 0; voxel_size_ && axis < 3; ++axis) {
+    if (voxel_size_->at(axis) > 0) info.voxel_size.at(axis) = voxel_size_->at(axis);
+  }
+  return info;
+}
+
+void Job::require_not_an_input(const Path& path) const {
+  std::error_code absent;
+  const auto is_same = [&](const Path& input) { return std::filesystem::equivalent(path, input, absent); };
+  if (std::ranges::any_of(inputs_, is_same)) io::fail(path, "it is an input, which an output never replaces");
+}
+
+io::Writer Job::start_output(const io::ImageInfo& info) {
+  require_not_an_input(output);
+  start_plot();
+  return {output, info, overwrite};
+}
+
+void Job::start_plot() {
+  if (plot_path.empty() || plot_file_) return;
+  if (const std::string reason = png_unavailable_reason(); !reason.empty()) io::fail(plot_path, reason);
+  require_not_an_input(plot_path);
+  plot_file_.emplace(plot_path, overwrite);
+}
+
+void Job::plot(const Figure& figure) {
+  if (!plot_file_) return;
+  const std::string svg = figure.svg();
+  plot_file_->write(0, svg.data(), std::ssize(svg));
+  plot_file_->commit();
+}
+
+void Job::warn(const std::string& message) {
+  const std::scoped_lock lock(warnings_mutex_);
+  if (warnings_.insert(message).second) print_notice("warning: " + message);
+}
+
+void Job::finish(Json report, const std::string& summary) {
+  if (!plot_path.empty()) report["plot"] = plot_path.string();
+  if (!warnings_.empty()) report["warnings"] = warnings_;
+  std::cout << (json_ ? report.dump(-1, ' ', false, Json::error_handler_t::replace) : summary) << '\n';
+  if (!std::cout.flush()) throw FileError("cannot write to the standard output");
+}
+
+}  // namespace wavefold::cli

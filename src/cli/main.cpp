@@ -1,0 +1,50 @@
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "cli/commands.hpp"
+#include "cli/progress.hpp"
+#include "io/file.hpp"
+
+namespace {
+
+using namespace wavefold::cli;
+
+/// One thread takes the signals that end a job, so that Ctrl-C is prompt whatever the others are doing.
+void end_on_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);  // nohup has it ignored
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes then gives an ordinary error
+  std::thread([signals] {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    wavefold::io::PendingFile::abandon_all();
+    print_notice("interrupted");
+    std::_Exit(128 + signal);
+  }).detach();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    end_on_signals();
+    dispatch(argc, argv,
+             {demo_command(), devices_command(), info_command(), psf_command(), convolve_command(), deconvolve_command()});
+    return 0;
+  } catch (const UsageError& error) {
+    print_notice(error.what());
+    return 2;
+  } catch (const std::bad_alloc&) {
+    print_notice("out of memory");
+  } catch (const std::exception& error) {
+    print_notice(error.what());
+  }
+  return 1;
+}

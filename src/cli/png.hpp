@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace wavefold::cli {
+
+/// Why this build cannot draw; empty if it can.
+std::string png_unavailable_reason();
+
+/// A data: address that holds a grey picture as PNG.
+std::string png_address(const std::vector<std::uint8_t>& pixels, int height, int width);
+
+}  // namespace wavefold::cli

@@ -1,0 +1,96 @@
+#include "io/axes.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/devices.hpp"
+
+namespace wavefold::io {
+
+constexpr std::string_view kLetters = "TCZYX";
+
+std::int64_t ImageInfo::size(char axis) const {
+  const auto at = axes.find(axis);
+  return at == std::string::npos ? 1 : shape.at(at);
+}
+
+Shape ImageInfo::volume_shape() const {
+  if (axes.find('Z') != std::string::npos) return {size('Z'), size('Y'), size('X')};
+  return axes.find('Y') != std::string::npos ? Shape{size('Y'), size('X')} : Shape{size('X')};
+}
+
+std::vector<double> ImageInfo::volume_voxel_size() const {
+  std::vector<double> sizes(voxel_size.end() - std::ssize(volume_shape()), voxel_size.end());
+  if (std::ranges::min(sizes) <= 0) sizes.clear();
+  return sizes;
+}
+
+void check_axes(const ImageInfo& info, const Path& path) {
+  const std::string& axes = info.axes;
+  if (axes.size() != info.shape.size()) {
+    fail(path, "it has ", info.shape.size(), " axes (shape ", shape_text(info.shape), "), but \"", axes, "\" names ",
+         axes.size());
+  }
+  const auto is_known = [&](char axis) {
+    return kLetters.find(axis) != std::string::npos && std::ranges::count(axes, axis) == 1;
+  };
+  if (!std::ranges::all_of(axes, is_known) || axes.find('X') == std::string::npos) {
+    fail(path, "the axes must be distinct letters of ", kLetters, " with X among them, not \"", axes, "\"");
+  }
+  if (element_count(info.shape) == 0) fail(path, "the image is empty (shape ", shape_text(info.shape), ")");
+}
+
+void name_axes(ImageInfo& info, const Path& path, const OpenOptions& options) {
+  const std::size_t count = info.shape.size();
+  if (count == 0 || count > kLetters.size()) fail(path, "it has ", count, " axes, but an image has 1 to 5");
+  if (!options.axes.empty()) {
+    info.axes = options.axes;
+    for (char& axis : info.axes) axis = static_cast<char>(std::toupper(static_cast<unsigned char>(axis)));
+  } else if (info.axes.empty()) {
+    info.axes = kLetters.substr(kLetters.size() - count);
+    if (count > 3) {
+      warn(options.warning, concat(path.string(), " does not name its axes, so its shape ", shape_text(info.shape),
+                                   " is taken as ", info.axes));
+    }
+  }
+  check_axes(info, path);
+  if (std::ssize(info.channel_names) != info.size('C')) info.channel_names.clear();
+}
+
+ImageInfo reordered(ImageInfo info, std::string_view order) {
+  Shape shape;
+  std::string axes;
+  for (const char axis : order) {
+    if (info.size(axis) == 1 && axis != 'Y' && axis != 'X') continue;
+    shape.push_back(info.size(axis));
+    axes += axis;
+  }
+  info.shape = shape;
+  info.axes = axes;
+  return info;
+}
+
+Shape contiguous_strides(const Shape& shape) { return ArrayView(nullptr, DType::uint8, shape).strides; }
+
+std::int64_t stride_of(char axis, std::string_view axes, const Shape& strides) {
+  const auto at = axes.find(axis);
+  return at == std::string::npos ? 0 : strides[at];
+}
+
+Box checked_box(const ImageInfo& info, VolumeIndex volume, Box box) {
+  require(volume.time >= 0 && volume.time < info.size('T') && volume.channel >= 0 && volume.channel < info.size('C'),
+          "there is no time point ", volume.time, " of channel ", volume.channel, " in a ", info.axes,
+          " image of shape ", shape_text(info.shape));
+  const Shape shape = info.volume_shape();
+  bool inside = box.origin.size() == shape.size() && box.shape.size() == shape.size();
+  for (std::size_t axis = 0; inside && axis < shape.size(); ++axis) {
+    inside = box.origin[axis] >= 0 && box.shape[axis] > 0 && box.shape[axis] <= shape[axis] - box.origin[axis];
+  }
+  require(inside, "a box of ", shape_text(box.shape), " at ", shape_text(box.origin),
+          " does not lie in a volume of ", shape_text(shape));
+  box.origin.insert(box.origin.begin(), 3 - shape.size(), 0);
+  box.shape.insert(box.shape.begin(), 3 - shape.size(), 1);
+  return box;
+}
+
+}  // namespace wavefold::io

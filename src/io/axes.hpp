@@ -1,0 +1,31 @@
+#pragma once
+
+// Naming a file's axes, and finding a voxel among them.
+
+#include <string_view>
+
+#include "io/file.hpp"
+#include "wavefold/io.hpp"
+
+namespace wavefold::io {
+
+/// Throws unless the axes are distinct known letters that fit a shape with voxels in it.
+void check_axes(const ImageInfo& info, const Path& path);
+
+/// Gives the image the letters of `options`, if there are any. An image with none of its own is taken as the
+/// end of TCZYX, with a warning if it has more than a volume's axes.
+void name_axes(ImageInfo& info, const Path& path, const OpenOptions& options);
+
+/// The same image with its axes in `order`, which has all five letters; T, C and Z are dropped at length 1.
+ImageInfo reordered(ImageInfo info, std::string_view order);
+
+/// The strides of a contiguous array in C order.
+Shape contiguous_strides(const Shape& shape);
+
+/// The stride of the axis with this letter; 0 if there is none.
+std::int64_t stride_of(char axis, std::string_view axes, const Shape& strides);
+
+/// The box with three axes. Throws unless it, and the volume, lie inside the image.
+Box checked_box(const ImageInfo& info, VolumeIndex volume, Box box);
+
+}  // namespace wavefold::io

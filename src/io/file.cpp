@@ -1,0 +1,122 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <mutex>
+#include <random>
+#include <set>
+#include <system_error>
+
+namespace wavefold::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+struct Unfinished {
+  std::mutex mutex;
+  std::set<Path> files;
+};
+
+Unfinished& unfinished() {
+  static auto* kept = new Unfinished;  // never destroyed: a signal may come while the process exits
+  return *kept;
+}
+
+}  // namespace
+
+File::File(const Path& path) : path_(path), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) fail(path_, "cannot open: ", last_error());
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+std::int64_t File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail(path_, "cannot read: ", last_error());
+  return status.st_size;
+}
+
+void File::require_size(std::int64_t bytes) const {
+  if (size() < bytes) fail(path_, "the file is truncated: it has ", size(), " bytes, but needs at least ", bytes);
+}
+
+void File::read(std::int64_t offset, void* to, std::int64_t bytes) const {
+  for (std::int64_t done = 0; done < bytes;) {
+    const auto count = pread(descriptor_, static_cast<std::byte*>(to) + done, bytes - done, offset + done);
+    if (count < 0 && errno != EINTR) fail(path_, "cannot read: ", last_error());
+    if (count == 0) require_size(offset + bytes);
+    done += std::max<std::int64_t>(count, 0);
+  }
+}
+
+std::string File::head(std::int64_t bytes) const {
+  std::string text(std::min(bytes, size()), '\0');
+  read(0, text.data(), std::ssize(text));
+  return text;
+}
+
+void File::write(std::int64_t offset, const void* from, std::int64_t bytes) const {
+  for (std::int64_t done = 0; done < bytes;) {
+    const auto count = pwrite(descriptor_, static_cast<const std::byte*>(from) + done, bytes - done, offset + done);
+    if (count < 0 && errno != EINTR) fail(path_, "cannot write: ", last_error());
+    done += std::max<std::int64_t>(count, 0);
+  }
+}
+
+PendingFile::PendingFile(const Path& path, bool overwrite) : overwrite_(overwrite) {
+  path_ = path;
+  std::error_code error;
+  target_ = fs::weakly_canonical(fs::absolute(path), error);
+  if (error) fail(path_, "cannot write: ", error.message());
+  require_replaceable();
+  hidden_ = target_.parent_path() / concat(".wavefold-", getpid(), "-", std::random_device{}(), ".part");
+  const std::scoped_lock lock(unfinished().mutex);
+  descriptor_ = ::open(hidden_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) fail(path_, "cannot write in the folder ", target_.parent_path().string(), ": ", last_error());
+  unfinished().files.insert(hidden_);
+}
+
+PendingFile::~PendingFile() {
+  const std::scoped_lock lock(unfinished().mutex);
+  if (unfinished().files.erase(hidden_) > 0) unlink(hidden_.c_str());
+}
+
+void PendingFile::require_replaceable() const {
+  if (!fs::exists(target_)) return;
+  if (!fs::is_regular_file(target_)) fail(path_, "cannot write: it exists, and is not a plain file");
+  if (!overwrite_) fail(path_, "the file exists; --overwrite replaces it");
+  if (access(target_.c_str(), W_OK) != 0) fail(path_, "cannot write: ", last_error());
+}
+
+void PendingFile::resize(std::int64_t bytes) const {
+  std::error_code unknown;
+  const fs::space_info disk = fs::space(hidden_, unknown);
+  if (disk.capacity > 0 && disk.available < static_cast<std::uintmax_t>(bytes)) {
+    fail(path_, "it needs ", bytes_text(static_cast<double>(bytes)), ", but its disk has only ",
+         bytes_text(static_cast<double>(disk.available)), " free");
+  }
+  if (ftruncate(descriptor_, bytes) != 0) fail(path_, "cannot write: ", last_error());
+}
+
+void PendingFile::commit() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail(path_, "cannot write: ", last_error());
+  const std::scoped_lock lock(unfinished().mutex);
+  require_replaceable();
+  if (rename(hidden_.c_str(), target_.c_str()) != 0) fail(path_, "cannot write: ", last_error());
+  unfinished().files.erase(hidden_);
+}
+
+void PendingFile::abandon_all() {
+  unfinished().mutex.lock();
+  for (const Path& file : unfinished().files) unlink(file.c_str());
+}
+
+}  // namespace wavefold::io

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "core/text.hpp"
+
+namespace wavefold::io {
+
+using Path = std::filesystem::path;
+
+/// Throws a `FileError` that starts with the path.
+template <class... Parts>
+[[noreturn]] void fail(const Path& path, const Parts&... parts) {
+  throw FileError(concat(path.string(), ": ", parts...));
+}
+
+/// An open file. Several threads may read and write it at once.
+class File {
+ public:
+  /// Opens it for reading.
+  explicit File(const Path& path);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  /// The name for messages.
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] std::int64_t size() const;
+  /// Throws unless the file holds `bytes` bytes.
+  void require_size(std::int64_t bytes) const;
+  void read(std::int64_t offset, void* to, std::int64_t bytes) const;
+  /// The first `bytes` bytes, or all of a shorter file.
+  [[nodiscard]] std::string head(std::int64_t bytes) const;
+  void write(std::int64_t offset, const void* from, std::int64_t bytes) const;
+
+ protected:
+  File() = default;
+
+  Path path_;
+  int descriptor_ = -1;
+};
+
+/// A new file that has a hidden name until it is whole.
+class PendingFile : public File {
+ public:
+  /// Throws if the file could not be written, or exists and `overwrite` is not set.
+  PendingFile(const Path& path, bool overwrite);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  /// Throws if the disk has no room for that.
+  void resize(std::int64_t bytes) const;
+  void commit();
+
+  /// Removes every unfinished file, and stops others from starting or finishing: the process must then end.
+  static void abandon_all();
+
+ private:
+  void require_replaceable() const;
+
+  bool overwrite_;
+  Path target_;  ///< With links followed.
+  Path hidden_;
+};
+
+}  // namespace wavefold::io

@@ -1,0 +1,83 @@
+// ImageJ's description: lines of key=value.
+
+#include <cmath>
+
+#include "core/devices.hpp"
+#include "io/literals.hpp"
+#include "io/tiff/stack.hpp"
+
+namespace wavefold::io::tiff {
+namespace {
+
+class Description {
+ public:
+  explicit Description(const Contents& contents) : contents_(contents) {}
+
+  [[nodiscard]] std::string_view text(std::string_view key, std::string_view absent = {}) const {
+    for (const std::string_view line : words_of(contents_.description, "\r\n")) {
+      if (line.starts_with(concat(key, '='))) return trimmed(line.substr(key.size() + 1));
+    }
+    return absent;
+  }
+
+  [[nodiscard]] std::int64_t count(std::string_view key, std::int64_t absent) const {
+    if (text(key).empty()) return absent;
+    const Shape sizes = sizes_in(text(key)).value_or(Shape{});
+    if (sizes.size() != 1 || sizes[0] < 1) fail(contents_.path, "its ImageJ header says ", key, "=", text(key));
+    return sizes[0];
+  }
+
+ private:
+  const Contents& contents_;
+};
+
+}  // namespace
+
+Stack imagej_axes(const Contents& contents, const OpenOptions& options) {
+  const Description description(contents);
+  const std::int64_t frames = description.count("frames", 1);
+  const std::int64_t channels = description.count("channels", 1);
+  const std::int64_t images = description.count("images", std::ssize(contents.pages));
+  const std::int64_t slices = description.count("slices", images / element_count({frames, channels}));
+  if (element_count({frames, slices, channels}) != images) {
+    fail(contents.path, "its ImageJ header says ", frames, " frames of ", slices, " slices of ", channels,
+         " channels, but there are ", images, " images");
+  }
+  Stack stack;
+  stack.add_axis('T', frames);
+  stack.add_axis('Z', slices);
+  stack.add_axis('C', channels);
+
+  const std::string_view unit = description.text("unit", "pixel");
+  if (!micrometers_per(unit) && !unit.starts_with("pixel") && !unit.empty()) {
+    warn(options.warning, concat(contents.path.string(), " has its voxel size in \"", unit, "\", which is ignored"));
+  }
+  const auto length = [&](double value, std::string_view unit_key) {
+    return std::isfinite(value) ? value * micrometers_per(description.text(unit_key, unit)).value_or(0) : 0;
+  };
+  // ImageJ leaves out a spacing of 1.
+  const double spacing = std::abs(number_in(description.text("spacing", slices > 1 ? "1" : "0")).value_or(0));
+  const auto [per_row, per_column] = contents.pixels_per_unit;
+  stack.info.voxel_size = {length(spacing, "zunit"), length(1 / per_row, "yunit"), length(1 / per_column, "unit")};
+  stack.info.frame_interval =
+      number_in(description.text("finterval")).value_or(0) * seconds_per(description.text("tunit", "s")).value_or(0);
+  return stack;
+}
+
+std::string imagej_description(const ImageInfo& info) {
+  std::string text = concat("ImageJ=1.11a\nimages=", info.size('T') * info.size('Z') * info.size('C'), "\n");
+  for (const auto& [key, axis] : {std::pair{"channels", 'C'}, {"slices", 'Z'}, {"frames", 'T'}}) {
+    if (info.size(axis) > 1) text += concat(key, "=", info.size(axis), "\n");
+  }
+  if (info.shape.size() > 3) text += "hyperstack=true\n";
+  if (info.size('C') > 1) text += "mode=composite\n";
+  if (info.voxel_size[2] > 0) {
+    text += "unit=um\n";
+    // A missing spacing would stand for 1 um, so an unknown one is written as 0.
+    if (info.size('Z') > 1 || info.voxel_size[0] > 0) text += concat("spacing=", exact_text(info.voxel_size[0]), "\n");
+  }
+  if (info.frame_interval > 0) text += concat("finterval=", exact_text(info.frame_interval), "\n");
+  return text;
+}
+
+}  // namespace wavefold::io::tiff

@@ -1,0 +1,138 @@
+#include "io/tiff/pages.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "core/memory.hpp"
+#include "io/tiff/handle.hpp"
+
+namespace wavefold::io::tiff {
+namespace {
+
+using std::uint16_t;
+using std::uint32_t;
+
+DType dtype_of_page(const Handle& tiff) {
+  const unsigned bits = tiff.field<uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  const auto kind = tiff.field<uint16_t>(TIFFTAG_SAMPLEFORMAT);
+  if (kind > SAMPLEFORMAT_VOID) fail(tiff.path(), "its samples are complex, but real numbers are needed");
+  const unsigned least = kind == SAMPLEFORMAT_IEEEFP ? 16 : 8;
+  if (!std::has_single_bit(bits) || bits < least || bits > 64) {
+    fail(tiff.path(), "its samples have ", bits, " bits, but 8, 16, 32 or 64 are needed");
+  }
+  if (kind == SAMPLEFORMAT_IEEEFP) return std::array{DType::float16, DType::float32, DType::float64}[bits / 32];
+  const DType narrowest = kind == SAMPLEFORMAT_INT ? DType::int8 : DType::uint8;
+  return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(bits / 8));
+}
+
+void require_decodable(const Handle& tiff, const File& file) {
+  const auto compression = tiff.field<uint16_t>(TIFFTAG_COMPRESSION);
+  if (TIFFIsCODECConfigured(compression) == 0) {
+    fail(tiff.path(), "this libtiff cannot decode compression scheme ", compression,
+         "; save the file uncompressed, or with Deflate or LZW");
+  }
+  if (tiff.field<uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR && compression != COMPRESSION_JPEG) {
+    fail(tiff.path(), "its colours are YCbCr, but grey or RGB is needed");
+  }
+  if (tiff.field<uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) {
+    fail(tiff.path(), "its pages have depth, but one page for each plane is needed");
+  }
+  const uint32_t chunks = TIFFIsTiled(tiff.get()) != 0 ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
+  double end = 0;
+  for (uint32_t chunk = 0; chunk < chunks; ++chunk) {
+    end = std::max(end, static_cast<double>(TIFFGetStrileOffset(tiff.get(), chunk)) +
+                            static_cast<double>(TIFFGetStrileByteCount(tiff.get(), chunk)));
+  }
+  file.require_size(static_cast<std::int64_t>(std::min(end, 0x1p62)));
+}
+
+/// How a page is cut into strips or tiles.
+struct Chunks {
+  bool tiled;
+  std::int64_t height;
+  std::int64_t width;
+  bool interleaved;
+
+  Chunks(const Handle& tiff, const PageFormat& format)
+      : tiled(TIFFIsTiled(tiff.get()) != 0),
+        height(tiled ? tiff.field<uint32_t>(TIFFTAG_TILELENGTH)
+                     : std::min<std::int64_t>(tiff.field<uint32_t>(TIFFTAG_ROWSPERSTRIP), format.height)),
+        width(tiled ? tiff.field<uint32_t>(TIFFTAG_TILEWIDTH) : format.width),
+        interleaved(tiff.field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG) {
+    tiff.check(height > 0 && width > 0);
+  }
+
+  /// Decodes the first `bytes` bytes of the chunk that holds pixel (y, x).
+  void decode(const Handle& tiff, std::int64_t y, std::int64_t x, int sample, void* to, std::int64_t bytes) const {
+    TIFF* file = tiff.get();
+    const auto plane = static_cast<uint16_t>(interleaved ? 0 : sample);
+    tiff.check(bytes == (tiled ? TIFFReadEncodedTile(file, TIFFComputeTile(file, x, y, 0, plane), to, bytes)
+                               : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, y, plane), to, bytes)));
+  }
+};
+
+}  // namespace
+
+std::string PageFormat::text() const {
+  return concat(height, "x", width, samples > 1 ? concat("x", samples) : "", " ", name_of(dtype));
+}
+
+Contents list_pages(const Path& path) {
+  const File file(path);
+  const Handle tiff = Handle::open(path, "rmc");  // not mapped, and with strips as they are stored
+  const bool raw = tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE && TIFFIsTiled(tiff.get()) == 0;
+  Contents contents{
+      .path = path,
+      .description = tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""),
+      .pixels_per_unit = {tiff.field<float>(TIFFTAG_YRESOLUTION), tiff.field<float>(TIFFTAG_XRESOLUTION)},
+      .unit_is_centimeter = tiff.field<uint16_t>(TIFFTAG_RESOLUTIONUNIT) == RESUNIT_CENTIMETER,
+      .swapped = TIFFIsByteSwapped(tiff.get()) != 0,
+      .raw_offset = raw ? static_cast<std::int64_t>(TIFFGetStrileOffset(tiff.get(), 0) & INT64_MAX >> 1) : 0};
+  for (bool more = true; more; more = tiff.next_directory()) {
+    Page& page = contents.pages.emplace_back();
+    page.directory = TIFFCurrentDirOffset(tiff.get());
+    page.is_thumbnail = contents.pages.size() > 1 && (tiff.field<uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0;
+    if (page.is_thumbnail) continue;
+    require_decodable(tiff, file);
+    page.format = {.height = tiff.field<uint32_t>(TIFFTAG_IMAGELENGTH),
+                   .width = tiff.field<uint32_t>(TIFFTAG_IMAGEWIDTH),
+                   .samples = tiff.field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL),
+                   .dtype = dtype_of_page(tiff)};
+  }
+  return contents;
+}
+
+void read_page(const Path& path, const Page& page, int sample, const Box& box, std::byte* out) {
+  const Handle tiff = Handle::open(path, "rmh");  // without the first directory
+  tiff.check(TIFFSetSubDirectory(tiff.get(), page.directory) == 1);
+  if (tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG) {
+    TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+  }
+  const Chunks chunks(tiff, page.format);
+  const std::int64_t element = size_of(page.format.dtype);
+  const std::int64_t pixel = element * (chunks.interleaved ? page.format.samples : 1);
+  const auto chunk = allocate(Device::cpu(), element_count({chunks.height, chunks.width, pixel}));
+  const auto* samples = static_cast<const std::byte*>(chunk.get()) + (chunks.interleaved ? sample * element : 0);
+
+  const std::int64_t top = box.origin[1];
+  const std::int64_t left = box.origin[2];
+  const std::int64_t bottom = top + box.shape[1];
+  const std::int64_t right = left + box.shape[2];
+  for (std::int64_t y = top / chunks.height * chunks.height; y < bottom; y += chunks.height) {
+    for (std::int64_t x = left / chunks.width * chunks.width; x < right; x += chunks.width) {
+      const std::int64_t stored_rows = chunks.tiled ? chunks.height : std::min(chunks.height, page.format.height - y);
+      chunks.decode(tiff, y, x, sample, chunk.get(), stored_rows * chunks.width * pixel);
+      const std::int64_t first = std::max(x, left);
+      const std::int64_t count = std::min(x + chunks.width, right) - first;
+      for (std::int64_t row = std::max(y, top); row < std::min(y + chunks.height, bottom); ++row) {
+        const std::byte* from = samples + ((row - y) * chunks.width + first - x) * pixel;
+        std::byte* to = out + ((row - top) * box.shape[2] + first - left) * element;
+        const std::int64_t run = pixel == element ? count : 1;
+        for (std::int64_t i = 0; i < count; i += run) std::memcpy(to + i * element, from + i * pixel, run * element);
+      }
+    }
+  }
+}
+
+}  // namespace wavefold::io::tiff

@@ -1,0 +1,47 @@
+#pragma once
+
+// The pages of a TIFF file: listing them, and decoding a part of one.
+
+#include <array>
+#include <vector>
+
+#include "io/file.hpp"
+#include "wavefold/array.hpp"
+
+namespace wavefold::io::tiff {
+
+struct PageFormat {
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  int samples = 1;  ///< Per pixel: 3 for RGB.
+  DType dtype = DType::uint8;
+
+  /// "24x32 uint16".
+  [[nodiscard]] std::string text() const;
+  friend bool operator==(const PageFormat&, const PageFormat&) = default;
+};
+
+struct Page {
+  std::uint64_t directory = 0;  ///< Its offset in the file.
+  PageFormat format;
+  bool is_thumbnail = false;
+};
+
+/// What a file's directories say. All but `pages` is of the first.
+struct Contents {
+  Path path;
+  std::vector<Page> pages{};
+  std::string description{};
+  std::array<double, 2> pixels_per_unit{};  ///< (y, x); 0 if absent.
+  bool unit_is_centimeter = false;
+  bool swapped = false;
+  std::int64_t raw_offset = 0;  ///< Of the voxels, if they are uncompressed and in strips; else 0.
+};
+
+/// Throws if a page lies beyond the end of the file, or is of a kind that cannot be decoded.
+Contents list_pages(const Path& path);
+
+/// Decodes one sample of the rectangle that the last two axes of `box` name into contiguous memory.
+void read_page(const Path& path, const Page& page, int sample, const Box& box, std::byte* out);
+
+}  // namespace wavefold::io::tiff
