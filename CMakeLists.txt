@@ -5,7 +5,7 @@ set(WAVEFOLD_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO (i
 option(WAVEFOLD_PYTHON "Build the Python module" OFF)
 option(WAVEFOLD_TESTS "Build the C++ tests" OFF)
 option(WAVEFOLD_BENCH "Build the benchmark's peers" OFF)
-option(WAVEFOLD_WERROR "Treat compiler warnings as errors" OFF)
+option(WAVEFOLD_WERROR "Treat compiler warnings as errors" $ENV{WAVEFOLD_WERROR})
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

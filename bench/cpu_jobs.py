@@ -34,7 +34,9 @@ def cpu_rl_step() -> Iterator[Timing]:
         bandwidth = peer.host_bandwidth(threads)
         for shape in ((128, 256, 256), (120, 360, 360)):
             image, placed = random_counts(shape).astype(np.float32), centered_at_origin(psf, shape)
-            plan = wf.Deconvolver(shape, psf, iterations=iterations, device="cpu", threads=threads, **PLAIN_CIRCULAR)
+            plan = wf.Deconvolver(
+                shape, psf, iterations=iterations, device="cpu", threads=threads, **PLAIN_CIRCULAR
+            )
             ours, theirs = [], []
             for _ in range(3):
                 result, seconds = iteration_seconds(plan, image)

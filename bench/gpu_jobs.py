@@ -47,7 +47,9 @@ def _finished(work: Callable[[], object]) -> Callable[[], object]:
 def _bandwidth() -> float:
     source = _torch().rand(1 << 29, device="cuda")
     target = source.clone()
-    return float(20 * source.nbytes / median_seconds(_finished(lambda: [target.copy_(source) for _ in range(10)]), 5))
+    return float(
+        20 * source.nbytes / median_seconds(_finished(lambda: [target.copy_(source) for _ in range(10)]), 5)
+    )
 
 
 def rl_step() -> Iterator[Timing]:
@@ -97,7 +99,9 @@ def _torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any]
     """Make the same algorithm in PyTorch. Its spectra, gain and pinned result are made beforehand."""
     torch = _torch()
     inner = tuple(slice(size) for size in image.shape)
-    transfer = torch.fft.rfftn(torch.from_numpy(centered_at_origin(psf, grid)).cuda(), norm="forward").contiguous()
+    transfer = torch.fft.rfftn(
+        torch.from_numpy(centered_at_origin(psf, grid)).cuda(), norm="forward"
+    ).contiguous()
     adjoint = transfer.conj().resolve_conj()
 
     def filtered(volume: Any, spectrum: Any) -> Any:
@@ -123,7 +127,9 @@ def _torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any]
         data[inner] = torch.from_numpy(image).cuda()
         x = y = data[inner].mean().expand(grid).contiguous()
         for momentum in momenta:
-            x, y = update(x, y.view(grid), filtered(ratio(data, filtered(y, transfer)), adjoint), momentum.clone())
+            x, y = update(
+                x, y.view(grid), filtered(ratio(data, filtered(y, transfer)), adjoint), momentum.clone()
+            )
         return result.copy_(x[inner]).numpy()
 
     return job

@@ -38,7 +38,9 @@ def table_row(job: str, timing: Timing) -> str:
 def main() -> int:
     """Return 1 if a check fails, or a job that was asked for by name cannot run."""
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)}; by default all that can run")
+    parser.add_argument(
+        "jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)}; by default all that can run"
+    )
     asked = parser.parse_args().jobs
     if unknown := set(asked) - set(JOBS):
         parser.error(f"unknown job {unknown.pop()}; choose from {', '.join(JOBS)}")
@@ -54,7 +56,9 @@ def main() -> int:
                     continue
                 print(table_row(job, result), flush=True)
                 if not result.difference < LARGEST_DIFFERENCE:
-                    notes.append((job, Note(f"{result.case}: the result differs from the peer's", passed=False)))
+                    notes.append(
+                        (job, Note(f"{result.case}: the result differs from the peer's", passed=False))
+                    )
         except UnavailableError as reason:
             notes.append((job, Note(f"skipped: {reason}", passed=not asked)))
     print()

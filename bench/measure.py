@@ -62,7 +62,7 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
 
 
 def iteration_seconds(plan: wf.Deconvolver, image: Any) -> tuple[Any, list[float]]:
-    """Run a plan, and time its iterations. The first two and the last differ from the rest, and are left out."""
+    """Run a plan, and time its iterations. The first two and the last differ, and are left out."""
     stamps: list[float] = []
     result = plan(image, progress=lambda *_: stamps.append(time.perf_counter()))
     return result, np.diff(stamps)[1:-1].tolist()
@@ -91,4 +91,6 @@ def centered_at_origin(psf: NDArray[np.float32], shape: tuple[int, ...]) -> NDAr
 
 def relative_difference(result: NDArray[np.float32], expected: NDArray[np.float32]) -> float:
     """Give the L2 norm of the difference over that of the expected array."""
-    return float(np.sqrt(np.square(result - expected).sum(dtype=float) / np.square(expected).sum(dtype=float)))
+    return float(
+        np.sqrt(np.square(result - expected).sum(dtype=float) / np.square(expected).sum(dtype=float))
+    )

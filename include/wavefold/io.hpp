@@ -70,8 +70,9 @@ struct OpenOptions {
 /// Opens a .npy file, a TIFF file, or a folder of TIFF planes. Throws a `FileError` if it is cut short.
 std::unique_ptr<Reader> open(const std::filesystem::path& path, const OpenOptions& options = {});
 
-/// Makes an image file, in the format that its extension names: .npy, .tif (for ImageJ) or .ome.tif. Parts are
-/// written in any order, from any number of threads. The file appears at `commit`, and without it not at all.
+/// Makes an image file, in the format that its extension names: .npy, .tif (for ImageJ) or .ome.tif. Parts
+/// are written in any order, from any number of threads. The file appears at `commit`, and without it not at
+/// all.
 class Writer {
  public:
   Writer(const std::filesystem::path& path, const ImageInfo& info, bool overwrite = false);

@@ -46,7 +46,8 @@ void dispatch(int argc, char** argv, const std::vector<CommandEntry>& commands) 
     return;
   } catch (const CLI::ParseError& error) {
     const auto chosen = program.get_subcommands();
-    throw UsageError(concat(error.what(), "; see wavefold ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help"));
+    throw UsageError(
+        concat(error.what(), "; see wavefold ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help"));
   }
   for (std::size_t i = 0; i < commands.size(); ++i) {
     if (program.got_subcommand(commands[i].name)) return declared[i]->run();

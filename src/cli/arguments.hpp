@@ -42,15 +42,18 @@ class Arguments {
 
   /// Sets `target` to `parse(value)`.
   template <class Target, class Parse>
-  void option(const std::string& names, const std::string& value_name, const std::string& help, Target& target,
-              Parse parse, Count count = Count::optional) {
-    add(names, value_name, help, [&target, parse](const std::string& value) { target = parse(value); }, count);
+  void option(const std::string& names, const std::string& value_name, const std::string& help,
+              Target& target, Parse parse, Count count = Count::optional) {
+    add(
+        names, value_name, help, [&target, parse](const std::string& value) { target = parse(value); },
+        count);
   }
 
   /// Sets `target` to one of `choices` (see "core/choices.hpp").
   template <class Target, class Choices>
   void choice(const std::string& names, const std::string& remark, Target& target, const Choices& choices) {
-    option(names, "NAME", choices.list() + remark, target, [&](const std::string& name) { return choices.parse(name); });
+    option(names, "NAME", choices.list() + remark, target,
+           [&](const std::string& name) { return choices.parse(name); });
   }
 
  private:

@@ -12,7 +12,8 @@ using deconvolution::kConvolutionBoundaries;
 class Convolve final : public Command {
  public:
   explicit Convolve(Arguments& arguments) : series_(job_, arguments) {
-    declare_paths(arguments, "--kernel", "It is not normalised. Repeat it to give each channel its own", kernel_paths_);
+    declare_paths(arguments, "--kernel", "It is not normalised. Repeat it to give each channel its own",
+                  kernel_paths_);
     arguments.choice("--boundary", "; by default mirror", options_.boundary, kConvolutionBoundaries);
     job_.declare_image_options(arguments);
     series_.declare_storage(arguments);
@@ -29,7 +30,8 @@ class Convolve final : public Command {
     }
     PlanInfo chosen;
     Json report = series_.run("convolving", [&](std::int64_t channel) -> VolumeWork {
-      const auto plan = std::make_shared<Convolver>(image.volume_shape(), kernels[channel].taps, options_, job_.execution);
+      const auto plan =
+          std::make_shared<Convolver>(image.volume_shape(), kernels[channel].taps, options_, job_.execution);
       chosen = plan->info();
       return [plan](const ArrayView& volume, const OutputView& out, const ProgressCallback& progress) {
         plan->run(volume, out);

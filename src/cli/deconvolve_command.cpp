@@ -25,8 +25,10 @@ Json settings_of(const DeconvolveOptions& options) {
                 {"tolerance", options.tolerance},
                 {"total_variation", options.total_variation},
                 {"floor", json_of(options.floor)}};
-  if (const auto& [alpha, beta, order] = options.wiener_butterworth; options.back_projector != BackProjector::matched) {
-    settings.update({{"wiener_alpha", alpha}, {"butterworth_beta", json_of(beta)}, {"butterworth_order", order}});
+  if (const auto& [alpha, beta, order] = options.wiener_butterworth;
+      options.back_projector != BackProjector::matched) {
+    settings.update(
+        {{"wiener_alpha", alpha}, {"butterworth_beta", json_of(beta)}, {"butterworth_order", order}});
   }
   return settings;
 }
@@ -34,8 +36,10 @@ Json settings_of(const DeconvolveOptions& options) {
 class Deconvolve final : public Command {
  public:
   explicit Deconvolve(Arguments& arguments) : series_(job_, arguments) {
-    declare_paths(arguments, "--psf", "Repeat it to give each channel its own. Or describe a model, below", psf_paths_);
-    arguments.flag("--prepare-psf", "The PSF is a raw bead: clean it up, centre it and resample it", prepares_);
+    declare_paths(arguments, "--psf", "Repeat it to give each channel its own. Or describe a model, below",
+                  psf_paths_);
+    arguments.flag("--prepare-psf", "The PSF is a raw bead: clean it up, centre it and resample it",
+                   prepares_);
     model_.declare(arguments, "--psf-");
     declare_method(arguments);
     job_.declare_image_options(arguments);
@@ -55,7 +59,8 @@ class Deconvolve final : public Command {
     const io::ImageInfo& image = series_.open();
     const std::vector<NamedKernel> psfs = choose_psfs(image);
     if (backgrounds_.size() != 1 && std::ssize(backgrounds_) != image.size('C')) {
-      throw UsageError(concat("--background has ", backgrounds_.size(), " values, but there are ", image.size('C'), " channels"));
+      throw UsageError(concat("--background has ", backgrounds_.size(), " values, but there are ",
+                              image.size('C'), " channels"));
     }
     options_.voxel_size = image.volume_voxel_size();
     options_ = settle(options_, image.volume_shape().size());
@@ -64,7 +69,8 @@ class Deconvolve final : public Command {
     Json iterations_run = Json::array();
     Json report = series_.run("deconvolving", [&](std::int64_t channel) -> VolumeWork {
       options_.background = backgrounds_[channel % backgrounds_.size()];
-      const auto plan = std::make_shared<Deconvolver>(image.volume_shape(), psfs[channel].taps, options_, job_.execution);
+      const auto plan =
+          std::make_shared<Deconvolver>(image.volume_shape(), psfs[channel].taps, options_, job_.execution);
       chosen = plan->info();
       return [&, plan](const ArrayView& volume, const OutputView& out, const ProgressCallback& progress) {
         iterations_run.push_back(plan->run(volume, out, progress).iterations);
@@ -77,27 +83,31 @@ class Deconvolve final : public Command {
     report["background"] = backgrounds_.size() == 1 ? Json(backgrounds_[0]) : Json(backgrounds_);
     report["iterations_run"] = iterations_run;
     job_.finish(report, concat(summary_of(job_, image.shape, chosen), ", after ",
-                               std::max_element(iterations_run.begin(), iterations_run.end())->get<int>(), " iterations"));
+                               std::max_element(iterations_run.begin(), iterations_run.end())->get<int>(),
+                               " iterations"));
   }
 
  private:
   void declare_method(Arguments& arguments) {
     arguments.heading("Richardson-Lucy");
-    arguments.option("--iterations", "N", "By default 25; 5 with wiener_butterworth; at most 250 with --tolerance",
+    arguments.option("--iterations", "N",
+                     "By default 25; 5 with wiener_butterworth; at most 250 with --tolerance",
                      options_.iterations, count_from);
     arguments.choice("--boundary", "; by default free", options_.boundary, kDeconvolutionBoundaries);
     arguments.choice("--acceleration", "", options_.acceleration, kAccelerations);
-    arguments.option("--background", "NUMBER,...", "The camera's offset, for all channels or for each", backgrounds_,
-                     list_of(non_negative_from));
+    arguments.option("--background", "NUMBER,...", "The camera's offset, for all channels or for each",
+                     backgrounds_, list_of(non_negative_from));
     arguments.option("--tolerance", "FRACTION", "Stops once the I-divergence changes by less, as in 0.02",
                      options_.tolerance, non_negative_from);
-    arguments.option("--total-variation", "WEIGHT", "Smooths flat regions; 0.002 is usual", options_.total_variation,
-                     non_negative_from);
+    arguments.option("--total-variation", "WEIGHT", "Smooths flat regions; 0.002 is usual",
+                     options_.total_variation, non_negative_from);
     arguments.choice("--start", ": the first estimate", options_.start, kStarts);
-    arguments.option("--floor", "NUMBER", "The estimate's least value; by default 1e-6", options_.floor, non_negative_from);
+    arguments.option("--floor", "NUMBER", "The estimate's least value; by default 1e-6", options_.floor,
+                     non_negative_from);
     arguments.choice("--back-projector", " (faster, noisier)", options_.back_projector, kBackProjectors);
     auto& [alpha, beta, order] = options_.wiener_butterworth;
-    arguments.option("--wiener-alpha", "NUMBER", "Smaller is sharper and noisier; by default 0.05", alpha, positive_from);
+    arguments.option("--wiener-alpha", "NUMBER", "Smaller is sharper and noisier; by default 0.05", alpha,
+                     positive_from);
     arguments.option("--butterworth-beta", "NUMBER", "The gain at the resolution limit", beta, positive_from);
     arguments.option("--butterworth-order", "N", "By default 10", order, count_from);
   }
@@ -105,9 +115,9 @@ class Deconvolve final : public Command {
   /// One for each channel, all checked before any work starts.
   std::vector<NamedKernel> choose_psfs(const io::ImageInfo& image) {
     const std::vector<double> voxel_size = image.volume_voxel_size();
-    std::vector<NamedKernel> psfs = psf_paths_.empty()
-                                        ? model_.make(voxel_size, image.volume_shape(), job_.execution.threads)
-                                        : read_kernels(job_, psf_paths_);
+    std::vector<NamedKernel> psfs =
+        psf_paths_.empty() ? model_.make(voxel_size, image.volume_shape(), job_.execution.threads)
+                           : read_kernels(job_, psf_paths_);
     const std::size_t given = psfs.size();
     psfs = for_each_channel(std::move(psfs), image, "PSF");
     if (given < psfs.size()) job_.warn(concat("one PSF serves all ", psfs.size(), " channels"));
@@ -117,8 +127,9 @@ class Deconvolve final : public Command {
         if (!psf.voxel_size.empty()) options.target_voxel_size = voxel_size;
         psf.taps = about(psf.name, [&] { return psf::prepare(psf.taps, options); });
       } else if (differ(psf.voxel_size, voxel_size)) {
-        job_.warn(concat(psf.name, " has voxels of ", voxel_size_text(psf.voxel_size), ", but the image's are ",
-                         voxel_size_text(voxel_size), "; --prepare-psf resamples it"));
+        job_.warn(concat(psf.name, " has voxels of ", voxel_size_text(psf.voxel_size),
+                         ", but the image's are ", voxel_size_text(voxel_size),
+                         "; --prepare-psf resamples it"));
       }
       about(psf.name, [&] { return unit_psf(psf.taps); });
     }
@@ -138,7 +149,8 @@ class Deconvolve final : public Command {
 
 CommandEntry deconvolve_command() {
   return {"deconvolve", "Deconvolve every channel and time point of an image by Richardson-Lucy",
-          "wavefold deconvolve wavefold-demo/blurred.tif --na 1.2 --wavelength 520nm --immersion-index 1.33 -o sharp.tif",
+          "wavefold deconvolve wavefold-demo/blurred.tif --na 1.2 --wavelength 520nm --immersion-index 1.33 "
+          "-o sharp.tif",
           make_command<Deconvolve>};
 }
 

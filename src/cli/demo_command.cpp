@@ -28,8 +28,10 @@ class Specimen {
     std::fill_n(voxels_.data(), voxels_.size(), 20.0F);
     add_shell({4.8, 7.4, 7.9}, 2.4, 30);
     for (int i = 0; i < 14; ++i) add_filament(2 * std::numbers::pi * (i + uniform(0, 0.8)) / 14);
-    for (int i = 0; i < 16; ++i) add_shell({uniform(2.5, 7), uniform(1, 14), uniform(1, 14)}, uniform(0.25, 0.5), 150);
-    for (int i = 0; i < 30; ++i) add_spot({uniform(2.5, 7), uniform(1, 14), uniform(1, 14)}, uniform(2000, 4000));
+    for (int i = 0; i < 16; ++i)
+      add_shell({uniform(2.5, 7), uniform(1, 14), uniform(1, 14)}, uniform(0.25, 0.5), 150);
+    for (int i = 0; i < 30; ++i)
+      add_spot({uniform(2.5, 7), uniform(1, 14), uniform(1, 14)}, uniform(2000, 4000));
   }
 
   [[nodiscard]] const Array& voxels() const { return voxels_; }
@@ -48,13 +50,18 @@ class Specimen {
   void add_spot(Point at, double peak) {
     constexpr Point kSigma{.z = 0.24, .y = 0.09, .x = 0.09};
     constexpr Point kVoxel{kVoxelSize[0], kVoxelSize[1], kVoxelSize[2]};
-    const auto first = per_axis([](double position, double size) { return static_cast<int>(position / size) - 3; }, at, kVoxel);
+    const auto first = per_axis(
+        [](double position, double size) { return static_cast<int>(position / size) - 3; }, at, kVoxel);
     deconvolution::for_each_index({8, 8, 8}, [&](int k, int j, int i) {
       const engine::Extent voxel{first.z + k, first.y + j, first.x + i};
-      if (std::min({voxel.z, voxel.y, voxel.x, kSize.z - 1 - voxel.z, kSize.y - 1 - voxel.y, kSize.x - 1 - voxel.x}) < 0) return;
-      const auto [z, y, x] = per_axis([](int index, double size, double center, double sigma) { return (index * size - center) / sigma; },
-                                      voxel, kVoxel, at, kSigma);
-      voxels_.data()[(voxel.z * kSize.y + voxel.y) * kSize.x + voxel.x] += static_cast<float>(peak * std::exp(-(z * z + y * y + x * x) / 2));
+      if (std::min({voxel.z, voxel.y, voxel.x, kSize.z - 1 - voxel.z, kSize.y - 1 - voxel.y,
+                    kSize.x - 1 - voxel.x}) < 0)
+        return;
+      const auto [z, y, x] = per_axis(
+          [](int index, double size, double center, double sigma) { return (index * size - center) / sigma; },
+          voxel, kVoxel, at, kSigma);
+      voxels_.data()[(voxel.z * kSize.y + voxel.y) * kSize.x + voxel.x] +=
+          static_cast<float>(peak * std::exp(-(z * z + y * y + x * x) / 2));
     });
   }
 
@@ -65,7 +72,8 @@ class Specimen {
       const double height = 1 - (2 * i + 1.0) / count;
       const double across = radius * std::sqrt(1 - height * height);
       const double angle = 2 * std::numbers::pi * std::numbers::phi * i;
-      add_spot({center.z + radius * height, center.y + across * std::sin(angle), center.x + across * std::cos(angle)},
+      add_spot({center.z + radius * height, center.y + across * std::sin(angle),
+                center.x + across * std::cos(angle)},
                brightness * (radius < 1 ? 1 : 2));
     }
   }
@@ -101,16 +109,19 @@ class Demo final : public Command {
     arguments.add("NAME", "", "deconvolve, which is the default", [](const std::string& name) {
       require(name == "deconvolve", "there is no demo \"", name, "\"; there is deconvolve");
     });
-    arguments.option("--output,-o", "DIR", "By default wavefold-demo, where an earlier demo is replaced", folder_, path_from);
+    arguments.option("--output,-o", "DIR", "By default wavefold-demo, where an earlier demo is replaced",
+                     folder_, path_from);
     job_.declare_execution(arguments);
     job_.declare_reporting(arguments);
   }
 
   void run() override {
-    const Array psf = psf::gibson_lanni(kOptics, {.voxel_size = {kVoxelSize.begin(), kVoxelSize.end()}, .shape = {41, 65, 65}});
+    const Array psf = psf::gibson_lanni(
+        kOptics, {.voxel_size = {kVoxelSize.begin(), kVoxelSize.end()}, .shape = {41, 65, 65}});
     const Shape shape = engine::shape_of(kSize, 3);
     Deconvolver plan(shape, psf, {}, job_.execution);
-    std::vector<io::Writer> files = start_files({{"truth", shape}, {"psf", psf.shape()}, {"blurred", shape}, {"deconvolved", shape}});
+    std::vector<io::Writer> files =
+        start_files({{"truth", shape}, {"psf", psf.shape()}, {"blurred", shape}, {"deconvolved", shape}});
 
     Specimen specimen;
     const Array& truth = specimen.voxels();
@@ -120,7 +131,8 @@ class Demo final : public Command {
     const auto start = Clock::now();
     const int iterations = [&] {
       Progress progress = job_.progress("deconvolving");
-      return plan.run(blurred, result, [&](int done, int total) { progress.show(1.0 * done / total); }).iterations;
+      return plan.run(blurred, result, [&](int done, int total) { progress.show(1.0 * done / total); })
+          .iterations;
     }();
     const double seconds = seconds_since(start);
 
@@ -129,20 +141,24 @@ class Demo final : public Command {
     for (io::Writer& one : files) one.commit();
     const double before = relative_error(blurred, truth);
     const double after = relative_error(result, truth);
-    const auto with_error = [](std::string_view label, double error) { return concat(label, std::setprecision(2), " (error ", error, ")"); };
+    const auto with_error = [](std::string_view label, double error) {
+      return concat(label, std::setprecision(2), " (error ", error, ")");
+    };
     job_.plot({.title = "A synthetic cell under a widefield microscope",
                .rows = {{{with_error("Blurred", before), Projection(blurred), kVoxelSize},
                          {with_error("Deconvolved", after), Projection(result), kVoxelSize},
                          {"Truth", Projection(truth), kVoxelSize}}}});
 
-    Json report{{"output", folder_.string()}, {"shape", shape},      {"iterations", iterations},
+    Json report{{"output", folder_.string()}, {"shape", shape},       {"iterations", iterations},
                 {"error_before", before},     {"error_after", after}, {"seconds", seconds}};
     report.update(json_of(plan.info()));
-    job_.finish(report, concat("A synthetic cell of ", shape_text(shape), " voxels was blurred, given noise, and deconvolved.\n",
-                               std::setprecision(2), "error    ", before, " before, ", after, " after (relative L2, against the truth)\n",
-                               "time     ", duration_text(seconds), " for ", iterations, " iterations on ",
-                               plan.info().device.name(), " (", plan.info().path, ")\nstacks   ", folder_.string(),
-                               job_.plots() ? "\npicture  " + job_.plot_path.string() : ""));
+    job_.finish(report,
+                concat("A synthetic cell of ", shape_text(shape),
+                       " voxels was blurred, given noise, and deconvolved.\n", std::setprecision(2),
+                       "error    ", before, " before, ", after, " after (relative L2, against the truth)\n",
+                       "time     ", duration_text(seconds), " for ", iterations, " iterations on ",
+                       plan.info().device.name(), " (", plan.info().path, ")\nstacks   ", folder_.string(),
+                       job_.plots() ? "\npicture  " + job_.plot_path.string() : ""));
   }
 
  private:
@@ -164,7 +180,8 @@ class Demo final : public Command {
     files.reserve(images.size());
     for (const auto& [name, shape] : images) {
       files.emplace_back(folder_ / concat(name, kExtension),
-                         io::ImageInfo{.shape = shape, .axes = "ZYX", .voxel_size = kVoxelSize}, job_.overwrite);
+                         io::ImageInfo{.shape = shape, .axes = "ZYX", .voxel_size = kVoxelSize},
+                         job_.overwrite);
     }
     return files;
   }

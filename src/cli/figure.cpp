@@ -18,7 +18,8 @@ constexpr double kLine = 22;
 /// Any bytes as XML character data.
 std::string escaped(const std::string& text) {
   using nlohmann::json;
-  const auto valid = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
+  const auto valid =
+      json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
   std::string out;
   for (const char c : valid) {
     if (c == '&' || c == '<' || c == '>') {
@@ -52,16 +53,19 @@ struct GreyScale {
     if (white == black) white = brightest;
   }
 
-  [[nodiscard]] std::string draw(const Picture& picture, double x, double y, double width, double height) const {
+  [[nodiscard]] std::string draw(const Picture& picture, double x, double y, double width,
+                                 double height) const {
     std::vector<std::uint8_t> pixels;
     for (const double value : picture.values) {
-      const double level = value > black && white > black ? std::min(1.0, (value - black) / (white - black)) : 0;
+      const double level =
+          value > black && white > black ? std::min(1.0, (value - black) / (white - black)) : 0;
       pixels.push_back(static_cast<std::uint8_t>(std::lround(255 * std::pow(level, gamma))));
     }
-    return concat("<image x='", x, "' y='", y, "' width='", width, "' height='", height,
-                  "' preserveAspectRatio='none' image-rendering='optimizeSpeed' style='image-rendering:pixelated' "
-                  "xlink:href='",
-                  png_address(pixels, picture.height, picture.width), "'/>\n");
+    return concat(
+        "<image x='", x, "' y='", y, "' width='", width, "' height='", height,
+        "' preserveAspectRatio='none' image-rendering='optimizeSpeed' style='image-rendering:pixelated' "
+        "xlink:href='",
+        png_address(pixels, picture.height, picture.width), "'/>\n");
   }
 };
 
@@ -96,7 +100,8 @@ double draw(const Panel& panel, double gamma, double x, double y, std::string& s
   svg += concat("<rect x='", x, "' y='", y + 10, "' width='", bar * zoom, "' height='4'/>\n");
   svg += text_at(x + bar * zoom + 6, y += 16, concat(bar, calibrated ? " µm" : " px"), "font-size='12'");
   svg += text_at(x, y += 16,
-                 concat(std::setprecision(5), "black ", grey.black, ", white ", grey.white, ", maximum ", grey.brightest),
+                 concat(std::setprecision(5), "black ", grey.black, ", white ", grey.white, ", maximum ",
+                        grey.brightest),
                  "font-size='12' fill='#555'");
   return y;
 }
@@ -125,10 +130,11 @@ std::string Figure::svg() const {
     width = std::max(width, x);
   }
   const double height = std::ceil(bottom + kGap / 2);
-  return concat("<svg xmlns='http://www.w3.org/2000/svg' xmlns:xlink='http://www.w3.org/1999/xlink' width='", width,
-                "' height='", height, "' viewBox='0 0 ", width, " ", height,
-                "' font-family='sans-serif' font-size='14'>\n<rect width='100%' height='100%' fill='white'/>\n", body,
-                "</svg>\n");
+  return concat(
+      "<svg xmlns='http://www.w3.org/2000/svg' xmlns:xlink='http://www.w3.org/1999/xlink' width='", width,
+      "' height='", height, "' viewBox='0 0 ", width, " ", height,
+      "' font-family='sans-serif' font-size='14'>\n<rect width='100%' height='100%' fill='white'/>\n", body,
+      "</svg>\n");
 }
 
 }  // namespace wavefold::cli

@@ -25,8 +25,8 @@ class Devices final : public Command {
                         {"code", info.code},
                         {"processors", info.processors},
                         {"memory", info.memory}});
-      text += concat(std::left, std::setw(8), info.device.name(), info.model, " (", info.code, "), ", info.processors,
-                     info.device.is_cuda() ? " multiprocessors, " : " cores, ",
+      text += concat(std::left, std::setw(8), info.device.name(), info.model, " (", info.code, "), ",
+                     info.processors, info.device.is_cuda() ? " multiprocessors, " : " cores, ",
                      bytes_text(static_cast<double>(info.memory)), "\n");
     }
     const std::string reason = cuda_unavailable_reason();
@@ -80,12 +80,14 @@ class Info final : public Command {
     const double mean = statistics.sum / static_cast<double>(statistics.count);
     const std::int64_t non_finite = element_count(info.shape) - statistics.count;
     Json report = json_of(info);
-    report.update({{"min", statistics.least}, {"max", statistics.most}, {"mean", mean}, {"non_finite", non_finite}});
+    report.update(
+        {{"min", statistics.least}, {"max", statistics.most}, {"mean", mean}, {"non_finite", non_finite}});
     const std::vector voxel(info.voxel_size.end() - std::ssize(info.volume_shape()), info.voxel_size.end());
     job_.finish(report,
                 concat("shape       ", shape_text(info.shape), "\naxes        ", info.axes, "\ndtype       ",
-                       name_of(info.dtype), "\nvoxel size  ", std::ranges::max(voxel) > 0 ? voxel_size_text(voxel) : "unknown",
-                       std::setprecision(7), "\nmin         ", statistics.least, "\nmax         ", statistics.most,
+                       name_of(info.dtype), "\nvoxel size  ",
+                       std::ranges::max(voxel) > 0 ? voxel_size_text(voxel) : "unknown", std::setprecision(7),
+                       "\nmin         ", statistics.least, "\nmax         ", statistics.most,
                        "\nmean        ", mean, non_finite > 0 ? concat("\nnon-finite  ", non_finite) : ""));
   }
 
@@ -107,7 +109,8 @@ class Info final : public Command {
         const Array voxels = reader.read(volume, slab);
         statistics.add(voxels);
         if (drawn) panels.back().projection.add(voxels, slab.origin);
-        progress.show(static_cast<double>(index * shape[0] + slab.origin[0]) / static_cast<double>(volumes * shape[0]));
+        progress.show(static_cast<double>(index * shape[0] + slab.origin[0]) /
+                      static_cast<double>(volumes * shape[0]));
       }
     }
     return statistics;

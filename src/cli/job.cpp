@@ -10,10 +10,12 @@ namespace wavefold::cli {
 
 Json json_of(const io::ImageInfo& info) {
   Json voxel_size;
-  for (auto axis = 3 - info.volume_shape().size(); axis < 3 && std::ranges::max(info.voxel_size) > 0; ++axis) {
+  for (auto axis = 3 - info.volume_shape().size(); axis < 3 && std::ranges::max(info.voxel_size) > 0;
+       ++axis) {
     voxel_size.push_back(info.voxel_size.at(axis) > 0 ? Json(info.voxel_size.at(axis)) : Json());
   }
-  return {{"shape", info.shape}, {"dtype", name_of(info.dtype)}, {"axes", info.axes}, {"voxel_size", voxel_size}};
+  return {
+      {"shape", info.shape}, {"dtype", name_of(info.dtype)}, {"axes", info.axes}, {"voxel_size", voxel_size}};
 }
 
 Json json_of(const PlanInfo& info) {
@@ -26,29 +28,33 @@ Job::Job() {
 
 void Job::declare_image_options(Arguments& arguments) {
   arguments.heading("The image");
-  arguments.option("--voxel-size", "Z,Y,X", "Replaces the file's, as in 300nm,130nm,130nm", voxel_size_, voxel_size_from);
+  arguments.option("--voxel-size", "Z,Y,X", "Replaces the file's, as in 300nm,130nm,130nm", voxel_size_,
+                   voxel_size_from);
   arguments.option("--axes", "LETTERS", "Replaces the file's, as in TYX for a stack that is a movie",
                    open_options_.axes, std::identity{});
-  arguments.option("--series", "N", "Which image of an OME-TIFF with several, from 0", open_options_.series, index_from);
+  arguments.option("--series", "N", "Which image of an OME-TIFF with several, from 0", open_options_.series,
+                   index_from);
 }
 
 void Job::declare_execution(Arguments& arguments) {
   arguments.heading("Where it runs");
-  arguments.option("--device", "NAME", "auto (a GPU if one works), cpu, cuda or cuda:N", execution.device, Device::parse);
+  arguments.option("--device", "NAME", "auto (a GPU if one works), cpu, cuda or cuda:N", execution.device,
+                   Device::parse);
   arguments.option("--threads", "N", "By default every usable core", execution.threads,
                    [](std::string_view text) { return resolve_threads(index_from(text)); });
 }
 
 void Job::declare_output(Arguments& arguments) {
-  arguments.option("--output,-o", "FILE", "The result: .tif (for ImageJ), .ome.tif or .npy", output, path_from,
-                   Arguments::Count::required);
+  arguments.option("--output,-o", "FILE", "The result: .tif (for ImageJ), .ome.tif or .npy", output,
+                   path_from, Arguments::Count::required);
 }
 
 void Job::declare_reporting(Arguments& arguments, bool draws) {
   arguments.heading("Reporting");
   if (draws) {
     arguments.option("--plot", "FILE.svg", "Draws maximum projections", plot_path, [](std::string_view text) {
-      require(lowercase(Path(text).extension().string()) == ".svg", "a name that ends in .svg is needed, not \"", text, "\"");
+      require(lowercase(Path(text).extension().string()) == ".svg",
+              "a name that ends in .svg is needed, not \"", text, "\"");
       return Path(text);
     });
     arguments.flag("--overwrite", "Replaces outputs that exist; an input is never replaced", overwrite);

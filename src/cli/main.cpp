@@ -36,7 +36,8 @@ int main(int argc, char** argv) {
   try {
     end_on_signals();
     dispatch(argc, argv,
-             {demo_command(), devices_command(), info_command(), psf_command(), convolve_command(), deconvolve_command()});
+             {demo_command(), devices_command(), info_command(), psf_command(), convolve_command(),
+              deconvolve_command()});
     return 0;
   } catch (const UsageError& error) {
     print_notice(error.what());

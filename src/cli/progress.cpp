@@ -39,8 +39,8 @@ void Progress::show(double fraction) {
   constexpr int kWidth = 30;
   const int filled = std::min(kWidth, static_cast<int>(fraction * kWidth));
   const double left = seconds_since(start_) * (1 - fraction) / fraction;
-  std::cerr << concat(kWipeLine, activity_, " [", std::string(filled, '#'), std::string(kWidth - filled, '-'), "] ",
-                      static_cast<int>(100 * fraction), " %, ",
+  std::cerr << concat(kWipeLine, activity_, " [", std::string(filled, '#'), std::string(kWidth - filled, '-'),
+                      "] ", static_cast<int>(100 * fraction), " %, ",
                       left < 10 ? concat(std::ceil(left), " s") : duration_text(left), " left");
   bar_is_shown = true;
 }

@@ -7,7 +7,9 @@ namespace wavefold::cli {
 
 using Clock = std::chrono::steady_clock;
 
-inline double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 /// "0.42 s", "3 min 5 s" or "2 h 10 min".
 std::string duration_text(double seconds);

@@ -11,7 +11,9 @@ namespace {
 constexpr int kMostPixels = 800;
 
 Picture blank(int height, int width) {
-  return {.height = height, .width = width, .values = std::vector(static_cast<std::size_t>(height) * width, -INFINITY)};
+  return {.height = height,
+          .width = width,
+          .values = std::vector(static_cast<std::size_t>(height) * width, -INFINITY)};
 }
 
 }  // namespace

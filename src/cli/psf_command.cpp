@@ -9,8 +9,8 @@ class Psf final : public Command {
   explicit Psf(Arguments& arguments) {
     job_.declare_output(arguments);
     arguments.option("--like", "IMAGE", "Makes the PSF for this image's voxel size", like_, path_from);
-    arguments.option("--voxel-size", "Z,Y,X", "Of the model or the measurement, as in 300nm,130nm,130nm", voxel_size_,
-                     list_of(positive_length_from));
+    arguments.option("--voxel-size", "Z,Y,X", "Of the model or the measurement, as in 300nm,130nm,130nm",
+                     voxel_size_, list_of(positive_length_from));
     model_.declare(arguments, "--");
     arguments.heading("A measured PSF");
     declare_paths(arguments, "--measured", "An image of one bead, to be cleaned up", measured_);
@@ -24,7 +24,8 @@ class Psf final : public Command {
 
   void run() override {
     if (model_.is_asked_for() == !measured_.empty()) {
-      throw UsageError("give either --measured FILE, or a model: --na, --wavelength and --immersion-index, or --sigma");
+      throw UsageError(
+          "give either --measured FILE, or a model: --na, --wavelength and --immersion-index, or --sigma");
     }
     if (measured_.empty() && (prepare_.background || !prepare_.target_voxel_size.empty())) {
       throw UsageError("--background and --target-voxel-size go with --measured");
@@ -36,8 +37,9 @@ class Psf final : public Command {
     Figure figure{.title = job_.output.filename().string(), .rows = {{}}, .gamma = 0.3};
     for (std::int64_t channel = 0; channel < std::ssize(psfs); ++channel) {
       const NamedKernel& psf = psfs[channel];
-      require(psf.taps.shape() == info.volume_shape(), psf.name, " gives a PSF of ", shape_text(psf.taps.shape()),
-              ", but the first is ", shape_text(info.volume_shape()), "; give --shape");
+      require(psf.taps.shape() == info.volume_shape(), psf.name, " gives a PSF of ",
+              shape_text(psf.taps.shape()), ", but the first is ", shape_text(info.volume_shape()),
+              "; give --shape");
       writer.write({.channel = channel}, psf.taps);
       if (job_.plots()) figure.rows[0].push_back({psf.name, Projection(psf.taps), info.voxel_size});
     }
@@ -46,8 +48,9 @@ class Psf final : public Command {
 
     Json report{{"output", job_.output.string()}};
     report.update(json_of(info));
-    report.update(measured_.empty() ? model_.settings()
-                                    : Json{{"measured", measured_}, {"background", json_of(prepare_.background)}});
+    report.update(measured_.empty()
+                      ? model_.settings()
+                      : Json{{"measured", measured_}, {"background", json_of(prepare_.background)}});
     job_.finish(report, concat("Wrote ", job_.output.string(), " (", shape_text(info.shape), ")"));
   }
 
@@ -62,7 +65,8 @@ class Psf final : public Command {
     options.shape = model_.shape();
     if (image && options.target_voxel_size.empty()) {
       options.target_voxel_size = image->volume_voxel_size();
-      if (options.target_voxel_size.empty()) io::fail(like_, "it has no voxel size; give --target-voxel-size");
+      if (options.target_voxel_size.empty())
+        io::fail(like_, "it has no voxel size; give --target-voxel-size");
     }
     std::vector<NamedKernel> psfs = read_kernels(job_, measured_);
     for (NamedKernel& psf : psfs) {
@@ -77,8 +81,10 @@ class Psf final : public Command {
 
   static io::ImageInfo describe(const std::vector<NamedKernel>& psfs) {
     const NamedKernel& first = psfs.front();
-    io::ImageInfo info{.shape = first.taps.shape(), .axes = std::string("ZYX").substr(3 - first.taps.shape().size())};
-    if (first.voxel_size.size() == info.shape.size()) std::ranges::copy_backward(first.voxel_size, info.voxel_size.end());
+    io::ImageInfo info{.shape = first.taps.shape(),
+                       .axes = std::string("ZYX").substr(3 - first.taps.shape().size())};
+    if (first.voxel_size.size() == info.shape.size())
+      std::ranges::copy_backward(first.voxel_size, info.voxel_size.end());
     if (psfs.size() > 1) {
       info.shape.insert(info.shape.begin(), std::ssize(psfs));
       info.axes = concat("C", info.axes);
@@ -98,7 +104,8 @@ class Psf final : public Command {
 
 CommandEntry psf_command() {
   return {"psf", "Compute a model PSF, or clean up a measured one",
-          "wavefold psf --na 1.45 --wavelength 461nm --immersion-index 1.512 --voxel-size 300nm,130nm,130nm -o psf.tif",
+          "wavefold psf --na 1.45 --wavelength 461nm --immersion-index 1.512 --voxel-size 300nm,130nm,130nm "
+          "-o psf.tif",
           make_command<Psf>};
 }
 

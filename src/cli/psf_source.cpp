@@ -9,7 +9,8 @@ namespace wavefold::cli {
 
 using Kind = PsfModel::Kind;
 constexpr Choices<Kind, 3> kModels{
-    "the model", {{{"gibson_lanni", Kind::gibson_lanni}, {"born_wolf", Kind::born_wolf}, {"gaussian", Kind::gaussian}}}};
+    "the model",
+    {{{"gibson_lanni", Kind::gibson_lanni}, {"born_wolf", Kind::born_wolf}, {"gaussian", Kind::gaussian}}}};
 
 std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Path>& paths) {
   std::vector<NamedKernel> kernels;
@@ -18,7 +19,8 @@ std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Path>& paths) 
     const io::ImageInfo& info = reader->info();
     // ImageJ often calls the planes of a plain stack frames.
     if (info.size('T') > 1 && info.size('Z') > 1) {
-      io::fail(path, "it has the axes ", info.axes, " (shape ", shape_text(info.shape), "), but a kernel has no time axis");
+      io::fail(path, "it has the axes ", info.axes, " (shape ", shape_text(info.shape),
+               "), but a kernel has no time axis");
     }
     std::string axes = info.axes;
     if (info.size('T') > 1) std::ranges::replace(axes, 'T', 'Z');
@@ -45,18 +47,22 @@ std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, cons
   const std::int64_t channels = image.size('C');
   require(kernels.size() == 1 || std::ssize(kernels) == channels, "there are ", kernels.size(), " ", noun,
           "s (the first is ", kernels.front().name, "), but the image has ", channels, " channel",
-          channels > 1 ? "s" : "", " of ", shape.size(), " axes; give one ", noun, ", or one for each channel");
+          channels > 1 ? "s" : "", " of ", shape.size(), " axes; give one ", noun,
+          ", or one for each channel");
   kernels.resize(channels, NamedKernel(kernels.front()));
   return kernels;
 }
 
-void declare_paths(Arguments& arguments, const std::string& names, const std::string& help, std::vector<Path>& paths) {
-  arguments.add(names, "FILE", help, [&](const std::string& text) { paths.push_back(path_from(text)); },
-                Arguments::Count::repeated);
+void declare_paths(Arguments& arguments, const std::string& names, const std::string& help,
+                   std::vector<Path>& paths) {
+  arguments.add(
+      names, "FILE", help, [&](const std::string& text) { paths.push_back(path_from(text)); },
+      Arguments::Count::repeated);
 }
 
 void PsfModel::declare(Arguments& arguments, const std::string& prefix) {
-  const auto option = [&](const std::string& name, const char* value, const std::string& help, auto& target, auto parse) {
+  const auto option = [&](const std::string& name, const char* value, const std::string& help, auto& target,
+                          auto parse) {
     arguments.option(name, value, help, target, [this, parse](std::string_view text) {
       asked_ = true;
       return parse(text);
@@ -73,17 +79,20 @@ void PsfModel::declare(Arguments& arguments, const std::string& prefix) {
         std::ranges::copy(list_of(positive_length_from)(text), std::back_inserter(wavelengths_));
       },
       Arguments::Count::repeated);
-  option("--immersion-index", "NUMBER", "1 for air, 1.33 for water, about 1.515 for oil", optics_.immersion_index,
-         positive_from);
+  option("--immersion-index", "NUMBER", "1 for air, 1.33 for water, about 1.515 for oil",
+         optics_.immersion_index, positive_from);
   option("--sample-index", "NUMBER", "By default the immersion's", optics_.sample_index, positive_from);
   option("--depth", "LENGTH", "The specimen's distance from the coverslip", optics_.depth, length_from);
-  option("--oversample", "N", "Samples per pixel side; by default 5 or more", sampling_.oversample, count_from);
+  option("--oversample", "N", "Samples per pixel side; by default 5 or more", sampling_.oversample,
+         count_from);
   arguments.flag("--no-recenter", "Leaves the focus where an index mismatch moves it", keeps_shift_);
-  option("--sigma", "Z,Y,X", "A Gaussian of these widths, in voxels or as lengths", sigma_, [this](std::string_view text) {
-    sigma_is_in_voxels_ = io::number_in(text.substr(0, text.find(','))).has_value();
-    return list_of(sigma_is_in_voxels_ ? positive_from : positive_length_from)(text);
-  });
-  arguments.option(prefix + "shape", "Z,Y,X", "By default it holds the PSF's useful part", sampling_.shape, shape_from);
+  option("--sigma", "Z,Y,X", "A Gaussian of these widths, in voxels or as lengths", sigma_,
+         [this](std::string_view text) {
+           sigma_is_in_voxels_ = io::number_in(text.substr(0, text.find(','))).has_value();
+           return list_of(sigma_is_in_voxels_ ? positive_from : positive_length_from)(text);
+         });
+  arguments.option(prefix + "shape", "Z,Y,X", "By default it holds the PSF's useful part", sampling_.shape,
+                   shape_from);
 }
 
 Array PsfModel::from_sigma(const std::vector<double>& voxel_size) const {
@@ -91,7 +100,8 @@ Array PsfModel::from_sigma(const std::vector<double>& voxel_size) const {
           "--sigma is a whole Gaussian model, and goes with no optics");
   std::vector<double> sigma = sigma_;
   if (!sigma_is_in_voxels_) {
-    require(voxel_size.size() == sigma.size(), "--sigma has ", sigma.size(), " lengths, and needs a voxel size with as many");
+    require(voxel_size.size() == sigma.size(), "--sigma has ", sigma.size(),
+            " lengths, and needs a voxel size with as many");
     std::ranges::transform(sigma, voxel_size, sigma.begin(), std::divides{});
   }
   return psf::gaussian(sigma, sampling_.shape);
@@ -110,14 +120,16 @@ std::vector<NamedKernel> PsfModel::make(const std::vector<double>& voxel_size, c
   sampling.recenter = !keeps_shift_;
   // The longest wavelength has the largest PSF, and gives all of them their shape.
   std::vector<NamedKernel> psfs(wavelengths_.size());
-  const auto longest = static_cast<std::size_t>(std::ranges::max_element(wavelengths_) - wavelengths_.begin());
+  const auto longest =
+      static_cast<std::size_t>(std::ranges::max_element(wavelengths_) - wavelengths_.begin());
   for (std::size_t turn = 0; turn < psfs.size(); ++turn) {
     const std::size_t channel = (longest + turn) % psfs.size();
     psf::Optics optics = optics_;
     optics.wavelength = wavelengths_[channel];
     const auto widefield = kind_ == Kind::born_wolf ? psf::born_wolf : psf::gibson_lanni;
     psfs[channel] = {.name = concat("the model for ", 1000 * optics.wavelength, " nm"),
-                     .taps = kind_ == Kind::gaussian ? psf::gaussian(optics, sampling) : widefield(optics, sampling, threads),
+                     .taps = kind_ == Kind::gaussian ? psf::gaussian(optics, sampling)
+                                                     : widefield(optics, sampling, threads),
                      .voxel_size = voxel_size};
     sampling.shape = psfs[channel].taps.shape();
   }
@@ -127,7 +139,8 @@ std::vector<NamedKernel> PsfModel::make(const std::vector<double>& voxel_size, c
 }
 
 Json PsfModel::settings() const {
-  if (!sigma_.empty()) return {{"model", "gaussian"}, {sigma_is_in_voxels_ ? "sigma_voxels" : "sigma", sigma_}};
+  if (!sigma_.empty())
+    return {{"model", "gaussian"}, {sigma_is_in_voxels_ ? "sigma_voxels" : "sigma", sigma_}};
   return {{"model", kModels.name(kind_.value_or(Kind::gibson_lanni))},
           {"na", optics_.na},
           {"wavelength", wavelengths_},

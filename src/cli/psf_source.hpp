@@ -22,7 +22,8 @@ std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, cons
                                           const std::string& noun);
 
 /// Declares an option that names one file each time it is given.
-void declare_paths(Arguments& arguments, const std::string& names, const std::string& help, std::vector<Path>& paths);
+void declare_paths(Arguments& arguments, const std::string& names, const std::string& help,
+                   std::vector<Path>& paths);
 
 /// The options of the PSF models.
 class PsfModel {

@@ -7,7 +7,8 @@
 namespace wavefold::cli {
 
 /// Turns a volume into its result.
-using VolumeWork = std::function<void(const ArrayView& volume, const OutputView& out, const ProgressCallback&)>;
+using VolumeWork =
+    std::function<void(const ArrayView& volume, const OutputView& out, const ProgressCallback&)>;
 
 /// Puts every channel and time point of an image through a plan and into the output. The next volume is read
 /// and the last one written meanwhile.

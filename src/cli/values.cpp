@@ -48,9 +48,11 @@ double length_from(std::string_view text) {
   const auto value = io::number_in(text.substr(0, split));
   if (value == 0 && split == text.size()) return 0;
   const auto unit = io::micrometers_per(text.substr(split));
-  require(value && unit, "a length with its unit (nm, um, mm or m) is needed, as in 532nm, not \"", text, "\"");
+  require(value && unit, "a length with its unit (nm, um, mm or m) is needed, as in 532nm, not \"", text,
+          "\"");
   // Dividing makes 130nm exactly 0.13.
-  return unit < 1 ? value.value_or(0) / std::round(1 / unit.value_or(1)) : value.value_or(0) * unit.value_or(1);
+  return unit < 1 ? value.value_or(0) / std::round(1 / unit.value_or(1))
+                  : value.value_or(0) * unit.value_or(1);
 }
 
 double positive_length_from(std::string_view text) {
@@ -67,7 +69,8 @@ Shape shape_from(std::string_view text) {
 
 std::array<double, 3> voxel_size_from(std::string_view text) {
   const std::vector<double> given = list_of(positive_length_from)(text);
-  require(given.size() == 2 || given.size() == 3, "Z,Y,X or Y,X is needed, as in 300nm,130nm,130nm, not \"", text, "\"");
+  require(given.size() == 2 || given.size() == 3, "Z,Y,X or Y,X is needed, as in 300nm,130nm,130nm, not \"",
+          text, "\"");
   std::array<double, 3> sizes{};
   std::ranges::copy_backward(given, sizes.end());
   return sizes;

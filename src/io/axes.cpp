@@ -28,8 +28,8 @@ std::vector<double> ImageInfo::volume_voxel_size() const {
 void check_axes(const ImageInfo& info, const Path& path) {
   const std::string& axes = info.axes;
   if (axes.size() != info.shape.size()) {
-    fail(path, "it has ", info.shape.size(), " axes (shape ", shape_text(info.shape), "), but \"", axes, "\" names ",
-         axes.size());
+    fail(path, "it has ", info.shape.size(), " axes (shape ", shape_text(info.shape), "), but \"", axes,
+         "\" names ", axes.size());
   }
   const auto is_known = [&](char axis) {
     return kLetters.find(axis) != std::string::npos && std::ranges::count(axes, axis) == 1;
@@ -49,8 +49,8 @@ void name_axes(ImageInfo& info, const Path& path, const OpenOptions& options) {
   } else if (info.axes.empty()) {
     info.axes = kLetters.substr(kLetters.size() - count);
     if (count > 3) {
-      warn(options.warning, concat(path.string(), " does not name its axes, so its shape ", shape_text(info.shape),
-                                   " is taken as ", info.axes));
+      warn(options.warning, concat(path.string(), " does not name its axes, so its shape ",
+                                   shape_text(info.shape), " is taken as ", info.axes));
     }
   }
   check_axes(info, path);
@@ -78,13 +78,15 @@ std::int64_t stride_of(char axis, std::string_view axes, const Shape& strides) {
 }
 
 Box checked_box(const ImageInfo& info, VolumeIndex volume, Box box) {
-  require(volume.time >= 0 && volume.time < info.size('T') && volume.channel >= 0 && volume.channel < info.size('C'),
+  require(volume.time >= 0 && volume.time < info.size('T') && volume.channel >= 0 &&
+              volume.channel < info.size('C'),
           "there is no time point ", volume.time, " of channel ", volume.channel, " in a ", info.axes,
           " image of shape ", shape_text(info.shape));
   const Shape shape = info.volume_shape();
   bool inside = box.origin.size() == shape.size() && box.shape.size() == shape.size();
   for (std::size_t axis = 0; inside && axis < shape.size(); ++axis) {
-    inside = box.origin[axis] >= 0 && box.shape[axis] > 0 && box.shape[axis] <= shape[axis] - box.origin[axis];
+    inside =
+        box.origin[axis] >= 0 && box.shape[axis] > 0 && box.shape[axis] <= shape[axis] - box.origin[axis];
   }
   require(inside, "a box of ", shape_text(box.shape), " at ", shape_text(box.origin),
           " does not lie in a volume of ", shape_text(shape));

@@ -30,7 +30,8 @@ Unfinished& unfinished() {
 
 }  // namespace
 
-File::File(const Path& path) : path_(path), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+File::File(const Path& path)
+    : path_(path), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) fail(path_, "cannot open: ", last_error());
 }
 
@@ -45,7 +46,8 @@ std::int64_t File::size() const {
 }
 
 void File::require_size(std::int64_t bytes) const {
-  if (size() < bytes) fail(path_, "the file is truncated: it has ", size(), " bytes, but needs at least ", bytes);
+  if (size() < bytes)
+    fail(path_, "the file is truncated: it has ", size(), " bytes, but needs at least ", bytes);
 }
 
 void File::read(std::int64_t offset, void* to, std::int64_t bytes) const {
@@ -65,7 +67,8 @@ std::string File::head(std::int64_t bytes) const {
 
 void File::write(std::int64_t offset, const void* from, std::int64_t bytes) const {
   for (std::int64_t done = 0; done < bytes;) {
-    const auto count = pwrite(descriptor_, static_cast<const std::byte*>(from) + done, bytes - done, offset + done);
+    const auto count =
+        pwrite(descriptor_, static_cast<const std::byte*>(from) + done, bytes - done, offset + done);
     if (count < 0 && errno != EINTR) fail(path_, "cannot write: ", last_error());
     done += std::max<std::int64_t>(count, 0);
   }
@@ -80,7 +83,8 @@ PendingFile::PendingFile(const Path& path, bool overwrite) : overwrite_(overwrit
   hidden_ = target_.parent_path() / concat(".wavefold-", getpid(), "-", std::random_device{}(), ".part");
   const std::scoped_lock lock(unfinished().mutex);
   descriptor_ = ::open(hidden_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) fail(path_, "cannot write in the folder ", target_.parent_path().string(), ": ", last_error());
+  if (descriptor_ < 0)
+    fail(path_, "cannot write in the folder ", target_.parent_path().string(), ": ", last_error());
   unfinished().files.insert(hidden_);
 }
 

@@ -64,7 +64,8 @@ std::unique_ptr<Reader> open_npy(const Path& path, const OpenOptions& options) {
 Opening start_npy(const File& file, const ImageInfo& info) {
   const auto* code = std::ranges::find(kTypeCodes, info.dtype, &TypeCode::second);
   if (code == kTypeCodes.end()) fail(file.path(), "a .npy file cannot hold ", name_of(info.dtype));
-  std::string dictionary = concat("{'descr': '", kOwnOrder, code->first, "', 'fortran_order': False, 'shape': (");
+  std::string dictionary =
+      concat("{'descr': '", kOwnOrder, code->first, "', 'fortran_order': False, 'shape': (");
   for (const auto size : info.shape) dictionary += concat(size, ", ");
   dictionary += ")}";
   constexpr std::size_t kPrefix = 10;

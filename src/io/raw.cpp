@@ -51,8 +51,10 @@ class Runs {
     }
   }
 
-  void copy_run(const std::byte* from, std::int64_t from_stride, std::byte* to, std::int64_t to_stride) const {
-    for (std::int64_t i = 0; i < run().count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, element_);
+  void copy_run(const std::byte* from, std::int64_t from_stride, std::byte* to,
+                std::int64_t to_stride) const {
+    for (std::int64_t i = 0; i < run().count; ++i)
+      std::memcpy(to + i * to_stride, from + i * from_stride, element_);
   }
 
  private:
@@ -103,8 +105,8 @@ std::unique_ptr<Reader> open_raw(const Path& path, const ImageInfo& info, const 
   return std::make_unique<RawReader>(path, info, layout);
 }
 
-void write_raw(const File& file, const ImageInfo& info, const RawLayout& layout, VolumeIndex volume, const Box& box,
-               const std::byte* voxels) {
+void write_raw(const File& file, const ImageInfo& info, const RawLayout& layout, VolumeIndex volume,
+               const Box& box, const std::byte* voxels) {
   const Runs runs(info, layout, volume, box);
   std::vector<std::byte> span(runs.is_dense() ? 0 : runs.span());
   for (std::int64_t group = 0; group < runs.groups(); ++group) {

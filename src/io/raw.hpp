@@ -18,7 +18,7 @@ std::unique_ptr<Reader> open_raw(const Path& path, const ImageInfo& info, const 
 
 /// Writes a box with three axes from contiguous memory, in this machine's byte order. Where channels are
 /// interleaved it rewrites the voxels in between, so calls must take turns.
-void write_raw(const File& file, const ImageInfo& info, const RawLayout& layout, VolumeIndex volume, const Box& box,
-               const std::byte* voxels);
+void write_raw(const File& file, const ImageInfo& info, const RawLayout& layout, VolumeIndex volume,
+               const Box& box, const std::byte* voxels);
 
 }  // namespace wavefold::io

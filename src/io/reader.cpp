@@ -21,7 +21,8 @@ Array Reader::read(VolumeIndex volume, const Box& box, int threads) const {
 }
 
 std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
-  if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) return open_tiff_folder(path, options);
+  if (std::error_code unknown; std::filesystem::is_directory(path, unknown))
+    return open_tiff_folder(path, options);
   const std::string magic = File(path).head(6);
   if (magic.starts_with("\x93NUMPY")) return open_npy(path, options);
   if (magic.starts_with("II") || magic.starts_with("MM")) return open_tiff(path, options);

@@ -60,7 +60,8 @@ void Writer::write(VolumeIndex volume, const ArrayView& voxels, const Shape& ori
   require(voxels.dtype == state.given.dtype && !voxels.device.is_cuda(), state.file.path().string(),
           " takes host arrays of ", name_of(state.given.dtype), ", not ", name_of(voxels.dtype), " on ",
           voxels.device.name());
-  const Box box = checked_box(state.given, volume, origin.empty() ? Box::whole(voxels.shape) : Box{origin, voxels.shape});
+  const Box box =
+      checked_box(state.given, volume, origin.empty() ? Box::whole(voxels.shape) : Box{origin, voxels.shape});
   Array storage;
   const std::byte* bytes = contiguous(voxels, storage);
   const std::scoped_lock lock(state.turn);

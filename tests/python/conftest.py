@@ -59,7 +59,12 @@ class Command:
 
     def run(self, *arguments, status=0, **options):
         done = subprocess.run(
-            [self.program, *map(str, arguments)], cwd=self.folder, capture_output=True, text=True, check=False, **options
+            [self.program, *map(str, arguments)],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            check=False,
+            **options,
         )
         assert done.returncode == status, done.stderr
         return done

@@ -1,4 +1,4 @@
-"""Float64 references for convolution, deconvolution and PSFs. Arrays are C order [z, y, x]; plain and slow."""
+"""Float64 references for convolution, deconvolution and PSFs. Arrays are [z, y, x]; plain and slow."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -8,13 +8,22 @@ from scipy import fft, signal, special
 
 Array = np.ndarray
 Shape = tuple[int, ...]
-PAD = {"mirror": {"mode": "reflect"}, "zero": {}, "one": {"constant_values": 1.0}, "circular": {"mode": "wrap"}}
+PAD = {
+    "mirror": {"mode": "reflect"},
+    "zero": {},
+    "one": {"constant_values": 1.0},
+    "circular": {"mode": "wrap"},
+}
 
 
 def otf(kernel: Array, shape: Shape) -> Array:
     """Half spectrum of the kernel with element K//2 at the origin; taps beyond `shape` wrap and add."""
     placed = np.zeros(shape)
-    np.add.at(placed, np.ix_(*[(np.arange(k) - k // 2) % n for k, n in zip(kernel.shape, shape)]), kernel)
+    np.add.at(
+        placed,
+        np.ix_(*[(np.arange(k) - k // 2) % n for k, n in zip(kernel.shape, shape, strict=False)]),
+        kernel,
+    )
     return fft.rfftn(placed)
 
 
@@ -42,9 +51,19 @@ def tv_curvature(x: Array, spacing: Sequence[float] = (1, 1, 1), eps: float = 1e
 
 
 def rl_iterates(
-    image: Array, psf: Array, boundary: str = "free", accel: str = "none", back: Array | None = None,
-    background: float = 0.0, tv: float = 0.0, floor: float = 1e-6, start: str = "flat", min_cover: float = 0.01,
-    grid: Shape | None = None, spacing: Sequence[float] = (1, 1, 1), divergences: list[float] | None = None,
+    image: Array,
+    psf: Array,
+    boundary: str = "free",
+    accel: str = "none",
+    back: Array | None = None,
+    background: float = 0.0,
+    tv: float = 0.0,
+    floor: float = 1e-6,
+    start: str = "flat",
+    min_cover: float = 0.01,
+    grid: Shape | None = None,
+    spacing: Sequence[float] = (1, 1, 1),
+    divergences: list[float] | None = None,
 ) -> Iterator[Array]:
     """Yield the estimate after 1, 2, ... iterations. accel is none, biggs or shb (heavy ball).
 
@@ -54,8 +73,8 @@ def rl_iterates(
     psf = prepare_psf(psf)
     pad = [(0, 0) if boundary == "circular" else (k // 2, k // 2) for k in psf.shape]
     if grid and boundary != "circular":
-        pad = [(low, g - n - low) for (low, _), g, n in zip(pad, grid, image.shape)]
-    inner = tuple(slice(p[0], p[0] + n) for p, n in zip(pad, image.shape))
+        pad = [(low, g - n - low) for (low, _), g, n in zip(pad, grid, image.shape, strict=False)]
+    inner = tuple(slice(p[0], p[0] + n) for p, n in zip(pad, image.shape, strict=False))
     d = np.pad(np.maximum(np.asarray(image, float), 0), pad, mode="reflect")
     mask = np.pad(np.ones(image.shape), pad) if boundary == "free" else np.ones(d.shape)
     h = otf(psf, d.shape)
@@ -104,7 +123,7 @@ def wiener_butterworth(psf: Array, alpha: float = 0.05, beta: float | None = Non
     cut = np.minimum(np.rint(psf.shape / width).astype(int), np.array(psf.shape) // 2)
     beta = beta or np.mean([np.abs(h).take(cut[a], a).max() for a in range(3)])
     wiener = h.conj() / (np.abs(h) ** 2 + alpha)
-    rho2 = sum(f**2 for f in np.ix_(*[fft.fftfreq(n) * w for n, w in zip(psf.shape, width)]))
+    rho2 = sum(f**2 for f in np.ix_(*[fft.fftfreq(n) * w for n, w in zip(psf.shape, width, strict=False)]))
     steep = np.abs(wiener[0, cut[1]]).max() / beta**2 - 1
     back = fft.fftshift(fft.ifftn(wiener / np.sqrt(1 + steep * rho2**order)).real)
     return back / back.sum()
@@ -112,13 +131,27 @@ def wiener_butterworth(psf: Array, alpha: float = 0.05, beta: float | None = Non
 
 def gaussian_psf(shape: Shape, sigma: Sequence[float]) -> Array:
     """Unit-sum Gaussian sampled at voxel centres, sigma in voxels."""
-    psf = np.exp(-0.5 * sum(g**2 for g in np.ix_(*[(np.arange(n) - n // 2) / s for n, s in zip(shape, sigma)])))
+    psf = np.exp(
+        -0.5
+        * sum(
+            g**2 for g in np.ix_(*[(np.arange(n) - n // 2) / s for n, s in zip(shape, sigma, strict=False)])
+        )
+    )
     return psf / psf.sum()
 
 
 def scalar_psf(
-    shape: Shape, dz: float, dxy: float, wavelength: float, na: float, ni: float,
-    ns: float | None = None, depth: float = 0.0, oversample: int = 5, paraxial: bool = False, focus: float = 0.0,
+    shape: Shape,
+    dz: float,
+    dxy: float,
+    wavelength: float,
+    na: float,
+    ni: float,
+    ns: float | None = None,
+    depth: float = 0.0,
+    oversample: int = 5,
+    paraxial: bool = False,
+    focus: float = 0.0,
 ) -> Array:
     """Unit-sum Gibson-Lanni PSF (paraxial: Born-Wolf), averaged over each pixel."""
     ns = ns or ni
@@ -151,7 +184,7 @@ def make_image(shape: Shape, psf: Array, photons: float = 2000, seed: int = 0) -
     margin = np.array(psf.shape) // 2
     outer = tuple(shape + 2 * margin)
     scene = photons * make_phantom((1,) * (3 - len(shape)) + outer, seed).reshape(outer)
-    inner = tuple(slice(m, m + n) for m, n in zip(margin, shape))
+    inner = tuple(slice(m, m + n) for m, n in zip(margin, shape, strict=False))
     blurred = convolve(scene, prepare_psf(psf), "zero")[inner]
     return scene[inner], np.random.default_rng(seed + 1).poisson(blurred).astype(float)
 

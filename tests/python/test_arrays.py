@@ -12,10 +12,15 @@ KERNEL = np.random.default_rng(1).random((3, 2, 5))
 EXPECTED = reference.convolve(IMAGE, KERNEL, "mirror")
 
 
-@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "g", ">u2", ">f4", "?"])
+@pytest.mark.parametrize(
+    "dtype", ["u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "g", ">u2", ">f4", "?"]
+)
 def test_every_real_dtype(device, dtype):
     image = (IMAGE - (60 if np.dtype(dtype).kind in "if" else 0)).astype(dtype)
-    assert relative_error(wf.convolve(image, KERNEL, device=device), reference.convolve(image, KERNEL, "mirror")) < 1e-5
+    assert (
+        relative_error(wf.convolve(image, KERNEL, device=device), reference.convolve(image, KERNEL, "mirror"))
+        < 1e-5
+    )
 
 
 def test_any_strides_and_inputs_stay_unchanged(device):

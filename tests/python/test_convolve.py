@@ -67,7 +67,10 @@ def test_random_shapes(device):
         image, kernel = random(rng.integers(1, 70, axes), seed), random(rng.integers(1, 12, axes), seed + 1)
         boundary = BOUNDARIES[seed % 4]
         result = wf.convolve(image, kernel, boundary=boundary, device=device, threads=seed % 3 + 1)
-        assert relative_error(result, reference.convolve(image, kernel, boundary)) < 1e-5, (image.shape, kernel.shape)
+        assert relative_error(result, reference.convolve(image, kernel, boundary)) < 1e-5, (
+            image.shape,
+            kernel.shape,
+        )
 
 
 @pytest.mark.parametrize("shape", [(40, 300, 500), (2500, 2100)])

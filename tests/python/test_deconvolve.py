@@ -41,7 +41,12 @@ def check(device, image, psf, options, expected_options, iterations=25):
 @pytest.mark.parametrize(("shape", "psf_shape"), SHAPES)
 def test_edges_and_acceleration(backend, shape, psf_shape, boundary, acceleration):
     options = {"boundary": boundary, "acceleration": acceleration}
-    check(backend, *problem(shape, psf_shape), options, {"boundary": boundary, "accel": ACCELERATIONS[acceleration]})
+    check(
+        backend,
+        *problem(shape, psf_shape),
+        options,
+        {"boundary": boundary, "accel": ACCELERATIONS[acceleration]},
+    )
 
 
 @pytest.mark.parametrize("boundary", BOUNDARIES)
@@ -58,7 +63,11 @@ def test_background_start_and_floor(backend, shape, psf_shape, boundary):
 def test_total_variation(backend, shape, psf_shape, boundary, acceleration):
     image, psf = problem(shape, psf_shape)
     spacing = (2.5, 1.2, 1)[-len(shape) :]
-    options = {"acceleration": acceleration, "total_variation": 0.002, "voxel_size": np.multiply(spacing, 0.1)}
+    options = {
+        "acceleration": acceleration,
+        "total_variation": 0.002,
+        "voxel_size": np.multiply(spacing, 0.1),
+    }
     expected = {"accel": ACCELERATIONS[acceleration], "tv": 0.002, "spacing": spacing}
     check(backend, image, psf, {"boundary": boundary, **options}, {"boundary": boundary, **expected})
 
@@ -81,7 +90,9 @@ def test_tolerance(backend, shape, psf_shape, boundary):
     image, psf = problem(shape, psf_shape)
     plan = wf.Deconvolver(shape, psf, boundary=boundary, acceleration="none", tolerance=0.02, device=backend)
     result, divergences = plan(image), []
-    for expected in reference.rl_iterates(image, psf, boundary, grid=plan.padded_shape, divergences=divergences):
+    for expected in reference.rl_iterates(
+        image, psf, boundary, grid=plan.padded_shape, divergences=divergences
+    ):
         if len(divergences) > 1 and abs(divergences[-1] - divergences[-2]) < 0.02 * divergences[-1]:
             assert plan.iterations == len(divergences)
             assert plan.divergence == pytest.approx(divergences[-1], rel=1e-3)
@@ -105,16 +116,22 @@ def test_circular_lengths_with_large_primes(backend, shape):
 def test_defaults(device):
     image, psf = problem((16, 24, 32), (7, 5, 5))
     explicit = {"iterations": 25, "boundary": "free", "acceleration": "heavy_ball", "start": "flat"}
-    assert np.array_equal(wf.deconvolve(image, psf, device=device), wf.deconvolve(image, psf, device=device, **explicit))
+    assert np.array_equal(
+        wf.deconvolve(image, psf, device=device), wf.deconvolve(image, psf, device=device, **explicit)
+    )
     options = {"back_projector": "wiener_butterworth", "device": device}
     explicit = {"iterations": 5, "acceleration": "none", "start": "image"}
-    assert np.array_equal(wf.deconvolve(image, psf, **options), wf.deconvolve(image, psf, **options, **explicit))
+    assert np.array_equal(
+        wf.deconvolve(image, psf, **options), wf.deconvolve(image, psf, **options, **explicit)
+    )
 
 
 def test_free_edges_come_nearest_to_the_truth(device):
     psf = reference.gaussian_psf((25, 13, 13), (3.5, 1.5, 1.5))
     truth, image = reference.make_image((48, 64, 64), psf, 20000)
-    errors = [relative_error(wf.deconvolve(image, psf, boundary=edge, device=device), truth) for edge in BOUNDARIES]
+    errors = [
+        relative_error(wf.deconvolve(image, psf, boundary=edge, device=device), truth) for edge in BOUNDARIES
+    ]
     assert errors == sorted(errors)
     assert errors[0] < 0.5 * relative_error(image, truth)
 

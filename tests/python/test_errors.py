@@ -28,7 +28,11 @@ def with_value(array, index, value):
         (IMAGE, np.array([[[1, -2, 1]]]), "the PSF sums to 0"),
         (IMAGE, -PSF, "the PSF sums to -1"),
         (IMAGE, PSF[2], "the PSF has 2 axes .* but the image has 3"),
-        (with_value(IMAGE, (7, 59, 69), np.inf), PSF, r"the image has 1 non-finite value .* at \(7, 59, 69\)"),
+        (
+            with_value(IMAGE, (7, 59, 69), np.inf),
+            PSF,
+            r"the image has 1 non-finite value .* at \(7, 59, 69\)",
+        ),
         (with_value(IMAGE, (2, 5), np.nan), PSF, r"70 non-finite values .* at \(2, 5, 0\)"),
         (with_value(IMAGE, (0, 0, 1), -1e300), PSF, "beyond float32"),
         (IMAGE * 1e35, PSF, "overflows"),

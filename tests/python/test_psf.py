@@ -12,8 +12,13 @@ VOXEL = (0.2, 0.08, 0.08)
 @pytest.mark.parametrize("shape", [(15, 21, 21), (8, 12, 10), (7, 13, 20), (1, 9, 1)])
 @pytest.mark.parametrize(("sample_index", "depth"), [(None, 0), (1.47, 3.0), (1.33, 1.0)])
 def test_gibson_lanni(shape, sample_index, depth):
-    psf = wf.psf.gibson_lanni(shape, voxel_size=VOXEL, sample_index=sample_index, depth=depth, recenter=False, **OIL)
-    assert relative_error(psf, reference.scalar_psf(shape, 0.2, 0.08, 0.52, 1.4, 1.515, sample_index, depth)) < 1e-5
+    psf = wf.psf.gibson_lanni(
+        shape, voxel_size=VOXEL, sample_index=sample_index, depth=depth, recenter=False, **OIL
+    )
+    assert (
+        relative_error(psf, reference.scalar_psf(shape, 0.2, 0.08, 0.52, 1.4, 1.515, sample_index, depth))
+        < 1e-5
+    )
 
 
 @pytest.mark.parametrize("shape", [(15, 21, 21), (8, 12, 10), (1, 9, 1)])
@@ -37,7 +42,9 @@ def test_recentring_puts_a_displaced_focus_on_the_central_plane():
 def test_gaussian():
     expected = reference.gaussian_psf((9, 8, 7), (2, 1.5, 1))
     assert relative_error(wf.psf.gaussian((9, 8, 7), sigma=(2, 1.5, 1)), expected) < 1e-6
-    assert relative_error(wf.psf.gaussian((9, 8, 7), sigma=(0.4, 0.12, 0.08), voxel_size=VOXEL), expected) < 1e-6
+    assert (
+        relative_error(wf.psf.gaussian((9, 8, 7), sigma=(0.4, 0.12, 0.08), voxel_size=VOXEL), expected) < 1e-6
+    )
     sigma = np.array([0.75 * 0.52 * 1.515 / 1.4**2, 0.21 * 0.52 / 1.4, 0.21 * 0.52 / 1.4]) / VOXEL
     psf = wf.psf.gaussian(voxel_size=VOXEL, **OIL)
     assert psf.shape == (15, 9, 9)
@@ -50,7 +57,7 @@ def test_the_default_shape_is_odd_and_limited_by_the_image():
 
 
 def bead(shape, center, sigma):
-    axes = np.ix_(*[(np.arange(n) - c) / s for n, c, s in zip(shape, center, sigma)])
+    axes = np.ix_(*[(np.arange(n) - c) / s for n, c, s in zip(shape, center, sigma, strict=False)])
     return 100 + 5000 * np.exp(-0.5 * sum(axis**2 for axis in axes))
 
 
@@ -62,7 +69,11 @@ def test_prepare_removes_the_background_and_centres():
 @pytest.mark.parametrize("ratio", [0.5, 1.5])
 def test_prepare_resamples(ratio):
     measured = bead((61, 60, 60), (28, 33, 30), (6, 5, 5))
-    options = {"voxel_size": (0.1,) * 3, "target_voxel_size": (0.1 * ratio, 0.1, 0.1 * ratio), "shape": (25, 26, 25)}
+    options = {
+        "voxel_size": (0.1,) * 3,
+        "target_voxel_size": (0.1 * ratio, 0.1, 0.1 * ratio),
+        "shape": (25, 26, 25),
+    }
     psf = wf.psf.prepare(measured, background=100, **options)
     assert relative_error(psf, reference.gaussian_psf((25, 26, 25), (6 / ratio, 5, 5 / ratio))) < 0.01
 

@@ -26,7 +26,9 @@ def test_nucleus(command, data, device):
 
 def test_nucleus_agrees_with_deconwolf(data, backend):
     crop = tifffile.imread(data / "dapi.tif")[:, 100:164, 20:100]
-    result = wf.deconvolve(crop, tifffile.imread(data / "dapi_psf.tif"), iterations=20, floor=0.01, device=backend)
+    result = wf.deconvolve(
+        crop, tifffile.imread(data / "dapi_psf.tif"), iterations=20, floor=0.01, device=backend
+    )
     assert peak_error(result, tifffile.imread(data / "dapi_crop_shb20.tif")) < 2e-4
 
 
@@ -34,7 +36,9 @@ def test_nucleus_without_a_psf_file(command, data, device):
     optics = ("--na", 1.45, "--wavelength", "461nm", "--immersion-index", 1.512, "--device", device)
     command.run("deconvolve", data / "dapi.tif", *optics, "-o", "model.tif")
     command.run("deconvolve", data / "dapi.tif", "--psf", data / "dapi_psf.tif", "-o", "file.tif")
-    image, model, file = (tifffile.imread(path).ravel() for path in (data / "dapi.tif", "model.tif", "file.tif"))
+    image, model, file = (
+        tifffile.imread(path).ravel() for path in (data / "dapi.tif", "model.tif", "file.tif")
+    )
     assert np.corrcoef(model - image, file - image)[0, 1] > 0.8
 
 

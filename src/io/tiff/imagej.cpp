@@ -23,7 +23,8 @@ class Description {
   [[nodiscard]] std::int64_t count(std::string_view key, std::int64_t absent) const {
     if (text(key).empty()) return absent;
     const Shape sizes = sizes_in(text(key)).value_or(Shape{});
-    if (sizes.size() != 1 || sizes[0] < 1) fail(contents_.path, "its ImageJ header says ", key, "=", text(key));
+    if (sizes.size() != 1 || sizes[0] < 1)
+      fail(contents_.path, "its ImageJ header says ", key, "=", text(key));
     return sizes[0];
   }
 
@@ -50,7 +51,8 @@ Stack imagej_axes(const Contents& contents, const OpenOptions& options) {
 
   const std::string_view unit = description.text("unit", "pixel");
   if (!micrometers_per(unit) && !unit.starts_with("pixel") && !unit.empty()) {
-    warn(options.warning, concat(contents.path.string(), " has its voxel size in \"", unit, "\", which is ignored"));
+    warn(options.warning,
+         concat(contents.path.string(), " has its voxel size in \"", unit, "\", which is ignored"));
   }
   const auto length = [&](double value, std::string_view unit_key) {
     return std::isfinite(value) ? value * micrometers_per(description.text(unit_key, unit)).value_or(0) : 0;
@@ -58,9 +60,10 @@ Stack imagej_axes(const Contents& contents, const OpenOptions& options) {
   // ImageJ leaves out a spacing of 1.
   const double spacing = std::abs(number_in(description.text("spacing", slices > 1 ? "1" : "0")).value_or(0));
   const auto [per_row, per_column] = contents.pixels_per_unit;
-  stack.info.voxel_size = {length(spacing, "zunit"), length(1 / per_row, "yunit"), length(1 / per_column, "unit")};
-  stack.info.frame_interval =
-      number_in(description.text("finterval")).value_or(0) * seconds_per(description.text("tunit", "s")).value_or(0);
+  stack.info.voxel_size = {length(spacing, "zunit"), length(1 / per_row, "yunit"),
+                           length(1 / per_column, "unit")};
+  stack.info.frame_interval = number_in(description.text("finterval")).value_or(0) *
+                              seconds_per(description.text("tunit", "s")).value_or(0);
   return stack;
 }
 
@@ -74,7 +77,8 @@ std::string imagej_description(const ImageInfo& info) {
   if (info.voxel_size[2] > 0) {
     text += "unit=um\n";
     // A missing spacing would stand for 1 um, so an unknown one is written as 0.
-    if (info.size('Z') > 1 || info.voxel_size[0] > 0) text += concat("spacing=", exact_text(info.voxel_size[0]), "\n");
+    if (info.size('Z') > 1 || info.voxel_size[0] > 0)
+      text += concat("spacing=", exact_text(info.voxel_size[0]), "\n");
   }
   if (info.frame_interval > 0) text += concat("finterval=", exact_text(info.frame_interval), "\n");
   return text;

@@ -39,7 +39,8 @@ class OmeReader {
     if (const Node pointer = child(document_.document_element(), "BinaryOnly")) {
       const Path master = path_.parent_path() / pointer.attribute("MetadataFile").value();
       check(document_.load_string(
-          (master.extension() == ".ome" ? File(master).head(INT32_MAX) : list_pages(master).description).c_str()));
+          (master.extension() == ".ome" ? File(master).head(INT32_MAX) : list_pages(master).description)
+              .c_str()));
     }
   }
 
@@ -51,7 +52,8 @@ class OmeReader {
     }
     const int samples = std::max(1, child(pixels, "Channel").attribute("SamplesPerPixel").as_int(1));
     for (const char axis : {order[4], order[3], order[2]}) {
-      const auto size = pixels.attribute(concat("Size", axis).c_str()).as_llong() / (axis == 'C' ? samples : 1);
+      const auto size =
+          pixels.attribute(concat("Size", axis).c_str()).as_llong() / (axis == 'C' ? samples : 1);
       if (size < 1) fail(path_, "its OME-XML has no positive Size", axis);
       stack_.add_axis(axis, size);
     }
@@ -86,17 +88,20 @@ class OmeReader {
       fail(path_, "it has no series ", series, ": its OME-XML lists ", images.size(), " images");
     }
     if (const auto count = std::ranges::count_if(images, is_here); count > 1 && !options.series) {
-      warn(options.warning, concat(path_.string(), " holds ", count, " images, and only series ", series, " is read"));
+      warn(options.warning,
+           concat(path_.string(), " holds ", count, " images, and only series ", series, " is read"));
     }
     return child(images[series], "Pixels");
   }
 
   void read_calibration(Node pixels) {
     const auto measure = [&](const std::string& name, const auto& size_of_unit, const char* usual_unit) {
-      const double unit = size_of_unit(pixels.attribute((name + "Unit").c_str()).as_string(usual_unit)).value_or(0);
+      const double unit =
+          size_of_unit(pixels.attribute((name + "Unit").c_str()).as_string(usual_unit)).value_or(0);
       return unit * std::max(0.0, number_in(pixels.attribute(name.c_str()).value()).value_or(0));
     };
-    for (int i = 0; i < 3; ++i) stack_.info.voxel_size[i] = measure(concat("PhysicalSize", "ZYX"[i]), micrometers_per, "um");
+    for (int i = 0; i < 3; ++i)
+      stack_.info.voxel_size[i] = measure(concat("PhysicalSize", "ZYX"[i]), micrometers_per, "um");
     stack_.info.frame_interval = measure("TimeIncrement", seconds_per, "s");
     for (const Node channel : children(pixels, "Channel")) {
       stack_.info.channel_names.emplace_back(channel.attribute("Name").value());
@@ -123,13 +128,16 @@ class OmeReader {
         plane += std::min(first, stack_.info.size(axis)) * stride_of(axis, stack_.info.axes, strides);
       }
       std::size_t page = data.attribute("IFD").as_uint();
-      const std::size_t count = data.attribute("PlaneCount").as_uint(data.attribute("IFD").empty() ? pages.size() : 1);
-      for (const std::size_t end = std::min(page + count, pages.size()); page < end && plane < total; ++page) {
+      const std::size_t count =
+          data.attribute("PlaneCount").as_uint(data.attribute("IFD").empty() ? pages.size() : 1);
+      for (const std::size_t end = std::min(page + count, pages.size()); page < end && plane < total;
+           ++page) {
         planes[plane++] = {.file = index, .page = pages[page]};
       }
     }
     if (std::ssize(planes) < total) {
-      fail(path_, "the image is truncated: its OME-XML needs ", total, " planes, but there are ", planes.size());
+      fail(path_, "the image is truncated: its OME-XML needs ", total, " planes, but there are ",
+           planes.size());
     }
     for (const auto& [number, plane] : planes) stack_.planes.push_back(plane);
   }
@@ -143,14 +151,17 @@ class OmeReader {
 
 }  // namespace
 
-Stack ome_stack(const Contents& contents, const OpenOptions& options) { return OmeReader(contents).read(options); }
+Stack ome_stack(const Contents& contents, const OpenOptions& options) {
+  return OmeReader(contents).read(options);
+}
 
 std::string ome_description(const Path& path, const ImageInfo& info, std::string_view order) {
   const bool is_float = info.dtype == DType::float32 || info.dtype == DType::float64;
   if (!is_float && (info.dtype >= DType::float16 || size_of(info.dtype) == 8)) {
     fail(path, "an OME-TIFF file cannot hold ", name_of(info.dtype));
   }
-  const std::string type(is_float ? (info.dtype == DType::float32 ? "float" : "double") : name_of(info.dtype));
+  const std::string type(is_float ? (info.dtype == DType::float32 ? "float" : "double")
+                                  : name_of(info.dtype));
   const auto set = [](Node node, const std::string& name, const std::string& value) {
     node.append_attribute(name.c_str()) = value.c_str();
   };
@@ -164,9 +175,10 @@ std::string ome_description(const Path& path, const ImageInfo& info, std::string
   set(image, "ID", "Image:0");
   Node pixels = image.append_child("Pixels");
   set(pixels, "ID", "Pixels:0");
-  set(pixels, "DimensionOrder", "XY" + std::string(order.rbegin(), order.rend()));
+  set(pixels, "DimensionOrder", concat("XY", std::string(order.rbegin(), order.rend())));
   set(pixels, "Type", type);
-  for (const char axis : std::string_view("XYZCT")) set(pixels, concat("Size", axis), concat(info.size(axis)));
+  for (const char axis : std::string_view("XYZCT"))
+    set(pixels, concat("Size", axis), concat(info.size(axis)));
   for (int i = 0; i < 3; ++i) {
     if (info.voxel_size[i] > 0) set(pixels, concat("PhysicalSize", "ZYX"[i]), exact_text(info.voxel_size[i]));
   }
@@ -175,7 +187,8 @@ std::string ome_description(const Path& path, const ImageInfo& info, std::string
     const Node channel = pixels.append_child("Channel");
     set(channel, "ID", concat("Channel:0:", c));
     set(channel, "SamplesPerPixel", "1");
-    if (c < std::ssize(info.channel_names) && !info.channel_names[c].empty()) set(channel, "Name", info.channel_names[c]);
+    if (c < std::ssize(info.channel_names) && !info.channel_names[c].empty())
+      set(channel, "Name", info.channel_names[c]);
   }
   const Node data = pixels.append_child("TiffData");
   set(data, "IFD", "0");

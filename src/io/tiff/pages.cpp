@@ -21,7 +21,8 @@ DType dtype_of_page(const Handle& tiff) {
   if (!std::has_single_bit(bits) || bits < least || bits > 64) {
     fail(tiff.path(), "its samples have ", bits, " bits, but 8, 16, 32 or 64 are needed");
   }
-  if (kind == SAMPLEFORMAT_IEEEFP) return std::array{DType::float16, DType::float32, DType::float64}[bits / 32];
+  if (kind == SAMPLEFORMAT_IEEEFP)
+    return std::array{DType::float16, DType::float32, DType::float64}[bits / 32];
   const DType narrowest = kind == SAMPLEFORMAT_INT ? DType::int8 : DType::uint8;
   return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(bits / 8));
 }
@@ -38,7 +39,8 @@ void require_decodable(const Handle& tiff, const File& file) {
   if (tiff.field<uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) {
     fail(tiff.path(), "its pages have depth, but one page for each plane is needed");
   }
-  const uint32_t chunks = TIFFIsTiled(tiff.get()) != 0 ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
+  const uint32_t chunks =
+      TIFFIsTiled(tiff.get()) != 0 ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
   double end = 0;
   for (uint32_t chunk = 0; chunk < chunks; ++chunk) {
     end = std::max(end, static_cast<double>(TIFFGetStrileOffset(tiff.get(), chunk)) +
@@ -59,12 +61,13 @@ struct Chunks {
         height(tiled ? tiff.field<uint32_t>(TIFFTAG_TILELENGTH)
                      : std::min<std::int64_t>(tiff.field<uint32_t>(TIFFTAG_ROWSPERSTRIP), format.height)),
         width(tiled ? tiff.field<uint32_t>(TIFFTAG_TILEWIDTH) : format.width),
-        interleaved(tiff.field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG) {
+        interleaved(!format.planar) {
     tiff.check(height > 0 && width > 0);
   }
 
   /// Decodes the first `bytes` bytes of the chunk that holds pixel (y, x).
-  void decode(const Handle& tiff, std::int64_t y, std::int64_t x, int sample, void* to, std::int64_t bytes) const {
+  void decode(const Handle& tiff, std::int64_t y, std::int64_t x, int sample, void* to,
+              std::int64_t bytes) const {
     TIFF* file = tiff.get();
     const auto plane = static_cast<uint16_t>(interleaved ? 0 : sample);
     tiff.check(bytes == (tiled ? TIFFReadEncodedTile(file, TIFFComputeTile(file, x, y, 0, plane), to, bytes)
@@ -81,7 +84,8 @@ std::string PageFormat::text() const {
 Contents list_pages(const Path& path) {
   const File file(path);
   const Handle tiff = Handle::open(path, "rmc");  // not mapped, and with strips as they are stored
-  const bool raw = tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE && TIFFIsTiled(tiff.get()) == 0;
+  const bool raw =
+      tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE && TIFFIsTiled(tiff.get()) == 0;
   Contents contents{
       .path = path,
       .description = tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""),
@@ -92,13 +96,16 @@ Contents list_pages(const Path& path) {
   for (bool more = true; more; more = tiff.next_directory()) {
     Page& page = contents.pages.emplace_back();
     page.directory = TIFFCurrentDirOffset(tiff.get());
-    page.is_thumbnail = contents.pages.size() > 1 && (tiff.field<uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0;
+    page.is_thumbnail =
+        contents.pages.size() > 1 && (tiff.field<uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0;
     if (page.is_thumbnail) continue;
     require_decodable(tiff, file);
     page.format = {.height = tiff.field<uint32_t>(TIFFTAG_IMAGELENGTH),
                    .width = tiff.field<uint32_t>(TIFFTAG_IMAGEWIDTH),
                    .samples = tiff.field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL),
                    .dtype = dtype_of_page(tiff)};
+    page.format.planar =
+        page.format.samples > 1 && tiff.field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
   }
   return contents;
 }
@@ -113,7 +120,8 @@ void read_page(const Path& path, const Page& page, int sample, const Box& box, s
   const std::int64_t element = size_of(page.format.dtype);
   const std::int64_t pixel = element * (chunks.interleaved ? page.format.samples : 1);
   const auto chunk = allocate(Device::cpu(), element_count({chunks.height, chunks.width, pixel}));
-  const auto* samples = static_cast<const std::byte*>(chunk.get()) + (chunks.interleaved ? sample * element : 0);
+  const auto* samples =
+      static_cast<const std::byte*>(chunk.get()) + (chunks.interleaved ? sample * element : 0);
 
   const std::int64_t top = box.origin[1];
   const std::int64_t left = box.origin[2];
@@ -121,7 +129,8 @@ void read_page(const Path& path, const Page& page, int sample, const Box& box, s
   const std::int64_t right = left + box.shape[2];
   for (std::int64_t y = top / chunks.height * chunks.height; y < bottom; y += chunks.height) {
     for (std::int64_t x = left / chunks.width * chunks.width; x < right; x += chunks.width) {
-      const std::int64_t stored_rows = chunks.tiled ? chunks.height : std::min(chunks.height, page.format.height - y);
+      const std::int64_t stored_rows =
+          chunks.tiled ? chunks.height : std::min(chunks.height, page.format.height - y);
       chunks.decode(tiff, y, x, sample, chunk.get(), stored_rows * chunks.width * pixel);
       const std::int64_t first = std::max(x, left);
       const std::int64_t count = std::min(x + chunks.width, right) - first;
@@ -129,7 +138,8 @@ void read_page(const Path& path, const Page& page, int sample, const Box& box, s
         const std::byte* from = samples + ((row - y) * chunks.width + first - x) * pixel;
         std::byte* to = out + ((row - top) * box.shape[2] + first - left) * element;
         const std::int64_t run = pixel == element ? count : 1;
-        for (std::int64_t i = 0; i < count; i += run) std::memcpy(to + i * element, from + i * pixel, run * element);
+        for (std::int64_t i = 0; i < count; i += run)
+          std::memcpy(to + i * element, from + i * pixel, run * element);
       }
     }
   }

@@ -13,7 +13,8 @@ namespace wavefold::io::tiff {
 struct PageFormat {
   std::int64_t height = 0;
   std::int64_t width = 0;
-  int samples = 1;  ///< Per pixel: 3 for RGB.
+  int samples = 1;      ///< Per pixel: 3 for RGB.
+  bool planar = false;  ///< Each sample has a plane of its own.
   DType dtype = DType::uint8;
 
   /// "24x32 uint16".

@@ -20,6 +20,8 @@ struct Stack {
   std::vector<Path> files{};
   std::vector<Plane> planes{};  ///< In C order.
 
+  char sample_axis = 'C';  ///< What the samples of a pixel are; 0 if that is not said.
+
   /// Appends an axis, unless its length is 1.
   void add_axis(char axis, std::int64_t length) {
     if (length == 1) return;

@@ -36,7 +36,8 @@ struct Stream {
 
   TIFF* open(const char* mode) {
     const auto read = [](thandle_t handle, void* to, tmsize_t bytes) {
-      return advance(handle, bytes, [&](const Stream& stream) { stream.file.read(stream.position, to, bytes); });
+      return advance(handle, bytes,
+                     [&](const Stream& stream) { stream.file.read(stream.position, to, bytes); });
     };
     const auto write = [](thandle_t handle, void* from, tmsize_t bytes) {
       return advance(handle, bytes, [&](const Stream& stream) {
@@ -49,17 +50,21 @@ struct Stream {
       return stream.position += static_cast<std::int64_t>(offset);
     };
     const auto size = [](thandle_t handle) -> toff_t { return static_cast<Stream*>(handle)->end; };
-    return TIFFClientOpen(file.path().c_str(), mode, this, read, write, seek, [](thandle_t) { return 0; }, size,
-                          nullptr, nullptr);
+    return TIFFClientOpen(
+        file.path().c_str(), mode, this, read, write, seek, [](thandle_t) { return 0; }, size, nullptr,
+        nullptr);
   }
 };
 
-std::int64_t plane_bytes(const ImageInfo& info) { return info.size('Y') * info.size('X') * size_of(info.dtype); }
+std::int64_t plane_bytes(const ImageInfo& info) {
+  return info.size('Y') * info.size('X') * size_of(info.dtype);
+}
 std::int64_t plane_count(const ImageInfo& info) { return info.size('T') * info.size('C') * info.size('Z'); }
 
 bool fits_classic_tiff(const ImageInfo& info, std::int64_t planes, const std::string& description) {
   constexpr std::int64_t kDirectoryBytes = 256;
-  return planes * (plane_bytes(info) + kDirectoryBytes) + std::ssize(description) + kDirectoryBytes < UINT32_MAX;
+  return planes * (plane_bytes(info) + kDirectoryBytes) + std::ssize(description) + kDirectoryBytes <
+         UINT32_MAX;
 }
 
 void set_fields(TIFF* tiff, const ImageInfo& info) {
@@ -80,14 +85,16 @@ void set_fields(TIFF* tiff, const ImageInfo& info) {
 
 /// Writes the directories of the first `pages` planes.
 Opening lay_out(const File& file, const ImageInfo& info, const std::string& description, std::int64_t pages) {
-  if (std::max(info.size('Y'), info.size('X')) > UINT32_MAX) fail(file.path(), "the planes are too large for TIFF");
+  if (std::max(info.size('Y'), info.size('X')) > UINT32_MAX)
+    fail(file.path(), "the planes are too large for TIFF");
   Stream stream{.file = file};
-  const Handle tiff(file.path(), [&] { return stream.open(fits_classic_tiff(info, pages, description) ? "wc" : "w8c"); });
+  const Handle tiff(file.path(),
+                    [&] { return stream.open(fits_classic_tiff(info, pages, description) ? "wc" : "w8c"); });
   for (std::int64_t page = 0; page < pages; ++page) {
     set_fields(tiff.get(), info);
     if (page == 0) TIFFSetField(tiff.get(), TIFFTAG_IMAGEDESCRIPTION, description.c_str());
-    tiff.check(TIFFDeferStrileArrayWriting(tiff.get()) == 1 && TIFFWriteCheck(tiff.get(), 0, "lay_out") == 1 &&
-               TIFFWriteDirectory(tiff.get()) == 1);
+    tiff.check(TIFFDeferStrileArrayWriting(tiff.get()) == 1 &&
+               TIFFWriteCheck(tiff.get(), 0, "lay_out") == 1 && TIFFWriteDirectory(tiff.get()) == 1);
   }
   const std::int64_t offset = stream.end;
   tiff.check(TIFFSetDirectory(tiff.get(), 0) == 1);
@@ -97,7 +104,8 @@ Opening lay_out(const File& file, const ImageInfo& info, const std::string& desc
     stream.skipping = false;
     tiff.check(TIFFForceStrileArrayWriting(tiff.get()) == 1);
   }
-  if (stream.end != offset + pages * plane_bytes(info)) fail(file.path(), "libtiff left gaps between the planes");
+  if (stream.end != offset + pages * plane_bytes(info))
+    fail(file.path(), "libtiff left gaps between the planes");
   return {.stored = info, .offset = offset};
 }
 
@@ -118,7 +126,8 @@ Opening start_ome_tiff(const File& file, const ImageInfo& info) {
   for (const char axis : std::string_view("TCZ")) {
     if (info.axes.find(axis) == std::string::npos) order += axis;
   }
-  std::ranges::copy_if(info.axes, std::back_inserter(order), [](char axis) { return axis != 'Y' && axis != 'X'; });
+  std::ranges::copy_if(info.axes, std::back_inserter(order),
+                       [](char axis) { return axis != 'Y' && axis != 'X'; });
   const ImageInfo stored = reordered(info, order + "YX");
   return lay_out(file, stored, tiff::ome_description(file.path(), stored, order), plane_count(stored));
 }

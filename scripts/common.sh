@@ -1,0 +1,47 @@
+# Shared by the scripts. It changes nothing outside the checkout, except to install missing packages.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# The preset is WAVEFOLD_PRESET, or else "default" (CUDA if nvcc is found) where there is a GPU and "cpu" elsewhere.
+if nvidia-smi -L > /dev/null 2>&1; then preset=default; else preset=cpu; fi
+preset=${WAVEFOLD_PRESET:-$preset}
+build=$PWD/build/$preset
+
+install_packages() {
+  if ! command -v apt-get > /dev/null; then
+    echo "This is not Debian or Ubuntu; these are taken to be installed: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2> /dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2 || echo "Going on with the package lists as they are" >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "${missing[@]}" >&2
+}
+
+install_build_packages() {
+  install_packages g++ cmake ninja-build libtiff-dev libpugixml-dev libcli11-dev nlohmann-json3-dev libstb-dev "$@"
+  if [[ -z ${CXX:-} ]] && (($(g++ -dumpversion | cut -d. -f1) < 12)); then
+    install_packages g++-12
+    export CXX=g++-12 CUDAHOSTCXX=g++-12
+  fi
+}
+
+# Takes pip's arguments. Options for a new environment go in venv_options.
+use_environment() {
+  local folder=$1
+  shift
+  [[ -x $folder/bin/pip ]] || python3 -m venv ${venv_options:-} "$folder"
+  export PATH=$PWD/$folder/bin:$PATH
+  python3 -m pip install --quiet --no-cache-dir --disable-pip-version-check "$@"
+}
+
+# Takes more arguments for CMake's configuration.
+configure() {
+  cmake --preset "$preset" "$@" >&2
+  export PATH=$build/bin:$PATH PYTHONPATH=$build/python
+}

@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_executable(wavefold_tests engine_test.cpp io_test.cpp plans_test.cpp)
+wavefold_configure(wavefold_tests)
+target_compile_options(wavefold_tests PRIVATE -O1)
+target_link_libraries(wavefold_tests PRIVATE wavefold_io GTest::gtest_main)
+gtest_discover_tests(wavefold_tests DISCOVERY_MODE PRE_TEST)
+
+set(stage ${CMAKE_CURRENT_BINARY_DIR}/installed)
+add_test(NAME Package.Installs COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${stage})
+add_test(NAME Package.ServesAProgram
+         COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR}/tests/package ${stage}/user
+                 --build-generator ${CMAKE_GENERATOR}
+                 --build-options -DCMAKE_PREFIX_PATH=${stage} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+                 --test-command user)
+set_tests_properties(Package.Installs PROPERTIES FIXTURES_SETUP installed)
+set_tests_properties(Package.ServesAProgram PROPERTIES FIXTURES_REQUIRED installed)

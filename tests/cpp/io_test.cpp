@@ -1,0 +1,68 @@
+#include "wavefold/io.hpp"
+
+#include <unistd.h>
+
+#include "support.hpp"
+
+namespace wavefold::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Files : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override { fs::create_directories(folder_); }
+  void TearDown() override { fs::remove_all(folder_); }
+
+  fs::path folder_ = "files-" + std::to_string(getpid());
+  fs::path path_ = folder_ / (std::string("image") + GetParam());
+  io::ImageInfo info_{.shape = {5, 2, 6, 7}, .axes = "ZCYX"};
+};
+INSTANTIATE_TEST_SUITE_P(Every, Files, testing::Values(".npy", ".tif", ".ome.tif"));
+
+ArrayView part_of(const Array& array, const Box& box) {
+  ArrayView view = array;
+  const float* first = array.data();
+  for (std::size_t axis = 0; axis < 3; ++axis) first += box.origin[axis] * view.strides[axis];
+  view.data = first;
+  view.shape = box.shape;
+  return view;
+}
+
+TEST_P(Files, TakeAndGiveBoxesInAnyOrder) {
+  const Array volume = random_array({5, 6, 7});
+  io::Writer writer(path_, info_);
+  for (const Box& box : {Box{{2, 0, 3}, {3, 6, 4}}, Box{{0, 0, 0}, {2, 6, 7}}, Box{{2, 0, 0}, {3, 6, 3}}}) {
+    writer.write({.channel = 1}, part_of(volume, box), box.origin);
+  }
+  writer.write({.channel = 0}, random_array({5, 6, 7}, 1));
+  writer.commit();
+
+  const auto reader = io::open(path_, {.axes = "ZCYX"});
+  EXPECT_EQ(values_of(reader->read({.channel = 1})), values_of(volume));
+  for (const Box& box : {Box{{1, 2, 3}, {3, 2, 4}}, Box{{0, 0, 6}, {5, 6, 1}}, Box{{4, 5, 6}, {1, 1, 1}}}) {
+    EXPECT_EQ(values_of(reader->read({.channel = 1}, box)), values_of(part_of(volume, box)));
+  }
+  EXPECT_THROW((void)reader->read({.channel = 2}), ArgumentError);
+  EXPECT_THROW((void)reader->read({}, {{0, 0, 1}, {5, 6, 7}}), ArgumentError);
+}
+
+TEST_P(Files, LeaveNothingWithoutACommit) {
+  io::Writer(path_, info_).write({}, random_array({5, 6, 7}));
+  EXPECT_TRUE(fs::is_empty(folder_));
+}
+
+TEST_P(Files, HoldMoreThanFourGigabytes) {
+  const Array corner = random_array({1, 2, 3});
+  const Box last{{1099, 1022, 1021}, corner.shape()};
+  io::Writer writer(path_,
+                    {.shape = {1100, 1024, 1024}, .axes = "ZYX"});  // what is not written takes no room
+  writer.write({}, corner, last.origin);
+  writer.commit();
+  const auto reader = io::open(path_);
+  EXPECT_EQ(reader->info().shape, (Shape{1100, 1024, 1024}));
+  EXPECT_EQ(values_of(reader->read({}, last)), values_of(corner));
+}
+
+}  // namespace
+}  // namespace wavefold::test
