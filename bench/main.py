@@ -20,14 +20,19 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
 LARGEST_DIFFERENCE = 1e-3
 
 
+def milliseconds(seconds: float) -> str:
+    """Format a time to three digits."""
+    return f"{float(f'{seconds * 1e3:.3g}'):g} ms"
+
+
 def table_row(job: str, timing: Timing) -> str:
     """Format a result."""
     cells = [
         f"`{job}`",
         timing.case,
-        f"{timing.seconds * 1e3:.3g} ms",
+        milliseconds(timing.seconds),
         timing.peer,
-        f"{timing.peer_seconds * 1e3:.3g} ms",
+        milliseconds(timing.peer_seconds),
         f"**{timing.peer_seconds / timing.seconds:.2f}x**",
         f"{timing.bandwidth_share:.0%}",
         f"{timing.difference:.0e}",

@@ -8,6 +8,9 @@ function(wavefold_configure target)
   target_compile_definitions(${target} PRIVATE WAVEFOLD_MENU_PARTS=${WAVEFOLD_MENU_PARTS}
                              $<$<BOOL:${WAVEFOLD_WITH_CUDA}>:WAVEFOLD_WITH_CUDA>)
   set(werror $<BOOL:${WAVEFOLD_WERROR}>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>) # it misreads std::string
+  endif()
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<${werror}:-Werror>>"
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>"

@@ -21,7 +21,7 @@ def otf(kernel: Array, shape: Shape) -> Array:
     placed = np.zeros(shape)
     np.add.at(
         placed,
-        np.ix_(*[(np.arange(k) - k // 2) % n for k, n in zip(kernel.shape, shape, strict=False)]),
+        np.ix_(*[(np.arange(k) - k // 2) % n for k, n in zip(kernel.shape, shape, strict=True)]),
         kernel,
     )
     return fft.rfftn(placed)
@@ -73,8 +73,8 @@ def rl_iterates(
     psf = prepare_psf(psf)
     pad = [(0, 0) if boundary == "circular" else (k // 2, k // 2) for k in psf.shape]
     if grid and boundary != "circular":
-        pad = [(low, g - n - low) for (low, _), g, n in zip(pad, grid, image.shape, strict=False)]
-    inner = tuple(slice(p[0], p[0] + n) for p, n in zip(pad, image.shape, strict=False))
+        pad = [(low, g - n - low) for (low, _), g, n in zip(pad, grid, image.shape, strict=True)]
+    inner = tuple(slice(p[0], p[0] + n) for p, n in zip(pad, image.shape, strict=True))
     d = np.pad(np.maximum(np.asarray(image, float), 0), pad, mode="reflect")
     mask = np.pad(np.ones(image.shape), pad) if boundary == "free" else np.ones(d.shape)
     h = otf(psf, d.shape)
@@ -123,7 +123,7 @@ def wiener_butterworth(psf: Array, alpha: float = 0.05, beta: float | None = Non
     cut = np.minimum(np.rint(psf.shape / width).astype(int), np.array(psf.shape) // 2)
     beta = beta or np.mean([np.abs(h).take(cut[a], a).max() for a in range(3)])
     wiener = h.conj() / (np.abs(h) ** 2 + alpha)
-    rho2 = sum(f**2 for f in np.ix_(*[fft.fftfreq(n) * w for n, w in zip(psf.shape, width, strict=False)]))
+    rho2 = sum(f**2 for f in np.ix_(*[fft.fftfreq(n) * w for n, w in zip(psf.shape, width, strict=True)]))
     steep = np.abs(wiener[0, cut[1]]).max() / beta**2 - 1
     back = fft.fftshift(fft.ifftn(wiener / np.sqrt(1 + steep * rho2**order)).real)
     return back / back.sum()
@@ -133,9 +133,7 @@ def gaussian_psf(shape: Shape, sigma: Sequence[float]) -> Array:
     """Unit-sum Gaussian sampled at voxel centres, sigma in voxels."""
     psf = np.exp(
         -0.5
-        * sum(
-            g**2 for g in np.ix_(*[(np.arange(n) - n // 2) / s for n, s in zip(shape, sigma, strict=False)])
-        )
+        * sum(g**2 for g in np.ix_(*[(np.arange(n) - n // 2) / s for n, s in zip(shape, sigma, strict=True)]))
     )
     return psf / psf.sum()
 
@@ -184,7 +182,7 @@ def make_image(shape: Shape, psf: Array, photons: float = 2000, seed: int = 0) -
     margin = np.array(psf.shape) // 2
     outer = tuple(shape + 2 * margin)
     scene = photons * make_phantom((1,) * (3 - len(shape)) + outer, seed).reshape(outer)
-    inner = tuple(slice(m, m + n) for m, n in zip(margin, shape, strict=False))
+    inner = tuple(slice(m, m + n) for m, n in zip(margin, shape, strict=True))
     blurred = convolve(scene, prepare_psf(psf), "zero")[inner]
     return scene[inner], np.random.default_rng(seed + 1).poisson(blurred).astype(float)
 

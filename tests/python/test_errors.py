@@ -78,7 +78,7 @@ def test_a_job_too_large_is_refused_and_the_next_one_works(device, function, sid
 
 
 def test_a_missing_gpu_is_an_error_with_its_reason():
-    with pytest.raises(wf.DeviceError, match="cannot use cuda:99: ."):
+    with pytest.raises(wf.DeviceError, match=r"cannot use cuda:99: ."):
         wf.convolve(IMAGE, PSF, device="cuda:99")
 
 

@@ -57,7 +57,7 @@ def test_the_default_shape_is_odd_and_limited_by_the_image():
 
 
 def bead(shape, center, sigma):
-    axes = np.ix_(*[(np.arange(n) - c) / s for n, c, s in zip(shape, center, sigma, strict=False)])
+    axes = np.ix_(*[(np.arange(n) - c) / s for n, c, s in zip(shape, center, sigma, strict=True)])
     return 100 + 5000 * np.exp(-0.5 * sum(axis**2 for axis in axes))
 
 
