@@ -66,7 +66,7 @@ class Deconvolve final : public Command {
     options_ = settle(options_, image.volume_shape().size());
 
     PlanInfo chosen;
-    Json iterations_run = Json::array();
+    std::vector<int> iterations_run;
     Json report = series_.run("deconvolving", [&](std::int64_t channel) -> VolumeWork {
       options_.background = backgrounds_[channel % backgrounds_.size()];
       const auto plan =
@@ -83,8 +83,7 @@ class Deconvolve final : public Command {
     report["background"] = backgrounds_.size() == 1 ? Json(backgrounds_[0]) : Json(backgrounds_);
     report["iterations_run"] = iterations_run;
     job_.finish(report, concat(summary_of(job_, image.shape, chosen), ", after ",
-                               std::max_element(iterations_run.begin(), iterations_run.end())->get<int>(),
-                               " iterations"));
+                               std::ranges::max(iterations_run), " iterations"));
   }
 
  private:

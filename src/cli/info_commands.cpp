@@ -51,7 +51,7 @@ struct Statistics {
       using Wide = std::conditional_t<std::is_arithmetic_v<T>, double, float>;
       Statistics part = *this;
       for (const T voxel : std::span(voxels.data<T>(), voxels.size())) {
-        const double value = static_cast<Wide>(voxel);
+        const double value{static_cast<Wide>(voxel)};
         if (!std::isfinite(value)) continue;
         part = {std::min(part.least, value), std::max(part.most, value), part.sum + value, part.count + 1};
       }

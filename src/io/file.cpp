@@ -10,6 +10,7 @@
 #include <random>
 #include <set>
 #include <system_error>
+#include <utility>
 
 namespace wavefold::io {
 namespace {
@@ -103,7 +104,7 @@ void PendingFile::require_replaceable() const {
 void PendingFile::resize(std::int64_t bytes) const {
   std::error_code unknown;
   const fs::space_info disk = fs::space(hidden_, unknown);
-  if (disk.capacity > 0 && disk.available < static_cast<std::uintmax_t>(bytes)) {
+  if (disk.capacity > 0 && std::cmp_less(disk.available, bytes)) {
     fail(path_, "it needs ", bytes_text(static_cast<double>(bytes)), ", but its disk has only ",
          bytes_text(static_cast<double>(disk.available)), " free");
   }

@@ -28,8 +28,8 @@ class Runs {
       axes_[i] = {.count = box.shape[i], .in_file = stride("ZYX"[i]), .in_memory = element_ * packed[i]};
       first_ += box.origin[i] * axes_[i].in_file;
     }
-    std::ranges::stable_sort(axes_, std::greater{},
-                             [](const Axis& axis) { return axis.count > 1 ? axis.in_file : INT64_MAX; });
+    std::ranges::sort(axes_, std::greater{},
+                      [](const Axis& axis) { return axis.count > 1 ? axis.in_file : INT64_MAX; });
     auto& [outer, middle, inner] = axes_;
     if (middle.in_file == inner.count * inner.in_file && middle.in_memory == inner.count * inner.in_memory) {
       inner.count *= std::exchange(middle.count, 1);

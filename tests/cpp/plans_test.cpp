@@ -57,9 +57,9 @@ TEST_P(Plans, WorkInPlaceAndOnTheDevicesOwnMemory) {
 TEST_P(Plans, ServeSeveralThreads) {
   const Shape shape{6, 20, 24};
   Convolver plan(shape, psf_, {.boundary = Boundary::circular}, execution_);
-  std::vector<std::jthread> callers;
+  std::vector<std::jthread> callers(4);
   for (unsigned seed = 0; seed < 4; ++seed) {
-    callers.emplace_back([&, seed] {
+    callers[seed] = std::jthread([&, seed] {
       const Array image = random_array(shape, seed);
       const Array result(shape);
       plan.run(image, result);

@@ -37,7 +37,7 @@ struct Pack {
     const Vector t = (m - 1) / (m + 1);
     const Vector s = t * t;
     const Vector atanh = t + t * s * (1.0F / 3 + s * (1.0F / 5 + s * (1.0F / 7 + s * (1.0F / 9))));
-    return __builtin_convertvector(exponent, Vector) * 0.69314718F + 2 * atanh;
+    return __builtin_convertvector(exponent, Vector) * std::numbers::ln2_v<float> + 2 * atanh;
   }
 };
 

@@ -58,7 +58,7 @@ void check(cufftResult status, std::string_view action) {
 class Plan {
  public:
   Plan() { check(cufft().create(&handle_), "start"); }
-  ~Plan() { cufft().destroy(handle_); }
+  ~Plan() { destroy_(handle_); }
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
@@ -79,6 +79,7 @@ class Plan {
 
  private:
   cufftHandle handle_ = 0;
+  decltype(cufftDestroy)* destroy_ = cufft().destroy;
 };
 
 class CufftBackend final : public GpuBackend {

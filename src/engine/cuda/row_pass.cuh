@@ -51,7 +51,7 @@ __device__ __forceinline__ void untangle(Value (&bins)[2], Value turn) {
 /// The rows of one block. In the phases that touch global memory a thread takes 16 bytes of every row.
 template <class T>
 struct RowTile {
-  static constexpr int kPairs = T::kLength / 2;
+  static constexpr unsigned kPairs = T::kLength / 2;
   using Shared = SharedRow<T>;
 
   const RowPass& pass;
@@ -104,7 +104,7 @@ struct RowTile {
   /// A thread takes the same four columns of several rows, and has all their loads under way at once.
   template <class Step>
   __device__ __forceinline__ void apply(const Step& step, ThreadSums& sums) const {
-    using Inputs = decltype(fetch_inputs(step, std::declval<Site>()));
+    using Inputs = decltype(fetch_inputs(step, Site{0, 0, 0, 0, sums}));
     constexpr bool kRoomy = T::kRegisters >= 72 || sizeof(Inputs) <= sizeof(Pack);
     constexpr int kBatch = FetchingStep<Step, Site> ? (kRoomy ? 4 : 2) : 1;
 #pragma unroll 1

@@ -85,7 +85,7 @@ void set_fields(TIFF* tiff, const ImageInfo& info) {
 
 /// Writes the directories of the first `pages` planes.
 Opening lay_out(const File& file, const ImageInfo& info, const std::string& description, std::int64_t pages) {
-  if (std::max(info.size('Y'), info.size('X')) > UINT32_MAX)
+  if (std::max(info.size('Y'), info.size('X')) > INT32_MAX)
     fail(file.path(), "the planes are too large for TIFF");
   Stream stream{.file = file};
   const Handle tiff(file.path(),
