@@ -6,20 +6,38 @@ add_library(wavefold STATIC
   core/parallel.cpp
   core/text.cpp
   engine/backend.cpp
+  engine/delegating_backend.cpp
   engine/exact_fft.cpp
   engine/lengths.cpp
   engine/cpu/cpu_backend.cpp
+  engine/cpu/host_backend.cpp
   engine/cpu/line_plan.cpp
+  blocks/ends.cpp
+  blocks/grid.cpp
+  blocks/layout.cpp
+  blocks/pass.cpp
+  blocks/resources.cpp
   deconvolution/back_projector.cpp
+  deconvolution/affine.cpp
+  deconvolution/block_convolution.cpp
   deconvolution/checks.cpp
   deconvolution/convolve.cpp
   deconvolution/deconvolve.cpp
+  deconvolution/deskew.cpp
   deconvolution/edge_gain.cpp
   deconvolution/kernel.cpp
   deconvolution/psf_models.cpp
   deconvolution/psf_prepare.cpp
   deconvolution/pupil.cpp
-  deconvolution/settings.cpp)
+  deconvolution/richardson_lucy.cpp
+  deconvolution/settings.cpp
+  deconvolution/tiles.cpp
+  deconvolution/window.cpp
+  deconvolution/multiview/multiview.cpp
+  deconvolution/multiview/plan.cpp
+  deconvolution/multiview/projectors.cpp
+  deconvolution/multiview/registration.cpp
+  deconvolution/multiview/runs.cpp)
 add_library(wavefold::wavefold ALIAS wavefold)
 wavefold_configure(wavefold)
 target_compile_features(wavefold INTERFACE cxx_std_20)
@@ -50,3 +68,4 @@ endif()
 
 add_subdirectory(io)
 add_subdirectory(cli)
+add_subdirectory(fiji)

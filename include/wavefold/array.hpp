@@ -71,6 +71,9 @@ struct ArrayView {
   template <class T>
   ArrayView(const T* first, Shape sizes, Device where = Device::cpu())
       : ArrayView(first, dtype_of<T>(), std::move(sizes), where) {}
+
+  /// The same memory, cut to a box that must lie inside the array.
+  [[nodiscard]] ArrayView part(const Box& box) const;
 };
 
 /// Contiguous float32 memory in C order that receives a result.
@@ -78,6 +81,8 @@ struct OutputView {
   float* data = nullptr;
   Shape shape;
   Device device = Device::cpu();
+
+  [[nodiscard]] ArrayView view() const { return {data, shape, device}; }
 };
 
 /// A contiguous array in C order that owns its memory, which starts uninitialised. Copies share it.

@@ -44,13 +44,16 @@ struct DeconvolveOptions {
 
 struct DeconvolveReport {
   int iterations = 0;  ///< How many were run.
+  double mean = 0;     ///< Of the image, with negative voxels as 0.
   /// With a tolerance: the mean I-divergence between the image and the model in the last iteration.
   std::optional<double> divergence{};
 };
 
 /// Richardson-Lucy deconvolution of images of one shape with one PSF. The model is
 /// image ~ Poisson(psf * estimate + background); negative voxels count as 0.
-/// Calls on one plan from several threads take turns.
+/// The iteration stays on one device if it fits there. If not, the estimate is kept on the host and each
+/// convolution runs in blocks on all workers, with the same result. Calls on one plan from several threads
+/// take turns.
 class Deconvolver {
  public:
   /// Images have 1 to 3 axes, and the PSF as many. Its centre is at K/2, and it is scaled to sum 1.
@@ -67,12 +70,25 @@ class Deconvolver {
   [[nodiscard]] const DeconvolveOptions& options() const;
 
  private:
-  class State;
+  struct State;
   std::unique_ptr<State> state_;
 };
 
 /// One deconvolution. The result is float32, in the memory of the device that holds `image`.
 Array deconvolve(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options = {},
                  const Execution& execution = {}, const ProgressCallback& progress = {});
+
+struct TileOptions {
+  /// How far a tile reaches beyond what is kept of it. By default it is the width that holds 99.9 % of the
+  /// PSF.
+  Shape overlap{};
+  bool whole_rows = false;  ///< Never cuts along x.
+};
+
+/// Deconvolves a volume of any size as independent overlapping tiles, of which only a few are in memory at a
+/// time. The result is approximate, unless one tile holds it all. Circular edges and a tolerance are refused.
+PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView& psf,
+                          const DeconvolveOptions& options = {}, const TileOptions& tiles = {},
+                          const Execution& execution = {}, const ProgressCallback& progress = {});
 
 }  // namespace wavefold

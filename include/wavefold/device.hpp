@@ -39,7 +39,8 @@ std::vector<DeviceInfo> devices();
 /// Why no GPU can be used; empty if one can.
 std::string cuda_unavailable_reason();
 
-/// Called between iterations on the caller's thread. An exception thrown from it cancels the job.
+/// Called on the caller's thread, between iterations or blocks; it may repeat a count. An exception thrown
+/// from it cancels the job.
 using ProgressCallback = std::function<void(int done, int total)>;
 using WarningCallback = std::function<void(const std::string& message)>;
 
@@ -48,6 +49,16 @@ struct Execution {
   Device device{};
   int threads = 0;  ///< 0 uses every core that the process may run on.
   WarningCallback warning{};
+  /// In place of `device`: several that share a job's blocks. A device may be listed more than once.
+  std::vector<Device> workers{};
+  std::int64_t memory_limit = 0;   ///< Bytes of host memory besides the caller's arrays; 0 is what is free.
+  std::int64_t memory_in_use = 0;  ///< Bytes of the caller's that count against the host's memory too.
+  std::int64_t gpu_memory_limit = 0;  ///< Bytes on each GPU; 0 is what is free.
+  /// Forces blocks of at most this shape, halos included. By default they are used only when they are needed.
+  std::vector<std::int64_t> block{};
+
+  /// Sets `device` or `workers` from "cuda" or "cuda:0,cuda:1,cpu".
+  void set_devices(std::string_view names);
 };
 
 /// The library's version, such as "0.1.0".

@@ -21,6 +21,7 @@ struct ImageInfo {
   std::array<double, 3> voxel_size{};  ///< (z, y, x) in micrometres; 0 where it is unknown.
   double frame_interval = 0;           ///< In seconds; 0 if it is unknown.
   std::vector<std::string> channel_names{};
+  double scale = 1;  ///< What the voxels were multiplied by, for a `Writer` to note.
 
   /// The length of an axis; 1 if there is no such axis.
   [[nodiscard]] std::int64_t size(char axis) const;

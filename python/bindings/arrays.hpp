@@ -25,6 +25,10 @@ auto released(const Work& work) {
   return work();
 }
 
+/// Calls `progress` with each new count unless it is None, and lets Ctrl-C in.
+ProgressCallback progress_of(nb::handle progress);
+
 void bind_deconvolution(nb::module_& module);
+void bind_light_sheet(nb::module_& module);
 
 }  // namespace wavefold::python

@@ -3,10 +3,11 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <chrono>
-
 #include "arrays.hpp"
+#include "core/devices.hpp"
+#include "core/elements.hpp"
 #include "deconvolution/names.hpp"
+#include "engine/volume.hpp"
 
 namespace wavefold::python {
 namespace {
@@ -14,27 +15,6 @@ namespace {
 using namespace deconvolution;
 using namespace nb::literals;
 using Lengths = std::vector<double>;
-
-/// Plans warn only while they are made, so `warn` need not outlive the call.
-Execution execution_of(std::string_view device, int threads, nb::handle warn) {
-  return {.device = Device::parse(device), .threads = threads, .warning = [warn](const std::string& message) {
-            const nb::gil_scoped_acquire acquire;
-            warn(message);
-          }};
-}
-
-/// Calls `progress` unless it is None, and lets Ctrl-C in. Taking the GIL can mean waiting for another
-/// thread, so signals alone are checked only now and then.
-ProgressCallback progress_of(nb::handle progress) {
-  using Clock = std::chrono::steady_clock;
-  return [progress, wanted = !progress.is_none(), checked = Clock::now()](int done, int total) mutable {
-    if (!wanted && Clock::now() - checked < std::chrono::milliseconds(50)) return;
-    const nb::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (wanted) progress(done, total);
-    checked = Clock::now();
-  };
-}
 
 /// Runs `work(image, output)` into `out`, or into a new array beside the image, which is returned.
 template <class Work>
@@ -52,28 +32,38 @@ std::optional<Result> run_into(const Input& image, const std::optional<Output>& 
   }));
 }
 
-template <class Plan>
-nb::tuple info_of(const Plan& plan) {
-  return nb::make_tuple(plan.info().device.name(), plan.info().path, plan.info().padded_shape);
+/// `out` is on the host.
+void run_tiles(const ArrayView& image, const OutputView& out, const ArrayView& psf,
+               const DeconvolveOptions& options, const Shape& overlap, const Execution& execution,
+               const ProgressCallback& progress) {
+  Array storage;
+  const ArrayView on_host = view_on_host(image, storage);
+  const Source source{.shape = image.shape,
+                      .read = [&](const Box& box) { return to_host(on_host.part(box)); }};
+  const Sink sink = [&](const Shape& origin, const ArrayView& part) {
+    engine::copy_into({out, {origin, part.shape}}, part);
+  };
+  deconvolve_tiles(source, sink, psf, options, {.overlap = overlap}, execution, progress);
 }
 
 void bind_plans(nb::module_& module) {
   nb::class_<Convolver>(module, "Convolver")
       .def("__init__",
            [](Convolver* self, const Shape& shape, const Input& kernel, std::string_view boundary,
-              std::string_view device, int threads, nb::handle warn) {
+              const Execution& execution) {
              const ArrayView taps = view_of(kernel);
              const ConvolveOptions options{.boundary = kConvolutionBoundaries.parse(boundary)};
-             const Execution execution = execution_of(device, threads, warn);
              released([&] { new (self) Convolver(shape, taps, options, execution); });
            })
-      .def("info", info_of<Convolver>)
+      .def("info", &Convolver::info)
       .def(
           "run",
-          [](Convolver& self, const Input& image, const std::optional<Output>& out) {
-            return run_into(image, out, [&](const ArrayView& in, const OutputView& to) { self.run(in, to); });
+          [](Convolver& self, const Input& image, const std::optional<Output>& out, nb::handle progress) {
+            const ProgressCallback callback = progress_of(progress);
+            return run_into(image, out,
+                            [&](const ArrayView& in, const OutputView& to) { self.run(in, to, callback); });
           },
-          "image"_a, "out"_a.noconvert().none());
+          "image"_a, "out"_a.noconvert().none(), "progress"_a.none());
 
   nb::class_<DeconvolveOptions>(module, "DeconvolveOptions")
       .def(
@@ -104,12 +94,12 @@ void bind_plans(nb::module_& module) {
   nb::class_<Deconvolver>(module, "Deconvolver")
       .def("__init__",
            [](Deconvolver* self, const Shape& shape, const Input& psf, const DeconvolveOptions& options,
-              std::string_view device, int threads, nb::handle warn) {
+              const Execution& execution) {
              const ArrayView taps = view_of(psf);
-             const Execution execution = execution_of(device, threads, warn);
+
              released([&] { new (self) Deconvolver(shape, taps, options, execution); });
            })
-      .def("info", info_of<Deconvolver>)
+      .def("info", &Deconvolver::info)
       .def(
           "run",
           [](Deconvolver& self, const Input& image, const std::optional<Output>& out, nb::handle progress) {
@@ -121,6 +111,20 @@ void bind_plans(nb::module_& module) {
             return nb::make_tuple(std::move(result), report.iterations, report.divergence);
           },
           "image"_a, "out"_a.noconvert().none(), "progress"_a.none());
+
+  module.def(
+      "deconvolve_tiles",
+      [](const Input& image, const Input& psf, const DeconvolveOptions& options, const Shape& overlap,
+         const Execution& execution, nb::handle progress) {
+        const ArrayView taps = view_of(psf);
+        const ProgressCallback callback = progress_of(progress);
+        return run_into(image, {}, [&](const ArrayView& in, const OutputView& to) {
+          through_host(to, [&](const OutputView& out) {
+            run_tiles(in, out, taps, options, overlap, near(execution, in.device), callback);
+          });
+        });
+      },
+      "image"_a, "psf"_a, "options"_a, "overlap"_a, "execution"_a, "progress"_a.none());
 }
 
 void bind_psfs(nb::module_& module) {

@@ -9,6 +9,7 @@ from ._core import DeviceError
 from ._core import version as _version
 from ._deconvolution import Convolver, Deconvolver, convolve, deconvolve
 from ._devices import DeviceInfo, cuda_unavailable_reason, devices
+from ._light_sheet import deconvolve_multiview, deskew, register_view, shear_of
 
 __version__ = _version()
 __all__ = [
@@ -19,6 +20,10 @@ __all__ = [
     "convolve",
     "cuda_unavailable_reason",
     "deconvolve",
+    "deconvolve_multiview",
+    "deskew",
     "devices",
     "psf",
+    "register_view",
+    "shear_of",
 ]

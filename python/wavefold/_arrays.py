@@ -83,6 +83,16 @@ def integers(values: Iterable[int] | None) -> list[int]:
     return [] if values is None else [operator.index(value) for value in values]
 
 
+def affine_rows(matrix: Any) -> list[list[float]]:
+    """Give a 3x3, 3x4 or 4x4 matrix on (z, y, x, 1) as three rows of four."""
+    rows = np.asarray(matrix, float)
+    if rows.shape == (4, 4) and np.array_equal(rows[3], [0, 0, 0, 1]):
+        rows = rows[:3]
+    if rows.shape not in ((3, 3), (3, 4)):
+        raise ValueError(f"an affine is 3x3, 3x4, or 4x4 with the last row 0 0 0 1, not {rows.tolist()}")
+    return [[*row, 0.0][:4] for row in rows.tolist()]
+
+
 def floats(values: Iterable[float] | None) -> list[float]:
     """Give lengths as the module takes them; None becomes empty."""
     return [] if values is None else [float(value) for value in values]

@@ -7,19 +7,29 @@ def version() -> str: ...
 def devices() -> list[tuple[str, str, str, int, int]]: ...
 def cuda_unavailable_reason() -> str: ...
 
-class Convolver:
+class Execution:
     def __init__(
         self,
-        shape: Sequence[int],
-        kernel: Any,
-        boundary: str,
-        device: str,
+        devices: str,
         threads: int,
+        memory_limit: int,
+        gpu_memory_limit: int,
+        block: Sequence[int],
         warn: Callable[[str], None],
         /,
     ) -> None: ...
-    def info(self) -> tuple[str, str, list[int]]: ...
-    def run(self, image: Any, out: Any | None) -> Any: ...
+
+class PlanInfo:
+    device: str
+    path: str
+    padded_shape: list[int]
+    blocks: int
+    block: list[int]
+
+class Convolver:
+    def __init__(self, shape: Sequence[int], kernel: Any, boundary: str, execution: Execution, /) -> None: ...
+    def info(self) -> PlanInfo: ...
+    def run(self, image: Any, out: Any | None, progress: Callable[[int, int], object] | None) -> Any: ...
 
 class DeconvolveOptions:
     def __init__(
@@ -41,19 +51,53 @@ class DeconvolveOptions:
 
 class Deconvolver:
     def __init__(
-        self,
-        shape: Sequence[int],
-        psf: Any,
-        options: DeconvolveOptions,
-        device: str,
-        threads: int,
-        warn: Callable[[str], None],
-        /,
+        self, shape: Sequence[int], psf: Any, options: DeconvolveOptions, execution: Execution, /
     ) -> None: ...
-    def info(self) -> tuple[str, str, list[int]]: ...
+    def info(self) -> PlanInfo: ...
     def run(
         self, image: Any, out: Any | None, progress: Callable[[int, int], object] | None
     ) -> tuple[Any, int, float | None]: ...
+
+def deconvolve_tiles(
+    image: Any,
+    psf: Any,
+    options: DeconvolveOptions,
+    overlap: Sequence[int],
+    execution: Execution,
+    progress: Callable[[int, int], object] | None,
+) -> Any: ...
+def deconvolve_multiview(
+    views: Sequence[Any],
+    psfs: Sequence[Any],
+    weights: Sequence[Any],
+    iterations: int,
+    mode: str,
+    tikhonov: float,
+    osem: float | str,
+    start: Any,
+    outside: str,
+    execution: Execution,
+    progress: Callable[[int, int], object] | None,
+) -> Any: ...
+def register_view(
+    raw: Any,
+    affine: Sequence[Sequence[float]],
+    origin: Sequence[int],
+    shape: Sequence[int],
+    border: float,
+    range: float,
+    threads: int,
+    /,
+) -> tuple[Any, Any]: ...
+def transform_psf(psf: Any, affine: Sequence[Sequence[float]], /) -> Any: ...
+def psf_from_beads(
+    image: Any, positions: Sequence[Sequence[float]], shape: Sequence[int], execution: Execution, /
+) -> Any: ...
+def skew_psf(psf: Any, shear: float, /) -> Any: ...
+def shear_of(step: float, angle: float, pixel: float, /) -> float: ...
+def deskew(
+    stack: Any, shear: float, fill: float, rotate: bool, angle: float, execution: Execution, /
+) -> Any: ...
 
 class Optics:
     def __init__(

@@ -1,26 +1,26 @@
 """Convolution and Richardson-Lucy deconvolution."""
 
-import warnings
-from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from collections.abc import Sequence
+from typing import Literal, TypeAlias, get_args
 
 from . import _core
-from ._arrays import Array, floats, gpu_of, integers, lend, lend_output, like, shape_of
+from ._arrays import Array, floats, integers, lend, lend_output, like, shape_of
+from ._execution import Devices, Progress, Sizes, device_for, execution, sizes
+from ._light_sheet import deskew
+from .psf import skew
 
 ConvolutionBoundary: TypeAlias = Literal["mirror", "circular", "zero", "one"]
 DeconvolutionBoundary: TypeAlias = Literal["free", "mirror", "circular"]
 Acceleration: TypeAlias = Literal["auto", "heavy_ball", "biggs_andrews", "none"]
 BackProjector: TypeAlias = Literal["matched", "wiener_butterworth"]
 Start: TypeAlias = Literal["auto", "flat", "image"]
-Progress: TypeAlias = Callable[[int, int], object]
+Tiles: TypeAlias = Literal["never", "auto", "always"]
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=3)
-
-
-def _device_for(image: Array, device: str) -> str:
-    return (gpu_of(image) or device) if device == "auto" else device
+_METHOD_KEYWORDS = (
+    *("iterations", "boundary", "acceleration", "back_projector", "background", "tolerance", "start"),
+    *("total_variation", "voxel_size", "floor", "wiener_alpha", "butterworth_beta", "butterworth_order"),
+)
 
 
 class _Plan:
@@ -30,10 +30,14 @@ class _Plan:
     """The code that transforms: "avx512", "avx2" or "baseline" on the CPU, "fused" or "cufft" on a GPU."""
     padded_shape: tuple[int, ...]
     """The periodic grid that it works on."""
+    blocks: int
+    """How many blocks a convolution is cut into."""
+    block: tuple[int, ...] | None
+    """Their largest shape, halos included, if there are several."""
 
-    def __init__(self, info: tuple[str, str, list[int]]) -> None:
-        self.device, self.path, padded_shape = info
-        self.padded_shape = tuple(padded_shape)
+    def __init__(self, info: _core.PlanInfo) -> None:
+        self.device, self.path, self.blocks = info.device, info.path, info.blocks
+        self.padded_shape, self.block = tuple(info.padded_shape), tuple(info.block) or None
 
 
 class Convolver(_Plan):
@@ -45,15 +49,19 @@ class Convolver(_Plan):
         kernel: Array,
         *,
         boundary: ConvolutionBoundary = "mirror",
-        device: str = "auto",
+        block: Sizes | None = None,
+        device: Devices = "auto",
         threads: int | None = None,
+        memory_limit: int | None = None,
+        gpu_memory_limit: int | None = None,
     ) -> None:
-        self._plan = _core.Convolver(integers(shape), lend(kernel), boundary, device, threads or 0, _warn)
+        how = execution(device, threads, memory_limit, gpu_memory_limit, block)
+        self._plan = _core.Convolver(integers(shape), lend(kernel), boundary, how)
         super().__init__(self._plan.info())
 
-    def __call__(self, image: Array, *, out: Array | None = None) -> Array:
+    def __call__(self, image: Array, *, out: Array | None = None, progress: Progress | None = None) -> Array:
         """Convolve one image, into the contiguous float32 array ``out`` if it is given."""
-        result = self._plan.run(lend(image), lend_output(out))
+        result = self._plan.run(lend(image), lend_output(out), progress)
         return like(image, result) if out is None else out
 
 
@@ -83,8 +91,11 @@ class Deconvolver(_Plan):
         wiener_alpha: float = 0.05,
         butterworth_beta: float | None = None,
         butterworth_order: int = 10,
-        device: str = "auto",
+        block: Sizes | None = None,
+        device: Devices = "auto",
         threads: int | None = None,
+        memory_limit: int | None = None,
+        gpu_memory_limit: int | None = None,
     ) -> None:
         options = _core.DeconvolveOptions(
             iterations=iterations,
@@ -101,7 +112,8 @@ class Deconvolver(_Plan):
             voxel_size=floats(voxel_size),
             floor=floor,
         )
-        self._plan = _core.Deconvolver(integers(shape), lend(psf), options, device, threads or 0, _warn)
+        how = execution(device, threads, memory_limit, gpu_memory_limit, block)
+        self._plan = _core.Deconvolver(integers(shape), lend(psf), options, how)
         super().__init__(self._plan.info())
 
     def __call__(self, image: Array, *, out: Array | None = None, progress: Progress | None = None) -> Array:
@@ -115,8 +127,12 @@ def convolve(
     kernel: Array,
     *,
     boundary: ConvolutionBoundary = "mirror",
-    device: str = "auto",
+    block: Sizes | None = None,
+    device: Devices = "auto",
     threads: int | None = None,
+    memory_limit: int | None = None,
+    gpu_memory_limit: int | None = None,
+    progress: Progress | None = None,
 ) -> Array:
     """Convolve an image of 1 to 3 axes: ``out[i] = sum(kernel[j] * image[i + K // 2 - j])``.
 
@@ -124,11 +140,17 @@ def convolve(
         image: Finite values.
         kernel: As many axes as the image, of any size. It is not normalised.
         boundary: What lies outside the image. "mirror" does not repeat the edge.
+        block: Forces blocks of at most this shape, halos included. The result is the same.
         device: "cpu", "cuda", "cuda:N", or "auto": the image's GPU, else any GPU, else the CPU.
+            A list of them shares the blocks.
         threads: By default every usable core.
+        memory_limit: Bytes of host memory besides the image and the result; by default what is free.
+        gpu_memory_limit: Bytes on each GPU; by default what is free.
+        progress: Called as ``progress(done, total)`` as blocks finish. An exception cancels the job.
     """
-    device = _device_for(image, device)
-    return Convolver(shape_of(image), kernel, boundary=boundary, device=device, threads=threads)(image)
+    options = {name: value for name, value in locals().items() if name not in ("image", "kernel", "progress")}
+    options["device"] = device_for(image, device)
+    return Convolver(shape_of(image), kernel, **options)(image, progress=progress)
 
 
 def deconvolve(
@@ -148,8 +170,14 @@ def deconvolve(
     wiener_alpha: float = 0.05,
     butterworth_beta: float | None = None,
     butterworth_order: int = 10,
-    device: str = "auto",
+    block: Sizes | None = None,
+    device: Devices = "auto",
     threads: int | None = None,
+    memory_limit: int | None = None,
+    gpu_memory_limit: int | None = None,
+    tiles: Tiles = "never",
+    overlap: Sizes | None = None,
+    shear: float | None = None,
     progress: Progress | None = None,
 ) -> Array:
     """Deconvolve an image of 1 to 3 axes by Richardson-Lucy.
@@ -170,10 +198,40 @@ def deconvolve(
         wiener_alpha: See :func:`wavefold.psf.wiener_butterworth`.
         butterworth_beta: Likewise.
         butterworth_order: Likewise.
+        block: Forces each convolution into blocks of at most this shape, with the same result.
+            With tiles, it is their largest shape.
         device: "cpu", "cuda", "cuda:N", or "auto": the image's GPU, else any GPU, else the CPU.
+            A list of them shares the blocks or tiles, if there are any.
         threads: By default every usable core.
-        progress: Called as ``progress(done, total)`` after each iteration. An exception cancels the job.
+        memory_limit: Bytes of host memory besides the image and the result; by default what is free.
+        gpu_memory_limit: Bytes on each GPU; by default what is free.
+        tiles: Independent overlapping tiles need little memory, and give an approximate result with a
+            warning. "auto" uses them only if the exact iteration does not fit.
+        overlap: How far a tile reaches beyond what is kept of it; by default the PSF's width.
+        shear: Takes the image as a raw light-sheet stack and the PSF as upright, and returns the result
+            deskewed; see :func:`deskew`.
+        progress: Called as ``progress(done, total)`` after each iteration or tile. An exception cancels
+            the job.
     """
-    options = {name: value for name, value in locals().items() if name not in ("image", "psf", "progress")}
-    options["device"] = _device_for(image, device)
-    return Deconvolver(shape_of(image), psf, **options)(image, progress=progress)
+    given = locals().copy()
+    method = {name: given[name] for name in _METHOD_KEYWORDS}
+    how = {name: given[name] for name in ("block", "threads", "memory_limit", "gpu_memory_limit")}
+    how["device"] = device_for(image, device)
+    if tiles not in get_args(Tiles):
+        raise ValueError(f'tiles must be never, auto or always, not "{tiles}"')
+    if shear is not None:
+        psf = skew(psf, shear)
+
+    plan = None
+    try:
+        plan = None if tiles == "always" else Deconvolver(shape_of(image), psf, **method, **how)
+    except MemoryError:
+        if tiles == "never":
+            raise
+    if plan is None:
+        options = _core.DeconvolveOptions(**{**method, "voxel_size": floats(voxel_size)})
+        arguments = (lend(image), lend(psf), options, sizes(overlap), execution(**how), progress)
+        result = like(image, _core.deconvolve_tiles(*arguments))
+    else:
+        result = plan(image, progress=progress)
+    return result if shear is None else deskew(result, shear, threads=threads)

@@ -8,12 +8,22 @@ voxels on each axis of ``image_shape``. The work is small, and is done on the CP
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import Array, floats, host_result_like, integers, lend
+from ._arrays import Array, affine_rows, floats, host_result_like, integers, lend
+from ._execution import execution
 
-__all__ = ["born_wolf", "gaussian", "gibson_lanni", "prepare", "wiener_butterworth"]
+__all__ = [
+    "born_wolf",
+    "from_beads",
+    "gaussian",
+    "gibson_lanni",
+    "prepare",
+    "skew",
+    "transform",
+    "wiener_butterworth",
+]
 
 
 def gibson_lanni(
@@ -117,6 +127,32 @@ def prepare(
         lend(measured), background, floats(voxel_size), floats(target_voxel_size), integers(shape)
     )
     return host_result_like(measured, psf)
+
+
+def from_beads(image: Array, positions: ArrayLike, shape: Sequence[int] = (25, 19, 19)) -> Array:
+    """Sum trilinear patches around beads, and subtract the least value.
+
+    Args:
+        image: A raw view with beads in it.
+        positions: One row (z, y, x) for each bead, in voxels. Those too near a face are left out.
+        shape: Of the result.
+    """
+    points = np.atleast_2d(np.asarray(positions, float))
+    if points.ndim != 2 or points.shape[1] != 3:
+        raise ValueError(f"positions must have one row (z, y, x) for each bead, not the shape {points.shape}")
+    return host_result_like(
+        image, _core.psf_from_beads(lend(image), points.tolist(), integers(shape), execution())
+    )
+
+
+def transform(psf: Array, affine: ArrayLike) -> Array:
+    """Resample a raw view's PSF by the linear part of its affine; see :func:`wavefold.register_view`."""
+    return host_result_like(psf, _core.transform_psf(lend(psf), affine_rows(affine)))
+
+
+def skew(psf: Array, shear: float) -> Array:
+    """Give an upright PSF as a raw light-sheet stack sees it; see :func:`wavefold.deskew`."""
+    return host_result_like(psf, _core.skew_psf(lend(psf), shear))
 
 
 def wiener_butterworth(

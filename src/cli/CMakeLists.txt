@@ -14,17 +14,22 @@ add_executable(wavefold_command
   convolve_command.cpp
   deconvolve_command.cpp
   demo_command.cpp
+  deskew_command.cpp
   figure.cpp
   info_commands.cpp
   job.cpp
   main.cpp
+  multiview_command.cpp
+  output_stack.cpp
   png.cpp
   progress.cpp
   projection.cpp
   psf_command.cpp
   psf_source.cpp
   series.cpp
-  values.cpp)
+  skew.cpp
+  values.cpp
+  view_sets.cpp)
 set_target_properties(wavefold_command PROPERTIES OUTPUT_NAME wavefold INSTALL_RPATH_USE_LINK_PATH ON)
 wavefold_configure(wavefold_command)
 target_link_libraries(wavefold_command PRIVATE wavefold_io CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
@@ -34,6 +39,7 @@ if(STB_INCLUDE_DIR)
   target_compile_definitions(wavefold_command PRIVATE WAVEFOLD_WITH_STB)
 endif()
 # These only shuffle options and reports, and compile in half the time.
-set_source_files_properties(arguments.cpp convolve_command.cpp deconvolve_command.cpp job.cpp psf_command.cpp
-                            psf_source.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(arguments.cpp convolve_command.cpp deconvolve_command.cpp deskew_command.cpp job.cpp
+                            multiview_command.cpp psf_command.cpp psf_source.cpp series.cpp skew.cpp view_sets.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS wavefold_command RUNTIME ${destination})

@@ -23,7 +23,7 @@ void Arguments::add(const std::string& names, const std::string& value_name, con
   CLI::Option* option = command_->add_option(names, take_all, help)->type_name(value_name)->group(heading_);
   if (count == Count::required) option->required();
   if (count == Count::repeated) option->take_all();
-  if (count == Count::list) option->expected(1, -1)->allow_extra_args();
+  if (count == Count::list) option->expected(1, -1)->allow_extra_args()->take_all();
 }
 
 void dispatch(int argc, char** argv, const std::vector<CommandEntry>& commands) {

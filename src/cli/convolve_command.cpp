@@ -29,18 +29,24 @@ class Convolve final : public Command {
       about(kernel.name, [&] { return deconvolution::Kernel(kernel.taps, "the kernel"); });
     }
     PlanInfo chosen;
-    Json report = series_.run("convolving", [&](std::int64_t channel) -> VolumeWork {
-      const auto plan =
-          std::make_shared<Convolver>(image.volume_shape(), kernels[channel].taps, options_, job_.execution);
-      chosen = plan->info();
-      return [plan](const ArrayView& volume, const OutputView& out, const ProgressCallback& progress) {
-        plan->run(volume, out);
-        progress(1, 1);
-      };
-    });
+    Json report = series_.run(
+        {.activity = "convolving",
+         .plan = [&](std::int64_t channel, const Execution& execution) -> VolumeWork {
+           const auto plan =
+               std::make_shared<Convolver>(image.volume_shape(), kernels[channel].taps, options_, execution);
+           chosen = plan->info();
+           return [plan](const ArrayView& volume, const OutputView& out, const ProgressCallback& progress) {
+             plan->run(volume, out, progress);
+           };
+         },
+         .stream =
+             [&](std::int64_t channel, const Source& source, const Sink& sink,
+                 const ProgressCallback& progress) {
+               chosen = convolve(source, sink, kernels[channel].taps, options_, job_.execution, progress);
+             }});
     report.update(json_of(chosen));
     report.update({{"kernel", kernel_paths_}, {"boundary", kConvolutionBoundaries.name(options_.boundary)}});
-    job_.finish(report, summary_of(job_, image.shape, chosen));
+    job_.finish(report, summary_of(job_, image, chosen));
   }
 
  private:

@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/psf_source.hpp"
 #include "cli/series.hpp"
+#include "cli/skew.hpp"
 #include "deconvolution/names.hpp"
 #include "deconvolution/settings.hpp"
 
@@ -10,6 +11,10 @@ namespace wavefold::cli {
 namespace {
 
 using namespace deconvolution;
+
+enum class Tiles : std::uint8_t { automatic, always, never };
+constexpr Choices<Tiles, 3> kTiles{
+    "tiles", {{{"auto", Tiles::automatic}, {"always", Tiles::always}, {"never", Tiles::never}}}};
 
 bool differ(const std::vector<double>& a, const std::vector<double>& b) {
   const auto close = [](double first, double second) { return std::abs(first / second - 1) < 0.05; };
@@ -42,9 +47,17 @@ class Deconvolve final : public Command {
                    prepares_);
     model_.declare(arguments, "--psf-");
     declare_method(arguments);
+    arguments.heading("A raw light-sheet stack");
+    arguments.flag("--deskew", "Deconvolves with the PSF skewed, then deskews", deskews_);
+    arguments.flag("--psf-is-skewed", "The PSF was measured with the stage moving as for the image",
+                   psf_is_skewed_);
+    skew_.declare(arguments);
     job_.declare_image_options(arguments);
     series_.declare_storage(arguments);
     job_.declare_execution(arguments);
+    arguments.choice("--tiles", ": approximate tiles; auto is when the exact way does not fit", tiles_,
+                     kTiles);
+    arguments.option("--overlap", "Z,Y,X", "Of the tiles; by default the PSF's width", overlap_, shape_from);
     job_.declare_reporting(arguments);
   }
 
@@ -57,6 +70,8 @@ class Deconvolve final : public Command {
       throw UsageError("--psf-shape goes with a model or --prepare-psf");
     }
     const io::ImageInfo& image = series_.open();
+    if (deskews_ || psf_is_skewed_ || skew_.is_asked_for()) skew_.settle(image);
+    point_out_doubts(image);
     const std::vector<NamedKernel> psfs = choose_psfs(image);
     if (backgrounds_.size() != 1 && std::ssize(backgrounds_) != image.size('C')) {
       throw UsageError(concat("--background has ", backgrounds_.size(), " values, but there are ",
@@ -67,23 +82,46 @@ class Deconvolve final : public Command {
 
     PlanInfo chosen;
     std::vector<int> iterations_run;
-    Json report = series_.run("deconvolving", [&](std::int64_t channel) -> VolumeWork {
+    Method method{.activity = "deconvolving", .is_slow = true};
+    const auto options_for = [&](std::int64_t channel) {
       options_.background = backgrounds_[channel % backgrounds_.size()];
-      const auto plan =
-          std::make_shared<Deconvolver>(image.volume_shape(), psfs[channel].taps, options_, job_.execution);
+      return options_;
+    };
+    method.plan = [&](std::int64_t channel, const Execution& execution) -> VolumeWork {
+      const auto plan = std::make_shared<Deconvolver>(image.volume_shape(), psfs[channel].taps,
+                                                      options_for(channel), execution);
       chosen = plan->info();
       return [&, plan](const ArrayView& volume, const OutputView& out, const ProgressCallback& progress) {
-        iterations_run.push_back(plan->run(volume, out, progress).iterations);
+        const DeconvolveReport done = plan->run(volume, out, progress);
+        iterations_run.push_back(done.iterations);
+        if (plan->options().background > 1.05 * done.mean)
+          job_.warn(concat("--background ", plan->options().background,
+                           " is above the image's mean, so little will be left"));
       };
-    });
+    };
+    method.stream = [&](std::int64_t channel, const Source& source, const Sink& sink,
+                        const ProgressCallback& progress) {
+      require(
+          !skew_.options().rotate,
+          "--rotate needs the whole volume in memory; deconvolve with --deskew alone, or raise the limit");
+      chosen =
+          deconvolve_tiles(source, sink, psfs[channel].taps, options_for(channel),
+                           {.overlap = overlap_, .whole_rows = skew_.is_settled()}, job_.execution, progress);
+      iterations_run.push_back(options_.iterations.value_or(0));
+    };
+    if (tiles_ == Tiles::always) method.plan = nullptr;
+    if (tiles_ == Tiles::never) method.stream = nullptr;
+    if (skew_.is_settled()) method.reshape = skew_.reshape(image, job_.execution);
+    Json report = series_.run(method);
+    if (skew_.is_settled()) report.update(skew_.settings());
     report.update(json_of(chosen));
     report["psf"] = psf_paths_.empty() ? model_.settings() : Json(psf_paths_);
     report["psf_shape"] = psfs.front().taps.shape();
     report.update(settings_of(options_));
     report["background"] = backgrounds_.size() == 1 ? Json(backgrounds_[0]) : Json(backgrounds_);
     report["iterations_run"] = iterations_run;
-    job_.finish(report, concat(summary_of(job_, image.shape, chosen), ", after ",
-                               std::ranges::max(iterations_run), " iterations"));
+    job_.finish(report, concat(summary_of(job_, method.reshape ? method.reshape->output : image, chosen),
+                               ", after ", std::ranges::max(iterations_run), " iterations"));
   }
 
  private:
@@ -111,9 +149,29 @@ class Deconvolve final : public Command {
     arguments.option("--butterworth-order", "N", "By default 10", order, count_from);
   }
 
+  /// Warns of what is more often a slip than a wish.
+  void point_out_doubts(const io::ImageInfo& image) {
+    const bool is_flat = image.volume_shape().size() < 3;
+    if (is_flat && psf_paths_.empty() && (image.size('T') > 1 || image.size('C') > 4)) {
+      job_.warn(concat("the image's axes are ", image.axes,
+                       ", so each plane is deconvolved on its own; if it is a stack, name Z with --axes"));
+    }
+    if (psf_paths_.empty() && std::ranges::count(image.volume_voxel_size(), 1.0) > 0) {
+      job_.warn(concat("the voxel size is ", voxel_size_text(image.volume_voxel_size()),
+                       ", and 1 is what files say when none was set; check it"));
+    }
+    const auto& [alpha, beta, order] = options_.wiener_butterworth;
+    const psf::WienerButterworthOptions usual;
+    if (options_.back_projector == BackProjector::matched &&
+        (alpha != usual.alpha || beta || order != usual.order)) {
+      job_.warn("the Wiener-Butterworth options do nothing without --back-projector wiener_butterworth");
+    }
+  }
+
   /// One for each channel, all checked before any work starts.
   std::vector<NamedKernel> choose_psfs(const io::ImageInfo& image) {
-    const std::vector<double> voxel_size = image.volume_voxel_size();
+    const bool skews = skew_.is_settled() && !psf_is_skewed_;
+    const std::vector<double> voxel_size = (skews ? skew_.upright(image) : image).volume_voxel_size();
     std::vector<NamedKernel> psfs =
         psf_paths_.empty() ? model_.make(voxel_size, image.volume_shape(), job_.execution.threads)
                            : read_kernels(job_, psf_paths_);
@@ -124,6 +182,9 @@ class Deconvolve final : public Command {
       if (prepares_) {
         psf::PrepareOptions options{.voxel_size = psf.voxel_size, .shape = model_.shape()};
         if (!psf.voxel_size.empty()) options.target_voxel_size = voxel_size;
+        if (options.target_voxel_size.empty())
+          job_.warn(
+              concat(psf.name, " is not resampled, as its or the image's voxel size is not fully known"));
         psf.taps = about(psf.name, [&] { return psf::prepare(psf.taps, options); });
       } else if (differ(psf.voxel_size, voxel_size)) {
         job_.warn(concat(psf.name, " has voxels of ", voxel_size_text(psf.voxel_size),
@@ -131,6 +192,7 @@ class Deconvolve final : public Command {
                          "; --prepare-psf resamples it"));
       }
       about(psf.name, [&] { return unit_psf(psf.taps); });
+      if (skews) psf.taps = psf::skew(psf.taps, skew_.options().shear);
     }
     return psfs;
   }
@@ -140,6 +202,11 @@ class Deconvolve final : public Command {
   std::vector<Path> psf_paths_;
   bool prepares_ = false;
   PsfModel model_;
+  bool deskews_ = false;
+  bool psf_is_skewed_ = false;
+  Skew skew_;
+  Tiles tiles_ = Tiles::automatic;
+  Shape overlap_;
   std::vector<double> backgrounds_{0};
   DeconvolveOptions options_;
 };

@@ -111,7 +111,7 @@ class Demo final : public Command {
     });
     arguments.option("--output,-o", "DIR", "By default wavefold-demo, where an earlier demo is replaced",
                      folder_, path_from);
-    job_.declare_execution(arguments);
+    job_.declare_execution(arguments, false);
     job_.declare_reporting(arguments);
   }
 

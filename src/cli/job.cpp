@@ -1,5 +1,7 @@
 #include "cli/job.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <iostream>
 
@@ -19,7 +21,17 @@ Json json_of(const io::ImageInfo& info) {
 }
 
 Json json_of(const PlanInfo& info) {
-  return {{"device", info.device.name()}, {"path", info.path}, {"padded_shape", info.padded_shape}};
+  const auto unless_empty = [](const Shape& shape) { return shape.empty() ? Json() : Json(shape); };
+  Json workers = Json::array();
+  for (const Device device : info.workers) workers.push_back(device.name());
+  return {{"device", info.device.name()},
+          {"path", info.path},
+          {"padded_shape", info.padded_shape},
+          {"workers", workers},
+          {"blocks", info.blocks},
+          {"block", unless_empty(info.block)},
+          {"approximate", !info.overlap.empty()},
+          {"overlap", unless_empty(info.overlap)}};
 }
 
 Job::Job() {
@@ -36,12 +48,34 @@ void Job::declare_image_options(Arguments& arguments) {
                    index_from);
 }
 
-void Job::declare_execution(Arguments& arguments) {
+void Job::declare_execution(Arguments& arguments, bool blocks) {
   arguments.heading("Where it runs");
-  arguments.option("--device", "NAME", "auto (a GPU if one works), cpu, cuda or cuda:N", execution.device,
-                   Device::parse);
+  arguments.add(
+      "--device", blocks ? "NAME,..." : "NAME",
+      concat("auto (a GPU if one works), cpu, cuda or cuda:N", blocks ? "; a list shares the blocks" : ""),
+      [this, blocks](const std::string& names) {
+        execution.device = blocks ? Device{} : Device::parse(names);
+        execution.set_devices(names);
+      });
   arguments.option("--threads", "N", "By default every usable core", execution.threads,
                    [](std::string_view text) { return resolve_threads(index_from(text)); });
+  if (!blocks) return;
+  declare_memory_limit(arguments);
+  arguments.option("--gpu-memory-limit", "SIZE", "On each GPU; by default what is free",
+                   execution.gpu_memory_limit, bytes_from);
+  arguments.option("--block", "Z,Y,X", "The largest block or tile, halo included; by default it is chosen",
+                   execution.block, shape_from);
+}
+
+void Job::declare_memory_limit(Arguments& arguments) {
+  arguments.option("--memory-limit", "SIZE", "On the host, as in 8GB; by default what is free",
+                   execution.memory_limit, [](std::string_view text) {
+#ifdef M_MMAP_THRESHOLD
+                     mallopt(M_MMAP_THRESHOLD,
+                             1 << 18);  // else each thread keeps the buffers that it has freed
+#endif
+                     return bytes_from(text);
+                   });
 }
 
 void Job::declare_output(Arguments& arguments) {
@@ -86,6 +120,12 @@ void Job::require_not_an_input(const Path& path) const {
 
 io::Writer Job::start_output(const io::ImageInfo& info) {
   require_not_an_input(output);
+  std::error_code absent;
+  const auto holds_output = [&](const Path& input) {
+    return std::filesystem::equivalent(std::filesystem::absolute(output).parent_path(), input, absent);
+  };
+  if (output.extension() != ".npy" && std::ranges::any_of(inputs_, holds_output))
+    io::fail(output, "it would become a plane of the input folder");
   start_plot();
   return {output, info, overwrite};
 }

@@ -24,7 +24,7 @@ Json json_of(const std::optional<T>& value) {
 
 /// `shape`, `dtype`, `axes` and `voxel_size` (in micrometres, null where it is unknown).
 Json json_of(const io::ImageInfo& info);
-/// `device`, `path` and `padded_shape`.
+/// `device`, `path`, `padded_shape`, `workers`, `blocks`, `block`, `approximate` and `overlap`.
 Json json_of(const PlanInfo& info);
 
 /// Runs `work`, and puts `subject` before the message of an `ArgumentError` from it.
@@ -44,8 +44,9 @@ class Job {
 
   /// --axes, --series and --voxel-size, for `open_image`.
   void declare_image_options(Arguments& arguments);
-  /// --device and --threads.
-  void declare_execution(Arguments& arguments);
+  /// --device and --threads, and if the job can be cut into `blocks`, its memory limits and --block.
+  void declare_execution(Arguments& arguments, bool blocks = true);
+  void declare_memory_limit(Arguments& arguments);
   void declare_output(Arguments& arguments);
   /// --json and --quiet, and if the command `draws`, --plot and --overwrite.
   void declare_reporting(Arguments& arguments, bool draws = true);
@@ -53,6 +54,8 @@ class Job {
   /// Opens an input, which no output may then replace.
   std::unique_ptr<io::Reader> open(const Path& path, io::OpenOptions options = {});
   std::unique_ptr<io::Reader> open_image(const Path& path) { return open(path, open_options_); }
+  /// Notes another file that no output may replace.
+  void protect(const Path& input) { inputs_.push_back(input); }
   /// What the image says of itself, with the voxel size that the command line gives.
   [[nodiscard]] io::ImageInfo calibrated(io::ImageInfo info) const;
 

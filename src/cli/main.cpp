@@ -16,11 +16,11 @@ using namespace wavefold::cli;
 void end_on_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU}) sigaddset(&signals, signal);
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);  // nohup has it ignored
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes then gives an ordinary error
+  // A limit on file sizes and a closed pipe then give ordinary errors.
+  for (const int signal : {SIGXFSZ, SIGPIPE}) std::signal(signal, SIG_IGN);
   std::thread([signals] {
     int signal = 0;
     sigwait(&signals, &signal);
@@ -37,7 +37,7 @@ int main(int argc, char** argv) {
     end_on_signals();
     dispatch(argc, argv,
              {demo_command(), devices_command(), info_command(), psf_command(), convolve_command(),
-              deconvolve_command()});
+              deconvolve_command(), multiview_command(), deskew_command()});
     return 0;
   } catch (const UsageError& error) {
     print_notice(error.what());

@@ -14,6 +14,9 @@ class Psf final : public Command {
     model_.declare(arguments, "--");
     arguments.heading("A measured PSF");
     declare_paths(arguments, "--measured", "An image of one bead, to be cleaned up", measured_);
+    arguments.option("--beads", "FILE",
+                     "Positions z y x, if the image has many beads: their patches are summed", beads_,
+                     path_from);
     arguments.option("--background", "NUMBER", "By default the median", prepare_.background, number_from);
     arguments.option("--target-voxel-size", "Z,Y,X", "Resamples to this", prepare_.target_voxel_size,
                      list_of(positive_length_from));
@@ -27,8 +30,9 @@ class Psf final : public Command {
       throw UsageError(
           "give either --measured FILE, or a model: --na, --wavelength and --immersion-index, or --sigma");
     }
-    if (measured_.empty() && (prepare_.background || !prepare_.target_voxel_size.empty())) {
-      throw UsageError("--background and --target-voxel-size go with --measured");
+    if (measured_.empty() &&
+        (prepare_.background || !prepare_.target_voxel_size.empty() || !beads_.empty())) {
+      throw UsageError("--beads, --background and --target-voxel-size go with --measured");
     }
     const auto image = like_.empty() ? std::nullopt : std::optional(job_.open(like_)->info());
     const std::vector<NamedKernel> psfs = measured_.empty() ? modelled(image) : prepared(image);
@@ -73,7 +77,15 @@ class Psf final : public Command {
       options.voxel_size = voxel_size_.empty() ? psf.voxel_size : voxel_size_;
       const bool resamples = !options.target_voxel_size.empty();
       require(!resamples || !options.voxel_size.empty(), psf.name, " has no voxel size; give --voxel-size");
-      psf.taps = about(psf.name, [&] { return psf::prepare(psf.taps, options); });
+      psf.taps = about(psf.name, [&] {
+        if (beads_.empty()) return psf::prepare(psf.taps, options);
+        const Shape patch = options.shape.empty() ? Shape{25, 19, 19} : options.shape;
+        const Array sum = psf::from_beads(psf.taps, read_beads(job_, beads_), patch, job_.execution.warning);
+        return resamples ? psf::prepare(sum, {.background = 0,
+                                              .voxel_size = options.voxel_size,
+                                              .target_voxel_size = options.target_voxel_size})
+                         : sum;
+      });
       psf.voxel_size = resamples ? options.target_voxel_size : options.voxel_size;
     }
     return psfs;
@@ -95,6 +107,7 @@ class Psf final : public Command {
   Job job_;
   PsfModel model_;
   Path like_;
+  Path beads_;
   std::vector<double> voxel_size_;
   std::vector<Path> measured_;
   psf::PrepareOptions prepare_;

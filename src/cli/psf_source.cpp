@@ -4,6 +4,7 @@
 
 #include "core/choices.hpp"
 #include "io/literals.hpp"
+#include "io/number_table.hpp"
 
 namespace wavefold::cli {
 
@@ -17,17 +18,19 @@ std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Path>& paths) 
   for (const Path& path : paths) {
     const auto reader = job.open(path);
     const io::ImageInfo& info = reader->info();
-    // ImageJ often calls the planes of a plain stack frames.
     if (info.size('T') > 1 && info.size('Z') > 1) {
       io::fail(path, "it has the axes ", info.axes, " (shape ", shape_text(info.shape),
                "), but a kernel has no time axis");
     }
+    // The planes of a plain stack are often called frames or channels.
     std::string axes = info.axes;
     if (info.size('T') > 1) std::ranges::replace(axes, 'T', 'Z');
+    if (axes == "CYX" && info.size('C') > 4) axes[0] = 'Z';
     const auto stack = axes == info.axes ? nullptr : job.open(path, {.axes = axes});
     const io::Reader& source = stack ? *stack : *reader;
-    for (std::int64_t channel = 0; channel < info.size('C'); ++channel) {
-      kernels.push_back({.name = path.string() + (info.size('C') > 1 ? concat(", channel ", channel) : ""),
+    const std::int64_t channels = source.info().size('C');
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      kernels.push_back({.name = path.string() + (channels > 1 ? concat(", channel ", channel) : ""),
                          .taps = source.read({.channel = channel}),
                          .voxel_size = source.info().volume_voxel_size()});
     }
@@ -42,7 +45,10 @@ std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, cons
     const Shape& taps = kernel.taps.shape();
     require(taps.size() == shape.size(), kernel.name, ": the ", noun, " has ", taps.size(), " axes (shape ",
             shape_text(taps), "), but the image has ", shape.size(), " (shape ", shape_text(shape), ")",
-            taps.size() == 2 && image.axes == "ZYX" ? "; --axes TYX takes its planes one by one" : "");
+            taps.size() == 2 && image.axes == "ZYX" ? "; --axes TYX takes its planes one by one" : "",
+            taps.size() == 3 && image.axes.size() == 3
+                ? concat("; its axes are ", image.axes, ", and --axes ZYX makes it a volume")
+                : "");
   }
   const std::int64_t channels = image.size('C');
   require(kernels.size() == 1 || std::ssize(kernels) == channels, "there are ", kernels.size(), " ", noun,
@@ -53,11 +59,46 @@ std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, cons
   return kernels;
 }
 
+std::vector<Affine::Point> read_beads(Job& job, const Path& path) {
+  job.protect(path);
+  const io::NumberTable table = io::read_numbers(path);
+  // Counted from the right, as a table's first column often has no name.
+  std::array<std::int64_t, 3> from_end{3, 2, 1};
+  int named = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto is_it = [&](const std::string& word) {
+      return word == concat("zyx"[axis]) || word == concat("axis-", axis);
+    };
+    const auto column = std::ranges::find_if(table.columns, is_it);
+    if (column == table.columns.end()) continue;
+    from_end.at(axis) = table.columns.end() - column;
+    ++named;
+  }
+  if (named == 1 || named == 2) io::fail(path, "its heading must name all of x, y and z");
+  const bool has_units = std::ranges::any_of(
+      table.columns, [](const std::string& word) { return word.size() > 1 && io::micrometers_per(word); });
+  if (has_units) io::fail(path, "its heading has a unit, but positions in voxels are needed");
+  std::vector<Affine::Point> beads;
+  for (const auto& [line, numbers] : table.rows) {
+    const auto count = std::ssize(numbers);
+    const auto columns = std::ssize(table.columns);
+    if (named == 0
+            ? count != 3
+            : count < columns || count > columns + 1 || count != std::ssize(table.rows.front().numbers)) {
+      io::fail(path, "line ", line, " has ", count, " numbers, but ",
+               named == 0 ? "z, y and x are needed, or a heading that names them"
+                          : concat("the heading has ", columns, " columns"));
+    }
+    beads.push_back(
+        {numbers[count - from_end[0]], numbers[count - from_end[1]], numbers[count - from_end[2]]});
+  }
+  return beads;
+}
+
 void declare_paths(Arguments& arguments, const std::string& names, const std::string& help,
-                   std::vector<Path>& paths) {
+                   std::vector<Path>& paths, Arguments::Count count) {
   arguments.add(
-      names, "FILE", help, [&](const std::string& text) { paths.push_back(path_from(text)); },
-      Arguments::Count::repeated);
+      names, "FILE", help, [&](const std::string& text) { paths.push_back(path_from(text)); }, count);
 }
 
 void PsfModel::declare(Arguments& arguments, const std::string& prefix) {
@@ -96,7 +137,8 @@ void PsfModel::declare(Arguments& arguments, const std::string& prefix) {
 }
 
 Array PsfModel::from_sigma(const std::vector<double>& voxel_size) const {
-  require(kind_.value_or(Kind::gaussian) == Kind::gaussian && wavelengths_.empty() && optics_.na == 0,
+  require(kind_.value_or(Kind::gaussian) == Kind::gaussian && wavelengths_.empty() && optics_.na == 0 &&
+              optics_.immersion_index == 0 && optics_.depth == 0 && !optics_.sample_index,
           "--sigma is a whole Gaussian model, and goes with no optics");
   std::vector<double> sigma = sigma_;
   if (!sigma_is_in_voxels_) {
@@ -113,7 +155,8 @@ std::vector<NamedKernel> PsfModel::make(const std::vector<double>& voxel_size, c
   require(optics_.na > 0, "a model PSF needs --na");
   require(!wavelengths_.empty(), "a model PSF needs --wavelength");
   require(optics_.immersion_index > 0, "a model PSF needs --immersion-index");
-  require(!voxel_size.empty(), "a model PSF needs the voxel size, which is not known: give --voxel-size");
+  require(!voxel_size.empty(),
+          "a model PSF needs the voxel size on every axis, which is not known: give --voxel-size Z,Y,X");
   psf::Sampling sampling = sampling_;
   sampling.voxel_size = voxel_size;
   sampling.image_shape = image_shape;
@@ -126,6 +169,8 @@ std::vector<NamedKernel> PsfModel::make(const std::vector<double>& voxel_size, c
     const std::size_t channel = (longest + turn) % psfs.size();
     psf::Optics optics = optics_;
     optics.wavelength = wavelengths_[channel];
+    require(optics.wavelength > 0.05 && optics.wavelength < 20, "--wavelength is ", 1000 * optics.wavelength,
+            " nm, which is not light for a microscope; check its unit");
     const auto widefield = kind_ == Kind::born_wolf ? psf::born_wolf : psf::gibson_lanni;
     psfs[channel] = {.name = concat("the model for ", 1000 * optics.wavelength, " nm"),
                      .taps = kind_ == Kind::gaussian ? psf::gaussian(optics, sampling)

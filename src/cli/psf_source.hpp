@@ -3,6 +3,7 @@
 // Where a command's PSFs come from: files, or a model.
 
 #include "cli/job.hpp"
+#include "wavefold/multiview.hpp"
 #include "wavefold/psf.hpp"
 
 namespace wavefold::cli {
@@ -21,9 +22,12 @@ std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Path>& paths);
 std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, const io::ImageInfo& image,
                                           const std::string& noun);
 
-/// Declares an option that names one file each time it is given.
+/// Bead positions (z, y, x) from a text file. A heading with x, y and z says which column is which.
+std::vector<Affine::Point> read_beads(Job& job, const Path& path);
+
+/// Declares an option that names files.
 void declare_paths(Arguments& arguments, const std::string& names, const std::string& help,
-                   std::vector<Path>& paths);
+                   std::vector<Path>& paths, Arguments::Count count = Arguments::Count::repeated);
 
 /// The options of the PSF models.
 class PsfModel {

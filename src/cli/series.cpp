@@ -1,117 +1,182 @@
 #include "cli/series.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <future>
 
-#include "core/choices.hpp"
+#include "core/memory.hpp"
+#include "deconvolution/checks.hpp"
 
 namespace wavefold::cli {
 
-constexpr Choices<DType, 2> kOutputTypes{"the type",
-                                         {{{"float32", DType::float32}, {"uint16", DType::uint16}}}};
+class Series::Run {
+ public:
+  Run(Series& series, const Method& method) : series_(series), method_(method) {
+    const io::ImageInfo& result = method.reshape ? method.reshape->output : info_;
+    series.output_.start(result);
+    for (std::int64_t channel = 0;
+         job_.plots() && channel < std::min<std::int64_t>(info_.size('C'), kMostChannelsDrawn); ++channel) {
+      const std::string label = info_.size('C') > 1 ? concat(", ", channel_label(info_, channel)) : "";
+      figure_.rows.push_back({{"Before" + label, Projection(shape_), info_.voxel_size},
+                              {"After" + label, Projection(result.volume_shape()), result.voxel_size}});
+    }
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run() { is_over_ = true; }
 
-Series::Series(Job& job, Arguments& arguments) : job_(job) {
+  const Figure& all() {
+    // A small first volume is read while the plan is made. A large one waits, so that a job that cannot fit
+    // is refused at once.
+    const bool is_small = element_count(shape_) <= 1 << 28 && job_.execution.memory_limit == 0;
+    if (method_.plan && is_small)
+      reading_ = std::async(std::launch::async, [this] { return read(0, Box::whole(shape_)); });
+    if (method_.is_slow && count_ > 1 && info_.dtype >= DType::float16)
+      scanning_ = std::async(std::launch::async, [this] { scan_ahead(); });
+    for (std::int64_t index = 0; index < count_; ++index) {
+      if (index % times_ == 0) plan(index / times_);
+      work_ ? in_memory(index) : streamed(index);
+    }
+    if (writing_.valid()) writing_.get();
+    return figure_;
+  }
+
+ private:
+  /// Channels are outermost, so that each needs one plan.
+  [[nodiscard]] io::VolumeIndex volume_at(std::int64_t index) const {
+    return {.time = index % times_, .channel = index / times_};
+  }
+
+  [[nodiscard]] std::string name_of(std::int64_t index) const {
+    return series_.path_.string() +
+           (count_ > 1 ? concat(", time point ", index % times_, " of channel ", index / times_) : "");
+  }
+
+  void draw(std::int64_t index, int panel, const ArrayView& part, const Shape& origin) {
+    if (index % times_ != 0 || index / times_ >= std::ssize(figure_.rows)) return;
+    const std::scoped_lock lock(drawing_);
+    figure_.rows[index / times_][panel].projection.add(part, origin);
+  }
+
+  Array read(std::int64_t index, const Box& box) {
+    Array voxels = series_.reader_->read(volume_at(index), box, job_.execution.threads);
+    draw(index, 0, voxels, box.origin);
+    return voxels;
+  }
+
+  void write(std::int64_t index, const Shape& origin, const ArrayView& part) {
+    const Sink sink = [&](const Shape& at, const ArrayView& voxels) {
+      series_.output_.write(volume_at(index), voxels, at);
+      draw(index, 1, voxels, at);
+    };
+    method_.reshape ? method_.reshape->apply(origin, part, sink) : sink(origin, part);
+  }
+
+  /// Looks through the later volumes for non-finite voxels, so that hours of work do not end in one.
+  void scan_ahead() const {
+    for (std::int64_t index = 1; index < count_; ++index) {
+      Box plane = Box::whole(shape_);
+      if (shape_.size() == 3) plane.shape[0] = 1;
+      for (; plane.origin[0] < shape_[0] && !is_over_; plane.origin[0] += plane.shape[0]) {
+        about(name_of(index), [&] {
+          return deconvolution::inspect_on_host(series_.reader_->read(volume_at(index), plane, 1),
+                                                "the image", plane.origin);
+        });
+      }
+    }
+  }
+
+  ProgressCallback progress_of(std::int64_t index) {
+    return [this, index](int done, int total) {
+      if (scanning_.valid() && scanning_.wait_for(Clock::duration::zero()) == std::future_status::ready) {
+        try {
+          scanning_.get();
+        } catch (const ArgumentError& error) {
+          throw Error(error.what());  // it names its own volume
+        }
+      }
+      progress_.show((static_cast<double>(index) + static_cast<double>(done) / total) /
+                     static_cast<double>(count_));
+    };
+  }
+
+  void plan(std::int64_t channel) {
+    work_ = nullptr;
+    Execution execution = job_.execution;
+    const double buffers = static_cast<double>(std::min<std::int64_t>(count_, 2) * element_count(shape_) *
+                                               (size_of(info_.dtype) + 4));
+    execution.memory_in_use =
+        std::llround(buffers + (method_.reshape ? method_.reshape->bytes_per_volume : 0));
+    const double room =
+        execution.memory_limit > 0 ? static_cast<double>(execution.memory_limit) : free_memory(Device::cpu());
+    // Whole volumes in memory are of no use if they leave the blocks little of it.
+    if (!method_.plan || (method_.stream && !method_.is_slow && buffers > room / 3)) return;
+    try {
+      work_ = method_.plan(channel, execution);
+    } catch (const MemoryError&) {
+      if (!method_.stream) throw;
+    }
+  }
+
+  void in_memory(std::int64_t index) {
+    const Array input = reading_.valid() ? reading_.get() : read(index, Box::whole(shape_));
+    if (index + 1 < count_)
+      reading_ =
+          std::async(std::launch::async, [this, index] { return read(index + 1, Box::whole(shape_)); });
+    Array& result = results_.at(index % 2);
+    if (result.size() == 0) result = Array(shape_);
+    about(name_of(index), [&] { work_(input, result, progress_of(index)); });
+    if (writing_.valid()) writing_.get();
+    writing_ = std::async(std::launch::async,
+                          [this, index, result] { write(index, Box::whole(shape_).origin, result); });
+  }
+
+  void streamed(std::int64_t index) {
+    if (writing_.valid()) writing_.get();
+    reading_ = {};
+    results_ = {};
+    const Source source{
+        .shape = shape_, .dtype = info_.dtype, .read = [&](const Box& box) { return read(index, box); }};
+    const Sink sink = [&](const Shape& origin, const ArrayView& part) { write(index, origin, part); };
+    about(name_of(index), [&] { method_.stream(index / times_, source, sink, progress_of(index)); });
+  }
+
+  Series& series_;
+  const Method& method_;
+  Job& job_ = series_.job_;
+  const io::ImageInfo& info_ = series_.info_;
+  Shape shape_ = info_.volume_shape();
+  std::int64_t times_ = info_.size('T');
+  std::int64_t count_ = times_ * info_.size('C');
+  Figure figure_{.title = concat(series_.path_.filename().string(), times_ > 1 ? ", first time point" : "")};
+  std::mutex drawing_;
+  Progress progress_ = job_.progress(method_.activity);
+  VolumeWork work_;
+  std::array<Array, 2> results_;
+  std::atomic<bool> is_over_ = false;
+  // Last, so that their threads end before what they use.
+  std::future<Array> reading_;
+  std::future<void> writing_;
+  std::future<void> scanning_;
+};
+
+Series::Series(Job& job, Arguments& arguments) : job_(job), output_(job) {
   arguments.option("IMAGE", "", "A TIFF or .npy file, or a folder of TIFF planes", path_, path_from,
                    Arguments::Count::required);
   job.declare_output(arguments);
 }
 
-void Series::declare_storage(Arguments& arguments) {
-  arguments.heading("The output");
-  arguments.choice("--dtype", "; by default float32", dtype_, kOutputTypes);
-  arguments.option("--scale", "FACTOR", "Multiplies the whole series before it is rounded to uint16", scale_,
-                   positive_from);
-}
-
 const io::ImageInfo& Series::open() {
-  if (scale_ && dtype_ != DType::uint16) throw UsageError("--scale goes with --dtype uint16");
   reader_ = job_.open_image(path_);
   info_ = job_.calibrated(reader_->info());
   return info_;
 }
 
-Array Series::stored(const Array& result) {
-  if (dtype_ == DType::float32) return result;
-  const auto scale = static_cast<float>(scale_.value_or(1));
-  Array rounded(result.shape(), dtype_);
-  std::int64_t clipped = 0;
-  std::transform(result.data(), result.data() + result.size(), rounded.data<std::uint16_t>(),
-                 [&](float value) {
-                   const float raised = value * scale + 0.5F;
-                   clipped += static_cast<int>(raised < 0 || raised >= 65536);
-                   return static_cast<std::uint16_t>(std::clamp(raised, 0.0F, 65535.0F));
-                 });
-  clipped_ += clipped;
-  return rounded;
-}
-
-Json Series::run(const std::string& activity, const std::function<VolumeWork(std::int64_t channel)>& plan) {
-  io::ImageInfo written = info_;
-  written.dtype = dtype_;
-  io::Writer writer = job_.start_output(written);
-  const Shape shape = info_.volume_shape();
-  const std::int64_t times = info_.size('T');
-  const std::int64_t count = times * info_.size('C');
-  const auto volume_at = [&](std::int64_t index) {
-    return io::VolumeIndex{.time = index % times, .channel = index / times};
-  };
-  const auto read = [&](std::int64_t index) {
-    return reader_->read(volume_at(index), job_.execution.threads);
-  };
-
-  Figure figure{.title = concat(path_.filename().string(), times > 1 ? ", first time point" : "")};
-  Progress progress = job_.progress(activity);
-  std::array<Array, 2> results;
-  // A large first volume waits for the plan, so that a job that cannot fit is refused at once.
-  constexpr std::int64_t kQuickToRead = 1 << 28;
-  auto reading =
-      std::async(element_count(shape) <= kQuickToRead ? std::launch::async : std::launch::deferred, read, 0);
-  std::future<void> writing;
-  VolumeWork work;
-  for (std::int64_t index = 0; index < count; ++index) {
-    const io::VolumeIndex volume = volume_at(index);
-    if (volume.time == 0) {
-      work = nullptr;
-      work = plan(volume.channel);
-    }
-    const Array input = reading.get();
-    if (index + 1 < count) reading = std::async(std::launch::async, read, index + 1);
-    Array& result = results.at(index % 2);
-    if (result.size() == 0) result = Array(shape);
-    const std::string where =
-        count > 1 ? concat(", time point ", volume.time, " of channel ", volume.channel) : "";
-    about(path_.string() + where, [&] {
-      work(input, result, [&](int done, int total) {
-        progress.show((static_cast<double>(index) + static_cast<double>(done) / total) /
-                      static_cast<double>(count));
-      });
-    });
-    if (writing.valid()) writing.get();
-    writing = std::async(std::launch::async, [&, volume, result] { writer.write(volume, stored(result)); });
-    if (job_.plots() && volume.time == 0 && volume.channel < kMostChannelsDrawn) {
-      const std::string channel = info_.size('C') > 1 ? ", " + channel_label(info_, volume.channel) : "";
-      figure.rows.push_back({{"Before" + channel, Projection(input), info_.voxel_size},
-                             {"After" + channel, Projection(result), info_.voxel_size}});
-    }
-  }
-  work = nullptr;
-  writing.get();
-  writer.commit();
+Json Series::run(const Method& method) {
+  const Figure figure = Run(*this, method).all();
+  Json report{{"input", path_.string()}};
+  report.update(output_.commit());
   job_.plot(figure);
-
-  Json report{{"input", path_.string()}, {"output", job_.output.string()}};
-  report.update(json_of(written));
-  if (dtype_ == DType::uint16) report.update({{"scale", scale_.value_or(1)}, {"clipped", clipped_}});
-  if (clipped_ > 0)
-    job_.warn(concat(clipped_, " voxels lay outside uint16's range and were clipped; see --scale"));
-  report["seconds"] = job_.seconds();
   return report;
-}
-
-std::string summary_of(const Job& job, const Shape& shape, const PlanInfo& plan) {
-  return concat("Wrote ", job.output.string(), " (", shape_text(shape), ") in ", duration_text(job.seconds()),
-                " on ", plan.device.name(), " (", plan.path, ")");
 }
 
 }  // namespace wavefold::cli

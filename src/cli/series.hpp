@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "cli/job.hpp"
+#include "cli/output_stack.hpp"
 
 namespace wavefold::cli {
 
@@ -10,37 +10,45 @@ namespace wavefold::cli {
 using VolumeWork =
     std::function<void(const ArrayView& volume, const OutputView& out, const ProgressCallback&)>;
 
-/// Puts every channel and time point of an image through a plan and into the output. The next volume is read
-/// and the last one written meanwhile.
+/// Gives a result another shape on its way out.
+struct Reshape {
+  io::ImageInfo output;
+  double bytes_per_volume;  ///< What it takes for a whole volume.
+  std::function<void(const Shape& origin, const ArrayView& part, const Sink& sink)> apply;
+};
+
+/// What a command does to each volume. It has `plan`, `stream`, or both.
+struct Method {
+  std::string activity;
+  /// Makes a channel's plan for volumes in memory. If it throws a `MemoryError`, they are streamed.
+  std::function<VolumeWork(std::int64_t channel, const Execution&)> plan{};
+  std::function<void(std::int64_t channel, const Source&, const Sink&, const ProgressCallback&)> stream{};
+  /// It takes far longer than reading, and streaming is its last resort.
+  bool is_slow = false;
+  std::optional<Reshape> reshape{};
+};
+
+/// Puts every channel and time point of an image through a method and into the output. The next volume is
+/// read and the last one written meanwhile.
 class Series {
  public:
   /// Declares the image and the output.
   Series(Job& job, Arguments& arguments);
-  /// --dtype and --scale.
-  void declare_storage(Arguments& arguments);
+  void declare_storage(Arguments& arguments) { output_.declare(arguments); }
 
   /// Opens the image, and says what it is.
   const io::ImageInfo& open();
-  /// Calls `plan(channel)` for one channel after another, and frees each plan before it makes the next.
   /// Returns the start of the report.
-  Json run(const std::string& activity, const std::function<VolumeWork(std::int64_t channel)>& plan);
-
-  [[nodiscard]] const Path& path() const { return path_; }
+  Json run(const Method& method);
 
  private:
-  /// The result in the output's type.
-  Array stored(const Array& result);
+  class Run;
 
   Job& job_;
   Path path_;
-  DType dtype_ = DType::float32;
-  std::optional<double> scale_;
+  OutputStack output_;
   std::unique_ptr<io::Reader> reader_;
   io::ImageInfo info_;
-  std::int64_t clipped_ = 0;
 };
-
-/// "Wrote out.tif (40x201x101) in 0.4 s on cpu (avx2)".
-std::string summary_of(const Job& job, const Shape& shape, const PlanInfo& plan);
 
 }  // namespace wavefold::cli

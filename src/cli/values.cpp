@@ -4,6 +4,7 @@
 #include <array>
 #include <climits>
 #include <cmath>
+#include <map>
 
 #include "io/literals.hpp"
 
@@ -58,6 +59,19 @@ double length_from(std::string_view text) {
 double positive_length_from(std::string_view text) {
   require(length_from(text) > 0, "a positive length is needed, not ", text);
   return length_from(text);
+}
+
+std::int64_t bytes_from(std::string_view text) {
+  static const std::map<std::string, double> units{
+      {"b", 1},   {"kb", 1e3}, {"mb", 1e6},     {"gb", 1e9},     {"tb", 1e12},    {"k", 1e3},     {"m", 1e6},
+      {"g", 1e9}, {"t", 1e12}, {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
+  const auto split = text.find_last_of("0123456789.") + 1;
+  const auto unit = units.find(lowercase(std::string(trimmed(text.substr(split)))));
+  const double bytes =
+      unit == units.end() ? 0 : unit->second * io::number_in(text.substr(0, split)).value_or(0);
+  require(bytes >= 1 && bytes < 1e18, "a size with its unit is needed, as in 60MB or 8GB, not \"", text,
+          "\"");
+  return std::llround(bytes);
 }
 
 Shape shape_from(std::string_view text) {

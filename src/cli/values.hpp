@@ -23,6 +23,8 @@ int index_from(std::string_view text);
 /// "532nm", in micrometres.
 double length_from(std::string_view text);
 double positive_length_from(std::string_view text);
+/// "60MB" or "8GiB".
+std::int64_t bytes_from(std::string_view text);
 /// "31,41,41" or "31x41x41".
 Shape shape_from(std::string_view text);
 

@@ -38,6 +38,20 @@ ArrayView::ArrayView(const void* first, DType type, Shape sizes, Device where)
   for (auto axis = std::ssize(shape) - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * shape[axis];
 }
 
+ArrayView ArrayView::part(const Box& box) const {
+  ArrayView cut = *this;
+  cut.shape = box.shape;
+  bool inside = box.origin.size() == shape.size() && box.shape.size() == shape.size();
+  for (std::size_t axis = 0; inside && axis < shape.size(); ++axis) {
+    inside =
+        box.origin[axis] >= 0 && box.shape[axis] >= 0 && box.shape[axis] <= shape[axis] - box.origin[axis];
+    cut.data = static_cast<const std::byte*>(cut.data) + box.origin[axis] * strides[axis] * size_of(dtype);
+  }
+  if (inside) return cut;
+  throw ArgumentError(concat("a box of ", shape_text(box.shape), " at ", shape_text(box.origin),
+                             " does not lie in an array of ", shape_text(shape)));
+}
+
 Array::Array(Shape shape, DType dtype, Device device)
     : shape_(std::move(shape)),
       dtype_(dtype),

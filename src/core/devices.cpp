@@ -51,6 +51,13 @@ Device Device::parse(std::string_view name) {
   throw ArgumentError(concat("device must be auto, cpu, cuda or cuda:N, not \"", name, "\""));
 }
 
+void Execution::set_devices(std::string_view names) {
+  const std::vector<std::string_view> listed = words_of(names, ", ");
+  device = Device::parse(listed.empty() ? names : listed.front());
+  workers.clear();
+  if (listed.size() > 1) std::ranges::transform(listed, std::back_inserter(workers), Device::parse);
+}
+
 std::string Device::name() const {
   if (is_cuda()) return concat("cuda:", index);
   return kind == Kind::cpu ? "cpu" : "auto";

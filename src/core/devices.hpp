@@ -21,7 +21,7 @@ Device resolve(Device asked, Device input = Device::cpu());
 
 /// `execution`, with its device resolved for data on `input`.
 inline Execution near(Execution execution, Device input) {
-  execution.device = resolve(execution.device, input);
+  if (execution.workers.empty()) execution.device = resolve(execution.device, input);
   return execution;
 }
 

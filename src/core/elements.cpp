@@ -3,6 +3,20 @@
 #include "core/gpu.hpp"
 
 namespace wavefold {
+namespace {
+
+/// The offsets of the lowest and the highest element.
+std::pair<std::int64_t, std::int64_t> reach_of(const ArrayView& view) {
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    const auto reach = (view.shape[axis] - 1) * view.strides[axis];
+    (reach < 0 ? lowest : highest) += reach;
+  }
+  return {lowest, highest};
+}
+
+}  // namespace
 
 const std::byte* row_start(const ArrayView& view, std::int64_t row) {
   std::int64_t offset = 0;
@@ -35,15 +49,26 @@ void copy_row(const ArrayView& view, std::int64_t row, std::byte* out) {
   });
 }
 
+bool may_overlap(const ArrayView& a, const ArrayView& b) {
+  const auto starts_within = [](const ArrayView& first, const ArrayView& second) {
+    return std::less_equal{}(
+        static_cast<const std::byte*>(first.data) + reach_of(first).first * size_of(first.dtype),
+        static_cast<const std::byte*>(second.data) + reach_of(second).second * size_of(second.dtype));
+  };
+  return a.device == b.device && starts_within(a, b) && starts_within(b, a);
+}
+
+void through_host(const OutputView& out, const std::function<void(const OutputView&)>& fill) {
+  if (!out.device.is_cuda()) return fill(out);
+  const Array on_host(out.shape);
+  fill(on_host);
+  gpu::copy(out.device.index, out.data, on_host.data(), on_host.size() * size_of(DType::float32));
+}
+
 ArrayView view_on_host(const ArrayView& view, Array& storage) {
   if (!view.device.is_cuda() || element_count(view.shape) == 0) return view;
   // Everything between the lowest and the highest element is copied, so the strides stay valid.
-  std::int64_t lowest = 0;
-  std::int64_t highest = 0;
-  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
-    const auto reach = (view.shape[axis] - 1) * view.strides[axis];
-    (reach < 0 ? lowest : highest) += reach;
-  }
+  const auto [lowest, highest] = reach_of(view);
   const auto element = size_of(view.dtype);
   storage = Array({highest - lowest + 1}, view.dtype);
   gpu::copy(view.device.index, storage.data<void>(),

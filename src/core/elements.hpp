@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <type_traits>
 
 #include "core/portable.hpp"
@@ -62,7 +63,13 @@ void read_row(const ArrayView& view, std::int64_t row, float* out);
 /// Copies one row of a host array, in its own type, to contiguous memory.
 void copy_row(const ArrayView& view, std::int64_t row, std::byte* out);
 
+/// Whether the memory between the lowest and highest elements of two arrays overlaps.
+bool may_overlap(const ArrayView& a, const ArrayView& b);
+
 /// The same array in host memory. If it has to be copied, `storage` keeps the copy.
 ArrayView view_on_host(const ArrayView& view, Array& storage);
+
+/// Has `fill` write a result in host memory, and brings it to `out` if that is on a GPU.
+void through_host(const OutputView& out, const std::function<void(const OutputView&)>& fill);
 
 }  // namespace wavefold

@@ -19,6 +19,9 @@ struct Survey {
 /// Made on first use. It creates no CUDA context.
 const Survey& survey();
 
+/// As in 13000; 0 without CUDA.
+int runtime_version();
+
 std::int64_t free_memory(int index);
 std::shared_ptr<void> allocate(int index, std::int64_t bytes);
 /// Copies between the host and GPU `index` in either direction, and waits for the end.

@@ -9,6 +9,8 @@ const Survey& survey() {
   return none;
 }
 
+int runtime_version() { return 0; }
+
 std::int64_t free_memory(int /*index*/) { throw DeviceError(survey().problem); }
 
 std::shared_ptr<void> allocate(int /*index*/, std::int64_t /*bytes*/) { throw DeviceError(survey().problem); }

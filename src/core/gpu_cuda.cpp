@@ -95,6 +95,8 @@ Event make_event() {
   return Event(event);
 }
 
+int runtime_version() { return CUDART_VERSION; }
+
 std::int64_t free_memory(int index) {
   const DeviceScope scope(index);
   std::size_t free = 0;

@@ -85,11 +85,13 @@ void prefault([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) 
 
 std::int64_t total_host_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE); }
 
+double free_memory(Device device) {
+  return device.is_cuda() ? static_cast<double>(gpu::free_memory(device.index)) : free_host_memory();
+}
+
 void require_memory(Device device, double bytes, std::string_view job) {
-  constexpr double kAlwaysFits = 16e6;  // a job this small would take less time than asking
   if (bytes < kAlwaysFits) return;
-  const double free =
-      device.is_cuda() ? static_cast<double>(gpu::free_memory(device.index)) : free_host_memory();
+  const double free = free_memory(device);
   if (bytes <= free) return;
   throw MemoryError(concat(job, " needs ", bytes_text(bytes), " of memory on ", device.name(), ", but only ",
                            bytes_text(free), " is free",

@@ -16,6 +16,12 @@ void prefault(void* data, std::int64_t bytes);
 
 std::int64_t total_host_memory();
 
+/// What the process can still get on a device without harm.
+double free_memory(Device device);
+
+/// A job this small would take less time than asking whether it fits.
+inline constexpr double kAlwaysFits = 16e6;
+
 /// Throws a `MemoryError` that names `job` and both figures unless `bytes` more are free on the device.
 void require_memory(Device device, double bytes, std::string_view job);
 

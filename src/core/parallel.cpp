@@ -9,10 +9,13 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace wavefold {
 namespace {
+
+thread_local const std::atomic<bool>* stop_flag = nullptr;
 
 /// One call of `parallel_for`, living on its caller's stack.
 struct Loop {
@@ -24,10 +27,14 @@ struct Loop {
   std::atomic<std::int64_t> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure{};
+  const std::atomic<bool>* stop = stop_flag;
 
   void work(int worker) {
     try {
-      for (std::int64_t index = next++; index < count; index = next++) task(index, worker);
+      for (std::int64_t index = next++; index < count; index = next++) {
+        if (stop != nullptr && *stop) throw Stopped();
+        task(index, worker);
+      }
     } catch (...) {
       next = count;
       if (!failed.exchange(true)) failure = std::current_exception();
@@ -108,6 +115,10 @@ Pool& pool() {
 }
 
 }  // namespace
+
+StopScope::StopScope(const std::atomic<bool>& flag) : outer_(std::exchange(stop_flag, &flag)) {}
+
+StopScope::~StopScope() { stop_flag = outer_; }
 
 void parallel_for(std::int64_t count, int threads, const Task& task) {
   Loop loop{.task = task, .count = count, .seats = static_cast<int>(std::min<std::int64_t>(threads, count))};

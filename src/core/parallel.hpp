@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <exception>
 #include <functional>
 
 namespace wavefold {
@@ -11,5 +13,20 @@ using Task = std::function<void(std::int64_t index, int worker)>;
 /// No two tasks run at once with the same `worker`, which is below `threads`. The first exception ends the
 /// loop and is rethrown. Several threads may call this at once, and so may a child after `fork`.
 void parallel_for(std::int64_t count, int threads, const Task& task);
+
+/// What a loop throws once the flag of its thread's `StopScope` is set.
+struct Stopped : std::exception {};
+
+/// While it lives, this thread's loops end early once `flag` is set.
+class StopScope {
+ public:
+  explicit StopScope(const std::atomic<bool>& flag);
+  StopScope(const StopScope&) = delete;
+  StopScope& operator=(const StopScope&) = delete;
+  ~StopScope();
+
+ private:
+  const std::atomic<bool>* outer_;
+};
 
 }  // namespace wavefold

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/elements.hpp"
 #include "core/text.hpp"
@@ -38,7 +39,7 @@ void require_lengths(const std::vector<double>& lengths, std::size_t axes, std::
   }
 }
 
-void throw_non_finite(const ArrayView& view, std::string_view name, std::int64_t count) {
+void throw_non_finite(const ArrayView& view, std::string_view name, std::int64_t count, const Shape& origin) {
   Array storage;
   const ArrayView on_host = view_on_host(view, storage);
   const auto length = view.shape.back();
@@ -49,29 +50,50 @@ void throw_non_finite(const ArrayView& view, std::string_view name, std::int64_t
     first += std::ranges::find_if(line, [](float value) { return !std::isfinite(value); }) - line.begin();
   }
   std::string position;
-  for (auto size = view.shape.rbegin(); size != view.shape.rend(); first /= *size++) {
-    position = concat(first % *size, position.empty() ? "" : ", ", position);
+  for (auto axis = std::ssize(view.shape) - 1; axis >= 0; first /= view.shape[axis--]) {
+    position = concat(first % view.shape[axis] + (origin.empty() ? 0 : origin[axis]),
+                      position.empty() ? "" : ", ", position);
   }
-  throw ArgumentError(concat(name, " has ", count, " non-finite value", count == 1 ? "" : "s",
-                             " (NaN, infinite or beyond float32), the first at (", position, ")"));
+  throw ArgumentError(concat(name, " has ", origin.empty() ? "" : "at least ", count, " non-finite value",
+                             count == 1 ? "" : "s", " (NaN, infinite or beyond float32), ",
+                             origin.empty() ? "the first" : "one", " at (", position, ")"));
 }
 
-double load_image(engine::Backend& backend, const engine::Volume& target, const Shape& planned,
-                  const ArrayView& image, const OutputView& out) {
-  using engine::Inspect;
-  const Extent extent = checked_extent(image, "the image");
+void require_planned(const Shape& planned, const ArrayView& image, const OutputView& out) {
+  checked_extent(image, "the image");
   require(image.shape == planned, "the image has shape ", shape_text(image.shape), ", but the plan is for ",
           shape_text(planned));
   require(out.data != nullptr && out.shape == planned, "the output has shape ", shape_text(out.shape),
           ", but it needs memory for ", shape_text(planned));
-  backend.write(target, image);
-  backend.map(engine::AnyStep(Step{Inspect{target.ref}}).summed(), extent);
+}
+
+void require_transformable(double sum, std::string_view name) {
+  require(sum < 1e36, name, " sums to ", sum, ", which overflows float32 transforms; scale it down");
+}
+
+double inspect(engine::Backend& backend, const engine::Volume& volume, const ArrayView& piece,
+               std::string_view name, const Shape& origin) {
+  using engine::Inspect;
+  backend.map(engine::AnyStep(Step{Inspect{volume.ref}}).summed(), engine::extent_of(piece.shape));
   const engine::Sums sums = backend.sums();
   if (sums[Inspect::kNonFinite] > 0)
-    throw_non_finite(image, "the image", std::llround(sums[Inspect::kNonFinite]));
-  require(sums[Inspect::kPositiveSum] < 1e36, "the image sums to ", sums[Inspect::kPositiveSum],
-          ", which overflows float32 transforms; scale it down");
-  return sums[Inspect::kPositiveSum] / static_cast<double>(element_count(planned));
+    throw_non_finite(piece, name, std::llround(sums[Inspect::kNonFinite]), origin);
+  require_transformable(sums[Inspect::kPositiveSum], name);
+  return sums[Inspect::kPositiveSum];
+}
+
+double inspect_on_host(const ArrayView& piece, std::string_view name, const Shape& origin) {
+  std::vector<float> line(piece.shape.back());
+  double sum = 0;
+  std::int64_t bad = 0;
+  for (std::int64_t row = 0, rows = element_count(piece.shape) / std::ssize(line); row < rows; ++row) {
+    read_row(piece, row, line.data());
+    bad += std::ranges::count_if(line, [](float value) { return !std::isfinite(value); });
+    sum += std::transform_reduce(line.begin(), line.end(), 0.0, std::plus{},
+                                 [](double value) { return std::max(value, 0.0); });
+  }
+  if (bad > 0) throw_non_finite(piece, name, bad, origin);
+  return sum;
 }
 
 }  // namespace wavefold::deconvolution

@@ -1,13 +1,12 @@
 #include "wavefold/convolve.hpp"
 
-#include <algorithm>
 #include <mutex>
 
+#include "core/elements.hpp"
+#include "core/memory.hpp"
 #include "core/text.hpp"
+#include "deconvolution/block_convolution.hpp"
 #include "deconvolution/checks.hpp"
-#include "deconvolution/kernel.hpp"
-#include "deconvolution/steps.hpp"
-#include "engine/lengths.hpp"
 
 namespace wavefold {
 
@@ -15,89 +14,124 @@ using namespace deconvolution;
 
 namespace {
 
-/// The grid on which a periodic convolution gives the wanted one.
-Extent grid_for(Extent image, Extent kernel, Boundary boundary) {
-  const bool constant =
-      boundary == Boundary::zero || boundary == Boundary::one;  // both faces share one margin
-  const Extent padded = engine::fast_grid(
-      per_axis([&](int n, int k) { return n + (constant ? k / 2 : k - 1); }, image, kernel));
-  if (boundary != Boundary::circular) return padded;
-  return per_axis([](int n, int fast, int wide) { return n == fast ? n : wide; }, image,
-                  engine::fast_grid(image), padded);
+ConvolutionJob checked_job(const Shape& shape, const ArrayView& kernel, const ConvolveOptions& options) {
+  require(options.boundary != Boundary::free,
+          "a convolution's boundary is mirror, circular, zero or one, not free");
+  checked_extent(shape, "the image");
+  require_same_axes(shape, kernel.shape, "the kernel");
+  return {.name = concat("convolving a ", shape_text(shape), " image"),
+          .shape = shape,
+          .boundary = options.boundary};
 }
 
-AxisMap axis_map(int size, int kernel, int grid, Boundary boundary) {
-  if (boundary == Boundary::zero || boundary == Boundary::one)
-    return {.size = size, .grid = grid, .before = 0};
-  return {.size = size,
-          .grid = grid,
-          .before = std::min((kernel - 1) / 2, grid - size),
-          .outside = boundary == Boundary::mirror ? AxisMap::Outside::mirror : AxisMap::Outside::periodic};
-}
+/// A block outside of any pass.
+struct LoneTask final : BlockTask {
+  bool claim() override { return true; }
+  void check() const override {}
+};
 
 }  // namespace
 
 struct Convolver::State {
+  State(const ConvolutionJob& job, const ArrayView& kernel, const Execution& execution)
+      : shape(job.shape),
+        convolution(job, {Kernel(kernel, "the kernel")},
+                    blocks::Resources(execution, 4.0 * static_cast<double>(element_count(shape)))) {}
+
   Shape shape;
-  PlanInfo info;
-  std::unique_ptr<engine::Backend> backend;
-  engine::Volume voxels;  ///< The image, then the result.
-  engine::TransferFunction transfer;
-  engine::Extend extend{};
+  BlockConvolution convolution;
+  PlanInfo info = convolution.info();
   std::mutex turn;
 };
 
 Convolver::Convolver(const Shape& shape, const ArrayView& kernel, const ConvolveOptions& options,
                      const Execution& execution)
-    : state_(std::make_unique<State>()) {
-  const Boundary boundary = options.boundary;
-  require(boundary != Boundary::free, "a convolution's boundary is mirror, circular, zero or one, not free");
-  const Extent image = checked_extent(shape, "the image");
-  require_same_axes(shape, kernel.shape, "the kernel");
-  const Kernel taps(kernel, "the kernel");
-  const Extent grid = grid_for(image, taps.extent, boundary);
-
-  State& state = *state_;
-  state.shape = shape;
-  state.backend = engine::make_backend(resolve(execution.device), execution.threads, grid,
-                                       {.job = concat("convolving a ", shape_text(shape), " image"),
-                                        .steps = engine::code_of<Step>(),
-                                        .volumes = {image, taps.extent}});
-  state.info = {.device = state.backend->device(),
-                .path = std::string(state.backend->path()),
-                .padded_shape = engine::shape_of(grid, shape.size())};
-  state.transfer = transfer_function(*state.backend, grid, taps);
-  state.voxels = state.backend->make_volume(image);
-  state.extend = {.source = state.voxels.ref,
-                  .map = per_axis([&](int n, int k, int g) { return axis_map(n, k, g, boundary); }, image,
-                                  taps.extent, grid),
-                  .constant = boundary == Boundary::one ? 1.0F : 0.0F};
-}
+    : state_(std::make_unique<State>(checked_job(shape, kernel, options), kernel, execution)) {}
 
 Convolver::Convolver(Convolver&&) noexcept = default;
 Convolver& Convolver::operator=(Convolver&&) noexcept = default;
 Convolver::~Convolver() = default;
 
-void Convolver::run(const ArrayView& image, const OutputView& out) {
+void Convolver::run(const ArrayView& image, const OutputView& out, const ProgressCallback& progress) {
   State& state = *state_;
   const std::scoped_lock lock(state.turn);
-  engine::Backend& backend = *state.backend;
-  const auto output_ready = backend.prepare_output(out);
-  load_image(backend, state.voxels, state.shape, image, out);
-  backend.begin(Step{state.extend}, engine::extent_of(state.info.padded_shape));
-  backend.filter(state.transfer, engine::Direction::convolve, Step{engine::Store{state.voxels.ref}},
-                 engine::extent_of(state.shape), engine::Then::stop);
-  backend.read(state.voxels, out);
+  require_planned(state.shape, image, out);
+  if (state.info.blocks == 1) {
+    state.convolution.run_whole(image, out);
+    if (progress) progress(1, 1);
+    return;
+  }
+  Array copy;
+  ArrayView source = view_on_host(image, copy);
+  if (may_overlap(source, out.view())) {
+    require_memory(Device::cpu(), 4.0 * static_cast<double>(element_count(state.shape)),
+                   "convolving blocks in place");
+    source = copy = to_host(source);
+  }
+  through_host(out, [&](const OutputView& target) { state.convolution.run(source, target, {}, progress); });
 }
 
 const PlanInfo& Convolver::info() const { return state_->info; }
 
 Array convolve(const ArrayView& image, const ArrayView& kernel, const ConvolveOptions& options,
-               const Execution& execution) {
+               const Execution& execution, const ProgressCallback& progress) {
   Convolver plan(image.shape, kernel, options, near(execution, image.device));
   Array out(image.shape, DType::float32, image.device);
-  plan.run(image, out);
+  plan.run(image, out, progress);
   return out;
+}
+
+PlanInfo convolve(const Source& image, const Sink& out, const ArrayView& kernel,
+                  const ConvolveOptions& options, const Execution& execution,
+                  const ProgressCallback& progress) {
+  ConvolutionJob job = checked_job(image.shape, kernel, options);
+  job.streamed = image.dtype;
+  BlockConvolution convolution(job, {Kernel(kernel, "the kernel")}, blocks::Resources(execution));
+  convolution.run(image, out, {}, progress);
+  return convolution.info();
+}
+
+struct BlockConvolver::State {
+  BlockGrid grid;
+  std::unique_ptr<ConvolutionPlan> plan;
+  std::mutex turn{};
+};
+
+BlockConvolver::BlockConvolver(const BlockGrid& grid, const ArrayView& kernel, const ConvolveOptions& options,
+                               const Execution& execution) {
+  const ConvolutionJob job = checked_job(grid.shape(), kernel, options);
+  const Kernel taps(kernel, "the kernel");
+  const Block first = grid[0];
+  for (std::size_t axis = 0; axis < kernel.shape.size(); ++axis) {
+    const std::int64_t size = kernel.shape[axis];
+    require(first.window.origin[axis] == -((size - 1) / 2) &&
+                first.window.shape[axis] == first.core.shape[axis] + size - 1,
+            "the grid's halo is not that of a kernel of ", shape_text(kernel.shape));
+  }
+  const blocks::BlockSizes sizes = sizes_of(grid, job.cutting(taps.extent));
+  const blocks::Seat seat{.device = resolve(execution.device), .threads = resolve_threads(execution.threads)};
+  state_ = std::make_shared<State>(
+      grid, std::make_unique<ConvolutionPlan>(seat, sizes, job.boundary, job.needs(sizes, taps.extent, 1)));
+  state_->plan->transfers = {state_->plan->transform(taps)};
+}
+
+Worker BlockConvolver::worker(const ArrayView& image, const OutputView& out) const {
+  require_planned(state_->grid.shape(), image, out);
+  require(!image.device.is_cuda() && !out.device.is_cuda() && !may_overlap(image, out.view()),
+          "blocks need the image and the output in host memory, and apart");
+  return {.work = [state = state_, image, out](BlockTask& task) {
+    require(task.block.window.origin == state->grid[task.index].window.origin &&
+                task.block.window.shape == state->grid[task.index].window.shape,
+            "the pass is over another grid than this convolver's");
+    convolve_block(task, *state->plan, state->turn, image, out);
+  }};
+}
+
+void BlockConvolver::run(std::int64_t index, const ArrayView& image, const OutputView& out) const {
+  LoneTask task;
+  task.index = index;
+  task.block = state_->grid[index];
+  worker(image, out).work(task);
 }
 
 }  // namespace wavefold

@@ -47,11 +47,39 @@ Array Kernel::to_array(std::size_t axes) const {
   return array;
 }
 
-Kernel unit_psf(const ArrayView& view) {
-  const Kernel given(view, "the PSF");
-  Kernel odd(per_axis([](int size) { return size | 1; }, given.extent));
-  for_each_index(given.extent, [&](int z, int y, int x) { odd(z, y, x) = given(z, y, x); });
-  odd.normalize("the PSF");
+Extent Kernel::reach(double share) const {
+  auto by_distance = per_axis([](int size) { return std::vector<double>(size / 2 + 1); }, extent);
+  for_each_index(extent, [&](int z, int y, int x) {
+    const double magnitude = std::abs((*this)(z, y, x));
+    by_distance.z[std::abs(z - extent.z / 2)] += magnitude;
+    by_distance.y[std::abs(y - extent.y / 2)] += magnitude;
+    by_distance.x[std::abs(x - extent.x / 2)] += magnitude;
+  });
+  return per_axis(
+      [&](const std::vector<double>& sums) {
+        double allowed = share * std::reduce(sums.begin(), sums.end());
+        auto distance = static_cast<int>(sums.size()) - 1;
+        for (; distance > 0 && sums[distance] <= allowed; --distance) allowed -= sums[distance];
+        return distance;
+      },
+      by_distance);
+}
+
+Kernel Kernel::resized(Extent size) const {
+  Kernel result(size);
+  const Extent shift = per_axis([](int from, int to) { return to / 2 - from / 2; }, extent, size);
+  for_each_index(extent, [&](int z, int y, int x) {
+    const Extent to{z + shift.z, y + shift.y, x + shift.x};
+    if (std::min({to.z, to.y, to.x, size.z - 1 - to.z, size.y - 1 - to.y, size.x - 1 - to.x}) < 0) return;
+    result(to.z, to.y, to.x) = (*this)(z, y, x);
+  });
+  return result;
+}
+
+Kernel unit_psf(const ArrayView& view, std::string_view name) {
+  const Kernel given(view, name);
+  Kernel odd = given.resized(per_axis([](int size) { return size | 1; }, given.extent));
+  odd.normalize(name);
   return odd;
 }
 

@@ -27,6 +27,10 @@ struct Kernel {
   /// Scales the sum to 1. Throws, naming it `name`, if the sum is not positive.
   void normalize(std::string_view name);
   [[nodiscard]] Array to_array(std::size_t axes) const;
+  /// The distance from the centre on each axis beyond which lies at most `share` of the taps' magnitude.
+  [[nodiscard]] engine::Extent reach(double share) const;
+  /// The middle of it, or it with zeros around; the centre stays.
+  [[nodiscard]] Kernel resized(engine::Extent size) const;
 };
 
 /// Calls `visit(z, y, x)` in C order.
@@ -40,7 +44,7 @@ void for_each_index(engine::Extent extent, const Visit& visit) {
 }
 
 /// A PSF with sum 1 and odd sizes; a plane of zeros ends each even axis, so the centre stays.
-Kernel unit_psf(const ArrayView& view);
+Kernel unit_psf(const ArrayView& view, std::string_view name = "the PSF");
 
 /// The transfer function of a kernel on the back end's `grid`. Taps beyond the grid wrap round and add.
 engine::TransferFunction transfer_function(engine::Backend& backend, engine::Extent grid,

@@ -4,6 +4,7 @@
 
 #include "core/choices.hpp"
 #include "wavefold/deconvolve.hpp"
+#include "wavefold/multiview.hpp"
 
 namespace wavefold::deconvolution {
 
@@ -28,5 +29,20 @@ inline constexpr Choices<BackProjector, 2> kBackProjectors{
 
 inline constexpr Choices<Start, 3> kStarts{
     "start", {{{"auto", Start::automatic}, {"flat", Start::flat}, {"image", Start::image}}}};
+
+inline constexpr Choices<MultiviewMode, 4> kModes{"mode",
+                                                  {{{"independent", MultiviewMode::independent},
+                                                    {"efficient_bayesian", MultiviewMode::efficient_bayesian},
+                                                    {"optimization_1", MultiviewMode::optimization_1},
+                                                    {"optimization_2", MultiviewMode::optimization_2}}}};
+
+inline constexpr Choices<MultiviewStart, 2> kMultiviewStarts{
+    "start", {{{"fused", MultiviewStart::fused}, {"average", MultiviewStart::average}}}};
+
+inline constexpr Choices<OsemRule, 2> kOsemRules{"osem, unless it is a number,",
+                                                 {{{"min", OsemRule::min}, {"mean", OsemRule::mean}}}};
+
+inline constexpr Choices<Boundary, 2> kOutsideRules{"outside",
+                                                    {{{"one", Boundary::one}, {"mirror", Boundary::mirror}}}};
 
 }  // namespace wavefold::deconvolution

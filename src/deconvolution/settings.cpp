@@ -32,11 +32,16 @@ DeconvolveOptions settle(DeconvolveOptions options, std::size_t axes) {
   return options;
 }
 
-void advise(const DeconvolveOptions& settled, const Kernel& psf, std::size_t axes,
-            const WarningCallback& warning) {
-  const auto offset = per_axis([](int at, int size) { return at - size / 2; }, psf.peak(), psf.extent);
-  const double center = psf(psf.extent.z / 2, psf.extent.y / 2, psf.extent.x / 2);
-  if (center < 0.5 * std::ranges::max(psf.taps)) {
+Problem checked_problem(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options,
+                        const WarningCallback& warning) {
+  checked_extent(shape, "the image");
+  require_same_axes(shape, psf.shape, "the PSF");
+  const std::size_t axes = shape.size();
+  Problem problem{.psf = unit_psf(psf), .settled = settle(options, axes)};
+  const auto& [kernel, settled] = problem;
+  const auto offset = per_axis([](int at, int size) { return at - size / 2; }, kernel.peak(), kernel.extent);
+  const double center = kernel(kernel.extent.z / 2, kernel.extent.y / 2, kernel.extent.x / 2);
+  if (center < 0.5 * std::ranges::max(kernel.taps)) {
     std::string voxels;
     for (const auto part : engine::shape_of(offset, axes)) voxels += concat(voxels.empty() ? "" : ", ", part);
     warn(warning, concat("the PSF's peak is (", voxels, ") voxels from its centre, which shifts the result; ",
@@ -45,6 +50,7 @@ void advise(const DeconvolveOptions& settled, const Kernel& psf, std::size_t axe
   if (settled.back_projector != BackProjector::matched && settled.tolerance == 0 && settled.iterations > 10) {
     warn(warning, "the Wiener-Butterworth projector amplifies noise and can diverge beyond 10 iterations");
   }
+  return problem;
 }
 
 }  // namespace wavefold::deconvolution

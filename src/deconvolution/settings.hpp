@@ -8,8 +8,13 @@ namespace wavefold::deconvolution {
 /// The options with every default decided. Throws if one is out of range for images with `axes` axes.
 DeconvolveOptions settle(DeconvolveOptions options, std::size_t axes);
 
-/// Warns of what gives a poor result without being wrong.
-void advise(const DeconvolveOptions& settled, const Kernel& psf, std::size_t axes,
-            const WarningCallback& warning);
+struct Problem {
+  Kernel psf;  ///< With sum 1 and odd sizes.
+  DeconvolveOptions settled;
+};
+
+/// Checks all but the image's voxels, and warns of what gives a poor result without being wrong.
+Problem checked_problem(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options,
+                        const WarningCallback& warning);
 
 }  // namespace wavefold::deconvolution

@@ -5,6 +5,7 @@
 
 #include <variant>
 
+#include "deconvolution/multiview/steps.hpp"
 #include "engine/basic_steps.hpp"
 
 namespace wavefold::deconvolution {
@@ -188,7 +189,40 @@ struct TotalVariation {
   }
 };
 
-using Step = std::variant<engine::Extend, engine::Store, engine::Fill, engine::Inspect, Extrapolate, Ratio,
-                          JudgedRatio, Update, TotalVariation>;
+/// Moves each plane along x by its own shift, with linear interpolation.
+struct Shear {
+  static constexpr StepUse kUse = StepUse::map_only;
+  VolumeRef source;
+  VolumeRef target;
+  int width;      ///< Of the source.
+  double offset;  ///< Voxel (z, y, x) shows the source at x + offset - shear (z + first).
+  double shear;
+  double first;
+  float fill;
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+    constexpr double kRounding = 1e-9;  // a whole shift must not lose a column
+    const double shift = offset - shear * (site.z + first);
+    const int truncated = static_cast<int>(shift);
+    const int whole =
+        truncated + (shift + kRounding >= truncated + 1 ? 1 : 0) - (shift + kRounding < truncated ? 1 : 0);
+    const int next = shift - whole > kRounding ? 1 : 0;
+    const auto sample = [&](int step) {
+      const auto column = [&](int x) {
+        return x + whole >= 0 && x + whole + next < width ? x + whole + step : -1;
+      };
+      return site.gather(source, site.z, site.y, column, fill);
+    };
+    const Pack left = sample(0);
+    site.store(target, left + static_cast<float>(shift - whole) * (sample(next) - left));
+    return value;
+  }
+};
+
+using Step =
+    std::variant<engine::Extend, engine::Store, engine::Fill, engine::Inspect, Extrapolate, Ratio,
+                 JudgedRatio, Update, TotalVariation, Shear, multiview::ViewRatio, multiview::ViewUpdate,
+                 multiview::Tally, multiview::Share, multiview::Blend, multiview::Quotient, multiview::Raise>;
 
 }  // namespace wavefold::deconvolution

@@ -1,10 +1,13 @@
 #include "engine/backend.hpp"
 
+#include <algorithm>
+
 #include "core/elements.hpp"
 #include "core/gpu.hpp"
 #include "core/memory.hpp"
 #include "engine/cpu/cpu_backend.hpp"
 #include "engine/cuda/cuda_backend.hpp"
+#include "engine/lengths.hpp"
 #include "wavefold/error.hpp"
 
 namespace wavefold::engine {
@@ -14,16 +17,20 @@ std::int64_t bytes_of(const OutputView& view) { return element_count(view.shape)
 
 }  // namespace
 
-void Backend::write(const Volume& target, const ArrayView& source) {
-  Array storage;
-  write_reachable(target, source.device == device() ? source : view_on_host(source, storage));
+void copy_into(const Destination& target, const ArrayView& source) {
+  for (std::int64_t row = 0; row < std::int64_t{target.extent.z} * target.extent.y; ++row)
+    read_row(source, row, target.row(row));
 }
 
-void Backend::read(const Volume& source, const OutputView& target) {
-  if (!target.device.is_cuda() || target.device == device()) return read_reachable(source, target);
-  const Array on_host(target.shape);
-  read_reachable(source, on_host);
-  gpu::copy(target.device.index, target.data, on_host.data(), bytes_of(target));
+void Backend::write(const Volume& target, const ArrayView& source, Extent origin) {
+  Array storage;
+  write_reachable(target, source.device == device() ? source : view_on_host(source, storage), origin);
+}
+
+void Backend::read(const Volume& source, const Destination& target, Extent origin) {
+  if (!target.device.is_cuda() || target.device == device()) return read_reachable(source, target, origin);
+  through_host({.data = target.rows.data, .shape = shape_of(target.extent, 3), .device = target.device},
+               [&](const OutputView& on_host) { read_reachable(source, on_host, origin); });
 }
 
 std::future<void> Backend::prepare_output(const OutputView& target) const {
@@ -31,6 +38,19 @@ std::future<void> Backend::prepare_output(const OutputView& target) const {
   constexpr std::int64_t kWorthAThread = 4 << 20;
   if (!device().is_cuda() || target.device.is_cuda() || bytes_of(target) < kWorthAThread) return {};
   return std::async(std::launch::async, prefault, target.data, bytes_of(target));
+}
+
+double footprint(Device device, int threads, Extent grid, const Needs& needs) {
+  if (!device.is_cuda()) return cpu::footprint(threads, grid, needs);
+  const auto is_fused = [](int length) { return std::ranges::binary_search(kFusedLengths, length); };
+  const bool fused = is_fused(grid.z) && is_fused(grid.y) && grid.x % 2 == 0 && is_fused(grid.x / 2) &&
+                     grid.x / 2 <= kLongestHalfRow;
+  const auto bytes = [](Extent extent, int row) { return 4.0 * extent.z * extent.y * row; };
+  // cuFFT's work area is one spectrum, and several where a length has a large prime factor.
+  const int work_areas = fused ? 0 : (fast_grid(grid) == grid ? 1 : 4);
+  double total = (1 + needs.transfer_functions + work_areas) * bytes(grid, round_up(grid.x + 4, 64));
+  for (const Extent extent : needs.volumes) total += bytes(extent, round_up(extent.x, 8));
+  return total;
 }
 
 std::unique_ptr<Backend> make_backend(Device device, int threads, Extent grid, const Needs& needs) {

@@ -29,14 +29,17 @@ class Backend {
 
   /// Uninitialised voxels.
   virtual Volume make_volume(Extent extent) = 0;
-  /// Converts an array of any type, strides and device into the corner of `target`.
-  void write(const Volume& target, const ArrayView& source);
-  /// Copies the corner of `source` to an array on any device.
-  void read(const Volume& source, const OutputView& target);
+  /// Converts an array of any type, strides and device into `target`, from `origin` on. It may zero a few
+  /// voxels beyond the end of each row.
+  void write(const Volume& target, const ArrayView& source, Extent origin = {});
+  /// Copies the voxels of `source` from `origin` on to an array on any device.
+  void read(const Volume& source, const Destination& target, Extent origin = {});
+  /// The largest voxel of a region, or 0 if none is positive.
+  virtual float largest(const Volume& source, Extent region) = 0;
   /// Gets `target` ready for `read` while the device computes. Keep the result until then.
   [[nodiscard]] std::future<void> prepare_output(const OutputView& target) const;
 
-  /// Runs a step over `region`, with no transform.
+  /// Runs a step over `region`, which may exceed the grid, with no transform.
   virtual void map(AnyStep step, Extent region) = 0;
   /// Transforms what the step gives in `region`, with zeros in the rest of the grid.
   virtual void begin(AnyStep step, Extent region) = 0;
@@ -58,8 +61,8 @@ class Backend {
 
  private:
   /// As `write` and `read`, for arrays on the host or on this device.
-  virtual void write_reachable(const Volume& target, const ArrayView& source) = 0;
-  virtual void read_reachable(const Volume& source, const OutputView& target) = 0;
+  virtual void write_reachable(const Volume& target, const ArrayView& source, Extent origin) = 0;
+  virtual void read_reachable(const Volume& source, const Destination& target, Extent origin) = 0;
 };
 
 /// A plan's steps, and what it is going to allocate, so that a job too large is refused before it starts.
@@ -69,6 +72,9 @@ struct Needs {
   std::vector<Extent> volumes;
   int transfer_functions = 1;
 };
+
+/// About the bytes that a back end with these needs takes on its device, and not fewer.
+double footprint(Device device, int threads, Extent grid, const Needs& needs);
 
 /// A back end on `device`, which must be resolved. Any grid works; `fast_grid` gives the quick ones.
 std::unique_ptr<Backend> make_backend(Device device, int threads, Extent grid, const Needs& needs);

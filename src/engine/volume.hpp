@@ -37,6 +37,13 @@ inline Extent extent_of(const Shape& shape) {
   return {.z = from_end(3), .y = from_end(2), .x = from_end(1)};
 }
 
+/// A position on up to three axes, with zeros in front.
+inline Extent corner_of(const Shape& position) {
+  Shape all(3 - position.size(), 0);
+  all.insert(all.end(), position.begin(), position.end());
+  return extent_of(all);
+}
+
 /// The last `axes` sizes.
 inline Shape shape_of(Extent extent, std::size_t axes) {
   const Shape all{extent.z, extent.y, extent.x};
@@ -51,6 +58,29 @@ struct VolumeRef {
 
   WAVEFOLD_INLINE explicit operator bool() const { return data != nullptr; }
 };
+
+/// Where `Backend::read` puts voxels: all of an array, or a box of one on the host.
+struct Destination {
+  VolumeRef rows;  ///< In C order.
+  Extent extent;
+  Device device;
+
+  Destination(const OutputView& array, const Box& box) : extent(extent_of(box.shape)), device(array.device) {
+    const Extent whole = extent_of(array.shape);
+    const Extent first = corner_of(box.origin);
+    rows = {.data = array.data, .plane_stride = std::int64_t{whole.y} * whole.x, .line_stride = whole.x};
+    rows.data += first.z * rows.plane_stride + first.y * rows.line_stride + first.x;
+  }
+  Destination(const OutputView& array) : Destination(array, Box::whole(array.shape)) {}
+
+  /// Rows are counted in C order.
+  [[nodiscard]] float* row(std::int64_t index) const {
+    return rows.data + index / extent.y * rows.plane_stride + index % extent.y * rows.line_stride;
+  }
+};
+
+/// Converts a host array into a destination of its shape on the host.
+void copy_into(const Destination& target, const ArrayView& source);
 
 /// Float32 voxels on a back end's device, in its own layout. A default one is absent.
 struct Volume {

@@ -115,6 +115,7 @@ void PendingFile::commit() {
   if (::close(std::exchange(descriptor_, -1)) != 0) fail(path_, "cannot write: ", last_error());
   const std::scoped_lock lock(unfinished().mutex);
   require_replaceable();
+  if (struct stat old{}; stat(target_.c_str(), &old) == 0) chmod(hidden_.c_str(), old.st_mode & 0777U);
   if (rename(hidden_.c_str(), target_.c_str()) != 0) fail(path_, "cannot write: ", last_error());
   unfinished().files.erase(hidden_);
 }

@@ -35,11 +35,11 @@ std::string exact_text(double value) {
 std::optional<double> micrometers_per(std::string_view unit) {
   // The micro sign comes as itself, as a Greek mu, in Latin-1, and in ImageJ's escape.
   static const std::map<std::string, double> units{
-      {"pm", 1e-6},        {"a", 1e-4},          {"Å", 1e-4},   {"angstrom", 1e-4}, {"nm", 1e-3},
-      {"nanometer", 1e-3}, {"nanometers", 1e-3}, {"um", 1},     {"µm", 1},          {"μm", 1},
-      {"\xB5m", 1},        {"\\u00b5m", 1},      {"micron", 1}, {"microns", 1},     {"micrometer", 1},
-      {"micrometers", 1},  {"micrometre", 1},    {"mm", 1e3},   {"cm", 1e4},        {"m", 1e6},
-      {"meter", 1e6}};
+      {"pm", 1e-6},      {"a", 1e-4},         {"Å", 1e-4},          {"angstrom", 1e-4}, {"\\u00c5", 1e-4},
+      {"nm", 1e-3},      {"nanometer", 1e-3}, {"nanometers", 1e-3}, {"um", 1},          {"µm", 1},
+      {"μm", 1},         {"\xB5m", 1},        {"\\u00b5m", 1},      {"micron", 1},      {"microns", 1},
+      {"micrometer", 1}, {"micrometers", 1},  {"micrometre", 1},    {"mm", 1e3},        {"cm", 1e4},
+      {"m", 1e6},        {"meter", 1e6}};
   return look_up(units, unit);
 }
 

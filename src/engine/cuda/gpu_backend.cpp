@@ -16,9 +16,13 @@ using gpu::DeviceScope;
 /// Rows start on 32-byte sectors.
 Extent stored_extent(Extent extent) { return {.z = extent.z, .y = extent.y, .x = round_up(extent.x, 8)}; }
 
-RowRange all_rows(const Shape& shape) {
-  const Extent corner = extent_of(shape);
+RowRange all_rows(Extent corner) {
   return {.corner = corner, .first = 0, .count = std::int64_t{corner.z} * corner.y};
+}
+
+VolumeRef from(Extent origin, VolumeRef volume) {
+  volume.data += origin.z * volume.plane_stride + origin.y * volume.line_stride + origin.x;
+  return volume;
 }
 
 }  // namespace
@@ -49,27 +53,38 @@ void GpuBackend::follow_default_stream() const {
   check(cudaStreamWaitEvent(stream(), caller_ready_.get()), "wait for the default stream");
 }
 
-void GpuBackend::write_reachable(const Volume& target, const ArrayView& source) {
+void GpuBackend::write_reachable(const Volume& target, const ArrayView& source, Extent origin) {
   const DeviceScope scope(device_.index);
   if (source.device.is_cuda()) {
     Shape strides(3, 0);
     std::ranges::copy_backward(source.strides, strides.end());
     follow_default_stream();
-    convert_rows(target.ref, all_rows(source.shape), source.data, source.dtype,
+    convert_rows(from(origin, target.ref), all_rows(extent_of(source.shape)), source.data, source.dtype,
                  {strides[0], strides[1], strides[2]}, 0, stream());
   }
   synchronize();
-  if (!source.device.is_cuda()) upload(device_, threads_, target.ref, source);
+  if (!source.device.is_cuda()) upload(device_, threads_, from(origin, target.ref), source);
 }
 
-void GpuBackend::read_reachable(const Volume& source, const OutputView& target) {
+void GpuBackend::read_reachable(const Volume& source, const Destination& target, Extent origin) {
   const DeviceScope scope(device_.index);
   if (target.device.is_cuda()) {
     follow_default_stream();
-    pack_rows(source.ref, all_rows(target.shape), target.data, stream());
+    pack_rows(from(origin, source.ref), all_rows(target.extent), target.rows.data, stream());
   }
   synchronize();
-  if (!target.device.is_cuda()) download(device_, threads_, source.ref, target);
+  if (!target.device.is_cuda()) download(device_, threads_, from(origin, source.ref), target);
+}
+
+float GpuBackend::largest(const Volume& source, Extent region) {
+  const DeviceScope scope(device_.index);
+  const auto on_device = allocate(device_, sizeof(float));
+  find_largest(source.ref, all_rows(region), static_cast<float*>(on_device.get()), stream());
+  float result = 0;
+  check(cudaMemcpyAsync(&result, on_device.get(), sizeof result, cudaMemcpyDeviceToHost, stream()),
+        "copy from the GPU");
+  synchronize();
+  return result;
 }
 
 void GpuBackend::map(AnyStep step, Extent region) {

@@ -13,6 +13,7 @@ class GpuBackend : public Backend {
  public:
   Volume make_volume(Extent extent) final;
   void map(AnyStep step, Extent region) final;
+  float largest(const Volume& source, Extent region) final;
   Sums sums() final;
   void keep_pace() final;
   [[nodiscard]] Device device() const final { return device_; }
@@ -33,8 +34,8 @@ class GpuBackend : public Backend {
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
  private:
-  void write_reachable(const Volume& target, const ArrayView& source) final;
-  void read_reachable(const Volume& source, const OutputView& target) final;
+  void write_reachable(const Volume& target, const ArrayView& source, Extent origin) final;
+  void read_reachable(const Volume& source, const Destination& target, Extent origin) final;
   void follow_default_stream() const;
 
   Device device_;

@@ -78,8 +78,8 @@ class BorrowedLane {
 /// Hands out a corner's rows, a chunk at a time.
 class Chunks {
  public:
-  Chunks(const Shape& shape, DType dtype)
-      : corner_(extent_of(shape)),
+  Chunks(Extent corner, DType dtype)
+      : corner_(corner),
         rows_(std::int64_t{corner_.z} * corner_.y),
         row_bytes_(corner_.x * size_of(dtype)),
         rows_per_chunk_(std::max<std::int64_t>(1, kChunkBytes / row_bytes_)) {}
@@ -115,7 +115,7 @@ class Chunks {
 }  // namespace
 
 void upload(Device device, int threads, VolumeRef target, const ArrayView& source) {
-  Chunks chunks(source.shape, source.dtype);
+  Chunks chunks(extent_of(source.shape), source.dtype);
   chunks.run(device, threads, [&](const Lane& lane) {
     for (int turn = 0; const auto rows = chunks.take(); turn = 1 - turn) {
       lane.wait(turn);
@@ -133,8 +133,8 @@ void upload(Device device, int threads, VolumeRef target, const ArrayView& sourc
   });
 }
 
-void download(Device device, int threads, VolumeRef source, const OutputView& target) {
-  Chunks chunks(target.shape, DType::float32);
+void download(Device device, int threads, VolumeRef source, const Destination& target) {
+  Chunks chunks(target.extent, DType::float32);
   chunks.run(device, threads, [&](const Lane& lane) {
     const auto request = [&](int turn) {
       const auto rows = chunks.take();
@@ -151,8 +151,13 @@ void download(Device device, int threads, VolumeRef source, const OutputView& ta
       const RowRange rows = *arriving;
       arriving = request(1 - turn);
       lane.wait(turn);
-      std::memcpy(target.data + rows.first * rows.corner.x, lane.chunk(turn),
-                  rows.count * chunks.row_bytes());
+      const bool is_one_run = target.row(rows.first + rows.count - 1) ==
+                              target.row(rows.first) + (rows.count - 1) * rows.corner.x;
+      const std::int64_t run = is_one_run ? rows.count : 1;
+      for (std::int64_t row = 0; row < rows.count; row += run) {
+        std::memcpy(target.row(rows.first + row), lane.chunk(turn) + row * chunks.row_bytes(),
+                    run * chunks.row_bytes());
+      }
     }
   });
 }

@@ -10,6 +10,6 @@ namespace wavefold::engine::cuda {
 
 /// Both wait for the end. The volume must not be in use.
 void upload(Device device, int threads, VolumeRef target, const ArrayView& source);
-void download(Device device, int threads, VolumeRef source, const OutputView& target);
+void download(Device device, int threads, VolumeRef source, const Destination& target);
 
 }  // namespace wavefold::engine::cuda

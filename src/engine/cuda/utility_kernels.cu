@@ -43,6 +43,17 @@ __global__ void pack_kernel(VolumeRef source, RowRange rows, float* __restrict__
   });
 }
 
+/// Floats from 0 on are in the same order as their bits.
+__global__ void largest_kernel(VolumeRef source, RowRange rows, int* largest_bits) {
+  float largest = 0;
+  for_voxels(rows, [&](std::int64_t /*row*/, int z, int y, int x) {
+    largest = fmaxf(largest, Site::row(source, z, y)[x]);
+  });
+  for (int distance = 16; distance > 0; distance /= 2)
+    largest = fmaxf(largest, __shfl_down_sync(~0U, largest, distance));
+  if (threadIdx.x % 32 == 0) atomicMax(largest_bits, __float_as_int(largest));
+}
+
 __global__ void add_up_kernel(Sums* sums, int count) {
   double totals[kSumSlots] = {};
   for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) {
@@ -74,6 +85,13 @@ void convert_rows(VolumeRef target, RowRange rows, const void* source, DType dty
 
 void pack_rows(VolumeRef source, RowRange rows, float* target, cudaStream_t stream) {
   pack_kernel<<<blocks_for(rows.count, kWarps), kThreads, 0, stream>>>(source, rows, target);
+  check_launch();
+}
+
+void find_largest(VolumeRef source, RowRange rows, float* result, cudaStream_t stream) {
+  gpu::check(cudaMemsetAsync(result, 0, sizeof(float), stream), "clear GPU memory");
+  largest_kernel<<<blocks_for(rows.count, 16 * kWarps), kThreads, 0, stream>>>(
+      source, rows, reinterpret_cast<int*>(result));
   check_launch();
 }
 

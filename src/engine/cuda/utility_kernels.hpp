@@ -23,6 +23,9 @@ void convert_rows(VolumeRef target, RowRange rows, const void* source, DType dty
 /// Copies rows back to back to `target`.
 void pack_rows(VolumeRef source, RowRange rows, float* target, cudaStream_t stream);
 
+/// Sets `*result` to the largest voxel of the rows, or to 0 if none is positive.
+void find_largest(VolumeRef source, RowRange rows, float* result, cudaStream_t stream);
+
 /// Replaces the first of `count` sums by their total.
 void add_up(Sums* sums, int count, cudaStream_t stream);
 

@@ -1,5 +1,6 @@
 // ImageJ's description: lines of key=value.
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/devices.hpp"
@@ -32,7 +33,36 @@ class Description {
   const Contents& contents_;
 };
 
+class SignedReader final : public Reader {
+ public:
+  SignedReader(ImageInfo image, std::unique_ptr<Reader> stored)
+      : Reader(std::move(image), stored->files()), stored_(std::move(stored)) {}
+
+ private:
+  void read_into(VolumeIndex volume, const Box& box, std::byte* out, int threads) const override {
+    const auto axes = std::ssize(info().volume_shape());
+    const Array raised = stored_->read(
+        volume, {{box.origin.end() - axes, box.origin.end()}, {box.shape.end() - axes, box.shape.end()}},
+        threads);
+    const auto* first = raised.data<std::uint16_t>();
+    std::transform(first, first + raised.size(), reinterpret_cast<std::int16_t*>(out),
+                   [](int value) { return static_cast<std::int16_t>(value - 32768); });
+  }
+
+  std::unique_ptr<Reader> stored_;
+};
+
 }  // namespace
+
+std::unique_ptr<Reader> with_imagej_sign(std::unique_ptr<Reader> reader, const Contents& contents) {
+  const Description description(contents);
+  ImageInfo info = reader->info();
+  if (info.dtype != DType::uint16 || number_in(description.text("c0")) != -32768 ||
+      number_in(description.text("c1")) != 1)
+    return reader;
+  info.dtype = DType::int16;
+  return std::make_unique<SignedReader>(std::move(info), std::move(reader));
+}
 
 Stack imagej_axes(const Contents& contents, const OpenOptions& options) {
   const Description description(contents);
@@ -80,6 +110,7 @@ std::string imagej_description(const ImageInfo& info) {
     if (info.size('Z') > 1 || info.voxel_size[0] > 0)
       text += concat("spacing=", exact_text(info.voxel_size[0]), "\n");
   }
+  if (info.scale != 1) text += concat("cf=0\nc0=0\nc1=", exact_text(1 / info.scale), "\nvunit=counts\n");
   if (info.frame_interval > 0) text += concat("finterval=", exact_text(info.frame_interval), "\n");
   return text;
 }

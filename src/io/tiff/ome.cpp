@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "core/devices.hpp"
@@ -41,6 +42,11 @@ class OmeReader {
       check(document_.load_string(
           (master.extension() == ".ome" ? File(master).head(INT32_MAX) : list_pages(master).description)
               .c_str()));
+    } else {
+      std::set<std::string> names;
+      for (const pugi::xpath_node& found : document_.select_nodes("//@FileName"))
+        names.insert(found.attribute().value());
+      is_alone_ = names.size() < 2;
     }
   }
 
@@ -71,7 +77,7 @@ class OmeReader {
   [[nodiscard]] Path file_of(Node data) const {
     const Node id = child(data, "UUID");
     const std::string name = id.attribute("FileName").value();
-    if (name.empty() || (!own_id_.empty() && trimmed(id.child_value()) == own_id_)) return path_;
+    if (is_alone_ || name.empty() || (!own_id_.empty() && trimmed(id.child_value()) == own_id_)) return path_;
     return path_.parent_path() / name;
   }
 
@@ -146,6 +152,7 @@ class OmeReader {
   std::map<Path, Contents> opened_;
   pugi::xml_document document_;
   std::string own_id_;
+  bool is_alone_ = false;  ///< The XML names one file at most, which is then this one by any name.
   Stack stack_;
 };
 
@@ -173,6 +180,9 @@ std::string ome_description(const Path& path, const ImageInfo& info, std::string
   set(root, "Creator", concat("wavefold ", version()));
   Node image = root.append_child("Image");
   set(image, "ID", "Image:0");
+  if (info.scale != 1)
+    image.append_child("Description").text() =
+        concat("Values are multiplied by ", exact_text(info.scale)).c_str();
   Node pixels = image.append_child("Pixels");
   set(pixels, "ID", "Pixels:0");
   set(pixels, "DimensionOrder", concat("XY", std::string(order.rbegin(), order.rend())));

@@ -49,6 +49,16 @@ void require_decodable(const Handle& tiff, const File& file) {
   file.require_size(static_cast<std::int64_t>(std::min(end, 0x1p62)));
 }
 
+/// MetaMorph's tag UIC2 has an entry for each plane.
+std::int64_t metamorph_planes(const Handle& tiff) {
+  constexpr uint32_t kUic2 = 33629;
+  uint32_t count = 0;
+  const void* entries = nullptr;
+  if (TIFFFindField(tiff.get(), kUic2, TIFF_ANY) != nullptr)
+    TIFFGetField(tiff.get(), kUic2, &count, &entries);
+  return count;
+}
+
 /// How a page is cut into strips or tiles.
 struct Chunks {
   bool tiled;
@@ -84,15 +94,13 @@ std::string PageFormat::text() const {
 Contents list_pages(const Path& path) {
   const File file(path);
   const Handle tiff = Handle::open(path, "rmc");  // not mapped, and with strips as they are stored
-  const bool raw =
-      tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE && TIFFIsTiled(tiff.get()) == 0;
+
   Contents contents{
       .path = path,
       .description = tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""),
       .pixels_per_unit = {tiff.field<float>(TIFFTAG_YRESOLUTION), tiff.field<float>(TIFFTAG_XRESOLUTION)},
       .unit_is_centimeter = tiff.field<uint16_t>(TIFFTAG_RESOLUTIONUNIT) == RESUNIT_CENTIMETER,
-      .swapped = TIFFIsByteSwapped(tiff.get()) != 0,
-      .raw_offset = raw ? static_cast<std::int64_t>(TIFFGetStrileOffset(tiff.get(), 0) & INT64_MAX >> 1) : 0};
+      .metamorph_planes = metamorph_planes(tiff)};
   for (bool more = true; more; more = tiff.next_directory()) {
     Page& page = contents.pages.emplace_back();
     page.directory = TIFFCurrentDirOffset(tiff.get());
@@ -100,6 +108,10 @@ Contents list_pages(const Path& path) {
         contents.pages.size() > 1 && (tiff.field<uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0;
     if (page.is_thumbnail) continue;
     require_decodable(tiff, file);
+    page.swapped = TIFFIsByteSwapped(tiff.get()) != 0;
+    if (tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE && TIFFIsTiled(tiff.get()) == 0) {
+      page.raw_offset = static_cast<std::int64_t>(TIFFGetStrileOffset(tiff.get(), 0) & INT64_MAX >> 1);
+    }
     page.format = {.height = tiff.field<uint32_t>(TIFFTAG_IMAGELENGTH),
                    .width = tiff.field<uint32_t>(TIFFTAG_IMAGEWIDTH),
                    .samples = tiff.field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL),

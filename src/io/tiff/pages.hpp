@@ -26,6 +26,8 @@ struct Page {
   std::uint64_t directory = 0;  ///< Its offset in the file.
   PageFormat format;
   bool is_thumbnail = false;
+  bool swapped = false;
+  std::int64_t raw_offset = 0;  ///< Of the voxels, if they are uncompressed and in strips; else 0.
 };
 
 /// What a file's directories say. All but `pages` is of the first.
@@ -35,8 +37,7 @@ struct Contents {
   std::string description{};
   std::array<double, 2> pixels_per_unit{};  ///< (y, x); 0 if absent.
   bool unit_is_centimeter = false;
-  bool swapped = false;
-  std::int64_t raw_offset = 0;  ///< Of the voxels, if they are uncompressed and in strips; else 0.
+  std::int64_t metamorph_planes = 0;  ///< Of an STK file, which has one directory.
 };
 
 /// Throws if a page lies beyond the end of the file, or is of a kind that cannot be decoded.

@@ -93,37 +93,9 @@ ImageInfo describe(Stack& stack, const Path& path, const OpenOptions& options) {
   return info;
 }
 
-/// tifffile describes an array as {"shape": [...]}, and names the axes if it was told them.
-Stack tifffile_axes(const Contents& contents, std::int64_t pages) {
-  const Shape shape = sizes_in(entry_of(contents.description, "shape").value_or("")).value_or(Shape{});
-  const std::string_view axes = entry_of(contents.description, "axes").value_or("");
-  const PageFormat& format = contents.pages.front().format;
-  const std::size_t in_page = format.samples > 1 ? 3 : 2;
-  Stack stack;
-  if (shape.size() > in_page) stack.info.shape.assign(shape.begin(), shape.end() - static_cast<int>(in_page));
-  if (element_count(stack.info.shape) > pages && entry_of(contents.description, "truncated") != "true") {
-    fail(contents.path, "the file is truncated: its shape is ", shape_text(shape), ", but it has ", pages,
-         " pages");
-  }
-  if (element_count(stack.info.shape) < pages) stack.info.shape = {pages};  // appended to, page by page
-  const std::string_view leading = axes.substr(0, stack.info.shape.size());
-  if (axes.size() == stack.info.shape.size() + in_page &&
-      leading.find_first_not_of("TCZ") == std::string::npos) {
-    stack.info.axes = leading;
-  } else if (stack.info.shape.size() == 1) {
-    stack.info.axes = "Z";
-  }
-  // Unless it is told otherwise, tifffile stores an axis of 3 or 4 planes as the colours of one page.
-  if (format.planar && !shape.empty()) {
-    const std::string_view letter =
-        axes.size() == shape.size() && shape.size() > 2 ? axes.substr(axes.size() - 3) : "";
-    if (letter.starts_with('Z') || letter.starts_with('T')) stack.sample_axis = letter[0];
-    if (letter.empty()) stack.sample_axis = shape.size() == 3 ? 'Z' : 0;
-  }
-  return stack;
-}
+}  // namespace
 
-Stack stack_of(const Contents& contents, const OpenOptions& options) {
+Stack tiff::stack_of(const Contents& contents, const OpenOptions& options) {
   const std::string& description = contents.description;
   const bool is_imagej = description.starts_with("ImageJ=");
   const bool is_ome =
@@ -144,47 +116,27 @@ Stack stack_of(const Contents& contents, const OpenOptions& options) {
   return stack;
 }
 
-}  // namespace
-
-std::unique_ptr<Reader> open_tiff(const Path& path, const OpenOptions& options) {
-  const Contents contents = list_pages(path);
-  Stack stack = stack_of(contents, options);
+std::unique_ptr<Reader> tiff::open_stack(Stack stack, const Path& path, const OpenOptions& options) {
   ImageInfo info = describe(stack, path, options);
   const std::int64_t planes = element_count(stack.info.shape);
+  const Page& first = stack.planes.front().page;
   if (planes == std::ssize(stack.planes))
     return std::make_unique<TiffReader>(std::move(info), std::move(stack));
-  // Over 4 GB ImageJ writes one directory, and all the planes back to back.
-  if (stack.planes.size() > 1 || contents.raw_offset == 0) {
+  // ImageJ over 4 GB and MetaMorph write one directory, and all the planes back to back.
+  if (stack.planes.size() > 1 || first.raw_offset == 0) {
     fail(path, planes > std::ssize(stack.planes) ? "the file is truncated: " : "", "its header says ", planes,
          " planes, but it has ", stack.planes.size());
   }
-  return open_raw(path, info,
-                  {.offset = contents.raw_offset,
-                   .strides = contiguous_strides(info.shape),
-                   .swapped = contents.swapped});
+  return open_raw(
+      path, info,
+      {.offset = first.raw_offset, .strides = contiguous_strides(info.shape), .swapped = first.swapped});
 }
 
-std::unique_ptr<Reader> open_tiff_folder(const Path& folder, const OpenOptions& options) {
-  std::vector<Path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const std::string extension = lowercase(entry.path().extension().string());
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && (extension == ".tif" || extension == ".tiff")) files.push_back(entry.path());
-  }
-  if (files.empty()) fail(folder, "this is a folder, and there are no .tif files in it");
-  std::ranges::sort(files, [](const Path& a, const Path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
-
-  Stack stack{.info = {.shape = {std::ssize(files)}, .axes = "Z"}, .files = files};
-  for (const Path& file : files) {
-    const Contents contents = list_pages(file);
-    if (const auto pages = std::ranges::count(contents.pages, false, &Page::is_thumbnail); pages > 1) {
-      fail(file, "it has ", pages, " planes, but each file of a folder must be one plane");
-    }
-    if (stack.planes.empty()) stack.info.voxel_size = stack_of(contents, {}).info.voxel_size;
-    stack.planes.push_back({.file = stack.planes.size(), .page = contents.pages.front()});
-  }
-  ImageInfo info = describe(stack, folder, options);
-  return std::make_unique<TiffReader>(std::move(info), std::move(stack));
+std::unique_ptr<Reader> open_tiff(const Path& path, const OpenOptions& options) {
+  const Contents contents = list_pages(path);
+  if (auto array = open_tifffile_array(contents, options)) return array;
+  auto reader = open_stack(stack_of(contents, options), path, options);
+  return with_imagej_sign(std::move(reader), contents);
 }
 
 }  // namespace wavefold::io

@@ -30,6 +30,17 @@ struct Stack {
   }
 };
 
+/// The image that a file's pages make up, by whichever convention it follows.
+Stack stack_of(const Contents& contents, const OpenOptions& options);
+std::unique_ptr<Reader> open_stack(Stack stack, const Path& path, const OpenOptions& options);
+
+/// The axes of a file from tifffile, or of a plain one with so many pages.
+Stack tifffile_axes(const Contents& contents, std::int64_t pages);
+/// A file from tifffile whose pages are not planes of Y and X; null for any other.
+std::unique_ptr<Reader> open_tifffile_array(const Contents& contents, const OpenOptions& options);
+
+/// ImageJ stores int16 as uint16 with a calibration of -32768. This undoes that, if the file has it.
+std::unique_ptr<Reader> with_imagej_sign(std::unique_ptr<Reader> reader, const Contents& contents);
 /// The axes and sizes in a description that starts with "ImageJ=".
 Stack imagej_axes(const Contents& contents, const OpenOptions& options);
 /// The description for an image whose planes are in the order T, Z, C.

@@ -1,0 +1,58 @@
+"""Where and how a job runs."""
+
+import numbers
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from types import FrameType
+from typing import TypeAlias
+
+from . import _core
+from ._arrays import Array, gpu_of, integers
+
+Devices: TypeAlias = str | Sequence[str]
+Sizes: TypeAlias = int | Sequence[int]
+Progress: TypeAlias = Callable[[int, int], object]
+
+
+def _warn(message: str) -> None:
+    """Point the warning at the first caller outside the package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def device_for(image: Array, device: Devices) -> Devices:
+    """Let "auto" stand for the GPU that holds the image."""
+    return (gpu_of(image) or device) if device == "auto" else device
+
+
+def sizes(given: Sizes | None) -> list[int]:
+    """Give a shape, or one size for all axes, as the module takes it."""
+    return [int(given)] if isinstance(given, int | numbers.Integral) else integers(given)
+
+
+def _bytes(limit: int | None, name: str) -> int:
+    if limit is not None and not limit >= 1:
+        raise ValueError(f"{name} must be a positive number of bytes, not {limit}")
+    return int(min(limit or 0, sys.maxsize))
+
+
+def execution(
+    device: Devices = "auto",
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    gpu_memory_limit: int | None = None,
+    block: Sizes | None = None,
+) -> _core.Execution:
+    """Gather the keywords that all jobs share."""
+    return _core.Execution(
+        device if isinstance(device, str) else ",".join(device),
+        threads or 0,
+        _bytes(memory_limit, "memory_limit"),
+        _bytes(gpu_memory_limit, "gpu_memory_limit"),
+        sizes(block),
+        _warn,
+    )

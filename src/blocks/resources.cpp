@@ -1,0 +1,73 @@
+#include "blocks/resources.hpp"
+
+#include <algorithm>
+
+#include "core/memory.hpp"
+#include "core/text.hpp"
+
+namespace wavefold::blocks {
+
+Resources::Resources(Execution execution, double result_bytes)
+    : execution_(std::move(execution)), result_bytes_(result_bytes) {
+  require(execution_.memory_limit >= 0 && execution_.gpu_memory_limit >= 0,
+          "a memory limit cannot be negative");
+  if (execution_.workers.empty()) execution_.workers = {execution_.device};
+  for (Device& device : execution_.workers) device = resolve(device);
+  execution_.threads = resolve_threads(execution_.threads);
+}
+
+std::vector<Seat> Resources::seats(int plans_per_gpu, bool streams) const {
+  const auto gpus = static_cast<int>(std::ranges::count_if(devices(), &Device::is_cuda));
+  const auto cpus = static_cast<int>(devices().size()) - gpus;
+  constexpr int kThreadsToFeedAGpu = 4;
+  const int computing = std::max(threads() / 2, threads() - kThreadsToFeedAGpu * gpus);
+  std::vector<Seat> seats;
+  for (const Device device : devices()) {
+    const bool gpu = device.is_cuda();
+    seats.push_back({.device = device,
+                     .threads = std::max(1, gpu ? threads() / gpus : computing / cpus),
+                     .plans = gpu ? plans_per_gpu : 1,
+                     .lanes = gpu || streams ? 2 : 1});
+  }
+  return seats;
+}
+
+Seat Resources::best_seat() const {
+  const auto gpu = std::ranges::find_if(devices(), &Device::is_cuda);
+  return {.device = gpu == devices().end() ? Device::cpu() : *gpu, .threads = threads()};
+}
+
+double Resources::free_on(Device device) const {
+  const auto [entry, is_new] = free_.try_emplace(device.name());
+  if (is_new) {
+    // Some is left for the driver's own needs, rounding, and other programs.
+    const bool keeps_result = !device.is_cuda() && execution_.memory_in_use == 0;
+    entry->second = std::max(0.0, 0.95 * free_memory(device) - (keeps_result ? result_bytes_ : 0));
+  }
+  return entry->second;
+}
+
+std::optional<std::string> Resources::shortfall(const std::vector<Seat>& seats, engine::Extent grid,
+                                                const Demand& demand) const {
+  std::vector<Device> memories = devices();
+  memories.push_back(Device::cpu());
+  for (const Device device : memories) {
+    double bytes = device.is_cuda() ? 0 : demand.shared_bytes + static_cast<double>(execution_.memory_in_use);
+    for (const Seat& seat : seats) {
+      if (seat.device == device)
+        bytes += seat.plans * engine::footprint(device, seat.threads, grid, demand.plan);
+      if (!device.is_cuda()) bytes += seat.lanes * demand.lane_bytes;
+    }
+    const auto limit =
+        static_cast<double>(device.is_cuda() ? execution_.gpu_memory_limit : execution_.memory_limit);
+    const bool over_limit = limit > 0 && bytes > limit;
+    if (!over_limit && (bytes < kAlwaysFits || bytes <= free_on(device))) continue;
+    // Rounded up, so that the figure works as a limit.
+    return concat("needs ", bytes_text(1.006 * bytes), " of memory on ", device.name(), ", but ",
+                  over_limit ? "the limit is " + bytes_text(limit)
+                             : concat("only ", bytes_text(free_on(device)), " is free"));
+  }
+  return std::nullopt;
+}
+
+}  // namespace wavefold::blocks

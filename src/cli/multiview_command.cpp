@@ -1,0 +1,230 @@
+#include <algorithm>
+#include <future>
+
+#include "cli/commands.hpp"
+#include "cli/output_stack.hpp"
+#include "cli/view_sets.hpp"
+#include "core/memory.hpp"
+#include "deconvolution/kernel.hpp"
+#include "deconvolution/names.hpp"
+#include "io/literals.hpp"
+
+namespace wavefold::cli {
+namespace {
+
+using namespace deconvolution;
+
+/// The sum of two PSFs, centre on centre.
+Array sum_of(const Array& first, const Array& second) {
+  const Kernel a = unit_psf(second);
+  const Kernel b(first, "the PSF");
+  const engine::Extent size =
+      per_axis([](int one, int other) { return std::max(one, other); }, a.extent, b.extent);
+  Kernel sum = a.resized(size);
+  std::ranges::transform(sum.taps, b.resized(size).taps, sum.taps.begin(), std::plus{});
+  return sum.to_array(3);
+}
+
+/// One channel at one time point, on the common grid.
+struct Views {
+  std::vector<Array> voxels;
+  std::vector<Array> psfs;
+  std::vector<Array> weights;
+};
+
+std::vector<ArrayView> views_of(const std::vector<Array>& arrays) { return {arrays.begin(), arrays.end()}; }
+
+class Multiview final : public Command {
+ public:
+  explicit Multiview(Arguments& arguments) : output_(job_) {
+    job_.declare_output(arguments);
+    view_options_.declare(arguments);
+    arguments.option("--blend-border", "VOXELS",
+                     "How far inside its faces a view's weight is 0; by default -8", blending_.border,
+                     number_from);
+    arguments.option("--blend-range", "VOXELS", "Over which it rises to 1; by default 12", blending_.range,
+                     non_negative_from);
+    model_.declare(arguments, "--psf-");
+    declare_method(arguments);
+    job_.declare_image_options(arguments);
+    output_.declare(arguments);
+    job_.declare_execution(arguments);
+    job_.declare_reporting(arguments);
+  }
+
+  void run() override {
+    const ViewSets all = view_options_.open(job_, model_);
+    Array start;
+    if (!start_path_.empty()) options_.start_image = start = job_.open(start_path_)->read();
+    output_.start(all.output);
+
+    Figure figure{.title = job_.output.filename().string()};
+    MultiviewResult result;
+    std::vector<Shape> psf_shapes;
+    Progress progress = job_.progress("deconvolving");
+    const auto count = std::ssize(all.sets);
+    std::future<void> writing;
+    for (std::int64_t index = 0; index < count; ++index) {
+      const io::VolumeIndex volume{.time = index / all.output.size('C'),
+                                   .channel = index % all.output.size('C')};
+      const Execution execution = with_room_for(all.sets[index], all, count > 1);
+      const Views views = load(all.sets[index], all.box);
+      result = deconvolve_multiview(
+          views_of(views.voxels), views_of(views.psfs), views_of(views.weights), options_, execution,
+          [&](int done, int total) {
+            progress.show((static_cast<double>(index) + static_cast<double>(done) / total) /
+                          static_cast<double>(count));
+          });
+      if (writing.valid()) writing.get();
+      writing = std::async(std::launch::async,
+                           [this, volume, image = result.image] { output_.write(volume, image); });
+      if (job_.plots() && volume.time == 0 && volume.channel < kMostChannelsDrawn)
+        figure.rows.push_back(panels(views, result.image, all.output, volume.channel));
+      for (std::size_t view = 0; index == 0 && view < views.psfs.size(); ++view)
+        psf_shapes.push_back(views.psfs[view].shape());
+    }
+    writing.get();
+
+    Json report{{"input", view_options_.paths()}};
+    report.update(output_.commit());
+    job_.plot(figure);
+    report.update(json_of(result.info));
+    report.update(
+        {{"origin", all.box.origin},
+         {"views", psf_shapes.size()},
+         {"psf_shapes", psf_shapes},
+         {"iterations", options_.iterations},
+         {"mode", kModes.name(options_.mode)},
+         {"tikhonov", options_.tikhonov},
+         {"osem", result.osem},
+         {"start", start_path_.empty() ? kMultiviewStarts.name(options_.start) : start_path_.string()},
+         {"outside", kOutsideRules.name(options_.outside)}});
+    job_.finish(report,
+                concat(summary_of(job_, all.output, result.info), ", from ", psf_shapes.size(), " views"));
+  }
+
+ private:
+  void declare_method(Arguments& arguments) {
+    arguments.heading("Multi-view Richardson-Lucy");
+    arguments.option("--iterations", "N", "By default 10", options_.iterations, count_from);
+    arguments.choice("--mode", "; by default optimization_1", options_.mode, kModes);
+    arguments.option("--tikhonov", "WEIGHT", "By default 0.006", options_.tikhonov, non_negative_from);
+    arguments.add("--osem", "FACTOR", "A number, or the min or mean count of overlapping views; by default 1",
+                  [this](const std::string& text) {
+                    if (io::number_in(text)) {
+                      options_.osem = positive_from(text);
+                    } else {
+                      options_.osem_rule = kOsemRules.parse(text);
+                    }
+                  });
+    arguments.add("--start", "NAME", "fused (the default), average, or an image file",
+                  [this](const std::string& text) {
+                    if (Path(text).has_extension()) {
+                      start_path_ = text;
+                    } else {
+                      options_.start = kMultiviewStarts.parse(text);
+                    }
+                  });
+    arguments.choice("--outside", ": the ratio outside the image; by default one", options_.outside,
+                     kOutsideRules);
+  }
+
+  /// The job's execution, with the views and results counted. Throws if they alone are over the limit.
+  [[nodiscard]] Execution with_room_for(const std::vector<ViewFile>& set, const ViewSets& all,
+                                        bool keeps_last_result) const {
+    std::int64_t per_voxel = (keeps_last_result ? 8 : 4) + (start_path_.empty() ? 0 : 4);
+    std::set<int> angles;
+    for (const ViewFile& view : set) {
+      const std::int64_t stored =
+          size_of(view.reader->info().dtype) + (view.weights ? size_of(view.weights->info().dtype) : 0);
+      if (angles.insert(view.angle).second) per_voxel += view.affine ? 8 : stored;
+    }
+    Execution execution = job_.execution;
+    execution.memory_in_use = element_count({per_voxel, element_count(all.box.shape)});
+    const auto bytes = static_cast<double>(execution.memory_in_use);
+    const std::string job =
+        concat("holding ", angles.size(), " views of ", shape_text(all.box.shape), " and the result");
+    if (execution.memory_limit > 0 && execution.memory_in_use > execution.memory_limit) {
+      throw MemoryError(concat(job, " needs ", bytes_text(bytes), " of memory on cpu, but the limit is ",
+                               bytes_text(static_cast<double>(execution.memory_limit))));
+    }
+    require_memory(Device::cpu(), bytes, job);
+    return execution;
+  }
+
+  Views load(const std::vector<ViewFile>& set, const Box& box) {
+    Views views;
+    std::map<int, std::size_t> by_angle;
+    for (const ViewFile& file : set) {
+      const Array raw = file.reader->read(file.volume, job_.execution.threads);
+      const Array psf = psf_of(file, raw);
+      if (!file.affine) {
+        views.voxels.push_back(raw);
+        views.psfs.push_back(psf);
+        if (!file.weights) continue;
+        const io::ImageInfo& info = file.weights->info();
+        views.weights.push_back(
+            file.weights->read({.time = info.size('T') > 1 ? file.volume.time : 0,
+                                .channel = info.size('C') > 1 ? file.volume.channel : 0}));
+        continue;
+      }
+      const RegisteredView view = about(file.name, [&] {
+        return register_view(raw, *file.affine, box, blending_, job_.execution.threads);
+      });
+      if (const auto [known, is_new] = by_angle.try_emplace(file.angle, views.voxels.size()); is_new) {
+        views.voxels.push_back(view.voxels);
+        views.weights.push_back(view.weights);
+        views.psfs.push_back(psf);
+      } else {
+        fuse_into({views.voxels[known->second], views.weights[known->second]}, view, job_.execution.threads);
+        views.psfs[known->second] = sum_of(views.psfs[known->second], psf);
+      }
+    }
+    return views;
+  }
+
+  /// On the common grid.
+  Array psf_of(const ViewFile& file, const Array& raw) {
+    return about(file.psf ? file.psf->name : file.beads.string(), [&] {
+      const Shape patch = model_.shape().empty() ? Shape{25, 19, 19} : model_.shape();
+      const auto warn = [&](const std::string& message) {
+        job_.warn(concat(file.beads.string(), ": ", message));
+      };
+      const Array own =
+          file.psf ? file.psf->taps : psf::from_beads(raw, read_beads(job_, file.beads), patch, warn);
+      (void)unit_psf(own);
+      return file.affine ? psf::transform(own, *file.affine) : own;
+    });
+  }
+
+  static std::vector<Panel> panels(const Views& views, const Array& result, const io::ImageInfo& info,
+                                   std::int64_t channel) {
+    const std::string label = info.size('C') > 1 ? concat(", ", channel_label(info, channel)) : "";
+    std::vector<Panel> row;
+    for (std::size_t view = 0; view < std::min<std::size_t>(views.voxels.size(), 2); ++view) {
+      row.push_back({concat("View ", view, label), Projection(views.voxels[view]), info.voxel_size});
+    }
+    row.push_back({concat("Deconvolved from ", views.voxels.size(), " views", label), Projection(result),
+                   info.voxel_size});
+    return row;
+  }
+
+  Job job_;
+  OutputStack output_;
+  ViewOptions view_options_;
+  PsfModel model_;
+  Blending blending_;
+  MultiviewOptions options_;
+  Path start_path_;
+};
+
+}  // namespace
+
+CommandEntry multiview_command() {
+  return {"multiview", "Deconvolve several views of one specimen into one image",
+          "wavefold multiview wavefold-demo/blurred.tif wavefold-demo/blurred.tif --psfs "
+          "wavefold-demo/psf.tif wavefold-demo/psf.tif -o fused.tif",
+          make_command<Multiview>};
+}
+
+}  // namespace wavefold::cli

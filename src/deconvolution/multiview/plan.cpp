@@ -1,0 +1,169 @@
+#include "deconvolution/multiview/plan.hpp"
+
+#include <algorithm>
+
+#include "blocks/ends.hpp"
+#include "core/text.hpp"
+#include "deconvolution/checks.hpp"
+#include "deconvolution/steps.hpp"
+
+namespace wavefold::deconvolution::multiview {
+
+using engine::AnyStep;
+using engine::corner_of;
+using engine::Direction;
+using engine::extent_of;
+using engine::Then;
+
+std::string Problem::job() const {
+  return concat("deconvolving ", views.size(), " views of ", shape_text(shape()));
+}
+
+Extent Problem::reach() const {
+  Extent reach{};
+  for (const Kernel& psf : psfs)
+    reach = per_axis([](int half, int size) { return std::max(half, size / 2); }, reach, psf.extent);
+  return reach;
+}
+
+void Survey::add(const Survey& other) {
+  peaks.resize(other.peaks.size());
+  weighted.resize(other.weighted.size());
+  std::ranges::transform(peaks, other.peaks, peaks.begin(), [](float a, float b) { return std::max(a, b); });
+  std::ranges::transform(weighted, other.weighted, weighted.begin(), std::plus{});
+  covered += other.covered;
+  most_lacking = std::max(most_lacking, other.most_lacking);
+  seen += other.seen;
+  sum_of_means += other.sum_of_means;
+}
+
+engine::Needs Plan::needs(const Problem& problem, const blocks::BlockSizes& sizes, bool resident) {
+  const std::size_t slots = resident ? problem.views.size() : 1;
+  return {.job = problem.job(),
+          .steps = engine::code_of<Step>(),
+          .volumes = std::vector(3 + slots * (problem.weights.empty() ? 1 : 2), sizes.window),
+          .transfer_functions = 2 * static_cast<int>(slots)};
+}
+
+Plan::Plan(const Problem& problem, const blocks::Seat& seat, const blocks::BlockSizes& sizes, bool resident)
+    : problem_(problem),
+      sizes_(sizes),
+      resident_(resident),
+      backend_(engine::make_backend(seat.device, seat.threads, sizes.grid, needs(problem, sizes, resident))),
+      slots_(resident ? problem.views.size() : 1) {
+  for (engine::Volume* volume : {&estimate, &share, &spare_}) *volume = backend_->make_volume(sizes.window);
+  for (Slot& slot : slots_) {
+    slot.data = backend_->make_volume(sizes.window);
+    if (!problem.weights.empty()) slot.weights = backend_->make_volume(sizes.window);
+  }
+}
+
+void Plan::fill(const engine::Volume& volume, Extent region) {
+  backend_->map(Step{engine::Fill{volume.ref, 0}}, region);
+}
+
+Plan::Slot& Plan::fetch(std::size_t view, const Box& data, const Box& weights, const Shape& origin) {
+  Slot& slot = slots_[resident_ ? view : 0];
+  if (slot.loaded) return slot;
+  const auto write = [&](const engine::Volume& volume, const ArrayView& array, const Box& box) {
+    backend_->write(volume, array.part(box),
+                    per_axis(std::minus{}, corner_of(box.origin), corner_of(origin)));
+  };
+  write(slot.data, problem_.views[view], data);
+  if (slot.weights.ref) write(slot.weights, problem_.weights[view], weights);
+  slot.loaded = resident_;
+  return slot;
+}
+
+engine::Sums Plan::blend(const Box& box, std::optional<float> osem) {
+  const Extent region = extent_of(box.shape);
+  fill(estimate, region);
+  fill(spare_, region);
+  for (std::size_t view = 0; view < problem_.views.size(); ++view) {
+    const Slot& slot = fetch(view, box, box, box.origin);
+    backend_->map(Step{Blend{.view = {slot.data.ref, slot.weights.ref},
+                             .share = osem ? share.ref : VolumeRef{},
+                             .osem = osem.value_or(1),
+                             .sum = estimate.ref,
+                             .total = spare_.ref}},
+                  region);
+  }
+  backend_->map(AnyStep(Step{Quotient{.sum = estimate.ref, .total = spare_.ref}}).summed(), region);
+  return backend_->sums();
+}
+
+Survey Plan::survey(const Box& box) {
+  const Extent region = extent_of(box.shape);
+  const Shape origin = resident_ ? Shape{} : box.origin;
+  Survey found;
+  fill(share, region);
+  fill(spare_, region);
+  for (std::size_t view = 0; view < problem_.views.size(); ++view) {
+    const Slot& slot = fetch(view, box, box, box.origin);
+    const std::string weights = concat("the weight of view ", view);
+    inspect(*backend_, slot.data, problem_.views[view].part(box), concat("view ", view), origin);
+    if (slot.weights.ref) inspect(*backend_, slot.weights, problem_.weights[view].part(box), weights, origin);
+    backend_->map(
+        AnyStep(Step{Tally{
+                    .view = {slot.data.ref, slot.weights.ref}, .weights = share.ref, .overlaps = spare_.ref}})
+            .summed(),
+        region);
+    const engine::Sums sums = backend_->sums();
+    require(sums[Tally::kNegative] == 0, weights, " has negative values");
+    found.weighted.push_back(sums[Tally::kWeighted]);
+    found.peaks.push_back(backend_->largest(slot.data, region));
+  }
+  const auto views = static_cast<float>(problem_.views.size());
+  backend_->map(AnyStep(Step{Share{.weights = share.ref, .overlaps = spare_.ref, .views = views}}).summed(),
+                region);
+  found.covered = backend_->sums()[Share::kCovered];
+  found.most_lacking = backend_->largest(spare_, region);
+  const engine::Sums means = blend(box, std::nullopt);
+  found.seen = means[Quotient::kCount];
+  found.sum_of_means = means[Quotient::kSum];
+  return found;
+}
+
+void Plan::fuse(const Box& box, float osem) { blend(box, osem); }
+
+void Plan::raise(const Box& box) { backend_->map(Step{Raise{estimate.ref}}, extent_of(box.shape)); }
+
+void Plan::update(std::size_t view, const Block& block, const Placement& placement, float osem, float peak) {
+  // The ratio is right, and needed, within a PSF's reach of the core. Further out, no data makes it 1.
+  const Shape reach = engine::shape_of(problem_.reach(), problem_.shape().size());
+  Box near = block.core;
+  for (std::size_t axis = 0; axis < reach.size(); ++axis) {
+    near.origin[axis] -= reach[axis];
+    near.shape[axis] += 2 * reach[axis];
+  }
+  const Extent source = extent_of(placement.source.shape);
+  if (!resident_) fill(slots_.front().data, source);
+  Slot& slot = fetch(view, blocks::clipped(near, problem_.shape()), block.core, placement.source.origin);
+  if (slot.transformed != view) {
+    slot.transformed.reset();
+    slot.blur = slot.back = {};
+    slot.blur = transfer_function(*backend_, sizes_.grid, problem_.psfs[view]);
+    slot.back = transfer_function(*backend_, sizes_.grid, problem_.projectors[view]);
+    slot.transformed = view;
+  }
+
+  const auto begin_mirrored = [&](const engine::Volume& volume) {
+    backend_->begin(Step{engine::Extend{.source = volume.ref, .map = placement.map}}, sizes_.grid);
+  };
+  const bool mirrors_ratio = problem_.options.outside == Boundary::mirror;
+  begin_mirrored(estimate);
+  backend_->filter(slot.blur, Direction::convolve,
+                   Step{ViewRatio{.data = slot.data.ref, .copy = mirrors_ratio ? spare_.ref : VolumeRef{}}},
+                   source, mirrors_ratio ? Then::stop : Then::transform);
+  if (mirrors_ratio) begin_mirrored(spare_);
+  const float stiffness = peak > 0 ? static_cast<float>(2 * problem_.options.tikhonov / peak) : 0;
+  backend_->filter(slot.back, Direction::convolve,
+                   Step{ViewUpdate{.estimate = estimate.ref,
+                                   .view = {slot.data.ref, slot.weights.ref},
+                                   .share = share.ref,
+                                   .osem = osem,
+                                   .stiffness = stiffness}},
+                   placement.end, Then::stop);
+}
+
+}  // namespace wavefold::deconvolution::multiview

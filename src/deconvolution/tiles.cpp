@@ -1,0 +1,106 @@
+// Richardson-Lucy on independent overlapping tiles.
+
+#include <algorithm>
+#include <numeric>
+
+#include "blocks/crew.hpp"
+#include "blocks/ends.hpp"
+#include "core/text.hpp"
+#include "deconvolution/checks.hpp"
+#include "deconvolution/richardson_lucy.hpp"
+#include "deconvolution/settings.hpp"
+#include "deconvolution/window.hpp"
+
+namespace wavefold {
+namespace {
+
+using namespace deconvolution;
+
+Extent choose_overlap(const Shape& given, const Kernel& psf, std::size_t axes) {
+  if (given.empty()) return per_axis([](int reach) { return 2 * reach; }, psf.reach(1e-3));
+  const Shape overlap = given.size() == 1 ? Shape(axes, given.front()) : given;
+  require(overlap.size() == axes && std::ranges::min(overlap) >= 0 && std::ranges::max(overlap) < 1 << 20,
+          "the overlap needs ", axes, " sizes from 0 on, not ", shape_text(given));
+  return engine::corner_of(overlap);
+}
+
+/// Reads the whole image once, so that all tiles start alike and a bad voxel is found before the long work.
+double checked_mean(const Source& image, const blocks::Layout& layout, const std::function<void()>& poll) {
+  std::vector<double> sums(layout.blocks.size());
+  Worker reader{.work =
+                    [&](BlockTask& task) {
+                      const Box& core = task.block.core;
+                      sums[task.index] = inspect_on_host(blocks::Input(image).read(core).front().voxels,
+                                                         "the image", core.origin);
+                    },
+                .lanes = 2};
+  run_pass(layout.blocks, {&reader, 1}, [&](int /*done*/, int /*total*/) { poll(); });
+  const double sum = std::reduce(sums.begin(), sums.end());
+  require_transformable(sum, "the image");
+  return sum / static_cast<double>(element_count(image.shape));
+}
+
+}  // namespace
+
+PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView& psf,
+                          const DeconvolveOptions& options, const TileOptions& tiles,
+                          const Execution& execution, const ProgressCallback& progress) {
+  const Problem problem = checked_problem(image.shape, psf, options, execution.warning);
+  require(options.boundary != Boundary::circular, "tiles need free or mirror edges, not circular ones");
+  require(options.tolerance == 0, "tiles need one count of iterations for all, not a tolerance");
+  const auto plan_for = [&](Extent tile) {
+    return std::make_unique<RichardsonLucy>(tile, problem.psf.extent, problem.settled);
+  };
+
+  const Extent overlap = choose_overlap(tiles.overlap, problem.psf, image.shape.size());
+  const blocks::Cutting cutting{.job = concat("deconvolving a ", shape_text(image.shape), " image"),
+                                .shape = image.shape,
+                                .halo = per_axis([](int side) { return 2 * side; }, overlap),
+                                .whole_grid = plan_for(engine::extent_of(image.shape))->grid(),
+                                .tiles = true,
+                                .margin = per_axis([](int size) { return size - 1; }, problem.psf.extent),
+                                .whole_rows = tiles.whole_rows};
+  const blocks::Resources resources(execution);
+  const blocks::Layout layout =
+      choose_layout(cutting, resources, resources.seats(1, true), [&](const blocks::BlockSizes& sizes) {
+        return blocks::Demand{.plan = plan_for(sizes.window)->needs(cutting.job),
+                              .lane_bytes = blocks::streamed_bytes(sizes.window, sizes.core, image.dtype)};
+      });
+  require(!tiles.whole_rows || layout.sizes.core.x == image.shape.back(),
+          "the block must hold whole rows of ", image.shape.back(), " voxels");
+  const auto count = static_cast<int>(layout.blocks.size());
+  if (count > 1) {
+    warn(execution.warning,
+         concat("the image is deconvolved as ", count, " independent tiles of ",
+                shape_text(layout.blocks.largest_window()), " with an overlap of ",
+                shape_text(engine::shape_of(overlap, image.shape.size())), ", so the result is approximate"));
+  }
+  const double mean = checked_mean(image, layout, [&] {
+    if (progress) progress(0, count);
+  });
+
+  const std::vector<Kernel> kernels = RichardsonLucy::kernels(problem.psf, problem.settled);
+  blocks::Crew<RichardsonLucy> crew(layout, [&](const blocks::Seat& seat) {
+    auto plan = plan_for(layout.sizes.window);
+    plan->allocate(seat, kernels, cutting.job);
+    return plan;
+  });
+  crew.run(
+      [&](BlockTask& task, auto& station) {
+        std::vector<blocks::Piece> pieces = blocks::Input(image).read(task.block.window);
+        std::unique_lock turn(station.turn);
+        station.plan->load(pieces.front().voxels, mean);
+        pieces.clear();
+        station.plan->iterate([&](int /*done*/, int /*total*/) { task.check(); });
+        const Extent core = per_axis(std::minus{}, engine::corner_of(task.block.core.origin),
+                                     engine::corner_of(task.block.window.origin));
+        blocks::Output(out).deliver(task, std::move(turn),
+                                    [&](const engine::Destination& to) { station.plan->read(to, core); });
+      },
+      progress);
+  PlanInfo info = info_of(layout, crew.lead().backend());
+  if (count > 1) info.overlap = engine::shape_of(overlap, image.shape.size());
+  return info;
+}
+
+}  // namespace wavefold

@@ -1,0 +1,186 @@
+#include "io/bigstitcher.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <pugixml.hpp>
+
+#include "io/literals.hpp"
+
+namespace wavefold::io {
+namespace {
+
+using Node = pugi::xml_node;
+
+std::string text_of(Node node) { return std::string(trimmed(node.child_value())); }
+
+class ProjectReader {
+ public:
+  explicit ProjectReader(const Path& path) : path_(path) {
+    const std::string text = File(path).head(INT32_MAX);
+    const pugi::xml_parse_result result = document_.load_buffer(text.data(), text.size());
+    if (!result) fail(path, "the XML is damaged at byte ", result.offset, ": ", result.description());
+    root_ = document_.child("SpimData");
+    if (!root_)
+      fail(path, "this is not a BigStitcher project: its root is <", document_.document_element().name(),
+           ">, not <SpimData>");
+    sequence_ = required(root_, "SequenceDescription");
+    base_ = (path.parent_path() / path_in(root_.child("BasePath"))).lexically_normal();
+  }
+
+  Project read() const {
+    const Node loader = required(sequence_, "ImageLoader");
+    const std::string format = loader.attribute("format").value();
+    if (!is_file_list(format) && !format.starts_with("spimreconstruction.stack.")) {
+      fail(path_, "its image loader is \"", format,
+           "\", but only TIFF files can be read (spimreconstruction.stack.ij, stack.loci, filelist and "
+           "filemap2)");
+    }
+    if (loader.child("ZGrouped").text().as_bool())
+      fail(path_, "its planes are in files of their own (ZGrouped), but one file for each view is needed");
+    Project project;
+    for (const Node registration : required(root_, "ViewRegistrations").children("ViewRegistration")) {
+      Project::View view{.timepoint = registration.attribute("timepoint").as_int(),
+                         .setup = registration.attribute("setup").as_int()};
+      if (!about(view, sequence_.child("MissingViews")).empty()) continue;
+      const Node setup = describe(view);
+      is_file_list(format) ? find_in_list(view, loader) : find_by_pattern(view, loader, setup);
+      for (const Node transform : registration.children("ViewTransform"))
+        view.transforms.push_back(numbers<12>(required(transform, "affine")));
+      for (const Node psf : about(view, root_.child("PointSpreadFunctions"))) {
+        if (const Node file = psf.child("File") ? psf.child("File") : psf.child("file"))
+          view.psf = base_ / "psf" / path_in(file);
+      }
+      for (const Node list : about(view, root_.child("ViewInterestPoints")))
+        view.points[list.attribute("label").value()] = base_ / (path_in(list) += ".ip.txt");
+      project.channel_names[view.channel] = name_of("channel", view.channel);
+      project.views.push_back(std::move(view));
+    }
+    if (project.views.empty()) fail(path_, "it has no registered view");
+    for (const Node box : root_.child("BoundingBoxes").children("BoundingBoxDefinition")) {
+      Box& bounds = project.boxes[box.attribute("name").value()] = {zyx(required(box, "min")),
+                                                                    zyx(required(box, "max"))};
+      for (int axis = 0; axis < 3; ++axis) bounds.shape[axis] += 1 - bounds.origin[axis];
+    }
+    return project;
+  }
+
+ private:
+  static bool is_file_list(const std::string& format) {
+    return format == "spimreconstruction.filelist" || format == "spimreconstruction.filemap2";
+  }
+
+  /// Projects made on Windows have backslashes.
+  static Path path_in(Node node) {
+    std::string text = text_of(node);
+    std::ranges::replace(text, '\\', '/');
+    return text;
+  }
+
+  /// The children that name the view's time point and setup.
+  static std::vector<Node> about(const Project::View& view, Node parent, const char* setup = "setup") {
+    std::vector<Node> found;
+    for (const Node child : parent.children()) {
+      if (child.attribute("timepoint").as_int(-1) == view.timepoint &&
+          child.attribute(setup).as_int(-1) == view.setup)
+        found.push_back(child);
+    }
+    return found;
+  }
+
+  [[nodiscard]] Node required(Node parent, const char* name) const {
+    if (!parent.child(name)) fail(path_, "<", parent.name(), "> has no <", name, ">");
+    return parent.child(name);
+  }
+
+  template <std::size_t Count>
+  [[nodiscard]] std::array<double, Count> numbers(Node node) const {
+    const auto words = words_of(node.child_value(), " \t\r\n,");
+    const auto is_number = [](std::string_view word) {
+      return std::abs(number_in(word).value_or(INFINITY)) < 1e15;
+    };
+    if (words.size() != Count || !std::ranges::all_of(words, is_number))
+      fail(path_, "<", node.name(), "> needs ", Count, " numbers, not \"", text_of(node), "\"");
+    std::array<double, Count> values{};
+    std::ranges::transform(words, values.begin(),
+                           [](std::string_view word) { return number_in(word).value_or(0); });
+    return values;
+  }
+
+  [[nodiscard]] Shape zyx(Node node) const {
+    const auto [x, y, z] = numbers<3>(node);
+    return {std::llround(z), std::llround(y), std::llround(x)};
+  }
+
+  /// The name of an angle, channel, illumination or tile, or else its number.
+  [[nodiscard]] std::string name_of(const char* kind, int id) const {
+    for (const Node entry :
+         sequence_.child("ViewSetups").find_child_by_attribute("Attributes", "name", kind).children()) {
+      if (entry.child("id").text().as_int(-1) == id && entry.child("name"))
+        return text_of(entry.child("name"));
+    }
+    return concat(id);
+  }
+
+  /// Fills in what the view's setup says, and returns that.
+  Node describe(Project::View& view) const {
+    const Node setup = required(sequence_, "ViewSetups").find_child([&](Node any) {
+      return any.child("id").text().as_int(-1) == view.setup;
+    });
+    if (!setup) fail(path_, "setup ", view.setup, " is registered, but there is no such <ViewSetup>");
+    view.channel = setup.child("attributes").child("channel").text().as_int();
+    view.angle = setup.child("attributes").child("angle").text().as_int(view.setup);
+    if (setup.child("size")) view.shape = zyx(setup.child("size"));
+    if (const Node voxel = setup.child("voxelSize"); voxel.child("size")) {
+      const auto [x, y, z] = numbers<3>(voxel.child("size"));
+      const double unit = micrometers_per(text_of(voxel.child("unit"))).value_or(0);
+      if (unit > 0 && std::min({x, y, z}) > 0) view.voxel_size = {z * unit, y * unit, x * unit};
+    }
+    return setup;
+  }
+
+  void find_in_list(Project::View& view, Node loader) const {
+    const std::vector<Node> mappings = about(view, loader.child("files"), "view_setup");
+    if (mappings.empty())
+      fail(path_, "it names no file for setup ", view.setup, " at time point ", view.timepoint);
+    view.file = base_ / path_in(required(mappings.front(), "file"));
+    view.series = mappings.front().attribute("series").as_int();
+    view.channel_in_file = mappings.front().attribute("channel").as_int();
+  }
+
+  /// In "TL{t}_Angle{aaa}.tif" each letter stands for a name, padded with zeros to the letter's count.
+  void find_by_pattern(Project::View& view, Node loader, Node setup) const {
+    std::string name = path_in(required(loader, "filePattern")).string();
+    const auto named = [&](const char* kind) {
+      return name_of(kind, setup.child("attributes").child(kind).text().as_int());
+    };
+    const std::map<char, std::string> values{{'t', concat(view.timepoint)},
+                                             {'a', named("angle")},
+                                             {'c', named("channel")},
+                                             {'i', named("illumination")},
+                                             {'x', named("tile")}};
+    for (auto open = name.find('{'); open != std::string::npos; open = name.find('{', open)) {
+      const auto close = name.find('}', open);
+      const auto value = values.find(name[open + 1]);
+      if (close == std::string::npos || value == values.end())
+        fail(path_, "its file pattern \"", name, "\" has a field that is not t, a, c, i or x");
+      const std::size_t width = close - open - 1;
+      const std::string padded =
+          std::string(width - std::min(width, value->second.size()), '0') + value->second;
+      name.replace(open, width + 2, padded);
+      open += padded.size();
+    }
+    view.file = base_ / path_in(loader.child("imagedirectory")) / name;
+  }
+
+  Path path_;
+  pugi::xml_document document_;
+  Node root_;
+  Node sequence_;
+  Path base_;
+};
+
+}  // namespace
+
+Project read_bigstitcher(const Path& path) { return ProjectReader(path).read(); }
+
+}  // namespace wavefold::io
