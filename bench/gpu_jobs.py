@@ -4,6 +4,8 @@ import ctypes
 import functools
 import itertools
 import statistics
+import time
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -29,7 +31,7 @@ SWEEPS = 21  # reads and writes of a whole volume in one plain iteration
 JOB_SHAPE, JOB_PSF_SIDE, JOB_ITERATIONS = (128, 1024, 1024), 41, 25
 
 
-def _torch() -> Any:
+def gpu_torch() -> Any:
     if reason := wf.cuda_unavailable_reason():
         raise UnavailableError(reason)
     try:
@@ -39,22 +41,22 @@ def _torch() -> Any:
     return torch
 
 
-def _finished(work: Callable[[], object]) -> Callable[[], object]:
-    return lambda: (work(), _torch().cuda.synchronize())
+def finished(work: Callable[[], object]) -> Callable[[], object]:
+    return lambda: (work(), gpu_torch().cuda.synchronize())
 
 
 @functools.cache
-def _bandwidth() -> float:
-    source = _torch().rand(1 << 29, device="cuda")
+def bandwidth() -> float:
+    source = gpu_torch().rand(1 << 29, device="cuda")
     target = source.clone()
     return float(
-        20 * source.nbytes / median_seconds(_finished(lambda: [target.copy_(source) for _ in range(10)]), 5)
+        20 * source.nbytes / median_seconds(finished(lambda: [target.copy_(source) for _ in range(10)]), 5)
     )
 
 
 def rl_step() -> Iterator[Timing]:
     """One plain circular iteration with the data on the GPU, against cuFFT."""
-    torch, peer, psf, iterations = _torch(), load_peer("cufft"), lopsided_psf(31), 25
+    torch, peer, psf, iterations = gpu_torch(), load_peer("cufft"), lopsided_psf(31), 25
     for shape in ((512, 512, 512), (120, 360, 360)):
         image = torch.from_numpy(random_counts(shape)).cuda().float()
         plan = wf.Deconvolver(shape, psf, iterations=iterations, device="cuda", **PLAIN_CIRCULAR)
@@ -75,13 +77,13 @@ def rl_step() -> Iterator[Timing]:
             "cuFFT",
             statistics.median(peer_seconds),
             relative_difference(result.cpu().numpy(), expected.cpu().numpy()),
-            SWEEPS * image.nbytes / median / _bandwidth(),
+            SWEEPS * image.nbytes / median / bandwidth(),
         )
 
 
 def _best_torch_grid(least: list[int]) -> tuple[int, ...]:
     """Time PyTorch's transforms on the five shortest 7-smooth lengths of each axis."""
-    torch = _torch()
+    torch = gpu_torch()
 
     def smooth(length: int) -> bool:
         return (2**12 * 3**7 * 5**5 * 7**4) % length == 0
@@ -90,14 +92,14 @@ def _best_torch_grid(least: list[int]) -> tuple[int, ...]:
 
     def seconds(grid: tuple[int, ...]) -> float:
         volume = torch.rand(grid, device="cuda")
-        return median_seconds(_finished(lambda: torch.fft.irfftn(torch.fft.rfftn(volume), grid)), 3)
+        return median_seconds(finished(lambda: torch.fft.irfftn(torch.fft.rfftn(volume), grid)), 3)
 
     return min(((depth, side, side) for depth in depths for side in sides), key=seconds)
 
 
 def _torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any], Any]) -> Callable[[], Any]:
     """Make the same algorithm in PyTorch. Its spectra, gain and pinned result are made beforehand."""
-    torch = _torch()
+    torch = gpu_torch()
     inner = tuple(slice(size) for size in image.shape)
     transfer = torch.fft.rfftn(
         torch.from_numpy(centered_at_origin(psf, grid)).cuda(), norm="forward"
@@ -137,7 +139,7 @@ def _torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any]
 
 def rl_job() -> Iterator[Timing]:
     """25 default iterations from a NumPy array to a new one. Ours includes making its plan."""
-    torch, image, psf = _torch(), random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
+    torch, image, psf = gpu_torch(), random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
     grid = _best_torch_grid([size + JOB_PSF_SIDE - 1 for size in JOB_SHAPE])
     torch.cuda.empty_cache()
 
@@ -154,15 +156,38 @@ def rl_job() -> Iterator[Timing]:
         peer_seconds, difference = median_seconds(peer, 3), relative_difference(result, peer())
         label = f"{name} on {'x'.join(map(str, grid))}"
         for case, ours in (("one call", seconds), ("reused plan", planned_seconds)):
-            yield Timing(case, ours, label, peer_seconds, difference, moved / ours / _bandwidth())
+            yield Timing(case, ours, label, peer_seconds, difference, moved / ours / bandwidth())
 
 
 def gpu_memory() -> Iterator[Note]:
     """The GPU memory that the default method takes in `rl-job`, sampled after every iteration."""
-    torch, image, psf = _torch(), random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
+    torch, image, psf = gpu_torch(), random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
     before, free = torch.cuda.mem_get_info()[0], []
     plan = wf.Deconvolver(JOB_SHAPE, psf, device="cuda")
     plan(image, progress=lambda *_: free.append(torch.cuda.mem_get_info()[0]))
     volumes = (before - min(free)) / (4 * np.prod(plan.padded_shape))
     text = f"128x1024x1024, default method: peak GPU memory {volumes:.2f} padded float32 volumes"
     yield Note(text, volumes <= MOST_VOLUMES)
+
+
+def gpu_blocks() -> Iterator[Note]:
+    """`rl-job` on a GPU that has too little memory for it, and a convolution shared with the CPU."""
+    gpu_torch()
+    image, psf = random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
+    small: dict[str, Any] = {"device": "cuda", "gpu_memory_limit": 2 * 10**9}
+    whole = wf.deconvolve(image, psf, device="cuda")
+    for name, tiles in (("exact blocks", "never"), ("tiles", "always")):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            start, result = time.perf_counter(), wf.deconvolve(image, psf, **{**small, "tiles": tiles})
+        seconds, difference = time.perf_counter() - start, relative_difference(result, whole)
+        text = f"`rl-job` in 2 GB as {name}: {seconds:.2f} s, {difference:.0e} from the whole"
+        yield Note(text, difference < (1e-4 if tiles == "never" else 5e-3))
+
+    out, times = np.empty(JOB_SHAPE, np.float32), []
+    for devices in ("cuda", "cuda,cpu", "cpu"):
+        plan = wf.Convolver(JOB_SHAPE, psf, device=devices, block=(200, 320, 320))
+        times.append(
+            f"{1e3 * median_seconds(functools.partial(plan, image, out=out), 5):.0f} ms on `{devices}`"
+        )
+    yield Note(f"a convolution of that size as {plan.blocks} blocks: {', '.join(times)}")

@@ -5,7 +5,10 @@ import sys
 from collections.abc import Callable, Iterator
 
 import cpu_jobs
+import fiji_jobs
+import file_jobs
 import gpu_jobs
+import multiview_jobs
 from measure import Note, Timing, UnavailableError
 
 import wavefold as wf
@@ -13,9 +16,13 @@ import wavefold as wf
 JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "rl-step": gpu_jobs.rl_step,
     "rl-job": gpu_jobs.rl_job,
+    "multiview": multiview_jobs.multiview,
+    "fiji-call": fiji_jobs.fiji_call,
+    "gpu-blocks": gpu_jobs.gpu_blocks,
     "gpu-memory": gpu_jobs.gpu_memory,
     "cpu-rl-step": cpu_jobs.cpu_rl_step,
     "cpu-memory": cpu_jobs.cpu_memory,
+    "stream": file_jobs.stream,
 }
 LARGEST_DIFFERENCE = 1e-3
 

@@ -16,6 +16,10 @@ import wavefold as wf
 PLAIN_CIRCULAR: dict[str, Any] = {"boundary": "circular", "acceleration": "none"}
 
 
+BUILD = Path(wf.__file__).parents[2]
+"""The build folder of the wavefold package in use."""
+
+
 class UnavailableError(Exception):
     """The job cannot run on this machine."""
 
@@ -44,7 +48,7 @@ class Note:
 
 def load_peer(name: str) -> ctypes.CDLL:
     """Open a peer that was built beside the wavefold package in use."""
-    path = Path(wf.__file__).parents[2] / "bench" / f"lib{name}_peer.so"
+    path = BUILD / "bench" / f"lib{name}_peer.so"
     if not path.exists():
         raise UnavailableError(f"{path} has not been built")
     return ctypes.CDLL(str(path))

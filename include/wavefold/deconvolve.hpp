@@ -79,8 +79,8 @@ Array deconvolve(const ArrayView& image, const ArrayView& psf, const DeconvolveO
                  const Execution& execution = {}, const ProgressCallback& progress = {});
 
 struct TileOptions {
-  /// How far a tile reaches beyond what is kept of it. By default it is the width that holds 99.9 % of the
-  /// PSF.
+  /// How far a tile reaches beyond what is kept of it. By default it is three times the radius that
+  /// holds 99.9 % of the PSF.
   Shape overlap{};
   bool whole_rows = false;  ///< Never cuts along x.
 };

@@ -6,6 +6,7 @@
 #include "arrays.hpp"
 #include "core/devices.hpp"
 #include "core/elements.hpp"
+#include "core/memory.hpp"
 #include "deconvolution/names.hpp"
 #include "engine/volume.hpp"
 
@@ -26,7 +27,7 @@ std::optional<Result> run_into(const Input& image, const std::optional<Output>& 
     return std::nullopt;
   }
   return share(released([&] {
-    Array result(view.shape, DType::float32, view.device);
+    Array result = make_result(view.shape, view.device, "the job");
     work(view, result);
     return result;
   }));

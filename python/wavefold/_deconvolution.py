@@ -207,7 +207,7 @@ def deconvolve(
         gpu_memory_limit: Bytes on each GPU; by default what is free.
         tiles: Independent overlapping tiles need little memory, and give an approximate result with a
             warning. "auto" uses them only if the exact iteration does not fit.
-        overlap: How far a tile reaches beyond what is kept of it; by default the PSF's width.
+        overlap: How far a tile reaches beyond what is kept of it; by default 1.5 PSF widths.
         shear: Takes the image as a raw light-sheet stack and the PSF as upright, and returns the result
             deskewed; see :func:`deskew`.
         progress: Called as ``progress(done, total)`` after each iteration or tile. An exception cancels

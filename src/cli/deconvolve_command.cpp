@@ -57,7 +57,8 @@ class Deconvolve final : public Command {
     job_.declare_execution(arguments);
     arguments.choice("--tiles", ": approximate tiles; auto is when the exact way does not fit", tiles_,
                      kTiles);
-    arguments.option("--overlap", "Z,Y,X", "Of the tiles; by default the PSF's width", overlap_, shape_from);
+    arguments.option("--overlap", "Z,Y,X", "Of the tiles; by default 1.5 times the PSF's width", overlap_,
+                     shape_from);
     job_.declare_reporting(arguments);
   }
 

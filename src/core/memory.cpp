@@ -89,6 +89,12 @@ double free_memory(Device device) {
   return device.is_cuda() ? static_cast<double>(gpu::free_memory(device.index)) : free_host_memory();
 }
 
+Array make_result(const Shape& shape, Device device, std::string_view job) {
+  require_memory(device, 4.0 * static_cast<double>(element_count(shape)),
+                 concat("the ", shape_text(shape), " result of ", job));
+  return Array(shape, DType::float32, device);
+}
+
 void require_memory(Device device, double bytes, std::string_view job) {
   if (bytes < kAlwaysFits) return;
   const double free = free_memory(device);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "wavefold/device.hpp"
+#include "wavefold/array.hpp"
 
 namespace wavefold {
 
@@ -24,5 +24,8 @@ inline constexpr double kAlwaysFits = 16e6;
 
 /// Throws a `MemoryError` that names `job` and both figures unless `bytes` more are free on the device.
 void require_memory(Device device, double bytes, std::string_view job);
+
+/// A float32 array for the result of `job`, once `require_memory` has let it pass.
+Array make_result(const Shape& shape, Device device, std::string_view job);
 
 }  // namespace wavefold

@@ -75,8 +75,9 @@ const PlanInfo& Convolver::info() const { return state_->info; }
 
 Array convolve(const ArrayView& image, const ArrayView& kernel, const ConvolveOptions& options,
                const Execution& execution, const ProgressCallback& progress) {
+  checked_extent(image, "the image");
+  Array out = make_result(image.shape, image.device, "a convolution");
   Convolver plan(image.shape, kernel, options, near(execution, image.device));
-  Array out(image.shape, DType::float32, image.device);
   plan.run(image, out, progress);
   return out;
 }

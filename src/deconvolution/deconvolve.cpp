@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "core/memory.hpp"
 #include "core/text.hpp"
 #include "deconvolution/block_convolution.hpp"
 #include "deconvolution/checks.hpp"
@@ -105,8 +106,9 @@ const DeconvolveOptions& Deconvolver::options() const { return state_->iteration
 
 Array deconvolve(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options,
                  const Execution& execution, const ProgressCallback& progress) {
+  checked_extent(image, "the image");
+  Array out = make_result(image.shape, image.device, "a deconvolution");
   Deconvolver plan(image.shape, psf, options, near(execution, image.device));
-  Array out(image.shape, DType::float32, image.device);
   plan.run(image, out, progress);
   return out;
 }

@@ -72,10 +72,7 @@ Array deskew_planes(const ArrayView& planes, std::int64_t first, std::int64_t de
   const auto width = static_cast<int>(sheared_width(stack, options));
   require(!options.rotate && first >= 0 && first + given.z <= depth, "planes ", first, " to ",
           first + given.z - 1, " must lie in the stack's ", depth, ", and cannot be rotated alone");
-  const Shape shape{given.z, given.y, width};
-  require_memory(planes.device, 4.0 * static_cast<double>(element_count(shape)),
-                 "deskewing to " + shape_text(shape));
-  Array result(shape, DType::float32, planes.device);
+  Array result = make_result({given.z, given.y, width}, planes.device, "deskewing");
 
   // A slab at a time keeps the working memory small. Moving host data to a GPU would cost more than the work.
   constexpr std::int64_t kSlabVoxels = 1 << 21;

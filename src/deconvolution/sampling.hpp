@@ -76,9 +76,7 @@ void for_mapped_voxels(const Box& box, const Affine& back, int threads, const Vi
 /// A float32 host array on `box` of the grid to which `affine` maps its voxels, with `fill` outside.
 inline Array resample(const ArrayView& source, const Affine& affine, const Box& box, float fill,
                       int threads) {
-  require_memory(Device::cpu(), 4.0 * static_cast<double>(element_count(box.shape)),
-                 "resampling to " + shape_text(box.shape));
-  Array result(box.shape);
+  Array result = make_result(box.shape, Device::cpu(), "resampling");
   const Sampler<float> sampler(source);
   for_mapped_voxels(box, affine.inverse(), threads,
                     [&, out = result.data()](std::int64_t index, const Point& point) {

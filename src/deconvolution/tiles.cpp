@@ -16,8 +16,7 @@ namespace {
 
 using namespace deconvolution;
 
-Extent choose_overlap(const Shape& given, const Kernel& psf, std::size_t axes) {
-  if (given.empty()) return per_axis([](int reach) { return 2 * reach; }, psf.reach(1e-3));
+Extent checked_overlap(const Shape& given, std::size_t axes) {
   const Shape overlap = given.size() == 1 ? Shape(axes, given.front()) : given;
   require(overlap.size() == axes && std::ranges::min(overlap) >= 0 && std::ranges::max(overlap) < 1 << 20,
           "the overlap needs ", axes, " sizes from 0 on, not ", shape_text(given));
@@ -52,20 +51,36 @@ PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView&
     return std::make_unique<RichardsonLucy>(tile, problem.psf.extent, problem.settled);
   };
 
-  const Extent overlap = choose_overlap(tiles.overlap, problem.psf, image.shape.size());
-  const blocks::Cutting cutting{.job = concat("deconvolving a ", shape_text(image.shape), " image"),
-                                .shape = image.shape,
-                                .halo = per_axis([](int side) { return 2 * side; }, overlap),
-                                .whole_grid = plan_for(engine::extent_of(image.shape))->grid(),
-                                .tiles = true,
-                                .margin = per_axis([](int size) { return size - 1; }, problem.psf.extent),
-                                .whole_rows = tiles.whole_rows};
+  const std::string job = concat("deconvolving a ", shape_text(image.shape), " image");
   const blocks::Resources resources(execution);
-  const blocks::Layout layout =
-      choose_layout(cutting, resources, resources.seats(1, true), [&](const blocks::BlockSizes& sizes) {
-        return blocks::Demand{.plan = plan_for(sizes.window)->needs(cutting.job),
-                              .lane_bytes = blocks::streamed_bytes(sizes.window, sizes.core, image.dtype)};
-      });
+  Extent overlap{};
+  const auto lay_out = [&](Extent reach, int times) {
+    overlap = per_axis([&](int side) { return times * side; }, reach);
+    const blocks::Cutting cutting{.job = job,
+                                  .shape = image.shape,
+                                  .halo = per_axis([](int side) { return 2 * side; }, overlap),
+                                  .whole_grid = plan_for(engine::extent_of(image.shape))->grid(),
+                                  .tiles = true,
+                                  .margin = per_axis([](int size) { return size - 1; }, problem.psf.extent),
+                                  .whole_rows = tiles.whole_rows};
+    return choose_layout(cutting, resources, resources.seats(1, true), [&](const blocks::BlockSizes& sizes) {
+      return blocks::Demand{.plan = plan_for(sizes.window)->needs(job),
+                            .lane_bytes = blocks::streamed_bytes(sizes.window, sizes.core, image.dtype)};
+    });
+  };
+  // On a widefield nucleus, three times the PSF's reach leaves seams of 0.25 % of the peak, and twice up
+  // to 1.6 %.
+  const blocks::Layout layout = [&] {
+    if (!tiles.overlap.empty()) return lay_out(checked_overlap(tiles.overlap, image.shape.size()), 1);
+    try {
+      return lay_out(problem.psf.reach(1e-3), 3);
+    } catch (const Error&) {
+      blocks::Layout narrow = lay_out(problem.psf.reach(1e-3), 2);
+      warn(execution.warning,
+           "the tiles' usual overlap does not fit, and with a smaller one seams of 1 to 2 % can show");
+      return narrow;
+    }
+  }();
   require(!tiles.whole_rows || layout.sizes.core.x == image.shape.back(),
           "the block must hold whole rows of ", image.shape.back(), " voxels");
   const auto count = static_cast<int>(layout.blocks.size());
@@ -82,7 +97,7 @@ PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView&
   const std::vector<Kernel> kernels = RichardsonLucy::kernels(problem.psf, problem.settled);
   blocks::Crew<RichardsonLucy> crew(layout, [&](const blocks::Seat& seat) {
     auto plan = plan_for(layout.sizes.window);
-    plan->allocate(seat, kernels, cutting.job);
+    plan->allocate(seat, kernels, job);
     return plan;
   });
   crew.run(

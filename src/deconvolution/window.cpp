@@ -31,14 +31,18 @@ Placement::Placement(const Block& block, const Shape& image, Extent grid, Bounda
   const bool constant = boundary == Boundary::zero || boundary == Boundary::one;
   const auto outside = boundary == Boundary::mirror ? AxisMap::Outside::mirror : AxisMap::Outside::periodic;
   map = per_axis(
-      [&](int size, int length, int first, int wanted) {
+      [&](int size, int length, int first, int wanted_first, int wanted_size) {
         if (constant) return AxisMap{.size = size, .grid = length, .before = 0};
+        // If the padding is less than the window wants, each end has half.
+        const int padding = length - size;
+        const int after = std::min(wanted_first + wanted_size - first - size, padding / 2);
         return AxisMap{.size = size,
                        .grid = length,
-                       .before = std::clamp(first - wanted, 0, length - size),
+                       .before = std::clamp(first - wanted_first, 0, padding - after),
                        .outside = outside};
       },
-      extent_of(source.shape), grid, corner_of(source.origin), corner_of(window.origin));
+      extent_of(source.shape), grid, corner_of(source.origin), corner_of(window.origin),
+      extent_of(window.shape));
 }
 
 PlanInfo info_of(const blocks::Layout& layout, const engine::Backend& backend) {

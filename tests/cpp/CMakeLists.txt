@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_executable(wavefold_tests engine_test.cpp io_test.cpp plans_test.cpp)
+add_executable(wavefold_tests blocks_test.cpp engine_test.cpp io_test.cpp plans_test.cpp)
 wavefold_configure(wavefold_tests)
 target_compile_options(wavefold_tests PRIVATE -O1)
 target_link_libraries(wavefold_tests PRIVATE wavefold_io GTest::gtest_main)

@@ -20,20 +20,11 @@ class Files : public testing::TestWithParam<const char*> {
 };
 INSTANTIATE_TEST_SUITE_P(Every, Files, testing::Values(".npy", ".tif", ".ome.tif"));
 
-ArrayView part_of(const Array& array, const Box& box) {
-  ArrayView view = array;
-  const float* first = array.data();
-  for (std::size_t axis = 0; axis < 3; ++axis) first += box.origin[axis] * view.strides[axis];
-  view.data = first;
-  view.shape = box.shape;
-  return view;
-}
-
 TEST_P(Files, TakeAndGiveBoxesInAnyOrder) {
   const Array volume = random_array({5, 6, 7});
   io::Writer writer(path_, info_);
   for (const Box& box : {Box{{2, 0, 3}, {3, 6, 4}}, Box{{0, 0, 0}, {2, 6, 7}}, Box{{2, 0, 0}, {3, 6, 3}}}) {
-    writer.write({.channel = 1}, part_of(volume, box), box.origin);
+    writer.write({.channel = 1}, ArrayView(volume).part(box), box.origin);
   }
   writer.write({.channel = 0}, random_array({5, 6, 7}, 1));
   writer.commit();
@@ -41,7 +32,7 @@ TEST_P(Files, TakeAndGiveBoxesInAnyOrder) {
   const auto reader = io::open(path_, {.axes = "ZCYX"});
   EXPECT_EQ(values_of(reader->read({.channel = 1})), values_of(volume));
   for (const Box& box : {Box{{1, 2, 3}, {3, 2, 4}}, Box{{0, 0, 6}, {5, 6, 1}}, Box{{4, 5, 6}, {1, 1, 1}}}) {
-    EXPECT_EQ(values_of(reader->read({.channel = 1}, box)), values_of(part_of(volume, box)));
+    EXPECT_EQ(values_of(reader->read({.channel = 1}, box)), values_of(ArrayView(volume).part(box)));
   }
   EXPECT_THROW((void)reader->read({.channel = 2}), ArgumentError);
   EXPECT_THROW((void)reader->read({}, {{0, 0, 1}, {5, 6, 7}}), ArgumentError);

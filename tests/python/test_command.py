@@ -207,7 +207,9 @@ def test_a_job_beyond_memory(command, problem):
         resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 
     np.lib.format.open_memmap("in.npy", "w+", np.uint8, (400, 600, 600))
-    assert "of memory on cpu" in command.error(*JOB, "--device", "cpu", "-o", "out.npy", preexec_fn=limit)
+    assert "of memory on cpu" in command.error(
+        *JOB, "--device", "cpu", "--tiles", "never", "-o", "out.npy", preexec_fn=limit
+    )
 
 
 def test_a_missing_gpu_is_an_error(command, problem):

@@ -256,3 +256,62 @@ def test_other_files_are_named(command):
         message = command.error("info", name)
         assert name in message
         assert cause in message
+
+
+def test_a_folder_of_channels_and_planes(command):
+    image = counts(2, 11, 8, 9)
+    for folder, pattern in (("named", "img_channel{:03}_time000_z{}.tif"), ("unnamed", "a{}_b{}.tif")):
+        Path(folder).mkdir()
+        for index in np.ndindex(2, 11):
+            tifffile.imwrite(Path(folder, pattern.format(*index)), image[index])
+    result, report = copy(command, "named")
+    assert_same(result, image)
+    assert report["axes"] == "CZYX"
+    assert "name them with --axes" in command.error("info", "unnamed")
+    assert_same(copy(command, "unnamed", "out.npy", "--axes", "CZYX")[0], image)
+    assert "input folder" in command.error(
+        "convolve", "named", "--kernel", "identity.npy", "-o", "named/out.tif"
+    )
+    Path("named/img_channel001_time000_z4.tif").unlink()
+    assert "some planes are missing" in command.error("info", "named")
+
+
+def test_a_folder_of_stacks_is_refused(command):
+    Path("stacks").mkdir()
+    for time in range(2):
+        tifffile.imwrite(f"stacks/{time}.tif", counts(5, 8, 9), imagej=True, truncate=True)
+    assert "it has 5 planes" in command.error("info", "stacks")
+
+
+@pytest.mark.parametrize(("axes", "shape"), [("YXZ", (8, 9, 5)), ("XYZ", (9, 8, 5)), ("ZYXC", (5, 8, 9, 2))])
+def test_tifffile_arrays_whose_pages_are_not_planes(command, axes, shape):
+    tifffile.imwrite("named.tif", counts(*shape), metadata={"axes": axes})
+    tifffile.imwrite("unnamed.tif", counts(*shape))
+    for result, report in (
+        copy(command, "named.tif"),
+        copy(command, "unnamed.tif", "out.npy", "--axes", axes),
+    ):
+        assert report["axes"] == axes
+        assert_same(result, counts(*shape))
+
+
+def test_a_last_axis_of_length_one(command):
+    tifffile.imwrite("in.tif", counts(5, 8, 9, 1))
+    assert_same(copy(command, "in.tif")[0], counts(5, 8, 9))
+
+
+def test_imagej_signed_voxels(command):
+    image = counts(5, 8, 9, dtype="int16") - 60
+    metadata = {"axes": "ZYX", "cf": 0, "c0": -32768.0, "c1": 1.0}
+    tifffile.imwrite("in.tif", (image.astype(int) + 32768).astype(np.uint16), imagej=True, metadata=metadata)
+    assert_same(copy(command, "in.tif")[0], image)
+
+
+def test_a_metamorph_stack(command):
+    image = counts(5, 8, 9)
+    tifffile.imwrite(
+        "in.stk", image, truncate=True, description="", extratags=[(33629, 5, 5, [1] * 10, True)]
+    )
+    text = Path("in.stk").read_bytes()
+    Path("in.stk").write_bytes(text.replace(b'"shape"', b'"other"'))
+    assert_same(copy(command, "in.stk")[0], image)

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/elements.hpp"
+#include "core/memory.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
 #include "deconvolution/multiview/projectors.hpp"
@@ -105,7 +106,8 @@ MultiviewResult deconvolve_multiview(std::span<const ArrayView> views, std::span
   const blocks::Layout layout = whole ? *whole : lay_out_blocks(problem, resources);
   problem.projectors = back_projectors(problem.psfs, options.mode, resources.threads());
 
-  MultiviewResult result{.image = Array(problem.shape(), DType::float32, views.front().device), .info = {}};
+  MultiviewResult result{.image = make_result(problem.shape(), views.front().device, problem.job()),
+                         .info = {}};
   Steps steps{.progress = progress, .total = options.iterations * static_cast<int>(views.size())};
   if (whole) {
     run_resident(problem, layout, resources.execution(), steps, result);
