@@ -49,7 +49,10 @@ def stream() -> Iterator[Note]:
             for arguments, expected in jobs.items():
                 seconds, peak = _run(folder, *arguments)
                 result = np.load(folder / "out.npy", mmap_mode="r")[-160:, -256:, -256:]
-                text = f"{arguments[0]} {image.nbytes / 1e6:.0f} MB with a limit of {LIMIT / 1e6:.0f} MB: {seconds:.1f} s, peak {peak / 1e6:.0f} MB"
+                text = (
+                    f"{arguments[0]} {image.nbytes / 1e6:.0f} MB with a limit of {LIMIT / 1e6:.0f} MB: "
+                    f"{seconds:.1f} s, peak {peak / 1e6:.0f} MB"
+                )
                 yield Note(
                     text,
                     peak < 1.2 * LIMIT + 1e8 and relative_difference(result[kept], expected[kept]) < 1e-3,

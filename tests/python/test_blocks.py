@@ -141,7 +141,8 @@ def test_a_workers_failure_ends_the_job(device):
 def test_ctrl_c_stops_a_pass():
     script = (
         "import numpy, wavefold; print(flush=True);"
-        "wavefold.deconvolve(numpy.ones((40, 60, 60)), numpy.ones((3, 3, 3)), iterations=10**9, tiles='always', block=32)"
+        "wavefold.deconvolve(numpy.ones((40, 60, 60)), numpy.ones((3, 3, 3)),"
+        "iterations=10**9, tiles='always', block=32)"
     )
     job = subprocess.Popen(
         [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True

@@ -71,10 +71,12 @@ def write_project(loader, setups, extra="", times=(0,), name="dataset.xml"):
     tifffile.imwrite("psf/psf.tif", PSF.astype(np.float32))
     Path(name).write_text(
         f'<?xml version="1.0" encoding="UTF-8"?><SpimData version="0.2"><BasePath type="relative">.</BasePath>'
-        f'<SequenceDescription>{loader}<ViewSetups>{described}<Attributes name="angle">{angles}</Attributes>'
+        f"<SequenceDescription>{loader}<ViewSetups>{described}"
+        f'<Attributes name="angle">{angles}</Attributes>'
         f"</ViewSetups></SequenceDescription><ViewRegistrations>{registrations}</ViewRegistrations>"
         f'<BoundingBoxes><BoundingBoxDefinition name="specimen"><min>0 0 0</min><max>{f"{SIDE - 1} " * 3}</max>'
-        f"</BoundingBoxDefinition></BoundingBoxes><PointSpreadFunctions>{psfs}</PointSpreadFunctions>{extra}</SpimData>",
+        f"</BoundingBoxDefinition></BoundingBoxes>"
+        f"<PointSpreadFunctions>{psfs}</PointSpreadFunctions>{extra}</SpimData>",
         encoding="utf-8",
     )
 
@@ -156,7 +158,8 @@ def test_tiles_are_fused_and_channels_and_times_kept_apart(command, scene, proje
                 both = np.stack([tile, 2 * tile], 1) * np.uint16(time)
                 tifffile.imwrite(f"{time}-{angle}-{first}.tif", both, imagej=True, metadata={"axes": "ZCYX"})
                 mappings += "".join(
-                    f'<FileMapping view_setup="{len(setups) + c}" timepoint="{time}" series="0" channel="{c}">'
+                    f'<FileMapping view_setup="{len(setups) + c}" timepoint="{time}" '
+                    f'series="0" channel="{c}">'
                     f'<file type="relative">{time}-{angle}-{first}.tif</file></FileMapping>'
                     for c in range(2)
                 )
@@ -196,7 +199,8 @@ def test_psfs_from_a_projects_interest_points(command, scene, project):
         beaded[:11, 30:37, 2:9] = 1e6 * PSF
         tifffile.imwrite(project[i], beaded.astype(np.float32))
         Path(f"interestpoints/{i}.beads.ip.txt").write_text("id\tx\ty\tz\n0\t5\t33\t5\n")
-        lists += f'<ViewInterestPointsFile timepoint="0" setup="{i}" label="beads">interestpoints/{i}.beads</ViewInterestPointsFile>'
+        lists += f'<ViewInterestPointsFile timepoint="0" setup="{i}" label="beads">'
+        lists += f"interestpoints/{i}.beads</ViewInterestPointsFile>"
     setups = [(i, 0, RAW, np.eye(4)) for i in range(3)]
     write_project(
         by_pattern("TL{tt}_Angle{a}.tif"), setups, f"<ViewInterestPoints>{lists}</ViewInterestPoints>"
