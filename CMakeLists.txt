@@ -5,6 +5,7 @@ set(WAVEFOLD_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO (i
 option(WAVEFOLD_PYTHON "Build the Python module" OFF)
 option(WAVEFOLD_TESTS "Build the C++ tests" OFF)
 option(WAVEFOLD_BENCH "Build the benchmark's peers" OFF)
+option(WAVEFOLD_UNITY "Compile each folder's sources together: a quicker first build, and slower later ones" ON)
 option(WAVEFOLD_WERROR "Treat compiler warnings as errors" $ENV{WAVEFOLD_WERROR})
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -17,6 +17,18 @@ function(wavefold_configure target)
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,${werror}>:--Werror=all-warnings>")
 endfunction()
 
+# Most of a source's compile time goes to the standard headers, so those of a folder are compiled as one.
+function(wavefold_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WAVEFOLD_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ${source} DIRECTORY)
+    string(MAKE_C_IDENTIFIER "in_${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Compiles sources once more, with one definition and some flags, into the library.
 function(wavefold_add_variant name)
   cmake_parse_arguments(PARSE_ARGV 1 variant "" "DEFINE" "SOURCES;FLAGS")

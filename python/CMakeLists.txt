@@ -4,8 +4,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS bindings/arrays.cpp bindings/deconvolution.cpp bindings/light_sheet.cpp
-                    bindings/module.cpp)
+                    bindings/module.cpp bindings/offsets.cpp)
 wavefold_configure(_core)
+wavefold_compile_by_folder(_core)
 target_link_libraries(_core PRIVATE wavefold)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   # PyTorch and CuPy bring CUDA runtimes of their own, which must not be mixed up with ours.

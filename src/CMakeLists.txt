@@ -9,9 +9,12 @@ add_library(wavefold STATIC
   engine/delegating_backend.cpp
   engine/exact_fft.cpp
   engine/lengths.cpp
+  engine/team_queue.cpp
+  engine/workspace.cpp
   engine/cpu/cpu_backend.cpp
   engine/cpu/host_backend.cpp
   engine/cpu/line_plan.cpp
+  engine/cpu/team_queue.cpp
   blocks/ends.cpp
   blocks/grid.cpp
   blocks/layout.cpp
@@ -37,7 +40,15 @@ add_library(wavefold STATIC
   deconvolution/multiview/plan.cpp
   deconvolution/multiview/projectors.cpp
   deconvolution/multiview/registration.cpp
-  deconvolution/multiview/runs.cpp)
+  deconvolution/multiview/runs.cpp
+  offsets/dense.cpp
+  offsets/grid.cpp
+  offsets/matcher.cpp
+  offsets/outliers.cpp
+  offsets/passes.cpp
+  offsets/peak.cpp
+  offsets/scene.cpp
+  offsets/surfaces.cpp)
 add_library(wavefold::wavefold ALIAS wavefold)
 wavefold_configure(wavefold)
 target_compile_features(wavefold INTERFACE cxx_std_20)
@@ -46,7 +57,7 @@ target_include_directories(wavefold PUBLIC
 target_link_libraries(wavefold PRIVATE Threads::Threads)
 set_source_files_properties(core/devices.cpp PROPERTIES COMPILE_DEFINITIONS WAVEFOLD_VERSION="${PROJECT_VERSION}")
 
-wavefold_add_vector_sources(vector engine/cpu/passes.cpp deconvolution/steps.cpp)
+wavefold_add_vector_sources(vector engine/cpu/passes.cpp deconvolution/steps.cpp offsets/programs.cpp)
 wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu deconvolution/steps.cu)
 
 if(WAVEFOLD_WITH_CUDA)
@@ -55,8 +66,11 @@ if(WAVEFOLD_WITH_CUDA)
     engine/cuda/cufft_backend.cpp
     engine/cuda/fused_backend.cpp
     engine/cuda/gpu_backend.cpp
+    engine/cuda/team_queue.cpp
     engine/cuda/transfers.cpp
-    engine/cuda/utility_kernels.cu)
+    engine/cuda/utility_kernels.cu
+    offsets/programs.cu)
+  set_source_files_properties(offsets/programs.cu PROPERTIES COMPILE_OPTIONS --prec-sqrt=false)
   target_link_libraries(wavefold PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   set_source_files_properties(core/gpu_cuda.cpp PROPERTIES COMPILE_DEFINITIONS
     "WAVEFOLD_CUDA_REAL=${WAVEFOLD_CUDA_REAL};WAVEFOLD_CUDA_VIRTUAL=${WAVEFOLD_CUDA_VIRTUAL}")
@@ -65,6 +79,7 @@ if(WAVEFOLD_WITH_CUDA)
 else()
   target_sources(wavefold PRIVATE core/gpu_absent.cpp)
 endif()
+wavefold_compile_by_folder(wavefold)
 
 add_subdirectory(io)
 add_subdirectory(cli)

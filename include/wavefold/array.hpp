@@ -36,12 +36,15 @@ enum class DType : std::uint8_t {
   float16,
   bfloat16,
   float32,
-  float64
+  float64,
+  complex64,  ///< Only functions that say so take complex arrays.
+  complex128
 };
 
 /// NumPy's name for the type.
 std::string_view name_of(DType dtype);
 std::int64_t size_of(DType dtype);
+constexpr bool is_complex(DType dtype) { return dtype == DType::complex64 || dtype == DType::complex128; }
 
 template <class T>
   requires std::is_arithmetic_v<T> && (sizeof(T) <= sizeof(double))
@@ -52,6 +55,13 @@ constexpr DType dtype_of() {
     const DType narrowest = std::is_signed_v<T> ? DType::int8 : DType::uint8;
     return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
   }
+}
+
+/// For `std::complex`.
+template <class T>
+  requires std::is_floating_point_v<decltype(T().imag())> && (sizeof(T) <= 2 * sizeof(double))
+constexpr DType dtype_of() {
+  return sizeof(T) == 2 * sizeof(float) ? DType::complex64 : DType::complex128;
 }
 
 /// The product of the sizes. Throws if one is negative or the product is beyond any memory.

@@ -10,4 +10,5 @@
 #include "wavefold/device.hpp"
 #include "wavefold/error.hpp"
 #include "wavefold/multiview.hpp"
+#include "wavefold/offsets.hpp"
 #include "wavefold/psf.hpp"

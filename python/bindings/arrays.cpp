@@ -22,8 +22,9 @@ DType dtype_from(nb::dlpack::dtype type) {
     if (code == Code::Float && type.bits == 32) return DType::float32;
     if (code == Code::Float && type.bits == 64) return DType::float64;
   }
-  throw nb::type_error(code == Code::Complex ? "a real array is needed, not a complex one"
-                                             : "the array's element type is not supported");
+  if (code == Code::Complex && type.bits == 64) return DType::complex64;
+  if (code == Code::Complex && type.bits == 128) return DType::complex128;
+  throw nb::type_error("the array's element type is not supported");
 }
 
 template <class NdArray>
@@ -40,6 +41,12 @@ Device device_of(const NdArray& array) {
 }  // namespace
 
 ArrayView view_of(const Input& array) {
+  ArrayView view = real_or_complex_view_of(array);
+  if (is_complex(view.dtype)) throw nb::type_error("a real array is needed, not a complex one");
+  return view;
+}
+
+ArrayView real_or_complex_view_of(const Input& array) {
   ArrayView view(array.data(), dtype_from(array.dtype()),
                  Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()), device_of(array));
   view.strides.assign(array.stride_ptr(), array.stride_ptr() + array.ndim());

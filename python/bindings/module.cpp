@@ -82,4 +82,5 @@ NB_MODULE(_core, module) {
   bind_execution(module);
   bind_deconvolution(module);
   bind_light_sheet(module);
+  bind_offsets(module);
 }

@@ -4,7 +4,7 @@ Arrays come from NumPy, CuPy, PyTorch or JAX, with any real dtype and strides, a
 A result is float32: the same kind of array, on the same device.
 """
 
-from . import psf
+from . import offsets, psf
 from ._core import DeviceError
 from ._core import version as _version
 from ._deconvolution import Convolver, Deconvolver, convolve, deconvolve
@@ -23,6 +23,7 @@ __all__ = [
     "deconvolve_multiview",
     "deskew",
     "devices",
+    "offsets",
     "psf",
     "register_view",
     "shear_of",

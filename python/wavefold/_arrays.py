@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 Array: TypeAlias = Any
 """An array of NumPy, CuPy, PyTorch, JAX or another library with DLPack."""
@@ -26,16 +27,20 @@ def gpu_of(array: Array) -> str | None:
     return f"cuda:{index}" if kind in _DLPACK_CUDA_TYPES else None
 
 
-def lend(array: Array) -> Array:
+def lend(array: Array, kinds: str = "biuf") -> Array:
     """Give an array in a form that the module reads, without a copy where that is possible."""
     if not _is_foreign(array):
         array = np.asarray(array)
-        if array.dtype.kind not in "biuf":
-            raise TypeError(f"a real array is needed, not one of dtype {array.dtype}")
-        dtype = np.float64 if array.itemsize > 8 else array.dtype.newbyteorder("=")
+        if array.dtype.kind not in kinds:
+            wanted = "real or complex" if "c" in kinds else "real"
+            raise TypeError(f"a {wanted} array is needed, not one of dtype {array.dtype}")
+        widest = np.dtype(np.complex128 if array.dtype.kind == "c" else np.float64)
+        dtype = widest if array.itemsize > widest.itemsize else array.dtype.newbyteorder("=")
         return np.require(array, dtype, "A")
     if getattr(array, "requires_grad", False):
         array = array.detach()
+    if hasattr(array, "resolve_conj"):
+        array = array.resolve_conj()
     # The producer makes the default stream wait for the array, and the engine waits for that stream.
     return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if gpu_of(array) else array.__dlpack__()
 
@@ -64,13 +69,20 @@ def host_result_like(model: Array, result: Array) -> Array:
     """Wrap a small result made on the host as the kind of array that ``model`` is, on its device."""
     if not gpu_of(model):
         return like(model, result)
-    on_host = np.asarray(result)
+    values = np.asarray(result)
     if hasattr(model, "new_tensor"):
-        return model.float().new_tensor(on_host)
+        return sys.modules["torch"].from_numpy(values).to(model.device)
     if hasattr(model, "__array_namespace__"):
-        return model.__array_namespace__().asarray(on_host, device=model.device)
+        return model.__array_namespace__().asarray(values, device=model.device)
     with model.device:
-        return sys.modules[type(model).__module__.partition(".")[0]].asarray(on_host)
+        return sys.modules[type(model).__module__.partition(".")[0]].asarray(values)
+
+
+def on_host(array: Array) -> NDArray[Any]:
+    """Give a small array as NumPy's."""
+    if hasattr(array, "detach"):
+        array = array.detach().cpu()
+    return np.asarray(array.get() if gpu_of(array) and hasattr(array, "get") else array)
 
 
 def shape_of(array: Array) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 #include "blocks/resources.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/memory.hpp"
 #include "core/text.hpp"
@@ -52,22 +53,35 @@ std::optional<std::string> Resources::shortfall(const std::vector<Seat>& seats, 
   std::vector<Device> memories = devices();
   memories.push_back(Device::cpu());
   for (const Device device : memories) {
-    double bytes = device.is_cuda() ? 0 : demand.shared_bytes + static_cast<double>(execution_.memory_in_use);
+    double bytes = device.is_cuda() ? 0 : demand.shared_bytes;
     for (const Seat& seat : seats) {
       if (seat.device == device)
         bytes += seat.plans * engine::footprint(device, seat.threads, grid, demand.plan);
       if (!device.is_cuda()) bytes += seat.lanes * demand.lane_bytes;
     }
-    const auto limit =
-        static_cast<double>(device.is_cuda() ? execution_.gpu_memory_limit : execution_.memory_limit);
-    const bool over_limit = limit > 0 && bytes > limit;
-    if (!over_limit && (bytes < kAlwaysFits || bytes <= free_on(device))) continue;
-    // Rounded up, so that the figure works as a limit.
-    return concat("needs ", bytes_text(1.006 * bytes), " of memory on ", device.name(), ", but ",
-                  over_limit ? "the limit is " + bytes_text(limit)
-                             : concat("only ", bytes_text(free_on(device)), " is free"));
+    if (auto lack = shortfall(device, bytes)) return lack;
   }
   return std::nullopt;
+}
+
+double Resources::limit_on(Device device) const {
+  const std::int64_t limit = device.is_cuda() ? execution_.gpu_memory_limit : execution_.memory_limit;
+  return limit > 0 ? static_cast<double>(limit) : INFINITY;
+}
+
+std::optional<std::string> Resources::shortfall(Device device, double bytes) const {
+  if (!device.is_cuda()) bytes += static_cast<double>(execution_.memory_in_use);
+  const bool over_limit = bytes > limit_on(device);
+  if (!over_limit && (bytes < kAlwaysFits || bytes <= free_on(device))) return std::nullopt;
+  // Rounded up, so that the figure works as a limit.
+  return concat("needs ", bytes_text(1.006 * bytes), " of memory on ", device.name(), ", but ",
+                over_limit ? "the limit is " + bytes_text(limit_on(device))
+                           : concat("only ", bytes_text(free_on(device)), " is free"));
+}
+
+double Resources::room_on(Device device) const {
+  return std::min(limit_on(device), free_on(device)) -
+         static_cast<double>(device.is_cuda() ? 0 : execution_.memory_in_use);
 }
 
 }  // namespace wavefold::blocks

@@ -39,6 +39,10 @@ class Resources {
   /// Why the seats cannot have their demand, as in "needs 2 GB of memory on cpu, but the limit is 1 GB".
   [[nodiscard]] std::optional<std::string> shortfall(const std::vector<Seat>& seats, engine::Extent grid,
                                                      const Demand& demand) const;
+  /// The same for `bytes` on one device.
+  [[nodiscard]] std::optional<std::string> shortfall(Device device, double bytes) const;
+  /// The bytes that the job may take on a device.
+  [[nodiscard]] double room_on(Device device) const;
 
   [[nodiscard]] const Execution& execution() const { return execution_; }
   [[nodiscard]] const std::vector<Device>& devices() const { return execution_.workers; }
@@ -46,6 +50,7 @@ class Resources {
 
  private:
   [[nodiscard]] double free_on(Device device) const;
+  [[nodiscard]] double limit_on(Device device) const;
 
   Execution execution_;  ///< With its workers and threads resolved.
   double result_bytes_;

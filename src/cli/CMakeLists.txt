@@ -38,8 +38,10 @@ if(STB_INCLUDE_DIR)
   target_include_directories(wavefold_command SYSTEM PRIVATE ${STB_INCLUDE_DIR})
   target_compile_definitions(wavefold_command PRIVATE WAVEFOLD_WITH_STB)
 endif()
-# These only shuffle options and reports, and compile in half the time.
-set_source_files_properties(arguments.cpp convolve_command.cpp deconvolve_command.cpp deskew_command.cpp job.cpp
-                            multiview_command.cpp psf_command.cpp psf_source.cpp series.cpp skew.cpp view_sets.cpp
+# Only these touch voxels. The others shuffle options and reports, and compile in half the time unoptimised.
+wavefold_compile_by_folder(wavefold_command)
+set_source_files_properties(demo_command.cpp figure.cpp info_commands.cpp output_stack.cpp png.cpp projection.cpp
+                            PROPERTIES UNITY_GROUP voxels)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wavefold_command.dir/Unity/unity_in__cxx.cxx
                             PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS wavefold_command RUNTIME ${destination})

@@ -9,15 +9,15 @@
 namespace wavefold {
 
 std::string_view name_of(DType dtype) {
-  constexpr std::array names{"uint8", "uint16", "uint32",  "uint64",   "int8",    "int16",
-                             "int32", "int64",  "float16", "bfloat16", "float32", "float64"};
+  constexpr std::array names{"uint8", "uint16",  "uint32",   "uint64",  "int8",    "int16",     "int32",
+                             "int64", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"};
   return names.at(static_cast<std::size_t>(dtype));
 }
 
 std::int64_t size_of(DType dtype) {
   std::int64_t size = 0;
-  with_element_type(dtype, [&]<class T>(std::type_identity<T>) { size = sizeof(T); });
-  return size;
+  with_real_type(dtype, [&]<class T>(std::type_identity<T>) { size = sizeof(T); });
+  return is_complex(dtype) ? 2 * size : size;
 }
 
 std::int64_t element_count(const Shape& shape) {

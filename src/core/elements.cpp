@@ -1,6 +1,7 @@
 #include "core/elements.hpp"
 
 #include "core/gpu.hpp"
+#include "core/text.hpp"
 
 namespace wavefold {
 namespace {
@@ -17,6 +18,10 @@ std::pair<std::int64_t, std::int64_t> reach_of(const ArrayView& view) {
 }
 
 }  // namespace
+
+void require_real(DType dtype) {
+  if (is_complex(dtype)) throw ArgumentError(concat("real numbers are needed, not ", name_of(dtype)));
+}
 
 const std::byte* row_start(const ArrayView& view, std::int64_t row) {
   std::int64_t offset = 0;
@@ -37,15 +42,18 @@ void read_row(const ArrayView& view, std::int64_t row, float* out) {
 }
 
 void copy_row(const ArrayView& view, std::int64_t row, std::byte* out) {
-  with_element_type(view.dtype, [&]<class T>(std::type_identity<T>) {
-    const auto* in = reinterpret_cast<const T*>(row_start(view, row));
-    const auto length = view.shape.back();
-    const auto stride = view.strides.back();
-    if (stride == 1) {
-      std::memcpy(out, in, length * sizeof(T));
-    } else {
-      for (std::int64_t x = 0; x < length; ++x) std::memcpy(out + x * sizeof(T), in + x * stride, sizeof(T));
-    }
+  const std::byte* in = row_start(view, row);
+  const auto length = view.shape.back();
+  const auto step = view.strides.back() * size_of(view.dtype);
+  if (view.strides.back() == 1) {
+    std::memcpy(out, in, length * step);
+    return;
+  }
+  with_real_type(view.dtype, [&]<class T>(std::type_identity<T>) {
+    const auto gather = [&](std::size_t bytes) {
+      for (std::int64_t x = 0; x < length; ++x) std::memcpy(out + x * bytes, in + x * step, bytes);
+    };
+    is_complex(view.dtype) ? gather(2 * sizeof(T)) : gather(sizeof(T));
   });
 }
 

@@ -35,9 +35,9 @@ struct BFloat16 {
   WAVEFOLD_INLINE explicit operator float() const { return float_from_bits(std::uint32_t{bits} << 16U); }
 };
 
-/// Calls `action(std::type_identity<T>)` with the type T that `dtype` stands for.
+/// Calls `action(std::type_identity<T>)` with the type T of an element, or of each part of a complex one.
 template <class Action>
-void with_element_type(DType dtype, const Action& action) {
+constexpr void with_real_type(DType dtype, const Action& action) {
   switch (dtype) {
     case DType::uint8: return action(std::type_identity<std::uint8_t>{});
     case DType::uint16: return action(std::type_identity<std::uint16_t>{});
@@ -49,9 +49,20 @@ void with_element_type(DType dtype, const Action& action) {
     case DType::int64: return action(std::type_identity<std::int64_t>{});
     case DType::float16: return action(std::type_identity<Float16>{});
     case DType::bfloat16: return action(std::type_identity<BFloat16>{});
+    case DType::complex64:
     case DType::float32: return action(std::type_identity<float>{});
+    case DType::complex128:
     case DType::float64: return action(std::type_identity<double>{});
   }
+}
+
+void require_real(DType dtype);
+
+/// The same for elements that must be real.
+template <class Action>
+void with_element_type(DType dtype, const Action& action) {
+  require_real(dtype);
+  with_real_type(dtype, action);
 }
 
 /// The start of a row (a line along the last axis); rows are counted in C order.

@@ -3,6 +3,7 @@ include(GoogleTest)
 
 add_executable(wavefold_tests blocks_test.cpp engine_test.cpp io_test.cpp plans_test.cpp)
 wavefold_configure(wavefold_tests)
+wavefold_compile_by_folder(wavefold_tests)
 target_compile_options(wavefold_tests PRIVATE -O1)
 target_link_libraries(wavefold_tests PRIVATE wavefold_io GTest::gtest_main)
 gtest_discover_tests(wavefold_tests DISCOVERY_MODE PRE_TEST)

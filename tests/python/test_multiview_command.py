@@ -70,11 +70,13 @@ def write_project(loader, setups, extra="", times=(0,), name="dataset.xml"):
     Path("psf").mkdir(exist_ok=True)
     tifffile.imwrite("psf/psf.tif", PSF.astype(np.float32))
     Path(name).write_text(
-        f'<?xml version="1.0" encoding="UTF-8"?><SpimData version="0.2"><BasePath type="relative">.</BasePath>'
+        f'<?xml version="1.0" encoding="UTF-8"?><SpimData version="0.2">'
+        f'<BasePath type="relative">.</BasePath>'
         f"<SequenceDescription>{loader}<ViewSetups>{described}"
         f'<Attributes name="angle">{angles}</Attributes>'
         f"</ViewSetups></SequenceDescription><ViewRegistrations>{registrations}</ViewRegistrations>"
-        f'<BoundingBoxes><BoundingBoxDefinition name="specimen"><min>0 0 0</min><max>{f"{SIDE - 1} " * 3}</max>'
+        f'<BoundingBoxes><BoundingBoxDefinition name="specimen">'
+        f'<min>0 0 0</min><max>{f"{SIDE - 1} " * 3}</max>'
         f"</BoundingBoxDefinition></BoundingBoxes>"
         f"<PointSpreadFunctions>{psfs}</PointSpreadFunctions>{extra}</SpimData>",
         encoding="utf-8",

@@ -5,41 +5,10 @@
 //
 //   namespace wavefold::engine::cpu { template void apply_to_strip<kIsa, field::Step>(const void*, Strip&); }
 
-#include "engine/cpu/simd.hpp"
+#include "engine/cpu/pack.hpp"
 
 namespace wavefold::engine::cpu {
 namespace {
-
-struct Pack {
-  Vector lanes;
-
-  WAVEFOLD_INLINE Pack(Vector vector) : lanes(vector) {}
-  WAVEFOLD_INLINE Pack(float all) : lanes(all - Vector{}) {}
-
-  friend WAVEFOLD_INLINE Pack operator+(Pack a, Pack b) { return a.lanes + b.lanes; }
-  friend WAVEFOLD_INLINE Pack operator-(Pack a, Pack b) { return a.lanes - b.lanes; }
-  friend WAVEFOLD_INLINE Pack operator*(Pack a, Pack b) { return a.lanes * b.lanes; }
-  friend WAVEFOLD_INLINE Pack operator/(Pack a, Pack b) { return a.lanes / b.lanes; }
-  friend WAVEFOLD_INLINE Pack max(Pack a, Pack b) { return a.lanes > b.lanes ? a.lanes : b.lanes; }
-  friend WAVEFOLD_INLINE Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
-    return a.lanes < b.lanes ? then.lanes : otherwise.lanes;
-  }
-  friend WAVEFOLD_INLINE Pack sqrt(Pack a) {
-    for (int i = 0; i < kLanes; ++i) a.lanes[i] = __builtin_sqrtf(a.lanes[i]);
-    return a;
-  }
-  /// For positive normal a = 2^e m with m in [sqrt(1/2), sqrt 2): e ln 2 + 2 atanh((m - 1) / (m + 1)).
-  friend WAVEFOLD_INLINE Pack log(Pack a) {
-    constexpr int kRootHalfBits = 0x3F3504F3;
-    const auto bits = __builtin_bit_cast(IntVector, a.lanes);
-    const IntVector exponent = (bits - kRootHalfBits) >> 23;
-    const auto m = __builtin_bit_cast(Vector, bits - exponent * (1 << 23));
-    const Vector t = (m - 1) / (m + 1);
-    const Vector s = t * t;
-    const Vector atanh = t + t * s * (1.0F / 3 + s * (1.0F / 5 + s * (1.0F / 7 + s * (1.0F / 9))));
-    return __builtin_convertvector(exponent, Vector) * std::numbers::ln2_v<float> + 2 * atanh;
-  }
-};
 
 /// What a step sees on the CPU (see "engine/step.hpp"): half a row of a strip.
 struct Site {
@@ -54,11 +23,7 @@ struct Site {
     return volume.data + z * volume.plane_stride + x / kStripWidth * volume.line_stride + x % kStripWidth +
            y * kStripWidth;
   }
-  [[nodiscard]] WAVEFOLD_INLINE Pack columns() const {
-    Vector offsets{};
-    unroll<kLanes>([&](auto i) { offsets[int{i}] = i; });
-    return offsets + static_cast<float>(x);
-  }
+  [[nodiscard]] WAVEFOLD_INLINE Pack columns() const { return lane_numbers() + static_cast<float>(x); }
   [[nodiscard]] WAVEFOLD_INLINE Pack load(VolumeRef volume, int at_z, int at_y) const {
     return *reinterpret_cast<const Vector*>(at(volume, at_z, at_y, x));
   }

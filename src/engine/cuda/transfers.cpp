@@ -112,9 +112,9 @@ class Chunks {
   std::atomic<std::int64_t> next_ = 0;
 };
 
-}  // namespace
-
-void upload(Device device, int threads, VolumeRef target, const ArrayView& source) {
+/// Sends each chunk to `target(lane, rows)` on the GPU, and then calls `sent(lane, rows)`.
+template <class Target, class Sent>
+void send(Device device, int threads, const ArrayView& source, const Target& target, const Sent& sent) {
   Chunks chunks(extent_of(source.shape), source.dtype);
   chunks.run(device, threads, [&](const Lane& lane) {
     for (int turn = 0; const auto rows = chunks.take(); turn = 1 - turn) {
@@ -122,15 +122,31 @@ void upload(Device device, int threads, VolumeRef target, const ArrayView& sourc
       for (std::int64_t row = 0; row < rows->count; ++row) {
         copy_row(source, rows->first + row, lane.chunk(turn) + row * chunks.row_bytes());
       }
-      check(cudaMemcpyAsync(lane.on_device.get(), lane.chunk(turn), rows->count * chunks.row_bytes(),
+      check(cudaMemcpyAsync(target(lane, *rows), lane.chunk(turn), rows->count * chunks.row_bytes(),
                             cudaMemcpyHostToDevice, lane.stream.get()),
             "copy to the GPU");
       lane.mark(turn);
-      const std::int64_t width = rows->corner.x;
-      convert_rows(target, *rows, lane.on_device.get(), source.dtype, {width * rows->corner.y, width, 1},
-                   rows->first * width, lane.stream.get());
+      sent(lane, *rows);
     }
   });
+}
+
+}  // namespace
+
+void upload(Device device, int threads, VolumeRef target, const ArrayView& source) {
+  const auto staging = [](const Lane& lane, const RowRange& /*rows*/) { return lane.on_device.get(); };
+  send(device, threads, source, staging, [&](const Lane& lane, const RowRange& rows) {
+    const std::int64_t width = rows.corner.x;
+    convert_rows(target, rows, lane.on_device.get(), source.dtype, {width * rows.corner.y, width, 1},
+                 rows.first * width, lane.stream.get());
+  });
+}
+
+void upload_bytes(Device device, int threads, void* target, const ArrayView& source) {
+  const auto place = [&](const Lane& /*lane*/, const RowRange& rows) {
+    return static_cast<std::byte*>(target) + rows.first * rows.corner.x * size_of(source.dtype);
+  };
+  send(device, threads, source, place, [](const Lane& /*lane*/, const RowRange& /*rows*/) {});
 }
 
 void download(Device device, int threads, VolumeRef source, const Destination& target) {

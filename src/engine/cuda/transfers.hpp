@@ -12,4 +12,8 @@ namespace wavefold::engine::cuda {
 void upload(Device device, int threads, VolumeRef target, const ArrayView& source);
 void download(Device device, int threads, VolumeRef source, const Destination& target);
 
+/// Copies the elements as they are, in C order, and waits for the end. It runs no kernel, so it goes on
+/// while other kernels fill the GPU.
+void upload_bytes(Device device, int threads, void* target, const ArrayView& source);
+
 }  // namespace wavefold::engine::cuda

@@ -1,0 +1,166 @@
+#pragma once
+
+// Dense offsets: where each window of a reference image reappears in a secondary image.
+// A feature at p in the reference lies at p + gross + offset in the secondary. Units are pixels.
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "wavefold/blocks.hpp"
+#include "wavefold/pair.hpp"
+
+namespace wavefold::offsets {
+
+enum class Estimator : std::uint8_t {
+  refined,  ///< `ampcor`, then Newton steps that remove its bias, with a calibrated covariance.
+  ampcor,   ///< Correlation of oversampled chips, with the classic covariance.
+};
+
+/// How complex samples are treated before they are oversampled.
+enum class Deramp : std::uint8_t {
+  magnitude,  ///< They are replaced by their magnitudes, which biases offsets toward whole pixels.
+  carrier,    ///< Each chip's spectrum is centred.
+  none,
+  tops,  ///< As `carrier`, for a carrier that drifts from row to row.
+};
+
+enum class Axes : std::uint8_t { both, rows, columns };
+enum class Interpolation : std::uint8_t { fft, sinc };
+
+enum class Prefilter : std::uint8_t {
+  none,
+  high_pass,  ///< I - mean(I), over a box.
+  wallis,     ///< That, over the box's standard deviation.
+};
+
+/// An array, on the host or a GPU, or a stream that is read in strips. It has two axes.
+using Raster = std::variant<ArrayView, Source>;
+
+struct Image {
+  Image(Raster of) : samples(std::move(of)) {}
+  Image(const ArrayView& of) : samples(of) {}
+  Image(const Array& of) : samples(ArrayView(of)) {}
+  Image(const Source& of) : samples(of) {}
+
+  Raster samples;                ///< Real or complex.
+  std::optional<double> nodata;  ///< Samples of this value, which may be NaN, are left out.
+  std::optional<Raster> mask;    ///< So are those where this is 0.
+};
+
+/// Where the windows lie. With m = max(margin, |constant gross offset|), the first corner is m + search and
+/// there are (size - 2 m - 2 search - window) / skip windows, unless these are given.
+struct Grid {
+  Pair skip{64, 64};
+  int margin = 0;
+  RowCol<std::optional<int>> start{};
+  RowCol<std::optional<int>> count{};
+  /// In place of the regular grid: corner + window / 2 of each window. They form one column, unless `count`
+  /// arranges them in rows.
+  std::vector<Pair> centers{};
+};
+
+struct Options {
+  Pair window{64, 64};
+  Pair search{20, 20};  ///< Half the range.
+  Grid grid{};
+  Pair gross_offset{};
+  std::vector<Pair> gross_offsets{};  ///< One for each window, row by row, added to `gross_offset`.
+  Estimator estimator = Estimator::refined;
+  Deramp deramp = Deramp::carrier;
+  Axes deramp_axes = Axes::both;
+  int raw_oversampling = 2;
+  int zoom = 4;  ///< Half the range that is searched again, oversampled.
+  int surface_oversampling = 32;
+  Interpolation interpolation = Interpolation::fft;
+  int snr_box = 21;
+  Prefilter prefilter = Prefilter::none;
+  int prefilter_width = 11;  ///< Odd.
+  /// Half the range of a sparse first pass that finds each window's gross offset.
+  std::optional<Pair> coarse_search{};
+  /// Windows that fail, or that are outliers, are tried again at twice the size, up to this.
+  int max_window = 0;
+};
+
+/// In square pixels. The default stands for "unknown".
+struct Covariance {
+  float rows = 99;
+  float columns = 99;
+  float cross = 0;
+};
+
+enum class Status : std::uint8_t {
+  invalid,  ///< The window is flat, not finite, masked or outside an image, or it has no match.
+  matched,
+  at_border,  ///< The peak lies on the edge of the search range, so the offset is unreliable.
+};
+
+using Offset = RowCol<float>;
+inline constexpr Offset kNoOffset{std::numeric_limits<float>::quiet_NaN(),
+                                  std::numeric_limits<float>::quiet_NaN()};
+
+struct Estimate {
+  Offset offset = kNoOffset;  ///< Without the gross offset.
+  Covariance covariance{};
+  float snr = 0;
+  float peak = 0;  ///< The correlation at the oversampled peak.
+  Status status = Status::invalid;
+};
+
+struct Match {
+  Pair corner{};  ///< In the reference.
+  Pair window{};
+  Pair gross{};
+  Estimate estimate{};
+
+  [[nodiscard]] constexpr Pair center() const { return corner + window / 2; }
+  /// The whole displacement.
+  [[nodiscard]] constexpr Offset total() const { return gross.as<float>() + estimate.offset; }
+};
+
+struct Field {
+  Pair shape{};
+  std::vector<Match> matches{};  ///< Row by row.
+  Estimator estimator = Estimator::refined;
+  std::vector<Device> workers{};
+
+  [[nodiscard]] std::vector<Offset> totals() const;
+};
+
+/// The windows that `dense` would match in a reference of this shape. Throws if there are none.
+Field lay_out(const Shape& reference, const Options& options);
+
+/// `progress` counts windows. `Execution::block` does not apply.
+Field dense(const Image& reference, const Image& secondary, const Options& options = {},
+            const Execution& execution = {}, const ProgressCallback& progress = {});
+
+/// For correlation surfaces of shape (count, rows, columns): each one's squared peak over the mean square of
+/// the other values in a box around it.
+std::vector<float> snr(const ArrayView& surfaces, int box = 21, const Execution& execution = {});
+
+/// The classic covariance of each surface's peak, for a template of `template_size` pixels.
+std::vector<Covariance> covariance(const ArrayView& surfaces, std::int64_t template_size,
+                                   const Execution& execution = {});
+
+/// The normalised-median test (Westerweel and Scarano, 2005). With m the median of a cell's neighbours and r
+/// their median distance from it, u is an outlier if |u - m| / (r + noise) > threshold on either axis.
+struct OutlierOptions {
+  double threshold = 2;
+  double noise = 0.1;
+  int radius = 1;
+  bool fill = false;  ///< Replaces outliers by the median of their neighbours.
+};
+
+enum class Verdict : std::uint8_t { kept, rejected, filled };
+
+struct Filtered {
+  std::vector<Offset> offsets;  ///< NaN where they were missing, or are rejected.
+  std::vector<Verdict> verdicts;
+};
+
+/// A cell with fewer than three neighbours that have offsets is kept.
+Filtered reject_outliers(const std::vector<Offset>& offsets, Pair shape, const OutlierOptions& options = {});
+
+}  // namespace wavefold::offsets

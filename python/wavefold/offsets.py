@@ -1,0 +1,240 @@
+"""Dense offsets: where each window of one image reappears in another.
+
+Pairs are (row, column), in pixels. A feature at p in the reference lies at p + offset in the secondary.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._arrays import Array, host_result_like, lend, on_host, shape_of
+from ._execution import Devices, Progress, Sizes, execution, sizes
+
+__all__ = ["Field", "Filtered", "covariance", "dense", "reject_outliers", "snr"]
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """The result of :func:`dense`. Every array starts with the grid's axes."""
+
+    offsets: Array
+    """The whole displacement, the gross offset included. It is NaN where a window is not valid."""
+    gross: Array
+    snr: Array
+    """The squared peak of the coarse correlation over the mean square around it; 0 if not valid."""
+    covariance: Array
+    """A 2x2 matrix in square pixels. It is 99 times the identity where it is unknown."""
+    peak: Array
+    """The correlation at the oversampled peak."""
+    valid: Array
+    """False for a window that is flat, not finite, masked or outside an image, or that has no match."""
+    at_border: Array
+    """The peak lies on the edge of the search range, so the offset is unreliable."""
+    corners: Array
+    centers: Array
+    window: Array
+    """The size that was used."""
+    estimator: str
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    """The result of :func:`reject_outliers`."""
+
+    offsets: Array
+    """Outliers are NaN, or filled."""
+    outliers: Array
+    filled: Array
+
+
+def _pair(given: Sizes, name: str) -> tuple[int, int]:
+    values = sizes(given)
+    if len(values) not in (1, 2) or max(map(abs, values)) >= 2**31:
+        raise ValueError(f"{name} must be a size or a pair of sizes, not {given}")
+    return values[0], values[-1]
+
+
+def _whole_pairs(given: ArrayLike, name: str) -> NDArray[np.int32]:
+    values = on_host(given)
+    if values.shape[-1:] != (2,) or values.size == 0:
+        raise ValueError(f"{name} must be (row, column) pairs, but its shape is {values.shape}")
+    if not (np.all(abs(values) < 2**31) and np.all(values % 1 == 0)):
+        raise ValueError(f"{name} must be whole numbers of pixels")
+    return np.ascontiguousarray(values, np.int32)
+
+
+def dense(
+    reference: Array,
+    secondary: Array,
+    *,
+    window: Sizes = 64,
+    search: Sizes = 20,
+    skip: Sizes = 64,
+    gross_offset: ArrayLike = (0, 0),
+    deramp: Literal["magnitude", "carrier", "none", "tops"] = "carrier",
+    estimator: Literal["refined", "ampcor"] = "refined",
+    nodata: float | None = None,
+    reference_mask: Array | None = None,
+    secondary_mask: Array | None = None,
+    margin: int = 0,
+    start: Sizes | None = None,
+    count: Sizes | None = None,
+    centers: ArrayLike | None = None,
+    coarse_search: Sizes | None = None,
+    max_window: int | None = None,
+    prefilter: Literal["none", "high_pass", "wallis"] | None = None,
+    prefilter_width: int = 11,
+    deramp_axes: Literal["both", "rows", "columns"] = "both",
+    raw_oversampling: int = 2,
+    zoom: int = 4,
+    surface_oversampling: int = 32,
+    interpolation: Literal["fft", "sinc"] = "fft",
+    snr_box: int = 21,
+    device: Devices = "auto",
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    gpu_memory_limit: int | None = None,
+    progress: Progress | None = None,
+) -> Field:
+    """Match a grid of windows of the reference in the secondary, to a fraction of a pixel.
+
+    Args:
+        reference: A real or complex image.
+        secondary: Another, of any size and scale.
+        window: The windows' size: one number, or (rows, columns), as for the other sizes.
+        search: Half the range of offsets that is tried, around the gross offset.
+        skip: The step between windows.
+        gross_offset: Whole pixels: one pair, or an array with a pair for each window.
+        deramp: For complex images. "carrier" centres each chip's spectrum, "tops" also follows a carrier
+            that drifts along the rows, and "magnitude" drops the phase, which biases the offsets.
+        estimator: "refined" is unbiased and has a calibrated covariance. "ampcor" is ISCE's.
+        nodata: Samples of this value, which may be NaN, are left out.
+        reference_mask: Samples are left out where it is 0 or False.
+        secondary_mask: The same for the secondary.
+        margin: Keeps the grid this far from the edges.
+        start: The first window's corner.
+        count: The number of windows.
+        centers: In place of the grid: an array of (row, column) pairs, whose other axes the results get.
+        coarse_search: Half the range of a sparse first pass that finds each window's gross offset.
+        max_window: Failures and outliers are tried again at twice the size, up to this.
+        prefilter: Removes the local mean, and for "wallis" divides by the local standard deviation.
+        prefilter_width: Of the box that "local" means; odd.
+        deramp_axes: The axes that are deramped.
+        raw_oversampling: Of the chips.
+        zoom: Half the range that is searched again, oversampled.
+        surface_oversampling: Of that correlation surface.
+        interpolation: How it is oversampled.
+        snr_box: The lags around the peak that count as noise.
+        device: "cpu", "cuda", "cuda:N", or "auto": the reference's GPU, else any GPU, else the CPU.
+            A list of them shares the work.
+        threads: By default every usable core.
+        memory_limit: Bytes of host memory besides the arrays and the result; by default what is free.
+        gpu_memory_limit: Bytes on each GPU; by default what is free.
+        progress: Called as ``progress(done, total)`` in windows. An exception cancels the job.
+    """
+    no_pairs = np.empty((0, 2), np.int32)
+    gross = _whole_pairs(gross_offset, "gross_offset")
+    points = no_pairs if centers is None else _whole_pairs(centers, "centers")
+    if centers is not None and (start is not None or count is not None):
+        raise ValueError("centers take the place of start and count")
+    options = _core.OffsetOptions(
+        window=_pair(window, "window"),
+        search=_pair(search, "search"),
+        skip=_pair(skip, "skip"),
+        margin=margin,
+        start=None if start is None else _pair(start, "start"),
+        count=points.shape[:2] if points.ndim == 3 else None if count is None else _pair(count, "count"),
+        centers=points.reshape(-1, 2),
+        gross_offset=gross.tolist() if gross.ndim == 1 else (0, 0),
+        gross_offsets=no_pairs if gross.ndim == 1 else gross.reshape(-1, 2),
+        estimator=estimator,
+        deramp=deramp,
+        deramp_axes=deramp_axes,
+        raw_oversampling=raw_oversampling,
+        zoom=zoom,
+        surface_oversampling=surface_oversampling,
+        interpolation=interpolation,
+        snr_box=snr_box,
+        prefilter=prefilter or "none",
+        prefilter_width=prefilter_width,
+        coarse_search=None if coarse_search is None else _pair(coarse_search, "coarse_search"),
+        max_window=max_window or 0,
+    )
+    if gross.ndim > 2 and centers is None and gross.shape[:-1] != (grid := options.grid_shape(shape_of(reference))):
+        raise ValueError(f"gross_offset has the shape {gross.shape}, but the grid needs {(*grid, 2)}")
+
+    def parts(image: Array, mask: Array | None) -> tuple[Any, float | None, Any]:
+        missing = None if nodata is None else float(nodata)
+        return lend(image, kinds="biufc"), missing, None if mask is None else lend(mask)
+
+    shape, tables = _core.dense_offsets(
+        parts(reference, reference_mask),
+        parts(secondary, secondary_mask),
+        options,
+        execution(device, threads, memory_limit, gpu_memory_limit),
+        progress,
+    )
+    axes = shape if centers is None else points.shape[:-1]
+    trailing: dict[int, tuple[int, ...]] = {1: (), 2: (2,), 4: (2, 2)}
+    arrays = {
+        name: host_result_like(reference, table.reshape((*axes, *trailing[table.shape[1]])))
+        for name, table in tables.items()
+    }
+    return Field(**arrays, estimator=estimator)
+
+
+def _stacked(surfaces: Array) -> tuple[Any, tuple[int, ...]]:
+    """Give the surfaces with one leading axis, and the leading axes that they had."""
+    shape = shape_of(surfaces)
+    if len(shape) < 2:
+        raise ValueError(f"surfaces need at least two axes, but their shape is {shape}")
+    array = surfaces if hasattr(surfaces, "reshape") else np.asarray(surfaces)
+    return lend(array.reshape((math.prod(shape[:-2]), *shape[-2:]))), shape[:-2]
+
+
+def snr(surfaces: Array, *, box: int = 21, device: str = "auto", threads: int | None = None) -> Array:
+    """Give each surface's squared peak over the mean square of the other values in a box around it.
+
+    The last two axes are the lags. A surface that is not finite gives 0.
+    """
+    stack, axes = _stacked(surfaces)
+    return host_result_like(surfaces, _core.surface_snr(stack, box, execution(device, threads)).reshape(axes))
+
+
+def covariance(surfaces: Array, template_size: Sizes, *, device: str = "auto", threads: int | None = None) -> Array:
+    """Give the classic 2x2 covariance of each surface's peak, in square pixels.
+
+    The last two axes are the lags. ``template_size`` is the template's number of pixels, or its shape.
+    A peak on the border or without curvature gives 99 times the identity.
+    """
+    stack, axes = _stacked(surfaces)
+    table = _core.surface_covariance(stack, math.prod(sizes(template_size)), execution(device, threads))
+    return host_result_like(surfaces, table.reshape((*axes, 2, 2)))
+
+
+def reject_outliers(
+    offsets: Field | Array, *, threshold: float = 2, noise: float = 0.1, radius: int = 1, fill: bool = False
+) -> Filtered:
+    """Apply the normalised-median test (Westerweel and Scarano, 2005). The input is not changed.
+
+    With m the median of a cell's neighbours and r their median distance from it, u is an outlier if
+    ``|u - m| / (r + noise) > threshold`` on either axis. A cell with fewer than three neighbours is kept.
+
+    Args:
+        offsets: A field, or an array of shape (rows, columns, 2) with NaN where there is no offset.
+        threshold: See above.
+        noise: In pixels.
+        radius: The neighbours are a square of ``2 * radius + 1`` cells.
+        fill: Replaces outliers by the median of their neighbours. Cells that had no offset stay NaN.
+    """
+    given = offsets.offsets if isinstance(offsets, Field) else offsets
+    values = np.ascontiguousarray(on_host(given), np.float32)
+    if values.ndim != 3 or values.shape[2] != 2:
+        raise ValueError(f"offsets must have the shape (rows, columns, 2), not {values.shape}")
+    kept, flags = _core.reject_outliers(values.reshape(-1, 2), values.shape[:2], threshold, noise, radius, fill)
+    outliers, filled = flags.T.reshape(2, *values.shape[:2]).copy()
+    return Filtered(*(host_result_like(given, one) for one in (kept.reshape(values.shape), outliers, filled)))

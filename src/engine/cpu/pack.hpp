@@ -1,0 +1,56 @@
+#pragma once
+
+// The values that steps and programs compute with on the CPU.
+
+#include "engine/cpu/simd.hpp"
+
+namespace wavefold::engine::cpu {
+namespace {
+
+struct Pack {
+  Vector lanes;
+
+  Pack() = default;
+  WAVEFOLD_INLINE Pack(Vector vector) : lanes(vector) {}
+  WAVEFOLD_INLINE Pack(float all) : lanes(all - Vector{}) {}
+
+  friend WAVEFOLD_INLINE Pack operator+(Pack a, Pack b) { return a.lanes + b.lanes; }
+  friend WAVEFOLD_INLINE Pack operator-(Pack a, Pack b) { return a.lanes - b.lanes; }
+  friend WAVEFOLD_INLINE Pack operator*(Pack a, Pack b) { return a.lanes * b.lanes; }
+  friend WAVEFOLD_INLINE Pack operator/(Pack a, Pack b) { return a.lanes / b.lanes; }
+  friend WAVEFOLD_INLINE Pack max(Pack a, Pack b) { return a.lanes > b.lanes ? a.lanes : b.lanes; }
+  friend WAVEFOLD_INLINE Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
+    return a.lanes < b.lanes ? then.lanes : otherwise.lanes;
+  }
+  friend WAVEFOLD_INLINE Pack if_finite(Pack a, Pack then, Pack otherwise) {
+    return a.lanes * 0.0F == 0.0F ? then.lanes : otherwise.lanes;
+  }
+  friend WAVEFOLD_INLINE Pack if_nan(Pack a, Pack then, Pack otherwise) {
+    return a.lanes <= __builtin_inff() ? otherwise.lanes : then.lanes;
+  }
+  friend WAVEFOLD_INLINE Pack sqrt(Pack a) {
+    Vector roots{};
+    unroll<kLanes>([&](auto i) { roots[int{i}] = __builtin_sqrtf(a.lanes[int{i}]); });
+    return roots;
+  }
+  /// For positive normal a = 2^e m with m in [sqrt(1/2), sqrt 2): e ln 2 + 2 atanh((m - 1) / (m + 1)).
+  friend WAVEFOLD_INLINE Pack log(Pack a) {
+    constexpr int kRootHalfBits = 0x3F3504F3;
+    const auto bits = __builtin_bit_cast(IntVector, a.lanes);
+    const IntVector exponent = (bits - kRootHalfBits) >> 23;
+    const auto m = __builtin_bit_cast(Vector, bits - exponent * (1 << 23));
+    const Vector t = (m - 1) / (m + 1);
+    const Vector s = t * t;
+    const Vector atanh = t + t * s * (1.0F / 3 + s * (1.0F / 5 + s * (1.0F / 7 + s * (1.0F / 9))));
+    return __builtin_convertvector(exponent, Vector) * std::numbers::ln2_v<float> + 2 * atanh;
+  }
+};
+
+WAVEFOLD_INLINE Vector lane_numbers() {
+  Vector numbers{};
+  unroll<kLanes>([&](auto i) { numbers[int{i}] = i; });
+  return numbers;
+}
+
+}  // namespace
+}  // namespace wavefold::engine::cpu

@@ -1,0 +1,140 @@
+#pragma once
+
+// Builds programs (see "engine/team.hpp") into kernels. A field's programs.cu includes this and says
+// WAVEFOLD_COMPILE_PROGRAM(name) for each.
+
+#include <cuda_pipeline_primitives.h>
+
+#include "engine/cuda/team_fft.cuh"
+#include "engine/team_queue.hpp"
+
+namespace wavefold::engine::cuda {
+
+struct TeamSite : SiteBase<TeamSite, float> {
+  float* sums;
+
+  WAVEFOLD_INLINE TeamSite(int row, int column, float* totals) : SiteBase(row, column), sums(totals) {}
+  WAVEFOLD_INLINE float columns() const { return static_cast<float>(x); }
+  WAVEFOLD_INLINE float load(Plane plane, int row) const { return plane(row, x); }
+  WAVEFOLD_INLINE void store(Plane plane, int row, float value) const { plane(row, x) = value; }
+  WAVEFOLD_INLINE void add(int slot, float value) const { sums[slot] += value; }
+};
+
+template <bool Shared>
+class Team {
+ public:
+  __device__ explicit Team(const TeamMemory& memory) : memory_(memory) {}
+
+  __device__ Plane operator[](Slot slot) const {
+    extern __shared__ float shared_planes[];
+    return {(Shared ? shared_planes : global() + memory_.near_at) + slot.offset, slot.pitch};
+  }
+  __device__ Plane operator[](FarSlot slot) const { return {global() + slot.offset, slot.pitch}; }
+  __device__ ComplexPlane operator[](ComplexSlot slot) const { return {(*this)[slot.re], (*this)[slot.im]}; }
+  __device__ const TeamLine& operator[](LineSlot slot) const { return *memory_.lines[slot.index]; }
+  __device__ static bool leads() { return threadIdx.x == 0; }
+
+  template <class Body>
+  __device__ __forceinline__ void each(Pair size, const Body& body) const {
+    share_out(size, [&](int y, int x) { body(TeamSite(y, x, nullptr)); });
+    __syncthreads();
+  }
+
+  template <int Count, class Body>
+  __device__ __forceinline__ std::array<float, Count> sum(Pair size, const Body& body) const {
+    std::array<float, Count> sums{};
+    share_out(size, [&](int y, int x) { body(TeamSite(y, x, sums.data())); });
+    return reduce(sums, {}, [](std::array<float, Count>& own, int distance) {
+      unroll<Count>([&](auto slot) { own[slot] += __shfl_xor_sync(kWholeWarp, own[slot], distance); });
+    });
+  }
+
+  template <class Body>
+  __device__ __forceinline__ void each_index(int count, const Body& body) const {
+    for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) body(i);
+    __syncthreads();
+  }
+
+  __device__ __forceinline__ void fetch(Plane to, Plane from, Pair size) const {
+    if constexpr (Shared) {
+      share_out(size, [&](int y, int x) { __pipeline_memcpy_async(&to(y, x), &from(y, x), sizeof(float)); });
+      __pipeline_commit();
+      __pipeline_wait_prior(0);
+    } else {
+      share_out(size, [&](int y, int x) { to(y, x) = from(y, x); });
+    }
+    __syncthreads();
+  }
+
+  __device__ __forceinline__ Largest argmax(Plane plane, Pair size) const {
+    struct Entry {
+      float value;
+      int index;
+    };
+    const Entry nothing{.value = -INFINITY, .index = 0};
+    Entry best = nothing;
+    share_out(size, [&](int y, int x) {
+      if (plane(y, x) > best.value) best = {.value = plane(y, x), .index = y * size.col + x};
+    });
+    best = reduce(best, nothing, [](Entry& own, int distance) {
+      const Entry other{.value = __shfl_xor_sync(kWholeWarp, own.value, distance),
+                        .index = __shfl_xor_sync(kWholeWarp, own.index, distance)};
+      if (other.value > own.value || (other.value == own.value && other.index < own.index)) own = other;
+    });
+    return {.value = best.value, .at = {best.index / size.col, best.index % size.col}};
+  }
+
+  __device__ __forceinline__ void transform(const Transform& pass) const {
+    run_transform<Shared>(pass, (*this)[pass.line],
+                          reinterpret_cast<Complex<float>*>(global() + memory_.scratch_at));
+  }
+
+ private:
+  static constexpr unsigned kWarp = 32;
+  static constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+
+  __device__ float* global() const { return memory_.global + blockIdx.x * memory_.floats; }
+
+  /// Gives every thread the same bits. `merge(own, distance)` takes in the value of the lane at `distance`.
+  template <class T, class Merge>
+  __device__ __forceinline__ static T reduce(T own, T neutral, const Merge& merge) {
+    static_assert(sizeof(T) <= sizeof(Partial));
+    const auto across_warp = [&] { unroll<5>([&](auto bit) { merge(own, 1 << bit); }); };
+    T* of_warps = reinterpret_cast<T*>(partials());
+    const unsigned lane = threadIdx.x % kWarp;
+    across_warp();
+    if (lane == 0) of_warps[threadIdx.x / kWarp] = own;
+    __syncthreads();
+    own = lane < blockDim.x / kWarp ? of_warps[lane] : neutral;
+    __syncthreads();
+    across_warp();
+    return own;
+  }
+
+  using Partial = float[6];
+  __device__ static Partial* partials() {
+    __shared__ Partial of_warps[kTeamThreads / kWarp];
+    return of_warps;
+  }
+
+  const TeamMemory& memory_;
+};
+
+template <class Program, bool Shared>
+__global__ void __launch_bounds__(kTeamThreads, 1)
+    run_teams(const __grid_constant__ Program program, const __grid_constant__ TeamMemory memory, int count) {
+  for (int index = static_cast<int>(blockIdx.x); index < count; index += static_cast<int>(gridDim.x)) {
+    program.run(Team<Shared>(memory), index);
+    __syncthreads();
+  }
+}
+
+template <class Program>
+const void* program_kernel(bool shared) {
+  return reinterpret_cast<const void*>(shared ? run_teams<Program, true> : run_teams<Program, false>);
+}
+
+}  // namespace wavefold::engine::cuda
+
+#define WAVEFOLD_COMPILE_PROGRAM(Program) \
+  template const void* wavefold::engine::cuda::program_kernel<Program>(bool)

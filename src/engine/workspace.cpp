@@ -1,0 +1,41 @@
+#include "engine/workspace.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "core/text.hpp"
+
+namespace wavefold::engine {
+
+Slot Workspace::place(Pair size, std::int64_t& next) const {
+  // An odd pitch spreads a column over a GPU's banks, and an odd number of vectors over the CPU's cache sets.
+  const int pitch = on_gpu_ ? size.col | 1 : round_up(size.col, kPlaneSlack) | kPlaneSlack;
+  const std::int64_t offset = next;
+  next += std::int64_t{pitch} * size.row;
+  if (next > INT_MAX) throw MemoryError(concat("a plane of ", size.row, "x", size.col, " is too large"));
+  return {.offset = static_cast<int>(offset), .pitch = pitch};
+}
+
+Slot Workspace::near(Pair size) {
+  const Slot slot = place(size, next_near_);
+  near_floats_ = std::max(near_floats_, next_near_);
+  return slot;
+}
+
+FarSlot Workspace::far(Pair size) {
+  const auto [offset, pitch] = place(size, far_floats_);
+  return {.offset = offset, .pitch = pitch};
+}
+
+LineSlot Workspace::line(int length, int count) {
+  require(lengths_.size() < LineSlot::kMost, "a program has at most ", LineSlot::kMost, " transforms");
+  largest_transform_ = std::max(largest_transform_, std::int64_t{length} * count);
+  lengths_.push_back(length);
+  return {.index = static_cast<int>(lengths_.size()) - 1};
+}
+
+double Workspace::bytes() const {
+  return static_cast<double>(sizeof(float) * (near_floats_ + far_floats_ + 2 * largest_transform_));
+}
+
+}  // namespace wavefold::engine

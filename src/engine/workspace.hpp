@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/team.hpp"
+#include "wavefold/device.hpp"
+
+namespace wavefold::engine {
+
+/// Lays out the planes and transforms that each team of a program has to itself.
+class Workspace {
+ public:
+  explicit Workspace(Device device) : on_gpu_(device.is_cuda()) {}
+
+  Slot near(Pair size);
+  ComplexSlot near_complex(Pair size) { return {near(size), near(size)}; }
+  FarSlot far(Pair size);
+  /// For up to `count` transforms of `length` at a time.
+  LineSlot line(int length, int count);
+
+  /// Near planes laid out after `rewind(mark)` share the memory of those since `mark()`.
+  [[nodiscard]] std::int64_t mark() const { return next_near_; }
+  void rewind(std::int64_t mark) { next_near_ = mark; }
+
+  [[nodiscard]] std::int64_t near_floats() const { return near_floats_; }
+  [[nodiscard]] std::int64_t far_floats() const { return far_floats_; }
+  [[nodiscard]] const std::vector<int>& lengths() const { return lengths_; }
+  /// The most complex values in one call of `transform`.
+  [[nodiscard]] std::int64_t largest_transform() const { return largest_transform_; }
+  /// An upper bound on what one team takes.
+  [[nodiscard]] double bytes() const;
+
+ private:
+  Slot place(Pair size, std::int64_t& next) const;
+
+  bool on_gpu_;
+  std::int64_t next_near_ = 0;
+  std::int64_t near_floats_ = 0;
+  std::int64_t far_floats_ = 0;
+  std::int64_t largest_transform_ = 0;
+  std::vector<int> lengths_;
+};
+
+}  // namespace wavefold::engine

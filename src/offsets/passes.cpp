@@ -1,0 +1,112 @@
+#include "offsets/passes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "offsets/names.hpp"
+#include "offsets/outliers.hpp"
+
+namespace wavefold::offsets {
+namespace {
+
+/// Without the offsets that are unreliable or outliers.
+std::vector<Offset> trusted_offsets(const Field& field, double noise) {
+  std::vector<Offset> offsets = field.totals();
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    if (field.matches[i].estimate.status != Status::matched) offsets[i] = kNoOffset;
+  }
+  return reject_outliers(offsets, field.shape, {.noise = noise}).offsets;
+}
+
+/// Corners spread evenly from `first` to `last`.
+struct Lattice {
+  int first;
+  int last;
+  int count;
+
+  Lattice(int from, int to, int spacing) : first(from), last(to), count(ceil_div(to - from, spacing) + 1) {}
+
+  [[nodiscard]] int corner(int i) const {
+    return first + static_cast<int>(std::int64_t{last - first} * i / std::max(count - 1, 1));
+  }
+
+  struct Between {
+    int before;
+    int after;
+    float share;
+  };
+  [[nodiscard]] Between around(int position) const {
+    const double index =
+        (std::clamp(position, first, last) - first) * (count - 1.0) / std::max(last - first, 1);
+    const auto before = static_cast<int>(index);
+    return {before, std::min(before + 1, count - 1), static_cast<float>(index - before)};
+  }
+};
+
+}  // namespace
+
+void find_gross_offsets(const Scene& scene, const Options& options, const blocks::Resources& resources,
+                        Field& field, const ProgressCallback& progress) {
+  Options wide = options;
+  wide.search = options.coarse_search.value_or(options.search);
+  const Pair gross = options.gross_offset;
+  const Pair lowest = max(wide.search - gross, {});
+  const Pair highest =
+      min(size_of(scene.reference), size_of(scene.secondary) - gross - wide.search) - options.window;
+  require(max(lowest, highest) == highest, "no window of ", pair_text(options.window),
+          " with a coarse_search of ", pair_text(wide.search), " fits in images of ",
+          pair_text(size_of(scene.reference)), " and ", pair_text(size_of(scene.secondary)));
+  Pair first = highest;
+  Pair last = lowest;
+  for (const Match& match : field.matches) {
+    first = min(first, max(match.corner, lowest));
+    last = max(last, min(match.corner, highest));
+  }
+  const Pair spacing = max(options.window, options.grid.skip);
+  const Lattice rows(first.row, last.row, spacing.row);
+  const Lattice columns(first.col, last.col, spacing.col);
+  Field sparse{.shape = {rows.count, columns.count}};
+  for (int i = 0; i < rows.count * columns.count; ++i) {
+    sparse.matches.push_back(
+        {.corner = {rows.corner(i / columns.count), columns.corner(i % columns.count)}, .gross = gross});
+  }
+  match_windows(scene, wide, Depth::whole_pixels, resources, sparse.matches, progress);
+
+  std::vector<Offset> guesses = trusted_offsets(sparse, 1);  // the noise of whole pixels
+  fill_gaps(guesses, sparse.shape, 1, [](int /*index*/) { return true; });
+  if (std::isnan(guesses.front().row))
+    return warn(resources.execution().warning, "the coarse search found no match");
+  for (Match& match : field.matches) {
+    const Lattice::Between y = rows.around(match.corner.row);
+    const Lattice::Between x = columns.around(match.corner.col);
+    const auto in_row = [&](int row) {
+      return guesses[row * columns.count + x.before] * (1 - x.share) +
+             guesses[row * columns.count + x.after] * x.share;
+    };
+    const Offset guess = in_row(y.before) * (1 - y.share) + in_row(y.after) * y.share;
+    match.gross = {static_cast<int>(std::lround(guess.row)), static_cast<int>(std::lround(guess.col))};
+  }
+}
+
+void retry_larger(const Scene& scene, const Options& options, const blocks::Resources& resources,
+                  Field& field, const ProgressCallback& progress) {
+  Options larger = options;
+  while (2 * std::max(larger.window.row, larger.window.col) <= options.max_window) {
+    larger.window = larger.window * 2;
+    const std::vector<Offset> trusted = trusted_offsets(field, OutlierOptions{}.noise);
+    std::vector<Match*> failed;
+    std::vector<Match> retries;
+    for (std::size_t i = 0; i < trusted.size(); ++i) {
+      if (!std::isnan(trusted[i].row)) continue;
+      const Match& match = *failed.emplace_back(&field.matches[i]);
+      retries.push_back(
+          {.corner = match.center() - larger.window / 2, .window = larger.window, .gross = match.gross});
+    }
+    match_windows(scene, larger, Depth::full, resources, retries, progress);
+    for (std::size_t i = 0; i < retries.size(); ++i) {
+      if (retries[i].estimate.status == Status::matched) *failed[i] = retries[i];
+    }
+  }
+}
+
+}  // namespace wavefold::offsets

@@ -1,0 +1,2 @@
+#include "offsets/programs.hpp"
+#include "engine/cpu/compile_programs.hpp"

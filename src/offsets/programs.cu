@@ -1,0 +1,2 @@
+#include "engine/cuda/compile_programs.cuh"
+#include "offsets/programs.hpp"

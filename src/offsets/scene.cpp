@@ -1,0 +1,163 @@
+#include "offsets/scene.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/memory.hpp"
+#include "offsets/matcher.hpp"
+#include "offsets/names.hpp"
+
+namespace wavefold::offsets {
+namespace {
+
+/// Windows that lie together, and what is read for them.
+struct Strip {
+  std::span<int> windows;
+  Region reference;
+  Region secondary;
+};
+
+/// Halves a list of windows until each part is within the bounds, across rows as long as that wastes little.
+class Cutter {
+ public:
+  Cutter(const Scene& scene, const Options& options, std::span<const Match> matches)
+      : scene_(scene),
+        options_(options),
+        matches_(matches),
+        rim_(Refine::kPad + (options.prefilter == Prefilter::none ? 0 : options.prefilter_width / 2)) {}
+
+  /// Windows that leave an image stay invalid.
+  [[nodiscard]] bool is_inside(const Match& match) const {
+    const auto holds = [](const Image& image, Pair corner, Pair size) {
+      return min(corner, {}) == Pair{} && max(corner + size, size_of(image)) == size_of(image);
+    };
+    return holds(scene_.reference, match.corner, options_.window) &&
+           holds(scene_.secondary, match.corner + match.gross - options_.search, area());
+  }
+
+  [[nodiscard]] double bytes_for_one() const {
+    return bytes_of(
+        {.windows = {}, .reference = {{}, options_.window + 2 * rim_}, .secondary = {{}, area() + 2 * rim_}});
+  }
+
+  void cut(std::span<int> windows, double most_bytes, std::vector<Strip>& strips) const {
+    constexpr std::size_t kMostWindows = 4096;
+    Region corners{matches_[windows[0]].corner, matches_[windows[0]].corner};
+    Region moved{corners.first + matches_[windows[0]].gross, corners.first + matches_[windows[0]].gross};
+    for (const int index : windows) {
+      const Match& match = matches_[index];
+      corners = {min(corners.first, match.corner), max(corners.end, match.corner)};
+      moved = {min(moved.first, match.corner + match.gross), max(moved.end, match.corner + match.gross)};
+    }
+    const auto with_rim = [&](const Image& image, Pair first, Pair end) {
+      return Region{max(first - rim_, {}), min(end + rim_, size_of(image))};
+    };
+    const Strip strip{.windows = windows,
+                      .reference = with_rim(scene_.reference, corners.first, corners.end + options_.window),
+                      .secondary = with_rim(scene_.secondary, moved.first - options_.search,
+                                            moved.end - options_.search + area())};
+    if (windows.size() == 1 || (windows.size() <= kMostWindows && bytes_of(strip) <= most_bytes))
+      return strips.push_back(strip);
+
+    const Pair spread = corners.size();
+    const bool by_row = spread.row > std::min(spread.col, 4 * area().row);
+    const Pair middle = corners.first + spread / 2;
+    const auto later = std::ranges::partition(windows, [&](int index) {
+      return by_row ? matches_[index].corner.row <= middle.row : matches_[index].corner.col <= middle.col;
+    });
+    const std::size_t count = later.empty() ? windows.size() / 2 : windows.size() - later.size();
+    cut(windows.first(count), most_bytes, strips);
+    cut(windows.subspan(count), most_bytes, strips);
+  }
+
+ private:
+  [[nodiscard]] Pair area() const { return options_.window + options_.search * 2; }
+  [[nodiscard]] double bytes_of(const Strip& strip) const {
+    return strip.reference.area() * Matcher::bytes_per_pixel(scene_, scene_.reference, options_) +
+           strip.secondary.area() * Matcher::bytes_per_pixel(scene_, scene_.secondary, options_);
+  }
+
+  const Scene& scene_;
+  const Options& options_;
+  std::span<const Match> matches_;
+  int rim_;
+};
+
+/// A GPU's three lanes keep its bus and its cores busy. The CPU's second lane reads while the first computes.
+std::vector<blocks::Seat> seats_for(const Scene& scene, const blocks::Resources& resources) {
+  const auto streams = [](const Image& image) { return std::holds_alternative<Source>(image.samples); };
+  std::vector<blocks::Seat> seats = resources.seats(1, streams(scene.reference) || streams(scene.secondary));
+  for (blocks::Seat& seat : seats) {
+    if (!seat.device.is_cuda()) continue;
+    seat.lanes = 3;
+    seat.threads = ceil_div(seat.threads, seat.lanes);
+  }
+  return seats;
+}
+
+/// What each lane may take. Every lane counts against the host's memory, where it holds what it reads.
+double bytes_per_lane(const std::vector<blocks::Seat>& seats, const blocks::Resources& resources,
+                      double least, const Options& options) {
+  double each = INFINITY;
+  std::vector<Device> memories = resources.devices();
+  memories.push_back(Device::cpu());
+  for (const Device device : memories) {
+    int lanes = 0;
+    for (const blocks::Seat& seat : seats)
+      lanes += seat.device == device || !device.is_cuda() ? seat.lanes : 0;
+    if (const auto lack = resources.shortfall(device, lanes * least)) {
+      throw MemoryError(concat("matching windows of ", pair_text(options.window), " with a search of ",
+                               pair_text(options.search), " ", *lack));
+    }
+    each = std::min(each, resources.room_on(device) / lanes);
+  }
+  return std::max(each, least);
+}
+
+}  // namespace
+
+void match_windows(const Scene& scene, const Options& options, Depth depth,
+                   const blocks::Resources& resources, std::span<Match> matches,
+                   const ProgressCallback& progress) {
+  constexpr double kAmpleStripBytes = 220e6;
+  const Cutter cutter(scene, options, matches);
+  std::vector<int> windows;
+  for (int i = 0; i < std::ssize(matches); ++i) {
+    if (cutter.is_inside(matches[i])) windows.push_back(i);
+  }
+  const auto total = static_cast<int>(matches.size());
+  std::atomic<int> done = total - static_cast<int>(windows.size());
+  if (windows.empty()) return;
+
+  // Half of a lane's memory is for its strip, and half for its teams.
+  const std::vector<blocks::Seat> seats = seats_for(scene, resources);
+  const double least =
+      std::max(cutter.bytes_for_one(), Matcher::least_workspace_bytes(scene, options, depth, Device::cpu()));
+  const double half = bytes_per_lane(seats, resources, 2 * least, options) / 2;
+  std::vector<Strip> strips;
+  cutter.cut(windows, std::min(half, kAmpleStripBytes), strips);
+
+  std::vector<Worker> workers;
+  std::deque<std::vector<std::optional<Matcher>>> matchers;
+  for (const blocks::Seat& seat : seats) {
+    const auto work = [&, &own = matchers.emplace_back(seat.lanes)](BlockTask& task) {
+      std::optional<Matcher>& matcher = own[task.lane];
+      if (!matcher) matcher.emplace(scene, options, depth, seat, half);
+      const Strip& strip = strips[task.index];
+      std::vector<Match> batch;
+      batch.reserve(strip.windows.size());
+      for (const int i : strip.windows)
+        batch.push_back({.corner = matches[i].corner, .gross = matches[i].gross});
+      matcher->run(strip.reference, strip.secondary, batch);
+      if (!task.claim()) return;
+      for (std::size_t i = 0; i < batch.size(); ++i) matches[strip.windows[i]].estimate = batch[i].estimate;
+      done += static_cast<int>(batch.size());
+    };
+    workers.push_back({.work = work, .lanes = seat.lanes});
+  }
+  run_pass(BlockGrid({std::ssize(strips)}, {1}, {1}), workers, [&](int /*strips_done*/, int /*strips*/) {
+    if (progress) progress(done, total);
+  });
+}
+
+}  // namespace wavefold::offsets
