@@ -1,2 +1,2 @@
 #include "engine/cuda/compile_programs.cuh"
-#include "offsets/programs.hpp"
+#include "offsets/program_list.hpp"
