@@ -164,7 +164,11 @@ def dense(
         coarse_search=None if coarse_search is None else _pair(coarse_search, "coarse_search"),
         max_window=max_window or 0,
     )
-    if gross.ndim > 2 and centers is None and gross.shape[:-1] != (grid := options.grid_shape(shape_of(reference))):
+    if (
+        gross.ndim > 2
+        and centers is None
+        and gross.shape[:-1] != (grid := options.grid_shape(shape_of(reference)))
+    ):
         raise ValueError(f"gross_offset has the shape {gross.shape}, but the grid needs {(*grid, 2)}")
 
     def parts(image: Array, mask: Array | None) -> tuple[Any, float | None, Any]:
@@ -205,7 +209,9 @@ def snr(surfaces: Array, *, box: int = 21, device: str = "auto", threads: int | 
     return host_result_like(surfaces, _core.surface_snr(stack, box, execution(device, threads)).reshape(axes))
 
 
-def covariance(surfaces: Array, template_size: Sizes, *, device: str = "auto", threads: int | None = None) -> Array:
+def covariance(
+    surfaces: Array, template_size: Sizes, *, device: str = "auto", threads: int | None = None
+) -> Array:
     """Give the classic 2x2 covariance of each surface's peak, in square pixels.
 
     The last two axes are the lags. ``template_size`` is the template's number of pixels, or its shape.
@@ -235,6 +241,8 @@ def reject_outliers(
     values = np.ascontiguousarray(on_host(given), np.float32)
     if values.ndim != 3 or values.shape[2] != 2:
         raise ValueError(f"offsets must have the shape (rows, columns, 2), not {values.shape}")
-    kept, flags = _core.reject_outliers(values.reshape(-1, 2), values.shape[:2], threshold, noise, radius, fill)
+    kept, flags = _core.reject_outliers(
+        values.reshape(-1, 2), values.shape[:2], threshold, noise, radius, fill
+    )
     outliers, filled = flags.T.reshape(2, *values.shape[:2]).copy()
     return Filtered(*(host_result_like(given, one) for one in (kept.reshape(values.shape), outliers, filled)))

@@ -1,2 +1,2 @@
-#include "offsets/program_list.hpp"
 #include "engine/cpu/compile_programs.hpp"
+#include "offsets/program_list.hpp"

@@ -76,7 +76,7 @@ def write_project(loader, setups, extra="", times=(0,), name="dataset.xml"):
         f'<Attributes name="angle">{angles}</Attributes>'
         f"</ViewSetups></SequenceDescription><ViewRegistrations>{registrations}</ViewRegistrations>"
         f'<BoundingBoxes><BoundingBoxDefinition name="specimen">'
-        f'<min>0 0 0</min><max>{f"{SIDE - 1} " * 3}</max>'
+        f"<min>0 0 0</min><max>{f'{SIDE - 1} ' * 3}</max>"
         f"</BoundingBoxDefinition></BoundingBoxes>"
         f"<PointSpreadFunctions>{psfs}</PointSpreadFunctions>{extra}</SpimData>",
         encoding="utf-8",
