@@ -43,12 +43,21 @@ def gpu():
     return "cuda"
 
 
+def real_data(field):
+    folder = Path(os.environ.get("WAVEFOLD_TEST_DATA", os.devnull)) / field
+    if not folder.is_dir():
+        pytest.skip(f"WAVEFOLD_TEST_DATA does not name a folder with real data under {field}/")
+    return folder.resolve()
+
+
 @pytest.fixture(scope="session")
 def data():
-    folder = Path(os.environ.get("WAVEFOLD_TEST_DATA", "")) / "deconvolution"
-    if not (folder / "dapi.tif").exists():
-        pytest.skip("WAVEFOLD_TEST_DATA does not name the real data")
-    return folder.resolve()
+    return real_data("deconvolution")
+
+
+@pytest.fixture(scope="session")
+def offsets_data():
+    return real_data("offsets")
 
 
 class Command:

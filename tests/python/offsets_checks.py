@@ -1,0 +1,37 @@
+"""Comparing a field of offsets with the reference's, or with another program's."""
+
+import numpy as np
+
+
+def keywords_of(params):
+    """The reference's parameters as those of `dense`."""
+    return {
+        "window": params.window,
+        "search": params.search,
+        "skip": params.skip,
+        "estimator": "ampcor",
+        "deramp": ("magnitude", "carrier", "none")[params.deramp],
+        "deramp_axes": {(0, 1): "both", (0,): "rows", (1,): "columns"}[tuple(params.deramp_axes)],
+        "raw_oversampling": params.raw_osf,
+        "zoom": params.half_zoom,
+        "surface_oversampling": params.surface_osf,
+        "interpolation": "sinc" if params.sinc else "fft",
+        "snr_box": params.stat,
+    }
+
+
+def assert_same_matches(field, expected, params):
+    """99 % of the offsets, or all but one of a few, are identical, and the rest within one step."""
+    np.testing.assert_array_equal(field.corners, expected["corners"])
+    np.testing.assert_array_equal(field.valid, np.isfinite(expected["offsets"]).all(-1))
+    steps = abs(field.offsets - field.gross - expected["offsets"]).max(-1)[field.valid]
+    steps *= params.raw_osf * params.surface_osf
+    assert steps.max() < 1.01
+    assert (steps > 0.01).sum() <= max(1, steps.size / 100)
+    np.testing.assert_allclose(field.snr, expected["snr"], rtol=1e-4)
+    rows, columns, flipped = np.moveaxis(expected["cov"], -1, 0)
+    np.testing.assert_allclose(field.covariance[..., 0, 0], rows, rtol=1e-4, atol=1e-9)
+    np.testing.assert_allclose(field.covariance[..., 1, 1], columns, rtol=1e-4, atol=1e-9)
+    assert (abs(field.covariance[..., 0, 1] + flipped) <= 1e-4 * np.sqrt(abs(rows * columns)) + 1e-9).all()
+    if "peak" in expected:
+        np.testing.assert_allclose(field.peak, expected["peak"], atol=1e-4)
