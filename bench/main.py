@@ -9,6 +9,7 @@ import fiji_jobs
 import file_jobs
 import gpu_jobs
 import multiview_jobs
+import offsets_jobs
 from measure import Note, Timing, UnavailableError
 
 import wavefold as wf
@@ -20,6 +21,8 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "fiji-call": fiji_jobs.fiji_call,
     "gpu-blocks": gpu_jobs.gpu_blocks,
     "gpu-memory": gpu_jobs.gpu_memory,
+    "offsets": offsets_jobs.offsets,
+    "offsets-refined": offsets_jobs.offsets_refined,
     "cpu-rl-step": cpu_jobs.cpu_rl_step,
     "cpu-memory": cpu_jobs.cpu_memory,
     "stream": file_jobs.stream,

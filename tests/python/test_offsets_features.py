@@ -90,6 +90,7 @@ def test_prefilters_follow_their_formulas(prefilter, device):
     np.testing.assert_allclose(field.snr, expected.snr, rtol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:.*same in both images")
 @pytest.mark.parametrize("way", ["value", "nan", "mask"])
 @pytest.mark.parametrize("estimator", ["refined", "ampcor"])
 def test_no_data_stripes_do_not_pin_the_match(way, estimator, device):
@@ -111,7 +112,7 @@ def test_windows_in_a_no_data_region_are_invalid(device):
     share = np.clip((field.corners[..., 1] + 40 - 100) / 40, 0, 1)
     assert not field.valid[share < 0.3].any()
     assert errors(field)[share > 0.5].max() < 0.1
-    assert errors(wf.offsets.dense(first, second, **options))[share == 0.65].max() > 1
+    assert wf.offsets.dense(first, second, **options).valid[share == 0.15].any()
 
 
 def test_tops_follows_a_drifting_carrier(device):
