@@ -2,6 +2,13 @@
 
 set(WAVEFOLD_MENU_PARTS 6)
 
+if(SKBUILD)
+  set(CMAKE_INSTALL_LIBDIR lib)
+  set(WAVEFOLD_INSTALL_SHARED DESTINATION ${SKBUILD_DATA_DIR}/lib COMPONENT wheel)
+else()
+  set(WAVEFOLD_INSTALL_SHARED DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 # Include paths, definitions and warnings.
 function(wavefold_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
@@ -51,7 +58,7 @@ function(wavefold_add_vector_sources name)
   endif()
   foreach(isa IN LISTS sets)
     wavefold_add_variant(${name}_${isa} SOURCES ${ARGN} DEFINE WAVEFOLD_ISA=${isa}
-                         FLAGS -O2 -ffp-contract=fast -fno-math-errno -ftree-vectorize ${${isa}})
+                         FLAGS -O2 -ffp-contract=fast -fno-math-errno -ftree-vectorize -Wno-psabi ${${isa}})
   endforeach()
 endfunction()
 

@@ -110,6 +110,9 @@ class Array {
     return static_cast<T*>(memory_.get());
   }
 
+  /// The same memory with another shape of as many elements.
+  [[nodiscard]] Array reshaped(Shape shape) const;
+
   operator ArrayView() const { return {memory_.get(), dtype_, shape_, device_}; }
   /// Throws unless the array is float32.
   operator OutputView() const;

@@ -14,6 +14,23 @@
 
 namespace wavefold::io {
 
+/// Where an image lies on the ground. Positions in it count from the outer corner of its first pixel.
+struct Georeference {
+  struct ControlPoint {
+    double row;
+    double column;
+    double x;
+    double y;
+    double z;
+  };
+
+  /// x = t[0] + column t[1] + row t[2], and y = t[3] + column t[4] + row t[5].
+  std::array<double, 6> transform{0, 1, 0, 0, 0, 1};
+  std::vector<ControlPoint> control_points{};  ///< If there are any, they take the transform's place.
+  std::string crs{};                           ///< As well-known text.
+  double meters_per_unit = 0;                  ///< Of x and y; 0 unless they are lengths.
+};
+
 struct ImageInfo {
   Shape shape{};
   std::string axes{};  ///< One of the letters T, C, Z, Y and X for each axis, slowest first.
@@ -22,6 +39,8 @@ struct ImageInfo {
   double frame_interval = 0;           ///< In seconds; 0 if it is unknown.
   std::vector<std::string> channel_names{};
   double scale = 1;  ///< What the voxels were multiplied by, for a `Writer` to note.
+  std::optional<double> nodata{};
+  std::optional<Georeference> georeference{};
 
   /// The length of an axis; 1 if there is no such axis.
   [[nodiscard]] std::int64_t size(char axis) const;
@@ -66,9 +85,11 @@ struct OpenOptions {
   std::string axes{};           ///< Replaces the file's own letters, as in "TYX" for a stack that is a movie.
   std::optional<int> series{};  ///< Which image of an OME-TIFF file that holds several, from 0.
   WarningCallback warning{};
+  std::string dataset{};  ///< The end of an image's path in an HDF5 or netCDF file; by default NISAR's first.
 };
 
-/// Opens a .npy file, a TIFF file, or a folder of TIFF planes. Throws a `FileError` if it is cut short.
+/// Opens a .npy file, a TIFF file, a folder of TIFF planes, or through the plug-in any raster that GDAL
+/// reads. Throws a `FileError` if it is cut short.
 std::unique_ptr<Reader> open(const std::filesystem::path& path, const OpenOptions& options = {});
 
 /// Makes an image file, in the format that its extension names: .npy, .tif (for ImageJ) or .ome.tif. Parts

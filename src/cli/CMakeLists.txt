@@ -13,6 +13,7 @@ add_executable(wavefold_command
   arguments.cpp
   convolve_command.cpp
   deconvolve_command.cpp
+  deconvolve_demo.cpp
   demo_command.cpp
   deskew_command.cpp
   figure.cpp
@@ -20,6 +21,12 @@ add_executable(wavefold_command
   job.cpp
   main.cpp
   multiview_command.cpp
+  offsets/command.cpp
+  offsets/demo.cpp
+  offsets/images.cpp
+  offsets/plot.cpp
+  offsets/products.cpp
+  offsets/settings.cpp
   output_stack.cpp
   png.cpp
   progress.cpp
@@ -28,9 +35,11 @@ add_executable(wavefold_command
   psf_source.cpp
   series.cpp
   skew.cpp
+  svg.cpp
   values.cpp
   view_sets.cpp)
-set_target_properties(wavefold_command PROPERTIES OUTPUT_NAME wavefold INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(wavefold_command PROPERTIES OUTPUT_NAME wavefold INSTALL_RPATH_USE_LINK_PATH ON
+                      BUILD_RPATH $ORIGIN/../lib INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 wavefold_configure(wavefold_command)
 target_link_libraries(wavefold_command PRIVATE wavefold_io CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_definitions(wavefold_command PRIVATE $<$<BOOL:${TIFF_FOUND}>:WAVEFOLD_WITH_TIFF>)
@@ -40,8 +49,9 @@ if(STB_INCLUDE_DIR)
 endif()
 # Only these touch voxels. The others shuffle options and reports, and compile in half the time unoptimised.
 wavefold_compile_by_folder(wavefold_command)
-set_source_files_properties(demo_command.cpp figure.cpp info_commands.cpp output_stack.cpp png.cpp projection.cpp
-                            PROPERTIES UNITY_GROUP voxels)
+set_source_files_properties(offsets/command.cpp offsets/images.cpp offsets/settings.cpp PROPERTIES UNITY_GROUP in_)
+set_source_files_properties(deconvolve_demo.cpp figure.cpp info_commands.cpp offsets/demo.cpp offsets/plot.cpp
+                            offsets/products.cpp output_stack.cpp png.cpp projection.cpp PROPERTIES UNITY_GROUP voxels)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wavefold_command.dir/Unity/unity_in__cxx.cxx
                             PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS wavefold_command RUNTIME ${destination})

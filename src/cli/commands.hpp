@@ -11,6 +11,7 @@ CommandEntry deskew_command();
 CommandEntry devices_command();
 CommandEntry info_command();
 CommandEntry multiview_command();
+CommandEntry offsets_command();
 CommandEntry psf_command();
 
 }  // namespace wavefold::cli

@@ -14,7 +14,7 @@ class Deskew final : public Command {
                      skew_.options().fill, number_from);
     job_.declare_image_options(arguments);
     series_.declare_storage(arguments);
-    job_.declare_execution(arguments, false);
+    job_.declare_execution(arguments, Job::Parts::none);
     job_.declare_memory_limit(arguments);
     job_.declare_reporting(arguments);
   }

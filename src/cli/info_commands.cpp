@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/job.hpp"
+#include "cli/magnitudes.hpp"
 #include "core/elements.hpp"
 
 namespace wavefold::cli {
@@ -14,7 +15,7 @@ namespace {
 
 class Devices final : public Command {
  public:
-  explicit Devices(Arguments& arguments) { job_.declare_reporting(arguments, false); }
+  explicit Devices(Arguments& arguments) { job_.declare_reporting(arguments, ""); }
 
   void run() override {
     Json listed = Json::array();
@@ -39,7 +40,7 @@ class Devices final : public Command {
   Job job_;
 };
 
-/// Of the finite voxels.
+/// Of the finite voxels, or their magnitudes if they are complex.
 struct Statistics {
   double least = INFINITY;
   double most = -INFINITY;
@@ -63,13 +64,14 @@ struct Statistics {
 class Info final : public Command {
  public:
   explicit Info(Arguments& arguments) {
-    arguments.option("FILE", "", "A TIFF or .npy file, or a folder of TIFF planes", path_, path_from,
+    arguments.option("FILE", "", "An image file, or a folder of TIFF planes", path_, path_from,
                      Arguments::Count::required);
     job_.declare_image_options(arguments);
     job_.declare_reporting(arguments);
   }
 
   void run() override {
+    job_.takes_complex = true;
     const auto reader = job_.open_image(path_);
     const io::ImageInfo info = job_.calibrated(reader->info());
     job_.start_plot();
@@ -83,12 +85,13 @@ class Info final : public Command {
     report.update(
         {{"min", statistics.least}, {"max", statistics.most}, {"mean", mean}, {"non_finite", non_finite}});
     const std::vector voxel(info.voxel_size.end() - std::ssize(info.volume_shape()), info.voxel_size.end());
-    job_.finish(report,
-                concat("shape       ", shape_text(info.shape), "\naxes        ", info.axes, "\ndtype       ",
-                       name_of(info.dtype), "\nvoxel size  ",
-                       std::ranges::max(voxel) > 0 ? voxel_size_text(voxel) : "unknown", std::setprecision(7),
-                       "\nmin         ", statistics.least, "\nmax         ", statistics.most,
-                       "\nmean        ", mean, non_finite > 0 ? concat("\nnon-finite  ", non_finite) : ""));
+    job_.finish(
+        report,
+        concat("shape       ", shape_text(info.shape), "\naxes        ", info.axes, "\ndtype       ",
+               name_of(info.dtype), is_complex(info.dtype) ? " (the figures below are of magnitudes)" : "",
+               "\nvoxel size  ", std::ranges::max(voxel) > 0 ? voxel_size_text(voxel) : "unknown",
+               std::setprecision(7), "\nmin         ", statistics.least, "\nmax         ", statistics.most,
+               "\nmean        ", mean, non_finite > 0 ? concat("\nnon-finite  ", non_finite) : ""));
   }
 
  private:
@@ -106,7 +109,7 @@ class Info final : public Command {
       if (drawn) panels.push_back({channel_label(info, volume.channel), Projection(shape), info.voxel_size});
       for (Box slab = Box::whole(shape); slab.origin[0] < shape[0]; slab.origin[0] += step) {
         slab.shape[0] = std::min(step, shape[0] - slab.origin[0]);
-        const Array voxels = reader.read(volume, slab);
+        const Array voxels = real_or_magnitudes(reader.read(volume, slab));
         statistics.add(voxels);
         if (drawn) panels.back().projection.add(voxels, slab.origin);
         progress.show(static_cast<double>(index * shape[0] + slab.origin[0]) /

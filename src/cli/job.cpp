@@ -44,25 +44,29 @@ void Job::declare_image_options(Arguments& arguments) {
                    voxel_size_from);
   arguments.option("--axes", "LETTERS", "Replaces the file's, as in TYX for a stack that is a movie",
                    open_options_.axes, std::identity{});
+  arguments.option("--dataset", "NAME", "Which image of an HDF5 or netCDF file", open_options_.dataset,
+                   std::identity{});
   arguments.option("--series", "N", "Which image of an OME-TIFF with several, from 0", open_options_.series,
                    index_from);
 }
 
-void Job::declare_execution(Arguments& arguments, bool blocks) {
+void Job::declare_execution(Arguments& arguments, Parts parts) {
+  const bool shares = parts != Parts::none;
   arguments.heading("Where it runs");
   arguments.add(
-      "--device", blocks ? "NAME,..." : "NAME",
-      concat("auto (a GPU if one works), cpu, cuda or cuda:N", blocks ? "; a list shares the blocks" : ""),
-      [this, blocks](const std::string& names) {
-        execution.device = blocks ? Device{} : Device::parse(names);
+      "--device", shares ? "NAME,..." : "NAME",
+      concat("auto (a GPU if one works), cpu, cuda or cuda:N", shares ? "; a list shares the work" : ""),
+      [this, shares](const std::string& names) {
+        execution.device = shares ? Device{} : Device::parse(names);
         execution.set_devices(names);
       });
   arguments.option("--threads", "N", "By default every usable core", execution.threads,
                    [](std::string_view text) { return resolve_threads(index_from(text)); });
-  if (!blocks) return;
+  if (!shares) return;
   declare_memory_limit(arguments);
   arguments.option("--gpu-memory-limit", "SIZE", "On each GPU; by default what is free",
                    execution.gpu_memory_limit, bytes_from);
+  if (parts != Parts::blocks) return;
   arguments.option("--block", "Z,Y,X", "The largest block or tile, halo included; by default it is chosen",
                    execution.block, shape_from);
 }
@@ -83,10 +87,10 @@ void Job::declare_output(Arguments& arguments) {
                    path_from, Arguments::Count::required);
 }
 
-void Job::declare_reporting(Arguments& arguments, bool draws) {
+void Job::declare_reporting(Arguments& arguments, const std::string& picture) {
   arguments.heading("Reporting");
-  if (draws) {
-    arguments.option("--plot", "FILE.svg", "Draws maximum projections", plot_path, [](std::string_view text) {
+  if (!picture.empty()) {
+    arguments.option("--plot", "FILE.svg", "Draws " + picture, plot_path, [](std::string_view text) {
       require(lowercase(Path(text).extension().string()) == ".svg",
               "a name that ends in .svg is needed, not \"", text, "\"");
       return Path(text);
@@ -100,6 +104,8 @@ void Job::declare_reporting(Arguments& arguments, bool draws) {
 std::unique_ptr<io::Reader> Job::open(const Path& path, io::OpenOptions options) {
   options.warning = execution.warning;
   auto reader = io::open(path, options);
+  if (is_complex(reader->info().dtype) && !takes_complex)
+    io::fail(path, "its type is ", name_of(reader->info().dtype), ", but real numbers are needed");
   inputs_.push_back(path);
   inputs_.insert(inputs_.end(), reader->files().begin(), reader->files().end());
   return reader;
@@ -137,9 +143,8 @@ void Job::start_plot() {
   plot_file_.emplace(plot_path, overwrite);
 }
 
-void Job::plot(const Figure& figure) {
+void Job::plot(const std::string& svg) {
   if (!plot_file_) return;
-  const std::string svg = figure.svg();
   plot_file_->write(0, svg.data(), std::ssize(svg));
   plot_file_->commit();
 }

@@ -44,12 +44,14 @@ class Job {
 
   /// --axes, --series and --voxel-size, for `open_image`.
   void declare_image_options(Arguments& arguments);
-  /// --device and --threads, and if the job can be cut into `blocks`, its memory limits and --block.
-  void declare_execution(Arguments& arguments, bool blocks = true);
+  /// How a job is cut up.
+  enum class Parts : std::uint8_t { none, strips, blocks };
+  /// --device and --threads, the memory limits if the job has parts, and --block if those are blocks.
+  void declare_execution(Arguments& arguments, Parts parts = Parts::blocks);
   void declare_memory_limit(Arguments& arguments);
   void declare_output(Arguments& arguments);
-  /// --json and --quiet, and if the command `draws`, --plot and --overwrite.
-  void declare_reporting(Arguments& arguments, bool draws = true);
+  /// --json and --quiet, and unless the command draws no `picture`, --plot and --overwrite.
+  void declare_reporting(Arguments& arguments, const std::string& picture = "maximum projections");
 
   /// Opens an input, which no output may then replace.
   std::unique_ptr<io::Reader> open(const Path& path, io::OpenOptions options = {});
@@ -63,7 +65,11 @@ class Job {
   [[nodiscard]] io::Writer start_output(const io::ImageInfo& info);
   void start_plot();
   [[nodiscard]] bool plots() const { return plot_file_.has_value(); }
-  void plot(const Figure& figure);
+  void plot(const std::string& svg);
+  void plot(const Figure& figure) {
+    if (plots()) plot(figure.svg());
+  }
+  void require_not_an_input(const Path& path) const;
 
   [[nodiscard]] Progress progress(std::string activity) const { return {std::move(activity), quiet_}; }
   /// Prints a warning, once.
@@ -76,10 +82,9 @@ class Job {
   Path output;
   Path plot_path;
   bool overwrite = false;
+  bool takes_complex = false;  ///< Else `open` refuses complex images.
 
  private:
-  void require_not_an_input(const Path& path) const;
-
   Clock::time_point start_ = Clock::now();
   io::OpenOptions open_options_;
   std::optional<std::array<double, 3>> voxel_size_;

@@ -37,7 +37,7 @@ int main(int argc, char** argv) {
     end_on_signals();
     dispatch(argc, argv,
              {demo_command(), devices_command(), info_command(), psf_command(), convolve_command(),
-              deconvolve_command(), multiview_command(), deskew_command()});
+              deconvolve_command(), multiview_command(), deskew_command(), offsets_command()});
     return 0;
   } catch (const UsageError& error) {
     print_notice(error.what());

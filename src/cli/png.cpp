@@ -36,7 +36,8 @@ std::string png_address(const std::vector<std::uint8_t>& pixels, int height, int
   const auto append = [](void* to, void* bytes, int count) {
     static_cast<std::string*>(to)->append(static_cast<const char*>(bytes), count);
   };
-  if (stbi_write_png_to_func(append, &png, width, height, 1, pixels.data(), width) == 0) {
+  const int channels = static_cast<int>(pixels.size()) / (height * width);
+  if (stbi_write_png_to_func(append, &png, width, height, channels, pixels.data(), width * channels) == 0) {
     throw MemoryError("cannot encode the picture");
   }
   return "data:image/png;base64," + base64(png);

@@ -58,6 +58,14 @@ Array::Array(Shape shape, DType dtype, Device device)
       device_(device.is_cuda() ? device : Device::cpu()),
       memory_(allocate(device_, element_count(shape_) * size_of(dtype))) {}
 
+Array Array::reshaped(Shape shape) const {
+  require(element_count(shape) == size(), "an array of ", shape_text(shape_), " cannot become ",
+          shape_text(shape));
+  Array result = *this;
+  result.shape_ = std::move(shape);
+  return result;
+}
+
 Array::operator OutputView() const {
   require(dtype_ == DType::float32, "a result is float32, but the array for it is ", name_of(dtype_));
   return {.data = data(), .shape = shape_, .device = device_};

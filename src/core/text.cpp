@@ -19,6 +19,18 @@ std::string bytes_text(double bytes) {
   return concat(std::setprecision(3), bytes, " ", units[unit]);
 }
 
+std::string xml_text(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    if (c == '&' || c == '<' || c == '>') {
+      out += concat("&#", int{c}, ";");
+    } else {
+      out += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+    }
+  }
+  return out;
+}
+
 std::string lowercase(std::string text) {
   std::ranges::transform(text, text.begin(), [](char c) { return std::tolower(c, std::locale::classic()); });
   return text;

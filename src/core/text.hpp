@@ -31,6 +31,8 @@ void require(bool condition, const Parts&... parts) {
 std::string shape_text(const Shape& shape);
 /// "1.5 GB".
 std::string bytes_text(double bytes);
+/// As XML character data.
+std::string xml_text(std::string_view text);
 std::string lowercase(std::string text);
 std::string_view trimmed(std::string_view text);
 /// The runs of characters between `separators`.

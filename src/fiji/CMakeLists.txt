@@ -12,9 +12,4 @@ set(legacy ${PROJECT_BINARY_DIR}/lib/libConvolution3D_fftCUDAlib.so)
 add_custom_command(TARGET wavefold_fiji POST_BUILD BYPRODUCTS ${legacy}
                    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:wavefold_fiji> ${legacy})
 
-if(SKBUILD)
-  set(destination DESTINATION ${SKBUILD_DATA_DIR}/lib COMPONENT wheel)
-else()
-  set(destination DESTINATION ${CMAKE_INSTALL_LIBDIR})
-endif()
-install(PROGRAMS $<TARGET_FILE:wavefold_fiji> ${legacy} ${destination})
+install(PROGRAMS $<TARGET_FILE:wavefold_fiji> ${legacy} ${WAVEFOLD_INSTALL_SHARED})

@@ -1,8 +1,25 @@
-add_library(wavefold_io STATIC axes.cpp file.cpp literals.cpp npy.cpp number_table.cpp raw.cpp reader.cpp writer.cpp)
+add_library(wavefold_io STATIC
+  axes.cpp band_file.cpp file.cpp literals.cpp npy.cpp number_table.cpp raw.cpp reader.cpp writer.cpp
+  geo/load.cpp geo/reader.cpp)
 add_library(wavefold::io ALIAS wavefold_io)
 set_target_properties(wavefold_io PROPERTIES EXPORT_NAME io)
 wavefold_configure(wavefold_io)
-target_link_libraries(wavefold_io PUBLIC wavefold)
+target_link_libraries(wavefold_io PUBLIC wavefold PRIVATE ${CMAKE_DL_LIBS})
+# Programs find the GDAL plug-in through their run path.
+target_link_options(wavefold_io INTERFACE
+  $<INSTALL_INTERFACE:LINKER:-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>)
+
+if(GDAL_FOUND)
+  add_library(wavefold_gdal MODULE geo/gdal_entry.cpp geo/gdal_read.cpp geo/gdal_whole.cpp geo/gdal_write.cpp)
+  wavefold_configure(wavefold_gdal)
+  target_link_libraries(wavefold_gdal PRIVATE GDAL::GDAL)
+  target_link_options(wavefold_gdal PRIVATE LINKER:--no-undefined)
+  set_target_properties(wavefold_gdal PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                        CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+  wavefold_compile_by_folder(wavefold_gdal)
+  add_dependencies(wavefold_io wavefold_gdal)
+  install(TARGETS wavefold_gdal LIBRARY ${WAVEFOLD_INSTALL_SHARED})
+endif()
 
 if(pugixml_FOUND)
   target_sources(wavefold_io PRIVATE bigstitcher.cpp)

@@ -31,6 +31,12 @@ Unfinished& unfinished() {
 
 }  // namespace
 
+void make_folder(const Path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail(folder, "cannot make the folder: ", error.message());
+}
+
 File::File(const Path& path)
     : path_(path), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) fail(path_, "cannot open: ", last_error());

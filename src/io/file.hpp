@@ -16,6 +16,9 @@ template <class... Parts>
   throw FileError(concat(path.string(), ": ", parts...));
 }
 
+/// Makes it and its parents, unless it exists.
+void make_folder(const Path& folder);
+
 /// An open file. Several threads may read and write it at once.
 class File {
  public:

@@ -44,9 +44,10 @@ std::optional<double> micrometers_per(std::string_view unit) {
 }
 
 std::optional<double> seconds_per(std::string_view unit) {
-  static const std::map<std::string, double> units{{"us", 1e-6}, {"µs", 1e-6},  {"ms", 1e-3}, {"msec", 1e-3},
-                                                   {"s", 1},     {"sec", 1},    {"min", 60},  {"h", 3600},
-                                                   {"hr", 3600}, {"hour", 3600}};
+  static const std::map<std::string, double> units{
+      {"us", 1e-6}, {"µs", 1e-6},   {"ms", 1e-3},    {"msec", 1e-3},  {"s", 1},
+      {"sec", 1},   {"min", 60},    {"h", 3600},     {"hr", 3600},    {"hour", 3600},
+      {"d", 86400}, {"day", 86400}, {"days", 86400}, {"yr", 31557600}};
   return look_up(units, unit);
 }
 

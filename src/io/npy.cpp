@@ -18,7 +18,7 @@ constexpr std::int64_t kLongestHeader = 1 << 16;
 constexpr char kOwnOrder = std::endian::native == std::endian::little ? '<' : '>';
 
 using TypeCode = std::pair<std::string_view, DType>;
-constexpr std::array<TypeCode, 12> kTypeCodes{{{"u1", DType::uint8},
+constexpr std::array<TypeCode, 14> kTypeCodes{{{"u1", DType::uint8},
                                                {"b1", DType::uint8},
                                                {"u2", DType::uint16},
                                                {"u4", DType::uint32},
@@ -29,7 +29,9 @@ constexpr std::array<TypeCode, 12> kTypeCodes{{{"u1", DType::uint8},
                                                {"i8", DType::int64},
                                                {"f2", DType::float16},
                                                {"f4", DType::float32},
-                                               {"f8", DType::float64}}};
+                                               {"f8", DType::float64},
+                                               {"c8", DType::complex64},
+                                               {"c16", DType::complex128}}};
 
 }  // namespace
 
@@ -48,7 +50,7 @@ std::unique_ptr<Reader> open_npy(const Path& path, const OpenOptions& options) {
   const auto shape = sizes_in(entry_of(dictionary, "shape").value_or("missing"));
   if (type.empty() || !shape) fail(path, "its .npy header is damaged");
   const auto* code = std::ranges::find(kTypeCodes, type.substr(1), &TypeCode::first);
-  if (code == kTypeCodes.end()) fail(path, "its type is \"", type, "\", but real numbers are needed");
+  if (code == kTypeCodes.end()) fail(path, "its type is \"", type, "\", but plain numbers are needed");
 
   ImageInfo info{.shape = *shape, .dtype = code->second};
   name_axes(info, path, options);
@@ -61,12 +63,9 @@ std::unique_ptr<Reader> open_npy(const Path& path, const OpenOptions& options) {
   return open_raw(path, info, layout);
 }
 
-Opening start_npy(const File& file, const ImageInfo& info) {
-  const auto* code = std::ranges::find(kTypeCodes, info.dtype, &TypeCode::second);
-  if (code == kTypeCodes.end()) fail(file.path(), "a .npy file cannot hold ", name_of(info.dtype));
-  std::string dictionary =
-      concat("{'descr': '", kOwnOrder, code->first, "', 'fortran_order': False, 'shape': (");
-  for (const auto size : info.shape) dictionary += concat(size, ", ");
+std::int64_t write_npy_header(const File& file, const std::string& type, const Shape& shape) {
+  std::string dictionary = concat("{'descr': ", type, ", 'fortran_order': False, 'shape': (");
+  for (const auto size : shape) dictionary += concat(size, ", ");
   dictionary += ")}";
   constexpr std::size_t kPrefix = 10;
   dictionary.resize(round_up<std::size_t>(kPrefix + dictionary.size() + 1, 64) - kPrefix - 1, ' ');
@@ -74,7 +73,14 @@ Opening start_npy(const File& file, const ImageInfo& info) {
   const std::string header = concat(kMagic, '\1', '\0', static_cast<char>(dictionary.size() & 0xFFU),
                                     static_cast<char>(dictionary.size() >> 8U), dictionary);
   file.write(0, header.data(), std::ssize(header));
-  return {.stored = info, .offset = std::ssize(header)};
+  return std::ssize(header);
+}
+
+Opening start_npy(const File& file, const ImageInfo& info) {
+  const auto* code = std::ranges::find(kTypeCodes, info.dtype, &TypeCode::second);
+  if (code == kTypeCodes.end()) fail(file.path(), "a .npy file cannot hold ", name_of(info.dtype));
+  return {.stored = info,
+          .offset = write_npy_header(file, concat("'", kOwnOrder, code->first, "'"), info.shape)};
 }
 
 }  // namespace wavefold::io

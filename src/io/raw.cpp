@@ -86,8 +86,9 @@ class RawReader final : public Reader {
       });
     });
     if (!layout_.swapped) return;
-    const std::int64_t size = size_of(info().dtype);
-    const std::int64_t plane = box.shape[1] * box.shape[2];
+    const int parts = is_complex(info().dtype) ? 2 : 1;
+    const std::int64_t size = size_of(info().dtype) / parts;
+    const std::int64_t plane = box.shape[1] * box.shape[2] * parts;
     parallel_for(box.shape[0], threads, [&](std::int64_t z, int /*worker*/) {
       if (size == 2) swap_bytes<2>(out + z * plane * size, plane);
       if (size == 4) swap_bytes<4>(out + z * plane * size, plane);

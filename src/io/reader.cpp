@@ -1,9 +1,31 @@
+#include <algorithm>
+
 #include "core/devices.hpp"
 #include "core/memory.hpp"
 #include "io/axes.hpp"
 #include "io/formats.hpp"
+#include "io/geo/load.hpp"
 
 namespace wavefold::io {
+
+namespace {
+
+bool is_tiff(std::string_view magic) {
+  using namespace std::string_view_literals;
+  return std::ranges::count(std::array{"II*\0"sv, "II+\0"sv, "MM\0*"sv, "MM\0+"sv}, magic.substr(0, 4)) > 0;
+}
+
+/// ISCE names an image with or without its sidecar's extension, and a mosaic has nothing but its VRT.
+Path file_named_by(const Path& path) {
+  std::error_code unknown;
+  const Path image = lowercase(path.extension().string()) == ".xml" ? Path(path).replace_extension() : path;
+  for (const Path& file : {image, Path(image.string() + ".vrt")}) {
+    if (std::filesystem::exists(file, unknown)) return file;
+  }
+  return path;
+}
+
+}  // namespace
 
 Reader::Reader(ImageInfo info, std::vector<Path> files) : info_(std::move(info)), files_(std::move(files)) {}
 
@@ -23,10 +45,21 @@ Array Reader::read(VolumeIndex volume, const Box& box, int threads) const {
 std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
   if (std::error_code unknown; std::filesystem::is_directory(path, unknown))
     return open_tiff_folder(path, options);
-  const std::string magic = File(path).head(6);
-  if (magic.starts_with("\x93NUMPY")) return open_npy(path, options);
-  if (magic.starts_with("II") || magic.starts_with("MM")) return open_tiff(path, options);
-  fail(path, magic.empty() ? "the file is empty" : "this is not a TIFF or .npy file");
+  const Path file = file_named_by(path);
+  const std::string magic = File(file).head(6);
+  if (magic.empty()) fail(file, "the file is empty");
+  if (magic.starts_with("\x93NUMPY")) return open_npy(file, options);
+  if (is_tiff(magic)) return open_tiff(file, options);
+  if (!geo::unavailable_reason().empty())
+    fail(file, "this is not a TIFF or .npy file, and ", geo::unavailable_reason());
+  auto reader = open_geo(file, options);
+  if (const Path vrt = file.string() + ".vrt"; !reader && std::filesystem::exists(vrt))
+    reader = open_geo(vrt, options);
+  if (!reader)
+    fail(file,
+         "this is not a TIFF or .npy file, nor a raster that GDAL knows; raw samples need a .xml, .vrt or "
+         ".hdr file beside them");
+  return reader;
 }
 
 }  // namespace wavefold::io

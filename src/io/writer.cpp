@@ -43,6 +43,8 @@ struct Writer::State {
 Writer::Writer(const Path& path, const ImageInfo& info, bool overwrite) {
   const auto start = format_of(path);
   check_axes(info, path);
+  if (is_complex(info.dtype) && start != &start_npy)
+    fail(path, "complex samples can be written only as .npy");
   state_ = std::make_unique<State>(path, overwrite);
   const auto [stored, offset] = start(state_->file, info);
   state_->given = info;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/memory.hpp"
+#include "io/geo/load.hpp"
 #include "io/tiff/handle.hpp"
 
 namespace wavefold::io::tiff {
@@ -16,7 +17,7 @@ using std::uint32_t;
 DType dtype_of_page(const Handle& tiff) {
   const unsigned bits = tiff.field<uint16_t>(TIFFTAG_BITSPERSAMPLE);
   const auto kind = tiff.field<uint16_t>(TIFFTAG_SAMPLEFORMAT);
-  if (kind > SAMPLEFORMAT_VOID) fail(tiff.path(), "its samples are complex, but real numbers are needed");
+  if (kind > SAMPLEFORMAT_VOID) fail(tiff.path(), "its samples are complex, and ", geo::unavailable_reason());
   const unsigned least = kind == SAMPLEFORMAT_IEEEFP ? 16 : 8;
   if (!std::has_single_bit(bits) || bits < least || bits > 64) {
     fail(tiff.path(), "its samples have ", bits, " bits, but 8, 16, 32 or 64 are needed");
@@ -89,6 +90,18 @@ struct Chunks {
 
 std::string PageFormat::text() const {
   return concat(height, "x", width, samples > 1 ? concat("x", samples) : "", " ", name_of(dtype));
+}
+
+bool is_geotiff(const Path& path) {
+  constexpr std::array<uint32_t, 4> kTags{33550, 33922, 34264, 42113};  // scale, tie points, matrix, no-data
+  const Handle tiff = Handle::open(path, "rmc");
+  const auto has = [&](uint32_t tag) {
+    for (int i = 0; i < TIFFGetTagListCount(tiff.get()); ++i) {
+      if (TIFFGetTagListEntry(tiff.get(), i) == tag) return true;
+    }
+    return false;
+  };
+  return tiff.field<uint16_t>(TIFFTAG_SAMPLEFORMAT) > SAMPLEFORMAT_VOID || std::ranges::any_of(kTags, has);
 }
 
 Contents list_pages(const Path& path) {

@@ -40,6 +40,10 @@ struct Contents {
   std::int64_t metamorph_planes = 0;  ///< Of an STK file, which has one directory.
 };
 
+/// Whether the first page has what GDAL alone understands: a place on a map, a no-data value, complex
+/// samples.
+bool is_geotiff(const Path& path);
+
 /// Throws if a page lies beyond the end of the file, or is of a kind that cannot be decoded.
 Contents list_pages(const Path& path);
 

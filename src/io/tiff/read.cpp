@@ -5,6 +5,7 @@
 #include "core/parallel.hpp"
 #include "io/axes.hpp"
 #include "io/formats.hpp"
+#include "io/geo/load.hpp"
 #include "io/literals.hpp"
 #include "io/raw.hpp"
 #include "io/tiff/stack.hpp"
@@ -133,6 +134,14 @@ std::unique_ptr<Reader> tiff::open_stack(Stack stack, const Path& path, const Op
 }
 
 std::unique_ptr<Reader> open_tiff(const Path& path, const OpenOptions& options) {
+  if (is_geotiff(path)) {
+    if (!geo::unavailable_reason().empty()) {
+      warn(options.warning, concat(path.string(), " is read without its georeference and no-data value, as ",
+                                   geo::unavailable_reason()));
+    } else if (auto reader = open_geo(path, options)) {
+      return reader;
+    }
+  }
   const Contents contents = list_pages(path);
   if (auto array = open_tifffile_array(contents, options)) return array;
   auto reader = open_stack(stack_of(contents, options), path, options);

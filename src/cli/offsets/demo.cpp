@@ -1,0 +1,133 @@
+#include "cli/demo.hpp"
+
+#include <cmath>
+#include <complex>
+#include <iomanip>
+#include <numbers>
+#include <random>
+
+#include "cli/offsets/plot.hpp"
+#include "cli/offsets/products.hpp"
+#include "cli/offsets/settings.hpp"
+
+namespace wavefold::cli {
+namespace {
+
+using Sample = std::complex<float>;
+
+constexpr int kSide = 768;
+
+/// An ice stream that runs down the middle, and turns a little to the right.
+RowCol<double> flow_at(double column) {
+  const double speed = std::exp(-std::pow((column - kSide / 2.0) / 240, 2));
+  return {0.3 + 1.6 * speed, -0.2 + 0.5 * speed};
+}
+
+/// Scatterers on the pixels, as a radar sees them whose band is 0.8 of its sampling rate. Each column of the
+/// image shows them moved by `shift(column)`.
+template <class Shift>
+Array focused(const std::vector<Sample>& scatterers, const Shift& shift) {
+  constexpr int kReach = 8;
+  const auto response = [](double distance) {
+    const double angle = std::numbers::pi * distance;
+    const double taper =
+        std::abs(distance) < kReach - 2 ? std::pow(std::cos(angle / (2 * kReach - 4)), 2) : 0;
+    return static_cast<float>(taper * (angle == 0 ? 1 : std::sin(0.8 * angle) / (0.8 * angle)));
+  };
+  Array image({kSide, kSide}, DType::complex64);
+  for (int x = 0; x < kSide; ++x) {
+    std::vector<Sample> column(kSide);
+    for (int k = -kReach; k <= kReach; ++k) {
+      const float weight = response(k + shift(x).col);
+      for (int y = 0; y < kSide; ++y) column[y] += weight * scatterers[wrap(x + k, kSide) * kSide + y];
+    }
+    std::vector<Sample> result(kSide);
+    for (int k = -kReach; k <= kReach; ++k) {
+      const float weight = response(k + shift(x).row);
+      for (int y = 0; y < kSide; ++y) result[y] += weight * column[wrap(y + k, kSide)];
+    }
+    for (int y = 0; y < kSide; ++y) image.data<Sample>()[y * kSide + x] = result[y];
+  }
+  return image;
+}
+
+/// The coherence falls from 0.95 at the top to 0.5 at the bottom.
+std::array<Array, 2> radar_pair() {
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): the same scene every time
+  std::normal_distribution<float> normal;
+  std::vector<Sample> before;
+  std::vector<Sample> after;
+  for (int i = 0; i < kSide * kSide; ++i) {
+    const float coherence = 0.95F - 0.45F * static_cast<float>(i % kSide) / kSide;
+    before.push_back({normal(random), normal(random)});
+    after.push_back(coherence * before.back() +
+                    std::sqrt(1 - coherence * coherence) * Sample{normal(random), normal(random)});
+  }
+  return {focused(before, [](int /*column*/) { return RowCol<double>{}; }), focused(after, flow_at)};
+}
+
+struct Accuracy {
+  double error = 0;      ///< RMS per axis.
+  double in_sigmas = 0;  ///< RMS of the error over the stated standard deviation.
+
+  explicit Accuracy(const offsets::Field& field) {
+    const auto count = 2 * static_cast<double>(field.matches.size());
+    for (const offsets::Match& match : field.matches) {
+      RowCol<double> miss = match.total().as<double>();
+      for (int x = 0; x < match.window.col; ++x)
+        miss = miss - flow_at(match.corner.col + x) / match.window.col;
+      const offsets::Covariance stated = match.estimate.covariance;
+      error += (miss.row * miss.row + miss.col * miss.col) / count;
+      in_sigmas += (miss.row * miss.row / stated.rows + miss.col * miss.col / stated.columns) / count;
+    }
+    error = std::sqrt(error);
+    in_sigmas = std::sqrt(in_sigmas);
+  }
+};
+
+}  // namespace
+
+void offsets_demo(Job& job) {
+  start_demo(job, "offsets.svg");
+  OffsetResult result{.options = {.window = {48, 48}, .search = {8, 8}, .grid = {.skip = {24, 24}}}};
+  const io::ImageInfo info{.shape = {kSide, kSide}, .axes = "YX", .dtype = DType::complex64};
+  std::array images{io::Writer(job.output / "reference.npy", info, job.overwrite),
+                    io::Writer(job.output / "secondary.npy", info, job.overwrite)};
+  OffsetFiles files(job, job.output / "offsets", result);
+
+  const std::array pair = radar_pair();
+  offsets::Options classic = result.options;
+  classic.estimator = offsets::Estimator::ampcor;
+  classic.deramp = offsets::Deramp::magnitude;
+  const Accuracy theirs(offsets::dense(pair[0], pair[1], classic, job.execution));
+  const auto start = Clock::now();
+  result.field = offsets::dense(pair[0], pair[1], result.options, job.execution);
+  const double seconds = seconds_since(start);
+  const Accuracy ours(result.field);
+
+  for (int side = 0; side < 2; ++side) images.at(side).write({}, pair.at(side));
+  files.write();
+  for (io::Writer& image : images) image.commit();
+  if (job.plots()) {
+    // The figure asks for whole rows, and an image this small all at once.
+    const Source reference{info.shape, info.dtype, [&](const Box& /*whole*/) { return pair[0]; }};
+    job.plot(offsets_figure("A synthetic ice stream in radar speckle", result, reference, {}));
+  }
+  const std::string device = result.field.workers.front().name();
+  job.finish(
+      {{"output", job.output.string()},
+       {"shape", json_of(result.field.shape)},
+       {"error", ours.error},
+       {"error_over_sigma", ours.in_sigmas},
+       {"ampcor_error", theirs.error},
+       {"ampcor_error_over_sigma", theirs.in_sigmas},
+       {"device", device},
+       {"seconds", seconds}},
+      concat("A synthetic ice stream was tracked in a radar pair of ", shape_text(info.shape), " pixels.\n",
+             std::setprecision(2), "error    ", ours.error, " px RMS, which is ", ours.in_sigmas,
+             " times the stated error\n         ", theirs.error, " px and ", theirs.in_sigmas,
+             " times with ISCE's defaults (ampcor on magnitudes)\ntime     ", duration_text(seconds), " for ",
+             result.field.matches.size(), " windows on ", device, demo_files_text(job)));
+}
+
+}  // namespace wavefold::cli

@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <span>
+#include <thread>
+
+#include "io/geo/gdal.hpp"
+
+namespace wavefold::io::geo {
+namespace {
+
+/// Complex integers become floats.
+std::pair<DType, GDALDataType> types_of(GDALRasterBand& band) {
+  const GDALDataType stored = band.GetRasterDataType();
+  const char* pixel_type = band.GetMetadataItem("PIXELTYPE", "IMAGE_STRUCTURE");
+  switch (stored) {
+    case GDT_Byte:
+      return {pixel_type != nullptr && EQUAL(pixel_type, "SIGNEDBYTE") ? DType::int8 : DType::uint8, stored};
+    case GDT_UInt16: return {DType::uint16, stored};
+    case GDT_Int16: return {DType::int16, stored};
+    case GDT_UInt32: return {DType::uint32, stored};
+    case GDT_Int32: return {DType::int32, stored};
+    case GDT_Float32: return {DType::float32, stored};
+    case GDT_CFloat64: return {DType::complex128, stored};
+    default:
+      return GDALDataTypeIsComplex(stored) != 0 ? std::pair{DType::complex64, GDT_CFloat32}
+                                                : std::pair{DType::float64, GDT_Float64};
+  }
+}
+
+std::optional<Georeference> georeference_of(GDALDataset& dataset) {
+  Georeference place;
+  const bool is_gridded = dataset.GetGeoTransform(place.transform.data()) == CE_None &&
+                          place.transform != Georeference{}.transform;
+  if (is_gridded) {
+    const OGRSpatialReference* crs = dataset.GetSpatialRef();
+    place.crs = dataset.GetProjectionRef();
+    if (crs != nullptr && crs->IsProjected() != 0) place.meters_per_unit = crs->GetLinearUnits();
+    return place;
+  }
+  if (dataset.GetGCPCount() == 0) return {};
+  place = {.crs = dataset.GetGCPProjection()};
+  for (const GDAL_GCP& point : std::span(dataset.GetGCPs(), dataset.GetGCPCount())) {
+    place.control_points.push_back(
+        {point.dfGCPLine, point.dfGCPPixel, point.dfGCPX, point.dfGCPY, point.dfGCPZ});
+  }
+  return place;
+}
+
+/// GDAL's name for the image of a container whose path ends as `wanted` does; by default NISAR's first.
+std::string choose_subdataset(GDALDataset& container, const std::string& wanted) {
+  const CPLStringList listed(container.GetMetadata("SUBDATASETS"), FALSE);
+  std::vector<std::string> names;
+  while (const char* name = listed.FetchNameValue(concat("SUBDATASET_", names.size() + 1, "_NAME").c_str()))
+    names.emplace_back(name);
+  const std::vector<std::string> usual{"swaths/frequencyA/HH", "swaths/frequencyA/VV", "grids/frequencyA/HH",
+                                       "grids/frequencyA/VV"};
+  for (const std::string& end : wanted.empty() ? usual : std::vector{"swaths/frequencyA/" + wanted, wanted}) {
+    for (const std::string& name : names) {
+      if (name.ends_with(end.starts_with('/') ? end : "/" + end) || name.ends_with(":" + end)) return name;
+    }
+  }
+  std::string message = wanted.empty() ? "it holds several images, so --dataset must name one of"
+                                       : concat("it has no dataset \"", wanted, "\", but only");
+  for (const std::string& name : names)
+    message += "\n  " + name.substr(name.find_first_not_of('/', name.rfind(':') + 1));
+  throw std::runtime_error(names.empty() ? "it holds no image" : message);
+}
+
+class GdalDataset final : public Dataset {
+ public:
+  GdalDataset(std::string name, GDALDatasetUniquePtr opened) : name_(std::move(name)) {
+    GDALRasterBand& first = *opened->GetRasterBand(1);
+    std::tie(info.dtype, type_) = types_of(first);
+    info.shape = {opened->GetRasterYSize(), opened->GetRasterXSize()};
+    info.axes = "YX";
+    if (opened->GetRasterCount() > 1) {
+      info.shape.insert(info.shape.begin(), opened->GetRasterCount());
+      info.axes = "CYX";
+      for (const GDALRasterBand* band : opened->GetBands())
+        info.channel_names.emplace_back(band->GetDescription());
+    }
+    int has_nodata = 0;
+    if (const double nodata = first.GetNoDataValue(&has_nodata); has_nodata != 0) info.nodata = nodata;
+    info.georeference = georeference_of(*opened);
+    first.GetBlockSize(nullptr, &block_rows);
+    const CPLStringList listed(opened->GetFileList());
+    files.assign(listed.List(), listed.List() + listed.size());
+    const std::string_view driver = opened->GetDriverName();
+    takes_turns_ = driver.starts_with("HDF") || driver == "netCDF";
+    handles_[owner()] = std::move(opened);
+  }
+
+  void read(int band, Pair corner, Pair size, std::byte* out) const override {
+    static std::mutex hdf_library;
+    const Session session;
+    const auto turn = takes_turns_ ? std::unique_lock(hdf_library) : std::unique_lock<std::mutex>();
+    GDALDataset& dataset = handle();
+    Session::check(dataset.GetRasterBand(band + 1)->RasterIO(GF_Read, corner.col, corner.row, size.col,
+                                                             size.row, out, size.col, size.row, type_, 0, 0,
+                                                             nullptr) == CE_None);
+    dataset.FlushCache();  // else decoded blocks pile up, to a twentieth of the machine's memory
+  }
+
+ private:
+  /// GDAL shares files among the handles that one thread opens, so each thread keeps to its own.
+  [[nodiscard]] std::thread::id owner() const {
+    return takes_turns_ ? std::thread::id() : std::this_thread::get_id();
+  }
+
+  GDALDataset& handle() const {
+    const std::scoped_lock lock(mutex_);
+    GDALDatasetUniquePtr& own = handles_[owner()];
+    if (!own) own = open_handle(name_);
+    Session::check(own != nullptr);
+    return *own;
+  }
+
+  std::string name_;
+  GDALDataType type_ = GDT_Unknown;
+  bool takes_turns_ = false;  ///< Its library may not be safe for threads.
+  mutable std::mutex mutex_;
+  mutable std::map<std::thread::id, GDALDatasetUniquePtr> handles_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dataset> open_dataset(const std::string& path, const OpenOptions& options) {
+  const Session session;
+  std::string name = path;
+  GDALDatasetUniquePtr opened = open_handle(name);
+  if (!opened && std::string_view(CPLGetLastErrorMsg()).find("not recognized") != std::string::npos)
+    return {};
+  Session::check(opened != nullptr);
+  if (opened->GetRasterCount() == 0) {
+    name = choose_subdataset(*opened, options.dataset);
+    opened = open_handle(name);
+    Session::check(opened != nullptr && opened->GetRasterCount() > 0);
+  } else if (!options.dataset.empty() && options.warning && EQUAL(opened->GetDriverName(), "HDF5Image")) {
+    options.warning(concat(path, " holds only one image, which is taken for \"", options.dataset, "\""));
+  }
+  require_whole(*opened);
+  return std::make_unique<GdalDataset>(name, std::move(opened));
+}
+
+}  // namespace wavefold::io::geo

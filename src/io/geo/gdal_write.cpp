@@ -1,0 +1,54 @@
+#include <cmath>
+
+#include "io/geo/gdal.hpp"
+
+namespace wavefold::io::geo {
+namespace {
+
+void locate(GDALDataset& dataset, Georeference place) {
+  if (place.control_points.empty()) {
+    Session::check(dataset.SetGeoTransform(place.transform.data()) == CE_None);
+    Session::check(dataset.SetProjection(place.crs.c_str()) == CE_None);
+    return;
+  }
+  char unnamed[] = "";
+  std::vector<GDAL_GCP> points;
+  for (const auto& [row, column, x, y, z] : place.control_points)
+    points.push_back({unnamed, unnamed, column, row, x, y, z});
+  Session::check(dataset.SetGCPs(static_cast<int>(points.size()), points.data(), place.crs.c_str()) ==
+                 CE_None);
+}
+
+}  // namespace
+
+std::string encode_geotiff(const BandImage& image) {
+  const Session session;
+  const std::string name = concat("/vsimem/wavefold-", &image, ".tif");
+  const auto [rows, columns] = image.shape;
+  const char* options[] = {"INTERLEAVE=BAND", "BIGTIFF=IF_SAFER", nullptr};
+  GDALDatasetUniquePtr dataset(GetGDALDriverManager()->GetDriverByName("GTiff")->Create(
+      name.c_str(), columns, rows, static_cast<int>(image.bands.size()), GDT_Float32,
+      const_cast<char**>(options)));
+  Session::check(dataset != nullptr);
+  if (image.georeference) locate(*dataset, *image.georeference);
+  for (const auto& [key, text] : image.notes) dataset->SetMetadataItem(key.c_str(), text.c_str());
+  std::vector<float> values(std::int64_t{rows} * columns);
+  for (int number = 0; const Band& band : image.bands) {
+    GDALRasterBand& stored = *dataset->GetRasterBand(++number);
+    stored.SetDescription(band.name.c_str());
+    stored.SetUnitType(band.unit.c_str());
+    stored.SetNoDataValue(NAN);
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(band.value(i));
+    Session::check(stored.RasterIO(GF_Write, 0, 0, columns, rows, values.data(), columns, rows, GDT_Float32,
+                                   0, 0, nullptr) == CE_None);
+    stored.FlushCache();
+  }
+  dataset.reset();
+  vsi_l_offset size = 0;
+  const std::unique_ptr<GByte, decltype(&VSIFree)> bytes(VSIGetMemFileBuffer(name.c_str(), &size, TRUE),
+                                                         VSIFree);
+  Session::check(bytes != nullptr && CPLGetLastErrorType() < CE_Failure);
+  return {reinterpret_cast<const char*>(bytes.get()), size};
+}
+
+}  // namespace wavefold::io::geo

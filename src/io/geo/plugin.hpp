@@ -1,0 +1,40 @@
+#pragma once
+
+// The boundary of the GDAL plug-in. GDAL takes 40 ms to load and needs a hundred libraries, so it is opened
+// only for a file that needs it. The plug-in links nothing of ours, and throws `std::runtime_error`.
+
+#include <memory>
+#include <string>
+
+#include "io/bands.hpp"
+#include "wavefold/io.hpp"
+
+namespace wavefold::io::geo {
+
+class Dataset {
+ public:
+  Dataset() = default;
+  Dataset(const Dataset&) = delete;
+  Dataset& operator=(const Dataset&) = delete;
+  virtual ~Dataset() = default;
+
+  /// Reads a rectangle of a band, counted from 0, into contiguous memory. Any thread may call it.
+  virtual void read(int band, Pair corner, Pair size, std::byte* out) const = 0;
+
+  ImageInfo info;  ///< Its axes are YX, or CYX.
+  std::vector<std::filesystem::path> files;
+  int block_rows = 1;  ///< The rows that are decoded together.
+};
+
+struct Gdal {
+  /// Null if the file is of no format that GDAL knows.
+  std::unique_ptr<Dataset> (*open)(const std::string& path, const OpenOptions& options);
+  /// The bytes of a file with float32 bands.
+  std::string (*encode_geotiff)(const BandImage& image);
+  bool (*is_same_crs)(const std::string& first, const std::string& second);
+};
+
+/// The name of the plug-in's `const Gdal`. Its number changes with this boundary.
+inline constexpr const char* kPluginSymbol = "wavefold_gdal_1";
+
+}  // namespace wavefold::io::geo
