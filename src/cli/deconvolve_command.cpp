@@ -16,11 +16,6 @@ enum class Tiles : std::uint8_t { automatic, always, never };
 constexpr Choices<Tiles, 3> kTiles{
     "tiles", {{{"auto", Tiles::automatic}, {"always", Tiles::always}, {"never", Tiles::never}}}};
 
-bool differ(const std::vector<double>& a, const std::vector<double>& b) {
-  const auto close = [](double first, double second) { return std::abs(first / second - 1) < 0.05; };
-  return !a.empty() && !b.empty() && !std::ranges::equal(a, b, close);
-}
-
 Json settings_of(const DeconvolveOptions& options) {
   Json settings{{"iterations", json_of(options.iterations)},
                 {"boundary", kDeconvolutionBoundaries.name(options.boundary)},
@@ -105,6 +100,10 @@ class Deconvolve final : public Command {
       require(
           !skew_.options().rotate,
           "--rotate needs the whole volume in memory; deconvolve with --deskew alone, or raise the limit");
+      require(
+          tiles_ == Tiles::always || (options_.tolerance == 0 && options_.boundary != Boundary::circular),
+          "the exact iteration does not fit in memory (--tiles never says how much it needs), and tiles take "
+          "neither --tolerance nor circular edges");
       chosen =
           deconvolve_tiles(source, sink, psfs[channel].taps, options_for(channel),
                            {.overlap = overlap_, .whole_rows = skew_.is_settled()}, job_.execution, progress);
@@ -122,7 +121,7 @@ class Deconvolve final : public Command {
     report["background"] = backgrounds_.size() == 1 ? Json(backgrounds_[0]) : Json(backgrounds_);
     report["iterations_run"] = iterations_run;
     job_.finish(report, concat(summary_of(job_, method.reshape ? method.reshape->output : image, chosen),
-                               ", after ", std::ranges::max(iterations_run), " iterations"));
+                               ", after ", counted(std::ranges::max(iterations_run), "iteration")));
   }
 
  private:

@@ -22,10 +22,14 @@ class Deskew final : public Command {
   void run() override {
     const io::ImageInfo& image = series_.open();
     skew_.settle(image);
+    const Reshape reshape = skew_.reshape(image, job_.execution);
     const Method method{.activity = "deskewing",
-                        .stream = [&](std::int64_t /*channel*/, const Source& source, const Sink& sink,
-                                      const ProgressCallback& progress) { pass_on(source, sink, progress); },
-                        .reshape = skew_.reshape(image, job_.execution)};
+                        .stream =
+                            [&](std::int64_t /*channel*/, const Source& source, const Sink& sink,
+                                const ProgressCallback& progress) {
+                              pass_on(source, sink, reshape.bytes_per_volume, progress);
+                            },
+                        .reshape = reshape};
     Json report = series_.run(method);
     report.update(skew_.settings());
     report["fill"] = skew_.options().fill;
@@ -34,14 +38,20 @@ class Deskew final : public Command {
 
  private:
   /// Hands the stack on in slabs that can be deskewed alone, two at a time.
-  void pass_on(const Source& source, const Sink& sink, const ProgressCallback& progress) {
+  void pass_on(const Source& source, const Sink& sink, double reshape_bytes,
+               const ProgressCallback& progress) {
     const std::size_t axis = skew_.options().rotate ? 1 : 0;
+    const std::int64_t slice = element_count(source.shape) / source.shape[axis] * size_of(source.dtype);
+    const double least = 2.0 * static_cast<double>(slice) + reshape_bytes;
+    if (const auto limit = static_cast<double>(job_.execution.memory_limit); limit > 0 && limit < least) {
+      throw MemoryError(concat("deskewing needs ", bytes_text(least), " of memory on cpu, but the limit is ",
+                               bytes_text(limit)));
+    }
     const std::int64_t bytes =
         std::min<std::int64_t>(job_.execution.memory_limit > 0 ? job_.execution.memory_limit / 4 : INT64_MAX,
                                1 << (axis == 0 ? 25 : 29));
     Shape slab = source.shape;
-    slab[axis] =
-        std::max<std::int64_t>(1, bytes / (element_count(slab) / slab[axis] * size_of(source.dtype)));
+    slab[axis] = std::max<std::int64_t>(1, bytes / slice);
     Worker worker{
         .work = [&](BlockTask& task) { sink(task.block.core.origin, source.read(task.block.core)); },
         .lanes = 2};

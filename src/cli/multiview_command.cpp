@@ -99,8 +99,8 @@ class Multiview final : public Command {
          {"osem", result.osem},
          {"start", start_path_.empty() ? kMultiviewStarts.name(options_.start) : start_path_.string()},
          {"outside", kOutsideRules.name(options_.outside)}});
-    job_.finish(report,
-                concat(summary_of(job_, all.output, result.info), ", from ", psf_shapes.size(), " views"));
+    job_.finish(report, concat(summary_of(job_, all.output, result.info), ", from ",
+                               counted(std::ssize(psf_shapes), "view")));
   }
 
  private:
@@ -134,21 +134,30 @@ class Multiview final : public Command {
                                         bool keeps_last_result) const {
     std::int64_t per_voxel = (keeps_last_result ? 8 : 4) + (start_path_.empty() ? 0 : 4);
     std::set<int> angles;
+    std::int64_t passing = 0;  // a raw view, and its registered copy if that is then fused into another
+    const std::int64_t voxels = element_count(all.box.shape);
     for (const ViewFile& view : set) {
+      const io::ImageInfo& info = view.reader->info();
       const std::int64_t stored =
-          size_of(view.reader->info().dtype) + (view.weights ? size_of(view.weights->info().dtype) : 0);
-      if (angles.insert(view.angle).second) per_voxel += view.affine ? 8 : stored;
+          size_of(info.dtype) + (view.weights ? size_of(view.weights->info().dtype) : 0);
+      const bool is_new = angles.insert(view.angle).second;
+      if (is_new) per_voxel += view.affine ? 8 : stored;
+      if (view.affine)
+        passing = std::max(passing, stored * element_count(info.volume_shape()) + (is_new ? 0 : 8 * voxels));
     }
     Execution execution = job_.execution;
-    execution.memory_in_use = element_count({per_voxel, element_count(all.box.shape)});
-    const auto bytes = static_cast<double>(execution.memory_in_use);
+    execution.memory_in_use = element_count({per_voxel, voxels});
+    const std::int64_t peak =
+        execution.memory_in_use + std::max<std::int64_t>(passing - 4 * voxels, 0);  // no result yet
     const std::string job =
-        concat("holding ", angles.size(), " views of ", shape_text(all.box.shape), " and the result");
-    if (execution.memory_limit > 0 && execution.memory_in_use > execution.memory_limit) {
-      throw MemoryError(concat(job, " needs ", bytes_text(bytes), " of memory on cpu, but the limit is ",
+        concat("holding ", counted(std::ssize(angles), "view"), " of ", shape_text(all.box.shape),
+               peak > execution.memory_in_use ? " and a raw one" : " and the result");
+    if (execution.memory_limit > 0 && peak > execution.memory_limit) {
+      throw MemoryError(concat(job, " needs ", bytes_text(static_cast<double>(peak)),
+                               " of memory on cpu, but the limit is ",
                                bytes_text(static_cast<double>(execution.memory_limit))));
     }
-    require_memory(Device::cpu(), bytes, job);
+    require_memory(Device::cpu(), static_cast<double>(peak), job);
     return execution;
   }
 
@@ -204,8 +213,8 @@ class Multiview final : public Command {
     for (std::size_t view = 0; view < std::min<std::size_t>(views.voxels.size(), 2); ++view) {
       row.push_back({concat("View ", view, label), Projection(views.voxels[view]), info.voxel_size});
     }
-    row.push_back({concat("Deconvolved from ", views.voxels.size(), " views", label), Projection(result),
-                   info.voxel_size});
+    row.push_back({concat("Deconvolved from ", counted(std::ssize(views.voxels), "view"), label),
+                   Projection(result), info.voxel_size});
     return row;
   }
 

@@ -59,39 +59,17 @@ std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, cons
   return kernels;
 }
 
+bool differ(const std::vector<double>& first, const std::vector<double>& second) {
+  const auto close = [](double a, double b) { return std::abs(a / b - 1) < 0.05; };
+  return !first.empty() && !second.empty() && !std::ranges::equal(first, second, close);
+}
+
 std::vector<Affine::Point> read_beads(Job& job, const Path& path) {
   job.protect(path);
-  const io::NumberTable table = io::read_numbers(path);
-  // Counted from the right, as a table's first column often has no name.
-  std::array<std::int64_t, 3> from_end{3, 2, 1};
-  int named = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto is_it = [&](const std::string& word) {
-      return word == concat("zyx"[axis]) || word == concat("axis-", axis);
-    };
-    const auto column = std::ranges::find_if(table.columns, is_it);
-    if (column == table.columns.end()) continue;
-    from_end.at(axis) = table.columns.end() - column;
-    ++named;
-  }
-  if (named == 1 || named == 2) io::fail(path, "its heading must name all of x, y and z");
-  const bool has_units = std::ranges::any_of(
-      table.columns, [](const std::string& word) { return word.size() > 1 && io::micrometers_per(word); });
-  if (has_units) io::fail(path, "its heading has a unit, but positions in voxels are needed");
   std::vector<Affine::Point> beads;
-  for (const auto& [line, numbers] : table.rows) {
-    const auto count = std::ssize(numbers);
-    const auto columns = std::ssize(table.columns);
-    if (named == 0
-            ? count != 3
-            : count < columns || count > columns + 1 || count != std::ssize(table.rows.front().numbers)) {
-      io::fail(path, "line ", line, " has ", count, " numbers, but ",
-               named == 0 ? "z, y and x are needed, or a heading that names them"
-                          : concat("the heading has ", columns, " columns"));
-    }
-    beads.push_back(
-        {numbers[count - from_end[0]], numbers[count - from_end[1]], numbers[count - from_end[2]]});
-  }
+  for (const auto& at : io::read_positions(
+           path, {{{"z"}, {"axis-0"}, {"slice", 1}}, {{"y"}, {"axis-1"}}, {{"x"}, {"axis-2"}}}))
+    beads.push_back({at[0], at[1], at[2]});
   return beads;
 }
 

@@ -22,6 +22,9 @@ std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Path>& paths);
 std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, const io::ImageInfo& image,
                                           const std::string& noun);
 
+/// Whether two voxel sizes are known, and more than 5 % apart.
+bool differ(const std::vector<double>& first, const std::vector<double>& second);
+
 /// Bead positions (z, y, x) from a text file. A heading with x, y and z says which column is which.
 std::vector<Affine::Point> read_beads(Job& job, const Path& path);
 

@@ -36,6 +36,7 @@ void Skew::settle(const io::ImageInfo& image) {
 }
 
 io::ImageInfo Skew::upright(io::ImageInfo image) const {
+  if (options_.shear == 0) return image;
   image.voxel_size[0] =
       std::abs(options_.shear) * image.voxel_size[2] * std::tan(options_.angle * std::numbers::pi / 180);
   return image;
@@ -56,7 +57,9 @@ Reshape Skew::reshape(const io::ImageInfo& image, const Execution& job) const {
   // Slabs of z, or with a rotation of y, keep the wider result small.
   const std::size_t axis = options_.rotate ? 1 : 0;
   const std::int64_t slice = element_count(deskewed_shape(stack, {.shear = options_.shear})) / stack[axis];
-  const std::int64_t thickness = std::max<std::int64_t>(1, (1 << 21) / slice);
+  const std::int64_t voxels =
+      std::min<std::int64_t>(1 << 21, job.memory_limit > 0 ? job.memory_limit / 64 : INT64_MAX);
+  const std::int64_t thickness = std::max<std::int64_t>(1, voxels / slice);
   const auto apply = [=, options = options_](const Shape& origin, const ArrayView& part, const Sink& sink) {
     for (Box slab = Box::whole(part.shape); slab.origin[axis] < part.shape[axis];
          slab.origin[axis] += thickness) {

@@ -14,10 +14,7 @@ namespace {
 std::vector<Affine> read_affines(Job& job, const std::string& given, bool is_xyz) {
   const bool is_inline = given.find_first_not_of("0123456789.,eE+- ") == std::string::npos;
   if (!is_inline) job.protect(given);
-  std::vector<double> numbers;
-  for (const auto& row : (is_inline ? io::parse_numbers(given, given) : io::read_numbers(given)).rows) {
-    numbers.insert(numbers.end(), row.numbers.begin(), row.numbers.end());
-  }
+  const std::vector<double> numbers = io::parse_numbers(is_inline ? given : io::read_text(given), given);
   const bool is_square = numbers.size() % 16 == 0 &&
                          std::ranges::equal(std::span(numbers).subspan(12, 4), std::array{0, 0, 0, 1});
   if (!is_square && numbers.size() % 12 != 0)
@@ -72,6 +69,23 @@ std::shared_ptr<const io::Reader> open_view(Job& job, const Path& path, int seri
   std::shared_ptr<const io::Reader> reader = job.open(path, options);
   if (reader->info().axes != "TYX" && reader->info().axes != "CYX") return reader;
   return job.open(path, {.axes = "ZYX", .series = options.series});
+}
+
+/// Warns of what is more often a slip than a wish.
+void point_out_doubts(Job& job, const std::vector<ViewFile>& set, const Box& box) {
+  for (const ViewFile& view : set) {
+    if (view.psf && differ(view.psf->voxel_size, view.voxel_size)) {
+      job.warn(concat(view.psf->name, " has voxels of ", voxel_size_text(view.psf->voxel_size),
+                      ", but those of ", view.name, " are ", voxel_size_text(view.voxel_size)));
+    }
+    if (!view.affine) continue;
+    const Box bounds = view.affine->bounds(view.reader->info().volume_shape());
+    for (int axis = 0; axis < 3; ++axis) {
+      if (bounds.origin[axis] >= box.origin[axis] + box.shape[axis] ||
+          box.origin[axis] >= bounds.origin[axis] + bounds.shape[axis])
+        job.warn(concat(view.name, " lies outside the bounding box, so it adds nothing"));
+    }
+  }
 }
 
 }  // namespace
@@ -174,20 +188,25 @@ ViewSets ViewOptions::from_project(Job& job) const {
 
   ViewSets views{
       .output = {}, .box = {}, .sets = std::vector<std::vector<ViewFile>>(times.size() * channels)};
+  std::set<std::tuple<Path, int, std::int64_t, std::int64_t>> volumes;
   for (const io::Project::View& listed : project.views) {
     const std::int64_t time = std::distance(times.begin(), times.find(listed.timepoint));
     const std::int64_t channel =
         std::distance(project.channel_names.begin(), project.channel_names.find(listed.channel));
     ViewFile& view = views.sets[time * channels + channel].emplace_back(
         listed.file.string(), open_view(job, listed.file, listed.series));
-    const io::ImageInfo info = job.calibrated(view.reader->info());
+    io::ImageInfo info = view.reader->info();
+    std::ranges::copy_backward(listed.voxel_size, info.voxel_size.end());
+    info = job.calibrated(info);
     require(listed.shape.empty() || listed.shape == info.volume_shape(), view.name, " has shape ",
             shape_text(info.volume_shape()), ", but the project says ", shape_text(listed.shape));
     view.volume = {
         .time = info.size('T') > 1 ? time : 0,
         .channel = info.size('C') == 1 ? 0 : (listed.channel_in_file < 0 ? channel : listed.channel_in_file)};
+    if (!volumes.emplace(listed.file, listed.series, view.volume.time, view.volume.channel).second)
+      job.warn(concat("several views of the project are the same stack, ", view.name));
     view.angle = listed.angle;
-    view.voxel_size = listed.voxel_size.empty() ? info.volume_voxel_size() : listed.voxel_size;
+    view.voxel_size = info.volume_voxel_size();
     Affine total;
     for (const auto& transform : listed.transforms) total = total.after(Affine::from_xyz(transform));
     view.affine = total;
@@ -248,6 +267,7 @@ ViewSets ViewOptions::open(Job& job, const PsfModel& model) const {
   const bool is_project = paths_.size() == 1 && lowercase(paths_.front().extension().string()) == ".xml";
   ViewSets views = is_project ? from_project(job) : from_files(job);
   give_psfs(job, model, views);
+  for (const auto& set : views.sets) point_out_doubts(job, set, views.box);
   return views;
 }
 

@@ -19,6 +19,10 @@ std::string bytes_text(double bytes) {
   return concat(std::setprecision(3), bytes, " ", units[unit]);
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return concat(count, " ", noun, count == 1 ? "" : "s");
+}
+
 std::string xml_text(std::string_view text) {
   std::string out;
   for (const char c : text) {

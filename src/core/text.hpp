@@ -29,6 +29,8 @@ void require(bool condition, const Parts&... parts) {
 
 /// "40x201x101".
 std::string shape_text(const Shape& shape);
+/// "1 view" or "2 views".
+std::string counted(std::int64_t count, std::string_view noun);
 /// "1.5 GB".
 std::string bytes_text(double bytes);
 /// As XML character data.

@@ -5,46 +5,179 @@
 #include "io/literals.hpp"
 
 namespace wavefold::io {
+namespace {
 
-NumberTable parse_numbers(std::string_view text, const Path& name) {
+bool is_number(const std::string& cell) { return number_in(cell).has_value(); }
+
+struct Line {
+  int number;
+  bool is_comment;
+  std::vector<std::string> cells;  ///< Some may be empty.
+
+  [[nodiscard]] std::vector<std::string> filled() const {
+    std::vector<std::string> all = cells;
+    std::erase(all, "");
+    return all;
+  }
+  /// Most of it is numbers, so a word in it is a slip.
+  [[nodiscard]] bool is_data() const {
+    return !is_comment && 2 * std::ranges::count_if(cells, is_number) > std::ssize(filled());
+  }
+  [[nodiscard]] double value(const std::string& cell, const Path& name) const {
+    if (!is_number(cell)) fail(name, "line ", number, " has \"", cell, "\" where a number is needed");
+    return number_in(cell).value_or(0);
+  }
+};
+
+std::vector<std::string> cells_of(std::string line) {
+  std::erase_if(line, [](char c) { return std::string_view("\r\"[]()").find(c) != std::string::npos; });
+  const std::string_view marks = "\t;,";
+  const auto* mark = std::ranges::find_first_of(marks, trimmed(line));
+  std::vector<std::string> cells;
+  if (mark == marks.end()) {
+    for (const std::string_view word : words_of(line, " \t")) cells.emplace_back(word);
+    return cells;
+  }
+  std::istringstream parts(line + *mark);
+  for (std::string cell; std::getline(parts, cell, *mark);) {
+    std::string with_point = cell;
+    std::ranges::replace(with_point, ',', '.');
+    if (is_number(with_point)) cell = with_point;
+    const auto words = words_of(cell, ",; ");
+    if (words.empty() ||
+        !std::ranges::all_of(words, [](std::string_view word) { return number_in(word).has_value(); })) {
+      cells.emplace_back(trimmed(cell));
+    } else {
+      cells.insert(cells.end(), words.begin(), words.end());  // as in "1 0 0 0; 0 1 0 0"
+    }
+  }
+  return cells;
+}
+
+/// Without the blank ones.
+std::vector<Line> lines_of(std::string_view text, const Path& name) {
   if (constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF"; text.starts_with(kByteOrderMark))
     text.remove_prefix(kByteOrderMark.size());
   if (text.find('\0') != std::string_view::npos) fail(name, "this is not UTF-8 text; save it as that");
-  NumberTable table;
   const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
-  std::istringstream lines{std::string(text)};
+  std::istringstream stream{std::string(text)};
+  std::vector<Line> lines;
   int number = 0;
-  for (std::string line; std::getline(lines, line, line_end);) {
-    ++number;
-    if (line.find(';') != std::string::npos && line.find('.') == std::string::npos)
-      std::ranges::replace(line, ',', '.');
-    const std::size_t comment = line.find('#');
-    constexpr std::string_view kSeparators = ",; \t\r[]()\"";
-    const auto words = words_of(std::string_view(line).substr(0, comment), kSeparators);
-    const auto odd =
-        std::ranges::find_if_not(words, [](std::string_view word) { return number_in(word).has_value(); });
-    if (odd == words.end() && !words.empty()) {
-      auto& row = table.rows.emplace_back(number).numbers;
-      for (const std::string_view word : words) row.push_back(number_in(word).value_or(0));
-    } else if (odd != words.end() &&
-               (!table.rows.empty() || (odd != words.begin() && words.size() > 2 && number_in(words[0])))) {
-      fail(name, "line ", number, " has \"", *odd, "\" where a number is needed");
-    } else if (const std::string heading = lowercase(line);
-               table.rows.empty() && !words_of(heading, kSeparators).empty()) {
-      table.columns.clear();
-      for (const std::string_view word : words_of(heading, concat(kSeparators, '#')))
-        table.columns.emplace_back(word);
-    }
+  for (std::string words; std::getline(stream, words, line_end);) {
+    const bool is_comment = trimmed(words).starts_with('#');
+    const std::size_t mark = words.find('#');
+    Line line{++number, is_comment, cells_of(is_comment ? words.substr(mark + 1) : words.substr(0, mark))};
+    if (!line.filled().empty()) lines.push_back(std::move(line));
   }
-  if (table.rows.empty()) fail(name, "there are no numbers in it");
-  return table;
+  return lines;
 }
 
-NumberTable read_numbers(const Path& path) {
+/// A line's words, as in "X (px)" or "x_px", looked up among the axes' names.
+class Heading {
+ public:
+  Heading(const Line& line, const std::vector<std::vector<AxisName>>& axes) : cells_(line.cells) {
+    for (const std::vector<AxisName>& names : axes) {
+      for (const AxisName& name : names) {
+        const auto cell =
+            std::ranges::find_if(cells_, [&](const std::string& text) { return names_it(text, name.word); });
+        if (cell == cells_.end()) continue;
+        columns_.emplace_back(cell - cells_.begin(), name.first);
+        break;
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t named() const { return columns_.size(); }
+
+  [[nodiscard]] std::vector<double> position(const Line& line, const Path& path) const {
+    const bool has_row_names =
+        line.cells.size() == cells_.size() + 1 && !line.cells.back().empty();  // as R writes
+    if (!has_row_names && (line.cells.size() < cells_.size() - (cells_.back().empty() ? 1 : 0) ||
+                           line.filled().size() > cells_.size())) {
+      fail(path, "line ", line.number, " has ", line.cells.size(), " columns, but the heading has ",
+           cells_.size());
+    }
+    std::vector<double> numbers;
+    numbers.reserve(columns_.size());
+    for (const auto& [column, first] : columns_)
+      numbers.push_back(line.value(line.cells[column + (has_row_names ? 1 : 0)], path) - first);
+    return numbers;
+  }
+
+ private:
+  static bool names_it(const std::string& cell, std::string_view word) {
+    const std::string text = lowercase(cell);
+    const auto parts = words_of(text, " _");
+    return !parts.empty() && parts[0] == word &&
+           (parts.size() == 1 || parts[1] == "px" || parts[1].starts_with("pixel") ||
+            parts[1].starts_with("voxel"));
+  }
+
+  std::vector<std::string> cells_;
+  std::vector<std::pair<std::size_t, double>> columns_;
+};
+
+void require_no_length(const Line& line, const Path& path) {
+  for (const std::string& cell : line.cells) {
+    for (const std::string_view word : words_of(cell, " _")) {
+      if (word.size() > 1 && micrometers_per(word))
+        fail(path, "line ", line.number, " has the unit \"", word, "\", but positions in pixels are needed");
+    }
+  }
+}
+
+}  // namespace
+
+std::string read_text(const Path& path) {
   constexpr std::int64_t kLargest = 1 << 28;
   const File file(path);
   if (file.size() > kLargest) fail(path, "it is too large for a list of numbers");
-  return parse_numbers(file.head(kLargest), path);
+  return file.head(kLargest);
+}
+
+std::vector<double> parse_numbers(std::string_view text, const Path& name) {
+  std::vector<double> numbers;
+  for (const Line& line : lines_of(text, name)) {
+    if (line.is_comment || (numbers.empty() && !line.is_data())) continue;
+    for (const std::string& cell : line.filled()) numbers.push_back(line.value(cell, name));
+  }
+  if (numbers.empty()) fail(name, "there are no numbers in it");
+  return numbers;
+}
+
+std::vector<std::vector<double>> read_positions(const Path& path,
+                                                const std::vector<std::vector<AxisName>>& axes) {
+  std::string usual;
+  for (const auto& names : axes) usual += concat(usual.empty() ? "" : " ", names.front().word);
+  std::optional<Heading> heading;
+  int unknown_heading = 0;
+  std::vector<std::vector<double>> positions;
+  for (const Line& line : lines_of(read_text(path), path)) {
+    const std::vector<std::string> cells = line.filled();
+    const bool has_numbers = std::ranges::any_of(cells, is_number);
+    if (positions.empty() && (line.is_comment || !(heading ? has_numbers : line.is_data()))) {
+      const Heading candidate(line, axes);
+      const bool is_like_one =
+          !has_numbers && cells.size() >= axes.size() && (!line.is_comment || candidate.named() > 0);
+      if (is_like_one) require_no_length(line, path);
+      if (is_like_one) unknown_heading = line.number;
+      if (candidate.named() == axes.size()) heading = candidate;
+    } else if (line.is_comment) {
+      continue;
+    } else if (heading) {
+      positions.push_back(heading->position(line, path));
+    } else {
+      if (unknown_heading > 0)
+        fail(path, "the heading on line ", unknown_heading, " must name all of ", usual);
+      if (cells.size() != axes.size())
+        fail(path, "line ", line.number, " has ", cells.size(), " columns, but ", usual,
+             " are needed, or a heading that names them");
+      std::vector<double>& position = positions.emplace_back();
+      for (const std::string& cell : cells) position.push_back(line.value(cell, path));
+    }
+  }
+  if (positions.empty()) fail(path, "there are no numbers in it");
+  return positions;
 }
 
 }  // namespace wavefold::io

@@ -1,6 +1,8 @@
 #pragma once
 
-// Text files of numbers, such as bead positions and affines.
+// Text files of numbers, such as bead positions and affines. Tabs, semicolons, commas or blanks part the
+// cells; between tabs or semicolons a comma is a decimal point. "#" starts a comment, and titles may come
+// first.
 
 #include <string>
 #include <vector>
@@ -9,18 +11,20 @@
 
 namespace wavefold::io {
 
-struct NumberTable {
-  struct Row {
-    int line;
-    std::vector<double> numbers;
-  };
-  std::vector<std::string> columns;  ///< The words of the last line before the numbers, in lower case.
-  std::vector<Row> rows;
+std::string read_text(const Path& path);
+
+/// All of them, line by line. `name` is for messages.
+std::vector<double> parse_numbers(std::string_view text, const Path& name);
+
+/// A heading's word for an axis, in lower case, and the number that its column counts from.
+struct AxisName {
+  std::string_view word;
+  double first = 0;
 };
 
-/// Commas, semicolons, blanks and brackets part the numbers; "#" starts a comment. In a line with semicolons
-/// a comma is a decimal point. `name` is for messages.
-NumberTable parse_numbers(std::string_view text, const Path& name);
-NumberTable read_numbers(const Path& path);
+/// Positions in pixels, one on each line. `axes` has each axis's names, the usual one first. A heading with
+/// those picks the columns; without one the file must have just these, in this order.
+std::vector<std::vector<double>> read_positions(const Path& path,
+                                                const std::vector<std::vector<AxisName>>& axes);
 
 }  // namespace wavefold::io

@@ -180,6 +180,11 @@ def test_tiles_are_fused_and_channels_and_times_kept_apart(command, scene, proje
         "\ufeff ,X,Y,Z\r\n1,{x},{y},{z}\r\n\r\n",
         "id\tx\ty\tz\n0\t{x}\t{y}\t{z}",
         "index,axis-0,axis-1,axis-2\n0,{z},{y},{x}\n",
+        " ,Label,X,Y,Slice\n1,beads.tif,{x},{y},13\n",
+        "X (px),Y (px),Z (px),Mean intensity\n{x},{y},{z},7\n",
+        "x y z\n# view 0\n{x} {y} {z}",
+        "x,y,z,\npx,px,px,\n{x},{y},{z},5",
+        "x\ty\tz\n9,5\t8,25\t12\n",
         "Beads of view 0\nx;y;z\n9,5;8,25;12\n",
     ],
 )
@@ -190,6 +195,40 @@ def test_bead_lists_as_programs_save_them(command, text):
     command.run("psf", "--measured", "beads.npy", "--beads", "beads.txt", "--shape", "9,7,7", "-o", "psf.npy")
     assert (
         relative_error(np.load("psf.npy"), expected.extract_psf(image, [(12, 8.25, 9.5)], (9, 7, 7))) < 1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("POSITION_X,POSITION_Y,POSITION_Z\n9,8,12", "line 1 must name all of z y x"),
+        ("x (um),y (um),z (um)\n9,8,12", 'the unit "um"'),
+        ("l2 8 9\n12 8 9", 'line 1 has "l2"'),
+        ("x,y,z\n9,8", "line 2 has 2 columns"),
+    ],
+)
+def test_doubtful_bead_lists_are_refused(command, text, cause):
+    np.save("beads.npy", np.random.default_rng(0).uniform(0, 1, (24, 20, 20)))
+    Path("beads.txt").write_text(text)
+    assert cause in command.error("psf", "--measured", "beads.npy", "--beads", "beads.txt", "-o", "psf.npy")
+
+
+def test_likely_slips_are_pointed_out(command, project):
+    np.save("faint.npy", np.full((20, 20, 20), 1e-5))
+    affines = ("--affine", "1,0,0,0,0,1,0,0,0,0,1,0", "1,0,0,500,0,1,0,0,0,0,1,0")
+    arguments = ("faint.npy", "faint.npy", *affines, "--psf", "psf/psf.tif", "--bounding-box", "0,0,0,9,9,9")
+    warnings = command.run("multiview", *arguments, "-o", "out.npy").stderr
+    assert "outside the bounding box" in warnings
+    assert "scale them up" in warnings
+
+
+def test_raw_views_count_against_the_memory_limit(command, project):
+    np.save("large.npy", np.ones((100, 200, 200), np.float32))
+    arguments = ("large.npy", "--affine", "1,0,0,0,0,1,0,0,0,0,1,0", "--bounding-box", "0,0,0,9,9,9")
+    limited = ("--memory-limit", "8MB", "-o", "out.npy")
+    assert "a raw one needs 16" in command.error("multiview", *arguments, "--psf", "psf/psf.tif", *limited)
+    assert "deskewing needs" in command.error(
+        "deskew", "large.npy", "--shear", 1, "--memory-limit", "1kB", "-o", "out.npy"
     )
 
 

@@ -32,7 +32,9 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def speckle():
-    return [image.astype(np.complex64) for image in speckle_pair((160, 192), (1.3, -2.6), carrier=(0.2, -0.1))]
+    return [
+        image.astype(np.complex64) for image in speckle_pair((160, 192), (1.3, -2.6), carrier=(0.2, -0.1))
+    ]
 
 
 def expected_field(pair, params, gross=(0, 0)):
@@ -178,7 +180,9 @@ def test_images_may_differ_in_size_scale_and_layout(speckle, device):
     options = {"window": 32, "search": 4, "skip": 32, "device": device}
     plain = wf.offsets.dense(*speckle, **options)
     other = np.asfortranarray(np.pad(speckle[1], ((0, 30), (0, 7))).astype(complex) * 1e6)
-    np.testing.assert_allclose(wf.offsets.dense(speckle[0], other, **options).offsets, plain.offsets, atol=2e-3)
+    np.testing.assert_allclose(
+        wf.offsets.dense(speckle[0], other, **options).offsets, plain.offsets, atol=2e-3
+    )
 
 
 @pytest.mark.parametrize("prefilter", [None, "wallis"])

@@ -27,7 +27,9 @@ def test_coarse_search_follows_a_varying_field(device):
     first = texture_pair((400, 640), (0, 0), noise=0)[0]
     y, x = np.indices(first.shape)
     second = ndimage.map_coordinates(first, [y - (x - 320) / 20, x], mode="grid-wrap")
-    field = wf.offsets.dense(first, second, window=32, search=3, skip=16, margin=24, coarse_search=20, device=device)
+    field = wf.offsets.dense(
+        first, second, window=32, search=3, skip=16, margin=24, coarse_search=20, device=device
+    )
     truth = np.stack([(field.centers[..., 1] - 320.5) / 20, np.zeros(field.snr.shape)], -1)
     assert errors(field, truth).max() < 0.4
 

@@ -15,11 +15,11 @@ namespace {
 
 using Sample = std::complex<float>;
 
-constexpr int kSide = 768;
+constexpr int kScene = 768;
 
 /// An ice stream that runs down the middle, and turns a little to the right.
 RowCol<double> flow_at(double column) {
-  const double speed = std::exp(-std::pow((column - kSide / 2.0) / 240, 2));
+  const double speed = std::exp(-std::pow((column - kScene / 2.0) / 240, 2));
   return {0.3 + 1.6 * speed, -0.2 + 0.5 * speed};
 }
 
@@ -34,19 +34,19 @@ Array focused(const std::vector<Sample>& scatterers, const Shift& shift) {
         std::abs(distance) < kReach - 2 ? std::pow(std::cos(angle / (2 * kReach - 4)), 2) : 0;
     return static_cast<float>(taper * (angle == 0 ? 1 : std::sin(0.8 * angle) / (0.8 * angle)));
   };
-  Array image({kSide, kSide}, DType::complex64);
-  for (int x = 0; x < kSide; ++x) {
-    std::vector<Sample> column(kSide);
+  Array image({kScene, kScene}, DType::complex64);
+  for (int x = 0; x < kScene; ++x) {
+    std::vector<Sample> column(kScene);
     for (int k = -kReach; k <= kReach; ++k) {
       const float weight = response(k + shift(x).col);
-      for (int y = 0; y < kSide; ++y) column[y] += weight * scatterers[wrap(x + k, kSide) * kSide + y];
+      for (int y = 0; y < kScene; ++y) column[y] += weight * scatterers[wrap(x + k, kScene) * kScene + y];
     }
-    std::vector<Sample> result(kSide);
+    std::vector<Sample> result(kScene);
     for (int k = -kReach; k <= kReach; ++k) {
       const float weight = response(k + shift(x).row);
-      for (int y = 0; y < kSide; ++y) result[y] += weight * column[wrap(y + k, kSide)];
+      for (int y = 0; y < kScene; ++y) result[y] += weight * column[wrap(y + k, kScene)];
     }
-    for (int y = 0; y < kSide; ++y) image.data<Sample>()[y * kSide + x] = result[y];
+    for (int y = 0; y < kScene; ++y) image.data<Sample>()[y * kScene + x] = result[y];
   }
   return image;
 }
@@ -57,8 +57,8 @@ std::array<Array, 2> radar_pair() {
   std::normal_distribution<float> normal;
   std::vector<Sample> before;
   std::vector<Sample> after;
-  for (int i = 0; i < kSide * kSide; ++i) {
-    const float coherence = 0.95F - 0.45F * static_cast<float>(i % kSide) / kSide;
+  for (int i = 0; i < kScene * kScene; ++i) {
+    const float coherence = 0.95F - 0.45F * static_cast<float>(i % kScene) / kScene;
     before.push_back({normal(random), normal(random)});
     after.push_back(coherence * before.back() +
                     std::sqrt(1 - coherence * coherence) * Sample{normal(random), normal(random)});
@@ -90,7 +90,7 @@ struct Accuracy {
 void offsets_demo(Job& job) {
   start_demo(job, "offsets.svg");
   OffsetResult result{.options = {.window = {48, 48}, .search = {8, 8}, .grid = {.skip = {24, 24}}}};
-  const io::ImageInfo info{.shape = {kSide, kSide}, .axes = "YX", .dtype = DType::complex64};
+  const io::ImageInfo info{.shape = {kScene, kScene}, .axes = "YX", .dtype = DType::complex64};
   std::array images{io::Writer(job.output / "reference.npy", info, job.overwrite),
                     io::Writer(job.output / "secondary.npy", info, job.overwrite)};
   OffsetFiles files(job, job.output / "offsets", result);

@@ -33,26 +33,13 @@ std::optional<int> automatic_or_index_from(std::string_view text) {
 }
 
 std::vector<Pair> read_centers(const Path& path) {
-  const io::NumberTable table = io::read_numbers(path);
-  const auto column = [&](std::initializer_list<std::string_view> names) -> std::size_t {
-    return std::ranges::find_first_of(table.columns, names) - table.columns.begin();
-  };
-  RowCol<std::size_t> at{column({"row", "y", "line", "azimuth"}),
-                         column({"column", "col", "x", "sample", "range"})};
-  const bool named = std::max(at.row, at.col) < table.columns.size();
-  if (!named) at = {0, 1};
   std::vector<Pair> centers;
-  for (const auto& [line, numbers] : table.rows) {
-    const std::size_t needed = named ? table.columns.size() : 2;
-    if (numbers.size() != needed)
-      io::fail(path, "line ", line, " has ", numbers.size(), " numbers, but ", needed, " are needed");
-    const RowCol<double> center{numbers[at.row], numbers[at.col]};
-    if (!is_whole(center.row) || !is_whole(center.col))
-      io::fail(path, "line ", line, " has the center ", center.row, ", ", center.col,
-               ", but whole pixels are needed");
-    centers.push_back(center.as<int>());
+  for (const auto& at : io::read_positions(path, {{{"row"}, {"y"}, {"line"}, {"azimuth"}},
+                                                  {{"column"}, {"col"}, {"x"}, {"sample"}, {"range"}}})) {
+    if (!std::ranges::all_of(at, is_whole))
+      io::fail(path, "it has the center ", at[0], ", ", at[1], ", but whole pixels are needed");
+    centers.push_back(RowCol<double>{at[0], at[1]}.as<int>());
   }
-  if (centers.empty()) io::fail(path, "it lists no center");
   return centers;
 }
 

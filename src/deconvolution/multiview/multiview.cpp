@@ -104,11 +104,13 @@ MultiviewResult deconvolve_multiview(std::span<const ArrayView> views, std::span
     return blocks::Demand{.plan = needs};
   });
   const blocks::Layout layout = whole ? *whole : lay_out_blocks(problem, resources);
-  problem.projectors = back_projectors(problem.psfs, options.mode, resources.threads());
+  Steps steps{.progress = progress, .total = options.iterations * static_cast<int>(views.size())};
+  problem.projectors = back_projectors(problem.psfs, options.mode, resources.threads(), [&] {
+    if (progress) progress(0, steps.total);
+  });
 
   MultiviewResult result{.image = make_result(problem.shape(), views.front().device, problem.job()),
                          .info = {}};
-  Steps steps{.progress = progress, .total = options.iterations * static_cast<int>(views.size())};
   if (whole) {
     run_resident(problem, layout, resources.execution(), steps, result);
     return result;

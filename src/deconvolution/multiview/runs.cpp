@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "blocks/crew.hpp"
+#include "core/devices.hpp"
 #include "core/elements.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
@@ -23,6 +24,12 @@ float osem_of(const Problem& problem, const Survey& survey) {
 }
 
 float average_of(const Survey& survey) { return static_cast<float>(survey.sum_of_means / survey.seen); }
+
+void warn_if_faint(const Survey& survey, const Execution& execution) {
+  if (average_of(survey) > 100 * kFloor) return;
+  warn(execution.warning, concat("the views' mean is ", average_of(survey),
+                                 ", and the estimate never falls below ", kFloor, "; scale them up"));
+}
 
 /// Blurs the fused views, within what `taken` bytes on `device` leave of the limits.
 void blur(const ArrayView& fused, const OutputView& out, Execution execution, Device device, double taken,
@@ -51,6 +58,7 @@ class BlockRun {
     result.info = info_of(layout_, crew->lead().backend());
     survey(*crew);
     result.osem = osem_;
+    warn_if_faint(whole_, execution);
     if (const auto& image = problem_.options.start_image) {
       Array storage;
       const ArrayView start = view_on_host(*image, storage);
@@ -141,6 +149,7 @@ void run_resident(const Problem& problem, const blocks::Layout& layout, const Ex
   const Block all = layout.blocks[0];
   const Survey survey = plan.survey(all.core);
   const float osem = osem_of(problem, survey);
+  warn_if_faint(survey, execution);
   result.osem = osem;
   if (const auto& image = problem.options.start_image) {
     backend.write(plan.estimate, *image);
