@@ -1,5 +1,7 @@
 """Comparing a field of offsets with the reference's, or with another program's."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 
 
@@ -35,3 +37,11 @@ def assert_same_matches(field, expected, params):
     assert (abs(field.covariance[..., 0, 1] + flipped) <= 1e-4 * np.sqrt(abs(rows * columns)) + 1e-9).all()
     if "peak" in expected:
         np.testing.assert_allclose(field.peak, expected["peak"], atol=1e-4)
+
+
+def read_isce(path):
+    """As (rows, columns, bands), by its .xml file."""
+    header = {one.get("name"): one.findtext("value") for one in ElementTree.parse(f"{path}.xml").getroot()}
+    assert (header["scheme"], header["byte_order"]) == ("BIP", "l")
+    dtype = {"FLOAT": "<f4", "DOUBLE": "<f8", "BYTE": "u1"}[header["data_type"]]
+    return np.fromfile(path, dtype).reshape([int(header[key]) for key in ("length", "width", "number_bands")])
