@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 
 find_package(TIFF 4.1 QUIET)
 find_package(pugixml 1.11 QUIET CONFIG)
-find_package(GDAL 3.5 QUIET CONFIG)
+find_package(GDAL QUIET CONFIG) # from 3.5 on; it would take a version for the only one allowed
 find_package(CLI11 2.1 QUIET CONFIG)
 find_package(nlohmann_json 3.9 QUIET CONFIG)
 find_path(STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb)

@@ -22,8 +22,12 @@ def keywords_of(params):
     }
 
 
-def assert_same_matches(field, expected, params):
-    """99 % of the offsets, or all but one of a few, are identical, and the rest within one step."""
+def assert_same_matches(field, expected, params, ill_conditioned=0):
+    """99 % of the offsets, or all but one of a few, are identical, and the rest within one step.
+
+    The covariance inverts the peak's curvature, which on a ridge magnifies float32's rounding. So the share
+    `ill_conditioned` of the windows is held to 1e-3, and the others to 1e-4.
+    """
     np.testing.assert_array_equal(field.corners, expected["corners"])
     np.testing.assert_array_equal(field.valid, np.isfinite(expected["offsets"]).all(-1))
     steps = abs(field.offsets - field.gross - expected["offsets"]).max(-1)[field.valid]
@@ -32,9 +36,10 @@ def assert_same_matches(field, expected, params):
     assert (steps > 0.01).sum() <= max(1, steps.size / 100)
     np.testing.assert_allclose(field.snr, expected["snr"], rtol=1e-4)
     rows, columns, flipped = np.moveaxis(expected["cov"], -1, 0)
-    np.testing.assert_allclose(field.covariance[..., 0, 0], rows, rtol=1e-4, atol=1e-9)
-    np.testing.assert_allclose(field.covariance[..., 1, 1], columns, rtol=1e-4, atol=1e-9)
-    assert (abs(field.covariance[..., 0, 1] + flipped) <= 1e-4 * np.sqrt(abs(rows * columns)) + 1e-9).all()
+    misses = abs(field.covariance[..., [0, 1, 0], [0, 1, 1]] - np.stack([rows, columns, -flipped], -1)) - 1e-9
+    sizes = abs(np.stack([rows, columns, np.sqrt(abs(rows * columns))], -1))
+    assert (misses <= 1e-3 * sizes).all()
+    assert (misses > 1e-4 * sizes).any(-1).mean() <= ill_conditioned
     if "peak" in expected:
         np.testing.assert_allclose(field.peak, expected["peak"], atol=1e-4)
 

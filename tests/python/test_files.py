@@ -122,7 +122,10 @@ def test_ome_order_becomes_imagej_order(command):
 )
 def test_imagej_units(command, unit, size):
     tifffile.imwrite(
-        "in.tif", counts(5, 6, 7), metadata={"axes": "ZYX", "spacing": 0.3, "unit": unit}, **IMAGEJ
+        "in.tif", counts(5, 6, 7), metadata={"axes": "ZYX", "spacing": 0.3, "unit": "?" * len(unit)}, **IMAGEJ
+    )
+    Path("in.tif").write_bytes(
+        Path("in.tif").read_bytes().replace(b"unit=" + b"?" * len(unit), f"unit={unit}".encode())
     )
     expected = size and pytest.approx(np.multiply(VOXEL, size))
     assert command.json("info", "in.tif")["voxel_size"] == expected
@@ -253,7 +256,7 @@ def test_other_files_are_named(command):
         "mask.tif": "1 bits",
     }
     for name, cause in {**expected, "absent.tif": "No such file"}.items():
-        message = command.error("info", name)
+        message = command.error("deconvolve", name, "--sigma", "1,1", "-o", "out.tif")
         assert name in message
         assert cause in message
 

@@ -78,10 +78,11 @@ def test_isce3(case, offsets_data, device):
 
 def test_glacier_agrees_with_the_reference(offsets_data, device):
     pair = [load(path) for path in files_of(offsets_data, "yahtse")]
-    params = Params(window=(32, 32), search=(24, 24), skip=(32, 32))
+    params = Params(window=(32, 32), search=(24, 24), skip=(16, 16))
     corners = reference.grid(pair[0].shape, params)
     expected = {"corners": corners, **reference.dense_offsets(*pair, params, corners)}
-    assert_same_matches(wf.offsets.dense(*pair, **keywords_of(params), device=device), expected, params)
+    field = wf.offsets.dense(*pair, **keywords_of(params), device=device)
+    assert_same_matches(field, expected, params, ill_conditioned=0.01)
 
 
 @pytest.mark.parametrize(

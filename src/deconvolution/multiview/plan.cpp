@@ -34,6 +34,7 @@ void Survey::add(const Survey& other) {
   covered += other.covered;
   most_lacking = std::max(most_lacking, other.most_lacking);
   seen += other.seen;
+  used += other.used;
   sum_of_means += other.sum_of_means;
 }
 
@@ -121,6 +122,7 @@ Survey Plan::survey(const Box& box) {
   const engine::Sums means = blend(box, std::nullopt);
   found.seen = means[Quotient::kCount];
   found.sum_of_means = means[Quotient::kSum];
+  found.used = problem_.weights.empty() ? found.seen : blend(box, 1)[Quotient::kCount];
   return found;
 }
 

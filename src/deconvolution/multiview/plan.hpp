@@ -31,6 +31,7 @@ struct Survey {
   double covered = 0;              ///< Voxels where any view has a weight.
   float most_lacking = 0;          ///< Of the views at a covered voxel.
   double seen = 0;                 ///< Voxels where any view has data.
+  double used = 0;                 ///< Voxels where a view has both.
   double sum_of_means = 0;         ///< Of the views with data, over those voxels.
 
   void add(const Survey& other);

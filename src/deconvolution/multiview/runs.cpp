@@ -15,8 +15,9 @@ namespace wavefold::deconvolution::multiview {
 namespace {
 
 float osem_of(const Problem& problem, const Survey& survey) {
-  require(survey.seen > 0 && survey.covered > 0, "no voxel is covered: ",
-          survey.seen > 0 ? "every weight is 0" : "no view has a positive value, and 0 means no data");
+  require(survey.used > 0, "no voxel is covered: ",
+          survey.seen > 0 ? "every weight is 0 where its view has data"
+                          : "no view has a positive value, and 0 means no data");
   if (problem.options.osem_rule == OsemRule::min)
     return static_cast<float>(problem.views.size()) - survey.most_lacking;
   if (problem.options.osem_rule == OsemRule::given) return static_cast<float>(problem.options.osem);

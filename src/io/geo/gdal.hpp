@@ -27,7 +27,6 @@ class Session {
  private:
   CPLErrorHandlerPusher silence_{CPLQuietErrorHandler};
   CPLConfigOptionSetter own_size_check_{"RAW_CHECK_FILE_SIZE", "NO", true};
-  CPLConfigOptionSetter past_the_cache_{"GDAL_ONE_BIG_READ", "YES", true};
   CPLConfigOptionSetter own_handles_{"VRT_SHARED_SOURCE", "0", true};
 };
 
