@@ -20,10 +20,10 @@ LAUNCHER = (
 )
 
 
-def _run(folder: Path, *arguments: str) -> tuple[float, int]:
+def run_command(folder: Path, *arguments: str) -> tuple[float, int]:
     """Give the seconds and the peak resident bytes."""
-    options = ["--device", "cpu", "--memory-limit", f"{LIMIT}B", "--overwrite", "--json", "-o", "out.npy"]
-    command = [sys.executable, "-S", "-c", LAUNCHER, str(BUILD / "bin" / "wavefold"), *arguments, *options]
+    program = [str(BUILD / "bin" / "wavefold"), *arguments, "--overwrite", "--json"]
+    command = [sys.executable, "-S", "-c", LAUNCHER, *program]
     report, peak = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout.splitlines()
     return json.loads(report)["seconds"], int(peak)
 
@@ -47,7 +47,9 @@ def stream() -> Iterator[Note]:
                 ),
             }
             for arguments, expected in jobs.items():
-                seconds, peak = _run(folder, *arguments)
+                seconds, peak = run_command(
+                    folder, *arguments, "--device=cpu", f"--memory-limit={LIMIT}B", "-oout.npy"
+                )
                 result = np.load(folder / "out.npy", mmap_mode="r")[-160:, -256:, -256:]
                 text = (
                     f"{arguments[0]} {image.nbytes / 1e6:.0f} MB with a limit of {LIMIT / 1e6:.0f} MB: "

@@ -24,6 +24,8 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "offsets": offsets_jobs.offsets,
     "offsets-refined": offsets_jobs.offsets_refined,
     "cpu-rl-step": cpu_jobs.cpu_rl_step,
+    "cpu-offsets": offsets_jobs.cpu_offsets,
+    "offsets-files": offsets_jobs.offsets_files,
     "cpu-memory": cpu_jobs.cpu_memory,
     "stream": file_jobs.stream,
 }
@@ -44,7 +46,7 @@ def table_row(job: str, timing: Timing) -> str:
         timing.peer,
         milliseconds(timing.peer_seconds),
         f"**{timing.peer_seconds / timing.seconds:.2f}x**",
-        f"{timing.bandwidth_share:.0%}",
+        "" if timing.bandwidth_share is None else f"{timing.bandwidth_share:.0%}",
         f"{timing.difference:.0e}",
     ]
     return f"| {' | '.join(cells)} |"

@@ -34,8 +34,8 @@ class Timing:
     peer_seconds: float
     difference: float
     """Relative L2 between the two results."""
-    bandwidth_share: float
-    """The bytes that our passes move, over the time and the measured bandwidth."""
+    bandwidth_share: float | None = None
+    """The bytes that our passes move, over the time and the measured bandwidth; None if arithmetic bounds it."""
 
 
 @dataclass

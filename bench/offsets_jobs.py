@@ -1,10 +1,15 @@
 """Dense offsets on simulated speckle with a known shift."""
 
+import os
+import subprocess
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import Note, UnavailableError, median_seconds
+from file_jobs import run_command
+from measure import BUILD, Note, Timing, UnavailableError, median_seconds, relative_difference
 from numpy.typing import NDArray
 
 import wavefold as wf
@@ -46,3 +51,47 @@ def offsets() -> Iterator[Note]:
 def offsets_refined() -> Iterator[Note]:
     """With our defaults."""
     return _on_gpu({}, 0.01)
+
+
+def cpu_offsets() -> Iterator[Timing | Note]:
+    """On one core, against isce3 in the Python that ISCE3_PYTHON names."""
+    pair = speckle_pair(1024)
+
+    def job(options: dict[str, Any]) -> wf.offsets.Field:
+        return wf.offsets.dense(*pair, **GRID, **options, device="cpu", threads=1)
+
+    field, seconds = job(AMPCOR), median_seconds(lambda: job(AMPCOR), 5)
+    rates = field.snr.size / np.array([seconds, median_seconds(lambda: job({}), 5)])
+    yield Note(f"one core: {rates[0]:.0f} windows/s, and {rates[1]:.0f} with our defaults")
+    if "ISCE3_PYTHON" not in os.environ:
+        raise UnavailableError("ISCE3_PYTHON does not name a Python that has isce3")
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        for name, image in zip(("a.slc", "b.slc"), pair, strict=True):
+            image.tofile(Path(folder, name))
+        peer = [
+            os.environ["ISCE3_PYTHON"],
+            str(Path(__file__).resolve().parent / "peers" / "isce3_ampcor.py"),
+        ]
+        peer += ["1024", str(len(field.snr))]
+        alone = os.environ | {"OMP_NUM_THREADS": "1"}
+        theirs = [float(subprocess.check_output(peer, cwd=folder, env=alone).split()[-1]) for _ in range(3)]
+        expected = np.fromfile(Path(folder, "offsets.bip"), np.float32).reshape(field.offsets.shape)
+    case = f"{field.snr.size} windows, 1 thread"
+    yield Timing(
+        case, seconds, "isce3", float(np.median(theirs)), relative_difference(field.offsets, expected)
+    )
+
+
+def offsets_files() -> Iterator[Note]:
+    """The command on a scene and on one ten times as long. Without a GPU the grid is sparser."""
+    period = speckle_pair(1024)
+    skip = 128 if wf.cuda_unavailable_reason() else 32
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        for rows in (2048, 20480):
+            for name, one in zip(("a.npy", "b.npy"), period, strict=True):
+                image = np.lib.format.open_memmap(Path(folder, name), "w+", np.complex64, (rows, 8192))
+                image.reshape(-1, 1024, 8192)[:] = np.tile(one, 8)
+            seconds, peak = run_command(Path(folder), "offsets", "a.npy", "b.npy", f"--skip={skip}", "-oout")
+            errors = np.fromfile(Path(folder, "out.bip"), np.float32).reshape(-1, 2) - SHIFT
+            text = f"{rows}x8192, {len(errors)} windows: {seconds:.2f} s, peak {peak / 1e6:.0f} MB"
+            yield Note(text, peak < 1e9 and abs(errors).max() < 0.1)
