@@ -92,8 +92,8 @@ def test_glacier_agrees_with_the_reference(offsets_data, device):
 def test_envisat(options, mean, command, offsets_data, device):
     grid = ("--search", 8, "--skip", 32, "--device", device)
     command.run("offsets", *files_of(offsets_data, "envisat"), *grid, *options, "-o", "offsets")
-    # The reference cannot refine the first row, whose pad leaves the image.
-    offsets = read_isce("offsets.bip")[0 if options else 1 :].reshape(-1, 2)
+    # The reference cannot refine the first column, whose pad leaves the image.
+    offsets = read_isce("offsets.bip")[:, 0 if options else 1 :].reshape(-1, 2)
     assert offsets.mean(0) == pytest.approx(mean, abs=1e-3)
     assert options == ISCE_DEFAULTS or offsets.std(0).max() < 0.014
 
