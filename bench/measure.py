@@ -35,7 +35,7 @@ class Timing:
     difference: float
     """Relative L2 between the two results."""
     bandwidth_share: float | None = None
-    """The bytes that our passes move, over the time and the measured bandwidth; None if arithmetic bounds it."""
+    """The bytes that our passes move, over the time and the measured bandwidth."""
 
 
 @dataclass

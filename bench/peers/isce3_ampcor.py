@@ -1,4 +1,4 @@
-"""Prints the seconds that isce3 takes for a.slc and b.slc: isce3_ampcor.py SIDE COUNT. It writes offsets.bip."""
+"""Times isce3 on a.slc and b.slc, and writes offsets.bip: isce3_ampcor.py SIDE COUNT."""
 
 import sys
 import time

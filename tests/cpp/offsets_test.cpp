@@ -40,7 +40,7 @@ TEST_P(DenseOffsets, FindAKnownShift) {
                                    {.window = {160, 144}, .search = {6, 6}, .grid = two},
                                    {.window = {32, 32},
                                     .search = {3, 3},
-                                    .grid = two,
+                                    .grid = {.margin = 8, .count = {1, 2}},
                                     .prefilter = Prefilter::wallis,
                                     .coarse_search = Pair{8, 8}}};
   const Array first = waves(180, {});

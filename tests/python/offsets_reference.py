@@ -129,7 +129,7 @@ def match(template: NDArray, area: NDArray, p: Params) -> NDArray:
     zoom = ncc(*(detect(oversample(x, p.raw_osf)) for x in chips))[:-1, :-1]
     pos = [np.arange(len(zoom) * p.surface_osf) / p.surface_osf] * 2
     if p.sinc:
-        pos = [x[abs(x - k) <= 2] for x, k in zip(pos, (at - lo) * p.raw_osf)]
+        pos = [x[abs(x - k) <= 2] for x, k in zip(pos, (at - lo) * p.raw_osf, strict=True)]
     a, b = ((sinc_interpolator if p.sinc else interpolator)(len(zoom), x) for x in pos)
     fine = (a @ zoom @ b.T).real
     i, j = argmax(fine)
@@ -161,7 +161,7 @@ def dense_offsets(
             out[i] = match(t, s, p)
     names = ("offsets", "snr", "cov", "coarse_peak", "peak")
     parts = (out[..., :2], out[..., 2], out[..., 3:6], out[..., 6], out[..., 7])
-    return dict(zip(names, parts))
+    return dict(zip(names, parts, strict=True))
 
 
 def detected(chip: NDArray, shift: NDArray, pad: int) -> tuple[NDArray, NDArray]:
@@ -169,7 +169,7 @@ def detected(chip: NDArray, shift: NDArray, pad: int) -> tuple[NDArray, NDArray]
     is_complex = np.iscomplexobj(chip)
     spectrum = fft.fft2(remove_carrier(chip) if is_complex else chip)
     basis, slope = [], []
-    for n, d in zip(chip.shape, shift):
+    for n, d in zip(chip.shape, shift, strict=True):
         w = 2j * np.pi * fft.fftfreq(n)
         basis.append(np.exp(np.outer(np.arange(pad, n - pad, 0.5) + d, w)) / n)
         slope.append(basis[-1] * w)

@@ -1,5 +1,6 @@
 """`wavefold offsets` on .npy files: its options, ISCE's flags and its outputs."""
 
+import shlex
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -45,12 +46,12 @@ def test_isce_set(estimator, sign, command, pair, device):
 def test_isce_flags(command, pair):
     gross = np.random.default_rng(0).integers(-2, 3, (3, 4, 2), dtype=np.int32)
     gross.tofile("gross.bin")
-    flags = (
+    flags = shlex.split(
         "-r a.npy -s b.npy --op out/dense --os _offsets --wh 24 --ww 40 --sh 6 --sw 9 --kh 20 --kw 30 --mm 3 "
         "--startpixeldw 15 --startpixelac -1 --nwd 3 --nwa 4 -g 1 --gf gross.bin --mg 1 --drmp 2 --raw-osf 3 "
-        "--corr-srch-size 3 --corr-stat-size 7 --oo 8 --corr-osm 1 --alg 0 --gpuid 5 --nstreams 2 --usemmap 1 "
-        "--mmapsize 8 --nwac 10 --nwdc 1 --estimator ampcor"
-    ).split()
+        "--corr-srch-size 3 --corr-stat-size 7 --oo 8 --corr-osm 1 --alg 0 --gpuid 5 --nstreams 2 "
+        "--usemmap 1 --mmapsize 8 --nwac 10 --nwdc 1 --estimator ampcor"
+    )
     command.run("offsets", *flags)
     grid = {"window": (24, 40), "search": (6, 9), "skip": (20, 30), "start": (15, 12), "count": (3, 4)}
     method = {
