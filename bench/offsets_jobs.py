@@ -35,7 +35,7 @@ def _on_gpu(options: dict[str, Any], largest_error: float) -> Iterator[Note]:
     pair = speckle_pair(8192)
 
     def job() -> wf.offsets.Field:
-        return wf.offsets.dense(*pair, **GRID, **options, device="cuda")
+        return wf.offsets.dense(pair[0], pair[1], **GRID, **options, device="cuda")
 
     field, seconds = job(), median_seconds(job, 7)
     error = np.sqrt(np.mean(np.square(field.offsets - SHIFT)))
@@ -58,7 +58,7 @@ def cpu_offsets() -> Iterator[Timing | Note]:
     pair = speckle_pair(1024)
 
     def job(options: dict[str, Any]) -> wf.offsets.Field:
-        return wf.offsets.dense(*pair, **GRID, **options, device="cpu", threads=1)
+        return wf.offsets.dense(pair[0], pair[1], **GRID, **options, device="cpu", threads=1)
 
     field, seconds = job(AMPCOR), median_seconds(lambda: job(AMPCOR), 5)
     rates = field.snr.size / np.array([seconds, median_seconds(lambda: job({}), 5)])
