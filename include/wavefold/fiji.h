@@ -9,6 +9,8 @@
 extern "C" {
 #endif
 
+/* Fiji chose these names. NOLINTBEGIN(readability-identifier-naming) */
+
 /* Writes the result over `image`. On bad arguments or non-finite values it leaves `image` untouched. */
 void convolution3DfftCUDAInPlace(float* image, const int* image_size, const float* kernel, const int* kernel_size, int device);
 
@@ -28,6 +30,7 @@ long long getFreeMemDeviceCUDA(int device);
 int getCUDAcomputeCapabilityMajorVersion(int device);
 int getCUDAcomputeCapabilityMinorVersion(int device);
 int selectDeviceWithHighestComputeCapability(void);
+/* NOLINTEND(readability-identifier-naming) */
 
 /* The CUDA runtime's version, such as 13000; 0 in a build without CUDA. */
 int cuda_version(void);

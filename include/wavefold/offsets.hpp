@@ -47,7 +47,7 @@ struct Image {
 
   Raster samples;                ///< Real or complex.
   std::optional<double> nodata;  ///< Samples of this value, which may be NaN, are left out.
-  std::optional<Raster> mask;    ///< So are those where this is 0.
+  std::optional<Raster> mask;    ///< So are those where this is 0 or NaN.
 };
 
 /// Where the windows lie. With m = max(margin, |constant gross offset|), the first corner is m + search and
@@ -92,7 +92,7 @@ struct Covariance {
 };
 
 enum class Status : std::uint8_t {
-  invalid,  ///< The window is flat, not finite, masked or outside an image, or it has no match.
+  invalid,  ///< The window is flat, not finite, masked or outside an image, or refining finds no match.
   matched,
   at_border,  ///< The peak lies on the edge of the search range, so the offset is unreliable.
 };
@@ -160,7 +160,9 @@ struct Filtered {
   std::vector<Verdict> verdicts;
 };
 
-/// A cell with fewer than three neighbours that have offsets is kept.
+/// A cell with fewer than three neighbours that have offsets is kept. An infinite offset is always rejected.
 Filtered reject_outliers(const std::vector<Offset>& offsets, Pair shape, const OutlierOptions& options = {});
+/// Peaks on the border of the search range are rejected too.
+Filtered reject_outliers(const Field& field, const OutlierOptions& options = {});
 
 }  // namespace wavefold::offsets

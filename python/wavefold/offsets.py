@@ -25,13 +25,13 @@ class Field:
     """The whole displacement, the gross offset included. It is NaN where a window is not valid."""
     gross: Array
     snr: Array
-    """The squared peak of the coarse correlation over the mean square around it; 0 if not valid."""
+    """The squared peak of the coarse correlation over the mean square around it; 0 without data."""
     covariance: Array
     """A 2x2 matrix in square pixels. It is 99 times the identity where it is unknown."""
     peak: Array
     """The correlation at the oversampled peak."""
     valid: Array
-    """False for a window that is flat, not finite, masked or outside an image, or that has no match."""
+    """False for a window that is flat, not finite, masked or outside an image, or if refining fails."""
     at_border: Array
     """The peak lies on the edge of the search range, so the offset is unreliable."""
     corners: Array
@@ -103,7 +103,7 @@ def dense(
     """Match a grid of windows of the reference in the secondary, to a fraction of a pixel.
 
     Args:
-        reference: A real or complex image.
+        reference: A real or complex image. A NumPy masked array's mask is honoured.
         secondary: Another, of any size and scale.
         window: The windows' size: one number, or (rows, columns), as for the other sizes.
         search: Half the range of offsets that is tried, around the gross offset.
@@ -113,7 +113,7 @@ def dense(
             that drifts along the rows, and "magnitude" drops the phase, which biases the offsets.
         estimator: "refined" is unbiased and has a calibrated covariance. "ampcor" is ISCE's.
         nodata: Samples of this value, which may be NaN, are left out.
-        reference_mask: Samples are left out where it is 0 or False.
+        reference_mask: Samples are left out where it is 0, NaN or False.
         secondary_mask: The same for the secondary.
         margin: Keeps the grid this far from the edges.
         start: The first window's corner.
@@ -172,6 +172,11 @@ def dense(
         raise ValueError(f"gross_offset has the shape {gross.shape}, but the grid needs {(*grid, 2)}")
 
     def parts(image: Array, mask: Array | None) -> tuple[Any, float | None, Any]:
+        if isinstance(mask, np.ma.MaskedArray):
+            mask = mask.filled(0)
+        if isinstance(image, np.ma.MaskedArray):
+            shown = ~np.ma.getmaskarray(image)
+            image, mask = image.data, shown if mask is None else np.where(shown, on_host(mask), 0)
         missing = None if nodata is None else float(nodata)
         return lend(image, kinds="biufc"), missing, None if mask is None else lend(mask)
 
@@ -232,6 +237,7 @@ def reject_outliers(
 
     Args:
         offsets: A field, or an array of shape (rows, columns, 2) with NaN where there is no offset.
+            Infinite offsets, and a field's peaks on the search border, are always rejected.
         threshold: See above.
         noise: In pixels.
         radius: The neighbours are a square of ``2 * radius + 1`` cells.
@@ -239,6 +245,8 @@ def reject_outliers(
     """
     given = offsets.offsets if isinstance(offsets, Field) else offsets
     values = np.ascontiguousarray(on_host(given), np.float32)
+    if isinstance(offsets, Field):
+        values = np.where(on_host(offsets.at_border)[..., None], np.float32(np.inf), values)
     if values.ndim != 3 or values.shape[2] != 2:
         raise ValueError(f"offsets must have the shape (rows, columns, 2), not {values.shape}")
     kept, flags = _core.reject_outliers(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/text.hpp"
 #include "engine/lengths.hpp"
@@ -32,8 +33,8 @@ std::vector<AxisCut> cuts_along(const Cutting& cutting, Axis axis) {
   const int margin = cutting.margin.*axis;
   std::vector<AxisCut> cuts{{1, size + halo, size, size, cutting.whole_grid.*axis}};
   if (cutting.whole_rows && axis == &Extent::x) return cuts;
-  for (auto length = engine::kFusedLengths.rbegin(); length != engine::kFusedLengths.rend(); ++length) {
-    const int step = *length - margin - halo;
+  for (const int length : std::views::reverse(engine::kFusedLengths)) {
+    const int step = length - margin - halo;
     if (step < std::max(4, halo / 8)) break;
     const int count = ceil_div(cutting.tiles ? size - halo : size, step);
     if (count <= cuts.back().count) continue;

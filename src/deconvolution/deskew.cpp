@@ -105,14 +105,14 @@ Array deskew_planes(const ArrayView& planes, std::int64_t first, std::int64_t de
 
 Array deskew(const ArrayView& stack, const DeskewOptions& options, const Execution& execution) {
   const Shape shape = deskewed_shape(stack.shape, options);
-  const Array sheared =
+  Array sheared =
       deskew_planes(stack, 0, stack.shape[0], {.shear = options.shear, .fill = options.fill}, execution);
   if (!options.rotate) return sheared;
   // One resampling of the raw stack would blend neighbours along the stage's motion, which are far apart.
   const Levelling levelling(stack.shape, options);
   Array storage;
-  const Array level = resample(view_on_host(sheared, storage), levelling.map, levelling.box,
-                               static_cast<float>(options.fill), resolve_threads(execution.threads));
+  Array level = resample(view_on_host(sheared, storage), levelling.map, levelling.box,
+                         static_cast<float>(options.fill), resolve_threads(execution.threads));
   if (!stack.device.is_cuda()) return level;
   Array result(shape, DType::float32, stack.device);
   gpu::copy(stack.device.index, result.data(), level.data(), level.size() * size_of(DType::float32));

@@ -137,6 +137,7 @@ WAVEFOLD_INLINE float max(float a, float b) { return a > b ? a : b; }
 WAVEFOLD_INLINE float if_less(float a, float b, float then, float otherwise) {
   return a < b ? then : otherwise;
 }
+WAVEFOLD_INLINE bool is_nan(float a) { return !(a <= INFINITY); }
 WAVEFOLD_INLINE bool is_finite(float a) { return fabsf(a) < INFINITY; }
 WAVEFOLD_INLINE float if_finite(float a, float then, float otherwise) {
   return is_finite(a) ? then : otherwise;

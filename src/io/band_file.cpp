@@ -5,6 +5,7 @@
 #include "core/elements.hpp"
 #include "io/formats.hpp"
 #include "io/geo/load.hpp"
+#include "io/literals.hpp"
 
 namespace wavefold::io {
 namespace {
@@ -67,6 +68,12 @@ std::string isce_vrt(const BandImage& image, const std::string& name) {
   for (const auto& [key, note] : image.notes)
     text += concat("    <MDI key=\"", key, "\">", xml_text(note), "</MDI>\n");
   text += "  </Metadata>\n";
+  if (const auto& place = image.georeference; place && !place->crs.empty() && place->control_points.empty()) {
+    std::string numbers;
+    for (const double number : place->transform)
+      numbers += concat(numbers.empty() ? "" : ", ", exact_text(number));
+    text += concat("  <SRS>", xml_text(place->crs), "</SRS>\n  <GeoTransform>", numbers, "</GeoTransform>\n");
+  }
   const std::int64_t size = size_of(image.dtype);
   const std::int64_t pixel = size * std::ssize(image.bands);
   for (int index = 0; const Band& band : image.bands) {

@@ -64,9 +64,14 @@ std::vector<Line> lines_of(std::string_view text, const Path& name) {
   std::vector<Line> lines;
   int number = 0;
   for (std::string words; std::getline(stream, words, line_end);) {
+    ++number;
+    for (const char* slip : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}) {
+      if (words.find(slip) != std::string::npos)
+        fail(name, "line ", number, " has a spreadsheet's error, ", slip);
+    }
     const bool is_comment = trimmed(words).starts_with('#');
     const std::size_t mark = words.find('#');
-    Line line{++number, is_comment, cells_of(is_comment ? words.substr(mark + 1) : words.substr(0, mark))};
+    Line line{number, is_comment, cells_of(is_comment ? words.substr(mark + 1) : words.substr(0, mark))};
     if (!line.filled().empty()) lines.push_back(std::move(line));
   }
   return lines;
@@ -108,9 +113,9 @@ class Heading {
   static bool names_it(const std::string& cell, std::string_view word) {
     const std::string text = lowercase(cell);
     const auto parts = words_of(text, " _");
-    return !parts.empty() && parts[0] == word &&
-           (parts.size() == 1 || parts[1] == "px" || parts[1].starts_with("pixel") ||
-            parts[1].starts_with("voxel"));
+    if (text == word) return true;
+    return parts.size() > 1 && parts[0] == word &&
+           (parts[1] == "px" || parts[1].starts_with("pixel") || parts[1].starts_with("voxel"));
   }
 
   std::vector<std::string> cells_;

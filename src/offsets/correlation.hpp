@@ -67,7 +67,7 @@ class Correlation {
     const Level t = level_of(team, both.re, window_);
     const Level s = level_of(team, both.im, area_);
     if (!is_finite(t.mean + s.mean)) return has_holes_ && run_with_holes(team);
-    if (!(is_finite(t.scale + s.scale) && t.scale > 0 && s.scale > 0)) return false;
+    if (!is_finite(t.scale + s.scale) || t.scale == 0 || s.scale == 0) return false;
 
     const auto moments = sum<2>(team, window_, [&](const auto& site) {
       const auto value = (site(both.re) - t.mean) * t.scale;

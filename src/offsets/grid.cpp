@@ -40,6 +40,10 @@ void check(const Options& options) {
   require_range("prefilter_width", options.prefilter_width, 3, 255);
   require(options.prefilter_width % 2 == 1, "prefilter_width must be odd, not ", options.prefilter_width);
   require_range("max_window", options.max_window, 0, kLargestWindow);
+  require(
+      options.max_window == 0 || options.max_window >= 2 * std::max(options.window.row, options.window.col),
+      "max_window must be at least twice the window of ", pair_text(options.window), ", not ",
+      options.max_window);
   require(!options.coarse_search || options.gross_offsets.empty(),
           "coarse_search finds a gross offset for each window, so none can be given with it");
 }

@@ -78,14 +78,18 @@ Filtered reject_outliers(const std::vector<Offset>& offsets, Pair shape, const O
   require(options.radius >= 1 && options.radius <= 100, "radius must be from 1 to 100, not ", options.radius);
   Filtered result{.offsets = offsets, .verdicts = std::vector(offsets.size(), Verdict::kept)};
   Neighbors neighbors(offsets, shape, options.radius);
-  for (int i = 0; i < std::ssize(offsets); ++i) {
-    if (!is_present(offsets[i]) || neighbors.gather(i) < 3) continue;
+  const auto stands_out = [&](int i) {
+    if (!is_present(offsets[i]) || neighbors.gather(i) < 3) return false;
     const Offset median = neighbors.median();
     const Offset spread = neighbors.median_distance_from(median);
     const auto is_far = [&](float Offset::* axis) {
       return std::abs(offsets[i].*axis - median.*axis) > options.threshold * (spread.*axis + options.noise);
     };
-    if (!is_far(&Offset::row) && !is_far(&Offset::col)) continue;
+    return is_far(&Offset::row) || is_far(&Offset::col);
+  };
+  for (int i = 0; i < std::ssize(offsets); ++i) {
+    const bool is_infinite = std::isinf(offsets[i].row) || std::isinf(offsets[i].col);
+    if (!is_infinite && !stands_out(i)) continue;
     result.offsets[i] = kNoOffset;
     result.verdicts[i] = Verdict::rejected;
   }
@@ -96,6 +100,14 @@ Filtered reject_outliers(const std::vector<Offset>& offsets, Pair shape, const O
     if (is_rejected(i) && is_present(result.offsets[i])) result.verdicts[i] = Verdict::filled;
   }
   return result;
+}
+
+Filtered reject_outliers(const Field& field, const OutlierOptions& options) {
+  std::vector<Offset> offsets = field.totals();
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    if (field.matches[i].estimate.status == Status::at_border) offsets[i] = {INFINITY, INFINITY};
+  }
+  return reject_outliers(offsets, field.shape, options);
 }
 
 }  // namespace wavefold::offsets

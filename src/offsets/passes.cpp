@@ -9,15 +9,6 @@
 namespace wavefold::offsets {
 namespace {
 
-/// Without the offsets that are unreliable or outliers.
-std::vector<Offset> trusted_offsets(const Field& field, double noise) {
-  std::vector<Offset> offsets = field.totals();
-  for (std::size_t i = 0; i < offsets.size(); ++i) {
-    if (field.matches[i].estimate.status != Status::matched) offsets[i] = kNoOffset;
-  }
-  return reject_outliers(offsets, field.shape, {.noise = noise}).offsets;
-}
-
 /// Corners spread evenly from `first` to `last`.
 struct Lattice {
   int first;
@@ -72,7 +63,7 @@ void find_gross_offsets(const Scene& scene, const Options& options, const blocks
   }
   match_windows(scene, wide, Depth::whole_pixels, resources, sparse.matches, progress);
 
-  std::vector<Offset> guesses = trusted_offsets(sparse, 1);  // the noise of whole pixels
+  std::vector<Offset> guesses = reject_outliers(sparse, {.noise = 1}).offsets;  // the noise of whole pixels
   fill_gaps(guesses, sparse.shape, 1, [](int /*index*/) { return true; });
   if (std::isnan(guesses.front().row))
     return warn(resources.execution().warning, "the coarse search found no match");
@@ -93,7 +84,7 @@ void retry_larger(const Scene& scene, const Options& options, const blocks::Reso
   Options larger = options;
   while (2 * std::max(larger.window.row, larger.window.col) <= options.max_window) {
     larger.window = larger.window * 2;
-    const std::vector<Offset> trusted = trusted_offsets(field, OutlierOptions{}.noise);
+    const std::vector<Offset> trusted = reject_outliers(field).offsets;
     std::vector<Match*> failed;
     std::vector<Match> retries;
     for (std::size_t i = 0; i < trusted.size(); ++i) {

@@ -55,9 +55,10 @@ struct Convert {
   WAVEFOLD_INLINE void run(const Team& team, int y) const {
     team.each_index(patch.size.col, [&](int x) {
       const Complex<float> value = samples(y, x);
-      const bool is_nodata = nodata <= INFINITY ? value.re == nodata && value.im == 0
-                                                : !(value.re <= INFINITY && value.im <= INFINITY);
-      const bool is_hole = (has_nodata && is_nodata) || (mask.data != nullptr && mask(y, x).re == 0);
+      const bool is_nodata =
+          is_nan(nodata) ? is_nan(value.re) || is_nan(value.im) : value.re == nodata && value.im == 0;
+      const float shown = mask.data == nullptr ? 1 : mask(y, x).re;
+      const bool is_hole = (has_nodata && is_nodata) || shown == 0 || is_nan(shown);
       const float detected =
           is_complex(samples.dtype) ? sqrt(value.re * value.re + value.im * value.im) : value.re;
       patch.detected(y, x) = is_hole ? NAN : if_finite(detected, detected, INFINITY);

@@ -68,8 +68,9 @@ class Refine {
     if (!team.leads()) return;
     match.estimate.offset = offset;
     match.estimate.covariance = {spread.rows + kLeastVariance, spread.columns + kLeastVariance, spread.cross};
-    if (!(newton.is_sound && fabsf(offset.row) <= search_.row && fabsf(offset.col) <= search_.col))
-      match.estimate = {};
+    const bool is_in_range = fabsf(offset.row) <= search_.row && fabsf(offset.col) <= search_.col;
+    if (!newton.is_sound || !is_in_range)
+      match.estimate = {.snr = match.estimate.snr, .peak = match.estimate.peak};
   }
 
  private:

@@ -156,6 +156,7 @@ def test_touching_the_edge_is_legal_and_leaving_is_not(speckle, device):
 def test_a_peak_on_the_border_is_marked(speckle, device):
     field = wf.offsets.dense(*speckle, window=32, search=(8, 3), device=device)
     assert field.at_border.all()
+    assert wf.offsets.reject_outliers(field).outliers.all()
     assert (field.covariance == 99 * np.eye(2)).all()
 
 

@@ -116,13 +116,31 @@ def test_masks_and_bands(command, pair):
     np.testing.assert_array_equal(read_isce("out.bip"), field.offsets)
 
 
+def test_border_peaks_give_no_velocity(command, pair):
+    options = ("--window", 32, "--search", "6,3", "--time-span", "1d", "--pixel-size", "1m")
+    command.run("offsets", "a.npy", "b.npy", *options, "-o", "out")
+    assert np.isfinite(read_isce("out.bip")).all()
+    assert np.isnan(read_isce("out_velocity.bip")).all()
+    assert "out_velocity.bip is left from" in command.run("offsets", *SMALL, "-o", "out", "--redo").stderr
+
+
+def test_undeclared_fill_is_pointed_out(command, pair):
+    pair[0][:, :40] = 0
+    np.save("a.npy", pair[0])
+    assert "give --nodata 0" in command.run("offsets", *SMALL, "-o", "plain").stderr
+    assert command.run("offsets", *SMALL, "--nodata", 0, "-o", "declared").stderr == ""
+
+
 def test_bad_input(command, pair):
     np.zeros(10, np.int32).tofile("gross.bin")
+    Path("centers.csv").write_text("row,column\n#N/A,#N/A\n50,50\n")
     Path("cut.npy").write_bytes(Path("a.npy").read_bytes()[:5000])
     for arguments, cause in [
         (("a.npy", "b.npy", "--window", 128), "at least 232x232, but it is 160x200"),
         ((*SMALL, "--gf", "gross.bin"), "it has 40 bytes, but a grid of 4x6 needs 192"),
         (("cut.npy", "b.npy"), "it has 5000 bytes, but needs at least 256128"),
+        ((*SMALL, "--start", 1000), "reference of 160x200 pixels"),
+        ((*SMALL, "--centers", "centers.csv"), "line 2 has a spreadsheet's error"),
         ((*SMALL, "--band", 2), "no band 2"),
         ((*SMALL, "--memory-limit", "10kB"), "needs"),
     ]:

@@ -93,7 +93,7 @@ def test_prefilters_follow_their_formulas(prefilter, device):
 
 
 @pytest.mark.filterwarnings("ignore:.*same in both images")
-@pytest.mark.parametrize("way", ["value", "nan", "mask"])
+@pytest.mark.parametrize("way", ["value", "nan", "mask", "nan mask", "masked array"])
 @pytest.mark.parametrize("estimator", ["refined", "ampcor"])
 def test_no_data_stripes_do_not_pin_the_match(way, estimator, device):
     y, x = np.indices((200, 200))
@@ -101,8 +101,11 @@ def test_no_data_stripes_do_not_pin_the_match(way, estimator, device):
     fill = np.nan if way == "nan" else -9999
     pair = [np.where(stripes, fill, image) for image in texture_pair((200, 200), SHIFT)]
     options = {"window": 48, "search": 6, "skip": 32, "estimator": estimator, "device": device}
-    remedy = {"reference_mask": ~stripes, "secondary_mask": ~stripes} if way == "mask" else {"nodata": fill}
     assert errors(wf.offsets.dense(*pair, **options)).min() > 1
+    mask = np.where(stripes, np.nan if way == "nan mask" else 0, 1)
+    remedy = {"reference_mask": mask, "secondary_mask": mask} if way.endswith("mask") else {"nodata": fill}
+    if way == "masked array":
+        pair, remedy = [np.ma.array(image, mask=stripes) for image in pair], {}
     assert errors(wf.offsets.dense(*pair, **options, **remedy)).max() < 0.2
 
 

@@ -174,6 +174,29 @@ def test_geotiff_with_velocities_from_scenes_of_different_extent(command, image)
         np.testing.assert_allclose(bands[name][:, :5], truth, rtol=0.08)
 
 
+@pytest.mark.parametrize("polarizations", [["HH"], ["HH", "HV"]])
+def test_geocoded_nisar_scenes_are_aligned(polarizations, command, image):
+    for name, samples, left in (("a.h5", image[:, 5:], 5), ("b.h5", np.load("b.npy"), 0)):
+        with h5py.File(name, "w") as file:
+            group = file.create_group("science/LSAR/GSLC/grids/frequencyA")
+            group.update(dict.fromkeys(polarizations, samples), projection=np.uint32(32611))
+            group["xCoordinates"] = 400005.0 + 10 * (left + np.arange(samples.shape[1]))
+            group["yCoordinates"] = 3800002.5 - 5 * np.arange(samples.shape[0])
+    report = command.json("offsets", "a.h5", "b.h5", *GRID, "-o", "out")
+    assert report["median_offset"] == pytest.approx(SHIFT, abs=0.02)
+    assert "<GeoTransform>400150, 240, 0, 3799955, 0, -120<" in Path("out.bip.vrt").read_text()
+
+
+def test_a_masks_no_data_value_hides(command, image):
+    write_geotiff("a.tif", image)
+    mask = np.where(np.indices(image.shape)[1] < 80, 255, 1).astype(np.uint8)
+    write_geotiff("mask.tif", mask, nodata=255)
+    arguments = ("offsets", "a.tif", "b.npy", *GRID, "--reference-mask", "mask.tif", "-o", "out", "--redo")
+    assert command.json(*arguments)["invalid"] == 2 * 4
+    write_geotiff("mask.tif", mask, epsg=3413)
+    assert "elsewhere on the map" in command.error(*arguments)
+
+
 def test_scenes_on_other_grids_are_refused(command, image):
     write_geotiff("a.tif", abs(image))
     for options, cause in [

@@ -30,6 +30,20 @@ double median_of(std::vector<float> values) {
   return *middle;
 }
 
+/// Throws if no window lies in the reference.
+Pair checked_grid(const Shape& reference, const offsets::Options& options) {
+  const offsets::Field field = offsets::lay_out(reference, options);
+  const auto is_inside = [&](const offsets::Match& match) {
+    const Pair end = match.corner + match.window;
+    return min(match.corner, {}) == Pair{} && end.row <= reference[0] && end.col <= reference[1];
+  };
+  const Pair first = field.matches.front().corner;
+  require(std::ranges::any_of(field.matches, is_inside), "no window lies in the reference of ",
+          shape_text(reference), " pixels: the first, of ", offsets::pair_text(options.window),
+          ", has its corner at row ", first.row, ", column ", first.col);
+  return field.shape;
+}
+
 class Offsets final : public Command {
  public:
   explicit Offsets(Arguments& arguments) {
@@ -74,7 +88,7 @@ class Offsets final : public Command {
     OffsetResult result{.options = settings_.settle(job_, shape),
                         .velocity = velocity_scale(),
                         .georeference = images_.georeference()};
-    const Pair grid = offsets::lay_out(shape, result.options).shape;
+    const Pair grid = checked_grid(shape, result.options);
     if (rejects_ || outliers_.fill) {
       if (!result.is_regular() && std::min(grid.row, grid.col) == 1)
         throw UsageError("the outlier test needs neighbours, so --count must arrange --centers in a grid");
@@ -83,13 +97,17 @@ class Offsets final : public Command {
     const Path name = job_.output.string() + prefix_.string() + suffix_;
     if (!name.has_filename())
       throw UsageError(concat("the output needs a name, as in ", (name / "offsets").string()));
+    if (std::set<std::string>{".h5", ".nc", ".vrt", ".csv", ".png", ".bil"}.contains(
+            lowercase(name.extension())))
+      throw UsageError(concat("offsets cannot be written as ", name.extension().string(),
+                              "; use .tif, .npy or no extension"));
     if (prefix_.has_parent_path()) io::make_folder(prefix_.parent_path());
     OffsetFiles files(job_, name, result, merges_gross_);
     if (!full_geometry_.empty()) files.add_geometry(job_, full_geometry_, sampled_geometry_, shape);
     job_.start_plot();
 
     result.field = images_.match(job_, result.options);
-    if (result.filtered) result.filtered = offsets::reject_outliers(result.field.totals(), grid, outliers_);
+    if (result.filtered) result.filtered = offsets::reject_outliers(result.field, outliers_);
     files.write();
     if (job_.plots()) {
       const std::string title =
@@ -106,7 +124,8 @@ class Offsets final : public Command {
     if (!days_) return {};
     if (!pixel_size_.empty()) {
       const double scale = 1e-6 / *days_;  // lengths come in micrometres
-      return VelocityScale{{{{pixel_size_.front() * scale, 0}, {0, pixel_size_.back() * scale}}}, false};
+      return VelocityScale{
+          {{{pixel_size_.front() * scale, 0}, {0, pixel_size_.back() * scale}}}, *days_, false};
     }
     const io::Georeference place = images_.georeference().value_or(io::Georeference{});
     if (place.meters_per_unit == 0)
@@ -114,7 +133,7 @@ class Offsets final : public Command {
           concat(images_.path(0).string(), " is not on a projected map, so --time-span needs --pixel-size"));
     const double scale = place.meters_per_unit / *days_;
     const auto& t = place.transform;
-    return VelocityScale{{{{t[2] * scale, t[1] * scale}, {t[5] * scale, t[4] * scale}}}, true};
+    return VelocityScale{{{{t[2] * scale, t[1] * scale}, {t[5] * scale, t[4] * scale}}}, *days_, true};
   }
 
   void report(const OffsetResult& result, const std::vector<std::string>& files) {

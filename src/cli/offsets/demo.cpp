@@ -59,9 +59,9 @@ std::array<Array, 2> radar_pair() {
   std::vector<Sample> after;
   for (int i = 0; i < kScene * kScene; ++i) {
     const float coherence = 0.95F - 0.45F * static_cast<float>(i % kScene) / kScene;
-    before.push_back({normal(random), normal(random)});
-    after.push_back(coherence * before.back() +
-                    std::sqrt(1 - coherence * coherence) * Sample{normal(random), normal(random)});
+    const auto draw = [&] { return Sample{normal(random), normal(random)}; };
+    before.push_back(draw());
+    after.push_back(coherence * before.back() + std::sqrt(1 - coherence * coherence) * draw());
   }
   return {focused(before, [](int /*column*/) { return RowCol<double>{}; }), focused(after, flow_at)};
 }
@@ -114,20 +114,20 @@ void offsets_demo(Job& job) {
     job.plot(offsets_figure("A synthetic ice stream in radar speckle", result, reference, {}));
   }
   const std::string device = result.field.workers.front().name();
-  job.finish(
-      {{"output", job.output.string()},
-       {"shape", json_of(result.field.shape)},
-       {"error", ours.error},
-       {"error_over_sigma", ours.in_sigmas},
-       {"ampcor_error", theirs.error},
-       {"ampcor_error_over_sigma", theirs.in_sigmas},
-       {"device", device},
-       {"seconds", seconds}},
-      concat("A synthetic ice stream was tracked in a radar pair of ", shape_text(info.shape), " pixels.\n",
-             std::setprecision(2), "error    ", ours.error, " px RMS, which is ", ours.in_sigmas,
-             " times the stated error\n         ", theirs.error, " px and ", theirs.in_sigmas,
-             " times with ISCE's defaults (ampcor on magnitudes)\ntime     ", duration_text(seconds), " for ",
-             result.field.matches.size(), " windows on ", device, demo_files_text(job)));
+  job.finish({{"output", job.output.string()},
+              {"shape", json_of(result.field.shape)},
+              {"error", ours.error},
+              {"error_over_sigma", ours.in_sigmas},
+              {"ampcor_error", theirs.error},
+              {"ampcor_error_over_sigma", theirs.in_sigmas},
+              {"device", device},
+              {"seconds", seconds}},
+             concat("A synthetic ice stream was tracked in a radar pair of ", shape_text(info.shape),
+                    " pixels.\n", std::setprecision(2), "error    ", ours.error, " px RMS, which is ",
+                    std::fixed, std::setprecision(1), ours.in_sigmas, " times the stated error\n         ",
+                    std::setprecision(3), theirs.error, " px and ", std::setprecision(1), theirs.in_sigmas,
+                    " times with ISCE's defaults (ampcor on magnitudes)\ntime     ", duration_text(seconds),
+                    " for ", result.field.matches.size(), " windows on ", device, demo_files_text(job)));
 }
 
 }  // namespace wavefold::cli

@@ -1,14 +1,16 @@
 #include "cli/offsets/images.hpp"
 
+#include <algorithm>
 #include <cmath>
 
+#include "cli/magnitudes.hpp"
 #include "io/geo/load.hpp"
 
 namespace wavefold::cli {
 namespace {
 
 /// One plane of a file, counted from 1. Without a number the file must have only one, or bands.
-Source plane_of(std::shared_ptr<const io::Reader> reader, std::optional<int> band, Job& job) {
+Source plane_of(const std::shared_ptr<const io::Reader>& reader, std::optional<int> band, Job& job) {
   const io::ImageInfo& info = reader->info();
   const Path& path = reader->files().front();
   const Shape shape{info.size('Y'), info.size('X')};
@@ -31,8 +33,51 @@ Source plane_of(std::shared_ptr<const io::Reader> reader, std::optional<int> ban
           }};
 }
 
-bool is_on_a_map(const std::optional<io::Georeference>& place) {
-  return place && place->control_points.empty() && !place->crs.empty();
+bool is_on_a_map(const io::Georeference& place) { return place.control_points.empty(); }
+
+bool have_one_crs(const io::Georeference& first, const io::Georeference& second, const Path& path) {
+  return first.crs.empty() || second.crs.empty() ||
+         io::geo::gdal_for(path).is_same_crs(first.crs, second.crs);
+}
+
+/// Its own no-data value hides samples too.
+Source open_mask(Job& job, const Path& path, const std::optional<io::Georeference>& image) {
+  const std::shared_ptr reader = job.open(path);
+  if (const auto& own = reader->info().georeference;
+      own && image && is_on_a_map(*own) && is_on_a_map(*image)) {
+    const double pixel = std::hypot(image->transform[1], image->transform[4]);
+    const auto close = [&](double a, double b) { return std::abs(a - b) < 0.01 * pixel; };
+    if (!have_one_crs(*own, *image, path) || !std::ranges::equal(own->transform, image->transform, close))
+      io::fail(path, "it lies elsewhere on the map than its image; resample it onto that grid first");
+  }
+  Source mask = plane_of(reader, {}, job);
+  const std::optional<double> nodata = reader->info().nodata;
+  if (!nodata) return mask;
+  return {.shape = mask.shape,
+          .read = [read = mask.read, hidden = static_cast<float>(*nodata)](const Box& box) {
+            Array values = to_host(read(box));
+            std::replace(values.data(), values.data() + values.size(), hidden, 0.0F);
+            return values;
+          }};
+}
+
+/// Whether some rows spread over the image have a long run of zeros.
+bool has_zero_fill(const Source& image) {
+  constexpr int kRows = 8;
+  constexpr int kLongRun = 16;
+  for (int i = 0; i < kRows; ++i) {
+    const Box row{{image.shape[0] * (2 * i + 1) / kRows / 2, 0}, {1, image.shape[1]}};
+    const Array values = to_host(real_or_magnitudes(image.read(row)));
+    if (!std::ranges::search_n(values.data(), values.data() + values.size(), kLongRun, 0.0F).empty())
+      return true;
+  }
+  return false;
+}
+
+std::optional<double> nodata_from(std::string_view text) {
+  const std::string word = lowercase(std::string(text));
+  if (word == "none") return {};
+  return word == "nan" ? NAN : number_from(text);
 }
 
 }  // namespace
@@ -49,13 +94,9 @@ void ImagePair::declare(Arguments& arguments) {
   arguments.option("--dataset", "NAME[,NAME]",
                    "In an HDF5 file, as in HV or frequencyB/HH; by default frequencyA/HH", datasets_,
                    list_of([](std::string_view name) { return std::string(name); }));
-  arguments.add("--nodata", "VALUE",
-                "Samples to leave out: a number, nan or none; by default what each file says",
-                [this](const std::string& text) {
-                  replaces_nodata_ = true;
-                  if (lowercase(text) == "none") return;
-                  sides_[0].nodata = sides_[1].nodata = lowercase(text) == "nan" ? NAN : number_from(text);
-                });
+  arguments.option("--nodata", "VALUE[,VALUE]",
+                   "Samples to leave out: a number, nan or none; by default what each file says", nodata_,
+                   list_of(nodata_from));
   arguments.option("--reference-mask", "FILE", "Samples are left out where it is 0", sides_[0].mask_path,
                    path_from);
   arguments.option("--secondary-mask", "FILE", "The same for the secondary", sides_[1].mask_path, path_from);
@@ -75,19 +116,24 @@ void ImagePair::open(Job& job) {
     const auto own = [&](const auto& values) { return is_reference ? values.front() : values.back(); };
     const std::shared_ptr reader = job.open(side.path, {.dataset = own(datasets_)});
     side.samples = plane_of(reader, bands_.empty() ? std::nullopt : std::optional(own(bands_)), job);
-    if (!replaces_nodata_) side.nodata = reader->info().nodata;
-    if (!side.mask_path.empty()) side.mask = plane_of(job.open(side.mask_path), {}, job);
+    side.nodata = nodata_.empty() ? reader->info().nodata : own(nodata_);
+    if (!side.mask_path.empty()) side.mask = open_mask(job, side.mask_path, reader->info().georeference);
+    if (nodata_.empty() && !side.nodata && !side.mask && has_zero_fill(side.samples)) {
+      job.warn(concat(
+          side.path.string(),
+          " has runs of zeros, on whose edges windows match falsely; if they are fill, give --nodata 0"));
+    }
     if (is_reference) georeference_ = reader->info().georeference;
     if (!is_reference) align(reader->info().georeference);
   }
 }
 
 void ImagePair::align(const std::optional<io::Georeference>& secondary) {
-  if (!georeference_ || !secondary || !is_on_a_map(georeference_) || !is_on_a_map(secondary)) return;
+  if (!georeference_ || !secondary || !is_on_a_map(*georeference_) || !is_on_a_map(*secondary)) return;
   const auto& a = georeference_->transform;
   const auto& b = secondary->transform;
   const std::string remedy = concat("; resample it onto the grid of ", path(0).string(), " first");
-  if (!io::geo::gdal_for(path(1)).is_same_crs(georeference_->crs, secondary->crs))
+  if (!have_one_crs(*georeference_, *secondary, path(1)))
     io::fail(path(1), "it has another coordinate system than the reference", remedy);
   const double pixel = std::hypot(a[1], a[4]);
   if (std::hypot(a[1] - b[1], a[4] - b[4]) + std::hypot(a[2] - b[2], a[5] - b[5]) > 1e-7 * pixel) {

@@ -39,7 +39,7 @@ class ImagePair {
   std::array<Side, 2> sides_;
   std::vector<int> bands_;
   std::vector<std::string> datasets_{""};
-  bool replaces_nodata_ = false;
+  std::vector<std::optional<double>> nodata_;
   std::optional<io::Georeference> georeference_;
   RowCol<double> origin_shift_;
 };

@@ -12,7 +12,6 @@
 namespace wavefold::cli {
 namespace {
 
-using offsets::Match;
 using offsets::Offset;
 using Color = std::array<float, 3>;
 using Ramp = std::array<Color, 5>;
@@ -96,17 +95,20 @@ class OffsetPlot {
     const Pair nth = result_.is_regular() ? Pair{every(skip.row * zoom.row), every(skip.col * zoom.col)}
                                           : Pair{1, ceil_div(static_cast<int>(cells()), 2000)};
     const double usual = std::max(
-        Range(values([&](std::int64_t i) { return std::hypot(reliable(i).row, reliable(i).col); }), 0.1).high,
+        Range(values([&](std::int64_t i) { return std::hypot(result_.best(i).row, result_.best(i).col); }),
+              0.1)
+            .high,
         1e-3);
     const double scale =
         (result_.is_regular() ? 1.2 * std::min(nth.row * skip.row * zoom.row, 30.0) : 25) / usual;
     std::string path;
     for (std::int64_t i = 0; i < cells(); ++i) {
       const int columns = result_.is_regular() ? result_.field.shape.col : static_cast<int>(cells());
-      if (i / columns % nth.row != 0 || i % columns % nth.col != 0 || std::isnan(reliable(i).row)) continue;
+      if (i / columns % nth.row != 0 || i % columns % nth.col != 0 || std::isnan(result_.best(i).row))
+        continue;
       const Pair at = result_.field.matches[i].center();
-      path +=
-          arrow(frame.x + at.col * zoom.col, frame.y + at.row * zoom.row, reliable(i).as<double>() * scale);
+      path += arrow(frame.x + at.col * zoom.col, frame.y + at.row * zoom.row,
+                    result_.best(i).as<double>() * scale);
     }
     const double key = svg::round_length(1.5 * usual);
     const double bottom = frame.y + frame.height + 16;
@@ -127,7 +129,7 @@ class OffsetPlot {
   [[nodiscard]] std::string map(int index, svg::Frame frame) const {
     if (index < 2) {
       const auto component =
-          values([&](std::int64_t i) { return index == 0 ? reliable(i).row : reliable(i).col; });
+          values([&](std::int64_t i) { return index == 0 ? result_.best(i).row : result_.best(i).col; });
       Range range(component, 0.05);
       const bool has_both_signs = range.low < 0 && range.high > 0;
       if (has_both_signs) range.low = -(range.high = std::max(-range.low, range.high));
@@ -146,12 +148,6 @@ class OffsetPlot {
 
  private:
   [[nodiscard]] std::int64_t cells() const { return std::ssize(result_.field.matches); }
-  [[nodiscard]] Offset reliable(std::int64_t cell) const {
-    const bool is_filled = result_.filtered && result_.filtered->verdicts[cell] == offsets::Verdict::filled;
-    return is_filled || result_.field.matches[cell].estimate.status == offsets::Status::matched
-               ? result_.best(cell)
-               : offsets::kNoOffset;
-  }
 
   template <class Get>
   [[nodiscard]] std::vector<float> values(const Get& get) const {

@@ -97,6 +97,10 @@ std::vector<std::pair<std::string, std::string>> grid_notes(const OffsetResult& 
       {"deramp", offsets::kDeramps.name(options.deramp)},
       {"window", text(options.window)},
       {"search", text(options.search)}};
+  if (options.prefilter != offsets::Prefilter::none)
+    notes.emplace_back("prefilter",
+                       concat(offsets::kPrefilters.name(options.prefilter), " ", options.prefilter_width));
+  if (result.velocity) notes.emplace_back("time_span_days", concat(result.velocity->days));
   if (!result.is_regular()) return notes;
   notes.insert(notes.end(), {{"first_corner", text(center - options.window / 2)},
                              {"first_center", text(center)},
@@ -141,7 +145,15 @@ OffsetFiles::OffsetFiles(Job& job, const Path& name, const OffsetResult& result,
     if (is_isce) add(job, base + suffix + ".bip", content(bands));
     all.insert(all.end(), bands.begin(), bands.end());
   }
-  if (!is_isce) add(job, name, content(all));
+  if (!is_isce) {
+    add(job, name, content(all));
+    return;
+  }
+  for (const char* suffix : {"_center", "_window", "_filtered", "_outliers", "_velocity"}) {
+    const std::string path = base + suffix + ".bip";
+    if (std::ranges::count(paths_, path) == 0 && std::filesystem::exists(path))
+      job.warn(concat(path, " is left from an earlier run, and does not belong to this one"));
+  }
 }
 
 void OffsetFiles::add(Job& job, const Path& path, Content content) {

@@ -11,7 +11,8 @@ namespace wavefold::cli {
 /// Turns offsets into metres per day.
 struct VelocityScale {
   std::array<RowCol<double>, 2> per_pixel;  ///< For each component.
-  bool is_on_a_map;                         ///< The components are x and y, and else down and across.
+  double days;
+  bool is_on_a_map;  ///< The components are x and y, and else down and across.
 
   [[nodiscard]] double component(int index, offsets::Offset offset) const {
     return per_pixel.at(index).row * offset.row + per_pixel.at(index).col * offset.col;
@@ -27,9 +28,11 @@ struct OffsetResult {
   std::optional<io::Georeference> georeference{};  ///< The reference's.
 
   [[nodiscard]] bool is_regular() const { return options.grid.centers.empty(); }
-  /// The whole displacement, after the outlier test if there was one.
+  /// The displacement after the outlier test if there was one, and NaN where it is unreliable.
   [[nodiscard]] offsets::Offset best(std::int64_t cell) const {
-    return filtered ? filtered->offsets[cell] : field.matches[cell].total();
+    if (filtered) return filtered->offsets[cell];
+    const offsets::Match& match = field.matches[cell];
+    return match.estimate.status == offsets::Status::matched ? match.total() : offsets::kNoOffset;
   }
 };
 

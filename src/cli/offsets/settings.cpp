@@ -34,10 +34,12 @@ std::optional<int> automatic_or_index_from(std::string_view text) {
 
 std::vector<Pair> read_centers(const Path& path) {
   std::vector<Pair> centers;
-  for (const auto& at : io::read_positions(path, {{{"row"}, {"y"}, {"line"}, {"azimuth"}},
-                                                  {{"column"}, {"col"}, {"x"}, {"sample"}, {"range"}}})) {
+  for (const auto& at :
+       io::read_positions(path, {{{"row"}, {"center_row"}, {"y"}, {"line"}, {"azimuth"}},
+                                 {{"column"}, {"center_column"}, {"col"}, {"x"}, {"sample"}, {"range"}}})) {
     if (!std::ranges::all_of(at, is_whole))
-      io::fail(path, "it has the center ", at[0], ", ", at[1], ", but whole pixels are needed");
+      io::fail(path, "it has the center ", io::exact_text(at[0]), ", ", io::exact_text(at[1]),
+               ", but whole pixels are needed");
     centers.push_back(RowCol<double>{at[0], at[1]}.as<int>());
   }
   return centers;

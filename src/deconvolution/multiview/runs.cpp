@@ -49,8 +49,12 @@ void blur(const ArrayView& fused, const OutputView& out, Execution execution, De
 /// The estimate is on the host, and each pass reads one copy and writes the other.
 class BlockRun {
  public:
-  BlockRun(const Problem& problem, blocks::Layout layout, Steps& steps, const OutputView& out)
-      : problem_(problem), layout_(std::move(layout)), steps_(steps), current_(out), next_(spare_) {
+  BlockRun(const Problem& problem, blocks::Layout layout, Steps& steps, OutputView out)
+      : problem_(problem),
+        layout_(std::move(layout)),
+        steps_(steps),
+        current_(std::move(out)),
+        next_(spare_) {
     if (steps.total % 2 == 1) std::swap(current_, next_);  // so that the last pass writes `out`
   }
 

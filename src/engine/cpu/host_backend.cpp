@@ -60,7 +60,7 @@ void HostBackend::map_rows(AnyStep step, Extent region, VolumeRef in, VolumeRef 
   for_pairs(threads, region.z, strips / together, [&](int z, int group, void* scratch) {
     for (int index = group * together; index < (group + 1) * together; ++index) {
       Strip strip{.values = static_cast<float*>(scratch),
-                  .filtered = bool(in),
+                  .filtered = static_cast<bool>(in),
                   .z = z,
                   .x = index * width_,
                   .rows = region.y,

@@ -33,7 +33,7 @@ class CpuQueue final : public TeamQueue {
       model.lines[i++] = &line;
       scratch = std::max<std::int64_t>(scratch, 2 * kPlaneSlack * (length + kPlaneSlack + line.scratch));
     }
-    const std::int64_t floats =
+    const auto floats =
         round_up<std::int64_t>(scratch + workspace.near_floats() + workspace.far_floats() + kPlaneSlack, 32);
     const auto teams = static_cast<int>(
         std::clamp<double>(most_bytes_ / (workspace.bytes() + 1), 1, std::min(threads_, count)));

@@ -28,14 +28,19 @@ std::pair<DType, GDALDataType> types_of(GDALRasterBand& band) {
   }
 }
 
+void set_crs(Georeference& place, const OGRSpatialReference& crs) {
+  char* text = nullptr;
+  if (crs.exportToWkt(&text) == OGRERR_NONE) place.crs = text;
+  CPLFree(text);
+  if (crs.IsProjected() != 0) place.meters_per_unit = crs.GetLinearUnits();
+}
+
 std::optional<Georeference> georeference_of(GDALDataset& dataset) {
   Georeference place;
   const bool is_gridded = dataset.GetGeoTransform(place.transform.data()) == CE_None &&
                           place.transform != Georeference{}.transform;
   if (is_gridded) {
-    const OGRSpatialReference* crs = dataset.GetSpatialRef();
-    place.crs = dataset.GetProjectionRef();
-    if (crs != nullptr && crs->IsProjected() != 0) place.meters_per_unit = crs->GetLinearUnits();
+    if (const OGRSpatialReference* crs = dataset.GetSpatialRef()) set_crs(place, *crs);
     return place;
   }
   if (dataset.GetGCPCount() == 0) return {};
@@ -44,6 +49,35 @@ std::optional<Georeference> georeference_of(GDALDataset& dataset) {
     place.control_points.push_back(
         {point.dfGCPLine, point.dfGCPPixel, point.dfGCPX, point.dfGCPY, point.dfGCPZ});
   }
+  return place;
+}
+
+/// NISAR's geocoded products list their pixels' centres, and an EPSG code, beside each image.
+std::optional<Georeference> nisar_grid(const std::string& path, const std::string& name, const Shape& shape) {
+  const GDALDatasetUniquePtr file(GDALDataset::Open(path.c_str(), GDAL_OF_MULTIDIM_RASTER));
+  const auto root = file ? file->GetRootGroup() : nullptr;
+  const std::string group =
+      name == path ? "/science/LSAR/GSLC/grids/frequencyA"
+                   : std::filesystem::path(name.substr(name.rfind(':') + 2)).parent_path().string();
+  const auto numbers = [&](const char* member) {
+    const auto array = root ? root->OpenMDArrayFromFullname(group + member) : nullptr;
+    std::vector<double> values(array && array->GetDimensionCount() <= 1 ? array->GetTotalElementsCount() : 0);
+    const GUInt64 first = 0;
+    const std::size_t count = values.size();
+    Session::check(count == 0 || array->Read(&first, &count, nullptr, nullptr,
+                                             GDALExtendedDataType::Create(GDT_Float64), values.data()));
+    return values;
+  };
+  const std::vector x = numbers("/xCoordinates");
+  const std::vector y = numbers("/yCoordinates");
+  if (x.size() < 2 || y.size() < 2 || shape != Shape{std::ssize(y), std::ssize(x)}) return {};
+  const auto step = [](const std::vector<double>& at) {
+    return (at.back() - at.front()) / static_cast<double>(at.size() - 1);
+  };
+  Georeference place{.transform = {x[0] - step(x) / 2, step(x), 0, y[0] - step(y) / 2, 0, step(y)}};
+  const std::vector code = numbers("/projection");
+  if (OGRSpatialReference crs; !code.empty() && crs.importFromEPSG(static_cast<int>(code[0])) == OGRERR_NONE)
+    set_crs(place, crs);
   return place;
 }
 
@@ -140,7 +174,11 @@ std::unique_ptr<Dataset> open_dataset(const std::string& path, const OpenOptions
     options.warning(concat(path, " holds only one image, which is taken for \"", options.dataset, "\""));
   }
   require_whole(*opened);
-  return std::make_unique<GdalDataset>(name, std::move(opened));
+  const bool is_hdf5 = EQUAL(opened->GetDriverName(), "HDF5Image");
+  auto dataset = std::make_unique<GdalDataset>(name, std::move(opened));
+  if (is_hdf5 && !dataset->info.georeference)
+    dataset->info.georeference = nisar_grid(path, name, dataset->info.shape);
+  return dataset;
 }
 
 }  // namespace wavefold::io::geo

@@ -13,6 +13,7 @@ void locate(GDALDataset& dataset, Georeference place) {
   }
   char unnamed[] = "";
   std::vector<GDAL_GCP> points;
+  points.reserve(place.control_points.size());
   for (const auto& [row, column, x, y, z] : place.control_points)
     points.push_back({unnamed, unnamed, column, row, x, y, z});
   Session::check(dataset.SetGCPs(static_cast<int>(points.size()), points.data(), place.crs.c_str()) ==

@@ -101,7 +101,8 @@ bool is_geotiff(const Path& path) {
     }
     return false;
   };
-  return tiff.field<uint16_t>(TIFFTAG_SAMPLEFORMAT) > SAMPLEFORMAT_VOID || std::ranges::any_of(kTags, has);
+  return tiff.field<uint16_t>(TIFFTAG_SAMPLEFORMAT) > SAMPLEFORMAT_VOID || std::ranges::any_of(kTags, has) ||
+         std::filesystem::exists(Path(path).replace_extension(".tfw"));
 }
 
 Contents list_pages(const Path& path) {

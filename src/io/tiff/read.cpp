@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/devices.hpp"
 #include "core/parallel.hpp"
 #include "io/axes.hpp"
 #include "io/formats.hpp"
