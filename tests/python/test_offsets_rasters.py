@@ -192,7 +192,7 @@ def test_a_masks_no_data_value_hides(command, image):
     mask = np.where(np.indices(image.shape)[1] < 80, 255, 1).astype(np.uint8)
     write_geotiff("mask.tif", mask, nodata=255)
     arguments = ("offsets", "a.tif", "b.npy", *GRID, "--reference-mask", "mask.tif", "-o", "out", "--redo")
-    assert command.json(*arguments)["invalid"] == 2 * 4
+    assert command.json(*arguments)["invalid"] == 3 * 4
     write_geotiff("mask.tif", mask, epsg=3413)
     assert "elsewhere on the map" in command.error(*arguments)
 
