@@ -12,8 +12,7 @@ endif()
 # Include paths, definitions and warnings.
 function(wavefold_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-  target_compile_definitions(${target} PRIVATE WAVEFOLD_MENU_PARTS=${WAVEFOLD_MENU_PARTS}
-                             $<$<BOOL:${WAVEFOLD_WITH_CUDA}>:WAVEFOLD_WITH_CUDA>)
+  target_compile_definitions(${target} PRIVATE WAVEFOLD_MENU_PARTS=${WAVEFOLD_MENU_PARTS})
   set(werror $<BOOL:${WAVEFOLD_WERROR}>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>) # it misreads std::string

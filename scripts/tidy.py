@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -26,6 +27,13 @@ def flags_of(command: str) -> list[str]:
     return [*flags, *SMALL_MENU, "-xcuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={toolkit}", "-w"]
 
 
+def sources_of(unit: Path) -> list[Path]:
+    """Give the sources that a unity file includes, or else the file itself."""
+    if unit.suffix != ".cxx":
+        return [unit]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
 def main() -> int:
     """Return 1 if there is a finding."""
     commands: dict[Path, str] = {}
@@ -33,9 +41,13 @@ def main() -> int:
         commands.setdefault(Path(entry["file"]), entry["command"])
     has_cuda = any(path.suffix == ".cu" for path in commands)
     tracked = subprocess.check_output(["git", "ls-files", "*.cpp", "*.cu"], text=True).splitlines()
+    # Sources are checked in the units that the build compiles, which parses the standard headers less often.
+    unit_of = {source: unit for unit in commands for source in sources_of(unit)}
+    asked = [Path(source).resolve() for source in sys.argv[2:] or tracked]
+    units = dict.fromkeys(unit_of.get(source, source) for source in asked)
 
-    def passes(source: str) -> bool:
-        command = commands.get(Path(source).resolve())
+    def passes(unit: Path) -> bool:
+        command, source = commands.get(unit), os.path.relpath(unit)
         if command is None and not has_cuda and ("cuda" in source or source.endswith(".cu")):
             print(f"skipped without nvcc: {source}")
             return True
@@ -52,7 +64,7 @@ def main() -> int:
         return done.returncode == 0
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return 0 if all(list(pool.map(passes, sys.argv[2:] or tracked))) else 1
+        return 0 if all(list(pool.map(passes, units))) else 1
 
 
 if __name__ == "__main__":

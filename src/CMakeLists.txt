@@ -71,6 +71,7 @@ if(WAVEFOLD_WITH_CUDA)
     engine/cuda/utility_kernels.cu
     offsets/programs.cu)
   set_source_files_properties(offsets/programs.cu PROPERTIES COMPILE_OPTIONS --prec-sqrt=false)
+  target_compile_definitions(wavefold PRIVATE WAVEFOLD_WITH_CUDA)
   target_link_libraries(wavefold PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   set_source_files_properties(core/gpu_cuda.cpp PROPERTIES COMPILE_DEFINITIONS
     "WAVEFOLD_CUDA_REAL=${WAVEFOLD_CUDA_REAL};WAVEFOLD_CUDA_VIRTUAL=${WAVEFOLD_CUDA_VIRTUAL}")

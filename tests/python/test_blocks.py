@@ -140,18 +140,22 @@ def test_a_workers_failure_ends_the_job(device):
 
 def test_ctrl_c_stops_a_pass():
     script = (
-        "import numpy, wavefold; print(flush=True);"
+        "import numpy, signal, wavefold;"
+        "signal.signal(signal.SIGINT, signal.default_int_handler);"  # a background job inherits SIG_IGN
         "wavefold.deconvolve(numpy.ones((40, 60, 60)), numpy.ones((3, 3, 3)),"
         "iterations=10**9, tiles='always', block=32)"
     )
     job = subprocess.Popen(
         [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
-    while "approximate" not in job.stderr.readline():
-        assert job.poll() is None
-    time.sleep(0.2)
-    job.send_signal(signal.SIGINT)
-    assert "KeyboardInterrupt" in job.communicate(timeout=60)[1]
+    try:
+        while "approximate" not in job.stderr.readline():
+            assert job.poll() is None
+        time.sleep(0.2)
+        job.send_signal(signal.SIGINT)
+        assert "KeyboardInterrupt" in job.communicate(timeout=60)[1]
+    finally:
+        job.kill()
 
 
 @pytest.mark.parametrize("boundary", ["free", "mirror"])
