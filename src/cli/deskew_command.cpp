@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/skew.hpp"
+#include "core/memory.hpp"
 
 namespace wavefold::cli {
 namespace {
@@ -42,11 +43,8 @@ class Deskew final : public Command {
                const ProgressCallback& progress) {
     const std::size_t axis = skew_.options().rotate ? 1 : 0;
     const std::int64_t slice = element_count(source.shape) / source.shape[axis] * size_of(source.dtype);
-    const double least = 2.0 * static_cast<double>(slice) + reshape_bytes;
-    if (const auto limit = static_cast<double>(job_.execution.memory_limit); limit > 0 && limit < least) {
-      throw MemoryError(concat("deskewing needs ", bytes_text(least), " of memory on cpu, but the limit is ",
-                               bytes_text(limit)));
-    }
+    require_within_limit(job_.execution.memory_limit, 2.0 * static_cast<double>(slice) + reshape_bytes,
+                         "deskewing");
     const std::int64_t bytes =
         std::min<std::int64_t>(job_.execution.memory_limit > 0 ? job_.execution.memory_limit / 4 : INT64_MAX,
                                1 << (axis == 0 ? 25 : 29));

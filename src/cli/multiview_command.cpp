@@ -152,11 +152,7 @@ class Multiview final : public Command {
     const std::string job =
         concat("holding ", counted(std::ssize(angles), "view"), " of ", shape_text(all.box.shape),
                peak > execution.memory_in_use ? " and a raw one" : " and the result");
-    if (execution.memory_limit > 0 && peak > execution.memory_limit) {
-      throw MemoryError(concat(job, " needs ", bytes_text(static_cast<double>(peak)),
-                               " of memory on cpu, but the limit is ",
-                               bytes_text(static_cast<double>(execution.memory_limit))));
-    }
+    require_within_limit(execution.memory_limit, static_cast<double>(peak), job);
     require_memory(Device::cpu(), static_cast<double>(peak), job);
     return execution;
   }

@@ -104,4 +104,10 @@ void require_memory(Device device, double bytes, std::string_view job) {
                            device.is_cuda() ? "; the device \"cpu\" may have more" : ""));
 }
 
+void require_within_limit(std::int64_t limit, double bytes, std::string_view job) {
+  if (limit <= 0 || bytes <= static_cast<double>(limit)) return;
+  throw MemoryError(concat(job, " needs ", bytes_text(bytes), " of memory on cpu, but the limit is ",
+                           bytes_text(static_cast<double>(limit))));
+}
+
 }  // namespace wavefold

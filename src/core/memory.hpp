@@ -25,6 +25,9 @@ inline constexpr double kAlwaysFits = 16e6;
 /// Throws a `MemoryError` that names `job` and both figures unless `bytes` more are free on the device.
 void require_memory(Device device, double bytes, std::string_view job);
 
+/// The same unless `bytes` are within the host's `limit`, which is 0 if there is none.
+void require_within_limit(std::int64_t limit, double bytes, std::string_view job);
+
 /// A float32 array for the result of `job`, once `require_memory` has let it pass.
 Array make_result(const Shape& shape, Device device, std::string_view job);
 

@@ -10,8 +10,9 @@ namespace wavefold {
 using Task = std::function<void(std::int64_t index, int worker)>;
 
 /// Runs `task` for each index in [0, count) on up to `threads` threads, the caller's among them.
-/// No two tasks run at once with the same `worker`, which is below `threads`. The first exception ends the
-/// loop and is rethrown. Several threads may call this at once, and so may a child after `fork`.
+/// No two tasks run at once with the same `worker`, which is below `threads`, and 0 on the caller's thread.
+/// The first exception ends the loop and is rethrown. Several threads may call this at once, and so may a
+/// child after `fork`.
 void parallel_for(std::int64_t count, int threads, const Task& task);
 
 /// What a loop throws once the flag of its thread's `StopScope` is set.

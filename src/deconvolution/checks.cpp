@@ -54,8 +54,8 @@ void throw_non_finite(const ArrayView& view, std::string_view name, std::int64_t
     position = concat(first % view.shape[axis] + (origin.empty() ? 0 : origin[axis]),
                       position.empty() ? "" : ", ", position);
   }
-  throw ArgumentError(concat(name, " has ", origin.empty() ? "" : "at least ", count, " non-finite value",
-                             count == 1 ? "" : "s", " (NaN, infinite or beyond float32), ",
+  throw ArgumentError(concat(name, " has ", origin.empty() ? "" : "at least ",
+                             counted(count, "non-finite value"), " (NaN, infinite or beyond float32), ",
                              origin.empty() ? "the first" : "one", " at (", position, ")"));
 }
 

@@ -7,7 +7,7 @@
 namespace wavefold::io {
 namespace {
 
-bool is_number(const std::string& cell) { return number_in(cell).has_value(); }
+bool is_number(std::string_view cell) { return number_in(cell).has_value(); }
 
 struct Line {
   int number;
@@ -44,8 +44,7 @@ std::vector<std::string> cells_of(std::string line) {
     std::ranges::replace(with_point, ',', '.');
     if (is_number(with_point)) cell = with_point;
     const auto words = words_of(cell, ",; ");
-    if (words.empty() ||
-        !std::ranges::all_of(words, [](std::string_view word) { return number_in(word).has_value(); })) {
+    if (words.empty() || !std::ranges::all_of(words, is_number)) {
       cells.emplace_back(trimmed(cell));
     } else {
       cells.insert(cells.end(), words.begin(), words.end());  // as in "1 0 0 0; 0 1 0 0"
@@ -162,10 +161,10 @@ std::vector<std::vector<double>> read_positions(const Path& path,
     const bool has_numbers = std::ranges::any_of(cells, is_number);
     if (positions.empty() && (line.is_comment || !(heading ? has_numbers : line.is_data()))) {
       const Heading candidate(line, axes);
-      const bool is_like_one =
-          !has_numbers && cells.size() >= axes.size() && (!line.is_comment || candidate.named() > 0);
-      if (is_like_one) require_no_length(line, path);
-      if (is_like_one) unknown_heading = line.number;
+      if (!has_numbers && cells.size() >= axes.size() && (!line.is_comment || candidate.named() > 0)) {
+        require_no_length(line, path);
+        unknown_heading = line.number;
+      }
       if (candidate.named() == axes.size()) heading = candidate;
     } else if (line.is_comment) {
       continue;

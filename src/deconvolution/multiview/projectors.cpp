@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <thread>
 
 #include "core/parallel.hpp"
 #include "core/text.hpp"
@@ -71,22 +70,19 @@ class Grid {
 
 std::vector<Kernel> back_projectors(const std::vector<Kernel>& psfs, MultiviewMode mode, int threads,
                                     const std::function<void()>& poll) {
-  const auto poll_if_caller = [&, caller = std::this_thread::get_id()] {
-    if (std::this_thread::get_id() == caller) poll();
-  };
   const std::int64_t views = std::ssize(psfs);
   const bool convolves =
       views > 1 && (mode == MultiviewMode::efficient_bayesian || mode == MultiviewMode::optimization_1);
   const Grid grid(psfs);
   std::vector<Spectrum> spectra(views);
-  parallel_for(convolves ? views : 0, threads, [&](std::int64_t view, int /*worker*/) {
-    poll_if_caller();
+  parallel_for(convolves ? views : 0, threads, [&](std::int64_t view, int worker) {
+    if (worker == 0) poll();
     spectra[view] = grid.transform(psfs[view]);
   });
 
   std::vector<Kernel> factors(views * views, Kernel({1, 1, 1}));
-  parallel_for(views * views, threads, [&](std::int64_t pair, int /*worker*/) {
-    poll_if_caller();
+  parallel_for(views * views, threads, [&](std::int64_t pair, int worker) {
+    if (worker == 0) poll();
     const std::int64_t own = pair / views;
     const std::int64_t other = pair % views;
     const Extent extent = psfs[own].extent;
