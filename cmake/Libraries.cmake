@@ -2,6 +2,7 @@
 find_package(Threads REQUIRED)
 
 find_package(TIFF 4.1 QUIET)
+find_package(ZLIB QUIET)
 find_package(pugixml 1.11 QUIET CONFIG)
 find_package(GDAL QUIET CONFIG) # from 3.5 on; it would take a version for the only one allowed
 find_package(CLI11 2.1 QUIET CONFIG)
@@ -15,6 +16,7 @@ function(wavefold_note_missing found feature package)
 endfunction()
 wavefold_note_missing(TIFF_FOUND "TIFF" libtiff-dev)
 wavefold_note_missing(pugixml_FOUND "XML (OME-TIFF, BigStitcher)" libpugixml-dev)
+wavefold_note_missing(ZLIB_FOUND "gzip (compressed MRC and EM files)" zlib1g-dev)
 wavefold_note_missing(GDAL_FOUND "the plug-in for radar and map rasters" libgdal-dev)
 wavefold_note_missing(CLI11_FOUND "the command" libcli11-dev)
 wavefold_note_missing(nlohmann_json_FOUND "the command" nlohmann-json3-dev)

@@ -9,17 +9,37 @@ add_library(wavefold STATIC
   engine/delegating_backend.cpp
   engine/exact_fft.cpp
   engine/lengths.cpp
+  engine/loop_queue.cpp
   engine/team_queue.cpp
   engine/workspace.cpp
   engine/cpu/cpu_backend.cpp
   engine/cpu/host_backend.cpp
   engine/cpu/line_plan.cpp
+  engine/cpu/loop_queue.cpp
   engine/cpu/team_queue.cpp
   blocks/ends.cpp
   blocks/grid.cpp
   blocks/layout.cpp
   blocks/pass.cpp
   blocks/resources.cpp
+  compare/align.cpp
+  compare/average.cpp
+  compare/filter.cpp
+  compare/fsc.cpp
+  compare/local_resolution.cpp
+  compare/masks.cpp
+  compare/match.cpp
+  compare/match_kernels.cpp
+  compare/match_plan.cpp
+  compare/peaks.cpp
+  compare/poses.cpp
+  compare/postprocess.cpp
+  compare/power_spectrum.cpp
+  compare/scorer.cpp
+  compare/scores.cpp
+  compare/searches.cpp
+  compare/sharpen.cpp
+  compare/workbench.cpp
   deconvolution/back_projector.cpp
   deconvolution/affine.cpp
   deconvolution/block_convolution.cpp
@@ -57,15 +77,19 @@ target_include_directories(wavefold PUBLIC
 target_link_libraries(wavefold PRIVATE Threads::Threads)
 set_source_files_properties(core/devices.cpp PROPERTIES COMPILE_DEFINITIONS WAVEFOLD_VERSION="${PROJECT_VERSION}")
 
-wavefold_add_vector_sources(vector engine/cpu/passes.cpp deconvolution/steps.cpp offsets/programs.cpp)
-wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu deconvolution/steps.cu)
+wavefold_add_vector_sources(vector engine/cpu/natural_passes.cpp engine/cpu/passes.cpp compare/loops.cpp
+                            compare/steps.cpp deconvolution/steps.cpp offsets/programs.cpp)
+wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu compare/steps.cu deconvolution/steps.cu)
 
 if(WAVEFOLD_WITH_CUDA)
   target_sources(wavefold PRIVATE
     core/gpu_cuda.cpp
+    compare/loops.cu
+    engine/cuda/cufft.cpp
     engine/cuda/cufft_backend.cpp
     engine/cuda/fused_backend.cpp
     engine/cuda/gpu_backend.cpp
+    engine/cuda/loop_queue.cpp
     engine/cuda/team_queue.cpp
     engine/cuda/transfers.cpp
     engine/cuda/utility_kernels.cu
@@ -75,7 +99,7 @@ if(WAVEFOLD_WITH_CUDA)
   target_link_libraries(wavefold PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   set_source_files_properties(core/gpu_cuda.cpp PROPERTIES COMPILE_DEFINITIONS
     "WAVEFOLD_CUDA_REAL=${WAVEFOLD_CUDA_REAL};WAVEFOLD_CUDA_VIRTUAL=${WAVEFOLD_CUDA_VIRTUAL}")
-  set_source_files_properties(engine/cuda/cufft_backend.cpp PROPERTIES COMPILE_DEFINITIONS
+  set_source_files_properties(engine/cuda/cufft.cpp PROPERTIES COMPILE_DEFINITIONS
     WAVEFOLD_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 else()
   target_sources(wavefold PRIVATE core/gpu_absent.cpp)

@@ -31,6 +31,14 @@ struct Georeference {
   double meters_per_unit = 0;                  ///< Of x and y; 0 unless they are lengths.
 };
 
+/// Where a cryo-EM map lies. Its first voxel is at `origin`, or if that is 0, at `start` times the voxel
+/// size.
+struct Cell {
+  std::array<int, 3> start{};                ///< (z, y, x).
+  std::array<double, 3> origin{};            ///< (z, y, x) in micrometres.
+  std::array<double, 3> angles{90, 90, 90};  ///< Alpha, beta and gamma.
+};
+
 struct ImageInfo {
   Shape shape{};
   std::string axes{};  ///< One of the letters T, C, Z, Y and X for each axis, slowest first.
@@ -41,6 +49,7 @@ struct ImageInfo {
   double scale = 1;  ///< What the voxels were multiplied by, for a `Writer` to note.
   std::optional<double> nodata{};
   std::optional<Georeference> georeference{};
+  std::optional<Cell> cell{};
 
   /// The length of an axis; 1 if there is no such axis.
   [[nodiscard]] std::int64_t size(char axis) const;
@@ -86,15 +95,17 @@ struct OpenOptions {
   std::optional<int> series{};  ///< Which image of an OME-TIFF file that holds several, from 0.
   WarningCallback warning{};
   std::string dataset{};  ///< The end of an image's path in an HDF5 or netCDF file; by default NISAR's first.
+  std::optional<bool>
+      unsigned_bytes{};  ///< Of an MRC or EM file; by default they are signed unless IMOD says not.
 };
 
-/// Opens a .npy file, a TIFF file, a folder of TIFF planes, or through the plug-in any raster that GDAL
+/// Opens a .npy, TIFF, MRC or EM file, a folder of TIFF planes, or through the plug-in any raster that GDAL
 /// reads. Throws a `FileError` if it is cut short.
 std::unique_ptr<Reader> open(const std::filesystem::path& path, const OpenOptions& options = {});
 
-/// Makes an image file, in the format that its extension names: .npy, .tif (for ImageJ) or .ome.tif. Parts
-/// are written in any order, from any number of threads. The file appears at `commit`, and without it not at
-/// all.
+/// Makes an image file, in the format that its extension names: .npy, .tif (for ImageJ), .ome.tif, .mrc or
+/// .em. Parts are written in any order, from any number of threads. The file appears at `commit`, and without
+/// it not at all.
 class Writer {
  public:
   Writer(const std::filesystem::path& path, const ImageInfo& info, bool overwrite = false);

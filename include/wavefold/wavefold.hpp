@@ -4,6 +4,7 @@
 
 #include "wavefold/array.hpp"
 #include "wavefold/blocks.hpp"
+#include "wavefold/compare.hpp"
 #include "wavefold/convolve.hpp"
 #include "wavefold/deconvolve.hpp"
 #include "wavefold/deskew.hpp"

@@ -24,7 +24,9 @@ struct AxisCut {
   int grid;
 };
 
-int fast_along(Axis axis, int least) { return engine::fast_grid({least, least, least}).*axis; }
+int fast_along(const Cutting& cutting, Axis axis, int least) {
+  return engine::fast_grid({least, least, least}, cutting.half_rows).*axis;
+}
 
 /// From the uncut axis to the smallest blocks whose halos are not nearly all of them.
 std::vector<AxisCut> cuts_along(const Cutting& cutting, Axis axis) {
@@ -40,7 +42,7 @@ std::vector<AxisCut> cuts_along(const Cutting& cutting, Axis axis) {
     if (count <= cuts.back().count) continue;
     const int window = halo + ceil_div(cutting.tiles ? size - halo : size, count);
     const int core = cutting.tiles ? window - halo / 2 + 1 : window - halo;
-    cuts.push_back({count, window, core, window, fast_along(axis, window + margin)});
+    cuts.push_back({count, window, core, window, fast_along(cutting, axis, window + margin)});
   }
   return cuts;
 }
@@ -112,8 +114,8 @@ BlockSizes sizes_of(const BlockGrid& blocks, const Cutting& cutting) {
   for (const Axis axis : {&Extent::z, &Extent::y, &Extent::x}) {
     const bool is_cut = sizes.core.*axis < extent_of(cutting.shape).*axis;
     if (!is_cut) sizes.window.*axis = sizes.core.*axis;
-    sizes.grid.*axis =
-        is_cut ? fast_along(axis, sizes.window.*axis + cutting.margin.*axis) : cutting.whole_grid.*axis;
+    sizes.grid.*axis = is_cut ? fast_along(cutting, axis, sizes.window.*axis + cutting.margin.*axis)
+                              : cutting.whole_grid.*axis;
   }
   return sizes;
 }

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "blocks/resources.hpp"
+#include "engine/lengths.hpp"
 #include "wavefold/blocks.hpp"
 
 namespace wavefold::blocks {
@@ -20,6 +21,7 @@ struct Cutting {
   bool tiles = false;  ///< As in `BlockGrid::tiles`.
   Extent margin{};     ///< What a window's grid needs beyond the window.
   bool whole_rows = false;
+  std::span<const int> half_rows = engine::kFusedLengths;  ///< As in `engine::fast_grid`.
 };
 
 /// The largest sizes among a job's blocks.

@@ -42,7 +42,6 @@ set_target_properties(wavefold_command PROPERTIES OUTPUT_NAME wavefold INSTALL_R
                       BUILD_RPATH $ORIGIN/../lib INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 wavefold_configure(wavefold_command)
 target_link_libraries(wavefold_command PRIVATE wavefold_io CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
-target_compile_definitions(wavefold_command PRIVATE $<$<BOOL:${TIFF_FOUND}>:WAVEFOLD_WITH_TIFF>)
 if(STB_INCLUDE_DIR)
   target_include_directories(wavefold_command SYSTEM PRIVATE ${STB_INCLUDE_DIR})
   target_compile_definitions(wavefold_command PRIVATE WAVEFOLD_WITH_STB)

@@ -5,16 +5,12 @@
 
 #include "cli/demo.hpp"
 #include "deconvolution/kernel.hpp"
+#include "io/formats.hpp"
 #include "wavefold/deconvolve.hpp"
 
 namespace wavefold::cli {
 namespace {
 
-#ifdef WAVEFOLD_WITH_TIFF
-constexpr std::string_view kExtension = ".tif";
-#else
-constexpr std::string_view kExtension = ".npy";
-#endif
 constexpr engine::Extent kSize{.z = 48, .y = 192, .x = 192};
 constexpr std::array kVoxelSize{0.2, 0.08, 0.08};
 constexpr psf::Optics kOptics{.wavelength = 0.52, .na = 1.2, .immersion_index = 1.33};
@@ -106,7 +102,7 @@ std::vector<io::Writer> start_files(Job& job, const std::vector<std::pair<std::s
   std::vector<io::Writer> files;
   files.reserve(images.size());
   for (const auto& [name, shape] : images) {
-    files.emplace_back(job.output / concat(name, kExtension),
+    files.emplace_back(job.output / concat(name, io::has_tiff() ? ".tif" : ".npy"),
                        io::ImageInfo{.shape = shape, .axes = "ZYX", .voxel_size = kVoxelSize}, job.overwrite);
   }
   return files;

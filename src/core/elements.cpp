@@ -57,6 +57,12 @@ void copy_row(const ArrayView& view, std::int64_t row, std::byte* out) {
   });
 }
 
+void copy_rows(const ArrayView& view, std::byte* out) {
+  const std::int64_t length = view.shape.back();
+  for (std::int64_t row = 0, rows = element_count(view.shape) / length; row < rows; ++row)
+    copy_row(view, row, out + row * length * size_of(view.dtype));
+}
+
 bool may_overlap(const ArrayView& a, const ArrayView& b) {
   const auto starts_within = [](const ArrayView& first, const ArrayView& second) {
     return std::less_equal{}(

@@ -74,6 +74,9 @@ void read_row(const ArrayView& view, std::int64_t row, float* out);
 /// Copies one row of a host array, in its own type, to contiguous memory.
 void copy_row(const ArrayView& view, std::int64_t row, std::byte* out);
 
+/// The same for all rows.
+void copy_rows(const ArrayView& view, std::byte* out);
+
 /// Whether the memory between the lowest and highest elements of two arrays overlaps.
 bool may_overlap(const ArrayView& a, const ArrayView& b);
 

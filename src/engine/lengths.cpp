@@ -22,10 +22,12 @@ int fast_length(int least) {
   return length;
 }
 
-Extent fast_grid(Extent least) {
+Extent fast_grid(Extent least, std::span<const int> half_rows) {
+  const int half = std::max(2, ceil_div(least.x, 2));
+  const auto listed = std::ranges::lower_bound(half_rows, half);
   return {.z = fast_length(least.z),
           .y = fast_length(least.y),
-          .x = 2 * fast_length(std::max(2, ceil_div(least.x, 2)))};
+          .x = 2 * (listed == half_rows.end() ? fast_length(half) : *listed)};
 }
 
 }  // namespace wavefold::engine

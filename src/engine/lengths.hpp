@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "engine/volume.hpp"
 
@@ -20,6 +21,11 @@ inline constexpr std::array kFusedLengths{
 /// The longest half row with a fused pass.
 inline constexpr int kLongestHalfRow = 2304;
 
+/// The half rows that a field's steps have fused passes for. Each takes seconds to compile, so a field that
+/// is free to choose its grid may name fewer.
+template <class Steps>
+inline constexpr std::span<const int> kHalfRowsOf = kFusedLengths;
+
 /// The longest axis of an image or kernel: columns are counted in float32 inside steps.
 inline constexpr std::int64_t kLongestAxis = 1 << 22;
 
@@ -28,6 +34,6 @@ int fast_length(int least);
 
 /// The smallest grid that holds `least` and transforms quickly. It is the same for every device, because
 /// some results depend on it.
-Extent fast_grid(Extent least);
+Extent fast_grid(Extent least, std::span<const int> half_rows = kFusedLengths);
 
 }  // namespace wavefold::engine

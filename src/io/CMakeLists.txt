@@ -1,6 +1,6 @@
 add_library(wavefold_io STATIC
-  axes.cpp band_file.cpp file.cpp literals.cpp npy.cpp number_table.cpp raw.cpp reader.cpp writer.cpp
-  geo/load.cpp geo/reader.cpp)
+  axes.cpp band_file.cpp file.cpp literals.cpp npy.cpp number_table.cpp raw.cpp reader.cpp star.cpp writer.cpp
+  cryo/em.cpp cryo/mrc_read.cpp cryo/mrc_write.cpp geo/load.cpp geo/reader.cpp)
 add_library(wavefold::io ALIAS wavefold_io)
 set_target_properties(wavefold_io PROPERTIES EXPORT_NAME io)
 wavefold_configure(wavefold_io)
@@ -19,6 +19,13 @@ if(GDAL_FOUND)
   wavefold_compile_by_folder(wavefold_gdal)
   add_dependencies(wavefold_io wavefold_gdal)
   install(TARGETS wavefold_gdal LIBRARY ${WAVEFOLD_INSTALL_SHARED})
+endif()
+
+if(ZLIB_FOUND)
+  target_sources(wavefold_io PRIVATE cryo/gzip.cpp)
+  target_link_libraries(wavefold_io PRIVATE ZLIB::ZLIB)
+else()
+  target_sources(wavefold_io PRIVATE cryo/gzip_absent.cpp)
 endif()
 
 if(pugixml_FOUND)

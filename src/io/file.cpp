@@ -31,6 +31,11 @@ Unfinished& unfinished() {
 
 }  // namespace
 
+std::string extension_under_gzip(const Path& path) {
+  const Path name = lowercase(path.filename().string());
+  return (name.extension() == ".gz" ? name.stem() : name).extension().string();
+}
+
 void make_folder(const Path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
@@ -79,6 +84,14 @@ void File::write(std::int64_t offset, const void* from, std::int64_t bytes) cons
     if (count < 0 && errno != EINTR) fail(path_, "cannot write: ", last_error());
     done += std::max<std::int64_t>(count, 0);
   }
+}
+
+TemporaryFile::TemporaryFile(const Path& original) {
+  path_ = original;
+  std::string name = fs::temp_directory_path() / "wavefold-XXXXXX";
+  descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor_ < 0) fail(path_, "cannot unpack it to ", name, ": ", last_error());
+  unlink(name.c_str());
 }
 
 PendingFile::PendingFile(const Path& path, bool overwrite) : overwrite_(overwrite) {

@@ -16,6 +16,9 @@ template <class... Parts>
   throw FileError(concat(path.string(), ": ", parts...));
 }
 
+/// In lower case: ".map" for "A.MAP" and for "a.map.gz".
+std::string extension_under_gzip(const Path& path);
+
 /// Makes it and its parents, unless it exists.
 void make_folder(const Path& folder);
 
@@ -26,7 +29,7 @@ class File {
   explicit File(const Path& path);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
-  ~File();
+  virtual ~File();
 
   /// The name for messages.
   [[nodiscard]] const Path& path() const { return path_; }
@@ -45,6 +48,12 @@ class File {
   int descriptor_ = -1;
 };
 
+/// A file with no name in the system's folder for temporary files. Messages name the file that it stands for.
+class TemporaryFile : public File {
+ public:
+  explicit TemporaryFile(const Path& original);
+};
+
 /// A new file that has a hidden name until it is whole.
 class PendingFile : public File {
  public:
@@ -52,7 +61,7 @@ class PendingFile : public File {
   PendingFile(const Path& path, bool overwrite);
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
-  ~PendingFile();
+  ~PendingFile() override;
 
   /// Throws if the disk has no room for that.
   void resize(std::int64_t bytes) const;

@@ -55,9 +55,7 @@ std::vector<std::string> cells_of(std::string line) {
 
 /// Without the blank ones.
 std::vector<Line> lines_of(std::string_view text, const Path& name) {
-  if (constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF"; text.starts_with(kByteOrderMark))
-    text.remove_prefix(kByteOrderMark.size());
-  if (text.find('\0') != std::string_view::npos) fail(name, "this is not UTF-8 text; save it as that");
+  text = plain_text(text, name);
   const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
   std::istringstream stream{std::string(text)};
   std::vector<Line> lines;
@@ -135,8 +133,15 @@ void require_no_length(const Line& line, const Path& path) {
 std::string read_text(const Path& path) {
   constexpr std::int64_t kLargest = 1 << 28;
   const File file(path);
-  if (file.size() > kLargest) fail(path, "it is too large for a list of numbers");
+  if (file.size() > kLargest) fail(path, "it is too large for a list or a table");
   return file.head(kLargest);
+}
+
+std::string_view plain_text(std::string_view text, const Path& name) {
+  if (constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF"; text.starts_with(kByteOrderMark))
+    text.remove_prefix(kByteOrderMark.size());
+  if (text.find('\0') != std::string_view::npos) fail(name, "this is not UTF-8 text; save it as that");
+  return text;
 }
 
 std::vector<double> parse_numbers(std::string_view text, const Path& name) {

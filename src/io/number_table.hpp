@@ -12,6 +12,8 @@
 namespace wavefold::io {
 
 std::string read_text(const Path& path);
+/// Without its byte-order mark. Throws if it is not text.
+std::string_view plain_text(std::string_view text, const Path& name);
 
 /// All of them, line by line. `name` is for messages.
 std::vector<double> parse_numbers(std::string_view text, const Path& name);

@@ -70,9 +70,9 @@ void swap_bytes(std::byte* first, std::int64_t count) {
 
 class RawReader final : public Reader {
  public:
-  RawReader(const Path& path, const ImageInfo& image, RawLayout layout)
-      : Reader(image, {path}), file_(path), layout_(std::move(layout)) {
-    file_.require_size(layout_.offset + element_count(image.shape) * size_of(image.dtype));
+  RawReader(std::unique_ptr<File> file, const ImageInfo& image, RawLayout layout)
+      : Reader(image, {file->path()}), file_(std::move(file)), layout_(std::move(layout)) {
+    file_->require_size(layout_.offset + element_count(image.shape) * size_of(image.dtype));
   }
 
  private:
@@ -81,7 +81,7 @@ class RawReader final : public Reader {
     parallel_for(runs.groups(), threads, [&](std::int64_t group, int /*worker*/) {
       std::vector<std::byte> span(runs.is_dense() ? 0 : runs.span());
       runs.for_each(group, [&](std::int64_t offset, std::int64_t at) {
-        file_.read(offset, runs.is_dense() ? out + at : span.data(), runs.span());
+        file_->read(offset, runs.is_dense() ? out + at : span.data(), runs.span());
         if (!runs.is_dense()) runs.copy_run(span.data(), runs.run().in_file, out + at, runs.run().in_memory);
       });
     });
@@ -96,14 +96,18 @@ class RawReader final : public Reader {
     });
   }
 
-  File file_;
+  std::unique_ptr<File> file_;
   RawLayout layout_;
 };
 
 }  // namespace
 
 std::unique_ptr<Reader> open_raw(const Path& path, const ImageInfo& info, const RawLayout& layout) {
-  return std::make_unique<RawReader>(path, info, layout);
+  return open_raw(std::make_unique<File>(path), info, layout);
+}
+
+std::unique_ptr<Reader> open_raw(std::unique_ptr<File> file, const ImageInfo& info, const RawLayout& layout) {
+  return std::make_unique<RawReader>(std::move(file), info, layout);
 }
 
 void write_raw(const File& file, const ImageInfo& info, const RawLayout& layout, VolumeIndex volume,

@@ -15,6 +15,7 @@ struct RawLayout {
 
 /// Throws if the file is too short for the image.
 std::unique_ptr<Reader> open_raw(const Path& path, const ImageInfo& info, const RawLayout& layout);
+std::unique_ptr<Reader> open_raw(std::unique_ptr<File> file, const ImageInfo& info, const RawLayout& layout);
 
 /// Writes a box with three axes from contiguous memory, in this machine's byte order. Where channels are
 /// interleaved it rewrites the voxels in between, so calls must take turns.

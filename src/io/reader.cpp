@@ -15,6 +15,11 @@ bool is_tiff(std::string_view magic) {
   return std::ranges::count(std::array{"II*\0"sv, "II+\0"sv, "MM\0*"sv, "MM\0+"sv}, magic.substr(0, 4)) > 0;
 }
 
+/// Raw samples may start as gzip does, by chance.
+bool holds_mrc(const Path& file, std::string_view magic) {
+  return is_gzip(magic) && lowercase(file.extension().string()) == ".gz";
+}
+
 /// ISCE names an image with or without its sidecar's extension, and a mosaic has nothing but its VRT.
 Path file_named_by(const Path& path) {
   std::error_code unknown;
@@ -46,18 +51,23 @@ std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
   if (std::error_code unknown; std::filesystem::is_directory(path, unknown))
     return open_tiff_folder(path, options);
   const Path file = file_named_by(path);
-  const std::string magic = File(file).head(6);
+  const std::string magic = File(file).head(1024);
   if (magic.empty()) fail(file, "the file is empty");
   if (magic.starts_with("\x93NUMPY")) return open_npy(file, options);
   if (is_tiff(magic)) return open_tiff(file, options);
+  const std::string extension = extension_under_gzip(file);
+  if (extension == ".em") return open_em(file, options);
+  if (has_mrc_magic(magic) || is_mrc_extension(extension) || holds_mrc(file, magic))
+    return open_mrc(file, options);
   if (!geo::unavailable_reason().empty())
-    fail(file, "this is not a TIFF or .npy file, and ", geo::unavailable_reason());
+    fail(file, "this is not a TIFF, MRC, EM or .npy file, and ", geo::unavailable_reason());
   auto reader = open_geo(file, options);
   if (const Path vrt = file.string() + ".vrt"; !reader && std::filesystem::exists(vrt))
     reader = open_geo(vrt, options);
   if (!reader)
     fail(file,
-         "this is not a TIFF or .npy file, nor a raster that GDAL knows; raw samples need a .xml, .vrt or "
+         "this is not a TIFF, MRC, EM or .npy file, nor a raster that GDAL knows; raw samples need a .xml, "
+         ".vrt or "
          ".hdr file beside them");
   return reader;
 }

@@ -11,8 +11,10 @@ namespace {
 auto format_of(const Path& path) {
   const std::string extension = lowercase(path.extension().string());
   if (extension == ".npy") return &start_npy;
+  if (extension == ".em") return &start_em;
+  if (is_mrc_extension(extension)) return &start_mrc;
   if (extension != ".tif" && extension != ".tiff") {
-    fail(path, "the extension names no format that can be written: use .tif, .ome.tif or .npy");
+    fail(path, "the extension names no format that can be written: use .tif, .ome.tif, .mrc, .em or .npy");
   }
   return lowercase(path.stem().extension().string()) == ".ome" ? &start_ome_tiff : &start_imagej_tiff;
 }
@@ -21,10 +23,7 @@ auto format_of(const Path& path) {
 const std::byte* contiguous(const ArrayView& voxels, Array& storage) {
   if (voxels.strides == contiguous_strides(voxels.shape)) return static_cast<const std::byte*>(voxels.data);
   storage = Array(voxels.shape, voxels.dtype);
-  const std::int64_t length = voxels.shape.back();
-  for (std::int64_t row = 0, rows = storage.size() / length; row < rows; ++row) {
-    copy_row(voxels, row, storage.data<std::byte>() + row * length * size_of(voxels.dtype));
-  }
+  copy_rows(voxels, storage.data<std::byte>());
   return storage.data<std::byte>();
 }
 
@@ -37,16 +36,18 @@ struct Writer::State {
   ImageInfo given;
   ImageInfo stored;
   RawLayout layout;
+  std::function<void()> finish;
   std::mutex turn;
 };
 
 Writer::Writer(const Path& path, const ImageInfo& info, bool overwrite) {
   const auto start = format_of(path);
   check_axes(info, path);
-  if (is_complex(info.dtype) && start != &start_npy)
-    fail(path, "complex samples can be written only as .npy");
+  if (is_complex(info.dtype) && start != &start_npy && start != &start_mrc)
+    fail(path, "complex samples can be written only as .npy or .mrc");
   state_ = std::make_unique<State>(path, overwrite);
-  const auto [stored, offset] = start(state_->file, info);
+  const auto [stored, offset, finish] = start(state_->file, info);
+  state_->finish = finish;
   state_->given = info;
   state_->stored = stored;
   state_->layout = {.offset = offset, .strides = contiguous_strides(stored.shape)};
@@ -70,6 +71,9 @@ void Writer::write(VolumeIndex volume, const ArrayView& voxels, const Shape& ori
   write_raw(state.file, state.stored, state.layout, volume, box, bytes);
 }
 
-void Writer::commit() { state_->file.commit(); }
+void Writer::commit() {
+  if (state_->finish) state_->finish();
+  state_->file.commit();
+}
 
 }  // namespace wavefold::io

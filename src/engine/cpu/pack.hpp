@@ -22,6 +22,12 @@ struct Pack {
   friend WAVEFOLD_INLINE Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
     return a.lanes < b.lanes ? then.lanes : otherwise.lanes;
   }
+  friend WAVEFOLD_INLINE bool any_less(Pack a, Pack b) {
+    const IntVector less = a.lanes < b.lanes;
+    int any = 0;
+    for (int i = 0; i < kLanes; ++i) any |= less[i];
+    return any != 0;
+  }
   friend WAVEFOLD_INLINE Pack if_finite(Pack a, Pack then, Pack otherwise) {
     return a.lanes * 0.0F == 0.0F ? then.lanes : otherwise.lanes;
   }

@@ -15,12 +15,7 @@ class CpuQueue final : public TeamQueue {
  public:
   CpuQueue(int threads, double most_bytes) : threads_(threads), most_bytes_(most_bytes) {}
 
-  void write(void* to, const ArrayView& from) override {
-    const std::int64_t length = from.shape.back();
-    for (std::int64_t row = 0, rows = element_count(from.shape) / length; row < rows; ++row) {
-      copy_row(from, row, static_cast<std::byte*>(to) + row * length * size_of(from.dtype));
-    }
-  }
+  void write(void* to, const ArrayView& from) override { copy_rows(from, static_cast<std::byte*>(to)); }
 
   void read(void* to, const void* from, std::int64_t bytes) override { std::memcpy(to, from, bytes); }
 

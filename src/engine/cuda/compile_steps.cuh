@@ -15,7 +15,9 @@ template <class Steps, int Part>
 void CompiledSteps<Steps, Part>::add_to(StepKernels& kernels) {
   if constexpr (Part == 0) kernels.map = reinterpret_cast<const void*>(map_pass<Steps>);
   for_menu_part<Part>([&](auto length) {
-    if constexpr (constexpr int kHalf = decltype(length)::value; kHalf > 1 && kHalf <= kLongestHalfRow) {
+    if constexpr (constexpr int kHalf = decltype(length)::value;
+                  kHalf > 1 && kHalf <= kLongestHalfRow &&
+                  std::ranges::binary_search(kHalfRowsOf<Steps>, kHalf)) {
       using T = RowTileFor<kHalf>;
       kernels.rows.push_back(describe<T>(row_pass<T, Steps>, SharedRow<T>::kValues));
     }

@@ -40,6 +40,9 @@ struct Pack {
   friend __device__ Pack log(Pack a) {
     return each([&](int i) { return logf(a.lane[i]); });
   }
+  friend __device__ bool any_less(Pack a, Pack b) {
+    return a.lane[0] < b.lane[0] || a.lane[1] < b.lane[1] || a.lane[2] < b.lane[2] || a.lane[3] < b.lane[3];
+  }
   friend __device__ Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
     return each([&](int i) { return a.lane[i] < b.lane[i] ? then.lane[i] : otherwise.lane[i]; });
   }

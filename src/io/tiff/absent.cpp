@@ -5,6 +5,7 @@ namespace wavefold::io {
 constexpr std::string_view kMissing =
     "TIFF is left out of this build: install libtiff (libtiff-dev) and build again";
 
+bool has_tiff() { return false; }
 std::unique_ptr<Reader> open_tiff(const Path& path, const OpenOptions& /*options*/) { fail(path, kMissing); }
 std::unique_ptr<Reader> open_tiff_folder(const Path& folder, const OpenOptions& /*options*/) {
   fail(folder, kMissing);

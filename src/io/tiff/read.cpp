@@ -134,6 +134,8 @@ std::unique_ptr<Reader> tiff::open_stack(Stack stack, const Path& path, const Op
       {.offset = first.raw_offset, .strides = contiguous_strides(info.shape), .swapped = first.swapped});
 }
 
+bool has_tiff() { return true; }
+
 std::unique_ptr<Reader> open_tiff(const Path& path, const OpenOptions& options) {
   if (is_geotiff(path)) {
     if (!geo::unavailable_reason().empty()) {

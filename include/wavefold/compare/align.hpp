@@ -1,0 +1,71 @@
+#pragma once
+
+// Aligning subtomograms to a reference, and averaging them.
+
+#include <functional>
+#include <string>
+
+#include "wavefold/compare/filter.hpp"
+#include "wavefold/compare/poses.hpp"
+
+namespace wavefold::compare {
+
+/// Volumes of one shape, read one at a time.
+struct Particles {
+  Shape shape;
+  std::int64_t count;
+  /// What it gives lasts as long as `storage`.
+  std::function<ArrayView(std::int64_t index, Array& storage)> read;
+  Device device = Device::cpu();
+
+  /// One volume, or a stack of them on four axes.
+  static Particles of(const ArrayView& array);
+};
+
+enum class Score : std::uint8_t {
+  constrained,  ///< The correlation of both volumes after the filter.
+  ccc,
+  dot,
+  ccc_tomo,
+  fsc_tomo,
+};
+
+struct AlignOptions {
+  double step = 10;                    ///< Of the sphere search.
+  std::vector<Matrix> rotations{};     ///< In its place.
+  std::array<int, 3> search{3, 3, 3};  ///< The largest shift along (z, y, x).
+  std::string symmetry = "C1";
+  /// The particles' weights. They apply to the search for the shift, and to `constrained` and `ccc_tomo`.
+  Filter filter{};
+  /// Multiplies the reference, less its mean outside the mask. `constrained` has a soft sphere by default.
+  std::optional<ArrayView> mask{};
+  Score score = Score::constrained;
+  int best = 1;
+  /// Follows the best distinct peaks with ever smaller turns, and finds shifts to a fraction of a voxel.
+  bool refine = true;
+  /// The least angle between the poses of a particle; by default one step if they are refined, else none.
+  std::optional<double> separation{};
+  /// One pose for all particles, or one each. Rotations are tried after it, and shifts around it.
+  std::vector<Pose> initial{};
+  double max_angle = 180;  ///< Of the rotations that are tried after an initial pose.
+};
+
+/// For each particle its best poses, best first. An undefined score is NaN, and ranks last.
+std::vector<std::vector<Pose>> align(const Particles& particles, const ArrayView& reference,
+                                     const AlignOptions& options = {}, const Execution& execution = {},
+                                     const ProgressCallback& progress = {});
+std::vector<Pose> align(const ArrayView& particle, const ArrayView& reference,
+                        const AlignOptions& options = {}, const Execution& execution = {},
+                        const ProgressCallback& progress = {});
+
+struct AverageOptions {
+  Filter filter{};  ///< What the particles have measured.
+  std::string symmetry = "C1";
+  double floor = 1;  ///< The least that a coefficient is divided by.
+};
+
+/// Takes each particle back from its pose, and divides the spectrum of the sum by the sum of the weights.
+Array average(const Particles& particles, const std::vector<Pose>& poses, const AverageOptions& options = {},
+              const Execution& execution = {}, const ProgressCallback& progress = {});
+
+}  // namespace wavefold::compare

@@ -1,0 +1,118 @@
+#include "compare/filter.hpp"
+#include "compare/poses.hpp"
+#include "compare/power_spectrum.hpp"
+#include "engine/lengths.hpp"
+
+namespace wavefold::compare {
+namespace {
+
+/// All of a spectrum's weights, with the zero frequency at the voxel n / 2.
+Array centered_weights(const Filter& filter, const Shape& shape) {
+  const Array half = weights_of(filter, shape);
+  const Extent size = extent_of(shape);
+  Array all(shape);
+  for_each_voxel(size, [&](std::int64_t index, int z, int y, int x) {
+    const int sign = x < size.x / 2 ? -1 : 1;
+    const std::int64_t row =
+        std::int64_t{wrap(sign * (z - size.z / 2), size.z)} * size.y + wrap(sign * (y - size.y / 2), size.y);
+    all.data()[index] = half.data()[row * (size.x / 2 + 1) + sign * (x - size.x / 2)];
+  });
+  return all;
+}
+
+class Averager {
+ public:
+  Averager(const Particles& particles, const AverageOptions& options, const Execution& execution)
+      : options_(options), bench_(execution, particles.device), shape_(particles.shape) {}
+
+  void add(const ArrayView& particle, const std::string& name, const Pose& pose) {
+    require_same_shape(particle.shape, name, shape_, "the first");
+    const Scratch<float> spline = spline_of(bench_.bring(particle), name);
+    for (const Matrix& element : group_) {
+      const Matrix rotation = product(pose.rotation, element);
+      const Pose on_grid{
+          .rotation = rotation,
+          .shift = {pose.shift[0] + kMargin, pose.shift[1] + kMargin, pose.shift[2] + kMargin}};
+      bench_.queue().each(
+          one_, AddSpline{sum_.get(), size_, spline.get(), grid_, pullback_of(on_grid.inverse(), size_)});
+      bench_.queue().each(one_.half(),
+                          AddCoverage{coverage_.get(), {weights_.get(), size_}, between_spectra(rotation)});
+    }
+    ++count_;
+  }
+
+  Array result(Device home) {
+    const Scratch<Bin> spectrum = bench_.spectrum(bench_.of(sum_.get(), size_));
+    bench_.queue().each(
+        one_.half(), Compensate{spectrum.get(), coverage_.get(), Frequencies::per_voxel(size_),
+                                static_cast<float>(options_.floor), 1 / static_cast<float>(one_.voxels())});
+    bench_.queue().inverse(one_, spectrum.get(), sum_.get());
+    return bench_.result(bench_.floats(bench_.of(sum_.get(), size_), {.level = -backgrounds_ / count_}).get(),
+                         shape_, home);
+  }
+
+ private:
+  static constexpr int kMargin = 6;  // over which a spline's ringing dies away
+
+  /// The background is taken out, so that the corners that a rotation leaves empty do not show.
+  Scratch<float> spline_of(const Resident& particle, const std::string& name) {
+    const double mean = bench_.finite_moments(particle, name).mean_a();
+    const double background =
+        mean + bench_.background(bench_.floats(particle, {.level = mean}).get(), sphere_.get(), size_);
+    backgrounds_ += background;
+    Scratch<float> padded = bench_.cut(bench_.floats(particle, {.level = background}).get(), size_,
+                                       {-kMargin, -kMargin, -kMargin}, grid_);
+    const Batch batch{1, grid_};
+    const Scratch<Bin> spectrum = bench_.spectrum(bench_.of(padded.get(), grid_));
+    bench_.queue().each(batch.half(),
+                        SplinePrefilter{spectrum.get(), grid_, 1 / static_cast<float>(batch.voxels())});
+    bench_.queue().inverse(batch, spectrum.get(), padded.get());
+    return padded;
+  }
+
+  /// From the average's indices k to the particle's R k, where each axis has its own frequency step.
+  [[nodiscard]] Pullback between_spectra(Matrix rotation) const {
+    const Vector lengths{1.0 * size_.x, 1.0 * size_.y, 1.0 * size_.z};
+    for (int i = 0; i < 3; ++i) {
+      for (int j = 0; j < 3; ++j) rotation[i][j] *= lengths[i] / lengths[j];
+    }
+    return pullback_of({.rotation = transposed(rotation)}, size_);
+  }
+
+  const AverageOptions& options_;
+  std::vector<Matrix> group_ = symmetry_group(options_.symmetry);
+  Workbench bench_;
+  Shape shape_;
+  Extent size_ = extent_of(shape_);
+  Batch one_{1, size_};
+  Extent grid_ = per_axis([](int length) { return engine::fast_length(length + 2 * kMargin); }, size_);
+  Scratch<float> sphere_ = bench_.floats(filling_sphere(shape_));
+  Scratch<float> weights_ =
+      bench_.bordered(bench_.floats(centered_weights(options_.filter, shape_)).get(), size_);
+  Scratch<float> sum_ = bench_.zeros(one_);
+  Scratch<float> coverage_ = bench_.zeros(one_.half());
+  double backgrounds_ = 0;
+  int count_ = 0;
+};
+
+}  // namespace
+
+Array average(const Particles& particles, const std::vector<Pose>& poses, const AverageOptions& options,
+              const Execution& execution, const ProgressCallback& progress) {
+  require_image(particles.shape, "a particle");
+  require(particles.count > 0 && std::ssize(poses) == particles.count, "there are ",
+          counted(particles.count, "particle"), " and ", counted(std::ssize(poses), "pose"),
+          ", but each needs one");
+  require(options.floor > 0, "the floor must be positive, not ", options.floor);
+  std::ranges::for_each(poses, require_pose);
+  check_tilts(particles, options.filter, execution);
+  Averager averager(particles, options, execution);
+  for (int index = 0; index < particles.count; ++index) {
+    Array storage;
+    averager.add(particles.read(index, storage), concat("particle ", index + 1), poses[index]);
+    if (progress) progress(index + 1, static_cast<int>(particles.count));
+  }
+  return averager.result(particles.device);
+}
+
+}  // namespace wavefold::compare

@@ -1,0 +1,75 @@
+#include "compare/filter.hpp"
+
+namespace wavefold::compare {
+namespace {
+
+void apply_wedge(TiltRange range, Extent size, float* weights) {
+  require(range.low >= -90 && range.low < range.high && range.high <= 90,
+          "the tilt range must rise within -90 to 90 degrees, not from ", range.low, " to ", range.high);
+  const Extent half = Batch{1, size}.half().extent;
+  std::vector<bool> measured;
+  for_each_voxel({half.z, 1, half.x}, [&](std::int64_t /*index*/, int z, int /*y*/, int x) {
+    const double tilt =
+        std::atan2(1.0 * engine::signed_index(z, size.z) / size.z, 1.0 * x / size.x) * 180 / std::numbers::pi;
+    measured.push_back((z == 0 && x == 0) || (tilt >= range.low - 1e-9 && tilt <= range.high + 1e-9));
+  });
+  for_each_voxel(half, [&](std::int64_t index, int z, int /*y*/, int x) {
+    if (!measured[std::int64_t{z} * half.x + x]) weights[index] = 0;
+  });
+}
+
+void apply_band(const Band& band, Extent size, float* weights) {
+  require(band.low >= 0 && band.low < band.high, "the band must rise from 0 or more, not from ", band.low,
+          " to ", band.high, " cycles per voxel");
+  require(band.low_edge >= 0 && band.high_edge >= 0, "the band's edges cannot be negative");
+  const auto frequencies = Frequencies::per_voxel(size);
+  for_each_voxel(Batch{1, size}.half().extent, [&](std::int64_t index, int z, int y, int x) {
+    const double f = std::sqrt(frequencies.squared(z, y, x));
+    weights[index] *= static_cast<float>(cosine_edge(band.low - f, std::min(band.low_edge, band.low)) *
+                                         cosine_edge(f - band.high, band.high_edge));
+  });
+}
+
+void apply_volume(const ArrayView& given, const Shape& shape, float* weights) {
+  require_image(given.shape, "the weight volume");
+  const Extent half = Batch{1, extent_of(shape)}.half().extent;
+  const Extent stored = extent_of(given.shape);
+  require(stored == half || stored == extent_of(shape), "the weight volume is ", shape_text(given.shape),
+          ", but the volume that it weights is ", shape_text(shape));
+  const Array values = to_host(given);
+  for_each_voxel(half, [&](std::int64_t index, int z, int y, int x) {
+    const float value = values.data()[(std::int64_t{z} * stored.y + y) * stored.x + x];
+    require(std::isfinite(value), "the weight volume has voxels that are not finite");
+    weights[index] *= value;
+  });
+}
+
+/// A coefficient and its opposite must weigh the same where both are stored, or a real volume turns complex.
+void symmetrize(Extent size, float* weights) {
+  const int columns = size.x / 2 + 1;
+  for_each_voxel({size.z, size.y, size.x % 2 == 0 ? 2 : 1},
+                 [&](std::int64_t /*index*/, int z, int y, int side) {
+                   const auto at = [&](int kz, int ky) -> float& {
+                     return weights[(std::int64_t{kz} * size.y + ky) * columns + side * (columns - 1)];
+                   };
+                   float& opposite = at(engine::opposite_index(z, size.z), engine::opposite_index(y, size.y));
+                   at(z, y) = opposite = (at(z, y) + opposite) / 2;
+                 });
+}
+
+}  // namespace
+
+Array weights_of(const Filter& filter, const Shape& shape) {
+  require_image(shape, "the volume");
+  Shape half = shape;
+  half.back() = half.back() / 2 + 1;
+  Array weights(half);
+  std::fill_n(weights.data(), weights.size(), 1.0F);
+  if (filter.tilt_range) apply_wedge(*filter.tilt_range, extent_of(shape), weights.data());
+  if (filter.band) apply_band(*filter.band, extent_of(shape), weights.data());
+  if (filter.weight) apply_volume(*filter.weight, shape, weights.data());
+  symmetrize(extent_of(shape), weights.data());
+  return weights;
+}
+
+}  // namespace wavefold::compare

@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "compare/shells.hpp"
+
+namespace wavefold::compare {
+namespace {
+
+/// Whether float32 transforms of the maps as they are have kept their digits: not with a level far above the
+/// rest, or at the ends of that type's range.
+bool is_precise(const std::vector<ShellSums>& sums) {
+  ShellSums rest{};
+  for (const ShellSums& shell : std::span(sums).subspan(1)) rest.merge(shell);
+  const auto is_safe = [](double center, double others) {
+    return center <= 16 * others && others > 1e-40 && others < INFINITY;
+  };
+  return is_safe(sums[0].aa, rest.aa) && is_safe(sums[0].bb, rest.bb);
+}
+
+}  // namespace
+
+Shells::Shells(Extent size, const FscOptions& options) : counting_(options.counting) {
+  const bool is_eman = counting_ == Counting::eman;
+  const int half = (is_eman ? size.x : shortest_side(size)) / 2;
+  require(half > 0, "an image of ", shape_text(engine::shape_of(size, 3)), " has no shells");
+  require(options.width >= 0.1 && options.width <= half, "the width of a shell must be from 0.1 to ", half,
+          ", not ", options.width);
+  const auto last = static_cast<int>(half / options.width + (is_eman ? 0.5 : 0));
+  count_ = last + 1;
+  step_ = is_eman ? 0.5 / last : options.width / shortest_side(size);
+  const auto period = [&](int length) { return is_eman ? std::max(1, length / 2 * 2) : length; };
+  in_shells_ = {size, per_axis([&](int length) { return 1 / (step_ * period(length)); }, size)};
+}
+
+std::vector<ShellSums> Shells::sums(const Workbench& bench, const Bin* a, const Bin* b, int items,
+                                    bool wants_amplitude) const {
+  const Extent size = in_shells_.size;
+  const Batch loop{items, {size.z / 2 + 1, ceil_div(size.y / 2 + 1, ShellParts::kRowsPerPart), count_}};
+  const Scratch<ShellSums> parts = bench.queue().allocate<ShellSums>(loop.voxels());
+  bench.queue().each(loop,
+                     ShellParts{parts.get(), a, b, in_shells_, loop.extent, counting_, wants_amplitude});
+  return bench.queue().reduce({items * count_, {1, 1, loop.extent.z * loop.extent.y}},
+                              ShellTotals{parts.get()});
+}
+
+Curve Shells::curve(std::span<const ShellSums> sums) const {
+  Curve curve;
+  for (const ShellSums& shell : sums.first(count_)) {
+    const double norm = std::sqrt(shell.aa) * std::sqrt(shell.bb);
+    curve.frequency.push_back(step_ * static_cast<double>(curve.frequency.size()));
+    curve.correlation.push_back(norm > 0 ? std::clamp(shell.ab / norm, -1.0, 1.0) : 0);
+    curve.count.push_back(shell.count);
+    curve.full_count.push_back(shell.full_count);
+  }
+  return curve;
+}
+
+Resolution Curve::resolution(double level) const {
+  return resolution(std::vector(correlation.size(), level));
+}
+
+Resolution Curve::resolution(const std::vector<double>& levels) const {
+  require(levels.size() == correlation.size() && frequency.size() == levels.size() && levels.size() > 1,
+          "a curve of ", correlation.size(), " shells needs as many levels, not ", levels.size());
+  require(std::ranges::none_of(levels, [](double level) { return std::isnan(level); }),
+          "a level is not a number");
+  const auto gap = [&](int shell) { return correlation[shell] - levels[shell]; };
+  const auto period = [&](int shell) { return shell > 0 ? 1 / frequency[shell] : INFINITY; };
+  const int last = static_cast<int>(levels.size()) - 1;
+  int shell = 0;
+  while (shell < last && gap(shell + 1) >= 0) ++shell;
+  Resolution found{
+      .shell = shell, .at_shell = period(shell), .interpolated = period(shell), .crosses = shell < last};
+  if (found.crosses && shell > 0) {
+    const double share = gap(shell) / (gap(shell) - gap(shell + 1));
+    found.interpolated = 1 / std::lerp(frequency[shell], frequency[shell + 1], share);
+  }
+  for (int later = shell + 1; later <= last; ++later) {
+    if (gap(later) >= 0) found.last_crossing = period(later);
+  }
+  return found;
+}
+
+std::vector<double> Curve::half_bit(int symmetry_order, std::optional<double> filling) const {
+  require(symmetry_order >= 1, "the symmetry's order must be at least 1, not ", symmetry_order);
+  require(filling.value_or(1) > 0, "the particle's share of the box must be positive, not ",
+          filling.value_or(1));
+  std::vector<double> levels;
+  for (const double all : full_count) {
+    const double independent = all / 2 / symmetry_order * (filling ? std::pow(1.5 * *filling, 2) : 1);
+    const double noise = 1 / std::sqrt(std::max(1.0, independent));
+    levels.push_back((0.2071 + 1.9102 * noise) / (1.2071 + 0.9102 * noise));
+  }
+  return levels;
+}
+
+Curve fsc(const ArrayView& a, const ArrayView& b, const FscOptions& options, const Execution& execution) {
+  require_same_shape(a.shape, "the first map", b.shape, "the second");
+  const Shells shells(extent_of(a.shape), options);
+  const Workbench bench(execution, a.device.is_cuda() ? a.device : b.device);
+  const Resident first = bench.bring(a);
+  const Resident second = bench.bring(b);
+  const auto sums_with = [&](Scaling scaling_a, Scaling scaling_b) {
+    return shells.sums(bench, bench.spectrum(first, scaling_a).get(),
+                       bench.spectrum(second, scaling_b).get());
+  };
+  std::vector<ShellSums> sums = sums_with({}, {});
+  if (is_precise(sums)) return shells.curve(sums);
+
+  // Standardised maps, with their means put back into the zero frequency.
+  const Scaling scaling_a = Scaling::standard(bench.finite_moments(first, "the first map"));
+  const Scaling scaling_b = Scaling::standard(bench.finite_moments(second, "the second map"));
+  sums = sums_with(scaling_a, scaling_b);
+  const double gain = (options.counting == Counting::eman ? std::numbers::sqrt2 : 1) *
+                      static_cast<double>(element_count(a.shape));
+  const double center_a = gain * scaling_a.level / scaling_a.unit;
+  const double center_b = gain * scaling_b.level / scaling_b.unit;
+  sums[0].merge({center_a * center_b, center_a * center_a, center_b * center_b, 0, 0, 0});
+  return shells.curve(sums);
+}
+
+}  // namespace wavefold::compare

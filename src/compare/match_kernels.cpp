@@ -1,0 +1,51 @@
+#include "compare/match_kernels.hpp"
+
+namespace wavefold::compare {
+
+MatchKernels::MatchKernels(const Pattern& pattern, Device device, int threads)
+    : pattern_(pattern), bench_({.device = device, .threads = threads}, device) {
+  if (pattern.rotates_mask) {
+    mask_ = bench_.bordered(mask_.get(), size_);
+    masks_ = bench_.volumes(batch_);
+  }
+  if (pattern.weights.size() > 0) {
+    weights_ = bench_.floats(pattern.weights);
+    spectra_ = bench_.spectra(batch_);
+  }
+}
+
+void MatchKernels::prepare(int first, int count) {
+  engine::LoopQueue& queue = bench_.queue();
+  batch_.items = count;
+  std::vector<Pullback> pullbacks;
+  for (const Matrix& rotation : std::span(pattern_.rotations).subspan(first, count))
+    pullbacks.push_back(pullback_of({.rotation = rotation}, size_));
+  const Scratch<Pullback> poses = queue.upload(pullbacks);
+  queue.each(batch_, Resample{rotated_.get(), {particle_.get(), size_}, poses.get()});
+  if (pattern_.rotates_mask) queue.each(batch_, Resample{masks_.get(), {mask_.get(), size_}, poses.get()});
+  if (weights_) {
+    queue.forward(batch_, rotated_.get(), spectra_.get());
+    queue.each(batch_.half(),
+               Weigh{spectra_.get(), weights_.get(), 1 / static_cast<float>(batch_.voxels_per_item())});
+    queue.inverse(batch_, spectra_.get(), rotated_.get());
+  }
+  sums_ = queue.reduce(batch_, WeightedSums{rotated_.get(), masks_.get(), pattern_.rotates_mask});
+}
+
+ArrayView MatchKernels::reversed(bool with_template) {
+  std::vector<ReversedKernel::Terms> terms;
+  for (const Totals<3>& totals : sums_) {
+    const auto& [weight, sum, squares] = totals.sum;
+    const double variance = with_template ? squares / weight - std::pow(sum / weight, 2) : 1;
+    const bool is_flat = !(weight > 0 && variance > 1e-12 * squares / weight);
+    terms.push_back({.level = is_flat ? 0 : static_cast<float>(sum / weight),
+                     .scale = is_flat ? 0 : static_cast<float>(1 / (weight * std::sqrt(variance)))});
+  }
+  bench_.queue().each(batch_, ReversedKernel{kernels_.get(), with_template ? rotated_.get() : nullptr,
+                                             masks_.get(), pattern_.rotates_mask,
+                                             bench_.queue().upload(terms).get(), batch_.voxels_per_item()});
+  bench_.queue().wait();
+  return {kernels_.get(), {std::int64_t{batch_.items} * size_.z, size_.y, size_.x}, bench_.device()};
+}
+
+}  // namespace wavefold::compare

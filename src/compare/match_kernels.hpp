@@ -1,0 +1,56 @@
+#pragma once
+
+// The kernels of template matching. With m the mask over its sum, and t the template after its rotation and
+// the filter, less its mean and over its deviation under m, the tomogram is correlated with m t, and with m.
+
+#include "compare/workbench.hpp"
+
+namespace wavefold::compare {
+
+/// What every worker needs of a search, on the host.
+struct Pattern {
+  Array particle;  ///< With an RMS near 1.
+  Array mask;
+  bool rotates_mask;
+  const std::vector<Matrix>& rotations;
+  Array weights{};    ///< Of the template's spectrum, if it is filtered.
+  Array whitening{};  ///< The kernel that whitens the tomogram, if one does.
+  Scaling tomogram{};
+  int batch = 1;  ///< Rotations at a time.
+
+  [[nodiscard]] Extent size() const { return extent_of(particle.shape()); }
+  /// A batch of kernels, one above the other.
+  [[nodiscard]] Extent stack() const { return {batch * size().z, size().y, size().x}; }
+};
+
+class MatchKernels {
+ public:
+  /// The stacks that it keeps on its device, cuFFT's work area included.
+  static constexpr int kStacks = 6;
+
+  MatchKernels(const Pattern& pattern, Device device, int threads);
+
+  /// Rotates and filters the template for a batch of rotations.
+  void prepare(int first, int count);
+  /// Stacks on the device. Each lasts until the next call.
+  [[nodiscard]] ArrayView templates() { return reversed(true); }
+  [[nodiscard]] ArrayView masks() { return reversed(false); }
+
+ private:
+  ArrayView reversed(bool with_template);
+
+  const Pattern& pattern_;
+  Workbench bench_;
+  Extent size_ = pattern_.size();
+  Batch batch_{pattern_.batch, size_};
+  Scratch<float> particle_ = bench_.bordered(bench_.floats(pattern_.particle).get(), size_);
+  Scratch<float> mask_ = bench_.floats(pattern_.mask);
+  Scratch<float> weights_;
+  Scratch<float> rotated_ = bench_.volumes(batch_);
+  Scratch<float> masks_ = mask_;
+  Scratch<Bin> spectra_;
+  Scratch<float> kernels_ = bench_.volumes(batch_);
+  std::vector<Totals<3>> sums_;  ///< Of m, m t and m t^2, before m and t are normalised.
+};
+
+}  // namespace wavefold::compare

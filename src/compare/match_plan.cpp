@@ -1,0 +1,114 @@
+#include "compare/match_plan.hpp"
+
+#include "compare/steps.hpp"
+
+namespace wavefold::compare {
+
+blocks::Cutting MatchPlan::cutting(const Shape& tomogram, const Pattern& pattern) {
+  const int correlations = pattern.whitening.size() > 0 ? 2 : 1;
+  // Both faces of an axis that is not cut share one margin of zeros.
+  const Extent least = per_axis([](int length, int box) { return std::max(length + box / 2, box); },
+                                extent_of(tomogram), pattern.size());
+  return {.job = "matching",
+          .shape = tomogram,
+          .halo = per_axis([&](int box) { return 2 * correlations * (box / 2); }, pattern.size()),
+          .whole_grid = engine::fast_grid(least, kMatchHalfRows),
+          .half_rows = kMatchHalfRows};
+}
+
+engine::Needs MatchPlan::needs(const blocks::BlockSizes& sizes, const Pattern& pattern, bool is_masked) {
+  engine::Needs needs{.job = "matching",
+                      .steps = engine::code_of<Step>(),
+                      .volumes = {sizes.window},
+                      .transfer_functions = 2};
+  needs.volumes.insert(needs.volumes.end(), is_masked ? 4 : 3, sizes.core);
+  needs.volumes.insert(needs.volumes.end(), 2 + MatchKernels::kStacks, pattern.stack());
+  return needs;
+}
+
+MatchPlan::MatchPlan(const blocks::Seat& seat, const blocks::BlockSizes& sizes, const Pattern& pattern,
+                     bool is_masked)
+    : pattern_(pattern),
+      grid_(sizes.grid),
+      backend_(engine::make_backend(seat.device, seat.threads, grid_, needs(sizes, pattern, is_masked))),
+      kernels_(pattern, seat.device, seat.threads),
+      window_(backend_->make_volume(sizes.window)),
+      weight_(backend_->make_volume(sizes.core)),
+      best_(backend_->make_volume(sizes.core)),
+      index_(backend_->make_volume(sizes.core)),
+      mask_(is_masked ? backend_->make_volume(sizes.core) : engine::Volume{}) {}
+
+engine::TransferFunction MatchPlan::capture(Extent first) {
+  const auto place = [](int length, int grid, int start, int box) {
+    const int origin = start + (box - 1) / 2;
+    return engine::AxisMap{.size = length, .grid = grid, .before = origin, .origin = origin};
+  };
+  backend_->begin(Step{engine::Extend{.source = window_.ref,
+                                      .map = per_axis(place, source_, grid_, first, pattern_.size())}},
+                  grid_);
+  return backend_->capture_transfer();
+}
+
+void MatchPlan::correlate(const engine::TransferFunction& window, const engine::Volume& stack, int item,
+                          engine::AnyStep step, Extent region) {
+  const Extent box = pattern_.size();
+  auto map = per_axis(
+      [](int length, int grid) { return engine::AxisMap{.size = length, .grid = grid, .before = 0}; },
+      pattern_.stack(), grid_);
+  map.z.origin = item * box.z;
+  backend_->begin(Step{engine::Extend{.source = stack.ref, .map = map}}, box);
+  backend_->filter(window, engine::Direction::convolve, step, region, engine::Then::stop);
+}
+
+void MatchPlan::load(const ArrayView& voxels, const Box& source, const Box& core) {
+  source_ = extent_of(source.shape);
+  core_ = extent_of(core.shape);
+  values_ = squares_ = {};
+  backend_->write(window_, voxels);
+  backend_->map(Step{Rescale{window_.ref, static_cast<float>(pattern_.tomogram.level),
+                             static_cast<float>(1 / pattern_.tomogram.unit)}},
+                source_);
+  if (pattern_.whitening.size() > 0) {
+    values_ = capture({});
+    backend_->write(templates_, pattern_.whitening);
+    correlate(values_, templates_, 0, Step{engine::Store{window_.ref}}, source_);
+  }
+  const Extent first =
+      per_axis(std::minus{}, engine::corner_of(core.origin), engine::corner_of(source.origin));
+  values_ = capture(first);
+  backend_->map(Step{Rescale{window_.ref, 0, 1, true}}, source_);
+  squares_ = capture(first);
+}
+
+void MatchPlan::weigh(int item) {
+  correlate(values_, masks_, item, Step{engine::Store{weight_.ref}}, core_);
+  correlate(squares_, masks_, item, Step{LocalWeight{weight_.ref, mask_.ref}}, core_);
+}
+
+double MatchPlan::search(const std::function<void()>& tried) {
+  backend_->map(Step{engine::Fill{best_.ref, -INFINITY}}, core_);
+  backend_->map(Step{engine::Fill{index_.ref, 0}}, core_);
+  const auto total = static_cast<int>(pattern_.rotations.size());
+  double squared_scores = 0;
+  for (int first = 0; first < total; first += pattern_.batch) {
+    const int count = std::min(pattern_.batch, total - first);
+    kernels_.prepare(first, count);
+    backend_->write(templates_, kernels_.templates());
+    if (first == 0 || pattern_.rotates_mask) backend_->write(masks_, kernels_.masks());
+    for (int item = 0; item < count; ++item) {
+      if (first + item == 0 || pattern_.rotates_mask) weigh(item);
+      const Step keep{KeepBest{weight_.ref, best_.ref, index_.ref, static_cast<float>(first + item)}};
+      correlate(values_, templates_, item, engine::AnyStep(keep).summed(), core_);
+      squared_scores += backend_->sums()[0];
+      tried();
+    }
+  }
+  return squared_scores;
+}
+
+void MatchPlan::clear(const Box& core) {
+  for (const engine::Volume* map : {&best_, &index_})
+    backend_->map(Step{engine::Fill{map->ref, 0}}, extent_of(core.shape));
+}
+
+}  // namespace wavefold::compare

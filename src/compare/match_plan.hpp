@@ -1,0 +1,56 @@
+#pragma once
+
+// Matching one block of a tomogram. The block's spectrum is the engine's transfer function, and each rotated
+// template is what gets filtered, so the forward passes skip all but the template's few rows and planes.
+
+#include "blocks/layout.hpp"
+#include "compare/match_kernels.hpp"
+#include "engine/basic_steps.hpp"
+
+namespace wavefold::compare {
+
+class MatchPlan {
+ public:
+  static blocks::Cutting cutting(const Shape& tomogram, const Pattern& pattern);
+  static engine::Needs needs(const blocks::BlockSizes& sizes, const Pattern& pattern, bool is_masked);
+
+  MatchPlan(const blocks::Seat& seat, const blocks::BlockSizes& sizes, const Pattern& pattern,
+            bool is_masked);
+
+  /// Takes the part of the tomogram at `source`, and the mask of the core within it.
+  void load(const ArrayView& voxels, const Box& source, const Box& core);
+  void load_mask(const ArrayView& mask) { backend_->write(mask_, mask); }
+  /// Tries every rotation, with a call of `tried` after each. Gives the sum of the squared scores.
+  double search(const std::function<void()>& tried);
+  /// For a core that is masked out.
+  void clear(const Box& core);
+
+  void read_score(const engine::Destination& target) { backend_->read(best_, target); }
+  void read_index(const engine::Destination& target) { backend_->read(index_, target); }
+
+ private:
+  /// The window's spectrum, placed so that a kernel's centre meets the voxel `first` at the grid's origin.
+  engine::TransferFunction capture(Extent first);
+  void correlate(const engine::TransferFunction& window, const engine::Volume& stack, int item,
+                 engine::AnyStep step, Extent region);
+  void weigh(int item);
+
+  const Pattern& pattern_;
+  Extent grid_;
+  std::unique_ptr<engine::Backend> backend_;
+  MatchKernels kernels_;
+  engine::Volume window_;
+  engine::Volume weight_;
+  engine::Volume best_;
+  engine::Volume index_;
+  engine::Volume mask_;
+  engine::Volume templates_ = backend_->make_volume(pattern_.stack());
+  engine::Volume masks_ = backend_->make_volume(pattern_.stack());
+
+  Extent source_{};
+  Extent core_{};
+  engine::TransferFunction values_;
+  engine::TransferFunction squares_;
+};
+
+}  // namespace wavefold::compare

@@ -1,0 +1,98 @@
+#include "compare/power_spectrum.hpp"
+
+#include <numeric>
+
+#include "compare/filter.hpp"
+
+namespace wavefold::compare {
+
+PowerSpectrum::PowerSpectrum(const Shape& box, int threads)
+    : shape_(box),
+      batch_{1, extent_of(box)},
+      bench_({.device = Device::cpu(), .threads = threads}, Device::cpu()),
+      window_(box),
+      power_(batch_.half().voxels()) {
+  const Extent size = batch_.extent;
+  const auto hann = [](int at, int length) {
+    return std::pow(std::sin(std::numbers::pi * (at + 0.5) / length), 2);
+  };
+  const std::span window(window_.data(), window_.size());
+  for_each_voxel(size, [&](std::int64_t index, int z, int y, int x) {
+    window[index] = static_cast<float>(hann(z, size.z) * hann(y, size.y) * hann(x, size.x));
+  });
+  const double norm = std::sqrt(std::inner_product(window.begin(), window.end(), window.begin(), 0.0));
+  for (float& weight : window) weight /= static_cast<float>(norm);
+}
+
+void PowerSpectrum::add(const ArrayView& part) {
+  const Resident resident = bench_.bring(part);
+  const Scaling scaling = Scaling::standard(bench_.finite_moments(resident, "the volume"));
+  const Extent size = resident.batch().extent;
+  const Extent corner = per_axis([](int own, int box) { return (own - box) / 2; }, size, batch_.extent);
+  const Scratch<float> box = bench_.cut(bench_.floats(resident, scaling).get(), size, corner, batch_.extent);
+  bench_.queue().each(batch_, Multiply{box.get(), box.get(), window_.data()});
+  const Scratch<Bin> spectrum = bench_.spectrum(bench_.of(box.get(), batch_.extent));
+  for (std::int64_t i = 0; i < std::ssize(power_); ++i)
+    power_[i] += scaling.unit * scaling.unit * inner(spectrum[i], spectrum[i]);
+  ++boxes_;
+}
+
+void PowerSpectrum::check(TiltRange range, const WarningCallback& warning) const {
+  const Array given = weights_of({.tilt_range = range}, shape_);
+  const Array opposite = weights_of({.tilt_range = TiltRange{-range.high, -range.low}}, shape_);
+  const auto frequencies = Frequencies::per_voxel(batch_.extent);
+  double only_given = 0;
+  double only_opposite = 0;
+  for_each_voxel(batch_.half().extent, [&](std::int64_t i, int z, int y, int x) {
+    const double across_axis = frequencies.squared(z, 0, x);
+    if (across_axis < 0.15 * 0.15 || frequencies.squared(z, y, x) > 0.45 * 0.45) return;
+    if (given.data()[i] > opposite.data()[i]) only_given += power_[i];
+    if (given.data()[i] < opposite.data()[i]) only_opposite += power_[i];
+  });
+  if (only_opposite > 2 * only_given) {
+    warn(warning,
+         concat("the data's power fits tilts from ", -range.high, " to ", -range.low, " better than from ",
+                range.low, " to ", range.high, ": the sign of the tilts may be wrong"));
+  }
+}
+
+Array PowerSpectrum::whitening(const std::optional<TiltRange>& range, double variance) const {
+  constexpr double kLeastPower = 1e-6;  // of the largest, so that data without noise gets none
+  Array weights = weights_of({.tilt_range = range}, shape_);
+  const int side = shortest_side(batch_.extent);
+  const auto in_shells = Frequencies::per_voxel(batch_.extent, side);
+  const auto radius = [&](int z, int y, int x) {
+    return std::min<double>(side >> 1, std::sqrt(in_shells.squared(z, y, x)));
+  };
+  std::vector<double> radial(side / 2 + 2);
+  std::vector<double> counts(radial.size());
+  for_each_voxel(batch_.half().extent, [&](std::int64_t i, int z, int y, int x) {
+    radial[std::lround(radius(z, y, x))] += weights.data()[i] * power_[i];
+    counts[std::lround(radius(z, y, x))] += weights.data()[i];
+  });
+  std::ranges::transform(radial, counts, radial.begin(),
+                         [](double sum, double count) { return sum / std::max(count, 1.0); });
+  const double least = kLeastPower * std::ranges::max(radial);
+  require(least > 0, "the parts of the tomogram that were sampled are flat, so it cannot be whitened");
+  for (double& value : radial) value = std::sqrt(boxes_ * variance / std::max(value, least));
+  for_each_voxel(batch_.half().extent, [&](std::int64_t i, int z, int y, int x) {
+    const double at = std::max(1.0, radius(z, y, x));
+    const auto below = static_cast<int>(at);
+    weights.data()[i] =
+        i == 0 ? 0 : static_cast<float>(std::lerp(radial[below], radial[below + 1], at - below));
+  });
+  return weights;
+}
+
+void check_tilts(const Particles& particles, const Filter& filter, const Execution& execution) {
+  constexpr std::int64_t kEnough = 8;
+  if (!filter.tilt_range || !is_lopsided(filter.tilt_range)) return;
+  PowerSpectrum power(particles.shape, execution.threads);
+  for (std::int64_t index = 0; index < std::min(particles.count, kEnough); ++index) {
+    Array storage;
+    power.add(particles.read(index, storage));
+  }
+  power.check(*filter.tilt_range, execution.warning);
+}
+
+}  // namespace wavefold::compare

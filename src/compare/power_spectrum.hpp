@@ -1,0 +1,39 @@
+#pragma once
+
+#include "compare/workbench.hpp"
+
+namespace wavefold::compare {
+
+/// The mean power spectrum of some boxes of the data, under a window that keeps their faces out of it.
+class PowerSpectrum {
+ public:
+  PowerSpectrum(const Shape& box, int threads);
+
+  /// A part that is smaller than the box is padded.
+  void add(const ArrayView& part);
+
+  /// Warns if the power lies where the opposite tilts would have put it.
+  void check(TiltRange range, const WarningCallback& warning) const;
+
+  /// 1 / the root of the radial power over what was measured, on the stored half, and 0 at its centre. Data
+  /// of this variance, once divided by its root and so filtered, has a variance of about 1.
+  [[nodiscard]] Array whitening(const std::optional<TiltRange>& range, double variance) const;
+
+ private:
+  Shape shape_;
+  Batch batch_;
+  Workbench bench_;
+  Array window_;
+  std::vector<double> power_;  ///< Summed over the boxes, per unit of the window's power.
+  int boxes_ = 0;
+};
+
+/// Only such a range has a sign that can be wrong.
+inline bool is_lopsided(const std::optional<TiltRange>& range) {
+  return range && std::abs(range->low + range->high) > 3;
+}
+
+/// Checks a lopsided range against the first particles.
+void check_tilts(const Particles& particles, const Filter& filter, const Execution& execution);
+
+}  // namespace wavefold::compare

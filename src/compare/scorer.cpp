@@ -1,0 +1,138 @@
+#include "compare/scorer.hpp"
+
+#include "compare/filter.hpp"
+#include "compare/scores.hpp"
+
+namespace wavefold::compare {
+
+Scorer::Scorer(const Workbench& bench, const ArrayView& reference, const AlignOptions& options)
+    : bench_(bench),
+      options_(options),
+      size_(extent_of(reference.shape)),
+      lags_(per_axis([](int reach, int length) { return 2 * std::min(reach, (length - 1) / 2) + 1; },
+                     Extent{options.search[0], options.search[1], options.search[2]}, size_)),
+      weights_(bench.floats(weights_of(options.filter, reference.shape))) {
+  const Resident resident = bench.bring(reference);
+  const Moments own = bench.finite_moments(resident, "the reference");
+  require(own.scatter_a() > 0, "the reference is constant");
+  Scaling scaling{.unit = Scaling::standard(own).unit};
+  Scratch<float> mask;
+  if (options.mask) require_same_shape(reference.shape, "the reference", options.mask->shape, "the mask");
+  if (options.mask || options.score == Score::constrained) {
+    mask = options.mask ? bench.soft_mask(*options.mask) : bench.floats(filling_sphere(reference.shape));
+    scaling.level = scaling.unit * bench.background(bench.floats(resident, scaling).get(), mask.get(), size_);
+  }
+  unit_ = scaling.unit;
+  bench.queue().each({1, size_},
+                     Convert{volumes_.get(), resident.elements, scaling.level, 1 / unit_, {}, mask.get()});
+  reference_ = bench.bordered(volumes_.get(), size_);
+}
+
+Scorer::Target Scorer::prepare(const ArrayView& particle, const std::string& name,
+                               const Vector& around) const {
+  constexpr double kSigmas = FscTomoOptions().sigmas;
+  const Resident resident = bench_.bring(particle);
+  const Scaling scaling = Scaling::standard(bench_.finite_moments(resident, name));
+  const Batch half = Batch{1, size_}.half();
+  const Scratch<Bin> filtered = bench_.spectrum(resident, scaling);
+  bench_.queue().each(half, Weigh{filtered.get(), weights_.get()});
+  const auto first = [](double center, int lags) { return static_cast<int>(std::lround(center)) - lags / 2; };
+  Target target{
+      .scaling = scaling,
+      .filtered = filtered,
+      .power = bench_.queue().reduce(half, CrossPower{filtered.get(), filtered.get(), size_.x})[0].sum[2],
+      .first_lag = {first(around[2], lags_.z), first(around[1], lags_.y), first(around[0], lags_.x)}};
+  if (options_.score == Score::ccc || options_.score == Score::dot)
+    target.voxels = bench_.floats(resident, scaling);
+  if (options_.score == Score::fsc_tomo) {
+    target.spectrum = bench_.spectrum(resident, scaling);
+    if (const auto range = options_.filter.tilt_range)
+      target.floor = wedge_floor(bench_, target.spectrum.get(), size_, *range, kSigmas);
+  }
+  return target;
+}
+
+void Scorer::resample(const std::vector<Trial>& shifts) {
+  std::vector<Pullback> pullbacks;
+  for (std::size_t i = 0; i < rotations_.size(); ++i) {
+    const auto [x, y, z] = shifts[i].shift;
+    pullbacks.push_back(pullback_of({.rotation = rotations_[i], .shift = {x, y, z}}, size_));
+  }
+  bench_.queue().each(
+      batch(), Resample{volumes_.get(), {reference_.get(), size_}, bench_.queue().upload(pullbacks).get()});
+}
+
+void Scorer::rotate(std::vector<Matrix> rotations) {
+  rotations_ = std::move(rotations);
+  resample(std::vector<Trial>(rotations_.size()));
+  bench_.queue().forward(batch(), volumes_.get(), rotated_.get());
+}
+
+Trial Scorer::locate(const PeakOfLags::State& peak, Extent first_lag) const {
+  const int place = peak.place - 1;
+  const std::array whole{first_lag.x + place % lags_.x, first_lag.y + place / lags_.x % lags_.y,
+                         first_lag.z + place / lags_.x / lags_.y};
+  const std::array searched{lags_.x > 1, lags_.y > 1, lags_.z > 1};
+  Trial trial{.score = peak.value, .shift = {}};
+  for (int axis = 0; axis < 3; ++axis) {
+    // The top of the parabola through three lags.
+    const float slope = (peak.after[axis] - peak.before[axis]) / 2;
+    const float bend = 2 * peak.value - peak.after[axis] - peak.before[axis];
+    const float offset =
+        options_.refine && searched[axis] && bend > 0 ? std::clamp(slope / bend, -0.5F, 0.5F) : 0;
+    trial.shift[axis] = static_cast<float>(whole[axis]) + offset;
+    trial.score += offset * (slope - bend * offset / 2);
+  }
+  return trial;
+}
+
+std::vector<double> Scorer::scores_at(const std::vector<Trial>& shifts, const Target& target) {
+  resample(shifts);
+  std::vector<double> scores;
+  if (options_.score == Score::fsc_tomo) {
+    const Band band = options_.filter.band.value_or(Band{});
+    bench_.queue().forward(batch(), volumes_.get(), products_.get());
+    const MeasuredProducts products{target.spectrum.get(),
+                                    products_.get(),
+                                    Frequencies::per_voxel(size_),
+                                    target.floor,
+                                    target.floor,
+                                    band.low,
+                                    band.high};
+    std::ranges::transform(bench_.queue().reduce(batch().half(), products), std::back_inserter(scores),
+                           cosine_of);
+    return scores;
+  }
+  const Resident particle = bench_.of(target.voxels.get(), size_);
+  for (const Moments& m :
+       bench_.moments(particle, bench_.of(volumes_.get(), size_), nullptr, batch().items)) {
+    scores.push_back(options_.score == Score::ccc ? m.correlation()
+                                                  : unit_ * (target.scaling.unit * m.mean_product() +
+                                                             target.scaling.level * m.mean_b()));
+  }
+  return scores;
+}
+
+std::vector<Trial> Scorer::score(const Target& target) {
+  engine::LoopQueue& queue = bench_.queue();
+  const auto powers = queue.reduce(batch().half(), CrossPower{target.filtered.get(), rotated_.get(), size_.x,
+                                                              weights_.get(), products_.get()});
+  queue.inverse(batch(), products_.get(), volumes_.get());
+  std::vector<Trial> trials;
+  for (const auto& peak :
+       queue.reduce({batch().items, lags_}, PeakOfLags{volumes_.get(), size_, target.first_lag}))
+    trials.push_back(locate(peak, target.first_lag));
+
+  const bool scores_peak = options_.score == Score::constrained || options_.score == Score::ccc_tomo;
+  const std::vector<double> others = scores_peak ? std::vector<double>() : scores_at(trials, target);
+  const auto value_of = [&](std::size_t i) {
+    if (!scores_peak) return others[i];
+    if (options_.score == Score::ccc_tomo)
+      return trials[i].score / spread_of_lags(powers[i].sum[1], static_cast<double>(voxel_count(size_)));
+    return std::min(cosine_of({trials[i].score, target.power, powers[i].sum[2]}), 1.0);
+  };
+  for (std::size_t i = 0; i < trials.size(); ++i) trials[i].score = static_cast<float>(value_of(i));
+  return trials;
+}
+
+}  // namespace wavefold::compare

@@ -1,0 +1,167 @@
+// Symmetry groups, and the lists of rotations that searches try.
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "compare/poses.hpp"
+#include "core/text.hpp"
+#include "engine/volume.hpp"
+
+namespace wavefold::compare {
+namespace {
+
+constexpr double kMostRotations = 1 << 24;  // their indices are exact in float32
+
+struct SymmetryAxis {
+  Vector direction;
+  int fold;
+};
+
+std::vector<SymmetryAxis> axes_of(std::string_view given) {
+  constexpr int kMostFolds = 360;
+  constexpr double kGolden = std::numbers::phi;
+  constexpr double kRootEight = 2 * std::numbers::sqrt2;
+  constexpr Vector kAlongX{1, 0, 0};
+  constexpr Vector kAlongZ{0, 0, 1};
+  static const std::map<std::string, std::vector<SymmetryAxis>> named{
+      {"o", {{kAlongZ, 4}, {kAlongX, 4}}},
+      {"t", {{kAlongZ, 3}, {{0, -kRootEight, 1}, 3}}},
+      {"tet", {{kAlongZ, 3}, {{0, kRootEight, 1}, 3}}},
+      {"i1", {{kAlongZ, 2}, {kAlongX, 2}, {{0, 1, kGolden}, 5}}},
+      {"i2", {{kAlongZ, 2}, {kAlongX, 2}, {{1, 0, kGolden}, 5}}},
+      {"i3", {{kAlongZ, 5}, {{-2, 0, 1}, 5}}},
+      {"i4", {{kAlongZ, 5}, {{2, 0, 1}, 5}}}};
+  static const std::map<std::string, std::string> aliases{{"i", "i2"}, {"icos", "i4"}, {"oct", "o"}};
+  const std::string name = lowercase(std::string(trimmed(given)));
+  if (const auto found = named.find(aliases.contains(name) ? aliases.at(name) : name); found != named.end())
+    return found->second;
+  int fold = 0;
+  const char* end = name.data() + name.size();
+  const bool is_axial = (name.starts_with('c') || name.starts_with('d')) &&
+                        std::from_chars(name.data() + 1, end, fold).ptr == end && fold >= 1 &&
+                        fold <= kMostFolds;
+  require(is_axial, "the symmetry must be Cn or Dn (n up to ", kMostFolds,
+          "), T, O, I, I1 to I4, tet, oct or icos, not \"", given, "\"");
+  if (name[0] == 'c') return {{kAlongZ, fold}};
+  return {{kAlongZ, fold}, {kAlongX, 2}};
+}
+
+void require_step(double step) {
+  require(step > 0 && step <= 360, "an angular step must be above 0 and at most 360 degrees, not ", step);
+}
+
+void require_few(double rotations) {
+  require(rotations <= kMostRotations, "the search would have ", std::round(rotations),
+          " rotations, but at most ", static_cast<int>(kMostRotations),
+          " can be tried; a larger step is needed");
+}
+
+/// From `first` up to but without `end`.
+std::vector<double> steps_of(double first, double end, double step) {
+  std::vector<double> values;
+  for (int i = 0; first + i * step < end - 1e-9; ++i) values.push_back(first + i * step);
+  return values;
+}
+
+struct View {
+  double az;
+  double alt;
+};
+
+/// EMAN2's rings over one asymmetric unit of Cn.
+std::vector<View> ring_views(double step, int fold) {
+  const double span = 360.0 / fold;
+  std::vector<View> views{{0, 0}};
+  for (const double alt : steps_of(step, 180 + 1e-6, step)) {
+    double apart = step / std::max(std::sin(alt * std::numbers::pi / 180), 1e-9);
+    if (span / apart < 2.8) apart = span / 2.1;
+    for (int i = 0; i < static_cast<int>(span / apart + 0.75); ++i) views.push_back({apart * i, alt});
+  }
+  return views;
+}
+
+/// Keeps the views that are nearer to one direction than their equals under the group are, or nearly so.
+void keep_one_unit(std::vector<View>& views, const std::vector<Matrix>& group, double step) {
+  const Vector anchor = rotation_from({17, 13, 0}, Convention::eman)[2];  // on no axis of any group
+  const auto angle_to_anchor = [&](const Vector& v) {
+    const double cosine = v[0] * anchor[0] + v[1] * anchor[1] + v[2] * anchor[2];
+    return std::acos(std::clamp(cosine, -1.0, 1.0)) * 180 / std::numbers::pi;
+  };
+  std::erase_if(views, [&](View view) {
+    const Vector direction = rotation_from({view.az, view.alt, 0}, Convention::eman)[2];
+    const double own = angle_to_anchor(direction);
+    return std::ranges::any_of(group, [&](const Matrix& element) {
+      return angle_to_anchor(product(element, direction)) < own - step / 2;
+    });
+  });
+}
+
+}  // namespace
+
+std::vector<Matrix> symmetry_group(std::string_view name) {
+  const std::vector<SymmetryAxis> axes = axes_of(name);
+  std::vector group{kIdentity};
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    for (const SymmetryAxis& axis : axes) {
+      const Matrix next = product(group[i], turn_about(axis.direction, 360.0 / axis.fold));
+      if (angle_between(next, kIdentity, group) > 0.01) group.push_back(next);
+    }
+  }
+  return group;
+}
+
+std::vector<Matrix> sphere_rotations(double step, std::string_view symmetry, double in_plane) {
+  if (in_plane == 0) in_plane = step;
+  require_step(step);
+  require_step(in_plane);
+  const std::vector<SymmetryAxis> axes = axes_of(symmetry);
+  const std::vector<Matrix> group = symmetry_group(symmetry);
+  require_few(360 * 360 / std::numbers::pi / (step * step) * 360 / in_plane /
+              static_cast<double>(group.size()));
+  std::vector<View> views = ring_views(step, axes.size() == 1 ? axes.front().fold : 1);
+  if (axes.size() > 1) keep_one_unit(views, group, step);
+  const std::vector<double> turns = steps_of(0, 360, in_plane);
+  std::vector<Matrix> rotations;
+  rotations.reserve(views.size() * turns.size());
+  for (const View view : views) {
+    for (const double phi : turns)
+      rotations.push_back(rotation_from({view.az, view.alt, phi}, Convention::eman));
+  }
+  require_few(static_cast<double>(rotations.size()));
+  return rotations;
+}
+
+std::vector<Matrix> grid_rotations(const AngleGrid& grid) {
+  double count = 1;
+  for (const AngleGrid::Range& range : {grid.az, grid.alt, grid.phi}) {
+    require_step(range.step);
+    require(range.first <= range.end, "a range of angles must rise, not run from ", range.first, " to ",
+            range.end);
+    count *= std::max(1.0, (range.end - range.first) / range.step);
+  }
+  require_few(count);
+  const auto at_least_one = [](const AngleGrid::Range& range) {
+    return steps_of(range.first, std::max(range.end, range.first + 1e-6), range.step);
+  };
+  std::vector<Matrix> rotations;
+  for (const double alt : steps_of(grid.alt.first, grid.alt.end + 1e-6, grid.alt.step)) {
+    for (const double az : at_least_one(grid.az)) {
+      for (const double phi : at_least_one(grid.phi))
+        rotations.push_back(transposed(rotation_from({az, alt, phi}, Convention::eman)));
+    }
+  }
+  return rotations;
+}
+
+std::vector<Matrix> rotations_for(const Shape& shape, double step, std::string_view symmetry) {
+  if (engine::extent_of(shape).z > 1) return sphere_rotations(step, symmetry);
+  const std::vector<SymmetryAxis> axes = axes_of(symmetry);
+  require(axes.size() == 1, "a 2D image can have only the symmetry Cn, not ", symmetry);
+  return grid_rotations(
+      {.az = {0, 360.0 / axes.front().fold, step}, .alt = {0, 0, step}, .phi = {0, 0, step}});
+}
+
+}  // namespace wavefold::compare

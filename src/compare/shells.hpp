@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+
+#include "compare/workbench.hpp"
+
+namespace wavefold::compare {
+
+/// The shells of one grid.
+class Shells {
+ public:
+  Shells(Extent size, const FscOptions& options);
+
+  [[nodiscard]] int count() const { return count_; }
+  /// The sums of each item's shells, item after item.
+  [[nodiscard]] std::vector<ShellSums> sums(const Workbench& bench, const Bin* a, const Bin* b, int items = 1,
+                                            bool wants_amplitude = false) const;
+  [[nodiscard]] Curve curve(std::span<const ShellSums> sums) const;
+
+ private:
+  Counting counting_;
+  int count_;
+  double step_;  ///< In cycles per voxel.
+  Frequencies in_shells_;
+};
+
+/// Randomises the phases of two volumes from a shell on. Their spectra are destroyed.
+void randomize(const Workbench& bench, Batch halves, Bin* spectra, float* volumes, int from,
+               std::uint64_t seed);
+
+/// (masked - randomized) / (1 - randomized), from two shells after the first that was randomised.
+std::vector<double> corrected_for_mask(std::vector<double> masked, const std::vector<double>& randomized,
+                                       int from);
+
+/// sqrt(2 C / (1 + C)) for each shell, and 0 from the first without signal.
+std::vector<float> fsc_weights(const std::vector<double>& correlation);
+
+/// `sharpen` for a map on the workbench whose values are in this unit. It leaves the result in its place.
+Sharpened sharpen_in_place(const Workbench& bench, float* map, Extent size, double unit,
+                           const std::vector<double>& correlation, double pixel_size,
+                           const SharpenOptions& options, const WarningCallback& warning);
+
+}  // namespace wavefold::compare

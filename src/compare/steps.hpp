@@ -1,0 +1,88 @@
+#pragma once
+
+// The steps of template matching (see "engine/step.hpp").
+
+#include "engine/basic_steps.hpp"
+#include "engine/lengths.hpp"
+
+namespace wavefold::compare {
+
+using engine::StepUse;
+using engine::VolumeRef;
+
+/// (v - level) scale, or its square, in place.
+struct Rescale {
+  static constexpr StepUse kUse = StepUse::map_only;
+  VolumeRef volume;
+  float level;
+  float scale;
+  bool squares = false;
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+    const Pack rescaled = (site.load(volume) - level) * scale;
+    site.store(volume, squares ? rescaled * rescaled : rescaled);
+    return value;
+  }
+};
+
+/// Turns the local mean in `weight` into 1 / the local standard deviation, or 0 where the tomogram is flat or
+/// masked out. The tomogram's own variance is 1.
+struct LocalWeight {
+  static constexpr StepUse kUse = StepUse::fused;
+  static constexpr float kLeastVariance = 1e-6F;
+  VolumeRef weight;
+  VolumeRef mask;
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack mean_square) const {
+    const Pack mean = site.load(weight);
+    Pack variance = mean_square - mean * mean;
+    if (mask) variance = if_less(0.5F, site.load(mask), variance, 0.0F);
+    site.store(weight, if_less(kLeastVariance, variance, 1.0F / sqrt(max(variance, kLeastVariance)), 0.0F));
+    return mean_square;
+  }
+};
+
+/// Keeps each voxel's best score and its rotation, and sums the squared scores. After the first rotations few
+/// voxels improve, so little is written.
+struct KeepBest {
+  static constexpr StepUse kUse = StepUse::fused;
+  VolumeRef weight;
+  VolumeRef best;
+  VolumeRef index;
+  float rotation;
+
+  template <class Pack>
+  struct Inputs {
+    Pack weight;
+    Pack best;
+  };
+  template <class Site>
+  WAVEFOLD_INLINE auto fetch(const Site& site) const {
+    return Inputs<decltype(site.load(weight))>{site.load(weight), site.load(best)};
+  }
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value, const Inputs<Pack>& in) const {
+    const Pack raw = value * in.weight;
+    const Pack score = max(if_less(raw, 1.0F, raw, 1.0F), -1.0F);
+    site.add(0, score * score);
+    if (any_less(in.best, score)) {
+      site.store(index, if_less(in.best, score, rotation, site.load(index)));
+      site.store(best, max(score, in.best));
+    }
+    return value;
+  }
+};
+
+using Step = std::variant<engine::Extend, engine::Store, engine::Fill, Rescale, LocalWeight, KeepBest>;
+
+/// About 20 % apart, and closer above the powers of two, where tomograms land once they are padded.
+inline constexpr std::array kMatchHalfRows{16,  24,  32,  48,  64,  80,  96,  120, 144, 168, 192,
+                                           224, 256, 280, 336, 400, 480, 540, 640, 768, 1080};
+
+}  // namespace wavefold::compare
+
+template <>
+inline constexpr std::span<const int> wavefold::engine::kHalfRowsOf<wavefold::compare::Step> =
+    wavefold::compare::kMatchHalfRows;

@@ -1,0 +1,179 @@
+#include "compare/workbench.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "core/memory.hpp"
+
+namespace wavefold::compare {
+
+void require_image(const Shape& shape, std::string_view name) {
+  require(!shape.empty() && shape.size() <= 3, name, " must have 1 to 3 axes, not ", shape.size());
+  if (element_count(shape) == 0 || std::ranges::max(shape) > INT_MAX)
+    throw ArgumentError(concat(name, " cannot have the shape ", shape_text(shape)));
+}
+
+void require_same_shape(const Shape& a, std::string_view name_a, const Shape& b, std::string_view name_b) {
+  require_image(a, name_a);
+  require_image(b, name_b);
+  if (extent_of(a) != extent_of(b))
+    throw ArgumentError(concat(name_a, " is ", shape_text(a), ", but ", name_b, " is ", shape_text(b)));
+}
+
+void require_pixel_size(double pixel_size) {
+  require(pixel_size > 0 && std::isfinite(pixel_size),
+          "the pixel size must be a positive number of angstroms, not ", pixel_size);
+}
+
+int shortest_side(Extent size) {
+  int side = std::max({size.z, size.y, size.x});
+  for (const int length : {size.z, size.y, size.x}) side = length > 1 ? std::min(side, length) : side;
+  return side;
+}
+
+const float* Resident::floats() const {
+  const Extent size = extent_of(view.shape);
+  const auto steps_by = [](int length, std::int64_t stride, std::int64_t wanted) {
+    return length == 1 || stride == wanted;
+  };
+  const bool is_plain =
+      view.dtype == DType::float32 && reinterpret_cast<std::uintptr_t>(view.data) % 16 == 0 &&
+      steps_by(size.x, elements.strides.x, 1) && steps_by(size.y, elements.strides.y, size.x) &&
+      steps_by(size.z, elements.strides.z, std::int64_t{size.y} * size.x);
+  return is_plain ? static_cast<const float*>(view.data) : nullptr;
+}
+
+Scaling Scaling::standard(const Moments& own) {
+  return {.level = own.mean_a(), .unit = own.scatter_a() > 0 ? std::sqrt(own.scatter_a() / own.count) : 1};
+}
+
+Scaling Scaling::unit_power(const Moments& own) {
+  const double rms = std::hypot(own.mean_a(), std::sqrt(std::max(0.0, own.scatter_a() / own.count)));
+  return {.unit = rms > 0 ? std::exp2(std::round(std::log2(rms))) : 1};  // a power of two rounds nothing
+}
+
+Workbench::Workbench(const Execution& execution, Device input)
+    : threads_(resolve_threads(execution.threads)),
+      queue_(engine::make_loop_queue(resolve(execution.device, input), threads_)) {}
+
+int Workbench::batch_on(Device device, int threads, Extent size) {
+  // A GPU needs enough to hide its launches; on the CPU each thread's share should stay in its cache.
+  const std::int64_t voxels = device.is_cuda() ? 1 << 24 : std::int64_t{threads} << 17;
+  return static_cast<int>(std::clamp<std::int64_t>(voxels / voxel_count(size), 1, 256));
+}
+
+Resident Workbench::bring(const ArrayView& array) const {
+  Resident resident;
+  resident.view = queue_->reach(array, resident.storage);
+  std::array<std::int64_t, 3> strides{};
+  std::ranges::copy_backward(resident.view.strides, strides.end());
+  const int parts = is_complex(array.dtype) ? 2 : 1;
+  resident.elements = {
+      resident.view.data, array.dtype, {parts * strides[0], parts * strides[1], parts * strides[2]}};
+  return resident;
+}
+
+Resident Workbench::of(const float* volume, Extent size) const {
+  return bring(ArrayView(volume, engine::shape_of(size, 3), device()));
+}
+
+Moments Workbench::moments(const Resident& a, const Resident& b, const Resident* mask) const {
+  return moments(a, b, mask, 1).front();
+}
+
+std::vector<Moments> Workbench::moments(const Resident& a, const Resident& b, const Resident* mask,
+                                        int items) const {
+  constexpr int kRow = 1024;
+  for (const Resident* one : {&a, &b, mask}) {
+    if (one != nullptr) require_real(one->view.dtype);
+  }
+  const std::int64_t voxels = a.batch().voxels();
+  const float* weights = mask != nullptr ? mask->floats() : nullptr;
+  if (a.floats() == nullptr || b.floats() == nullptr || (mask != nullptr && weights == nullptr) ||
+      voxels % 4 != 0) {
+    Elements each_b = b.elements;
+    each_b.item_stride = voxels;
+    return queue_->reduce({items, a.batch().extent},
+                          AnyMoments{a.elements, each_b, mask != nullptr ? mask->elements : Elements{}});
+  }
+  const Batch fours{items, {1, static_cast<int>(ceil_div<std::int64_t>(voxels / 4, kRow)), kRow}};
+  return mask != nullptr
+             ? queue_->reduce(fours, FloatMoments<true>{a.floats(), b.floats(), weights, voxels / 4})
+             : queue_->reduce(fours, FloatMoments<false>{a.floats(), b.floats(), nullptr, voxels / 4});
+}
+
+Moments Workbench::finite_moments(const Resident& image, std::string_view name) const {
+  const Moments own = moments(image, image);
+  require(own.is_finite(), name, " has voxels that are not finite");
+  return own;
+}
+
+Scratch<float> Workbench::soft_mask(const ArrayView& mask, double* above_half) const {
+  constexpr double kRounding = 1e-6;
+  require_real(mask.dtype);
+  const Resident resident = bring(mask);
+  const auto found = queue_->reduce(resident.batch(), Extremes{resident.elements}).front();
+  require(found.least >= -kRounding && found.most <= 1 + kRounding,
+          "the mask must lie between 0 and 1, but it runs from ", found.least, " to ", found.most);
+  require(found.most > kRounding, "the mask is empty: it runs from ", found.least, " to ", found.most);
+  if (above_half != nullptr) *above_half = found.above_half / found.count;
+  return floats(resident);
+}
+
+double Workbench::background(const float* volume, const float* mask, Extent size) const {
+  const auto [sum] = queue_->reduce({1, size}, WeightedSums{volume, mask, false, true}).front();
+  return sum[0] >= 1 ? sum[1] / sum[0] : 0;
+}
+
+Scratch<float> Workbench::zeros(Batch batch) const {
+  const Scratch<float> zero = queue_->upload(std::vector{0.0F});
+  Scratch<float> all = volumes(batch);
+  queue_->each(batch, Convert{all.get(), {zero.get()}});
+  return all;
+}
+
+Scratch<float> Workbench::floats(const Resident& image, Scaling scaling) const {
+  require_real(image.view.dtype);
+  Scratch<float> copy = volumes(image.batch());
+  queue_->each(image.batch(), Convert{copy.get(), image.elements, scaling.level, 1 / scaling.unit});
+  return copy;
+}
+
+Scratch<Bin> Workbench::spectrum(const Resident& image, Scaling scaling) const {
+  const bool is_ready = image.floats() != nullptr && scaling.level == 0 && scaling.unit == 1;
+  const Scratch<float> copy = is_ready ? nullptr : floats(image, scaling);
+  Scratch<Bin> bins = spectra(image.batch());
+  queue_->forward(image.batch(), is_ready ? image.floats() : copy.get(), bins.get());
+  return bins;
+}
+
+Scratch<float> Workbench::cut(const float* volume, Extent size, Extent corner, Extent box) const {
+  Scratch<float> copy = volumes({1, box});
+  queue_->each({1, box}, CutBoxes{copy.get(), volume, size, queue_->upload(std::vector{corner}).get()});
+  return copy;
+}
+
+Scratch<float> Workbench::bordered(const float* volume, Extent size) const {
+  constexpr int kCorner = -Bordered::kBorder;
+  require(voxel_count(Bordered::outer(size)) <= INT_MAX, "a volume of ",
+          shape_text(engine::shape_of(size, 3)), " is too large to rotate");
+  return cut(volume, size, {kCorner, kCorner, kCorner}, Bordered::outer(size));
+}
+
+Array Workbench::result(const float* volume, const Shape& shape, Device where) const {
+  Array array = make_result(shape, where, "the job");
+  queue_->read(volume, array);
+  return array;
+}
+
+Pullback pullback_of(const Pose& pose, Extent size) {
+  const Pose back = pose.inverse();
+  const auto point = [](const Vector& v) {
+    return Point{static_cast<float>(v[0]), static_cast<float>(v[1]), static_cast<float>(v[2])};
+  };
+  return {.rows = {point(back.rotation[0]), point(back.rotation[1]), point(back.rotation[2])},
+          .origin = point(
+              {back.shift[0] + (size.x >> 1), back.shift[1] + (size.y >> 1), back.shift[2] + (size.z >> 1)})};
+}
+
+}  // namespace wavefold::compare

@@ -1,0 +1,151 @@
+#include "engine/loop_queue.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "core/elements.hpp"
+#include "core/memory.hpp"
+#include "core/parallel.hpp"
+#include "engine/cpu/natural_passes.hpp"
+#include "engine/cpu/passes.hpp"
+#include "engine/team_queue.hpp"
+
+namespace wavefold::engine::cpu {
+namespace {
+
+NaturalPasses natural_passes_of([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::avx512) return natural_passes_for<Isa::avx512>();
+  if (isa == Isa::avx2) return natural_passes_for<Isa::avx2>();
+#endif
+  return natural_passes_for<Isa::baseline>();
+}
+
+class CpuLoops final : public LoopQueue {
+ public:
+  explicit CpuLoops(int threads) : threads_(threads) {}
+
+  [[nodiscard]] Device device() const override { return Device::cpu(); }
+  void wait() override {}
+
+  void forward(Batch batch, const float* volumes, Complex<float>* spectra) override {
+    const Line<float>& line = line_of(batch.extent.x);
+    across_planes(batch, false, spectra, [&](std::int64_t row, int count, void* scratch) {
+      passes_.rows_forward(line, volumes + row * line.length, spectra + row * (line.length / 2 + 1), count,
+                           scratch);
+    });
+    along_z(batch, false, spectra);
+  }
+
+  void inverse(Batch batch, Complex<float>* spectra, float* volumes) override {
+    const Line<float>& line = line_of(batch.extent.x);
+    along_z(batch, true, spectra);
+    across_planes(batch, true, spectra, [&](std::int64_t row, int count, void* scratch) {
+      passes_.rows_inverse(line, spectra + row * (line.length / 2 + 1), volumes + row * line.length, count,
+                           scratch);
+    });
+  }
+
+ private:
+  static constexpr std::int64_t kVoxelsPerTask = 1 << 15;
+
+  [[nodiscard]] int threads_for(Batch batch) const {
+    return static_cast<int>(std::clamp<std::int64_t>(batch.voxels() / kVoxelsPerTask, 1, threads_));
+  }
+
+  const Line<float>& line_of(int length) {
+    const Line<float>& line = plans_.try_emplace(length, length).first->second.line();
+    scratch_floats_ = std::max(scratch_floats_, natural_scratch(line) * 2 * lanes_of(isa_));
+    return line;
+  }
+
+  /// Runs `task(index, scratch)` for each index below `count`.
+  template <class Task>
+  void share(Batch batch, std::int64_t count, const Task& task) {
+    auto* scratch = scratch_.reserve<float>(threads_for(batch) * scratch_floats_);
+    parallel_for(count, threads_for(batch),
+                 [&](std::int64_t index, int worker) { task(index, scratch + worker * scratch_floats_); });
+  }
+
+  /// Transforms `groups` blocks of `line.length` rows with `width` columns each, down their columns.
+  void down_columns(Batch batch, const Line<float>& line, bool inverse, Complex<float>* first,
+                    std::int64_t groups, std::int64_t width) {
+    constexpr std::int64_t kColumnsPerTask = 256;
+    if (line.length == 1) return;
+    const std::int64_t pieces = ceil_div(width, kColumnsPerTask);
+    share(batch, groups * pieces, [&](std::int64_t index, void* scratch) {
+      const std::int64_t column = index % pieces * kColumnsPerTask;
+      passes_.columns(line, inverse, first + index / pieces * line.length * width + column, width,
+                      static_cast<int>(std::min(kColumnsPerTask, width - column)), scratch);
+    });
+  }
+
+  void along_z(Batch batch, bool inverse, Complex<float>* spectra) {
+    const Extent half = batch.half().extent;
+    down_columns(batch, line_of(half.z), inverse, spectra, batch.items, std::int64_t{half.y} * half.x);
+  }
+
+  /// Along x, by `along_x(first row, count, scratch)`, and along y. Where there are planes enough, each
+  /// thread takes whole ones, which stay in its cache from one axis to the other.
+  template <class AlongX>
+  void across_planes(Batch batch, bool inverse, Complex<float>* spectra, const AlongX& along_x) {
+    constexpr std::int64_t kRowsPerTask = 64;
+    const Extent half = batch.half().extent;
+    const Line<float>& line = line_of(half.y);
+    const std::int64_t planes = std::int64_t{batch.items} * half.z;
+    if (planes >= 4 * threads_for(batch)) {
+      return share(batch, planes, [&](std::int64_t plane, void* scratch) {
+        if (!inverse) along_x(plane * half.y, half.y, scratch);
+        passes_.columns(line, inverse, spectra + plane * half.y * half.x, half.x, half.x, scratch);
+        if (inverse) along_x(plane * half.y, half.y, scratch);
+      });
+    }
+    const std::int64_t rows = planes * half.y;
+    if (inverse) down_columns(batch, line, true, spectra, planes, half.x);
+    share(batch, ceil_div(rows, kRowsPerTask), [&](std::int64_t task, void* scratch) {
+      along_x(task * kRowsPerTask, static_cast<int>(std::min(kRowsPerTask, rows - task * kRowsPerTask)),
+              scratch);
+    });
+    if (!inverse) down_columns(batch, line, false, spectra, planes, half.x);
+  }
+
+  Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) override {
+    const std::int64_t rows = std::int64_t{batch.extent.z} * batch.extent.y;
+    const std::int64_t rows_per_task = ceil_div<std::int64_t>(kVoxelsPerTask, batch.extent.x);
+    const std::int64_t per_item = ceil_div(rows, rows_per_task);
+    auto* states = states_.reserve<std::byte>(batch.items * per_item * state_bytes);
+    const LoopCode::CpuFunction function = code.on_cpu.at(static_cast<std::size_t>(isa_));
+    parallel_for(batch.items * per_item, threads_for(batch), [&](std::int64_t task, int /*worker*/) {
+      const std::int64_t first = task % per_item * rows_per_task;
+      function(body, {batch, static_cast<int>(task / per_item), first, std::min(rows_per_task, rows - first)},
+               states + task * state_bytes);
+    });
+    return {.states = states, .per_item = per_item};
+  }
+
+  std::shared_ptr<void> allocate_bytes(std::int64_t bytes) override {
+    require_memory(device(), static_cast<double>(bytes), "the job");
+    return wavefold::allocate(device(), bytes);
+  }
+  void write_bytes(void* to, const void* from, std::int64_t bytes) override { std::memcpy(to, from, bytes); }
+  void read_bytes(void* to, const void* from, std::int64_t bytes) override { std::memcpy(to, from, bytes); }
+  void write_array(void* to, const ArrayView& from) override { copy_rows(from, static_cast<std::byte*>(to)); }
+  void read_array(const float* first, const OutputView& target) override {
+    std::copy_n(first, element_count(target.shape), target.data);
+  }
+
+  int threads_;
+  Isa isa_ = chosen_isa();
+  NaturalPasses passes_ = natural_passes_of(isa_);
+  std::map<int, LinePlan<float>> plans_;
+  std::int64_t scratch_floats_ = 0;  ///< For each thread.
+  Buffer scratch_{Device::cpu()};
+  Buffer states_{Device::cpu()};
+};
+
+}  // namespace
+
+std::shared_ptr<LoopQueue> make_loop_queue(int threads) { return std::make_shared<CpuLoops>(threads); }
+
+}  // namespace wavefold::engine::cpu

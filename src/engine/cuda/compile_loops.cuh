@@ -1,0 +1,82 @@
+#pragma once
+
+// Builds loops (see "engine/loop.hpp") into kernels. A field's loops.cu includes this and says
+// WAVEFOLD_COMPILE_LOOP(name) for each body.
+
+#include <cstring>
+
+#include "engine/loop_queue.hpp"
+
+namespace wavefold::engine::cuda {
+
+/// Block (i, j) takes a run of voxels in the planes j, j + gridDim.y and so on of the batch.
+template <class Map>
+__global__ __launch_bounds__(kLoopThreads) void map_loop(const Map map, const Batch batch) {
+  const Extent extent = batch.extent;
+  const unsigned plane_voxels = extent.y * extent.x;
+  const unsigned in_plane = blockIdx.x * kLoopThreads + threadIdx.x;
+  if (in_plane >= plane_voxels) return;
+  const auto y = static_cast<int>(in_plane / extent.x);
+  const auto x = static_cast<int>(in_plane % extent.x);
+  for (unsigned plane = blockIdx.y; plane < batch.items * static_cast<unsigned>(extent.z);
+       plane += gridDim.y) {
+    const auto z = static_cast<int>(plane % extent.z);
+    map(Voxel{static_cast<int>(plane / extent.z), z, y, x, std::int64_t{z} * plane_voxels + in_plane,
+              std::int64_t{plane} * plane_voxels + in_plane});
+  }
+}
+
+/// Leaves the merged states of the warp's first `lanes` lanes in its first.
+template <class State>
+__device__ __forceinline__ void merge_across_warp(State& state, int lanes) {
+  static_assert(sizeof(State) % sizeof(int) == 0);
+#pragma unroll 1
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    int words[sizeof(State) / sizeof(int)];
+    std::memcpy(words, &state, sizeof state);
+#pragma unroll
+    for (int& word : words) word = __shfl_down_sync(~0U, word, distance);
+    State other;
+    std::memcpy(&other, words, sizeof other);
+    state.merge(other);
+  }
+}
+
+/// Block (item, part) takes every `gridDim.y`-th run of the item's voxels.
+template <class Reduction>
+__global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction reduction, const Batch batch,
+                                                            typename Reduction::State* parts) {
+  using State = typename Reduction::State;
+  constexpr int kWarps = kLoopThreads / 32;
+  const Extent extent = batch.extent;
+  const std::int64_t voxels = batch.voxels_per_item();
+  const auto item = static_cast<int>(blockIdx.x);
+  State state{};
+#pragma unroll 2
+  for (std::int64_t i = blockIdx.y * kLoopThreads + threadIdx.x; i < voxels; i += gridDim.y * kLoopThreads) {
+    const std::int64_t row = i / extent.x;
+    reduction.add(state, Voxel{item, static_cast<int>(row / extent.y), static_cast<int>(row % extent.y),
+                               static_cast<int>(i % extent.x), i, item * voxels + i});
+  }
+  __shared__ State of_warps[kWarps];
+  merge_across_warp(state, 32);
+  if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = state;
+  __syncthreads();
+  if (threadIdx.x >= 32) return;
+  state = of_warps[threadIdx.x % kWarps];
+  merge_across_warp(state, kWarps);
+  if (threadIdx.x == 0) parts[std::int64_t{item} * gridDim.y + blockIdx.y] = state;
+}
+
+template <class Body>
+const void* loop_kernel() {
+  if constexpr (requires { typename Body::State; }) {
+    return reinterpret_cast<const void*>(reduce_loop<Body>);
+  } else {
+    return reinterpret_cast<const void*>(map_loop<Body>);
+  }
+}
+
+}  // namespace wavefold::engine::cuda
+
+#define WAVEFOLD_COMPILE_LOOP(Body) template const void* wavefold::engine::cuda::loop_kernel<Body>()

@@ -1,0 +1,78 @@
+#include "engine/cuda/cufft.hpp"
+
+#include <cufft.h>
+#include <dlfcn.h>
+
+#include <vector>
+
+#include "core/text.hpp"
+
+namespace wavefold::engine::cuda {
+namespace {
+
+class Cufft {
+  void* library_ = open();
+
+  static void* open() {
+    const auto name = concat("libcufft.so.", CUFFT_VER_MAJOR);
+    for (const auto& path : {name, concat(WAVEFOLD_CUDA_LIBRARY_DIR, "/", name)}) {
+      if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+    }
+    throw DeviceError(concat("this job needs cuFFT on a GPU, but ", name, " cannot be loaded: ", dlerror()));
+  }
+  template <class Function>
+  Function* find(const char* name) const {
+    return reinterpret_cast<Function*>(dlsym(library_, name));
+  }
+
+ public:
+  decltype(cufftCreate)* create = find<decltype(cufftCreate)>("cufftCreate");
+  decltype(cufftDestroy)* destroy = find<decltype(cufftDestroy)>("cufftDestroy");
+  decltype(cufftSetAutoAllocation)* set_auto_allocation =
+      find<decltype(cufftSetAutoAllocation)>("cufftSetAutoAllocation");
+  decltype(cufftMakePlanMany64)* make_plan = find<decltype(cufftMakePlanMany64)>("cufftMakePlanMany64");
+  decltype(cufftSetWorkArea)* set_work_area = find<decltype(cufftSetWorkArea)>("cufftSetWorkArea");
+  decltype(cufftSetStream)* set_stream = find<decltype(cufftSetStream)>("cufftSetStream");
+  decltype(cufftExecR2C)* forward = find<decltype(cufftExecR2C)>("cufftExecR2C");
+  decltype(cufftExecC2R)* inverse = find<decltype(cufftExecC2R)>("cufftExecC2R");
+};
+
+const Cufft& cufft() {
+  static const Cufft functions;
+  return functions;
+}
+
+void check_cufft(cufftResult status, std::string_view action) {
+  if (status == CUFFT_ALLOC_FAILED) throw MemoryError(concat("cuFFT has too little GPU memory to ", action));
+  if (status != CUFFT_SUCCESS)
+    throw DeviceError(concat("cuFFT cannot ", action, " (its error ", status, ")"));
+}
+
+}  // namespace
+
+CufftPlan::Handle::Handle() { check_cufft(cufft().create(&value), "start"); }
+
+CufftPlan::Handle::~Handle() { cufft().destroy(value); }  // NOLINT(bugprone-exception-escape): it is loaded
+
+CufftPlan::CufftPlan(Batch batch, bool inverse, cudaStream_t stream) : inverse_(inverse) {
+  std::vector<long long> sizes{batch.extent.z, batch.extent.y};
+  std::erase(sizes, 1);
+  sizes.push_back(batch.extent.x);
+  std::size_t work_bytes = 0;
+  check_cufft(cufft().set_auto_allocation(handle_.value, 0), "plan");
+  check_cufft(cufft().make_plan(handle_.value, static_cast<int>(sizes.size()), sizes.data(), nullptr, 1, 0,
+                                nullptr, 1, 0, inverse ? CUFFT_C2R : CUFFT_R2C, batch.items, &work_bytes),
+              "plan");
+  check_cufft(cufft().set_stream(handle_.value, stream), "plan");
+  work_bytes_ = static_cast<std::int64_t>(work_bytes);
+}
+
+void CufftPlan::run(float* volumes, Complex<float>* spectra, void* work_area) const {
+  auto* bins = reinterpret_cast<cufftComplex*>(spectra);
+  check_cufft(cufft().set_work_area(handle_.value, work_area), "transform");
+  check_cufft(inverse_ ? cufft().inverse(handle_.value, bins, volumes)
+                       : cufft().forward(handle_.value, volumes, bins),
+              "transform");
+}
+
+}  // namespace wavefold::engine::cuda

@@ -1,0 +1,204 @@
+#include "engine/loop_queue.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "core/cuda_support.hpp"
+#include "core/gpu.hpp"
+#include "core/memory.hpp"
+#include "core/text.hpp"
+#include "engine/cuda/cufft.hpp"
+#include "engine/cuda/transfers.hpp"
+
+namespace wavefold::engine::cuda {
+namespace {
+
+using gpu::check;
+using gpu::DeviceScope;
+
+/// Memory that one stream has given back. The stream's later work may use it at once.
+class Spares {
+ public:
+  std::shared_ptr<void> take(Device device, std::int64_t bytes) {
+    const auto spare = blocks_.lower_bound(bytes);
+    std::shared_ptr<void> memory;
+    if (spare != blocks_.end() && spare->first <= 2 * bytes + 4096) {
+      bytes = spare->first;
+      memory = std::move(blocks_.extract(spare).mapped());
+    } else {
+      if (static_cast<double>(bytes) > kAlwaysFits && static_cast<double>(bytes) > free_memory(device))
+        trim(0);
+      require_memory(device, static_cast<double>(bytes), "the job");
+      memory = allocate(device, bytes);
+    }
+    return {memory.get(), [this, bytes, memory](void* /*same*/) { blocks_.emplace(bytes, memory); }};
+  }
+
+  /// Frees the largest blocks until at most `most` bytes are left.
+  void trim(std::int64_t most) {
+    auto block = blocks_.begin();
+    for (; block != blocks_.end() && block->first <= most; ++block) most -= block->first;
+    blocks_.erase(block, blocks_.end());
+  }
+
+ private:
+  std::multimap<std::int64_t, std::shared_ptr<void>> blocks_;
+};
+
+class GpuLoops final : public LoopQueue {
+ public:
+  explicit GpuLoops(Device device)
+      : device_(device), info_(*std::ranges::find(gpu::survey().usable, device, &DeviceInfo::device)) {
+    // A blocking stream: it follows the default stream, where DLPack's producers make their arrays ready.
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreate(&stream), "create a CUDA stream");
+    stream_.reset(stream);
+  }
+
+  [[nodiscard]] Device device() const override { return device_; }
+  void wait() override { check(cudaStreamSynchronize(stream_.get()), "finish the GPU's work"); }
+
+  void forward(Batch batch, const float* volumes, Complex<float>* spectra) override {
+    transform(batch, false, const_cast<float*>(volumes), spectra);
+  }
+  void inverse(Batch batch, Complex<float>* spectra, float* volumes) override {
+    transform(batch, true, volumes, spectra);
+  }
+
+  void start_job(int threads) { threads_ = threads; }
+  void end_job() {
+    constexpr int kShareKept = 32;
+    cudaStreamSynchronize(stream_.get());  // a job that failed may still be reading the caller's arrays
+    spares_.trim(info_.memory / kShareKept);
+  }
+
+ private:
+  struct KeptPlan {
+    int items;
+    Extent extent;
+    bool inverse;
+    std::unique_ptr<CufftPlan> plan;
+  };
+
+  void transform(Batch batch, bool inverse, float* volumes, Complex<float>* spectra) {
+    constexpr std::size_t kMostPlans = 16;
+    const DeviceScope scope(device_.index);
+    const auto kept = std::ranges::find_if(plans_, [&](const KeptPlan& one) {
+      return one.items == batch.items && one.extent == batch.extent && one.inverse == inverse;
+    });
+    if (kept != plans_.end()) {
+      plans_.splice(plans_.begin(), plans_, kept);
+    } else {
+      wait();
+      if (plans_.size() == kMostPlans) plans_.pop_back();
+      plans_.push_front(
+          {batch.items, batch.extent, inverse, std::make_unique<CufftPlan>(batch, inverse, stream_.get())});
+    }
+    const CufftPlan& plan = *plans_.front().plan;
+    plan.run(volumes, spectra, allocate_bytes(plan.work_bytes()).get());
+  }
+
+  Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) override {
+    const DeviceScope scope(device_.index);
+    const dim3 blocks = state_bytes == 0 ? blocks_of_map(batch) : blocks_of_reduction(batch);
+    void* states = pinned(state_bytes * blocks.x * blocks.y);
+    void* arguments[] = {const_cast<void*>(body), &batch, static_cast<void*>(&states)};
+    check(cudaLaunchKernel(code.on_cuda(), blocks, kLoopThreads, arguments, 0, stream_.get()),
+          "start a kernel");
+    if (state_bytes > 0) wait();
+    return {.states = states, .per_item = blocks.y};
+  }
+
+  [[nodiscard]] dim3 blocks_of_map(Batch batch) const {
+    const std::int64_t plane = std::int64_t{batch.extent.y} * batch.extent.x;
+    const std::int64_t planes = std::int64_t{batch.items} * batch.extent.z;
+    require(std::max(plane, planes) <= INT_MAX, "a plane of ", plane, " voxels is too large for a GPU");
+    const auto per_plane = ceil_div<std::int64_t>(plane, kLoopThreads);
+    const std::int64_t wanted = std::int64_t{64} * info_.processors;
+    return {static_cast<unsigned>(per_plane),
+            static_cast<unsigned>(std::min(planes, ceil_div(wanted, per_plane)))};
+  }
+
+  /// One wave of blocks, which leaves the host few states to merge.
+  [[nodiscard]] dim3 blocks_of_reduction(Batch batch) const {
+    const auto most = ceil_div<std::int64_t>(batch.voxels_per_item(), 4 * kLoopThreads);
+    return {static_cast<unsigned>(batch.items),
+            static_cast<unsigned>(std::clamp<std::int64_t>(4 * info_.processors / batch.items, 1, most))};
+  }
+
+  /// Host memory that kernels write directly.
+  void* pinned(std::int64_t bytes) {
+    if (bytes > pinned_bytes_) {
+      void* memory = nullptr;
+      check(cudaMallocHost(&memory, 2 * bytes), "allocate pinned memory");
+      pinned_ = {memory, cudaFreeHost};
+      pinned_bytes_ = 2 * bytes;
+    }
+    return pinned_.get();
+  }
+
+  std::shared_ptr<void> allocate_bytes(std::int64_t bytes) override { return spares_.take(device_, bytes); }
+
+  void write_bytes(void* to, const void* from, std::int64_t bytes) override {
+    const DeviceScope scope(device_.index);
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copy to or from the GPU");
+  }
+  void read_bytes(void* to, const void* from, std::int64_t bytes) override {
+    write_bytes(to, from, bytes);
+    wait();
+  }
+  void write_array(void* to, const ArrayView& from) override {
+    wait();
+    upload_bytes(device_, threads_, to, from);
+  }
+  void read_array(const float* first, const OutputView& target) override {
+    if (target.device.is_cuda()) return read_bytes(target.data, first, 4 * element_count(target.shape));
+    const Extent extent = extent_of(target.shape);
+    wait();
+    cuda::download(device_, threads_,
+                   {const_cast<float*>(first), std::int64_t{extent.y} * extent.x, extent.x}, target);
+  }
+
+  Device device_;
+  DeviceInfo info_;
+  int threads_ = 1;
+  gpu::Stream stream_;
+  Spares spares_;
+  std::list<KeptPlan> plans_;  ///< The last one used comes first.
+  std::shared_ptr<void> pinned_;
+  std::int64_t pinned_bytes_ = 0;
+};
+
+struct IdleQueues {
+  std::mutex mutex;
+  std::map<int, std::unique_ptr<GpuLoops>> by_gpu;
+};
+
+IdleQueues& idle_queues() {
+  static auto* kept = new IdleQueues;  // never destroyed: CUDA may be gone by then
+  return *kept;
+}
+
+}  // namespace
+
+std::shared_ptr<LoopQueue> make_loop_queue(Device device, int threads) {
+  std::unique_lock lock(idle_queues().mutex);
+  std::unique_ptr<GpuLoops> queue = std::move(idle_queues().by_gpu[device.index]);
+  lock.unlock();
+  if (!queue) {
+    const DeviceScope scope(device.index);
+    queue = std::make_unique<GpuLoops>(device);
+  }
+  queue->start_job(threads);
+  return {queue.release(), [](GpuLoops* used) {
+            std::unique_ptr<GpuLoops> spare(used);
+            spare->end_job();
+            const std::scoped_lock shelving(idle_queues().mutex);
+            std::swap(spare, idle_queues().by_gpu[used->device().index]);
+          }};
+}
+
+}  // namespace wavefold::engine::cuda

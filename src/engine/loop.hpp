@@ -1,0 +1,62 @@
+#pragma once
+
+// Loops over plain arrays in C order, for the work around exact-size transforms. A loop's body is a struct
+// of scalar code, written once for all devices. It visits the voxels of a batch of equal volumes:
+//
+//   struct Map {                            struct Reduction {
+//     void operator()(Voxel at) const;        struct State {
+//   };                                          void merge(const State& other);
+//                                             };
+//                                             void add(State& state, Voxel at) const;
+//                                           };
+//
+// A map may write only what no other voxel reads. A `State` starts as `State{}`, and is merged in an order
+// that depends on the shape and the device alone, so a reduction repeats to the bit.
+
+#include <cstdint>
+
+#include "engine/butterfly.hpp"
+#include "engine/volume.hpp"
+
+namespace wavefold::engine {
+
+struct Batch {
+  int items;
+  Extent extent;
+
+  [[nodiscard]] WAVEFOLD_INLINE std::int64_t voxels_per_item() const {
+    return std::int64_t{extent.z} * extent.y * extent.x;
+  }
+  [[nodiscard]] std::int64_t voxels() const { return items * voxels_per_item(); }
+  /// The stored halves of the volumes' spectra.
+  [[nodiscard]] Batch half() const { return {items, {extent.z, extent.y, extent.x / 2 + 1}}; }
+};
+
+struct Voxel {
+  int item;
+  int z;
+  int y;
+  int x;
+  std::int64_t in_item;  ///< Its index in its volume.
+  std::int64_t index;    ///< Its index in the batch.
+};
+
+/// A state that is a list of sums.
+template <int Count>
+struct Totals {
+  double sum[Count];
+
+  WAVEFOLD_INLINE void merge(const Totals& other) {
+    unroll<Count>([&](auto i) { sum[i] += other.sum[i]; });
+  }
+};
+
+/// The signed frequency of an index of a DFT. The Nyquist frequency is negative.
+WAVEFOLD_INLINE int signed_index(int index, int length) {
+  return 2 * index < length ? index : index - length;
+}
+
+/// The index of the opposite frequency.
+WAVEFOLD_INLINE int opposite_index(int index, int length) { return index == 0 ? 0 : length - index; }
+
+}  // namespace wavefold::engine

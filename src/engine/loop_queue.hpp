@@ -1,0 +1,146 @@
+#pragma once
+
+// Running loops (see "engine/loop.hpp") and exact-size transforms. A field builds each of its loops for the
+// CPU through "engine/cpu/compile_loops.hpp", and for the GPU through "engine/cuda/compile_loops.cuh".
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/devices.hpp"
+#include "engine/loop.hpp"
+
+namespace wavefold::engine {
+
+namespace cpu {
+/// A run of one item's rows.
+struct Rows {
+  Batch batch;
+  int item;
+  std::int64_t first;
+  std::int64_t count;
+};
+/// `state` is null for a map.
+template <Isa Set, class Body>
+void run_rows(const void* body, const Rows& rows, void* state);
+}  // namespace cpu
+
+namespace cuda {
+inline constexpr int kLoopThreads = 256;
+template <class Body>
+const void* loop_kernel();
+}  // namespace cuda
+
+struct LoopCode {
+  using CpuFunction = void (*)(const void* body, const cpu::Rows& rows, void* state);
+
+  std::array<CpuFunction, 3> on_cpu{};  ///< By `Isa`.
+  const void* (*on_cuda)() = nullptr;
+};
+
+/// An array on a queue's device. It must not outlive the queue.
+template <class T>
+using Scratch = std::shared_ptr<T[]>;
+
+/// Work on one device, done in order. One thread uses it at a time. It may read the caller's arrays there.
+class LoopQueue {
+ public:
+  LoopQueue() = default;
+  LoopQueue(const LoopQueue&) = delete;
+  LoopQueue& operator=(const LoopQueue&) = delete;
+  virtual ~LoopQueue() = default;
+
+  [[nodiscard]] virtual Device device() const = 0;
+
+  /// Uninitialised. Throws a `MemoryError` if the device has no room.
+  template <class T>
+  Scratch<T> allocate(std::int64_t count) {
+    return std::static_pointer_cast<T[]>(allocate_bytes(count * static_cast<std::int64_t>(sizeof(T))));
+  }
+  template <class T>
+  Scratch<T> upload(const std::vector<T>& values) {
+    const Scratch<T> copy = allocate<T>(std::ssize(values));
+    write_bytes(copy.get(), values.data(), static_cast<std::int64_t>(values.size() * sizeof(T)));
+    return copy;
+  }
+  template <class T>
+  std::vector<T> download(const T* first, std::int64_t count) {
+    std::vector<T> values(count);
+    read_bytes(values.data(), first, count * static_cast<std::int64_t>(sizeof(T)));
+    return values;
+  }
+  /// The array itself if it is on this device, and else a copy in its own type that `storage` keeps.
+  ArrayView reach(const ArrayView& array, std::shared_ptr<void>& storage);
+  /// Copies voxels to an array on any device, and waits for the end.
+  void read(const float* first, const OutputView& target);
+
+  template <class Map>
+  void each(Batch batch, const Map& map) {
+    launch(code_of<Map>(), &map, batch, 0);
+  }
+
+  /// The state of each item.
+  template <class Reduction, class State = typename Reduction::State>
+  std::vector<State> reduce(Batch batch, const Reduction& reduction) {
+    const Parts parts = launch(code_of<Reduction>(), &reduction, batch, sizeof(State));
+    const auto* part = static_cast<const State*>(parts.states);
+    std::vector<State> states(batch.items, State{});
+    for (State& state : states) {
+      for (std::int64_t i = 0; i < parts.per_item; ++i) state.merge(*part++);
+    }
+    return states;
+  }
+
+  /// The unscaled DFTs of real volumes of any shape, as NumPy's `rfftn` gives them.
+  virtual void forward(Batch batch, const float* volumes, Complex<float>* spectra) = 0;
+  /// Its unscaled inverse. It destroys the spectra.
+  virtual void inverse(Batch batch, Complex<float>* spectra, float* volumes) = 0;
+  virtual void wait() = 0;
+
+ protected:
+  /// A reduction's states before they are merged, on the host, until the next call.
+  struct Parts {
+    const void* states;
+    std::int64_t per_item;
+  };
+
+ private:
+  template <class Body>
+  static LoopCode code_of() {
+    static_assert(std::is_trivially_copyable_v<Body>, "a loop's body is copied to the GPU byte by byte");
+    LoopCode code;
+    code.on_cpu[0] = cpu::run_rows<Isa::baseline, Body>;
+#ifdef __x86_64__
+    code.on_cpu[1] = cpu::run_rows<Isa::avx2, Body>;
+    code.on_cpu[2] = cpu::run_rows<Isa::avx512, Body>;
+#endif
+#ifdef WAVEFOLD_WITH_CUDA
+    code.on_cuda = cuda::loop_kernel<Body>;
+#endif
+    return code;
+  }
+
+  /// `state_bytes` is 0 for a map.
+  virtual Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) = 0;
+  virtual std::shared_ptr<void> allocate_bytes(std::int64_t bytes) = 0;
+  virtual void write_bytes(void* to, const void* from, std::int64_t bytes) = 0;
+  virtual void read_bytes(void* to, const void* from, std::int64_t bytes) = 0;
+  /// From the host, in C order.
+  virtual void write_array(void* to, const ArrayView& from) = 0;
+  /// To the host or this device.
+  virtual void read_array(const float* first, const OutputView& target) = 0;
+};
+
+/// A queue on `device`, which must be resolved. A GPU's queue goes back to a shelf with its plans and some of
+/// its memory, because making those takes longer than most jobs.
+std::shared_ptr<LoopQueue> make_loop_queue(Device device, int threads);
+
+namespace cpu {
+std::shared_ptr<LoopQueue> make_loop_queue(int threads);
+}
+namespace cuda {
+std::shared_ptr<LoopQueue> make_loop_queue(Device device, int threads);
+}
+
+}  // namespace wavefold::engine

@@ -1,0 +1,205 @@
+#include "io/star.hpp"
+
+#include <algorithm>
+#include <iomanip>
+
+#include "io/number_table.hpp"
+
+namespace wavefold::io {
+namespace {
+
+constexpr std::string_view kBlanks = " \t\r\n\f\v";
+
+bool is_blank(char c) { return kBlanks.find(c) != std::string_view::npos; }
+
+enum class Kind : std::uint8_t { value, label, block, loop };
+
+Kind kind_of(std::string_view bare) {
+  const std::string start = lowercase(std::string(bare.substr(0, 5)));
+  if (start == "data_") return Kind::block;
+  if (start == "loop_") return Kind::loop;
+  return bare.starts_with('_') ? Kind::label : Kind::value;
+}
+
+struct Token {
+  std::string_view text;
+  Kind kind;
+  int line;
+};
+
+class Tokens {
+ public:
+  Tokens(std::string_view text, const Path& path) : text_(text), path_(path) {}
+
+  std::optional<Token> next() {
+    for (; at_ < text_.size() && (is_blank(text_[at_]) || text_[at_] == '#'); advance(1)) {
+      if (text_[at_] == '#') advance(std::min(text_.find_first_of("\r\n", at_), text_.size()) - at_ - 1);
+    }
+    if (at_ == text_.size()) return std::nullopt;
+    const char first = text_[at_];
+
+    if (first == '"' || first == '\'') {
+      // A quote closes only before a blank.
+      std::size_t end = text_.find(first, at_ + 1);
+      while (end < text_.size() - 1 && !is_blank(text_[end + 1])) end = text_.find(first, end + 1);
+      return enclosed(end < text_.find_first_of("\r\n", at_) ? end : std::string_view::npos);
+    }
+    const std::string_view word = text_.substr(at_, text_.find_first_of(kBlanks, at_) - at_);
+    at_ += word.size();
+    return Token{word, kind_of(word), line_};
+  }
+
+ private:
+  void advance(std::size_t count) {
+    for (; count > 0; --count, ++at_)
+      line_ +=
+          static_cast<int>(text_[at_] == '\n' || (text_[at_] == '\r' && text_.substr(at_ + 1, 1) != "\n"));
+  }
+
+  Token enclosed(std::size_t end) {
+    if (end == std::string_view::npos) fail(path_, "line ", line_, " opens a quotation that is not closed");
+    const Token token{text_.substr(at_ + 1, end - at_ - 1), Kind::value, line_};
+    at_ = end + 1;
+    return token;
+  }
+
+  std::string_view text_;
+  const Path& path_;
+  std::size_t at_ = 0;
+  int line_ = 1;
+};
+
+class StarParser {
+ public:
+  explicit StarParser(const Path& path) : path_(path) {}
+
+  void take(const Token& token) {
+    if (token.kind == Kind::block) return start(std::string(token.text.substr(5)));
+    if (blocks_.empty())
+      fail(path_, "this is not a STAR file: line ", token.line, " comes before any \"data_\"");
+    if (token.kind == Kind::value) return take_value(token);
+    // A table and labelled values in one block become two blocks of that name.
+    if (token.kind == Kind::loop ? !block().labels.empty() : block().is_loop && !block().rows.empty())
+      start(block().name);
+    if (token.kind == Kind::loop) {
+      block().is_loop = true;
+      return;
+    }
+    if (!block().is_loop) require_whole_row();
+    if (block().has(token.text.substr(1)))
+      fail(path_, "line ", token.line, " repeats the label ", token.text);
+    block().labels.emplace_back(token.text.substr(1));
+    row_line_ = token.line;
+  }
+
+  std::vector<StarBlock> finish() {
+    if (blocks_.empty()) fail(path_, "this is not a STAR file: it has no \"data_\" block");
+    require_whole_row();
+    return std::move(blocks_);
+  }
+
+ private:
+  StarBlock& block() { return blocks_.back(); }
+
+  void start(std::string name) {
+    if (!blocks_.empty()) require_whole_row();
+    blocks_.push_back({.name = std::move(name), .labels = {}, .is_loop = false});
+  }
+
+  /// A row of a table is one line, so that a missing cell cannot shift the rest.
+  void take_value(const Token& token) {
+    auto& rows = block().rows;
+    if (block().is_loop && token.line != last_line_) {
+      require_whole_row();
+      rows.emplace_back();
+      row_line_ = token.line;
+    }
+    if (rows.empty()) rows.emplace_back();
+    last_line_ = token.line;
+    if (rows.back().size() == block().labels.size())
+      fail(path_, "line ", token.line, " has more values than the ", block().labels.size(), " labels");
+    rows.back().emplace_back(token.text);
+  }
+
+  void require_whole_row() {
+    if (block().is_loop && block().rows.empty()) return;
+    const std::size_t values = block().rows.empty() ? 0 : block().rows.back().size();
+    if (values == block().labels.size()) return;
+    if (!block().is_loop) fail(path_, "the label on line ", row_line_, " has no value");
+    fail(path_, "line ", row_line_, " has ", counted(static_cast<std::int64_t>(values), "value"),
+         ", but there are ", block().labels.size(), " labels");
+  }
+
+  const Path& path_;
+  std::vector<StarBlock> blocks_;
+  int row_line_ = 0;
+  int last_line_ = 0;
+};
+
+std::string quoted(const std::string& value) {
+  const bool is_bare = !value.empty() && kind_of(value) == Kind::value &&
+                       std::ranges::none_of(value, is_blank) &&
+                       value.find_first_of("#'\"") == std::string::npos && !value.starts_with(';');
+  if (is_bare) return value;
+  if (value.find_first_of("\r\n") == std::string::npos) {
+    for (const char quote : {'"', '\''}) {
+      if (value.find(quote) == std::string::npos) return quote + value + quote;
+    }
+    const auto closes_early = [](char a, char b) { return a == '"' && is_blank(b); };
+    if (std::ranges::adjacent_find(value, closes_early) == value.end()) return '"' + value + '"';
+  }
+  throw ArgumentError(concat("a STAR file cannot hold the text \"", value, "\""));
+}
+
+}  // namespace
+
+std::optional<std::size_t> StarBlock::column(std::string_view label) const {
+  const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
+  const auto found = std::ranges::find_if(
+      labels, [&](const std::string& own) { return std::ranges::equal(own, label, same); });
+  return found == labels.end() ? std::nullopt : std::optional<std::size_t>(found - labels.begin());
+}
+
+void StarBlock::set(std::size_t row, const std::string& label, std::string value) {
+  const std::size_t at = column(label).value_or(labels.size());
+  if (at == labels.size()) labels.push_back(label);
+  if (row >= rows.size()) rows.resize(row + 1);
+  rows[row].resize(labels.size());
+  rows[row][at] = std::move(value);
+}
+
+void StarBlock::erase(std::string_view label) {
+  const auto at = column(label);
+  if (!at) return;
+  labels.erase(labels.begin() + static_cast<std::ptrdiff_t>(*at));
+  for (auto& row : rows) row.erase(row.begin() + static_cast<std::ptrdiff_t>(*at));
+}
+
+std::vector<StarBlock> read_star(const Path& path) {
+  const std::string text = read_text(path);
+  Tokens tokens(plain_text(text, path), path);
+  StarParser parser(path);
+  while (const auto token = tokens.next()) parser.take(*token);
+  return parser.finish();
+}
+
+std::string star_text(const std::vector<StarBlock>& blocks) {
+  std::ostringstream text;
+  for (const StarBlock& block : blocks) {
+    text << "\n# version 30001\n\ndata_" << block.name << (block.is_loop ? "\n\nloop_\n" : "\n\n");
+    for (std::size_t i = 0; i < block.labels.size(); ++i) {
+      if (block.is_loop) text << concat('_', block.labels[i], " #", i + 1, '\n');
+      if (!block.is_loop)
+        text << '_' << std::left << std::setw(40) << block.labels[i] << ' ' << quoted(block.rows[0][i])
+             << '\n';
+    }
+    if (!block.is_loop) continue;
+    for (const auto& row : block.rows) {
+      for (std::size_t i = 0; i < row.size(); ++i)
+        text << std::right << std::setw(12) << quoted(row[i]) << (i + 1 < row.size() ? ' ' : '\n');
+    }
+  }
+  return text.str();
+}
+
+}  // namespace wavefold::io

@@ -1,0 +1,32 @@
+#pragma once
+
+// STAR files: named blocks, each of labelled values or of one table.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/file.hpp"
+
+namespace wavefold::io {
+
+struct StarBlock {
+  std::string name;                 ///< Without "data_".
+  std::vector<std::string> labels;  ///< Without their underscore.
+  std::vector<std::vector<std::string>> rows{};
+  bool is_loop = true;  ///< If not, it has one row.
+
+  /// In any letter case.
+  [[nodiscard]] std::optional<std::size_t> column(std::string_view label) const;
+  [[nodiscard]] bool has(std::string_view label) const { return column(label).has_value(); }
+  /// Adds the column if it is missing.
+  void set(std::size_t row, const std::string& label, std::string value);
+  void erase(std::string_view label);
+};
+
+std::vector<StarBlock> read_star(const Path& path);
+
+/// Values are quoted where they have to be.
+std::string star_text(const std::vector<StarBlock>& blocks);
+
+}  // namespace wavefold::io
