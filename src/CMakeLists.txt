@@ -26,6 +26,7 @@ add_library(wavefold STATIC
   compare/average.cpp
   compare/filter.cpp
   compare/fsc.cpp
+  compare/halves.cpp
   compare/local_resolution.cpp
   compare/masks.cpp
   compare/match.cpp

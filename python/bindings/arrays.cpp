@@ -27,6 +27,13 @@ DType dtype_from(nb::dlpack::dtype type) {
   throw nb::type_error("the array's element type is not supported");
 }
 
+/// Of the types that results have.
+nb::dlpack::dtype dlpack_type(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  const Code code = is_complex(dtype) ? Code::Complex : (dtype == DType::int32 ? Code::Int : Code::Float);
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
+
 template <class NdArray>
 Device device_of(const NdArray& array) {
   const int type = array.device_type();
@@ -46,6 +53,10 @@ ArrayView view_of(const Input& array) {
   return view;
 }
 
+std::optional<ArrayView> view_of(const std::optional<Input>& array) {
+  return array ? std::optional(view_of(*array)) : std::nullopt;
+}
+
 ArrayView real_or_complex_view_of(const Input& array) {
   ArrayView view(array.data(), dtype_from(array.dtype()),
                  Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()), device_of(array));
@@ -63,8 +74,10 @@ Result share(const Array& array) {
   const nb::capsule owner(new Array(array), [](void* kept) noexcept { delete static_cast<Array*>(kept); });
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
   const int device_type = array.device().is_cuda() ? nb::device::cuda::value : nb::device::cpu::value;
-  return {array.data(), shape.size(),       shape.data(), owner,
-          nullptr,      nb::dtype<float>(), device_type,  array.device().index};
+  return {array.data(), shape.size(),        shape.data(), owner, nullptr, dlpack_type(array.dtype()),
+          device_type,  array.device().index};
 }
+
+nb::object share_if_any(const Array& array) { return array.size() > 0 ? nb::cast(share(array)) : nb::none(); }
 
 }  // namespace wavefold::python

@@ -42,13 +42,6 @@ Result run_multiview(const Inputs& views, const Inputs& psfs, const Inputs& weig
   }));
 }
 
-/// Calls `work` with a view of the array and without the GIL, and shares its result.
-template <class Work>
-Result compute_from(const Input& array, const Work& work) {
-  const ArrayView view = view_of(array);
-  return share(released([&] { return work(view); }));
-}
-
 }  // namespace
 
 void bind_light_sheet(nb::module_& module) {

@@ -80,6 +80,8 @@ NB_MODULE(_core, module) {
   module.def("devices", describe_devices);
   module.def("cuda_unavailable_reason", cuda_unavailable_reason);
   bind_execution(module);
+  bind_compare_maps(module);
+  bind_compare_poses(module);
   bind_deconvolution(module);
   bind_light_sheet(module);
   bind_offsets(module);

@@ -4,7 +4,7 @@ Arrays come from NumPy, CuPy, PyTorch or JAX, with any real dtype and strides, a
 A result is float32: the same kind of array, on the same device.
 """
 
-from . import offsets, psf
+from . import compare, offsets, psf
 from ._core import DeviceError
 from ._core import version as _version
 from ._deconvolution import Convolver, Deconvolver, convolve, deconvolve
@@ -17,6 +17,7 @@ __all__ = [
     "Deconvolver",
     "DeviceError",
     "DeviceInfo",
+    "compare",
     "convolve",
     "cuda_unavailable_reason",
     "deconvolve",

@@ -45,6 +45,11 @@ def lend(array: Array, kinds: str = "biuf") -> Array:
     return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if gpu_of(array) else array.__dlpack__()
 
 
+def lend_optional(array: Array | None) -> Array | None:
+    """Lend an array that may be left out."""
+    return None if array is None else lend(array)
+
+
 def lend_output(out: Array | None) -> Array | None:
     """Give the array that receives a result, never a copy of it."""
     if out is None or _is_foreign(out):

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 class DeviceError(RuntimeError): ...
 
@@ -148,3 +148,147 @@ def surface_covariance(surfaces: Any, template_size: int, execution: Execution, 
 def reject_outliers(
     offsets: Any, shape: Sequence[int], threshold: float, noise: float, radius: int, fill: bool, /
 ) -> tuple[Any, Any]: ...
+
+_Numbers: TypeAlias = Sequence[float]
+_Progress: TypeAlias = Callable[[int, int], object] | None
+_SharpenParts: TypeAlias = tuple[float | None, float, float | None]
+CurveParts: TypeAlias = tuple[_Numbers, _Numbers, _Numbers, _Numbers]
+PoseParts: TypeAlias = tuple[Sequence[_Numbers], _Numbers, float]
+FilterParts: TypeAlias = tuple[_Numbers | None, _Numbers | None, Any]
+
+def ccc(a: Any, b: Any, mask: Any, execution: Execution, /) -> float: ...
+def dot(a: Any, b: Any, mask: Any, normalize: bool, width: int, execution: Execution, /) -> float: ...
+def stats(image: Any, mask: Any, execution: Execution, /) -> tuple[float, float]: ...
+def normalize(
+    image: Any, mean: float | None, divisor: float | None, mask: Any, out: Any, execution: Execution, /
+) -> Any: ...
+def value_at_wrap(image: Any, index: Sequence[int], /) -> float: ...
+def ccc_tomo(a: Any, b: Any, mask: Any, normalize: bool, execution: Execution, /) -> float: ...
+def fsc_tomo(
+    a: Any,
+    b: Any,
+    mask: Any,
+    floor_a: float | None,
+    floor_b: float | None,
+    tilts_a: _Numbers | None,
+    tilts_b: _Numbers | None,
+    sigmas: float,
+    low: float,
+    high: float,
+    execution: Execution,
+    /,
+) -> float: ...
+def fsc(a: Any, b: Any, counting: str, width: float, execution: Execution, /) -> CurveParts: ...
+def crossing(
+    frequency: _Numbers, correlation: _Numbers, levels: _Numbers, /
+) -> tuple[int, float, float, bool, float | None]: ...
+def half_bit(full_count: _Numbers, symmetry: str, filling: float | None, /) -> list[float]: ...
+def sphere(shape: Sequence[int], radius: float, edge: float, /) -> Any: ...
+def soft_mask(
+    volume: Any, parts: tuple[float | None, float, float, float], execution: Execution, /
+) -> Any: ...
+def sharpen(
+    volume: Any, correlation: _Numbers, pixel_size: float, parts: _SharpenParts, execution: Execution, /
+) -> tuple[Any, float]: ...
+def postprocess(
+    half1: Any,
+    half2: Any,
+    pixel_size: float,
+    mask: Any,
+    makes_mask: bool,
+    force_mask: bool,
+    randomize_from: float | None,
+    seed: int,
+    sharpening: _SharpenParts | None,
+    execution: Execution,
+    /,
+) -> tuple[Sequence[CurveParts], Sequence[Any], float, float, bool, int | None, float]: ...
+def local_resolution(
+    half1: Any,
+    half2: Any,
+    pixel_size: float,
+    sampling: float,
+    randomize_from: float,
+    worst: float,
+    seed: int,
+    filter: bool,
+    bfactor: float,
+    execution: Execution,
+    progress: _Progress,
+    /,
+) -> tuple[Any, Any]: ...
+def pose_from(angles: _Numbers, shift: _Numbers, convention: str, /) -> list[PoseParts]: ...
+def stored_as(pose: PoseParts, convention: str, /) -> tuple[_Numbers, _Numbers]: ...
+def symmetry_group(name: str, /) -> Any: ...
+def angle_between(a: Sequence[_Numbers], b: Sequence[_Numbers], symmetry: str, /) -> float: ...
+def sphere_rotations(step: float, symmetry: str, in_plane: float, /) -> Any: ...
+def grid_rotations(az: _Numbers, alt: _Numbers, phi: _Numbers, /) -> Any: ...
+def fourier_weights(filter: FilterParts, shape: Sequence[int], /) -> Any: ...
+def filtered(volume: Any, filter: FilterParts, execution: Execution, /) -> Any: ...
+def transform(volume: Any, pose: PoseParts, execution: Execution, /) -> Any: ...
+def align(
+    particles: Sequence[Any],
+    reference: Any,
+    step: float,
+    rotations: Any,
+    search: Sequence[int],
+    symmetry: str,
+    filter: FilterParts,
+    mask: Any,
+    score: str,
+    best: int,
+    refine: bool,
+    separation: float | None,
+    initial: Sequence[PoseParts],
+    max_angle: float,
+    execution: Execution,
+    progress: _Progress,
+    /,
+) -> list[list[PoseParts]]: ...
+def average(
+    particles: Sequence[Any],
+    poses: Sequence[PoseParts],
+    filter: FilterParts,
+    symmetry: str,
+    floor: float,
+    execution: Execution,
+    progress: _Progress,
+    /,
+) -> Any: ...
+def average_halves(
+    particles: Sequence[Any],
+    poses: Sequence[PoseParts],
+    iterations: int,
+    subsets: Sequence[int],
+    step: float,
+    max_angle: float,
+    search: Sequence[int],
+    filter: FilterParts,
+    mask: Any,
+    symmetry: str,
+    floor: float,
+    execution: Execution,
+    progress: _Progress,
+    /,
+) -> tuple[Any, Any, CurveParts, list[PoseParts]]: ...
+def match_template(
+    tomogram: Any,
+    template: Any,
+    mask: Any,
+    rotate_mask: bool | None,
+    step: float | None,
+    rotations: Any,
+    symmetry: str,
+    filter: FilterParts,
+    whiten: bool,
+    invert: bool,
+    mirror: bool,
+    tomogram_mask: Any,
+    execution: Execution,
+    progress: _Progress,
+    /,
+) -> tuple[Any, Any, Any, float, int, float]: ...
+def score_cutoff(sigma: float, trials: float, false_positives: float, /) -> float: ...
+def find_peaks(
+    score: Any, radius: float, cutoff: float, limit: int, /
+) -> list[tuple[Sequence[int], float]]: ...

@@ -11,6 +11,18 @@ endif()
 
 add_executable(wavefold_command
   arguments.cpp
+  chart.cpp
+  compare/align_command.cpp
+  compare/average_command.cpp
+  compare/compare_command.cpp
+  compare/demo.cpp
+  compare/fsc_command.cpp
+  compare/fsc_report.cpp
+  compare/maps.cpp
+  compare/match_command.cpp
+  compare/options.cpp
+  compare/particles.cpp
+  compare/pose_table.cpp
   convolve_command.cpp
   deconvolve_command.cpp
   deconvolve_demo.cpp
@@ -49,8 +61,10 @@ endif()
 # Only these touch voxels. The others shuffle options and reports, and compile in half the time unoptimised.
 wavefold_compile_by_folder(wavefold_command)
 set_source_files_properties(offsets/command.cpp offsets/images.cpp offsets/settings.cpp PROPERTIES UNITY_GROUP in_)
-set_source_files_properties(deconvolve_demo.cpp figure.cpp info_commands.cpp offsets/demo.cpp offsets/plot.cpp
+set_source_files_properties(compare/demo.cpp compare/fsc_command.cpp compare/maps.cpp deconvolve_demo.cpp figure.cpp
+                            info_commands.cpp offsets/demo.cpp offsets/plot.cpp
                             offsets/products.cpp output_stack.cpp png.cpp projection.cpp PROPERTIES UNITY_GROUP voxels)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wavefold_command.dir/Unity/unity_in__cxx.cxx
+                            ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wavefold_command.dir/Unity/unity_in_compare_cxx.cxx
                             PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS wavefold_command RUNTIME ${destination})

@@ -10,6 +10,7 @@ void start_demo(Job& job, const std::string& picture);
 std::string demo_files_text(const Job& job);
 
 void deconvolve_demo(Job& job);
+void fsc_demo(Job& job);
 void offsets_demo(Job& job);
 
 }  // namespace wavefold::cli

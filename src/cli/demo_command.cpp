@@ -6,8 +6,8 @@
 namespace wavefold::cli {
 namespace {
 
-constexpr Choices<void (*)(Job&), 2> kDemos{"the demo",
-                                            {{{"deconvolve", deconvolve_demo}, {"offsets", offsets_demo}}}};
+constexpr Choices<void (*)(Job&), 3> kDemos{
+    "the demo", {{{"deconvolve", deconvolve_demo}, {"offsets", offsets_demo}, {"fsc", fsc_demo}}}};
 
 class Demo final : public Command {
  public:

@@ -57,17 +57,27 @@ double draw(const Panel& panel, double gamma, double x, double y, std::string& b
   const GreyScale grey(panel.projection, gamma);
 
   body += svg::text(x, y += kLine, panel.label, "font-weight='bold'");
-  const auto view = [&](const Picture& picture, double length, const std::string& name) {
+  const auto view = [&](const Picture& picture, double length, const std::string& name, int down) {
     const double drawn = std::max(length * zoom, 4.0);
     body += grey.draw(picture, x, y += 6, width * zoom, drawn);
+    for (const auto& [at, radius] : panel.marks) {
+      const auto share = [&](int axis, int size) { return (static_cast<double>(at.at(axis)) + 0.5) / size; };
+      body += concat("<circle cx='", x + width * zoom * share(0, extent.x), "' cy='",
+                     y + drawn * share(down, down == 1 ? extent.y : extent.z), "' r='",
+                     std::max(3.0, radius * pixel * zoom),
+                     "' fill='none' stroke='#fd5' stroke-opacity='0.8'/>\n");
+    }
     if (drawn > kLine) body += svg::text(x + 5, y + 15, name, "fill='#fd5' font-size='12'");
     y += drawn;
   };
-  view(panel.projection.top(), height, "xy");
-  if (extent.z > 1) view(panel.projection.side(), depth, "xz");
+  view(panel.projection.top(), height, "xy", 1);
+  if (extent.z > 1) view(panel.projection.side(), depth, "xz", 2);
   const double bar = svg::round_length(width / 3);
   body += concat("<rect x='", x, "' y='", y + 10, "' width='", bar * zoom, "' height='4'/>\n");
-  body += svg::text(x + bar * zoom + 6, y += 16, concat(bar, calibrated ? " µm" : " px"), "font-size='12'");
+  body +=
+      svg::text(x + bar * zoom + 6, y += 16,
+                !calibrated ? concat(bar, " px") : (bar < 1 ? concat(1000 * bar, " nm") : concat(bar, " µm")),
+                "font-size='12'");
   body += svg::text(x, y += 16,
                     concat(std::setprecision(5), "black ", grey.black, ", white ", grey.white, ", maximum ",
                            grey.brightest),
@@ -85,9 +95,8 @@ std::string channel_label(const io::ImageInfo& info, std::int64_t channel) {
 
 std::string Figure::svg() const {
   std::string body = svg::text(kGap, kGap + 8, title, "font-size='16'");
-  body +=
-      svg::text(kGap, kGap + 26, concat("Maximum projections", gamma == 1 ? "" : concat(", gamma ", gamma)),
-                "font-size='12' fill='#555'");
+  body += svg::text(kGap, kGap + 26, concat(caption, gamma == 1 ? "" : concat(", gamma ", gamma)),
+                    "font-size='12' fill='#555'");
   double bottom = kGap + 30;
   double width = 2 * kGap + std::max(kSide, 9.0 * static_cast<double>(title.size()));
   for (const auto& row : rows) {

@@ -84,12 +84,20 @@ class Info final : public Command {
     Json report = json_of(info);
     report.update(
         {{"min", statistics.least}, {"max", statistics.most}, {"mean", mean}, {"non_finite", non_finite}});
+    std::string cell;
+    if (info.cell) {
+      const auto [start, origin, angles] = *info.cell;
+      report.update({{"start", start}, {"origin", origin}, {"cell_angles", angles}});
+      cell = concat("\nstart       ", start[0], ", ", start[1], ", ", start[2], " (z, y, x)\norigin      ",
+                    1e4 * origin[0], ", ", 1e4 * origin[1], ", ", 1e4 * origin[2], " Å\ncell angles ",
+                    angles[0], ", ", angles[1], ", ", angles[2]);
+    }
     const std::vector voxel(info.voxel_size.end() - std::ssize(info.volume_shape()), info.voxel_size.end());
     job_.finish(
         report,
         concat("shape       ", shape_text(info.shape), "\naxes        ", info.axes, "\ndtype       ",
                name_of(info.dtype), is_complex(info.dtype) ? " (the figures below are of magnitudes)" : "",
-               "\nvoxel size  ", std::ranges::max(voxel) > 0 ? voxel_size_text(voxel) : "unknown",
+               "\nvoxel size  ", std::ranges::max(voxel) > 0 ? voxel_size_text(voxel) : "unknown", cell,
                std::setprecision(7), "\nmin         ", statistics.least, "\nmax         ", statistics.most,
                "\nmean        ", mean, non_finite > 0 ? concat("\nnon-finite  ", non_finite) : ""));
   }

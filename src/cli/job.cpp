@@ -83,18 +83,15 @@ void Job::declare_memory_limit(Arguments& arguments) {
 }
 
 void Job::declare_output(Arguments& arguments) {
-  arguments.option("--output,-o", "FILE", "The result: .tif (for ImageJ), .ome.tif or .npy", output,
+  arguments.option("--output,-o", "FILE", "The result: .tif (for ImageJ), .ome.tif, .mrc or .npy", output,
                    path_from, Arguments::Count::required);
 }
 
 void Job::declare_reporting(Arguments& arguments, const std::string& picture) {
   arguments.heading("Reporting");
   if (!picture.empty()) {
-    arguments.option("--plot", "FILE.svg", "Draws " + picture, plot_path, [](std::string_view text) {
-      require(lowercase(Path(text).extension().string()) == ".svg",
-              "a name that ends in .svg is needed, not \"", text, "\"");
-      return Path(text);
-    });
+    arguments.option("--plot", "FILE.svg", "Draws " + picture, plot_path,
+                     [](std::string_view text) { return path_ending_in(".svg", text); });
     arguments.flag("--overwrite", "Replaces outputs that exist; an input is never replaced", overwrite);
   }
   arguments.flag("--json", "Prints the result and the settings as one JSON object", json_);
@@ -106,8 +103,8 @@ std::unique_ptr<io::Reader> Job::open(const Path& path, io::OpenOptions options)
   auto reader = io::open(path, options);
   if (is_complex(reader->info().dtype) && !takes_complex)
     io::fail(path, "its type is ", name_of(reader->info().dtype), ", but real numbers are needed");
-  inputs_.push_back(path);
-  inputs_.insert(inputs_.end(), reader->files().begin(), reader->files().end());
+  inputs_.insert(path);
+  inputs_.insert(reader->files().begin(), reader->files().end());
   return reader;
 }
 
@@ -124,8 +121,22 @@ void Job::require_not_an_input(const Path& path) const {
   if (std::ranges::any_of(inputs_, is_same)) io::fail(path, "it is an input, which an output never replaces");
 }
 
+void Job::claim(const Path& path) {
+  if (path.empty()) return;
+  require_not_an_input(path);
+  std::error_code unknown;
+  if (!outputs_.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path), unknown)).second &&
+      !unknown)
+    io::fail(path, "two outputs have this name");
+}
+
+TextOutput::TextOutput(Job& job, const Path& path) {
+  job.claim(path);
+  if (!path.empty()) file_.emplace(path, job.overwrite);
+}
+
 io::Writer Job::start_output(const io::ImageInfo& info) {
-  require_not_an_input(output);
+  claim(output);
   std::error_code absent;
   const auto holds_output = [&](const Path& input) {
     return std::filesystem::equivalent(std::filesystem::absolute(output).parent_path(), input, absent);
@@ -139,7 +150,7 @@ io::Writer Job::start_output(const io::ImageInfo& info) {
 void Job::start_plot() {
   if (plot_path.empty() || plot_file_) return;
   if (const std::string reason = png_unavailable_reason(); !reason.empty()) io::fail(plot_path, reason);
-  require_not_an_input(plot_path);
+  claim(plot_path);
   plot_file_.emplace(plot_path, overwrite);
 }
 

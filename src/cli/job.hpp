@@ -57,7 +57,7 @@ class Job {
   std::unique_ptr<io::Reader> open(const Path& path, io::OpenOptions options = {});
   std::unique_ptr<io::Reader> open_image(const Path& path) { return open(path, open_options_); }
   /// Notes another file that no output may replace.
-  void protect(const Path& input) { inputs_.push_back(input); }
+  void protect(const Path& input) { inputs_.insert(input); }
   /// What the image says of itself, with the voxel size that the command line gives.
   [[nodiscard]] io::ImageInfo calibrated(io::ImageInfo info) const;
 
@@ -70,6 +70,8 @@ class Job {
     if (plots()) plot(figure.svg());
   }
   void require_not_an_input(const Path& path) const;
+  /// Throws if an output would replace an input or another output.
+  void claim(const Path& path);
 
   [[nodiscard]] Progress progress(std::string activity) const { return {std::move(activity), quiet_}; }
   /// Prints a warning, once.
@@ -90,10 +92,27 @@ class Job {
   std::optional<std::array<double, 3>> voxel_size_;
   bool json_ = false;
   bool quiet_ = false;
-  std::vector<Path> inputs_;
+  std::set<Path> inputs_;
+  std::set<Path> outputs_;
   std::optional<io::PendingFile> plot_file_;
   std::mutex warnings_mutex_;
   std::set<std::string> warnings_;
+};
+
+/// A text file that appears at `commit`. With no path it is dropped.
+class TextOutput {
+ public:
+  TextOutput(Job& job, const Path& path);
+
+  void write(const std::string& text) const {
+    if (file_) file_->write(0, text.data(), std::ssize(text));
+  }
+  void commit() {
+    if (file_) file_->commit();
+  }
+
+ private:
+  std::optional<io::PendingFile> file_;
 };
 
 }  // namespace wavefold::cli

@@ -37,7 +37,8 @@ int main(int argc, char** argv) {
     end_on_signals();
     dispatch(argc, argv,
              {demo_command(), devices_command(), info_command(), psf_command(), convolve_command(),
-              deconvolve_command(), multiview_command(), deskew_command(), offsets_command()});
+              deconvolve_command(), multiview_command(), deskew_command(), offsets_command(),
+              compare_command(), fsc_command(), align_command(), average_command(), match_command()});
     return 0;
   } catch (const UsageError& error) {
     print_notice(error.what());

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <string>
 
+#include "wavefold/device.hpp"
+
 namespace wavefold::cli {
 
 using Clock = std::chrono::steady_clock;
@@ -24,6 +26,9 @@ class Progress {
 
   /// `fraction` runs from 0 to 1.
   void show(double fraction);
+  ProgressCallback callback() {
+    return [this](int done, int total) { show(static_cast<double>(done) / total); };
+  }
 
  private:
   std::string activity_;

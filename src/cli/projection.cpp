@@ -26,6 +26,21 @@ Projection::Projection(const Shape& shape)
 
 Projection::Projection(const ArrayView& volume) : Projection(volume.shape) { add(volume); }
 
+Projection Projection::sections(const ArrayView& volume) {
+  if (volume.shape.size() < 3) return Projection(volume);
+  const auto section = [&](int axis) {
+    Box box = Box::whole(volume.shape);
+    box.origin[axis] = volume.shape[axis] / 2;
+    box.shape[axis] = 1;
+    Projection one(volume.shape);
+    one.add(volume.part(box), box.origin);
+    return one;
+  };
+  Projection both = section(0);
+  both.side_ = section(1).side_;
+  return both;
+}
+
 void Projection::add(const ArrayView& part, const Shape& origin) {
   Shape first(3 - origin.size(), 0);
   first.insert(first.end(), origin.begin(), origin.end());

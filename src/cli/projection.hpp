@@ -18,6 +18,9 @@ class Projection {
   explicit Projection(const Shape& shape);
   explicit Projection(const ArrayView& volume);
 
+  /// In place of the largest values, those of the planes through the voxel n / 2.
+  static Projection sections(const ArrayView& volume);
+
   /// Takes in a host array that starts at `origin`.
   void add(const ArrayView& part, const Shape& origin = {});
 

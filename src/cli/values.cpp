@@ -25,6 +25,12 @@ Path path_from(std::string_view text) {
   return text;
 }
 
+Path path_ending_in(std::string_view extension, std::string_view text) {
+  require(lowercase(Path(text).extension().string()) == extension, "a name that ends in ", extension,
+          " is needed, not \"", text, "\"");
+  return text;
+}
+
 double number_from(std::string_view text) {
   const auto value = io::number_in(text);
   require(value.has_value(), "a number is needed, not \"", text, "\"");
@@ -91,9 +97,11 @@ std::array<double, 3> voxel_size_from(std::string_view text) {
 }
 
 std::string voxel_size_text(const std::vector<double>& sizes) {
+  const bool in_angstroms = std::ranges::max(sizes) < 0.01;
   std::string text;
-  for (const double size : sizes) text += concat(text.empty() ? "" : " x ", size > 0 ? concat(size) : "?");
-  return text + " um";
+  for (const double size : sizes)
+    text += concat(text.empty() ? "" : " x ", size > 0 ? concat(size * (in_angstroms ? 1e4 : 1)) : "?");
+  return text + (in_angstroms && std::ranges::max(sizes) > 0 ? " Å" : " um");
 }
 
 }  // namespace wavefold::cli

@@ -13,6 +13,8 @@ namespace wavefold::cli {
 using Path = std::filesystem::path;
 
 Path path_from(std::string_view text);
+/// `extension` is in lower case.
+Path path_ending_in(std::string_view extension, std::string_view text);
 double number_from(std::string_view text);
 double positive_from(std::string_view text);
 double non_negative_from(std::string_view text);
@@ -42,7 +44,7 @@ auto list_of(Parse parse) {
 /// "0.3um,0.13um,0.13um" as (z, y, x) in micrometres; z is 0 if there are only two.
 std::array<double, 3> voxel_size_from(std::string_view text);
 
-/// "0.3 x 0.13 x 0.13 um", with "?" for 0.
+/// "0.3 x 0.13 x 0.13 um", with "?" for 0. Sizes under 10 nm are given in angstroms.
 std::string voxel_size_text(const std::vector<double>& sizes);
 
 }  // namespace wavefold::cli

@@ -190,8 +190,7 @@ std::vector<std::vector<Pose>> align(const Particles& particles, const ArrayView
   require(std::ranges::min(options.search) >= 0, "the search range cannot be negative");
   require(options.step > 0 && options.separation.value_or(0) >= 0 && options.max_angle >= 0,
           "the step must be positive, and the other angles cannot be negative");
-  require(options.initial.size() <= 1 || std::ssize(options.initial) == particles.count, "there are ",
-          counted(particles.count, "particle"), ", but ", options.initial.size(), " initial poses");
+  if (options.initial.size() > 1) require_one_each(particles, std::ssize(options.initial), "initial pose");
   std::ranges::for_each(options.rotations, require_rotation);
   std::ranges::for_each(options.initial, require_pose);
   check_tilts(particles, options.filter, execution);

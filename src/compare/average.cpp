@@ -100,9 +100,7 @@ class Averager {
 Array average(const Particles& particles, const std::vector<Pose>& poses, const AverageOptions& options,
               const Execution& execution, const ProgressCallback& progress) {
   require_image(particles.shape, "a particle");
-  require(particles.count > 0 && std::ssize(poses) == particles.count, "there are ",
-          counted(particles.count, "particle"), " and ", counted(std::ssize(poses), "pose"),
-          ", but each needs one");
+  require_one_each(particles, std::ssize(poses), "pose");
   require(options.floor > 0, "the floor must be positive, not ", options.floor);
   std::ranges::for_each(poses, require_pose);
   check_tilts(particles, options.filter, execution);

@@ -72,4 +72,20 @@ Array weights_of(const Filter& filter, const Shape& shape) {
   return weights;
 }
 
+Array filtered(const ArrayView& volume, const Filter& filter, const Execution& execution) {
+  const Array weights = weights_of(filter, volume.shape);
+  const Workbench bench(execution, volume.device);
+  const Resident resident = bench.bring(volume);
+  const Scaling scaling = Scaling::standard(bench.finite_moments(resident, "the map"));
+  const Batch batch = resident.batch();
+  const Scratch<Bin> spectrum = bench.spectrum(resident, scaling);
+  const Scratch<float> voxels = bench.volumes(batch);
+  bench.queue().each(batch.half(), Weigh{spectrum.get(), bench.floats(weights).get()});
+  bench.queue().inverse(batch, spectrum.get(), voxels.get());
+  const double unit = scaling.unit / static_cast<double>(batch.voxels());
+  const Scaling back{.level = -scaling.level * weights.data()[0] / unit, .unit = 1 / unit};
+  return bench.result(bench.floats(bench.of(voxels.get(), batch.extent), back).get(), volume.shape,
+                      volume.device);
+}
+
 }  // namespace wavefold::compare

@@ -16,6 +16,7 @@ WAVEFOLD_COMPILE_LOOP(wavefold::compare::Divide);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::Extremes);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::FloatMoments<false>);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::FloatMoments<true>);
+WAVEFOLD_COMPILE_LOOP(wavefold::compare::KeepInside);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::MeasuredProducts);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::Multiply);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::PeakOfLags);

@@ -112,22 +112,15 @@ double automatic_threshold(std::span<float> map) {
 }
 
 Array low_passed(const ArrayView& map, double period, const Execution& execution) {
-  const Workbench bench(execution, map.device);
-  const Resident resident = bench.bring(map);
-  const Scaling scaling = Scaling::standard(bench.finite_moments(resident, "the map"));
-  if (period == 0) return to_host(map);
-  const Batch batch = resident.batch();
-  const double shell = 1.0 / shortest_side(batch.extent);
+  if (period == 0) {
+    const Workbench bench = Workbench::beside(map, execution.threads);
+    static_cast<void>(bench.finite_moments(bench.bring(map), "the map"));
+    return to_host(map);
+  }
+  const double shell = 1.0 / shortest_side(extent_of(map.shape));
   const Band band{.high = std::max(shell, 1 / period - shell), .high_edge = 2 * shell};
-  const Scratch<Bin> spectrum = bench.spectrum(resident, scaling);
-  const Scratch<float> volume = bench.volumes(batch);
-  bench.queue().each(batch.half(),
-                     Weigh{spectrum.get(), bench.floats(weights_of({.band = band}, map.shape)).get()});
-  bench.queue().inverse(batch, spectrum.get(), volume.get());
-  const double unit = scaling.unit / static_cast<double>(batch.voxels());
-  const Scaling back{.level = -scaling.level / unit, .unit = 1 / unit};
-  return bench.result(bench.floats(bench.of(volume.get(), batch.extent), back).get(), map.shape,
-                      Device::cpu());
+  const Array smooth = filtered(map, {.band = band}, execution);
+  return smooth.device().is_cuda() ? to_host(smooth) : smooth;
 }
 
 }  // namespace
@@ -144,6 +137,11 @@ Array sphere(const Shape& shape, double radius, double edge) {
     mask.data()[index] = static_cast<float>(cosine_edge(distance - radius, edge));
   });
   return mask;
+}
+
+void require_mask(const ArrayView& mask, double least, int threads) {
+  const Workbench bench = Workbench::beside(mask, threads);
+  static_cast<void>(bench.check_mask(bench.bring(mask), least));
 }
 
 Array filling_sphere(const Shape& shape) {

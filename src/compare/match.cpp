@@ -277,18 +277,6 @@ class Matcher {
 
 }  // namespace
 
-double Search::cutoff(double false_positives) const {
-  require(false_positives > 0, "the number of false positives must be positive, not ", false_positives);
-  const double tail =
-      2 * false_positives / (static_cast<double>(voxels) * static_cast<double>(rotations.size()));
-  // erfc(x) = tail, by bisection.
-  double low = 0;
-  double high = 30;
-  for (int round = 0; round < 60; ++round)
-    (std::erfc((low + high) / 2) > tail ? low : high) = (low + high) / 2;
-  return sigma * std::numbers::sqrt2 * low;
-}
-
 Matches match_template(const ArrayView& tomogram, const ArrayView& particle, const MatchOptions& options,
                        const std::optional<ArrayView>& tomogram_mask, const Execution& execution,
                        const ProgressCallback& progress) {

@@ -114,6 +114,16 @@ std::vector<Peak> peaks_of(const blocks::Input& score, const PeakOptions& option
 
 }  // namespace
 
+double score_cutoff(double sigma, double trials, double false_positives) {
+  require(false_positives > 0, "the number of false positives must be positive, not ", false_positives);
+  // erfc(x) = 2 false_positives / trials, by bisection.
+  double low = 0;
+  double high = 30;
+  for (int round = 0; round < 60; ++round)
+    (std::erfc((low + high) / 2) > 2 * false_positives / trials ? low : high) = (low + high) / 2;
+  return sigma * std::numbers::sqrt2 * low;
+}
+
 std::vector<Peak> find_peaks(const ArrayView& score, const PeakOptions& options) {
   return peaks_of(score, options);
 }

@@ -16,6 +16,14 @@ Matrix three_turns(double first, const Vector& middle_axis, double middle, doubl
   return product(turn_about(kZ, first), product(turn_about(middle_axis, middle), turn_about(kZ, last)));
 }
 
+/// Between a pose and the one that a program stores, either way.
+Pose exchanged(Pose pose, Convention convention) {
+  if (convention == Convention::relion) {
+    for (double& part : pose.shift) part = 0 - part;
+  }
+  return convention == Convention::eman ? pose.inverse() : pose;
+}
+
 /// (a, b, c) of Rz(a) Ry(b) Rz(c). At the poles c is 0.
 Vector zyz_angles(const Matrix& m) {
   const double sine = std::hypot(m[0][2], m[1][2]);
@@ -78,6 +86,15 @@ Vector angles_from(const Matrix& rotation, Convention convention) {
   const double first = std::remainder(a + 90, 360);
   const double last = std::remainder(c - 90, 360);
   return convention == Convention::eman ? Vector{first, b, last} : Vector{last, b, first};
+}
+
+Pose pose_from(const StoredPose& stored, Convention convention) {
+  return exchanged({.rotation = rotation_from(stored.angles, convention), .shift = stored.shift}, convention);
+}
+
+StoredPose stored_as(const Pose& pose, Convention convention) {
+  const Pose stored = exchanged(pose, convention);
+  return {.angles = angles_from(stored.rotation, convention), .shift = stored.shift};
 }
 
 void require_rotation(const Matrix& matrix) {

@@ -24,6 +24,7 @@ struct Pairing {
   Workbench bench;
   Resident a;
   Resident b;
+  std::optional<Resident> inside;
   Moments moments{};
 
   Pairing(const ArrayView& first, const ArrayView& second, const std::optional<ArrayView>& mask,
@@ -33,8 +34,14 @@ struct Pairing {
     if (mask) require_same_shape(first.shape, "the image", mask->shape, "the mask");
     a = bench.bring(first);
     b = &first == &second ? a : bench.bring(second);
-    const Resident weights = mask ? bench.bring(*mask) : Resident{};
-    moments = bench.moments(a, b, mask ? &weights : nullptr);
+    if (mask) inside = bench.bring(*mask);
+    moments = bench.moments(a, b, inside ? &*inside : nullptr);
+  }
+
+  [[nodiscard]] Scratch<Bin> spectrum(const Resident& image, Scaling scaling) const {
+    const Scratch<float> voxels = bench.floats(image, scaling);
+    if (inside) bench.queue().each(image.batch(), KeepInside{voxels.get(), inside->elements});
+    return bench.spectrum(bench.of(voxels.get(), image.batch().extent));
   }
 
   [[nodiscard]] Scaling scaling_a() const { return Scaling::standard(moments); }
@@ -97,18 +104,18 @@ Stats stats(const ArrayView& image, const std::optional<ArrayView>& mask, const 
 void normalize(const ArrayView& image, const OutputView& out, const Normalization& normalization,
                const Execution& execution) {
   require_same_shape(image.shape, "the image", out.shape, "the array for the result");
-  const Workbench bench(execution, image.device);
-  const Resident resident = bench.bring(image);
-  Scaling scaling{.level = normalization.mean.value_or(0), .unit = normalization.divisor.value_or(1)};
-  if (!normalization.mean || !normalization.divisor) {
-    const Moments own = bench.finite_moments(resident, "the image");
-    require(normalization.divisor || own.scatter_a() > 0, "a constant image cannot be normalised");
-    scaling = {.level = normalization.mean.value_or(own.mean_a()),
-               .unit = normalization.divisor.value_or(std::sqrt(own.scatter_a() / (own.count - 1)))};
-  }
+  const Pairing own(image, image, normalization.mask, execution);
+  const Moments& moments = own.moments;
+  const std::string_view fault = fault_of(moments, false);
+  require(fault.empty() || (normalization.mean && normalization.divisor),
+          "the image cannot be normalised: ", fault);
+  require(normalization.divisor || moments.scatter_a() > 0, "a constant image cannot be normalised");
+  const Scaling scaling{
+      .level = normalization.mean.value_or(moments.mean_a()),
+      .unit = normalization.divisor.value_or(std::sqrt(moments.scatter_a() / (moments.count - 1)))};
   require(std::isfinite(scaling.level) && std::isfinite(1 / scaling.unit), "cannot subtract ", scaling.level,
           " and divide by ", scaling.unit);
-  bench.queue().read(bench.floats(resident, scaling).get(), out);
+  own.bench.queue().read(own.bench.floats(own.a, scaling).get(), out);
 }
 
 Array normalize(const ArrayView& image, const Normalization& normalization, const Execution& execution) {
@@ -128,22 +135,23 @@ double value_at_wrap(const ArrayView& image, const Shape& index) {
   return Elements{view_on_host(image.part(voxel), storage).data, image.dtype}(Voxel{});
 }
 
-double ccc_tomo(const ArrayView& a, const ArrayView& b, bool normalize, const Execution& execution) {
-  const Pairing pair(a, b, {}, execution);
+double ccc_tomo(const ArrayView& a, const ArrayView& b, const CccTomoOptions& options,
+                const Execution& execution) {
+  const Pairing pair(a, b, options.mask, execution);
   const Moments& moments = pair.moments;
-  if (const std::string_view fault = fault_of(moments, normalize); !fault.empty())
+  if (const std::string_view fault = fault_of(moments, options.normalize); !fault.empty())
     return undefined(execution, "ccc_tomo", fault);
-  if (!normalize) return moments.count * moments.mean_product();
-  const Scratch<Bin> first = pair.bench.spectrum(pair.a, pair.scaling_a());
-  const Scratch<Bin> second = pair.bench.spectrum(pair.b, pair.scaling_b());
+  if (!options.normalize) return moments.count * moments.mean_product();
+  const Scratch<Bin> first = pair.spectrum(pair.a, pair.scaling_a());
+  const Scratch<Bin> second = pair.spectrum(pair.b, pair.scaling_b());
   const Batch batch = pair.a.batch();
   const double cross_power =
       pair.bench.queue()
           .reduce(batch.half(), CrossPower{first.get(), second.get(), batch.extent.x})[0]
           .sum[1];
-  // For standardised images N c(0) is N^2 times their correlation, and the mean of c is 0.
-  const double score =
-      std::pow(moments.count, 2) * moments.correlation() / spread_of_lags(cross_power, moments.count);
+  // For standardised images c(0) is the count times their correlation, and the mean of c is 0.
+  const auto voxels = static_cast<double>(batch.voxels());
+  const double score = voxels * moments.count * moments.correlation() / spread_of_lags(cross_power, voxels);
   return std::isnan(score) ? undefined(execution, "ccc_tomo", "the images share no frequency") : score;
 }
 
@@ -171,11 +179,11 @@ double fsc_tomo(const ArrayView& a, const ArrayView& b, const FscTomoOptions& op
           options.low, " to ", options.high);
   require(options.floor_a.value_or(0) >= 0 && options.floor_b.value_or(0) >= 0 && options.sigmas >= 0,
           "the floors and sigmas cannot be negative");
-  const Pairing pair(a, b, {}, execution);
+  const Pairing pair(a, b, options.mask, execution);
   if (const std::string_view fault = fault_of(pair.moments, true); !fault.empty())
     return undefined(execution, "fsc_tomo", fault);
-  const Scratch<Bin> first = pair.bench.spectrum(pair.a, pair.scaling_a());
-  const Scratch<Bin> second = pair.bench.spectrum(pair.b, pair.scaling_b());
+  const Scratch<Bin> first = pair.spectrum(pair.a, pair.scaling_a());
+  const Scratch<Bin> second = pair.spectrum(pair.b, pair.scaling_b());
   const Extent size = pair.a.batch().extent;
   const double power_a = std::pow(pair.scaling_a().unit, 2);
   const double power_b = std::pow(pair.scaling_b().unit, 2);

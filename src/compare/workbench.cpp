@@ -25,6 +25,11 @@ void require_pixel_size(double pixel_size) {
           "the pixel size must be a positive number of angstroms, not ", pixel_size);
 }
 
+void require_one_each(const Particles& particles, std::int64_t count, std::string_view noun) {
+  require(particles.count > 0 && count == particles.count, "there are ", counted(particles.count, "particle"),
+          " and ", counted(count, noun), ", but each particle needs one");
+}
+
 int shortest_side(Extent size) {
   int side = std::max({size.z, size.y, size.x});
   for (const int length : {size.z, size.y, size.x}) side = length > 1 ? std::min(side, length) : side;
@@ -108,15 +113,21 @@ Moments Workbench::finite_moments(const Resident& image, std::string_view name) 
   return own;
 }
 
-Scratch<float> Workbench::soft_mask(const ArrayView& mask, double* above_half) const {
+double Workbench::check_mask(const Resident& mask, double least) const {
   constexpr double kRounding = 1e-6;
-  require_real(mask.dtype);
-  const Resident resident = bring(mask);
-  const auto found = queue_->reduce(resident.batch(), Extremes{resident.elements}).front();
+  require_real(mask.view.dtype);
+  const auto found = queue_->reduce(mask.batch(), Extremes{mask.elements}).front();
   require(found.least >= -kRounding && found.most <= 1 + kRounding,
           "the mask must lie between 0 and 1, but it runs from ", found.least, " to ", found.most);
-  require(found.most > kRounding, "the mask is empty: it runs from ", found.least, " to ", found.most);
-  if (above_half != nullptr) *above_half = found.above_half / found.count;
+  require(found.most > std::max(least, kRounding), "the mask is empty: it must pass ", least,
+          ", but it runs from ", found.least, " to ", found.most);
+  return found.above_half / found.count;
+}
+
+Scratch<float> Workbench::soft_mask(const ArrayView& mask, double* above_half) const {
+  const Resident resident = bring(mask);
+  const double share = check_mask(resident);
+  if (above_half != nullptr) *above_half = share;
   return floats(resident);
 }
 

@@ -18,6 +18,8 @@ using engine::Scratch;
 void require_image(const Shape& shape, std::string_view name);
 void require_same_shape(const Shape& a, std::string_view name_a, const Shape& b, std::string_view name_b);
 void require_pixel_size(double pixel_size);
+/// Throws unless there are particles, and one of these things for each.
+void require_one_each(const Particles& particles, std::int64_t count, std::string_view noun);
 
 /// The shortest axis that is longer than 1.
 int shortest_side(Extent size);
@@ -70,7 +72,9 @@ class Workbench {
                                              int items) const;
   /// Throws if a voxel is not finite.
   [[nodiscard]] Moments finite_moments(const Resident& image, std::string_view name) const;
-  /// Throws unless the mask lies in [0, 1] and has some weight. `above_half` gets that share of its voxels.
+  /// Throws unless the mask lies in [0, 1] and passes `least`. Gives the share of its voxels above 0.5.
+  [[nodiscard]] double check_mask(const Resident& mask, double least = 0) const;
+  /// Checks it, and gives that share to `above_half`.
   [[nodiscard]] Scratch<float> soft_mask(const ArrayView& mask, double* above_half = nullptr) const;
   /// The mean of a volume where a mask is not.
   [[nodiscard]] double background(const float* volume, const float* mask, Extent size) const;

@@ -1,5 +1,8 @@
 #include "core/elements.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/gpu.hpp"
 #include "core/text.hpp"
 
@@ -18,6 +21,15 @@ std::pair<std::int64_t, std::int64_t> reach_of(const ArrayView& view) {
 }
 
 }  // namespace
+
+Float16 Float16::nearest(float value) {
+  const unsigned sign = std::signbit(value) ? 0x8000 : 0;
+  if (std::isnan(value)) return {0x7E00};
+  // The count of the last place's units includes the leading 1, so it carries into the exponent by itself.
+  const int exponent = std::max(-14, std::ilogb(value));
+  const auto units = static_cast<unsigned>(std::nearbyint(std::scalbn(std::abs(value), 10 - exponent)));
+  return {static_cast<std::uint16_t>(sign | ((static_cast<unsigned>(exponent + 14) << 10U) + units))};
+}
 
 void require_real(DType dtype) {
   if (is_complex(dtype)) throw ArgumentError(concat("real numbers are needed, not ", name_of(dtype)));

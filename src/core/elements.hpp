@@ -19,7 +19,11 @@ WAVEFOLD_INLINE float float_from_bits(std::uint32_t bits) {
 }
 
 struct Float16 {
+  static constexpr float kLargest = 65504;
   std::uint16_t bits;
+
+  /// For a value that is within the range. A tie goes to the even neighbour.
+  static Float16 nearest(float value);
 
   WAVEFOLD_INLINE explicit operator float() const {
     const std::uint32_t sign = (bits & 0x8000U) << 16U;

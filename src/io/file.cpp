@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,6 +35,10 @@ Unfinished& unfinished() {
 std::string extension_under_gzip(const Path& path) {
   const Path name = lowercase(path.filename().string());
   return (name.extension() == ".gz" ? name.stem() : name).extension().string();
+}
+
+std::string stem_under_gzip(const Path& path) {
+  return (lowercase(path.extension().string()) == ".gz" ? path.stem() : path).stem().string();
 }
 
 void make_folder(const Path& folder) {
@@ -120,13 +125,13 @@ void PendingFile::require_replaceable() const {
   if (access(target_.c_str(), W_OK) != 0) fail(path_, "cannot write: ", last_error());
 }
 
-void PendingFile::resize(std::int64_t bytes) const {
-  std::error_code unknown;
-  const fs::space_info disk = fs::space(hidden_, unknown);
-  if (disk.capacity > 0 && std::cmp_less(disk.available, bytes)) {
+void File::resize(std::int64_t bytes) const {
+  struct statvfs disk{};
+  const bool is_known = fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0;
+  const double room = static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_frsize);
+  if (is_known && room < static_cast<double>(bytes))
     fail(path_, "it needs ", bytes_text(static_cast<double>(bytes)), ", but its disk has only ",
-         bytes_text(static_cast<double>(disk.available)), " free");
-  }
+         bytes_text(room), " free");
   if (ftruncate(descriptor_, bytes) != 0) fail(path_, "cannot write: ", last_error());
 }
 

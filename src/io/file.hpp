@@ -19,6 +19,9 @@ template <class... Parts>
 /// In lower case: ".map" for "A.MAP" and for "a.map.gz".
 std::string extension_under_gzip(const Path& path);
 
+/// "A" for both.
+std::string stem_under_gzip(const Path& path);
+
 /// Makes it and its parents, unless it exists.
 void make_folder(const Path& folder);
 
@@ -40,6 +43,9 @@ class File {
   /// The first `bytes` bytes, or all of a shorter file.
   [[nodiscard]] std::string head(std::int64_t bytes) const;
   void write(std::int64_t offset, const void* from, std::int64_t bytes) const;
+
+  /// Throws if the disk has no room for that.
+  void resize(std::int64_t bytes) const;
 
  protected:
   File() = default;
@@ -63,8 +69,6 @@ class PendingFile : public File {
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile() override;
 
-  /// Throws if the disk has no room for that.
-  void resize(std::int64_t bytes) const;
   void commit();
 
   /// Removes every unfinished file, and stops others from starting or finishing: the process must then end.

@@ -1,6 +1,7 @@
-#include "io/star.hpp"
+#include "wavefold/star.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iomanip>
 
 #include "io/number_table.hpp"
@@ -166,6 +167,12 @@ void StarBlock::set(std::size_t row, const std::string& label, std::string value
   if (row >= rows.size()) rows.resize(row + 1);
   rows[row].resize(labels.size());
   rows[row][at] = std::move(value);
+}
+
+void StarBlock::set(std::size_t row, const std::string& label, double value) {
+  const double size = std::abs(value);
+  const bool is_plain = size < 1e7 && (size >= 1e-3 || size < 1e-12);
+  set(row, label, concat(is_plain ? std::fixed : std::scientific, size < 1e-12 ? 0 : value));
 }
 
 void StarBlock::erase(std::string_view label) {

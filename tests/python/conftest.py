@@ -60,6 +60,11 @@ def offsets_data():
     return real_data("offsets")
 
 
+@pytest.fixture(scope="session")
+def compare_data():
+    return real_data("compare")
+
+
 class Command:
     """Runs `wavefold` in a folder of the test's own."""
 

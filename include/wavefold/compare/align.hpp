@@ -6,6 +6,7 @@
 #include <string>
 
 #include "wavefold/compare/filter.hpp"
+#include "wavefold/compare/fsc.hpp"
 #include "wavefold/compare/poses.hpp"
 
 namespace wavefold::compare {
@@ -67,5 +68,22 @@ struct AverageOptions {
 /// Takes each particle back from its pose, and divides the spectrum of the sum by the sum of the weights.
 Array average(const Particles& particles, const std::vector<Pose>& poses, const AverageOptions& options = {},
               const Execution& execution = {}, const ProgressCallback& progress = {});
+
+struct HalvesOptions {
+  int iterations = 0;  ///< Each aligns a half to its own average, as far as the halves agree (FSC 0.143).
+  AlignOptions align{.max_angle = 15};  ///< Its filter and symmetry serve the averages too.
+  double floor = 1;
+  std::vector<int> subsets{};  ///< 0 or 1 for each particle; by default they alternate.
+};
+
+struct Halves {
+  std::array<Array, 2> maps;
+  Curve curve;  ///< Of the maps, unmasked.
+  std::vector<Pose> poses;
+};
+
+/// The averages of two halves of the particles, which never see each other.
+Halves average_halves(const Particles& particles, std::vector<Pose> poses, const HalvesOptions& options = {},
+                      const Execution& execution = {}, const ProgressCallback& progress = {});
 
 }  // namespace wavefold::compare

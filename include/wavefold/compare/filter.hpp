@@ -31,4 +31,7 @@ struct Filter {
 /// The weights on the stored half of a spectrum, kx = 0 to nx / 2, in host memory.
 Array weights_of(const Filter& filter, const Shape& shape);
 
+/// The volume with its spectrum times those weights.
+Array filtered(const ArrayView& volume, const Filter& filter, const Execution& execution = {});
+
 }  // namespace wavefold::compare

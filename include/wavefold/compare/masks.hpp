@@ -11,6 +11,9 @@ namespace wavefold::compare {
 /// 1 out to `radius` from the voxel n / 2, and then a cosine edge.
 Array sphere(const Shape& shape, double radius, double edge = 0);
 
+/// Throws unless the mask lies in [0, 1], and is above `least` somewhere.
+void require_mask(const ArrayView& mask, double least = 0, int threads = 0);
+
 struct MaskOptions {
   /// By default it is found from the histogram, for bright or dark particles.
   std::optional<double> threshold{};

@@ -25,6 +25,9 @@ struct MatchOptions {
   bool mirror = false;  ///< The template, along z.
 };
 
+/// The score that Gaussian noise of this deviation passes `false_positives` times in so many trials.
+double score_cutoff(double sigma, double trials, double false_positives = 1);
+
 /// What a search knows besides its maps.
 struct Search {
   std::vector<Matrix> rotations;
@@ -35,8 +38,10 @@ struct Search {
   std::vector<Device> workers{};
   std::int64_t blocks = 0;
 
-  /// The score that Gaussian noise passes `false_positives` times in the whole search.
-  [[nodiscard]] double cutoff(double false_positives = 1) const;
+  [[nodiscard]] double cutoff(double false_positives = 1) const {
+    return score_cutoff(sigma, static_cast<double>(voxels) * static_cast<double>(rotations.size()),
+                        false_positives);
+  }
 };
 
 /// Its maps are on the tomogram's grid and device.

@@ -35,6 +35,16 @@ enum class Convention : std::uint8_t {
 Matrix rotation_from(const Vector& angles, Convention convention);
 Vector angles_from(const Matrix& rotation, Convention convention);
 
+/// A pose as a program stores it, with shifts in voxels. EMAN2 keeps the inverse, from the particle to the
+/// reference, and RELION's origin is the negative of the shift.
+struct StoredPose {
+  Vector angles{};
+  Vector shift{};
+};
+
+Pose pose_from(const StoredPose& stored, Convention convention);
+StoredPose stored_as(const Pose& pose, Convention convention);
+
 /// The rotations of Cn, Dn, T, O, I (which is I2), or I1 to I4, on RELION's axes; or of EMAN2's "tet", "oct"
 /// or "icos". The identity comes first.
 std::vector<Matrix> symmetry_group(std::string_view name);

@@ -35,6 +35,7 @@ Stats stats(const ArrayView& image, const std::optional<ArrayView>& mask = {},
 struct Normalization {
   std::optional<double> mean{};     ///< By default the image's.
   std::optional<double> divisor{};  ///< By default its standard deviation.
+  std::optional<ArrayView> mask{};  ///< Where those are measured.
 };
 
 /// (image - mean) / divisor. `out` may be the image's own memory.
@@ -46,8 +47,13 @@ Array normalize(const ArrayView& image, const Normalization& normalization = {},
 /// The value at an index, each part of which is taken modulo its axis.
 double value_at_wrap(const ArrayView& image, const Shape& index);
 
-/// The circular correlation c(d) = sum of a(x + d) b(x) at d = 0; if `normalize`, as a z-score among all d.
-double ccc_tomo(const ArrayView& a, const ArrayView& b, bool normalize = true,
+struct CccTomoOptions {
+  bool normalize = true;            ///< Gives c(0) as a z-score among all d.
+  std::optional<ArrayView> mask{};  ///< Outside it each image is its mean within, or 0 unless `normalize`.
+};
+
+/// The circular correlation c(d) = sum of a(x + d) b(x) at d = 0.
+double ccc_tomo(const ArrayView& a, const ArrayView& b, const CccTomoOptions& options = {},
                 const Execution& execution = {});
 /// The same for a ready c, with d = 0 at its first voxel.
 double ccc_tomo(const ArrayView& correlation, bool normalize = true, const Execution& execution = {});
@@ -63,6 +69,7 @@ struct FscTomoOptions {
   double sigmas = 5;
   double low = 0;  ///< The frequencies that count lie strictly between these, in cycles per voxel.
   double high = INFINITY;
+  std::optional<ArrayView> mask{};  ///< Outside it each image is its mean within.
 };
 
 /// The correlation of the coefficients that both images have measured.

@@ -191,6 +191,16 @@ struct Convert {
   }
 };
 
+/// 0 where a mask is not above 0.5, whatever was there.
+struct KeepInside {
+  float* volume;
+  Elements mask;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    if (!(mask(at) > 0.5)) volume[at.index] = 0;
+  }
+};
+
 /// Each volume times the same factors.
 struct Multiply {
   float* target;

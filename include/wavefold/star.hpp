@@ -1,12 +1,12 @@
 #pragma once
 
-// STAR files: named blocks, each of labelled values or of one table.
+// STAR files, in the target wavefold::io: named blocks, each of labelled values or of one table.
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
-
-#include "io/file.hpp"
 
 namespace wavefold::io {
 
@@ -21,10 +21,12 @@ struct StarBlock {
   [[nodiscard]] bool has(std::string_view label) const { return column(label).has_value(); }
   /// Adds the column if it is missing.
   void set(std::size_t row, const std::string& label, std::string value);
+  /// With six decimals, or seven digits if it is very large or small.
+  void set(std::size_t row, const std::string& label, double value);
   void erase(std::string_view label);
 };
 
-std::vector<StarBlock> read_star(const Path& path);
+std::vector<StarBlock> read_star(const std::filesystem::path& path);
 
 /// Values are quoted where they have to be.
 std::string star_text(const std::vector<StarBlock>& blocks);

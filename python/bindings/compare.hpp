@@ -1,0 +1,36 @@
+#pragma once
+
+// What both files of the comparison's bindings pass to and from Python.
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.hpp"
+#include "compare/names.hpp"
+
+namespace wavefold::python {
+
+using OptionalInput = std::optional<Input>;
+using OptionalNumber = std::optional<double>;
+using OptionalRange = std::optional<std::array<double, 2>>;
+
+using OptionalProgress = std::optional<nb::handle>;
+
+inline ProgressCallback progress_of(OptionalProgress progress) {
+  return progress_of(progress.value_or(nb::none()));
+}
+
+inline std::optional<compare::TiltRange> tilt_range_of(const OptionalRange& range) {
+  return range ? std::optional(compare::TiltRange{(*range)[0], (*range)[1]}) : std::nullopt;
+}
+
+inline nb::tuple parts_of(const compare::Curve& curve) {
+  return nb::make_tuple(curve.frequency, curve.correlation, curve.count, curve.full_count);
+}
+
+}  // namespace wavefold::python
