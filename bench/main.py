@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 
+import compare_jobs
 import cpu_jobs
 import fiji_jobs
 import file_jobs
@@ -23,8 +24,14 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "gpu-memory": gpu_jobs.gpu_memory,
     "offsets": offsets_jobs.offsets,
     "offsets-refined": offsets_jobs.offsets_refined,
+    "ccc": compare_jobs.ccc,
+    "fsc": compare_jobs.fsc,
+    "match": compare_jobs.match,
+    "align": compare_jobs.align,
     "cpu-rl-step": cpu_jobs.cpu_rl_step,
     "cpu-offsets": offsets_jobs.cpu_offsets,
+    "cpu-fsc": compare_jobs.cpu_fsc,
+    "match-memory": compare_jobs.match_memory,
     "offsets-files": offsets_jobs.offsets_files,
     "cpu-memory": cpu_jobs.cpu_memory,
     "stream": file_jobs.stream,

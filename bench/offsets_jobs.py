@@ -94,4 +94,4 @@ def offsets_files() -> Iterator[Note]:
             seconds, peak = run_command(Path(folder), "offsets", "a.npy", "b.npy", f"--skip={skip}", "-oout")
             errors = np.fromfile(Path(folder, "out.bip"), np.float32).reshape(-1, 2) - SHIFT
             text = f"{rows}x8192, {len(errors)} windows: {seconds:.2f} s, peak {peak / 1e6:.0f} MB"
-            yield Note(text, peak < 1e9 and abs(errors).max() < 0.1)
+            yield Note(text, bool(peak < 1e9 and abs(errors).max() < 0.1))

@@ -83,20 +83,39 @@ std::vector<View> ring_views(double step, int fold) {
   return views;
 }
 
-/// Keeps the views that are nearer to one direction than their equals under the group are, or nearly so.
+/// Keeps the views that are nearer to one direction than their equals under the group are. Of those just
+/// across that border it keeps the ones that fill a gap.
 void keep_one_unit(std::vector<View>& views, const std::vector<Matrix>& group, double step) {
-  const Vector anchor = rotation_from({17, 13, 0}, Convention::eman)[2];  // on no axis of any group
-  const auto angle_to_anchor = [&](const Vector& v) {
-    const double cosine = v[0] * anchor[0] + v[1] * anchor[1] + v[2] * anchor[2];
-    return std::acos(std::clamp(cosine, -1.0, 1.0)) * 180 / std::numbers::pi;
+  const auto direction_of = [](View view) {
+    return rotation_from({view.az, view.alt, 0}, Convention::eman)[2];
   };
-  std::erase_if(views, [&](View view) {
-    const Vector direction = rotation_from({view.az, view.alt, 0}, Convention::eman)[2];
-    const double own = angle_to_anchor(direction);
-    return std::ranges::any_of(group, [&](const Matrix& element) {
-      return angle_to_anchor(product(element, direction)) < own - step / 2;
-    });
-  });
+  const auto angle = [](const Vector& a, const Vector& b) {
+    return std::acos(std::clamp(a[0] * b[0] + a[1] * b[1] + a[2] * b[2], -1.0, 1.0)) * 180 / std::numbers::pi;
+  };
+  const Vector anchor = direction_of({17, 13});  // on no axis of any group
+  std::vector<View> kept;
+  std::vector<View> across;
+  std::vector<Vector> covered;
+  const auto keep = [&](View view) {
+    kept.push_back(view);
+    for (const Matrix& element : group) covered.push_back(product(element, direction_of(view)));
+  };
+  for (const View view : views) {
+    const Vector direction = direction_of(view);
+    double nearest = 180;
+    for (const Matrix& element : group)
+      nearest = std::min(nearest, angle(product(element, direction), anchor));
+    const double excess = angle(direction, anchor) - nearest;
+    if (excess < 1e-6) keep(view);
+    if (excess >= 1e-6 && excess < step) across.push_back(view);
+  }
+  for (const View view : across) {
+    const auto is_near = [&, own = direction_of(view)](const Vector& other) {
+      return angle(own, other) < 0.6 * step;
+    };
+    if (std::ranges::none_of(covered, is_near)) keep(view);
+  }
+  views = std::move(kept);
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ def test_demo_and_every_example(command):
     names = [line.split()[0] for line in listing.splitlines() if line.strip()]
     assert {"demo", "devices", "info", "psf", "convolve", "deconvolve"} <= set(names)
     command.run("demo", "offsets")
+    command.run("demo", "fsc")
     for name in names:
         example = shlex.split(command.run(name, "--help").stdout.strip().splitlines()[-1])
         assert example[:2] == ["wavefold", name]

@@ -76,7 +76,7 @@ def test_searches_cover_each_symmetry(name, order):
     assert np.einsum("aij,bjk,cik->abc", group, group, group).max(-1) == pytest.approx(3)
     traces = np.einsum("aij,bik,skj->abs", random_rotations(100), tried, group, optimize=True).max((1, 2))
     assert np.degrees(np.arccos((traces.min() - 1) / 2)) < 15
-    assert len(tried) < 1.6 * len(compare.sphere_rotations(15)) / order
+    assert len(tried) < 2 * len(compare.sphere_rotations(15)) / order
     assert compare.angle_between(tried[-1], tried[-1] @ group[-1], symmetry=name) < 1e-5
 
 

@@ -106,7 +106,7 @@ def test_whitening_lifts_particles_out_of_coloured_noise(device, template):
         matches = compare.match_template(noise, template, rotations=np.eye(3), whiten=whiten, device=device)
         return matches.score[24, 32, 38] / matches.sigma
 
-    assert height(True) > max(6, 2 * height(False))
+    assert height(True) > 6 > height(False)
 
 
 def test_planted_particles_are_picked(device, template):

@@ -58,6 +58,7 @@ def test_random_phases_follow_the_seed(device, halves):
     assert abs(curve(1, device) - curve(2, device)).max() > 0.01
 
 
+@pytest.mark.filterwarnings("ignore:with random phases")
 @pytest.mark.parametrize(("contrast", "level"), [(1, 0), (-1e11, 4e11)])
 def test_automatic_mask_holds_the_particle(device, particle, halves, contrast, level):
     mask = compare.postprocess(
@@ -87,10 +88,11 @@ def test_a_mask_that_lowers_the_resolution(device, halves):
 
 
 def test_a_sharp_mask_is_noticed(device, halves):
-    mask = np.random.default_rng(0).random((48,) * 3) > 0.5
-    with pytest.warns(UserWarning, match="too sharp|lowers") as caught:
-        compare.postprocess(*halves, pixel_size=PIXEL, mask=mask, force_mask=True, device=device)
-    assert "too sharp" in str(caught[-1].message)
+    mask = reference.sphere((48,) * 3, 9)
+    with pytest.warns(UserWarning, match="too sharp"):
+        compare.postprocess(
+            *(half + 2 for half in halves), pixel_size=PIXEL, mask=mask, force_mask=True, device=device
+        )
 
 
 @pytest.mark.parametrize("bfactor", [None, -80])

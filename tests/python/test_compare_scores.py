@@ -151,7 +151,7 @@ def test_bad_arguments(device):
         compare.ccc(a + 0j, b)
 
 
-@pytest.mark.parametrize("shape", [*SHAPES, (33, 33, 33), (47, 47), (40, 70, 134)])
+@pytest.mark.parametrize("shape", [*SHAPES[:-1], (5, 130, 67), (33, 33, 33), (47, 47), (40, 70, 134)])
 @pytest.mark.parametrize(
     ("counting", "width"), [("full", 1), ("relion", 1), ("eman", 1), ("full", 1.5), ("eman", 2)]
 )

@@ -138,8 +138,8 @@ def test_star_files_as_people_save_them(command):
     write_map("a b#1.mrc", reference.make_particle(16))
     rows = "'a b#1.mrc'\t30 50 1.1e2 \"it's 7\" # turned\n"
     clean = (
-        "data_optics\n_rlnVoltage 300\ndata_particles\nloop_\n_rlnImageName #1\n_rlnAngleRot\n_rlnAngleTilt\n_rlnAnglePsi\n_note\n"
-        + rows
+        "data_optics\n_rlnVoltage 300\ndata_particles\nloop_\n"
+        "_rlnImageName #1\n_rlnAngleRot\n_rlnAngleTilt\n_rlnAnglePsi\n_note\n" + rows
     )
     results = []
     for text in (
@@ -159,7 +159,7 @@ def test_star_files_as_people_save_them(command):
         )
         optics, table = read_star("out.star").values()
         results.append([table[f"rlnAngle{name}"][0] for name in ("Rot", "Tilt", "Psi")])
-        assert (table["note"], [*optics.values()][0]) == (["it's 7"], [300])
+        assert (table["note"], *optics.values()) == (["it's 7"], [300])
     assert results == [[30, 50, 110]] * 3
 
 

@@ -173,7 +173,7 @@ class Align final : public Command {
 
 CommandEntry align_command() {
   return {"align", "Find the poses that take a reference onto subtomograms",
-          "wavefold demo fsc && wavefold align wavefold-demo/picks.star --tomogram "
+          "wavefold align wavefold-demo/picks.star --tomogram "
           "wavefold-demo/tomogram.mrc --reference "
           "wavefold-demo/template.mrc --tilt-range -60,60 --max-angle 20 -o aligned.star",
           make_command<Align>};

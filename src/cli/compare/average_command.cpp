@@ -139,7 +139,7 @@ class Average final : public Command {
 
 CommandEntry average_command() {
   return {"average", "Average subtomograms in their poses, allowing for the missing wedge",
-          "wavefold demo fsc && wavefold average wavefold-demo/picks.star --tomogram "
+          "wavefold average wavefold-demo/picks.star --tomogram "
           "wavefold-demo/tomogram.mrc --box 32 "
           "--tilt-range -60,60 -o average.mrc",
           make_command<Average>};

@@ -93,8 +93,7 @@ class Compare final : public Command {
 
 CommandEntry compare_command() {
   return {"compare", "Score how alike two maps are; higher is better",
-          "wavefold demo fsc && wavefold compare wavefold-demo/half1.mrc wavefold-demo/half2.mrc",
-          make_command<Compare>};
+          "wavefold compare wavefold-demo/half1.mrc wavefold-demo/half2.mrc", make_command<Compare>};
 }
 
 }  // namespace wavefold::cli

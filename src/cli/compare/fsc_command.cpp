@@ -227,7 +227,7 @@ class Fsc final : public Command {
 
 CommandEntry fsc_command() {
   return {"fsc", "Find the resolution of two half maps, and sharpen their mean",
-          "wavefold demo fsc && wavefold fsc wavefold-demo/half1.mrc wavefold-demo/half2.mrc --mask auto "
+          "wavefold fsc wavefold-demo/half1.mrc wavefold-demo/half2.mrc --mask auto "
           "--plot fsc.svg",
           make_command<Fsc>};
 }

@@ -156,7 +156,7 @@ std::string FscReport::svg(const std::vector<double>& truth) const {
     chart.top.ticks.push_back({tick.at, tick.at > 0 ? concat(std::setprecision(3), 1 / tick.at) : "∞"});
   for (const double level : {0.0, 0.143, 0.5}) {
     chart.lines.push_back({"", {0, x.back()}, {level, level}, "#999", 0.75, level > 0});
-    if (level > 0) chart.notes.push_back({0, level, concat(level), false});
+    if (level > 0) chart.notes.push_back({level < 0.5 ? 0 : x.back(), level, concat(level), false});
   }
   // Shell 0 holds only the means. The colours are Okabe and Ito's, which the colour-blind can tell apart.
   const auto add = [&](const std::string& label, const std::vector<double>& y, const std::string& color,

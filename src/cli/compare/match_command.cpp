@@ -262,7 +262,7 @@ class Match final : public Command {
 
 CommandEntry match_command() {
   return {"match", "Find the copies of a template in a tomogram",
-          "wavefold demo fsc && wavefold match wavefold-demo/tomogram.mrc --template "
+          "wavefold match wavefold-demo/tomogram.mrc --template "
           "wavefold-demo/template.mrc --tilt-range "
           "-60,60 --step 20 -o picks.star",
           make_command<Match>};

@@ -1,0 +1,228 @@
+"""Scores, shell correlation, alignment and template matching."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from file_jobs import run_command
+from gpu_jobs import bandwidth, finished, gpu_torch
+from measure import BUILD, Note, Timing, UnavailableError, median_seconds, relative_difference
+from numpy.typing import NDArray
+
+from wavefold import compare
+
+
+def half_maps(side: int) -> NDArray[np.float32]:
+    """Make two maps that share half of their power."""
+    common, *own = np.random.default_rng(0).standard_normal((3, side, side, side), np.float32)
+    return np.stack([common + one for one in own])
+
+
+def blob(side: int) -> NDArray[np.float32]:
+    """Make a smooth, lopsided particle."""
+    smooth = compare.filtered(half_maps(side)[0], band=(0, 0.15), device="cpu")
+    return np.asarray(smooth * compare.sphere(smooth.shape, side / 3, 3))
+
+
+def ccc() -> Iterator[Timing]:
+    """With the maps on the GPU."""
+    torch = gpu_torch()
+    a, b = torch.from_numpy(half_maps(256)).cuda()
+
+    def peer() -> float:
+        p, q = (a - a.mean()).ravel(), (b - b.mean()).ravel()
+        return float(p @ q / torch.sqrt((p @ p) * (q @ q)))
+
+    seconds = median_seconds(lambda: compare.ccc(a, b), 500)
+    share = 2 * a.nbytes / seconds / bandwidth()
+    yield Timing(
+        "256x256x256",
+        seconds,
+        "PyTorch",
+        median_seconds(peer, 100),
+        abs(compare.ccc(a, b) / peer() - 1),
+        share,
+    )
+
+
+def fsc() -> Iterator[Timing]:
+    """With the maps on the GPU. The peer's shell numbers and weights are made beforehand."""
+    torch = gpu_torch()
+    for side in (256, 420):
+        a, b = torch.from_numpy(half_maps(side)).cuda()
+        along = torch.fft.fftfreq(side, 1 / side, device="cuda")
+        z, y, x = torch.meshgrid(along, along, along[: side // 2 + 1].abs(), indexing="ij")
+        shells = (torch.sqrt(z * z + y * y + x * x) + 0.5).long().ravel()
+        weights = torch.where((x == 0) | (2 * x == side), 1.0, 2.0)
+
+        def peer(a: Any = a, b: Any = b, shells: Any = shells, weights: Any = weights) -> Any:
+            p, q = torch.fft.rfftn(a), torch.fft.rfftn(b)
+            products = (p.real * q.real + p.imag * q.imag, p.real**2 + p.imag**2, q.real**2 + q.imag**2)
+            ab, aa, bb = (torch.bincount(shells, (weights * one).ravel()) for one in products)
+            return (ab / torch.sqrt(aa * bb))[: len(a) // 2 + 1].cpu().numpy()
+
+        seconds = median_seconds(lambda a=a, b=b: compare.fsc(a, b), 100)  # type: ignore[misc]
+        difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), peer())
+        yield Timing(f"{side}x{side}x{side}", seconds, "PyTorch", median_seconds(peer, 20), difference)
+
+
+def match() -> Iterator[Timing]:
+    """One rotation, with the tomogram on the GPU. The peer neither rotates the template nor pads."""
+    gpu_torch()
+    import cupy
+
+    side, shape = 48, (256, 512, 512)
+    tomogram = cupy.random.default_rng(0).standard_normal(shape, "float32")
+    template, mask = blob(side), compare.sphere((side,) * 3, 20, 3)
+    rotations = compare.sphere_rotations(20)
+
+    def ours(count: int) -> compare.Matches:
+        return compare.match_template(
+            tomogram, template, mask=mask, rotations=rotations[:count], tilt_range=(-60, 60)
+        )
+
+    few, many = (median_seconds(lambda count=count: ours(count), 3) for count in (100, 600))  # type: ignore[misc]
+
+    def placed(kernel: NDArray[np.float32]) -> Any:
+        whole = cupy.zeros(shape, "float32")
+        whole[:side, :side, :side] = cupy.asarray(kernel)
+        return cupy.roll(whole, -(side // 2), (0, 1, 2))
+
+    product = cupy.ElementwiseKernel("complex64 a, complex64 b", "complex64 c", "c = a * conj(b)")
+    keep = cupy.ElementwiseKernel(
+        "float32 raw_score, float32 scale",
+        "float32 best, int32 index",
+        "float score = raw_score * scale; if (score > best) { best = score; index = 1; }",
+    )
+
+    def slide(spectrum: Any, kernel: Any) -> Any:
+        return cupy.fft.irfftn(product(spectrum, cupy.fft.rfftn(kernel)), shape)
+
+    weights, wedged = mask / mask.sum(), compare.filtered(template, tilt_range=(-60, 60), device="cpu")
+    wedged -= (weights * wedged).sum()
+    kernel, window = placed(weights * wedged / np.sqrt((weights * wedged**2).sum())), placed(weights)
+    spectrum = cupy.fft.rfftn(tomogram)
+    scale = (slide(cupy.fft.rfftn(tomogram**2), window) - slide(spectrum, window) ** 2) ** -0.5
+    best, index = cupy.full(shape, -1, "float32"), cupy.zeros(shape, "int32")
+    peer = median_seconds(
+        finished(lambda: [keep(slide(spectrum, kernel), scale, best, index) for _ in range(10)]), 5
+    )
+    inner = (slice(side, -side),) * 3
+    difference = relative_difference(ours(1).score[inner].get(), best[inner].get())
+    yield Timing("256x512x512, 48x48x48 template", (many - few) / 500, "CuPy", peer / 10, difference)
+
+
+def align() -> Iterator[Timing | Note]:
+    """The constrained score of one particle on the GPU, in batches of 256 rotations for the peer."""
+    torch, side = gpu_torch(), 64
+    model, rotations = blob(side), compare.sphere_rotations(15)
+    noisy = compare.transform(model, compare.Pose(rotations[1000], np.array([1, -2, 0]))) + half_maps(side)[1]
+    reference, particle = torch.from_numpy(model).cuda(), torch.from_numpy(noisy).cuda()
+    wedge = torch.from_numpy(compare.fourier_weights(model.shape, tilt_range=(-60, 60))).cuda()
+    wedge[0, 0, 0] = 0
+    counts = torch.tensor([1] + [2] * (side // 2 - 1) + [1], device="cuda")
+    along = torch.arange(side, device="cuda") - side // 2
+    points = (
+        torch.stack(torch.meshgrid(along, along, along, indexing="ij")[::-1], -1).reshape(-1, 3) * 2 / side
+    )
+    matrices, lags = torch.from_numpy(rotations).float().cuda(), torch.arange(-3, 4, device="cuda")
+
+    def normalized(volumes: Any) -> Any:
+        spectra = torch.fft.rfftn(volumes, dim=(-3, -2, -1)) * wedge
+        return (
+            spectra * (counts * (spectra.real**2 + spectra.imag**2)).sum((-3, -2, -1), keepdim=True).rsqrt()
+        )
+
+    def peer() -> Any:
+        scores, target = [], normalized(particle)
+        for batch in matrices.split(256):
+            grid = (points @ batch + 1 / side).reshape(1, -1, side, side, 3)
+            turned = torch.nn.functional.grid_sample(reference[None, None], grid, align_corners=False)
+            product = target * normalized(turned.reshape(-1, side, side, side)).conj()
+            correlation = torch.fft.irfftn(product, dim=(1, 2, 3), norm="forward")
+            scores.append(correlation[:, lags[:, None, None], lags[:, None], lags].amax((1, 2, 3)))
+        return torch.cat(scores).topk(5).values.cpu().numpy()
+
+    def ours(particles: Any) -> Any:
+        options: dict[str, Any] = {
+            "rotations": rotations,
+            "tilt_range": (-60, 60),
+            "refine": False,
+            "best": 5,
+        }
+        return compare.align(particles, reference, mask=torch.ones_like(reference), **options)
+
+    seconds, theirs = median_seconds(lambda: ours(particle), 5), median_seconds(peer, 3)
+    difference = relative_difference(np.array([pose.score for pose in ours(particle)], np.float32), peer())
+    yield Timing(f"{len(rotations)} rotations of 64x64x64", seconds, "PyTorch", theirs, difference)
+    together = median_seconds(lambda: ours([particle] * 32), 1) / 32
+    rates = len(rotations) / np.array([seconds, together, theirs])
+    yield Note("{:,.0f} rotations/s, and {:,.0f} with 32 particles in a call; PyTorch {:,.0f}".format(*rates))
+
+
+def cpu_fsc() -> Iterator[Timing]:
+    """The whole command on one core, against RELION's."""
+    relion = shutil.which("relion_image_handler")
+    if relion is None:
+        raise UnavailableError("relion_image_handler is not on the PATH")
+    import mrcfile
+
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        for name, half in zip(("a.mrc", "b.mrc"), half_maps(256), strict=True):
+            mrcfile.write(Path(folder, name), half, voxel_size=1)
+
+        def run(*arguments: str) -> bytes:
+            return subprocess.run(arguments, cwd=folder, capture_output=True, check=True).stdout
+
+        ours = (
+            str(BUILD / "bin" / "wavefold"),
+            "fsc",
+            "a.mrc",
+            "b.mrc",
+            "--counting=relion",
+            "--device=cpu",
+            "--threads=1",
+            "--json",
+        )
+        theirs = (relion, "--i", "a.mrc", "--fsc", "b.mrc", "--angpix", "1")
+        rows = (line.split() for line in run(*theirs).splitlines())
+        expected = np.array([row[3] for row in rows if row and row[0].isdigit()], np.float32)
+        difference = relative_difference(
+            np.array(json.loads(run(*ours))["correlation"], np.float32)[1:], expected[1:]
+        )
+        seconds = median_seconds(lambda: run(*ours), 9)
+        yield Timing(
+            "256x256x256 files, 1 thread",
+            seconds,
+            "RELION",
+            median_seconds(lambda: run(*theirs), 3),
+            difference,
+        )
+
+
+def match_memory() -> Iterator[Note]:
+    """The command on the CPU with a memory limit: a tomogram, one ten times as large, and many rotations."""
+    limit, period = 60 * 10**6, half_maps(128)[0]
+    with tempfile.TemporaryDirectory(dir=BUILD) as name:
+        folder = Path(name)
+        np.save(folder / "template.npy", period[52:76, 52:76, 52:76])
+        for tiles, step in (((1, 2, 4), 90), ((2, 5, 8), 90), ((1, 1, 1), 15)):
+            np.save(folder / "in.npy", np.tile(period, tiles))
+            options = (
+                f"--step={step}",
+                "--cutoff=0.9",
+                "--device=cpu",
+                f"--memory-limit={limit}B",
+                "-oout.star",
+            )
+            seconds, peak = run_command(folder, "match", "in.npy", "--template=template.npy", *options)
+            picks = (folder / "out.star").read_text().count(" in ")
+            rotations = len(compare.sphere_rotations(step))
+            text = f"{period.nbytes * np.prod(tiles) / 1e6:.0f} MB, {rotations} rotations"
+            text += f", a limit of {limit / 1e6:.0f} MB: {seconds:.1f} s, peak {peak / 1e6:.0f} MB"
+            yield Note(text, bool(peak < 1.2 * limit + 2e7 and picks == np.prod(tiles)))
