@@ -29,8 +29,13 @@ inline std::optional<compare::TiltRange> tilt_range_of(const OptionalRange& rang
   return range ? std::optional(compare::TiltRange{(*range)[0], (*range)[1]}) : std::nullopt;
 }
 
-inline nb::tuple parts_of(const compare::Curve& curve) {
-  return nb::make_tuple(curve.frequency, curve.correlation, curve.count, curve.full_count);
+/// Its four rows.
+inline Result parts_of(const compare::Curve& curve) {
+  const Array rows({4, std::ssize(curve.frequency)}, DType::float64);
+  auto* next = rows.data<double>();
+  for (const auto* row : {&curve.frequency, &curve.correlation, &curve.count, &curve.full_count})
+    next = std::ranges::copy(*row, next).out;
+  return share(rows);
 }
 
 }  // namespace wavefold::python

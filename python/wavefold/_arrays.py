@@ -27,8 +27,24 @@ def gpu_of(array: Array) -> str | None:
     return f"cuda:{index}" if kind in _DLPACK_CUDA_TYPES else None
 
 
+def _ready_tensor(array: Array) -> Array | None:
+    """Give a tensor on a GPU's default stream as a capsule; ``__dlpack__`` takes longer than a score."""
+    torch = sys.modules.get("torch")
+    if (
+        torch is None
+        or type(array) is not torch.Tensor
+        or not array.is_cuda
+        or array.is_conj()
+        or array.is_neg()
+    ):
+        return None
+    return None if torch._C._cuda_getCurrentRawStream(array.get_device()) else torch.to_dlpack(array)
+
+
 def lend(array: Array, kinds: str = "biuf") -> Array:
     """Give an array in a form that the module reads, without a copy where that is possible."""
+    if capsule := _ready_tensor(array):
+        return capsule
     if not _is_foreign(array):
         array = np.asarray(array)
         if array.dtype.kind not in kinds:

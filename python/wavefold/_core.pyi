@@ -152,7 +152,6 @@ def reject_outliers(
 _Numbers: TypeAlias = Sequence[float]
 _Progress: TypeAlias = Callable[[int, int], object] | None
 _SharpenParts: TypeAlias = tuple[float | None, float, float | None]
-CurveParts: TypeAlias = tuple[_Numbers, _Numbers, _Numbers, _Numbers]
 PoseParts: TypeAlias = tuple[Sequence[_Numbers], _Numbers, float]
 FilterParts: TypeAlias = tuple[_Numbers | None, _Numbers | None, Any]
 
@@ -178,7 +177,7 @@ def fsc_tomo(
     execution: Execution,
     /,
 ) -> float: ...
-def fsc(a: Any, b: Any, counting: str, width: float, execution: Execution, /) -> CurveParts: ...
+def fsc(a: Any, b: Any, counting: str, width: float, execution: Execution, /) -> Any: ...
 def crossing(
     frequency: _Numbers, correlation: _Numbers, levels: _Numbers, /
 ) -> tuple[int, float, float, bool, float | None]: ...
@@ -202,7 +201,7 @@ def postprocess(
     sharpening: _SharpenParts | None,
     execution: Execution,
     /,
-) -> tuple[Sequence[CurveParts], Sequence[Any], float, float, bool, int | None, float]: ...
+) -> tuple[Sequence[Any], Sequence[Any], float, float, bool, int | None, float]: ...
 def local_resolution(
     half1: Any,
     half2: Any,
@@ -270,7 +269,7 @@ def average_halves(
     execution: Execution,
     progress: _Progress,
     /,
-) -> tuple[Any, Any, CurveParts, list[PoseParts]]: ...
+) -> tuple[Any, Any, Any, list[PoseParts]]: ...
 def match_template(
     tomogram: Any,
     template: Any,

@@ -65,9 +65,9 @@ class Curve:
         return np.array(_core.half_bit(self.full_count.tolist(), symmetry, filling))
 
 
-def curve_of(parts: "_core.CurveParts", pixel_size: float = 1) -> Curve:
-    """Wrap the module's lists."""
-    frequency, correlation, count, full_count = np.array(parts, float)
+def curve_of(rows: Array, pixel_size: float = 1) -> Curve:
+    """Wrap the module's rows."""
+    frequency, correlation, count, full_count = np.asarray(rows)
     return Curve(frequency, correlation, count, full_count, pixel_size)
 
 

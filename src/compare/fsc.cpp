@@ -8,12 +8,12 @@ namespace {
 /// Whether float32 transforms of the maps as they are have kept their digits: not with a level far above the
 /// rest, or at the ends of that type's range.
 bool is_precise(const std::vector<ShellSums>& sums) {
-  ShellSums rest{};
-  for (const ShellSums& shell : std::span(sums).subspan(1)) rest.merge(shell);
-  const auto is_safe = [](double center, double others) {
-    return center <= 16 * others && others > 1e-40 && others < INFINITY;
+  const auto is_safe = [&](double ShellSums::* power) {
+    double others = 0;
+    for (const ShellSums& shell : std::span(sums).subspan(1)) others += shell.*power;
+    return sums[0].*power <= 16 * others && others > 1e-12 && others < 1e36;
   };
-  return is_safe(sums[0].aa, rest.aa) && is_safe(sums[0].bb, rest.bb);
+  return is_safe(&ShellSums::aa) && is_safe(&ShellSums::bb);
 }
 
 }  // namespace
@@ -31,15 +31,24 @@ Shells::Shells(Extent size, const FscOptions& options) : counting_(options.count
   in_shells_ = {size, per_axis([&](int length) { return 1 / (step_ * period(length)); }, size)};
 }
 
-std::vector<ShellSums> Shells::sums(const Workbench& bench, const Bin* a, const Bin* b, int items,
-                                    bool wants_amplitude) const {
-  const Extent size = in_shells_.size;
-  const Batch loop{items, {size.z / 2 + 1, ceil_div(size.y / 2 + 1, ShellParts::kRowsPerPart), count_}};
-  const Scratch<ShellSums> parts = bench.queue().allocate<ShellSums>(loop.voxels());
-  bench.queue().each(loop,
-                     ShellParts{parts.get(), a, b, in_shells_, loop.extent, counting_, wants_amplitude});
-  return bench.queue().reduce({items * count_, {1, 1, loop.extent.z * loop.extent.y}},
-                              ShellTotals{parts.get()});
+std::vector<ShellSums> Shells::sums(const Workbench& bench, const ShellTerms& terms, int items) const {
+  const Batch loop{items, per_axis([](int length) { return length / 2 + 1; }, in_shells_.size)};
+  std::vector<ShellSums> all;
+  all.reserve(items * count_);
+  for (const auto& [sum] : bench.queue().histogram(loop, count_, terms))
+    all.push_back({sum[0], sum[1], sum[2], sum[3], sum[4]});
+  return all;
+}
+
+std::vector<ShellSums> Shells::sums(const Workbench& bench, const Bin* a, const Bin* b, int items) const {
+  return sums(bench, {a, b, in_shells_, counting_, false}, items);
+}
+
+std::vector<double> Shells::mean_amplitudes(const Workbench& bench, const Bin* spectrum) const {
+  std::vector<double> means(count_);
+  std::ranges::transform(sums(bench, {spectrum, spectrum, in_shells_, counting_, true}, 1), means.begin(),
+                         [](const ShellSums& shell) { return shell.bb / shell.count; });
+  return means;
 }
 
 Curve Shells::curve(std::span<const ShellSums> sums) const {
@@ -114,7 +123,9 @@ Curve fsc(const ArrayView& a, const ArrayView& b, const FscOptions& options, con
                       static_cast<double>(element_count(a.shape));
   const double center_a = gain * scaling_a.level / scaling_a.unit;
   const double center_b = gain * scaling_b.level / scaling_b.unit;
-  sums[0].merge({center_a * center_b, center_a * center_a, center_b * center_b, 0, 0, 0});
+  sums[0].ab += center_a * center_b;
+  sums[0].aa += center_a * center_a;
+  sums[0].bb += center_b * center_b;
   return shells.curve(sums);
 }
 

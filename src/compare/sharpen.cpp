@@ -4,12 +4,13 @@ namespace wavefold::compare {
 namespace {
 
 /// Needs three shells. Amplitudes are those of a transform that divides by N, as in RELION.
-std::optional<GuinierFit> fit_guinier(const std::vector<ShellSums>& sums, const std::vector<float>& weights,
-                                      double per_shell, double fit_from, double unit) {
+std::optional<GuinierFit> fit_guinier(const std::vector<double>& amplitudes,
+                                      const std::vector<float>& weights, double per_shell, double fit_from,
+                                      double unit) {
   Moments points{};
-  for (std::size_t shell = 1; shell < sums.size(); ++shell) {
+  for (std::size_t shell = 1; shell < amplitudes.size(); ++shell) {
     const double frequency = static_cast<double>(shell) * per_shell;
-    const double amplitude = unit * weights[shell] * sums[shell].amplitude / sums[shell].count;
+    const double amplitude = unit * weights[shell] * amplitudes[shell];
     if (frequency * fit_from >= 1 - 1e-12 && amplitude > 0)
       points.add(frequency * frequency, std::log(amplitude));
   }
@@ -44,8 +45,8 @@ Sharpened sharpen_in_place(const Workbench& bench, float* map, Extent size, doub
   std::vector<float> weights = fsc_weights(correlation);
   Sharpened result{.map = {}, .bfactor = options.bfactor.value_or(0)};
   if (!options.bfactor) {
-    result.fit = fit_guinier(shells.sums(bench, spectrum.get(), spectrum.get(), 1, true), weights,
-                             1 / (side * pixel_size), options.fit_from, per_voxel);
+    result.fit = fit_guinier(shells.mean_amplitudes(bench, spectrum.get()), weights, 1 / (side * pixel_size),
+                             options.fit_from, per_voxel);
     result.bfactor = result.fit ? 4 * result.fit->slope : 0;
     if (!result.fit)
       warn(warning, concat("fewer than three shells beyond ", options.fit_from,

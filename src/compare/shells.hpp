@@ -6,6 +6,14 @@
 
 namespace wavefold::compare {
 
+struct ShellSums {
+  double ab;
+  double aa;
+  double bb;
+  double count;
+  double full_count;
+};
+
 /// The shells of one grid.
 class Shells {
  public:
@@ -13,11 +21,14 @@ class Shells {
 
   [[nodiscard]] int count() const { return count_; }
   /// The sums of each item's shells, item after item.
-  [[nodiscard]] std::vector<ShellSums> sums(const Workbench& bench, const Bin* a, const Bin* b, int items = 1,
-                                            bool wants_amplitude = false) const;
+  [[nodiscard]] std::vector<ShellSums> sums(const Workbench& bench, const Bin* a, const Bin* b,
+                                            int items = 1) const;
+  [[nodiscard]] std::vector<double> mean_amplitudes(const Workbench& bench, const Bin* spectrum) const;
   [[nodiscard]] Curve curve(std::span<const ShellSums> sums) const;
 
  private:
+  [[nodiscard]] std::vector<ShellSums> sums(const Workbench& bench, const ShellTerms& terms, int items) const;
+
   Counting counting_;
   int count_;
   double step_;  ///< In cycles per voxel.

@@ -10,8 +10,14 @@
 //                                             void add(State& state, Voxel at) const;
 //                                           };
 //
+//   struct Histogram {
+//     static constexpr int kTerms;
+//     int bin(Voxel at) const;               It must not fall along x.
+//     Terms<kTerms> terms(Voxel at) const;   They are added to their bin's sums, in float64.
+//   };
+//
 // A map may write only what no other voxel reads. A `State` starts as `State{}`, and is merged in an order
-// that depends on the shape and the device alone, so a reduction repeats to the bit.
+// that depends on the shape and the device alone, so a reduction repeats to the bit, as a histogram does.
 
 #include <cstdint>
 
@@ -49,6 +55,31 @@ struct Totals {
   WAVEFOLD_INLINE void merge(const Totals& other) {
     unroll<Count>([&](auto i) { sum[i] += other.sum[i]; });
   }
+};
+
+template <int Count>
+struct Terms {
+  float value[Count];
+};
+
+/// Where a histogram leaves the sums of the parts of its loop: [item][bin][part].
+struct BinParts {
+  void* totals;
+  int bins;
+  int parts;
+
+  template <int Count>
+  [[nodiscard]] WAVEFOLD_INLINE Totals<Count>& at(int item, int bin, int part) const {
+    return static_cast<Totals<Count>*>(totals)[(std::int64_t{item} * bins + bin) * parts + part];
+  }
+};
+
+template <int Count>
+struct AddUpParts {
+  using State = Totals<Count>;
+  const State* parts;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const { state.merge(parts[at.index]); }
 };
 
 /// The signed frequency of an index of a DFT. The Nyquist frequency is negative.

@@ -20,14 +20,16 @@ struct Rows {
   int item;
   std::int64_t first;
   std::int64_t count;
+  int part = 0;  ///< Of a histogram.
 };
-/// `state` is null for a map.
+/// `state` is null for a map, and a histogram's `BinParts`.
 template <Isa Set, class Body>
 void run_rows(const void* body, const Rows& rows, void* state);
 }  // namespace cpu
 
 namespace cuda {
 inline constexpr int kLoopThreads = 256;
+inline constexpr int kHistogramWarps = 4;
 template <class Body>
 const void* loop_kernel();
 }  // namespace cuda
@@ -92,6 +94,16 @@ class LoopQueue {
     return states;
   }
 
+  /// The sums of each item's bins, item after item. Voxels in further bins are left out. The field must build
+  /// `AddUpParts` too.
+  template <class Histogram, int Count = Histogram::kTerms>
+  std::vector<Totals<Count>> histogram(Batch batch, int bins, const Histogram& body) {
+    const int parts = histogram_parts(batch);
+    const auto totals = allocate<Totals<Count>>(std::int64_t{batch.items} * bins * parts);
+    launch_histogram(code_of<Histogram>(), &body, batch, {totals.get(), bins, parts}, sizeof(Totals<Count>));
+    return reduce({batch.items * bins, {1, 1, parts}}, AddUpParts<Count>{totals.get()});
+  }
+
   /// The unscaled DFTs of real volumes of any shape, as NumPy's `rfftn` gives them.
   virtual void forward(Batch batch, const float* volumes, Complex<float>* spectra) = 0;
   /// Its unscaled inverse. It destroys the spectra.
@@ -123,6 +135,9 @@ class LoopQueue {
 
   /// `state_bytes` is 0 for a map.
   virtual Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) = 0;
+  [[nodiscard]] virtual int histogram_parts(Batch batch) const = 0;
+  virtual void launch_histogram(const LoopCode& code, const void* body, Batch batch, BinParts parts,
+                                int bin_bytes) = 0;
   virtual std::shared_ptr<void> allocate_bytes(std::int64_t bytes) = 0;
   virtual void write_bytes(void* to, const void* from, std::int64_t bytes) = 0;
   virtual void read_bytes(void* to, const void* from, std::int64_t bytes) = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
-// Loops over the stored halves of spectra. Powers are taken in float64: those of a map with values near 1e11
-// multiply to more than float32 holds.
+// Loops over the stored halves of spectra.
 
 #include <numbers>
 
@@ -31,86 +30,45 @@ struct Frequencies {
   [[nodiscard]] WAVEFOLD_INLINE bool is_unpaired(int x) const { return x == 0 || 2 * x == size.x; }
 };
 
-struct ShellSums {
-  double ab;
-  double aa;
-  double bb;
-  double count;
-  double full_count;
-  double amplitude;  ///< The sum of |A|, if it is wanted.
-
-  WAVEFOLD_INLINE void merge(const ShellSums& other) {
-    *this = {ab + other.ab,
-             aa + other.aa,
-             bb + other.bb,
-             count + other.count,
-             full_count + other.full_count,
-             amplitude + other.amplitude};
-  }
-};
-
-/// Shell s holds the frequencies within a half of s. Each is summed in parts, so that no two threads add to
-/// one sum: the loop's x is the shell, its z is |kz|, and its y a group of values of |ky|. A shell meets a
-/// row in one run of kx, which lies next to that of its neighbour.
-struct ShellParts {
-  static constexpr int kRowsPerPart = 16;
-  ShellSums* parts;  ///< [item][shell][z][y].
+/// For each shell the sums of A conj B, |A|^2, |B|^2 (or |A| in its place) and the weights, and the count of
+/// the whole sphere. Shell s holds the frequencies within a half of s, and an exact tie goes outwards. The
+/// loop's z and y are |kz| and |ky|. Products are taken in float32, so the maps' values must be moderate.
+struct ShellTerms {
+  static constexpr int kTerms = 5;
   const Bin* a;
   const Bin* b;
   Frequencies in_shells;
-  Extent loop;
   Counting counting;
   bool wants_amplitude;
 
-  WAVEFOLD_INLINE void operator()(Voxel at) const {
+  [[nodiscard]] WAVEFOLD_INLINE int bin(Voxel at) const {
+    return static_cast<int>(std::sqrt(in_shells.squared(at.z, at.y, at.x)) + (0.5 + 1e-9));
+  }
+
+  [[nodiscard]] WAVEFOLD_INLINE engine::Terms<kTerms> terms(Voxel at) const {
     const Extent size = in_shells.size;
-    ShellSums sums{};
-    for (int y = at.y * kRowsPerPart; y < (at.y + 1) * kRowsPerPart && 2 * y <= size.y; ++y) {
-      const double across = in_shells.squared(at.z, y, 0);
-      const int end = first_column(at.x + 1, across);
-      if (end == 0) break;
-      for (int x = first_column(at.x, across); x < end; ++x) {
-        engine::unroll<4>([&](auto signs) {
-          const int kz = (signs & 2) != 0 ? engine::opposite_index(at.z, size.z) : at.z;
-          const int ky = (signs & 1) != 0 ? engine::opposite_index(y, size.y) : y;
-          const bool is_repeat = ((signs & 2) != 0 && kz == at.z) || ((signs & 1) != 0 && ky == y);
-          if (!is_repeat) add(sums, at.item, kz, ky, x);
-        });
-      }
-    }
-    parts[((std::int64_t{at.item} * loop.x + at.x) * loop.z + at.z) * loop.y + at.y] = sums;
+    const float full = in_shells.is_unpaired(at.x) ? 1 : 2;
+    const float usual = counting == Counting::full ? full : (counting == Counting::eman ? 2 : 1);
+    engine::Terms<kTerms> sums{};
+    engine::unroll<4>([&](auto signs) {
+      const int z = (signs & 2) != 0 ? engine::opposite_index(at.z, size.z) : at.z;
+      const int y = (signs & 1) != 0 ? engine::opposite_index(at.y, size.y) : at.y;
+      const bool is_repeat = ((signs & 2) != 0 && z == at.z) || ((signs & 1) != 0 && y == at.y);
+      const bool eman_drops = at.x == 0 && (2 * z > size.z || (z == 0 && 2 * y > size.y));
+      const float weight = is_repeat || (counting == Counting::eman && eman_drops) ? 0 : usual;
+      const std::int64_t index =
+          ((std::int64_t{at.item} * size.z + z) * size.y + y) * (size.x / 2 + 1) + at.x;
+      const Bin p = a[index];
+      const Bin q = b[index];
+      const float power = p.re * p.re + p.im * p.im;
+      sums.value[0] += weight * (p.re * q.re + p.im * q.im);
+      sums.value[1] += weight * power;
+      sums.value[2] += weight * (wants_amplitude ? sqrtf(power) : q.re * q.re + q.im * q.im);
+      sums.value[3] += weight;
+      sums.value[4] += is_repeat ? 0 : full;
+    });
+    return sums;
   }
-
- private:
-  /// Of a row's columns in this shell or beyond. An exact tie goes to the outer shell.
-  [[nodiscard]] WAVEFOLD_INLINE int first_column(int shell, double across) const {
-    const double radius = shell - 0.5 - 1e-9;
-    if (shell == 0 || radius * radius <= across) return 0;
-    const int columns = in_shells.size.x / 2 + 1;
-    const double first = std::ceil(std::sqrt(radius * radius - across) / in_shells.step.x);
-    return first < columns ? static_cast<int>(first) : columns;
-  }
-
-  WAVEFOLD_INLINE void add(ShellSums& sums, int item, int z, int y, int x) const {
-    const Extent size = in_shells.size;
-    const std::int64_t index = ((std::int64_t{item} * size.z + z) * size.y + y) * (size.x / 2 + 1) + x;
-    const Bin first = a[index];
-    const Bin second = b[index];
-    const double full = in_shells.is_unpaired(x) ? 1 : 2;
-    const bool is_negative = 2 * z > size.z || (z == 0 && 2 * y > size.y);
-    const double in_eman = x == 0 && is_negative ? 0 : 2;
-    const double weight = counting == Counting::full ? full : (counting == Counting::eman ? in_eman : 1);
-    const double power = inner(first, first);
-    sums.merge({weight * inner(first, second), weight * power, weight * inner(second, second), weight, full,
-                wants_amplitude ? std::sqrt(power) : 0});
-  }
-};
-
-struct ShellTotals {
-  using State = ShellSums;
-  const ShellSums* parts;
-
-  WAVEFOLD_INLINE void add(State& state, Voxel at) const { state.merge(parts[at.index]); }
 };
 
 /// Over the whole sphere but its centre: the sums of A conj B, |A B|^2 and |B|^2. Each item has its own B,

@@ -8,7 +8,7 @@
 namespace wavefold::engine::cpu {
 namespace {
 
-template <class Visit>
+template <bool AreIndependent = true, class Visit>
 WAVEFOLD_INLINE void for_voxels(const Rows& rows, const Visit& visit) {
   const Extent extent = rows.batch.extent;
   const int item = rows.item;
@@ -17,9 +17,26 @@ WAVEFOLD_INLINE void for_voxels(const Rows& rows, const Visit& visit) {
     const auto z = static_cast<int>(row / extent.y);
     const auto y = static_cast<int>(row % extent.y);
     const std::int64_t start = row * extent.x;
+    const auto voxel = [&](int x) { return Voxel{item, z, y, x, start + x, item_start + start + x}; };
+    if constexpr (AreIndependent) {
 #pragma GCC ivdep
-    for (int x = 0; x < extent.x; ++x) visit(Voxel{item, z, y, x, start + x, item_start + start + x});
+      for (int x = 0; x < extent.x; ++x) visit(voxel(x));
+    } else {
+      for (int x = 0; x < extent.x; ++x) visit(voxel(x));
+    }
   }
+}
+
+template <class Histogram, int Count = Histogram::kTerms>
+void add_to_bins(const Histogram& histogram, const Rows& rows, BinParts parts) {
+  for (int bin = 0; bin < parts.bins; ++bin) parts.at<Count>(rows.item, bin, rows.part) = {};
+  for_voxels<false>(rows, [&](Voxel at) {
+    const int bin = histogram.bin(at);
+    if (bin >= parts.bins) return;
+    const Terms<Count> terms = histogram.terms(at);
+    Totals<Count>& totals = parts.at<Count>(rows.item, bin, rows.part);
+    unroll<Count>([&](auto i) { totals.sum[i] += terms.value[i]; });
+  });
 }
 
 }  // namespace
@@ -31,6 +48,8 @@ template <Isa Set, class Body>
     typename Body::State total{};
     for_voxels(rows, [&](Voxel at) { own.add(total, at); });
     *static_cast<typename Body::State*>(state) = total;
+  } else if constexpr (requires { Body::kTerms; }) {
+    add_to_bins(own, rows, *static_cast<const BinParts*>(state));
   } else {
     for_voxels(rows, own);
   }

@@ -124,6 +124,24 @@ class CpuLoops final : public LoopQueue {
     return {.states = states, .per_item = per_item};
   }
 
+  [[nodiscard]] int histogram_parts(Batch batch) const override {
+    return static_cast<int>(std::clamp<std::int64_t>(batch.voxels_per_item() / kVoxelsPerTask, 1, 64));
+  }
+
+  void launch_histogram(const LoopCode& code, const void* body, Batch batch, BinParts parts,
+                        int /*bin_bytes*/) override {
+    const std::int64_t rows = std::int64_t{batch.extent.z} * batch.extent.y;
+    const LoopCode::CpuFunction function = code.on_cpu.at(static_cast<std::size_t>(isa_));
+    parallel_for(batch.items * parts.parts, threads_for(batch), [&](std::int64_t task, int /*worker*/) {
+      const auto part = static_cast<int>(task % parts.parts);
+      const std::int64_t first = rows * part / parts.parts;
+      function(
+          body,
+          {batch, static_cast<int>(task / parts.parts), first, rows * (part + 1) / parts.parts - first, part},
+          &parts);
+    });
+  }
+
   std::shared_ptr<void> allocate_bytes(std::int64_t bytes) override {
     require_memory(device(), static_cast<double>(bytes), "the job");
     return wavefold::allocate(device(), bytes);

@@ -112,6 +112,24 @@ class GpuLoops final : public LoopQueue {
     return {.states = states, .per_item = blocks.y};
   }
 
+  [[nodiscard]] int histogram_parts(Batch batch) const override {
+    const auto groups =
+        ceil_div<std::int64_t>(std::int64_t{batch.extent.z} * batch.extent.y, kHistogramWarps);
+    return static_cast<int>(std::clamp<std::int64_t>(8 * info_.processors / batch.items, 1, groups));
+  }
+
+  void launch_histogram(const LoopCode& code, const void* body, Batch batch, BinParts parts,
+                        int bin_bytes) override {
+    constexpr int kSharedBytes = 48 << 10;
+    const DeviceScope scope(device_.index);
+    const int windows = ceil_div(parts.bins, kSharedBytes / kHistogramWarps / bin_bytes);
+    int window = ceil_div(parts.bins, windows);
+    void* arguments[] = {const_cast<void*>(body), &batch, &parts, &window};
+    check(cudaLaunchKernel(code.on_cuda(), dim3(batch.items, parts.parts, windows), 32 * kHistogramWarps,
+                           arguments, kHistogramWarps * window * bin_bytes, stream_.get()),
+          "start a kernel");
+  }
+
   [[nodiscard]] dim3 blocks_of_map(Batch batch) const {
     const std::int64_t plane = std::int64_t{batch.extent.y} * batch.extent.x;
     const std::int64_t planes = std::int64_t{batch.items} * batch.extent.z;
