@@ -20,4 +20,4 @@ wavefold_note_missing(ZLIB_FOUND "gzip (compressed MRC and EM files)" zlib1g-dev
 wavefold_note_missing(GDAL_FOUND "the plug-in for radar and map rasters" libgdal-dev)
 wavefold_note_missing(CLI11_FOUND "the command" libcli11-dev)
 wavefold_note_missing(nlohmann_json_FOUND "the command" nlohmann-json3-dev)
-wavefold_note_missing(STB_INCLUDE_DIR "--plot" libstb-dev)
+wavefold_note_missing(STB_INCLUDE_DIR "PNG, BMP and --plot" libstb-dev)

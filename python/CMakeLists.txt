@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS bindings/arrays.cpp bindings/compare_maps.cpp bindings/compare_poses.cpp
-                    bindings/deconvolution.cpp bindings/light_sheet.cpp bindings/module.cpp bindings/offsets.cpp)
+                    bindings/deconvolution.cpp bindings/holography.cpp bindings/light_sheet.cpp bindings/module.cpp bindings/offsets.cpp)
 wavefold_configure(_core)
 wavefold_compile_by_folder(_core)
 target_link_libraries(_core PRIVATE wavefold)

@@ -62,6 +62,17 @@ add_library(wavefold STATIC
   deconvolution/multiview/projectors.cpp
   deconvolution/multiview/registration.cpp
   deconvolution/multiview/runs.cpp
+  holography/axis_transform.cpp
+  holography/carrier.cpp
+  holography/conversions.cpp
+  holography/focus.cpp
+  holography/phase.cpp
+  holography/phase_steps.cpp
+  holography/propagate.cpp
+  holography/reconstruct.cpp
+  holography/recording.cpp
+  holography/search.cpp
+  holography/twin.cpp
   offsets/dense.cpp
   offsets/grid.cpp
   offsets/matcher.cpp
@@ -78,8 +89,9 @@ target_include_directories(wavefold PUBLIC
 target_link_libraries(wavefold PRIVATE Threads::Threads)
 set_source_files_properties(core/devices.cpp PROPERTIES COMPILE_DEFINITIONS WAVEFOLD_VERSION="${PROJECT_VERSION}")
 
-wavefold_add_vector_sources(vector engine/cpu/natural_passes.cpp engine/cpu/passes.cpp compare/loops.cpp
-                            compare/steps.cpp deconvolution/steps.cpp offsets/programs.cpp)
+wavefold_add_vector_sources(vector engine/cpu/double_lines.cpp engine/cpu/natural_passes.cpp engine/cpu/passes.cpp
+                            compare/loops.cpp compare/steps.cpp deconvolution/steps.cpp holography/loops.cpp
+                            offsets/programs.cpp)
 wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu compare/steps.cu deconvolution/steps.cu)
 
 if(WAVEFOLD_WITH_CUDA)
@@ -94,6 +106,7 @@ if(WAVEFOLD_WITH_CUDA)
     engine/cuda/team_queue.cpp
     engine/cuda/transfers.cpp
     engine/cuda/utility_kernels.cu
+    holography/loops.cu
     offsets/programs.cu)
   set_source_files_properties(offsets/programs.cu PROPERTIES COMPILE_OPTIONS --prec-sqrt=false)
   target_compile_definitions(wavefold PRIVATE WAVEFOLD_WITH_CUDA)

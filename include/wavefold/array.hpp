@@ -124,6 +124,9 @@ class Array {
   std::shared_ptr<void> memory_;
 };
 
+/// A contiguous copy on a device, bit for bit.
+Array copy_to(const ArrayView& view, Device device);
+
 /// A contiguous float32 copy in host memory.
 Array to_host(const ArrayView& view);
 

@@ -99,8 +99,8 @@ struct OpenOptions {
       unsigned_bytes{};  ///< Of an MRC or EM file; by default they are signed unless IMOD says not.
 };
 
-/// Opens a .npy, TIFF, MRC or EM file, a folder of TIFF planes, or through the plug-in any raster that GDAL
-/// reads. Throws a `FileError` if it is cut short.
+/// Opens a .npy, TIFF, MRC, EM, PNG, BMP, JPEG or .ohc file, a folder of TIFF planes, or through the plug-in
+/// any raster that GDAL reads. Throws a `FileError` if it is cut short.
 std::unique_ptr<Reader> open(const std::filesystem::path& path, const OpenOptions& options = {});
 
 /// Makes an image file, in the format that its extension names: .npy, .tif (for ImageJ), .ome.tif, .mrc or

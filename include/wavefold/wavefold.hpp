@@ -10,6 +10,7 @@
 #include "wavefold/deskew.hpp"
 #include "wavefold/device.hpp"
 #include "wavefold/error.hpp"
+#include "wavefold/holography.hpp"
 #include "wavefold/multiview.hpp"
 #include "wavefold/offsets.hpp"
 #include "wavefold/psf.hpp"

@@ -27,10 +27,11 @@ DType dtype_from(nb::dlpack::dtype type) {
   throw nb::type_error("the array's element type is not supported");
 }
 
-/// Of the types that results have.
 nb::dlpack::dtype dlpack_type(DType dtype) {
   using Code = nb::dlpack::dtype_code;
-  const Code code = is_complex(dtype) ? Code::Complex : (dtype == DType::int32 ? Code::Int : Code::Float);
+  Code code = dtype < DType::int8 ? Code::UInt : (dtype < DType::float16 ? Code::Int : Code::Float);
+  if (dtype == DType::bfloat16) code = Code::Bfloat;
+  if (is_complex(dtype)) code = Code::Complex;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 

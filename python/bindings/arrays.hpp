@@ -12,6 +12,9 @@ namespace wavefold::python {
 namespace nb = nanobind;
 
 using Input = nb::ndarray<nb::ro>;
+using OptionalInput = std::optional<Input>;
+using OptionalNumber = std::optional<double>;
+using OptionalProgress = std::optional<nb::handle>;
 using Output = nb::ndarray<float, nb::c_contig>;
 /// An object with `__dlpack__`, which the package turns into the caller's kind of array.
 using Result = nb::ndarray<nb::array_api>;
@@ -41,10 +44,14 @@ Result compute_from(const Input& array, const Work& work) {
 
 /// Calls `progress` with each new count unless it is None, and lets Ctrl-C in.
 ProgressCallback progress_of(nb::handle progress);
+inline ProgressCallback progress_of(OptionalProgress progress) {
+  return progress_of(progress.value_or(nb::none()));
+}
 
 void bind_compare_maps(nb::module_& module);
 void bind_compare_poses(nb::module_& module);
 void bind_deconvolution(nb::module_& module);
+void bind_holography(nb::module_& module);
 void bind_light_sheet(nb::module_& module);
 void bind_offsets(nb::module_& module);
 

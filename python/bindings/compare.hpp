@@ -15,15 +15,7 @@
 
 namespace wavefold::python {
 
-using OptionalInput = std::optional<Input>;
-using OptionalNumber = std::optional<double>;
 using OptionalRange = std::optional<std::array<double, 2>>;
-
-using OptionalProgress = std::optional<nb::handle>;
-
-inline ProgressCallback progress_of(OptionalProgress progress) {
-  return progress_of(progress.value_or(nb::none()));
-}
 
 inline std::optional<compare::TiltRange> tilt_range_of(const OptionalRange& range) {
   return range ? std::optional(compare::TiltRange{(*range)[0], (*range)[1]}) : std::nullopt;

@@ -83,6 +83,7 @@ NB_MODULE(_core, module) {
   bind_compare_maps(module);
   bind_compare_poses(module);
   bind_deconvolution(module);
+  bind_holography(module);
   bind_light_sheet(module);
   bind_offsets(module);
 }

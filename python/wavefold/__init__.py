@@ -1,10 +1,10 @@
 """Fourier-domain imaging on CPUs and NVIDIA GPUs.
 
 Arrays come from NumPy, CuPy, PyTorch or JAX, with any real dtype and strides, and are never changed.
-A result is float32: the same kind of array, on the same device.
+A result is the same kind of array, on the same device. It is float32, except in holography.
 """
 
-from . import compare, offsets, psf
+from . import compare, holography, offsets, psf
 from ._core import DeviceError
 from ._core import version as _version
 from ._deconvolution import Convolver, Deconvolver, convolve, deconvolve
@@ -24,6 +24,7 @@ __all__ = [
     "deconvolve_multiview",
     "deskew",
     "devices",
+    "holography",
     "offsets",
     "psf",
     "register_view",

@@ -8,11 +8,28 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
+
 Array: TypeAlias = Any
 """An array of NumPy, CuPy, PyTorch, JAX or another library with DLPack."""
 
 _DLPACK_CUDA_TYPES = (2, 13)  # device memory, managed memory
 _LEGACY_DEFAULT_STREAM = 1
+
+
+class DeviceArray:
+    """An array on a GPU, for those with no library to hold one. It speaks DLPack."""
+
+    def __init__(self, shared: Array) -> None:
+        self._shared = shared
+        shape, dtype = _core.describe(shared.__dlpack__())
+        self.shape, self.dtype = tuple(shape), np.dtype(dtype)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._shared.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self._shared.__dlpack_device__()
 
 
 def _is_foreign(array: Array) -> bool:
@@ -61,9 +78,9 @@ def lend(array: Array, kinds: str = "biuf") -> Array:
     return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if gpu_of(array) else array.__dlpack__()
 
 
-def lend_optional(array: Array | None) -> Array | None:
+def lend_optional(array: Array | None, kinds: str = "biuf") -> Array | None:
     """Lend an array that may be left out."""
-    return None if array is None else lend(array)
+    return None if array is None else lend(array, kinds)
 
 
 def lend_output(out: Array | None) -> Array | None:
@@ -79,6 +96,8 @@ def like(model: Array, result: Array) -> Array:
     """Wrap a result as the kind of array that ``model`` is."""
     if not _is_foreign(model):
         return np.asarray(result)
+    if isinstance(model, DeviceArray):
+        return DeviceArray(result)
     if hasattr(model, "__array_namespace__"):
         return model.__array_namespace__().from_dlpack(result)
     libraries = (sys.modules.get(kind.__module__.partition(".")[0]) for kind in type(model).__mro__)

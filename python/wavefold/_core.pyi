@@ -291,3 +291,104 @@ def score_cutoff(sigma: float, trials: float, false_positives: float, /) -> floa
 def find_peaks(
     score: Any, radius: float, cutoff: float, limit: int, /
 ) -> list[tuple[Sequence[int], float]]: ...
+
+_Two: TypeAlias = tuple[float, float]
+_PropagationParts: TypeAlias = tuple[str, str, bool | None]
+_FocusParts: TypeAlias = tuple[str, str, tuple[list[int], list[int]] | None, int, _PropagationParts]
+_FlattenParts: TypeAlias = tuple[str, Any, int | None]
+OpticsParts: TypeAlias = tuple[_Numbers, float, float, float | None]
+BackgroundParts: TypeAlias = tuple[Any, Any, bool]
+SidebandParts: TypeAlias = tuple[_Numbers | None, bool, float | None, bool, bool]
+FocusResult: TypeAlias = tuple[float, _Numbers, _Numbers, bool]
+
+def describe(array: Any, /) -> tuple[list[int], str]: ...
+def copy_to(array: Any, device: str, /) -> Any: ...
+def fft(field: Any, inverse: bool, execution: Execution, /) -> Any: ...
+def sampling_limits(shape: Sequence[int], optics: OpticsParts, /) -> _Two: ...
+def propagate(
+    field: Any,
+    z: _Numbers,
+    is_stack: bool,
+    optics: OpticsParts,
+    wavelengths: _Numbers,
+    propagation: _PropagationParts,
+    form: str,
+    execution: Execution,
+    progress: _Progress,
+    /,
+) -> Any: ...
+def fresnel_transform(
+    field: Any, z: float, optics: OpticsParts, execution: Execution, /
+) -> tuple[Any, _Two]: ...
+def to_off_axis(field: Any, angles: _Numbers, optics: OpticsParts, execution: Execution, /) -> Any: ...
+def to_hpo(
+    field: Any, depth: float, optics: OpticsParts, rate: float, na: float | None, execution: Execution, /
+) -> Any: ...
+def compensate_color(
+    field: Any, pitch: _Numbers, wavelengths: _Numbers, focal_lengths: _Numbers, execution: Execution, /
+) -> Any: ...
+def focus_metric(field: Any, metric: str, execution: Execution, /) -> float: ...
+def autofocus(
+    field: Any,
+    interval: _Numbers,
+    optics: OpticsParts,
+    options: _FocusParts,
+    execution: Execution,
+    progress: _Progress,
+    /,
+) -> FocusResult: ...
+def depth_by_sharpness(
+    field: Any,
+    interval: _Numbers,
+    optics: OpticsParts,
+    steps: int,
+    threshold: float,
+    execution: Execution,
+    progress: _Progress,
+    /,
+) -> FocusResult: ...
+def depth_by_axis_transform(
+    field: Any, interval: _Numbers, optics: OpticsParts, na: float, execution: Execution, /
+) -> tuple[float, float, bool]: ...
+def divide_background(frames: Any, background: BackgroundParts, execution: Execution, /) -> Any: ...
+def find_carrier(frame: Any, exclude: float, execution: Execution, /) -> _Two: ...
+def demodulate(
+    frames: Any, sideband: SidebandParts, background: BackgroundParts, execution: Execution, /
+) -> Any: ...
+def phase_shift(frames: Any, shifts: _Numbers, execution: Execution, /) -> Any: ...
+def estimate_shifts(
+    frames: Any, start: _Numbers, iterations: int, execution: Execution, /
+) -> list[float]: ...
+def remove_twin(
+    hologram: Any,
+    depth: float,
+    optics: OpticsParts,
+    iterations: int,
+    support: Any,
+    execution: Execution,
+    progress: _Progress,
+    /,
+) -> Any: ...
+def unwrap(phase: Any, congruent: bool, execution: Execution, /) -> tuple[Any, int]: ...
+def flatten(phase: Any, options: _FlattenParts, execution: Execution, /) -> Any: ...
+
+class Reconstructor:
+    def __init__(
+        self,
+        frames: Any,
+        optics: OpticsParts,
+        geometry: str,
+        background: BackgroundParts,
+        sideband: SidebandParts,
+        depth: float | None,
+        interval: _Numbers | None,
+        focus: _FocusParts,
+        twin_iterations: int,
+        unwrap: bool,
+        flatten: _FlattenParts | None,
+        execution: Execution,
+        progress: _Progress,
+        /,
+    ) -> None: ...
+    def setting(self) -> tuple[str, _Two | None, FocusResult, _Two]: ...
+    def run(self, frames: Any, progress: _Progress, /) -> tuple[Any, Any, int]: ...

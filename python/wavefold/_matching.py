@@ -113,7 +113,7 @@ def match_template(
         tomogram_mask: Only voxels where it is above 0.5 are searched.
         whiten: Divides both spectra by the root of the tomogram's radial power.
         invert: Inverts the template's contrast.
-        mirror: Mirrors the template along z, to test the tomogram's handedness.
+        mirror: Mirrors the template along its first axis, to test the tomogram's handedness.
         block: Forces blocks of at most this shape, halos included. The result is the same.
         device: "cpu", "cuda", "cuda:N", or "auto": the tomogram's GPU, else any GPU, else the CPU.
             A list of them shares the blocks.

@@ -29,6 +29,15 @@ add_executable(wavefold_command
   demo_command.cpp
   deskew_command.cpp
   figure.cpp
+  holo/convert_command.cpp
+  holo/demo.cpp
+  holo/focus_command.cpp
+  holo/input.cpp
+  holo/options.cpp
+  holo/output.cpp
+  holo/plot.cpp
+  holo/propagate_command.cpp
+  holo/reconstruct_command.cpp
   info_commands.cpp
   job.cpp
   main.cpp
@@ -40,7 +49,6 @@ add_executable(wavefold_command
   offsets/products.cpp
   offsets/settings.cpp
   output_stack.cpp
-  png.cpp
   progress.cpp
   projection.cpp
   psf_command.cpp
@@ -54,17 +62,15 @@ set_target_properties(wavefold_command PROPERTIES OUTPUT_NAME wavefold INSTALL_R
                       BUILD_RPATH $ORIGIN/../lib INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 wavefold_configure(wavefold_command)
 target_link_libraries(wavefold_command PRIVATE wavefold_io CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
-if(STB_INCLUDE_DIR)
-  target_include_directories(wavefold_command SYSTEM PRIVATE ${STB_INCLUDE_DIR})
-  target_compile_definitions(wavefold_command PRIVATE WAVEFOLD_WITH_STB)
-endif()
+
 # Only these touch voxels. The others shuffle options and reports, and compile in half the time unoptimised.
 wavefold_compile_by_folder(wavefold_command)
 set_source_files_properties(offsets/command.cpp offsets/images.cpp offsets/settings.cpp PROPERTIES UNITY_GROUP in_)
 set_source_files_properties(compare/demo.cpp compare/fsc_command.cpp compare/maps.cpp deconvolve_demo.cpp figure.cpp
-                            info_commands.cpp offsets/demo.cpp offsets/plot.cpp
-                            offsets/products.cpp output_stack.cpp png.cpp projection.cpp PROPERTIES UNITY_GROUP voxels)
+                            holo/demo.cpp holo/plot.cpp info_commands.cpp offsets/demo.cpp offsets/plot.cpp
+                            offsets/products.cpp output_stack.cpp projection.cpp PROPERTIES UNITY_GROUP voxels)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wavefold_command.dir/Unity/unity_in__cxx.cxx
                             ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wavefold_command.dir/Unity/unity_in_compare_cxx.cxx
+                            ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wavefold_command.dir/Unity/unity_in_holo_cxx.cxx
                             PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS wavefold_command RUNTIME ${destination})

@@ -1,10 +1,36 @@
 #include "cli/arguments.hpp"
 
 #include <CLI/CLI.hpp>
+#include <map>
 
 #include "core/text.hpp"
 
 namespace wavefold::cli {
+
+namespace {
+
+using Declared = std::map<const CLI::App*, std::unique_ptr<Command>>;
+
+void declare(CLI::App& group, const std::vector<CommandEntry>& entries, Declared& declared) {
+  for (const CommandEntry& entry : entries) {
+    CLI::App* command = group.add_subcommand(entry.name, entry.summary)->group("Commands");
+    Arguments arguments(*command->footer("Example:\n  " + entry.example));
+    if (entry.members.empty()) declared[command] = entry.make(arguments);
+    declare(*command, entry.members, declared);
+  }
+}
+
+/// The innermost command that was named, with all the words that lead to it.
+std::pair<const CLI::App*, std::string> chosen_in(const CLI::App& program) {
+  std::pair chosen(&program, program.get_name());
+  while (!chosen.first->get_subcommands().empty()) {
+    chosen.first = chosen.first->get_subcommands()[0];
+    chosen.second += " " + chosen.first->get_name();
+  }
+  return chosen;
+}
+
+}  // namespace
 
 void Arguments::flag(const std::string& names, const std::string& help, bool& target) {
   command_->add_flag(names, target, help)->group(heading_);
@@ -32,12 +58,8 @@ void dispatch(int argc, char** argv, const std::vector<CommandEntry>& commands) 
   program.require_subcommand(0, 1);
   program.get_formatter()->column_width(32);
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  std::vector<std::unique_ptr<Command>> declared;
-  for (const CommandEntry& entry : commands) {
-    CLI::App* command = program.add_subcommand(entry.name, entry.summary)->group("Commands");
-    Arguments arguments(*command->footer("Example:\n  " + entry.example));
-    declared.push_back(entry.make(arguments));
-  }
+  Declared declared;
+  declare(program, commands, declared);
   program.footer("Example:\n  wavefold demo");
   try {
     program.parse(argc, argv);
@@ -45,14 +67,11 @@ void dispatch(int argc, char** argv, const std::vector<CommandEntry>& commands) 
     program.exit(request);
     return;
   } catch (const CLI::ParseError& error) {
-    const auto chosen = program.get_subcommands();
-    throw UsageError(
-        concat(error.what(), "; see wavefold ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help"));
+    throw UsageError(concat(error.what(), "; see ", chosen_in(program).second, " --help"));
   }
-  for (std::size_t i = 0; i < commands.size(); ++i) {
-    if (program.got_subcommand(commands[i].name)) return declared[i]->run();
-  }
-  throw UsageError("a command is needed\n\n" + program.help());
+  const auto command = declared.find(chosen_in(program).first);
+  if (command == declared.end()) throw UsageError("a command is needed\n\n" + program.help());
+  command->second->run();
 }
 
 }  // namespace wavefold::cli

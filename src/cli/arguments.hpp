@@ -20,6 +20,19 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+inline void require_usage(bool holds, const std::string& message) {
+  if (!holds) throw UsageError(message);
+}
+
+/// A parser that also notes that its option was given.
+template <class Parse>
+auto noting(bool& given, Parse parse) {
+  return [&given, parse](std::string_view text) {
+    given = true;
+    return parse(text);
+  };
+}
+
 /// Declares one command's arguments. `names` is as in "-o,--output", or "IMAGE" for one given by position.
 class Arguments {
  public:
@@ -77,6 +90,7 @@ struct CommandEntry {
   std::string summary;
   std::string example;
   std::unique_ptr<Command> (*make)(Arguments&);
+  std::vector<CommandEntry> members{};  ///< Of a group, which has no `make`.
 };
 
 template <class Concrete>

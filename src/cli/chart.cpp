@@ -71,11 +71,10 @@ std::string Chart::draw(svg::Frame frame) const {
   }
   for (const Note& note : notes) {
     const bool is_at_right = across(note.x) > right - 70;
-    if (note.has_dot) body += concat("<circle cx='", across(note.x), "' cy='", down(note.y), "' r='3.5'/>\n");
-    body += svg::text(across(note.x) + (is_at_right ? -7 : 7), std::max(down(note.y) - 7, frame.y + 16),
-                      note.text,
-                      concat(note.has_dot ? "font-weight='bold'" : "font-size='12' fill='#555'",
-                             is_at_right ? " text-anchor='end'" : ""));
+
+    body +=
+        svg::text(across(note.x) + (is_at_right ? -7 : 7), std::max(down(note.y) - 7, frame.y + 16),
+                  note.text, concat("font-size='12' fill='#555'", is_at_right ? " text-anchor='end'" : ""));
   }
   return body + concat("<rect x='", frame.x, "' y='", frame.y, "' width='", frame.width, "' height='",
                        frame.height, "' fill='none' ", kBlack, "/>\n");

@@ -32,7 +32,6 @@ struct Chart {
     double x;
     double y;
     std::string text;
-    bool has_dot = true;
   };
 
   Axis x;

@@ -11,6 +11,7 @@ std::string demo_files_text(const Job& job);
 
 void deconvolve_demo(Job& job);
 void fsc_demo(Job& job);
+void hologram_demo(Job& job);
 void offsets_demo(Job& job);
 
 }  // namespace wavefold::cli

@@ -1,13 +1,16 @@
 #include "cli/commands.hpp"
 #include "cli/demo.hpp"
-#include "cli/png.hpp"
 #include "core/choices.hpp"
+#include "io/pictures.hpp"
 
 namespace wavefold::cli {
 namespace {
 
-constexpr Choices<void (*)(Job&), 3> kDemos{
-    "the demo", {{{"deconvolve", deconvolve_demo}, {"offsets", offsets_demo}, {"fsc", fsc_demo}}}};
+constexpr Choices<void (*)(Job&), 4> kDemos{"the demo",
+                                            {{{"deconvolve", deconvolve_demo},
+                                              {"offsets", offsets_demo},
+                                              {"fsc", fsc_demo},
+                                              {"hologram", hologram_demo}}}};
 
 class Demo final : public Command {
  public:
@@ -34,7 +37,7 @@ void start_demo(Job& job, const std::string& picture) {
     job.overwrite = job.overwrite || job.plot_path.empty();
   }
   io::make_folder(job.output);
-  if (const std::string reason = png_unavailable_reason(); !reason.empty()) {
+  if (const std::string reason = io::pictures_unavailable_reason(); !reason.empty()) {
     job.warn(reason);
   } else if (job.plot_path.empty()) {
     job.plot_path = job.output / picture;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "cli/png.hpp"
 #include "core/devices.hpp"
+#include "io/pictures.hpp"
 
 namespace wavefold::cli {
 
@@ -149,7 +149,8 @@ io::Writer Job::start_output(const io::ImageInfo& info) {
 
 void Job::start_plot() {
   if (plot_path.empty() || plot_file_) return;
-  if (const std::string reason = png_unavailable_reason(); !reason.empty()) io::fail(plot_path, reason);
+  if (const std::string reason = io::pictures_unavailable_reason(); !reason.empty())
+    io::fail(plot_path, reason);
   claim(plot_path);
   plot_file_.emplace(plot_path, overwrite);
 }

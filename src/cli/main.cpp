@@ -30,15 +30,25 @@ void end_on_signals() {
   }).detach();
 }
 
+CommandEntry holo_commands() {
+  return {
+      "holo",
+      "Reconstruct, focus, propagate and convert holograms",
+      "wavefold holo focus wavefold-demo/field.ohc",
+      nullptr,
+      {holo_reconstruct_command(), holo_focus_command(), holo_propagate_command(), holo_convert_command()}};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   try {
     end_on_signals();
-    dispatch(argc, argv,
-             {demo_command(), devices_command(), info_command(), psf_command(), convolve_command(),
-              deconvolve_command(), multiview_command(), deskew_command(), offsets_command(),
-              compare_command(), fsc_command(), align_command(), average_command(), match_command()});
+    dispatch(
+        argc, argv,
+        {demo_command(), devices_command(), info_command(), psf_command(), convolve_command(),
+         deconvolve_command(), multiview_command(), deskew_command(), offsets_command(), compare_command(),
+         fsc_command(), align_command(), average_command(), match_command(), holo_commands()});
     return 0;
   } catch (const UsageError& error) {
     print_notice(error.what());

@@ -3,10 +3,26 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "cli/png.hpp"
 #include "core/text.hpp"
+#include "io/pictures.hpp"
 
 namespace wavefold::cli::svg {
+namespace {
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    unsigned bits = 0;
+    for (std::size_t i = 0; i < 3; ++i)
+      bits = bits << 8U | (i < group.size() ? static_cast<std::uint8_t>(group[i]) : 0U);
+    for (std::size_t i = 0; i < 4; ++i) text += i <= group.size() ? kDigits[bits >> (18 - 6 * i) & 63U] : '=';
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string text(double x, double y, const std::string& words, std::string_view style) {
   using nlohmann::json;
@@ -19,8 +35,8 @@ std::string image(Frame frame, const std::vector<std::uint8_t>& pixels, int heig
   return concat(
       "<image x='", frame.x, "' y='", frame.y, "' width='", frame.width, "' height='", frame.height,
       "' preserveAspectRatio='none' image-rendering='optimizeSpeed' style='image-rendering:pixelated' "
-      "xlink:href='",
-      png_address(pixels, height, width), "'/>\n");
+      "xlink:href='data:image/png;base64,",
+      base64(io::encode_picture(io::PictureFormat::png, pixels, height, width)), "'/>\n");
 }
 
 std::string document(double width, double height, const std::string& body) {

@@ -50,6 +50,11 @@ double non_negative_from(std::string_view text) {
 int count_from(std::string_view text) { return whole_from(text, 1); }
 int index_from(std::string_view text) { return whole_from(text, 0); }
 
+bool answer_from(std::string_view text) {
+  require(text == "yes" || text == "no", "yes or no is needed, not \"", text, "\"");
+  return text == "yes";
+}
+
 double length_from(std::string_view text) {
   const auto split = text.find_last_of("0123456789.") + 1;
   const auto value = io::number_in(text.substr(0, split));

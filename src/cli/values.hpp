@@ -22,6 +22,8 @@ double non_negative_from(std::string_view text);
 int count_from(std::string_view text);
 /// A whole number from 0 on.
 int index_from(std::string_view text);
+/// "yes" or "no".
+bool answer_from(std::string_view text);
 /// "532nm", in micrometres.
 double length_from(std::string_view text);
 double positive_length_from(std::string_view text);

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <climits>
+
 #include <numeric>
 
 #include "compare/poses.hpp"
@@ -26,13 +26,12 @@ class Aligner {
         bench_(execution, particles.device),
         scorer_(bench_, reference, options),
         rotations_(options.rotations) {
-    // After an initial pose, the rotations of one asymmetric unit no longer cover the others.
+    // Near an initial rotation, those of one asymmetric unit no longer cover the others.
+    const bool is_global =
+        options.max_angle >= 180 && !has_own_rotations_ && initial(0).rotation == kIdentity;
     if (rotations_.empty())
-      rotations_ =
-          rotations_for(reference.shape, options.step, options.initial.empty() ? options.symmetry : "C1");
-    std::erase_if(rotations_, [&](const Matrix& one) {
-      return angle_between(one, kIdentity) > options.max_angle + 1e-4;
-    });
+      rotations_ = rotations_for(reference.shape, options.step, is_global ? options.symmetry : "C1");
+    std::erase_if(rotations_, [&](const Matrix& one) { return !is_in_reach(one, kIdentity); });
     require(!rotations_.empty(), "no rotation is within ", options.max_angle, " degrees");
   }
 
@@ -51,7 +50,7 @@ class Aligner {
       const auto rotation = [&](std::size_t i) { return product(rotations_[i], start); };
       const auto trials = try_all(rotations_.size(), rotation, targets, true);
       for (std::size_t i = 0; i < targets.size(); ++i)
-        poses.push_back(best_poses(trials[i], rotation, targets[i]));
+        poses.push_back(best_poses(trials[i], rotation, targets[i], start));
     }
     return poses;
   }
@@ -61,12 +60,16 @@ class Aligner {
     return options_.initial.empty() ? Pose{} : options_.initial[options_.initial.size() > 1 ? index : 0];
   }
 
+  [[nodiscard]] bool is_in_reach(const Matrix& rotation, const Matrix& start) const {
+    return angle_between(rotation, start) <= options_.max_angle + 1e-4;
+  }
+
   /// The particles that share each rotated reference.
   [[nodiscard]] std::int64_t together() const {
     constexpr std::int64_t kMostBytes = 256 << 20;
     const std::int64_t bytes =
         8 * element_count(particles_.shape) + std::ssize(rotations_) * std::int64_t{sizeof(Trial)};
-    return options_.initial.size() > 1 ? 1 : std::clamp<std::int64_t>(kMostBytes / bytes, 1, 32);
+    return has_own_rotations_ ? 1 : std::clamp<std::int64_t>(kMostBytes / bytes, 1, 32);
   }
 
   /// By target, then by rotation.
@@ -82,16 +85,10 @@ class Aligner {
       for (std::size_t i = 0; i < targets.size(); ++i) {
         std::ranges::copy(scorer_.score(targets[i]), std::back_inserter(trials[i]));
         if (counts) done_ += std::ssize(batch);
-        report();
+        report_progress(progress_, done_, particles_.count * std::ssize(rotations_));
       }
     }
     return trials;
-  }
-
-  void report() const {
-    const std::int64_t total = particles_.count * std::ssize(rotations_);
-    const std::int64_t unit = total / INT_MAX + 1;
-    if (progress_) progress_(static_cast<int>(done_ / unit), static_cast<int>(total / unit));
   }
 
   /// The best `count` of `pose(i)`, none within `separation` of a better one.
@@ -114,7 +111,7 @@ class Aligner {
 
   template <class Rotation>
   std::vector<Pose> best_poses(const std::vector<Trial>& trials, const Rotation& rotation,
-                               const Scorer::Target& target) {
+                               const Scorer::Target& target, const Matrix& start) {
     constexpr int kSparePeaks = 4;  // the best on the grid is often not the best once it is refined
     const double separation = options_.separation.value_or(options_.refine ? options_.step : 0);
     std::vector<double> scores(trials.size());
@@ -124,14 +121,14 @@ class Aligner {
 
     std::vector<Pose> peaks =
         distinct(scores, on_grid, options_.best + kSparePeaks, std::max(separation, 1.5 * options_.step));
-    refine(peaks, target);
+    refine(peaks, target, start);
     scores.resize(peaks.size());
     std::ranges::transform(peaks, scores.begin(), &Pose::score);
     return distinct(scores, [&](std::size_t i) { return peaks[i]; }, options_.best, separation);
   }
 
   /// Each peak takes the best of the turns about the axes, or halves its step if none is better.
-  void refine(std::vector<Pose>& peaks, const Scorer::Target& target) {
+  void refine(std::vector<Pose>& peaks, const Scorer::Target& target, const Matrix& start) {
     constexpr double kFinestStep = 0.15;
     constexpr int kMostRounds = 40;
     const std::size_t turns = extent_of(particles_.shape).z > 1 ? 6 : 2;
@@ -144,7 +141,7 @@ class Aligner {
       };
       const auto trials = try_all(turns * peaks.size(), turned, {&target, 1}, false).front();
       for (std::size_t i = 0; i < trials.size(); ++i) {
-        if (is_better(trials[i].score, peaks[i / turns].score))
+        if (is_better(trials[i].score, peaks[i / turns].score) && is_in_reach(turned(i), start))
           peaks[i / turns] = pose_of(turned(i), trials[i]);
       }
       for (std::size_t i = 0; i < peaks.size(); ++i)
@@ -156,11 +153,31 @@ class Aligner {
   const AlignOptions& options_;
   const ProgressCallback& progress_;
   std::vector<Matrix> group_ = symmetry_group(options_.symmetry);
+  bool has_own_rotations_ = std::ranges::adjacent_find(options_.initial, std::not_equal_to{},
+                                                       &Pose::rotation) != options_.initial.end();
   Workbench bench_;
   Scorer scorer_;
   std::vector<Matrix> rotations_;
   std::int64_t done_ = 0;
 };
+
+void warn_of_shifts(const std::vector<std::vector<Pose>>& poses, const AlignOptions& options,
+                    const WarningCallback& warning) {
+  std::int64_t at_edge = 0;
+  for (std::size_t index = 0; index < poses.size() && options.refine; ++index) {
+    const Vector start =
+        options.initial.empty() ? Vector{} : options.initial[index % options.initial.size()].shift;
+    const auto is_beyond = [&](int axis) {
+      return std::abs(poses[index][0].shift[axis] - std::round(start[axis])) >=
+             options.search[2 - axis] + 0.5;
+    };
+    at_edge += is_beyond(0) || is_beyond(1) || is_beyond(2) ? 1 : 0;
+  }
+  if (at_edge > 0)
+    warn(warning,
+         concat("the best shift of ", counted(at_edge, "particle"),
+                " lies beyond the search range; widen it, or check that the contrast is the reference's"));
+}
 
 }  // namespace
 
@@ -197,6 +214,7 @@ std::vector<std::vector<Pose>> align(const Particles& particles, const ArrayView
   auto poses = Aligner(particles, reference, options, execution, progress).run();
   const auto lost =
       std::ranges::count_if(poses, [](const auto& own) { return std::isnan(own.front().score); });
+  warn_of_shifts(poses, options, execution.warning);
   if (lost > 0) {
     warn(execution.warning,
          concat("the score of ", counted(lost, "particle"),

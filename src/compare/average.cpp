@@ -7,8 +7,7 @@ namespace wavefold::compare {
 namespace {
 
 /// All of a spectrum's weights, with the zero frequency at the voxel n / 2.
-Array centered_weights(const Filter& filter, const Shape& shape) {
-  const Array half = weights_of(filter, shape);
+Array centered_weights(const Array& half, const Shape& shape) {
   const Extent size = extent_of(shape);
   Array all(shape);
   for_each_voxel(size, [&](std::int64_t index, int z, int y, int x) {
@@ -23,7 +22,15 @@ Array centered_weights(const Filter& filter, const Shape& shape) {
 class Averager {
  public:
   Averager(const Particles& particles, const AverageOptions& options, const Execution& execution)
-      : options_(options), bench_(execution, particles.device), shape_(particles.shape) {}
+      : options_(options), bench_(execution, particles.device), shape_(particles.shape) {
+    const Array measured =
+        weights_of({.tilt_range = options.filter.tilt_range, .weight = options.filter.weight}, shape_);
+    weights_ = bench_.bordered(bench_.floats(centered_weights(magnitudes_of(measured), shape_)).get(), size_);
+    const std::span all(measured.data(), measured.size());
+    if (std::ranges::min(all) >= 0) return;
+    for (float& weight : all) weight = (weight < 0 ? -1 : 1) / static_cast<float>(one_.voxels());
+    signs_ = bench_.floats(measured);
+  }
 
   void add(const ArrayView& particle, const std::string& name, const Pose& pose) {
     require_same_shape(particle.shape, name, shape_, "the first");
@@ -60,8 +67,13 @@ class Averager {
     const double background =
         mean + bench_.background(bench_.floats(particle, {.level = mean}).get(), sphere_.get(), size_);
     backgrounds_ += background;
-    Scratch<float> padded = bench_.cut(bench_.floats(particle, {.level = background}).get(), size_,
-                                       {-kMargin, -kMargin, -kMargin}, grid_);
+    const Scratch<float> voxels = bench_.floats(particle, {.level = background});
+    if (signs_) {
+      const Scratch<Bin> own = bench_.spectrum(bench_.of(voxels.get(), size_));
+      bench_.queue().each(one_.half(), Weigh{own.get(), signs_.get()});
+      bench_.queue().inverse(one_, own.get(), voxels.get());
+    }
+    Scratch<float> padded = bench_.cut(voxels.get(), size_, {-kMargin, -kMargin, -kMargin}, grid_);
     const Batch batch{1, grid_};
     const Scratch<Bin> spectrum = bench_.spectrum(bench_.of(padded.get(), grid_));
     bench_.queue().each(batch.half(),
@@ -87,8 +99,8 @@ class Averager {
   Batch one_{1, size_};
   Extent grid_ = per_axis([](int length) { return engine::fast_length(length + 2 * kMargin); }, size_);
   Scratch<float> sphere_ = bench_.floats(filling_sphere(shape_));
-  Scratch<float> weights_ =
-      bench_.bordered(bench_.floats(centered_weights(options_.filter, shape_)).get(), size_);
+  Scratch<float> weights_;
+  Scratch<float> signs_;  ///< Over the number of voxels, if a weight is negative.
   Scratch<float> sum_ = bench_.zeros(one_);
   Scratch<float> coverage_ = bench_.zeros(one_.half());
   double backgrounds_ = 0;
@@ -110,7 +122,8 @@ Array average(const Particles& particles, const std::vector<Pose>& poses, const 
     averager.add(particles.read(index, storage), concat("particle ", index + 1), poses[index]);
     if (progress) progress(index + 1, static_cast<int>(particles.count));
   }
-  return averager.result(particles.device);
+  const Array mean = averager.result(particles.device);
+  return options.filter.band ? filtered(mean, {.band = options.filter.band}, execution) : mean;
 }
 
 }  // namespace wavefold::compare

@@ -37,11 +37,19 @@ void apply_volume(const ArrayView& given, const Shape& shape, float* weights) {
   require(stored == half || stored == extent_of(shape), "the weight volume is ", shape_text(given.shape),
           ", but the volume that it weights is ", shape_text(shape));
   const Array values = to_host(given);
+  const auto frequencies = Frequencies::per_voxel(extent_of(shape));
+  Totals<2> inner{};
+  Totals<2> corners{};
   for_each_voxel(half, [&](std::int64_t index, int z, int y, int x) {
     const float value = values.data()[(std::int64_t{z} * stored.y + y) * stored.x + x];
     require(std::isfinite(value), "the weight volume has voxels that are not finite");
     weights[index] *= value;
+    const double squared = frequencies.squared(z, y, x);
+    if (squared < 0.2 * 0.2 || squared > 0.6 * 0.6)
+      (squared < 0.2 * 0.2 ? inner : corners).merge({std::abs(value), 1});
   });
+  require(inner.sum[0] * corners.sum[1] >= 0.02 * corners.sum[0] * inner.sum[1],
+          "the weight volume seems to be centred, but its zero frequency must be at index 0");
 }
 
 /// A coefficient and its opposite must weigh the same where both are stored, or a real volume turns complex.
@@ -70,6 +78,13 @@ Array weights_of(const Filter& filter, const Shape& shape) {
   if (filter.weight) apply_volume(*filter.weight, shape, weights.data());
   symmetrize(extent_of(shape), weights.data());
   return weights;
+}
+
+Array magnitudes_of(const Array& weights) {
+  Array magnitudes(weights.shape());
+  std::transform(weights.data(), weights.data() + weights.size(), magnitudes.data(),
+                 [](float weight) { return std::abs(weight); });
+  return magnitudes;
 }
 
 Array filtered(const ArrayView& volume, const Filter& filter, const Execution& execution) {

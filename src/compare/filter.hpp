@@ -25,6 +25,8 @@ void for_each_voxel(Extent size, const Visit& visit) {
   }
 }
 
+Array magnitudes_of(const Array& weights);
+
 /// The largest soft sphere that a rotation keeps inside the box.
 Array filling_sphere(const Shape& shape);
 

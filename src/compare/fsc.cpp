@@ -72,7 +72,10 @@ Resolution Curve::resolution(const std::vector<double>& levels) const {
           "a curve of ", correlation.size(), " shells needs as many levels, not ", levels.size());
   require(std::ranges::none_of(levels, [](double level) { return std::isnan(level); }),
           "a level is not a number");
-  const auto gap = [&](int shell) { return correlation[shell] - levels[shell]; };
+  // The half-bit level is 1 where a shell has too few samples to tell.
+  const auto gap = [&](int shell) {
+    return levels[shell] < 1 - 1e-9 ? correlation[shell] - levels[shell] : 0;
+  };
   const auto period = [&](int shell) { return shell > 0 ? 1 / frequency[shell] : INFINITY; };
   const int last = static_cast<int>(levels.size()) - 1;
   int shell = 0;

@@ -53,7 +53,8 @@ Halves average_halves(const Particles& particles, std::vector<Pose> poses, const
       progress(part * kTicksPerPart + static_cast<int>(std::int64_t{kTicksPerPart} * done / total),
                (4 * options.iterations + 2) * kTicksPerPart);
   };
-  const AverageOptions averaging{options.align.filter, options.align.symmetry, options.floor};
+  AverageOptions averaging{options.align.filter, options.align.symmetry, options.floor};
+  averaging.filter.band.reset();
   std::array<Array, 2> maps;
   for (int iteration = 0;; ++iteration) {
     for (int half = 0; half < 2; ++half, ++part)

@@ -1,5 +1,5 @@
 #include <atomic>
-#include <climits>
+
 #include <map>
 #include <numeric>
 
@@ -39,15 +39,6 @@ double radius_of(const Array& mask) {
       voxels, [half = std::ranges::max(voxels) / 2](float value) { return value > half; }));
   return extent_of(mask.shape()).z > 1 ? std::cbrt(0.75 * inside / std::numbers::pi)
                                        : std::sqrt(inside / std::numbers::pi);
-}
-
-/// The voxel c + u becomes c - u along z. An even box has no plane for its first, which stays.
-void mirror(const Array& volume) {
-  const Extent size = extent_of(volume.shape());
-  const std::int64_t plane = std::int64_t{size.y} * size.x;
-  for (int low = 1 - size.z % 2, high = size.z - 1; low < high; ++low, --high)
-    std::swap_ranges(volume.data() + low * plane, volume.data() + (low + 1) * plane,
-                     volume.data() + high * plane);
 }
 
 /// The whole search of one tomogram.
@@ -92,10 +83,7 @@ class Matcher {
       return std::make_unique<MatchPlan>(seat, layout.sizes, pattern_, tomogram_mask_.has_value());
     });
     const std::int64_t total = layout.blocks.size() * std::ssize(search_.rotations);
-    const auto report = [&, unit = total / INT_MAX + 1](int /*blocks*/, int /*of*/) {
-      if (progress)
-        progress(static_cast<int>(std::min(tried_.load(), total) / unit), static_cast<int>(total / unit));
-    };
+    const auto report = [&](int /*blocks*/, int /*of*/) { report_progress(progress, tried_, total); };
     std::vector<Tally> tallies(layout.blocks.size());
     crew.run(
         [&](BlockTask& task, auto& station) {
@@ -147,12 +135,15 @@ class Matcher {
     const auto kept = [&](const Scratch<float>& voxels) {
       return host.result(voxels.get(), particle.shape, Device::cpu());
     };
-    const Array voxels = kept(host.floats(resident, scaling));
-    const Array mask = options_.mask ? kept(host.soft_mask(*options_.mask)) : filling_sphere(particle.shape);
+    Array voxels = kept(host.floats(resident, scaling));
+    Array mask = options_.mask ? kept(host.soft_mask(*options_.mask)) : filling_sphere(particle.shape);
     const auto [sum] =
         host.queue().reduce(resident.batch(), WeightedSums{voxels.data(), mask.data(), false}).front();
     require(sum[2] - sum[1] * sum[1] / sum[0] > 1e-12 * sum[2], "the template is constant under its mask");
-    if (options_.mirror) std::ranges::for_each(std::array{voxels, mask}, mirror);
+    if (options_.mirror) {
+      voxels = mirrored(voxels);
+      mask = mirrored(mask);
+    }
 
     search_.radius = radius_of(mask);
     search_.rotated_mask = options_.rotate_mask.value_or(!is_spherical(mask));
@@ -177,14 +168,7 @@ class Matcher {
 
   [[nodiscard]] Scaling measure_tomogram() const {
     const Shape& shape = tomogram_.shape();
-    Shape slab = shape;
-    if (streamed_) {
-      constexpr std::int64_t kSlabVoxels = 1 << 19;
-      for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis)
-        slab[axis] =
-            std::clamp<std::int64_t>(kSlabVoxels / (element_count(slab) / slab[axis]), 1, slab[axis]);
-    }
-    const BlockGrid slabs(shape, slab, Shape(shape.size(), 1));
+    const BlockGrid slabs = streamed_ ? slabs_of(shape) : BlockGrid(shape, shape, Shape(shape.size(), 1));
     Moments all{};
     for (std::int64_t index = 0; index < slabs.size(); ++index) {
       const blocks::Piece piece = tomogram_.read(slabs[index].core).front();

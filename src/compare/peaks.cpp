@@ -58,7 +58,6 @@ constexpr std::size_t kCandidatesPerSweep = 1 << 17;
 
 /// The best free voxels above the cut-off, in order.
 std::vector<Peak> sweep(const blocks::Input& score, const Box& inner, double cutoff, const Taken& taken) {
-  constexpr std::int64_t kSlabVoxels = 1 << 19;
   std::vector<Peak> candidates;
   std::optional<Peak> weakest;
   const auto keep_best = [&] {
@@ -69,10 +68,9 @@ std::vector<Peak> sweep(const blocks::Input& score, const Box& inner, double cut
   };
   const Extent first = engine::corner_of(inner.origin);
   const Extent size = extent_of(inner.shape);
-  const std::int64_t step =
-      std::max<std::int64_t>(1, kSlabVoxels / (element_count(score.shape()) / score.shape()[0]));
-  for (Box slab = Box::whole(score.shape()); slab.origin[0] < score.shape()[0]; slab.origin[0] += step) {
-    slab.shape[0] = std::min(step, score.shape()[0] - slab.origin[0]);
+  const BlockGrid slabs = slabs_of(score.shape());
+  for (std::int64_t part = 0; part < slabs.size(); ++part) {
+    const Box slab = slabs[part].core;
     const Array values = to_host(score.read(slab).front().voxels);
     const Extent corner = engine::corner_of(slab.origin);
     for_each_voxel(extent_of(slab.shape), [&](std::int64_t index, int z, int y, int x) {

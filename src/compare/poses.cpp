@@ -130,6 +130,18 @@ double angle_between(const Matrix& a, const Matrix& b, const std::vector<Matrix>
   return std::acos(std::clamp((largest - 1) / 2, -1.0, 1.0)) * kDegreesPerRadian;
 }
 
+Array mirrored(const ArrayView& volume) {
+  require_image(volume.shape, "the volume");
+  Array copy = to_host(volume);
+  const Extent size = extent_of(volume.shape);
+  const int length = size.z > 1 ? size.z : (size.y > 1 ? size.y : size.x);
+  const std::int64_t slice = copy.size() / length;
+  // An even box has no place for its first slice, which stays.
+  for (int low = 1 - length % 2, high = length - 1; low < high; ++low, --high)
+    std::swap_ranges(copy.data() + low * slice, copy.data() + (low + 1) * slice, copy.data() + high * slice);
+  return copy;
+}
+
 Array transform(const ArrayView& volume, const Pose& pose, const Execution& execution) {
   require_image(volume.shape, "the volume");
   require_pose(pose);

@@ -10,8 +10,10 @@ Scorer::Scorer(const Workbench& bench, const ArrayView& reference, const AlignOp
       options_(options),
       size_(extent_of(reference.shape)),
       lags_(per_axis([](int reach, int length) { return 2 * std::min(reach, (length - 1) / 2) + 1; },
-                     Extent{options.search[0], options.search[1], options.search[2]}, size_)),
-      weights_(bench.floats(weights_of(options.filter, reference.shape))) {
+                     Extent{options.search[0], options.search[1], options.search[2]}, size_)) {
+  const Array weights = weights_of(options.filter, reference.shape);
+  weights_ = bench.floats(weights);
+  magnitudes_ = options.filter.weight ? bench.floats(magnitudes_of(weights)) : weights_;
   const Resident resident = bench.bring(reference);
   const Moments own = bench.finite_moments(resident, "the reference");
   require(own.scatter_a() > 0, "the reference is constant");
@@ -35,7 +37,7 @@ Scorer::Target Scorer::prepare(const ArrayView& particle, const std::string& nam
   const Scaling scaling = Scaling::standard(bench_.finite_moments(resident, name));
   const Batch half = Batch{1, size_}.half();
   const Scratch<Bin> filtered = bench_.spectrum(resident, scaling);
-  bench_.queue().each(half, Weigh{filtered.get(), weights_.get()});
+  bench_.queue().each(half, Weigh{filtered.get(), magnitudes_.get()});
   const auto first = [](double center, int lags) { return static_cast<int>(std::lround(center)) - lags / 2; };
   Target target{
       .scaling = scaling,

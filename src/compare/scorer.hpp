@@ -46,9 +46,10 @@ class Scorer {
   Extent size_;
   Extent lags_;  ///< How many are tried.
   int capacity_ = bench_.batch_for(size_);
-  double unit_ = 1;           ///< Of the reference's values.
-  Scratch<float> reference_;  ///< With a border.
-  Scratch<float> weights_;
+  double unit_ = 1;            ///< Of the reference's values.
+  Scratch<float> reference_;   ///< With a border.
+  Scratch<float> weights_;     ///< For the reference.
+  Scratch<float> magnitudes_;  ///< For the particles, which have those signs already.
   std::vector<Matrix> rotations_;
   Scratch<Bin> rotated_ = bench_.spectra({capacity_, size_});
   Scratch<Bin> products_ = bench_.spectra({capacity_, size_});

@@ -30,22 +30,23 @@ void require_one_each(const Particles& particles, std::int64_t count, std::strin
           " and ", counted(count, noun), ", but each particle needs one");
 }
 
+void report_progress(const ProgressCallback& progress, std::int64_t done, std::int64_t total) {
+  const std::int64_t unit = total / INT_MAX + 1;
+  if (progress) progress(static_cast<int>(std::min(done, total) / unit), static_cast<int>(total / unit));
+}
+
+BlockGrid slabs_of(const Shape& shape) {
+  constexpr std::int64_t kSlabVoxels = 1 << 19;
+  Shape slab = shape;
+  for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis)
+    slab[axis] = std::clamp<std::int64_t>(kSlabVoxels / (element_count(slab) / slab[axis]), 1, slab[axis]);
+  return {shape, slab, Shape(shape.size(), 1)};
+}
+
 int shortest_side(Extent size) {
   int side = std::max({size.z, size.y, size.x});
   for (const int length : {size.z, size.y, size.x}) side = length > 1 ? std::min(side, length) : side;
   return side;
-}
-
-const float* Resident::floats() const {
-  const Extent size = extent_of(view.shape);
-  const auto steps_by = [](int length, std::int64_t stride, std::int64_t wanted) {
-    return length == 1 || stride == wanted;
-  };
-  const bool is_plain =
-      view.dtype == DType::float32 && reinterpret_cast<std::uintptr_t>(view.data) % 16 == 0 &&
-      steps_by(size.x, elements.strides.x, 1) && steps_by(size.y, elements.strides.y, size.x) &&
-      steps_by(size.z, elements.strides.z, std::int64_t{size.y} * size.x);
-  return is_plain ? static_cast<const float*>(view.data) : nullptr;
 }
 
 Scaling Scaling::standard(const Moments& own) {
@@ -65,17 +66,6 @@ int Workbench::batch_on(Device device, int threads, Extent size) {
   // A GPU needs enough to hide its launches; on the CPU each thread's share should stay in its cache.
   const std::int64_t voxels = device.is_cuda() ? 1 << 24 : std::int64_t{threads} << 17;
   return static_cast<int>(std::clamp<std::int64_t>(voxels / voxel_count(size), 1, 256));
-}
-
-Resident Workbench::bring(const ArrayView& array) const {
-  Resident resident;
-  resident.view = queue_->reach(array, resident.storage);
-  std::array<std::int64_t, 3> strides{};
-  std::ranges::copy_backward(resident.view.strides, strides.end());
-  const int parts = is_complex(array.dtype) ? 2 : 1;
-  resident.elements = {
-      resident.view.data, array.dtype, {parts * strides[0], parts * strides[1], parts * strides[2]}};
-  return resident;
 }
 
 Resident Workbench::of(const float* volume, Extent size) const {

@@ -12,6 +12,7 @@
 namespace wavefold::compare {
 
 using engine::extent_of;
+using engine::Resident;
 using engine::Scratch;
 
 /// Throws unless the shape has one to three axes with voxels on them.
@@ -21,19 +22,13 @@ void require_pixel_size(double pixel_size);
 /// Throws unless there are particles, and one of these things for each.
 void require_one_each(const Particles& particles, std::int64_t count, std::string_view noun);
 
+/// For counts that may be beyond an int.
+void report_progress(const ProgressCallback& progress, std::int64_t done, std::int64_t total);
+/// Slabs of about 2 MB, in which a stream is read.
+BlockGrid slabs_of(const Shape& shape);
+
 /// The shortest axis that is longer than 1.
 int shortest_side(Extent size);
-
-/// One of the caller's arrays, on the workbench's device.
-struct Resident {
-  ArrayView view;
-  Elements elements;
-  std::shared_ptr<void> storage;
-
-  [[nodiscard]] Batch batch() const { return {1, extent_of(view.shape)}; }
-  /// Null unless it is contiguous float32, aligned for any load.
-  [[nodiscard]] const float* floats() const;
-};
 
 /// A volume's values are level + unit x those that are computed with.
 struct Scaling {
@@ -63,7 +58,7 @@ class Workbench {
   [[nodiscard]] int batch_for(Extent size) const { return batch_on(device(), threads_, size); }
   static int batch_on(Device device, int threads, Extent size);
 
-  [[nodiscard]] Resident bring(const ArrayView& array) const;
+  [[nodiscard]] Resident bring(const ArrayView& array) const { return queue_->bring(array); }
   [[nodiscard]] Resident of(const float* volume, Extent size) const;
 
   [[nodiscard]] Moments moments(const Resident& a, const Resident& b, const Resident* mask = nullptr) const;

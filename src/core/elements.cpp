@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/devices.hpp"
 #include "core/gpu.hpp"
 #include "core/text.hpp"
 
@@ -82,6 +83,18 @@ bool may_overlap(const ArrayView& a, const ArrayView& b) {
         static_cast<const std::byte*>(second.data) + reach_of(second).second * size_of(second.dtype));
   };
   return a.device == b.device && starts_within(a, b) && starts_within(b, a);
+}
+
+Array copy_to(const ArrayView& view, Device device) {
+  require(!view.shape.empty(), "an array needs at least one axis");
+  device = resolve(device, view.device);
+  Array storage;
+  Array packed(view.shape, view.dtype);
+  if (packed.size() > 0) copy_rows(view_on_host(view, storage), packed.data<std::byte>());
+  if (!device.is_cuda()) return packed;
+  Array copy(view.shape, view.dtype, device);
+  gpu::copy(device.index, copy.data<void>(), packed.data<void>(), packed.size() * size_of(view.dtype));
+  return copy;
 }
 
 void through_host(const OutputView& out, const std::function<void(const OutputView&)>& fill) {

@@ -4,6 +4,18 @@
 
 namespace wavefold::engine {
 
+const float* Resident::floats() const {
+  const Extent size = extent_of(view.shape);
+  const auto steps_by = [](int length, std::int64_t stride, std::int64_t wanted) {
+    return length == 1 || stride == wanted;
+  };
+  const bool is_plain =
+      view.dtype == DType::float32 && reinterpret_cast<std::uintptr_t>(view.data) % 16 == 0 &&
+      steps_by(size.x, elements.strides.x, 1) && steps_by(size.y, elements.strides.y, size.x) &&
+      steps_by(size.z, elements.strides.z, std::int64_t{size.y} * size.x);
+  return is_plain ? static_cast<const float*>(view.data) : nullptr;
+}
+
 ArrayView LoopQueue::reach(const ArrayView& array, std::shared_ptr<void>& storage) {
   if (array.device == device()) return array;
   const auto on_host = std::make_shared<Array>();
@@ -15,6 +27,17 @@ ArrayView LoopQueue::reach(const ArrayView& array, std::shared_ptr<void>& storag
   storage = allocate_bytes(element_count(array.shape) * size_of(array.dtype));
   write_array(storage.get(), view);
   return {storage.get(), array.dtype, array.shape, device()};
+}
+
+Resident LoopQueue::bring(const ArrayView& array) {
+  Resident resident;
+  resident.view = reach(array, resident.storage);
+  std::array<std::int64_t, 3> strides{};
+  std::ranges::copy_backward(resident.view.strides, strides.end());
+  const int parts = is_complex(array.dtype) ? 2 : 1;
+  resident.elements = {
+      resident.view.data, array.dtype, {parts * strides[0], parts * strides[1], parts * strides[2]}};
+  return resident;
 }
 
 void LoopQueue::read(const float* first, const OutputView& target) {

@@ -3,13 +3,15 @@
 // Running loops (see "engine/loop.hpp") and exact-size transforms. A field builds each of its loops for the
 // CPU through "engine/cpu/compile_loops.hpp", and for the GPU through "engine/cuda/compile_loops.cuh".
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "core/devices.hpp"
-#include "engine/loop.hpp"
+#include "engine/elements.hpp"
+#include "engine/exact_fft.hpp"
 
 namespace wavefold::engine {
 
@@ -72,8 +74,8 @@ class LoopQueue {
     read_bytes(values.data(), first, count * static_cast<std::int64_t>(sizeof(T)));
     return values;
   }
-  /// The array itself if it is on this device, and else a copy in its own type that `storage` keeps.
-  ArrayView reach(const ArrayView& array, std::shared_ptr<void>& storage);
+  /// The array itself if it is on this device, and else a copy in its own type.
+  Resident bring(const ArrayView& array);
   /// Copies voxels to an array on any device, and waits for the end.
   void read(const float* first, const OutputView& target);
 
@@ -98,7 +100,7 @@ class LoopQueue {
   /// `AddUpParts` too.
   template <class Histogram, int Count = Histogram::kTerms>
   std::vector<Totals<Count>> histogram(Batch batch, int bins, const Histogram& body) {
-    const int parts = histogram_parts(batch);
+    const int parts = std::clamp(kMostBinParts / bins, 1, histogram_parts(batch));
     const auto totals = allocate<Totals<Count>>(std::int64_t{batch.items} * bins * parts);
     launch_histogram(code_of<Histogram>(), &body, batch, {totals.get(), bins, parts}, sizeof(Totals<Count>));
     return reduce({batch.items * bins, {1, 1, parts}}, AddUpParts<Count>{totals.get()});
@@ -108,6 +110,9 @@ class LoopQueue {
   virtual void forward(Batch batch, const float* volumes, Complex<float>* spectra) = 0;
   /// Its unscaled inverse. It destroys the spectra.
   virtual void inverse(Batch batch, Complex<float>* spectra, float* volumes) = 0;
+  /// The unscaled DFT of each item, which is one plane of any shape, in place.
+  virtual void transform(Batch batch, Complex<float>* planes, Sign sign) = 0;
+  virtual void transform(Batch batch, Complex<double>* planes, Sign sign) = 0;
   virtual void wait() = 0;
 
  protected:
@@ -118,6 +123,8 @@ class LoopQueue {
   };
 
  private:
+  static constexpr int kMostBinParts = 1 << 20;
+
   template <class Body>
   static LoopCode code_of() {
     static_assert(std::is_trivially_copyable_v<Body>, "a loop's body is copied to the GPU byte by byte");
@@ -133,6 +140,7 @@ class LoopQueue {
     return code;
   }
 
+  ArrayView reach(const ArrayView& array, std::shared_ptr<void>& storage);
   /// `state_bytes` is 0 for a map.
   virtual Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) = 0;
   [[nodiscard]] virtual int histogram_parts(Batch batch) const = 0;

@@ -1,6 +1,7 @@
 add_library(wavefold_io STATIC
-  axes.cpp band_file.cpp file.cpp literals.cpp npy.cpp number_table.cpp raw.cpp reader.cpp star.cpp writer.cpp
-  cryo/em.cpp cryo/mrc_read.cpp cryo/mrc_write.cpp geo/load.cpp geo/reader.cpp)
+  axes.cpp band_file.cpp file.cpp in_memory.cpp literals.cpp npy.cpp number_table.cpp pictures.cpp raw.cpp reader.cpp
+  star.cpp writer.cpp cryo/em.cpp cryo/mrc_read.cpp cryo/mrc_write.cpp geo/load.cpp geo/reader.cpp holo/config.cpp
+  holo/ohc.cpp holo/pairs.cpp)
 add_library(wavefold::io ALIAS wavefold_io)
 set_target_properties(wavefold_io PROPERTIES EXPORT_NAME io)
 wavefold_configure(wavefold_io)
@@ -21,6 +22,11 @@ if(GDAL_FOUND)
   install(TARGETS wavefold_gdal LIBRARY ${WAVEFOLD_INSTALL_SHARED})
 endif()
 
+if(STB_INCLUDE_DIR)
+  target_include_directories(wavefold_io SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+  target_compile_definitions(wavefold_io PRIVATE WAVEFOLD_WITH_STB)
+endif()
+
 if(ZLIB_FOUND)
   target_sources(wavefold_io PRIVATE cryo/gzip.cpp)
   target_link_libraries(wavefold_io PRIVATE ZLIB::ZLIB)
@@ -30,6 +36,7 @@ endif()
 
 if(pugixml_FOUND)
   target_sources(wavefold_io PRIVATE bigstitcher.cpp)
+  target_compile_definitions(wavefold_io PRIVATE WAVEFOLD_WITH_PUGIXML)
   target_link_libraries(wavefold_io PRIVATE pugixml::pugixml)
 else()
   target_sources(wavefold_io PRIVATE bigstitcher_absent.cpp)
@@ -44,3 +51,6 @@ else()
   target_sources(wavefold_io PRIVATE tiff/absent.cpp)
 endif()
 wavefold_compile_by_folder(wavefold_io)
+set_source_files_properties(pictures.cpp PROPERTIES UNITY_GROUP pictures)
+set_source_files_properties(pictures.cpp ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wavefold_io.dir/Unity/unity_pictures_cxx.cxx
+                            PROPERTIES COMPILE_OPTIONS "-O2;-Wno-unused-function") # stb defines more than is used

@@ -22,6 +22,9 @@ inline bool is_gzip(std::string_view head) { return head.starts_with("\x1F\x8B")
 /// At least the first `bytes` of what a gzip file holds, or all of less, in a temporary file.
 std::unique_ptr<File> gunzipped(const Path& path, std::int64_t bytes);
 
+std::unique_ptr<Reader> open_picture(const Path& path, const OpenOptions& options);
+std::unique_ptr<Reader> open_ohc(const Path& path, const OpenOptions& options);
+
 /// Null if GDAL does not know the format.
 std::unique_ptr<Reader> open_geo(const Path& path, const OpenOptions& options);
 

@@ -5,6 +5,7 @@
 #include "io/axes.hpp"
 #include "io/formats.hpp"
 #include "io/geo/load.hpp"
+#include "io/pictures.hpp"
 
 namespace wavefold::io {
 
@@ -56,6 +57,10 @@ std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
   if (magic.starts_with("\x93NUMPY")) return open_npy(file, options);
   if (is_tiff(magic)) return open_tiff(file, options);
   const std::string extension = extension_under_gzip(file);
+  const bool is_picture = std::ranges::count(std::array{".png", ".bmp", ".jpg", ".jpeg"}, extension) > 0 &&
+                          has_picture_magic(magic);
+  if (is_picture && pictures_unavailable_reason().empty()) return open_picture(file, options);
+  if (extension == ".ohc") return open_ohc(file, options);
   if (extension == ".em") return open_em(file, options);
   if (has_mrc_magic(magic) || is_mrc_extension(extension) || holds_mrc(file, magic))
     return open_mrc(file, options);

@@ -192,8 +192,11 @@ std::vector<StarBlock> read_star(const Path& path) {
 
 std::string star_text(const std::vector<StarBlock>& blocks) {
   std::ostringstream text;
+  // RELION takes a file with this version to have its optics groups, and converts one without it.
+  const bool has_optics = std::ranges::count(blocks, "optics", &StarBlock::name) > 0;
   for (const StarBlock& block : blocks) {
-    text << "\n# version 30001\n\ndata_" << block.name << (block.is_loop ? "\n\nloop_\n" : "\n\n");
+    text << (has_optics ? "\n# version 30001\n" : "") << "\ndata_" << block.name
+         << (block.is_loop ? "\n\nloop_\n" : "\n\n");
     for (std::size_t i = 0; i < block.labels.size(); ++i) {
       if (block.is_loop) text << concat('_', block.labels[i], " #", i + 1, '\n');
       if (!block.is_loop)

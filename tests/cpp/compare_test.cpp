@@ -59,7 +59,8 @@ TEST_P(Comparison, AlignsAndAverages) {
   for (const compare::Score score :
        {compare::Score::constrained, compare::Score::ccc, compare::Score::fsc_tomo}) {
     const auto poses =
-        compare::align(particle, reference, {.score = score, .initial = {rough}, .max_angle = 0}, execution_);
+        compare::align(particle, reference,
+                       {.rotations = {compare::kIdentity}, .score = score, .initial = {rough}}, execution_);
     EXPECT_LT(compare::angle_between(poses[0].rotation, truth.rotation), 1);
     EXPECT_GT(
         compare::ccc(compare::average(compare::Particles::of(particle), poses, {}, execution_), reference),

@@ -65,6 +65,11 @@ def compare_data():
     return real_data("compare")
 
 
+@pytest.fixture(scope="session")
+def holography_data():
+    return real_data("holography")
+
+
 class Command:
     """Runs `wavefold` in a folder of the test's own."""
 

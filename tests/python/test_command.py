@@ -41,9 +41,10 @@ def test_demo_and_every_example(command):
     assert {"demo", "devices", "info", "psf", "convolve", "deconvolve"} <= set(names)
     command.run("demo", "offsets")
     command.run("demo", "fsc")
-    for name in names:
-        example = shlex.split(command.run(name, "--help").stdout.strip().splitlines()[-1])
-        assert example[:2] == ["wavefold", name]
+    command.run("demo", "hologram")
+    for name in [*names, "holo reconstruct", "holo focus", "holo propagate", "holo convert"]:
+        example = shlex.split(command.run(*name.split(), "--help").stdout.strip().splitlines()[-1])
+        assert shlex.join(example).startswith(f"wavefold {name} ") or example == ["wavefold", name]
         command.run(*example[1:])
 
 

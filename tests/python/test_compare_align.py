@@ -248,3 +248,31 @@ def test_bad_input(model):
         compare.align(model[1:], model)
     with pytest.raises(ValueError, match="2 particles and 1 pose"):
         compare.average([model, model], [Pose()])
+
+
+def test_a_band_filters_the_average(device, model):
+    particles, poses = observed(model, 6, 0.2)
+    plain, banded = (
+        compare.average(particles, poses, tilt_range=TILTS, band=band, device=device)
+        for band in (None, (0, 0.2))
+    )
+    assert peak_error(banded, compare.filtered(plain, band=(0, 0.2))) < 1e-5
+
+
+def test_weights_with_a_sign(device, model):
+    ctf = -np.sin(0.3 + np.pi * (reference._frequency(model.shape) / 0.17) ** 2)
+    particles, poses = observed(model, 12, 0, (-90, 90))
+    particles = [reference.filtered(particle, ctf) for particle in particles]
+    best = compare.align(particles[0], model, step=30, weight=ctf, device=device)[0]
+    assert reference.angle_between(best.rotation, poses[0].rotation) < 3
+    assert reference.ccc(compare.average(particles, poses, weight=ctf, device=device), model) > 0.95
+    with pytest.raises(ValueError, match="seems to be centred"):
+        compare.average(particles, poses, weight=reference.sphere(model.shape, 8))
+
+
+def test_searches_keep_within_their_limits(device, model):
+    turned = reference.transform(model, reference.euler((0, 35, 0), "relion"))
+    best = compare.align(turned, model, initial=Pose(), max_angle=5, device=device)[0]
+    assert 4 < reference.angle_between(best.rotation, np.eye(3)) < 5.001
+    with pytest.warns(UserWarning, match="1 particle lies beyond the search range"):
+        compare.align(np.roll(model, 3, 0), model, max_angle=0, search=1, device=device)

@@ -79,7 +79,8 @@ def test_fsc_explains_odd_curves(command, halves):
 
 
 def test_pixel_sizes(command, halves):
-    known = command.json("fsc", *HALVES)
+    known = command.json("fsc", *HALVES, "--table=fsc.tsv")
+    assert np.genfromtxt("fsc.tsv", names=True)["fsc"] == pytest.approx(known["correlation"])
     assert known["correlation"] == pytest.approx(reference.fsc(*halves)[1], abs=1e-6)
     bare = [write_map(f"bare{i}.mrc", half, 0) for i, half in enumerate(halves)]
     unknown = command.json("fsc", *bare)
@@ -310,3 +311,45 @@ def test_demo(command, device):
     )
     assert report["uses_mask"]
     assert "Corrected" in words_in("wavefold-demo/fsc.svg")
+
+
+def test_tomograms_are_told_apart_by_their_paths(command):
+    for level, name in enumerate(["a/t.mrc", "b/t.mrc", "b/rec_TS_1.mrc"]):
+        Path(name).parent.mkdir(exist_ok=True)
+        write_map(name, np.full((20, 20, 20), level))
+    given = ("--tomogram=a/t.mrc", "--tomogram=b/t.mrc", "--tomogram=b/rec_TS_1.mrc", "--box=12", "-oout.mrc")
+    place = {f"rlnCoordinate{axis}": [10] for axis in "XYZ"}
+    assert "may be a/t.mrc or b/t.mrc" in command.error(
+        "average", write_star("in.star", **place, rlnTomoName=["t"]), *given
+    )
+    for name, level in [("b/t.mrc", 1), ("TS_1", 2)]:
+        command.run("average", write_star("in.star", **place, rlnTomoName=[name]), *given, "--overwrite")
+        assert read_map("out.mrc") == pytest.approx(level)
+
+
+def test_pixel_sizes_of_optics_groups(command):
+    def with_optics(label, **columns):
+        text = Path(write_star("in.star", **columns, rlnOpticsGroup=[2])).read_text()
+        Path("in.star").write_text(f"data_optics\nloop_\n_rlnOpticsGroup\n_{label}\n1 9\n2 0.5\n{text}")
+        return "in.star"
+
+    model = reference.make_particle(16)
+    write_map("tomogram.mrc", np.pad(model, 4))
+    picks = with_optics("rlnTomoTiltSeriesPixelSize", **{f"rlnCoordinate{axis}": [48] for axis in "XYZ"})
+    assert "0.5 Å" in command.run("average", picks, "--tomogram=tomogram.mrc", "--box=16", "-oout.mrc").stderr
+    assert reference.ccc(read_map("out.mrc"), model) > 0.999
+    images = with_optics("rlnImagePixelSize", rlnImageName=["out.mrc"])
+    assert "0.5 Å, but that of out.mrc is 2 Å" in command.error("average", images, "-oother.mrc")
+
+
+def test_dark_mirrored_particles_and_thin_tomograms(command):
+    model = reference.make_particle(21)
+    write_map("model.mrc", model)
+    write_map("dark.mrc", -model[::-1])
+    options = ("--invert", "--mirror", "--step=90")
+    assert command.json("align", "dark.mrc", "--reference=model.mrc", *options)["poses"][0]["score"] > 0.99
+    write_map("thin.mrc", np.pad(model[4:-4], [(0, 0), (9, 9), (9, 9)]))
+    assert (
+        "--radius"
+        in command.run("match", "thin.mrc", "--template=model.mrc", "--step=0", "-oout.star").stderr
+    )

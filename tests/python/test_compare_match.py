@@ -93,6 +93,8 @@ def test_images(device, tomogram, template):
     best = compare.match_template(image, model, step=30, device=device).peaks()[0]
     assert best.position_xyz == (28, 18, 0)
     assert best.rotation == pytest.approx(np.eye(3))
+    mirrored = compare.match_template(image, np.roll(model[::-1], 1, 0), step=30, mirror=True, device=device)
+    assert mirrored.peaks()[0].score == pytest.approx(best.score)
 
 
 def test_whitening_lifts_particles_out_of_coloured_noise(device, template):

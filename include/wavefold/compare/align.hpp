@@ -48,7 +48,7 @@ struct AlignOptions {
   std::optional<double> separation{};
   /// One pose for all particles, or one each. Rotations are tried after it, and shifts around it.
   std::vector<Pose> initial{};
-  double max_angle = 180;  ///< Of the rotations that are tried after an initial pose.
+  double max_angle = 180;  ///< How far a result may be from its initial pose.
 };
 
 /// For each particle its best poses, best first. An undefined score is NaN, and ranks last.
@@ -60,7 +60,7 @@ std::vector<Pose> align(const ArrayView& particle, const ArrayView& reference,
                         const ProgressCallback& progress = {});
 
 struct AverageOptions {
-  Filter filter{};  ///< What the particles have measured.
+  Filter filter{};  ///< What the particles have measured. Its band filters the result.
   std::string symmetry = "C1";
   double floor = 1;  ///< The least that a coefficient is divided by.
 };
@@ -71,7 +71,8 @@ Array average(const Particles& particles, const std::vector<Pose>& poses, const 
 
 struct HalvesOptions {
   int iterations = 0;  ///< Each aligns a half to its own average, as far as the halves agree (FSC 0.143).
-  AlignOptions align{.max_angle = 15};  ///< Its filter and symmetry serve the averages too.
+  AlignOptions align{.max_angle =
+                         15};  ///< Its symmetry and filter, but for the band, serve the averages too.
   double floor = 1;
   std::vector<int> subsets{};  ///< 0 or 1 for each particle; by default they alternate.
 };

@@ -24,7 +24,8 @@ struct Band {
 struct Filter {
   std::optional<TiltRange> tilt_range{};
   std::optional<Band> band{};
-  /// With the zero frequency at index 0: all of the spectrum, or its stored half.
+  /// With the zero frequency at index 0: all of the spectrum, or its stored half. Where it is negative, as a
+  /// CTF may be, the particles are taken to have that sign.
   std::optional<ArrayView> weight{};
 };
 

@@ -22,7 +22,7 @@ struct MatchOptions {
   Filter filter{};      ///< For the template, once it is rotated.
   bool whiten = false;  ///< Divides both spectra by the root of the tomogram's radial power.
   bool invert = false;  ///< The template's contrast.
-  bool mirror = false;  ///< The template, along z.
+  bool mirror = false;  ///< The template; see `mirrored`.
 };
 
 /// The score that Gaussian noise of this deviation passes `false_positives` times in so many trials.

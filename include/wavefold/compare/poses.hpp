@@ -71,6 +71,9 @@ struct AngleGrid {
 /// The inverses of those turns.
 std::vector<Matrix> grid_rotations(const AngleGrid& grid);
 
+/// A copy on the host, mirrored about the voxel n / 2 along z, or for an image along y.
+Array mirrored(const ArrayView& volume);
+
 /// The volume in a pose, trilinear, with zeros from outside.
 Array transform(const ArrayView& volume, const Pose& pose, const Execution& execution = {});
 

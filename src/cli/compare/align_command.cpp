@@ -26,6 +26,8 @@ class Align final : public Command {
     arguments.option("--mask", "FILE",
                      "Multiplies the reference; by default a soft sphere for the constrained score",
                      mask_path_, path_from);
+    arguments.flag("--invert", "Inverts the reference's contrast", inverts_);
+    arguments.flag("--mirror", "Mirrors the reference and its mask, as wavefold match does", mirrors_);
     arguments.choice("--score", "; by default constrained", options_.score, compare::kScores);
     arguments.option("--best", "N", "Poses for each particle; by default 1", options_.best, count_from);
     arguments.option("--separation", "DEGREES", "Between them; by default a step if they are refined",
@@ -42,7 +44,8 @@ class Align final : public Command {
     particles_.open(file.shape());
     maps_.require_cubic();
     const compare::Particles particles = particles_.particles();
-    const std::optional<Array> mask = maps_.read_mask(mask_path_, file);
+    std::optional<Array> mask = maps_.read_mask(mask_path_, file);
+    if (mask && mirrors_) mask = compare::mirrored(*mask);
     options_.mask = mask;
     options_.filter = filter_.settle(job_, maps_);
     options_.refine = !keeps_grid_;
@@ -50,7 +53,9 @@ class Align final : public Command {
     TextOutput output(job_, job_.output);
     job_.start_plot();
 
-    const Array reference = maps_.read(file);
+    Array reference = maps_.read(file);
+    if (inverts_) reference = compare::normalize(reference, {0, -1}, {.device = Device::cpu()});
+    if (mirrors_) reference = compare::mirrored(reference);
     const auto poses = [&] {
       Progress progress = job_.progress("aligning");
       return compare::align(particles, reference, options_, job_.execution, progress.callback());
@@ -104,13 +109,10 @@ class Align final : public Command {
     }
     options_.initial = particles_.poses();
     options_.max_angle = max_angle_.value_or(180);
+    if (max_angle_ && !particles_.table().convention())
+      job_.warn("the particles have no angles, so --max-angle counts from no rotation");
     if (max_angle_) return;
-    // A search of all rotations keeps only the shifts, and needs none if they all round to 0.
     for (compare::Pose& pose : options_.initial) pose.rotation = compare::kIdentity;
-    const auto is_centered = [](const compare::Pose& pose) {
-      return std::ranges::all_of(pose.shift, [](double part) { return std::abs(part) <= 0.5; });
-    };
-    if (std::ranges::all_of(options_.initial, is_centered)) options_.initial.clear();
   }
 
   void finish(const std::vector<std::vector<compare::Pose>>& poses) {
@@ -164,6 +166,8 @@ class Align final : public Command {
   Path mask_path_;
   Path rotations_;
   std::optional<double> max_angle_;
+  bool inverts_ = false;
+  bool mirrors_ = false;
   bool keeps_grid_ = false;
   bool uses_grid_ = false;
   std::array<std::optional<compare::AngleGrid::Range>, 3> ranges_;

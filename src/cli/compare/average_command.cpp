@@ -24,12 +24,13 @@ class Average final : public Command {
     arguments.option("--iterations", "N", "Each aligns a half to its own average; the poses go to NAME.star",
                      options_.iterations, index_from);
     arguments.option("--max-angle", "DEGREES", "How far an iteration searches; by default 15",
-                     local.max_angle, non_negative_from);
-    arguments.option("--step", "DEGREES", "Between its rotations; by default 10", local.step, positive_from);
+                     local.max_angle, noting(is_search_shaped_, non_negative_from));
+    arguments.option("--step", "DEGREES", "Between its rotations; by default 10", local.step,
+                     noting(is_search_shaped_, positive_from));
     arguments.option("--search", "N|Z,Y,X", "Its largest shift in voxels; by default 3", local.search,
-                     search_from);
+                     noting(is_search_shaped_, search_from));
     arguments.option("--mask", "FILE", "Multiplies its reference; by default a soft sphere", mask_path_,
-                     path_from);
+                     noting(is_search_shaped_, path_from));
     filter_.declare(arguments);
     maps_.declare(arguments);
     job_.declare_execution(arguments, Job::Parts::none);
@@ -37,7 +38,8 @@ class Average final : public Command {
   }
 
   void run() override {
-    if (!mask_path_.empty() && options_.iterations == 0) throw UsageError("--mask needs --iterations");
+    require_usage(options_.iterations > 0 || !is_search_shaped_,
+                  "--max-angle, --step, --search and --mask need --iterations");
     particles_.open(box_);
     maps_.require_cubic();
     const compare::Particles particles = particles_.particles();
@@ -66,8 +68,9 @@ class Average final : public Command {
     }
     const Array mean = [&] {
       Progress progress = job_.progress("averaging");
-      return compare::average(particles, halves.poses,
-                              {options_.align.filter, options_.align.symmetry, options_.floor},
+      compare::Filter filter = options_.align.filter;
+      if (options_.iterations > 0) filter.band.reset();  // it was for the alignment
+      return compare::average(particles, halves.poses, {filter, options_.align.symmetry, options_.floor},
                               job_.execution, progress.callback());
     }();
     const std::array maps{mean, halves.maps[0], halves.maps[1]};
@@ -133,6 +136,7 @@ class Average final : public Command {
   Shape box_;
   Path mask_path_;
   bool writes_halves_ = false;
+  bool is_search_shaped_ = false;
 };
 
 }  // namespace

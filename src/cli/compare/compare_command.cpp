@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iomanip>
 
 #include "cli/commands.hpp"
@@ -18,11 +19,10 @@ class Compare final : public Command {
                        return compare::kScores.parse(name);
                      }));
     arguments.flag("--normalize", "Makes dot the cosine of the angle between the maps", normalizes_);
-    filter_.declare(arguments, false);
+    filter_.declare(arguments, false, "For fsc_tomo alone");
     arguments.option("--sigmas", "NUMBER",
-                     "These options are fsc_tomo's. It keeps the amplitudes that are this far above those in "
-                     "the wedge; by default 5",
-                     sigmas_, non_negative_from);
+                     "How far amplitudes must be above those in the wedge; by default 5", sigmas_,
+                     non_negative_from);
     maps_.declare(arguments, false);
     job_.declare_execution(arguments, Job::Parts::none);
     job_.declare_reporting(arguments, "the maps' central sections");
@@ -33,7 +33,11 @@ class Compare final : public Command {
     require_same_shape(files[0], files[1]);
     const std::optional<Array> mask = maps_.read_mask(mask_path_, files[0], 0.5);
     const compare::Filter filter = filter_.settle(job_, maps_);
-    if (filter.tilt_range || filter.band) maps_.require_cubic();
+    if (filter.tilt_range || filter.band) {
+      require_usage(std::ranges::count(wanted_, compare::Score::fsc_tomo) > 0,
+                    "a wedge or a band applies only to the score fsc_tomo");
+      maps_.require_cubic();
+    }
     job_.start_plot();
     const std::array both{maps_.read(files[0]), maps_.read(files[1])};
 

@@ -28,6 +28,7 @@ class Fsc final : public Command {
     require_same_shape(files[0], files[1]);
     maps_.require_cubic();
     report_.pixel_size = maps_.pixel_size();
+    report_.has_rings = files[0].shape().size() < 3;
     if (diameter_)
       report_.filling =
           *diameter_ / maps_.pixel_size_for("--diameter") / static_cast<double>(files[0].shape().back());
@@ -46,15 +47,19 @@ class Fsc final : public Command {
       start(with_suffix(sharpened_, "_masked"), report_.result.sharpened_masked);
     start(local_output_, local_maps_.resolution);
     start(filtered_output_, local_maps_.filtered);
+    TextOutput table(job_, table_);
     TextOutput star(job_, star_);
     TextOutput xml(job_, xml_);
     job_.start_plot();
 
     compute({maps_.read(files[0]), maps_.read(files[1])});
     for (auto& [output, map] : outputs) output.write(*map);
+    if (!mask_output_.empty()) report_.mask_name = mask_output_.string();
+    table.write(report_.table());
     if (!star_.empty()) star.write(report_.star());
     if (!xml_.empty()) xml.write(report_.xml());
     for (auto& [output, map] : outputs) output.commit();
+    table.commit();
     star.commit();
     xml.commit();
     if (job_.plots()) job_.plot(report_.svg());
@@ -72,6 +77,7 @@ class Fsc final : public Command {
                      report_.symmetry, symmetry_from);
     arguments.option("--diameter", "LENGTH", "The particle's, for the half-bit level", diameter_,
                      angstroms_from);
+    arguments.option("--table", "FILE", "Writes the curves as columns of text", table_, path_from);
     arguments.option("--star", "FILE", "Writes the curves as RELION does", star_, path_from);
     arguments.option("--xml", "FILE", "Writes the curve for the EMDB", xml_, path_from);
   }
@@ -80,20 +86,15 @@ class Fsc final : public Command {
     arguments.heading("The mask, whose effect is corrected by phase randomisation");
     arguments.option("--mask", "FILE|auto", "It multiplies the maps, and lies in [0, 1]", report_.mask_name,
                      [](std::string_view text) { return path_from(text).string(); });
-    const auto shapes_mask = [this](auto parse) {
-      return [this, parse](std::string_view text) {
-        is_mask_shaped_ = true;
-        return parse(text);
-      };
-    };
+
     arguments.option("--mask-threshold", "NUMBER", "For auto; by default from the histogram", made_.threshold,
-                     shapes_mask(number_from));
+                     noting(is_mask_shaped_, number_from));
     arguments.option("--mask-low-pass", "LENGTH", "For auto, before the threshold; by default 15A",
-                     made_.low_pass, shapes_mask(angstroms_from));
+                     made_.low_pass, noting(is_mask_shaped_, angstroms_from));
     arguments.option("--mask-extend", "VOXELS", "For auto; by default 3", made_.extend,
-                     shapes_mask(non_negative_from));
+                     noting(is_mask_shaped_, non_negative_from));
     arguments.option("--mask-edge", "VOXELS", "For auto; by default 6", made_.edge,
-                     shapes_mask(non_negative_from));
+                     noting(is_mask_shaped_, non_negative_from));
     arguments.option("--save-mask", "FILE", "Writes the mask", mask_output_, path_from);
     arguments.flag("--force-mask", "Uses it even if it lowers the resolution", options_.force_mask);
     arguments.option("--randomize-from", "LENGTH", "By default where the unmasked curve falls below 0.8",
@@ -106,9 +107,9 @@ class Fsc final : public Command {
     arguments.option("--sharpen", "FILE", "Writes the sharpened mean map, and with a mask also NAME_masked",
                      sharpened_, path_from);
     arguments.option("--bfactor", "NUMBER", "In Å², negative to sharpen; by default it is fitted",
-                     sharpening_.bfactor, number_from);
+                     sharpening_.bfactor, noting(is_sharpening_shaped_, number_from));
     arguments.option("--fit-from", "LENGTH", "Where the fit starts; by default 10A", sharpening_.fit_from,
-                     angstroms_from);
+                     noting(is_sharpening_shaped_, angstroms_from));
     arguments.option("--low-pass", "LENGTH", "Cuts the sharpened map off", sharpening_.low_pass,
                      angstroms_from);
   }
@@ -119,35 +120,35 @@ class Fsc final : public Command {
     arguments.option("--local-filter", "FILE", "Writes the mean map filtered by it, with the B factor",
                      filtered_output_, path_from);
     arguments.option("--sampling", "LENGTH", "Between its windows; by default 25A", local_.sampling,
-                     angstroms_from);
+                     noting(has_sampling_, angstroms_from));
   }
 
   [[nodiscard]] bool has_mask() const { return !report_.mask_name.empty(); }
   [[nodiscard]] bool wants_local() const { return !local_output_.empty() || !filtered_output_.empty(); }
+  [[nodiscard]] bool sharpens() const { return !sharpened_.empty() || !filtered_output_.empty(); }
   [[nodiscard]] bool postprocesses() const {
-    return has_mask() || !sharpened_.empty() || !star_.empty() || !xml_.empty();
+    return has_mask() || sharpens() || !star_.empty() || !xml_.empty();
   }
 
   void check_usage() const {
-    const auto need = [](bool holds, const char* message) {
-      if (!holds) throw UsageError(message);
-    };
-    need(!postprocesses() ||
-             (width_ == 1 && counting_.value_or(compare::Counting::relion) == compare::Counting::relion),
-         "--mask, --sharpen, --star and --xml use RELION's shells, so --counting and --width cannot change "
-         "them");
-    need(report_.mask_name == "auto" || !is_mask_shaped_,
-         "--mask-threshold, --mask-low-pass, --mask-extend and --mask-edge need --mask auto");
-    need(has_mask() || (mask_output_.empty() && !options_.force_mask && !options_.randomize_from),
-         "--save-mask, --force-mask and --randomize-from need --mask");
-    need(!sharpened_.empty() || !sharpening_.low_pass, "--low-pass needs --sharpen");
-    need(!sharpened_.empty() || !filtered_output_.empty() || !sharpening_.bfactor,
-         "--bfactor needs --sharpen or --local-filter");
+    require_usage(!postprocesses() || (width_ == 1 && counting_.value_or(compare::Counting::relion) ==
+                                                          compare::Counting::relion),
+                  "--mask, --sharpen, --local-filter, --star and --xml use RELION's shells, so --counting "
+                  "and --width cannot change "
+                  "them");
+    require_usage(report_.mask_name == "auto" || !is_mask_shaped_,
+                  "--mask-threshold, --mask-low-pass, --mask-extend and --mask-edge need --mask auto");
+    require_usage(has_mask() || (mask_output_.empty() && !options_.force_mask && !options_.randomize_from),
+                  "--save-mask, --force-mask and --randomize-from need --mask");
+    require_usage(!sharpened_.empty() || !sharpening_.low_pass, "--low-pass needs --sharpen");
+    require_usage(sharpens() || !is_sharpening_shaped_,
+                  "--bfactor and --fit-from need --sharpen or --local-filter");
+    require_usage(wants_local() || !has_sampling_, "--sampling needs --local-resolution or --local-filter");
   }
 
   void choose_postprocessing(const MapFile& half) {
     options_.pixel_size = maps_.pixel_size_for("post-processing");
-    if (!sharpened_.empty()) options_.sharpen = sharpening_;
+    if (sharpens()) options_.sharpen = sharpening_;
     if (report_.mask_name == "auto") {
       options_.auto_mask.emplace(made_).low_pass /= options_.pixel_size;
     } else {
@@ -167,7 +168,7 @@ class Fsc final : public Command {
       if (!wants_local()) return;
       local_.seed = options_.seed;
       local_.filter = !filtered_output_.empty();
-      local_.bfactor = sharpening_.bfactor.value_or(report_.result.sharpened.bfactor);
+      local_.bfactor = report_.result.sharpened.bfactor;
       Progress progress = job_.progress("local resolution");
       local_maps_ =
           compare::local_resolution(halves[0], halves[1], local_, job_.execution, progress.callback());
@@ -197,6 +198,7 @@ class Fsc final : public Command {
       summary += concat("\nlocal       ", std::fixed, std::setprecision(2), values.front(), " to ",
                         values.back(), " Å, with a median of ", median, has_mask() ? " Å in the mask" : " Å");
     }
+    summary += "\ncounting    " + compare::kCountings.name(counting());
     report.update(
         {{"counting", compare::kCountings.name(counting())}, {"width", width_}, {"seconds", job_.seconds()}});
     job_.finish(report, summary);
@@ -211,10 +213,13 @@ class Fsc final : public Command {
   compare::PostprocessOptions options_;
   compare::MaskOptions made_;  ///< With its low-pass in angstroms.
   bool is_mask_shaped_ = false;
+  bool is_sharpening_shaped_ = false;
+  bool has_sampling_ = false;
   std::optional<Array> mask_;
   compare::SharpenOptions sharpening_;
   compare::LocalOptions local_;
   compare::LocalResolution local_maps_;
+  Path table_;
   Path star_;
   Path xml_;
   Path mask_output_;

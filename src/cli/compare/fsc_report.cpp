@@ -1,5 +1,6 @@
 #include "cli/compare/fsc_report.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <iomanip>
 
@@ -94,6 +95,25 @@ std::string FscReport::summary() const {
   return text;
 }
 
+std::string FscReport::table() const {
+  std::vector<std::pair<std::string, std::vector<double>>> columns{
+      {pixel_size ? "per_angstrom" : "per_voxel", frequencies()},
+      {"fsc", result.corrected.correlation},
+      {"count", result.corrected.count},
+      {"half_bit", half_bit()}};
+  if (is_masked())
+    columns.insert(columns.end(),
+                   {{"unmasked", result.unmasked.correlation}, {"masked", result.masked.correlation}});
+  if (result.randomized_from) columns.emplace_back("randomized", result.randomized.correlation);
+  std::string text = "shell";
+  for (const auto& column : columns) text += "\t" + column.first;
+  for (std::size_t shell = 0; shell < columns[0].second.size(); ++shell) {
+    text += concat("\n", shell);
+    for (const auto& column : columns) text += concat("\t", std::setprecision(8), column.second[shell]);
+  }
+  return text + "\n";
+}
+
 std::string FscReport::star() const {
   constexpr double kOrigin = 999;  // the resolution that stands for shell 0
   constexpr double kSphereShare = 0.476;
@@ -149,14 +169,20 @@ std::string FscReport::xml() const {
 
 std::string FscReport::svg(const std::vector<double>& truth) const {
   const std::vector<double> x = frequencies();
+  double least = -0.1;
+  for (const compare::Curve* curve :
+       {&result.unmasked, &result.masked, &result.randomized, &result.corrected}) {
+    for (std::size_t shell = 1; shell < curve->correlation.size(); ++shell)
+      least = std::min(least, std::max(-1.0, curve->correlation[shell]) - 0.03);
+  }
   Chart chart{.x = {pixel_size ? "Spatial frequency (1/Å)" : "Spatial frequency (1/voxel)", 0, x.back()},
-              .y = {"Fourier shell correlation", -0.1, 1.05}};
+              .y = {has_rings ? "Fourier ring correlation" : "Fourier shell correlation", least, 1.05}};
   chart.top.title = pixel_size ? "Resolution (Å)" : "Resolution (voxels)";
   for (const Chart::Tick& tick : chart.x.ticks)
     chart.top.ticks.push_back({tick.at, tick.at > 0 ? concat(std::setprecision(3), 1 / tick.at) : "∞"});
   for (const double level : {0.0, 0.143, 0.5}) {
     chart.lines.push_back({"", {0, x.back()}, {level, level}, "#999", 0.75, level > 0});
-    if (level > 0) chart.notes.push_back({level < 0.5 ? 0 : x.back(), level, concat(level), false});
+    if (level > 0) chart.notes.push_back({level < 0.5 ? 0 : x.back(), level, concat(level)});
   }
   // Shell 0 holds only the means. The colours are Okabe and Ito's, which the colour-blind can tell apart.
   const auto add = [&](const std::string& label, const std::vector<double>& y, const std::string& color,
@@ -166,13 +192,20 @@ std::string FscReport::svg(const std::vector<double>& truth) const {
   add("Half-bit level", half_bit(), "#CC79A7", 1, true);
   if (!truth.empty()) add("Expected, unmasked", truth, "#56B4E9", 5);
   if (result.randomized_from) add("Random phases", result.randomized.correlation, "#D55E00", 1.5);
-  if (is_masked()) add("Masked", result.masked.correlation, "#0072B2", 1.5);
+  if (is_masked() && (result.randomized_from || !result.uses_mask))
+    add("Masked", result.masked.correlation, "#0072B2", 1.5);
   if (result.uses_mask) add("Unmasked", result.unmasked.correlation, "#009E73", 1.5);
-  add(result.uses_mask ? "Corrected" : "Unmasked", result.corrected.correlation, "black", 2.25);
-  if (const compare::Resolution found = result.corrected.resolution(); found.shell > 0)
-    chart.notes.push_back(
-        {x[found.shell], result.corrected.correlation[found.shell], length_text(found.at_shell)});
-  return svg::document(760, 450, chart.draw({75, 55, 480, 335}));
+  add(!result.uses_mask ? "Unmasked" : (result.randomized_from ? "Corrected" : "Masked"),
+      result.corrected.correlation, "black", 2.25);
+  if (const compare::Resolution found = result.corrected.resolution(); found.shell > 0) {
+    chart.lines.push_back({length_text(found.at_shell) + (found.crosses ? " at 0.143" : ", Nyquist limit"),
+                           {x[found.shell], x[found.shell]},
+                           {least, result.corrected.correlation[found.shell]},
+                           "black",
+                           1,
+                           true});
+  }
+  return svg::document(790, 450, chart.draw({75, 55, 480, 335}));
 }
 
 }  // namespace wavefold::cli

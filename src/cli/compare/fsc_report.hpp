@@ -13,8 +13,11 @@ struct FscReport {
   std::string mask_name{};
   std::string symmetry = "C1";
   std::optional<double> filling{};  ///< The particle's diameter over the box's.
+  bool has_rings = false;
 
   [[nodiscard]] Json json() const;
+  /// With tabs between the columns, and their names in the first line.
+  [[nodiscard]] std::string table() const;
   [[nodiscard]] std::string summary() const;
   /// As `relion_postprocess` writes it.
   [[nodiscard]] std::string star() const;

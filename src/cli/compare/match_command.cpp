@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <iomanip>
 
 #include "cli/commands.hpp"
@@ -60,6 +62,8 @@ class Match final : public Command {
   }
 
   void run() override {
+    require_usage(relion_ != 5 || convention_ == compare::Convention::relion,
+                  "--relion 5 needs RELION's angles, not another --convention");
     const MapFile tomogram = maps_.open(tomogram_);
     const MapFile particle = maps_.open(template_);
     maps_.require_cubic();
@@ -105,7 +109,7 @@ class Match final : public Command {
     job_.plot(Figure{.title = counted(std::ssize(peaks), "pick"),
                      .rows = {{panel}},
                      .caption = "Maximum projections of the score"});
-    finish(search, picking, peaks);
+    finish(search, picking, peaks, tomogram.shape());
   }
 
  private:
@@ -114,7 +118,7 @@ class Match final : public Command {
     arguments.option("--mask", "FILE", "Weights the template; by default a soft sphere that fills its box",
                      mask_path_, path_from);
     arguments.option("--rotate-mask", "yes|no", "By default unless it is spherical", options_.rotate_mask,
-                     [](std::string_view text) { return kAnswers.parse(text); });
+                     answer_from);
     arguments.option("--tomogram-mask", "FILE", "Only where it is above 0.5 is searched", region_, path_from);
     arguments.option(
         "--step", "DEGREES",
@@ -202,10 +206,17 @@ class Match final : public Command {
   }
 
   void finish(const compare::Search& search, const compare::PeakOptions& picking,
-              const std::vector<compare::Peak>& peaks) {
-    if (peaks.empty())
+              const std::vector<compare::Peak>& peaks, const Shape& shape) {
+    const auto is_too_thin = [&](std::int64_t size) {
+      return size > 1 && static_cast<double>(size) <= 2 * std::ceil(picking.radius);
+    };
+    if (std::ranges::any_of(shape, is_too_thin)) {
+      job_.warn(concat("no voxel of ", shape_text(shape), " is ", std::ceil(picking.radius),
+                       " from the faces, so none is picked; give a smaller --radius"));
+    } else if (peaks.empty()) {
       job_.warn(
           "no score is above the cut-off; if the particles' contrast is not the template's, --invert helps");
+    }
     Json listed = Json::array();
     for (const compare::Peak& peak : peaks)
       listed.push_back({{"position_xyz", peak.position}, {"score", peak.score}});
@@ -235,7 +246,6 @@ class Match final : public Command {
                        counted(std::ssize(search.rotations), "rotation"), " on ", search.workers[0].name()));
   }
 
-  static constexpr Choices<bool, 2> kAnswers{"the answer", {{{"yes", true}, {"no", false}}}};
   static constexpr Choices<int, 2> kVersions{"the version", {{{"4", 4}, {"5", 5}}}};
 
   Job job_;

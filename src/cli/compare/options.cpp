@@ -6,6 +6,8 @@
 
 namespace wavefold::cli {
 
+bool is_star(const Path& path) { return lowercase(path.extension().string()) == ".star"; }
+
 Path star_path_from(std::string_view text) { return path_ending_in(".star", text); }
 
 std::string symmetry_from(std::string_view name) {
@@ -25,8 +27,8 @@ std::array<int, 3> search_from(std::string_view text) {
   return {reach.front(), reach[reach.size() / 2], reach.back()};
 }
 
-void FilterOptions::declare(Arguments& arguments, bool takes_weight) {
-  arguments.heading("What was measured (the beam along z, the tilt axis along y)");
+void FilterOptions::declare(Arguments& arguments, bool takes_weight, const std::string& heading) {
+  arguments.heading(heading);
   arguments.option("--tilt-range", "LOW,HIGH", "In degrees, as in -60,60", tilt_range_, range_from);
   arguments.option("--tilts", "FILE", "In its place: the angles, one on each line", tilts_, path_from);
   arguments.flag("--flip-tilts", "Negates the angles, on whose sign programs disagree", flips_tilts_);

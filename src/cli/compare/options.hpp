@@ -7,6 +7,7 @@
 
 namespace wavefold::cli {
 
+bool is_star(const Path& path);
 /// Throws unless it ends in .star.
 Path star_path_from(std::string_view text);
 /// Throws unless it names a group.
@@ -19,7 +20,8 @@ std::array<int, 3> search_from(std::string_view text);
 /// The wedge, the band and the weight volume.
 class FilterOptions {
  public:
-  void declare(Arguments& arguments, bool takes_weight = true);
+  void declare(Arguments& arguments, bool takes_weight = true,
+               const std::string& heading = "What was measured (the beam along z, the tilt axis along y)");
   /// It lasts as long as this object.
   compare::Filter settle(Job& job, Maps& maps);
 

@@ -10,8 +10,6 @@
 namespace wavefold::cli {
 namespace {
 
-bool is_star(const Path& path) { return lowercase(path.extension().string()) == ".star"; }
-
 std::int64_t volumes_in(const MapFile& file) { return file.reader->info().size('T'); }
 
 /// A box that may reach outside, where it has the mean of the rest.
@@ -43,6 +41,9 @@ ParticleSet::ParticleSet(Job& job, Maps& maps, Arguments& arguments) : job_(job)
                 add_to(paths_), Arguments::Count::list);
   arguments.add("--tomogram", "FILE", "Where the picks are; repeat it for several, named as in the STAR file",
                 add_to(tomograms_), Arguments::Count::repeated);
+  arguments.option("--coordinate-size", "LENGTH",
+                   "The unit of rlnCoordinateX; by default the STAR file's pixel size, else the tomogram's",
+                   coordinate_size_, angstroms_from);
 }
 
 void ParticleSet::open(const Shape& box) {
@@ -99,6 +100,7 @@ void ParticleSet::find_images() {
                counted(volumes_in(file), "volume"));
     if (file.reader->info().size('C') > 1)
       io::fail(file.path, "it has several channels, but a particle has one");
+    if (const auto stated = table_.length(row, "rlnImagePixelSize")) maps_.agree_with(table_.path(), *stated);
     if (places_.empty()) shape_ = file.shape();
     if (file.shape() != shape_)
       io::fail(file.path, "it is ", shape_text(file.shape()), ", but ", places_[0].file.string(), " is ",
@@ -109,26 +111,53 @@ void ParticleSet::find_images() {
 
 const Path& ParticleSet::tomogram_of(std::size_t row) const {
   const std::string name = table_.tomogram_name(row);
-  const auto named = std::ranges::find_if(tomograms_, [&](const Path& path) {
-    return io::stem_under_gzip(path) == name || io::stem_under_gzip(path) == io::stem_under_gzip(name);
-  });
-  if (named != tomograms_.end()) return *named;
+  // From the whole path to a prefixed name, as in RELION's rec_NAME.mrc.
+  const auto likeness = [&](const Path& path) {
+    const std::string stem = io::stem_under_gzip(path);
+    if (absolute(path).lexically_normal().string().ends_with(
+            "/" + Path(name).lexically_normal().relative_path().string()))
+      return 3;
+    if (stem == name || stem == io::stem_under_gzip(name)) return 2;
+    return stem.ends_with("_" + name) ? 1 : 0;
+  };
+  const auto best = std::ranges::max_element(tomograms_, {}, likeness);
+  if (const int like = likeness(*best); like > 0) {
+    const auto rival = std::ranges::find(best + 1, tomograms_.end(), like, likeness);
+    if (rival != tomograms_.end())
+      io::fail(table_.path(), "particle ", row + 1, " is in \"", name, "\", which may be ", best->string(),
+               " or ", rival->string());
+    return *best;
+  }
   if (tomograms_.size() > 1 || name != table_.tomogram_name(0))
     io::fail(table_.path(), "particle ", row + 1, " is in \"", name, "\", but no --tomogram has that name");
   return tomograms_[0];
+}
+
+double ParticleSet::coordinate_unit(std::size_t row) {
+  const auto size = coordinate_size_ ? coordinate_size_ : table_.coordinate_size(row);
+  if (!size) return 1;
+  if (!maps_.pixel_size() && !coordinate_size_) maps_.agree_with(table_.path(), *size);
+  const double pixel_size = maps_.pixel_size_for("--coordinate-size");
+  if (std::abs(*size / pixel_size - 1) < 1e-3) return 1;
+  if (!coordinate_size_)
+    job_.warn(concat(table_.path().string(), ": its coordinates are taken in its pixels of ", *size,
+                     " Å, and scaled to the tomogram's of ", pixel_size,
+                     " Å; --coordinate-size says otherwise"));
+  return *size / pixel_size;
 }
 
 void ParticleSet::find_in_tomograms(const Shape& box) {
   if (!table_.has_positions()) io::fail(table_.path(), "it has no coordinates for --tomogram");
   if (box.empty()) throw UsageError("--tomogram needs --box");
   for (std::size_t row = 0; row < table_.size(); ++row) {
-    Place place{.file = tomogram_of(row)};
+    const bool is_as_before = row > 0 && table_.tomogram_name(row) == table_.tomogram_name(row - 1);
+    Place place{.file = is_as_before ? places_.back().file : tomogram_of(row)};
     if (open_.path != place.file) open_ = maps_.open(place.file);
     const Shape whole = open_.shape();
     shape_ = box.size() == 1 ? Shape(whole.size(), box[0]) : box;
     if (shape_.size() != whole.size())
       io::fail(place.file, "it is ", shape_text(whole), ", so no box of ", shape_text(box), " can be cut");
-    const compare::Vector position = table_.position(row, whole, maps_);
+    const compare::Vector position = table_.position(row, whole, maps_, coordinate_unit(row));
     place.corner.resize(whole.size());
     for (std::size_t i = 0, axis = whole.size() - 1; i < whole.size(); ++i, --axis) {
       const double center = std::floor(position[i] + 0.5);

@@ -35,6 +35,8 @@ class ParticleSet {
   void find_images();
   void find_in_tomograms(const Shape& box);
   [[nodiscard]] const Path& tomogram_of(std::size_t row) const;
+  /// In the tomogram's voxels.
+  double coordinate_unit(std::size_t row);
   const MapFile& reach(const Path& file);
   Array read(const Place& place);
 
@@ -42,6 +44,7 @@ class ParticleSet {
   Maps& maps_;
   std::vector<Path> paths_;
   std::vector<Path> tomograms_;
+  std::optional<double> coordinate_size_;
   PoseTable table_;
   std::vector<Place> places_;
   Shape shape_;

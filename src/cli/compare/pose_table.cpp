@@ -63,6 +63,28 @@ std::optional<double> PoseTable::number(std::size_t row, std::string_view label)
   return value;
 }
 
+std::optional<double> PoseTable::length(std::size_t row, std::string_view label) const {
+  constexpr std::string_view kGroup = "rlnOpticsGroup";
+  std::optional<double> value = number(row, label);
+  for (const io::StarBlock& other : blocks_) {
+    const auto column = other.column(label);
+    const auto group = other.column(kGroup);
+    if (value || !column) continue;
+    for (const auto& cells : other.rows) {
+      if (other.rows.size() == 1 || (group && io::number_in(cells[*group]) == number(row, kGroup)))
+        value = io::number_in(cells[*column]);
+    }
+  }
+  return value > 0 ? value : std::nullopt;
+}
+
+std::optional<double> PoseTable::coordinate_size(std::size_t row) const {
+  if (block().has(kCentered[0])) return std::nullopt;
+  // With a magnification the detector's pixel size is in micrometres, and says nothing of the tomogram.
+  const auto stated = block().has("rlnMagnification") ? std::nullopt : length(row, "rlnDetectorPixelSize");
+  return stated ? stated : length(row, "rlnTomoTiltSeriesPixelSize");
+}
+
 compare::Vector PoseTable::vector(std::size_t row, const Labels& labels) const {
   const auto has = [&](const char* label) { return block().has(label); };
   if (const auto* missing = std::ranges::find_if_not(labels, has);
@@ -122,17 +144,13 @@ void PoseTable::set_poses(const std::vector<compare::Pose>& poses, compare::Conv
 
 bool PoseTable::has_positions() const { return block().has(kCoordinates[0]) || block().has(kCentered[0]); }
 
-compare::Vector PoseTable::position(std::size_t row, const Shape& tomogram, Maps& maps) const {
-  if (!block().has(kCentered[0])) {
-    // With a magnification the detector's pixel size is in micrometres, and says nothing of the tomogram.
-    if (const double stated = number(row, "rlnDetectorPixelSize").value_or(0);
-        stated > 0 && !block().has("rlnMagnification"))
-      maps.agree_with(path_, stated);
-    return vector(row, kCoordinates);
-  }
-  compare::Vector position = vector(row, kCentered);
+compare::Vector PoseTable::position(std::size_t row, const Shape& tomogram, const Maps& maps,
+                                    double unit) const {
+  const bool is_centered = block().has(kCentered[0]);
+  compare::Vector position = vector(row, is_centered ? kCentered : kCoordinates);
   for (int i = 0; i < 3; ++i)
-    position[i] = position[i] / maps.pixel_size_for(kCentered[0]) + center_of(tomogram)[i];
+    position[i] = is_centered ? position[i] / maps.pixel_size_for(kCentered[0]) + center_of(tomogram)[i]
+                              : position[i] * unit;
   return position;
 }
 
@@ -153,7 +171,7 @@ void PoseTable::set_position(std::size_t row, const compare::Vector& position, c
 
 std::vector<compare::Matrix> read_rotations(const Path& path, compare::Convention convention) {
   std::vector<compare::Matrix> rotations;
-  if (lowercase(path.extension().string()) != ".star") {
+  if (!is_star(path)) {
     const auto name = [&](int i, const char* plain) {
       return std::vector<io::AxisName>{
           {convention == compare::Convention::relion ? plain : labels_of(convention).angles[i]}};

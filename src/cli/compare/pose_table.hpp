@@ -21,6 +21,9 @@ class PoseTable {
   [[nodiscard]] std::string text(std::size_t row, std::string_view label) const;
   [[nodiscard]] std::optional<double> number(std::size_t row, std::string_view label) const;
 
+  /// The same, or else that of the particle's optics group. Only a positive one counts.
+  [[nodiscard]] std::optional<double> length(std::size_t row, std::string_view label) const;
+
   /// That of the columns that it has, if it has angles.
   [[nodiscard]] std::optional<compare::Convention> convention() const;
   /// Throws if it has no angles.
@@ -32,8 +35,12 @@ class PoseTable {
                  std::optional<double> pixel_size);
 
   [[nodiscard]] bool has_positions() const;
-  /// In voxels of a tomogram of this shape, from its first.
-  [[nodiscard]] compare::Vector position(std::size_t row, const Shape& tomogram, Maps& maps) const;
+  /// Of `rlnCoordinateX`, in angstroms, if the table states it.
+  [[nodiscard]] std::optional<double> coordinate_size(std::size_t row) const;
+  /// In voxels of a tomogram of this shape, from its first. `unit` is that of `rlnCoordinateX`, in those
+  /// voxels.
+  [[nodiscard]] compare::Vector position(std::size_t row, const Shape& tomogram, const Maps& maps,
+                                         double unit) const;
   [[nodiscard]] std::string tomogram_name(std::size_t row) const;
   /// In the columns of RELION 4, or if it `is_centered` on the point n / 2, of RELION 5.
   void set_position(std::size_t row, const compare::Vector& position, const std::string& tomogram,

@@ -4,36 +4,16 @@
 
 #include <cmath>
 
-#include "core/elements.hpp"
-#include "engine/loop.hpp"
+#include "engine/elements.hpp"
 
 namespace wavefold::compare {
 
 using engine::Batch;
+using engine::Elements;
 using engine::Extent;
 using engine::Totals;
 using engine::Voxel;
 using Bin = engine::Complex<float>;
-
-/// An array of any type and strides. Without `data` it is absent.
-struct Elements {
-  const void* data = nullptr;
-  DType dtype = DType::float32;
-  engine::PerAxis<std::int64_t> strides{};  ///< In real numbers: a complex element is two.
-  std::int64_t item_stride = 0;
-
-  /// `part` 1 is the imaginary one.
-  WAVEFOLD_INLINE double operator()(Voxel at, int part = 0) const {
-    const std::int64_t offset =
-        at.item * item_stride + at.z * strides.z + at.y * strides.y + at.x * strides.x + part;
-    double value = 0;
-    with_real_type(dtype, [&]<class T>(std::type_identity<T>) {
-      using Wide = std::conditional_t<std::is_arithmetic_v<T>, double, float>;
-      value = static_cast<Wide>(static_cast<const T*>(data)[offset]);
-    });
-    return value;
-  }
-};
 
 /// The sums that give means, variances and products. They are taken about the first values seen, so a level
 /// costs no precision, and a constant has a variance of exactly 0.

@@ -47,6 +47,31 @@ class CpuLoops final : public LoopQueue {
     });
   }
 
+  void transform(Batch batch, Complex<float>* planes, Sign sign) override {
+    const Line<float>& line = line_of(batch.extent.x);
+    share_runs(batch, std::int64_t{batch.items} * batch.extent.y,
+               [&](std::int64_t row, int count, void* scratch) {
+                 passes_.rows(line, sign == Sign::inverse, planes + row * line.length, count, scratch);
+               });
+    down_columns(batch, line_of(batch.extent.y), sign == Sign::inverse, planes, batch.items, batch.extent.x);
+  }
+
+  void transform(Batch batch, Complex<double>* planes, Sign sign) override {
+    const bool inverse = sign == Sign::inverse;
+    const Line<double>& across = line_of<double>(batch.extent.x);
+    const Line<double>& down = line_of<double>(batch.extent.y);
+    share_runs(batch, std::int64_t{batch.items} * down.length,
+               [&](std::int64_t row, int count, void* scratch) {
+                 passes_.double_lines(across, inverse, planes + row * across.length, 1, across.length, count,
+                                      scratch);
+               });
+    for (int item = 0; item < batch.items; ++item, planes += batch.voxels_per_item()) {
+      share_runs({1, batch.extent}, across.length, [&](std::int64_t column, int count, void* scratch) {
+        passes_.double_lines(down, inverse, planes + column, across.length, 1, count, scratch);
+      });
+    }
+  }
+
  private:
   static constexpr std::int64_t kVoxelsPerTask = 1 << 15;
 
@@ -54,8 +79,9 @@ class CpuLoops final : public LoopQueue {
     return static_cast<int>(std::clamp<std::int64_t>(batch.voxels() / kVoxelsPerTask, 1, threads_));
   }
 
-  const Line<float>& line_of(int length) {
-    const Line<float>& line = plans_.try_emplace(length, length).first->second.line();
+  template <class Real = float>
+  const Line<Real>& line_of(int length) {
+    const Line<Real>& line = std::get<Plans<Real>>(plans_).try_emplace(length, length).first->second.line();
     scratch_floats_ = std::max(scratch_floats_, natural_scratch(line) * 2 * lanes_of(isa_));
     return line;
   }
@@ -68,10 +94,20 @@ class CpuLoops final : public LoopQueue {
                  [&](std::int64_t index, int worker) { task(index, scratch + worker * scratch_floats_); });
   }
 
+  /// The same for `task(first line, count, scratch)` over some lines.
+  template <class Task>
+  void share_runs(Batch batch, std::int64_t lines, const Task& task) {
+    constexpr std::int64_t kLinesPerTask = 64;
+    share(batch, ceil_div(lines, kLinesPerTask), [&](std::int64_t index, void* scratch) {
+      task(index * kLinesPerTask, static_cast<int>(std::min(kLinesPerTask, lines - index * kLinesPerTask)),
+           scratch);
+    });
+  }
+
   /// Transforms `groups` blocks of `line.length` rows with `width` columns each, down their columns.
   void down_columns(Batch batch, const Line<float>& line, bool inverse, Complex<float>* first,
                     std::int64_t groups, std::int64_t width) {
-    constexpr std::int64_t kColumnsPerTask = 256;
+    constexpr std::int64_t kColumnsPerTask = 128;
     if (line.length == 1) return;
     const std::int64_t pieces = ceil_div(width, kColumnsPerTask);
     share(batch, groups * pieces, [&](std::int64_t index, void* scratch) {
@@ -90,7 +126,6 @@ class CpuLoops final : public LoopQueue {
   /// thread takes whole ones, which stay in its cache from one axis to the other.
   template <class AlongX>
   void across_planes(Batch batch, bool inverse, Complex<float>* spectra, const AlongX& along_x) {
-    constexpr std::int64_t kRowsPerTask = 64;
     const Extent half = batch.half().extent;
     const Line<float>& line = line_of(half.y);
     const std::int64_t planes = std::int64_t{batch.items} * half.z;
@@ -101,12 +136,9 @@ class CpuLoops final : public LoopQueue {
         if (inverse) along_x(plane * half.y, half.y, scratch);
       });
     }
-    const std::int64_t rows = planes * half.y;
+
     if (inverse) down_columns(batch, line, true, spectra, planes, half.x);
-    share(batch, ceil_div(rows, kRowsPerTask), [&](std::int64_t task, void* scratch) {
-      along_x(task * kRowsPerTask, static_cast<int>(std::min(kRowsPerTask, rows - task * kRowsPerTask)),
-              scratch);
-    });
+    share_runs(batch, planes * half.y, along_x);
     if (!inverse) down_columns(batch, line, false, spectra, planes, half.x);
   }
 
@@ -156,7 +188,9 @@ class CpuLoops final : public LoopQueue {
   int threads_;
   Isa isa_ = chosen_isa();
   NaturalPasses passes_ = natural_passes_of(isa_);
-  std::map<int, LinePlan<float>> plans_;
+  template <class Real>
+  using Plans = std::map<int, LinePlan<Real>>;
+  std::tuple<Plans<float>, Plans<double>> plans_;
   std::int64_t scratch_floats_ = 0;  ///< For each thread.
   Buffer scratch_{Device::cpu()};
   Buffer states_{Device::cpu()};

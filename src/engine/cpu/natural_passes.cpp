@@ -120,6 +120,24 @@ void rows_inverse(const Line<float>& plan, const Complex<float>* halves, float* 
   }
 }
 
+void complex_rows(const Line<float>& plan, bool inverse, Complex<float>* first, int count, void* scratch) {
+  const int n = plan.length;
+  auto* natural = static_cast<Lanes*>(scratch);
+  Lanes* scrambled = natural + n + kLanes;
+  Prefetch ahead;
+  const LineFft<Vector, float> fft(plan, scrambled + n + kLanes, ahead);
+  for (; count > 0; count -= kLanes, first += std::ptrdiff_t{kLanes} * n) {
+    // The inverse is the forward transform read backwards.
+    rows_to_lanes(&first->re, 2 * n, count, &scrambled->re, 1);
+    ahead = {.next = reinterpret_cast<const char*>(first + std::ptrdiff_t{kLanes} * n),
+             .runs = 1,
+             .run_bytes = n * std::ptrdiff_t{sizeof(Lanes)}};
+    fft.forward(scrambled);
+    for (int k = 0; k < n; ++k) natural[k] = scrambled[plan.position[inverse && k > 0 ? n - k : k]];
+    lanes_to_rows(&natural->re, 1, &first->re, 2 * n, count);
+  }
+}
+
 /// Within each four lanes, the even (or odd) two of a and then of b. `Unpack` undoes it.
 template <bool Odd>
 struct Unzip {
@@ -158,7 +176,11 @@ void columns(const Line<float>& plan, bool inverse, Complex<float>* first, std::
 
 template <Isa Set>
 NaturalPasses natural_passes_for() {
-  return {.rows_forward = rows_forward, .rows_inverse = rows_inverse, .columns = columns};
+  return {.rows_forward = rows_forward,
+          .rows_inverse = rows_inverse,
+          .columns = columns,
+          .rows = complex_rows,
+          .double_lines = transform_lines<Set>};
 }
 
 template NaturalPasses natural_passes_for<kIsa>();

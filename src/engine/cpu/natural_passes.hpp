@@ -9,7 +9,15 @@
 namespace wavefold::engine::cpu {
 
 /// The complex vectors of scratch that a pass along `line` needs.
-inline std::int64_t natural_scratch(const Line<float>& line) { return 2 * line.length + line.scratch + 64; }
+template <class Real>
+std::int64_t natural_scratch(const Line<Real>& line) {
+  return 2 * line.length + line.scratch + 64;
+}
+
+/// In place, along `count` lines that are `line_stride` apart. Defined by double_lines.cpp.
+template <Isa Set>
+void transform_lines(const Line<double>& plan, bool inverse, Complex<double>* first, std::int64_t stride,
+                     std::int64_t line_stride, int count, void* scratch);
 
 struct NaturalPasses {
   /// Between `count` real rows and their stored halves.
@@ -20,6 +28,9 @@ struct NaturalPasses {
   /// In place, down `count` adjacent columns whose elements are `stride` apart.
   void (*columns)(const Line<float>& line, bool inverse, Complex<float>* first, std::int64_t stride,
                   int count, void* scratch);
+  /// In place, along `count` complex rows.
+  void (*rows)(const Line<float>& line, bool inverse, Complex<float>* first, int count, void* scratch);
+  decltype(&transform_lines<Isa::baseline>) double_lines;
 };
 
 /// Defined by natural_passes.cpp, which is compiled once for each instruction set.

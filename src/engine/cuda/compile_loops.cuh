@@ -52,11 +52,23 @@ __global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction redu
   const std::int64_t voxels = batch.voxels_per_item();
   const auto item = static_cast<int>(blockIdx.x);
   State state{};
+  // Division is slow, so the position advances by a stride that is split by axis once.
+  const auto split = [&](unsigned index) {
+    const unsigned row = index / extent.x;
+    return Extent{static_cast<int>(row / extent.y), static_cast<int>(row % extent.y),
+                  static_cast<int>(index % extent.x)};
+  };
+  const unsigned first = blockIdx.y * kLoopThreads + threadIdx.x;
+  const Extent stride = split(gridDim.y * kLoopThreads);
+  Extent at = split(first);
 #pragma unroll 2
-  for (std::int64_t i = blockIdx.y * kLoopThreads + threadIdx.x; i < voxels; i += gridDim.y * kLoopThreads) {
-    const std::int64_t row = i / extent.x;
-    reduction.add(state, Voxel{item, static_cast<int>(row / extent.y), static_cast<int>(row % extent.y),
-                               static_cast<int>(i % extent.x), i, item * voxels + i});
+  for (std::int64_t i = first; i < voxels; i += gridDim.y * kLoopThreads) {
+    reduction.add(state, Voxel{item, at.z, at.y, at.x, i, item * voxels + i});
+    const bool next_row = at.x >= extent.x - stride.x;
+    at.x += stride.x - (next_row ? extent.x : 0);
+    const bool next_plane = at.y + next_row >= extent.y - stride.y;
+    at.y += stride.y + next_row - (next_plane ? extent.y : 0);
+    at.z += stride.z + next_plane;
   }
   __shared__ State of_warps[kWarps];
   merge_across_warp(state, 32);

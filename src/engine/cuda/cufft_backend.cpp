@@ -18,8 +18,8 @@ class CufftBackend final : public GpuBackend {
       : GpuBackend(device, threads, needs), grid_(grid) {
     const auto bytes = static_cast<double>(spectrum_bytes_);
     require_room(needs, bytes, bytes);  // planning a hopeless job could take long
-    forward_ = std::make_unique<CufftPlan>(Batch{1, grid}, false, stream());
-    inverse_ = std::make_unique<CufftPlan>(Batch{1, grid}, true, stream());
+    forward_ = std::make_unique<CufftPlan>(Batch{1, grid}, CufftPlan::Kind::real_forward, stream());
+    inverse_ = std::make_unique<CufftPlan>(Batch{1, grid}, CufftPlan::Kind::real_inverse, stream());
     const auto work_bytes = std::max(forward_->work_bytes(), inverse_->work_bytes());
     require_room(needs, bytes, bytes + static_cast<double>(work_bytes));
     spectrum_ = allocate(device, spectrum_bytes_);

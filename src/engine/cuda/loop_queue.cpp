@@ -62,10 +62,16 @@ class GpuLoops final : public LoopQueue {
   void wait() override { check(cudaStreamSynchronize(stream_.get()), "finish the GPU's work"); }
 
   void forward(Batch batch, const float* volumes, Complex<float>* spectra) override {
-    transform(batch, false, const_cast<float*>(volumes), spectra);
+    run_plan(batch, CufftPlan::Kind::real_forward, const_cast<float*>(volumes), spectra);
   }
   void inverse(Batch batch, Complex<float>* spectra, float* volumes) override {
-    transform(batch, true, volumes, spectra);
+    run_plan(batch, CufftPlan::Kind::real_inverse, volumes, spectra);
+  }
+  void transform(Batch batch, Complex<float>* planes, Sign sign) override {
+    run_plan(batch, CufftPlan::Kind::complex64, planes, sign);
+  }
+  void transform(Batch batch, Complex<double>* planes, Sign sign) override {
+    run_plan(batch, CufftPlan::Kind::complex128, planes, sign);
   }
 
   void start_job(int threads) { threads_ = threads; }
@@ -79,15 +85,16 @@ class GpuLoops final : public LoopQueue {
   struct KeptPlan {
     int items;
     Extent extent;
-    bool inverse;
+    CufftPlan::Kind kind;
     std::unique_ptr<CufftPlan> plan;
   };
 
-  void transform(Batch batch, bool inverse, float* volumes, Complex<float>* spectra) {
+  template <class... Arguments>
+  void run_plan(Batch batch, CufftPlan::Kind kind, Arguments... arguments) {
     constexpr std::size_t kMostPlans = 16;
     const DeviceScope scope(device_.index);
     const auto kept = std::ranges::find_if(plans_, [&](const KeptPlan& one) {
-      return one.items == batch.items && one.extent == batch.extent && one.inverse == inverse;
+      return one.items == batch.items && one.extent == batch.extent && one.kind == kind;
     });
     if (kept != plans_.end()) {
       plans_.splice(plans_.begin(), plans_, kept);
@@ -95,10 +102,10 @@ class GpuLoops final : public LoopQueue {
       wait();
       if (plans_.size() == kMostPlans) plans_.pop_back();
       plans_.push_front(
-          {batch.items, batch.extent, inverse, std::make_unique<CufftPlan>(batch, inverse, stream_.get())});
+          {batch.items, batch.extent, kind, std::make_unique<CufftPlan>(batch, kind, stream_.get())});
     }
     const CufftPlan& plan = *plans_.front().plan;
-    plan.run(volumes, spectra, allocate_bytes(plan.work_bytes()).get());
+    plan.run(arguments..., allocate_bytes(plan.work_bytes()).get());
   }
 
   Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) override {

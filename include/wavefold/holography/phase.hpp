@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "wavefold/array.hpp"
+
+namespace wavefold::holography {
+
+struct Unwrapped {
+  Array phase;
+  /// The 2x2 loops whose wrapped differences do not sum to 0. With any, errors may spread from them.
+  std::int64_t residues;
+};
+
+/// Least-squares unwrapping of a phase in radians, or of a complex field's. If it is `congruent`, the result
+/// differs from that phase by whole turns.
+Unwrapped unwrap(const ArrayView& phase, bool congruent = true, const Execution& execution = {});
+
+enum class Surface : std::uint8_t { plane, quadric };
+
+struct FlattenOptions {
+  Surface surface = Surface::plane;
+  std::optional<ArrayView> mask{};  ///< The background is where it is above 0.5.
+  std::optional<int> border{};  ///< Or so many pixels along each side: by default a tenth of the shorter one.
+};
+
+/// An unwrapped phase, less the surface that fits its background best.
+Array flatten(const ArrayView& phase, const FlattenOptions& options = {}, const Execution& execution = {});
+
+}  // namespace wavefold::holography

@@ -1,0 +1,68 @@
+#pragma once
+
+// From a camera's frames to a complex field. A background may be a stack, whose mean is taken.
+
+#include "wavefold/holography/propagate.hpp"
+
+namespace wavefold::holography {
+
+struct Background {
+  std::optional<ArrayView> frames{};
+  std::optional<ArrayView> dark{};
+  bool phase_only =
+      false;  ///< Takes only the background's phase from a complex field, as when it is speckled.
+};
+
+/// (frames - dark) / (background - dark), and 1 where the divisor vanishes. It is real if they all are.
+Array divide_background(const ArrayView& frames, const Background& background,
+                        const Execution& execution = {});
+
+struct Carrier {
+  RowCol<double> frequency;  ///< In cycles per pixel, in the half plane where fy < 0, or fy = 0 and fx < 0.
+  /// The power around it over that at the same distance in other directions. An in-line hologram has about 1.
+  double prominence;
+
+  [[nodiscard]] bool stands_out() const { return prominence > 4; }
+};
+
+/// The strongest frequency beyond `exclude` cycles per pixel, to a fraction of a bin.
+Carrier find_carrier(const ArrayView& frame, double exclude = 0.05, const Execution& execution = {});
+
+struct Sideband {
+  /// By default it is found, in the background if there is one.
+  std::optional<RowCol<double>> carrier{};
+  /// Takes the opposite one, which has the conjugate field: it negates the phase and the depth.
+  bool conjugate = false;
+  std::optional<double> radius{};  ///< In cycles per pixel; by default a third of the carrier.
+  bool soft = false;               ///< Blurs the disc's edge by a fifth of its radius.
+  /// Inverts only the block around the disc. The field then has fewer, larger pixels, with the same first
+  /// one.
+  bool crop = false;
+
+  [[nodiscard]] bool is_described() const { return carrier || conjugate || radius || soft || crop; }
+};
+
+/// The field in the sideband of an off-axis frame, or of each of a stack, divided by the background's.
+Array demodulate(const ArrayView& frames, const Sideband& sideband = {}, const Background& background = {},
+                 const Execution& execution = {});
+
+/// O conj R, from three or more frames |O + R exp(i shift)|^2. Shifts are in radians, by default even.
+Array phase_shift(const ArrayView& frames, const std::vector<double>& shifts = {},
+                  const Execution& execution = {});
+
+/// Shifts that are only roughly known, from the frames' own fringes. The first comes back as 0.
+std::vector<double> estimate_shifts(const ArrayView& frames, std::vector<double> start = {},
+                                    int iterations = 30, const Execution& execution = {});
+
+struct TwinOptions {
+  int iterations = 50;
+  std::optional<ArrayView> support{};  ///< The object is clear where this is not above 0.5.
+};
+
+/// The transmission of a sparse, absorbing object from its in-line hologram, divided by the background. The
+/// twin image fades as the object is forbidden any gain.
+Array remove_twin(const ArrayView& hologram, double depth, const Optics& optics,
+                  const TwinOptions& options = {}, const Execution& execution = {},
+                  const ProgressCallback& progress = {});
+
+}  // namespace wavefold::holography

@@ -1,0 +1,146 @@
+#include "cli/holo/plot.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+#include <numbers>
+
+#include "cli/chart.hpp"
+
+namespace wavefold::cli {
+namespace {
+
+constexpr double kPanel = 420;
+constexpr double kPanelGap = 20;
+
+using Rgb = std::array<double, 3>;
+constexpr std::array<Rgb, 2> kGreys{{{0, 0, 0}, {255, 255, 255}}};
+constexpr std::array<Rgb, 5> kRising{
+    {{20, 12, 70}, {50, 85, 150}, {35, 150, 140}, {130, 205, 80}, {253, 240, 130}}};
+constexpr std::array<Rgb, 5> kCyclic{
+    {{45, 20, 55}, {85, 115, 185}, {228, 220, 228}, {180, 90, 70}, {45, 20, 55}}};
+
+ArrayView first_plane(const Array& planes) {
+  return {planes.data<void>(), planes.dtype(), {planes.shape().end() - 2, planes.shape().end()}};
+}
+
+/// At no more than screen size. A wrapped phase is sampled, as its mean would mean nothing.
+Picture reduced(const ArrayView& plane, bool averages) {
+  const Array all = to_host(plane);
+  const auto rows = static_cast<int>(plane.shape[0]);
+  const auto columns = static_cast<int>(plane.shape[1]);
+  const int bin = ceil_div(std::max(rows, columns), 840);
+  Picture picture{ceil_div(rows, bin), ceil_div(columns, bin), {}};
+  for (int i = 0; i < picture.height * picture.width; ++i) {
+    const int samples = averages ? bin * bin : 1;
+    double sum = 0;
+    for (int j = 0; j < samples; ++j)
+      sum += all.data()[std::int64_t{std::min(i / picture.width * bin + j / bin, rows - 1)} * columns +
+                        std::min(i % picture.width * bin + j % bin, columns - 1)];
+    picture.values.push_back(static_cast<float>(sum / samples));
+  }
+  return picture;
+}
+
+std::string colored(svg::Frame frame, const Picture& picture, std::span<const Rgb> colors, double low,
+                    double high) {
+  std::vector<std::uint8_t> pixels;
+  const auto last = static_cast<double>(colors.size() - 1);
+  for (const double value : picture.values) {
+    const double at = high > low ? last * std::clamp((value - low) / (high - low), 0.0, 1.0) : 0;
+    const auto below = static_cast<std::size_t>(std::min(at, last - 1));
+    for (int part = 0; part < (colors.size() > 2 ? 3 : 1); ++part)
+      pixels.push_back(static_cast<std::uint8_t>(std::lround(
+          std::lerp(colors[below][part], colors[below + 1][part], at - static_cast<double>(below)))));
+  }
+  return svg::image(frame, pixels, picture.height, picture.width);
+}
+
+/// With its colour bar below it.
+std::string panel(svg::Frame frame, const std::string& label, const ArrayView& plane,
+                  std::span<const Rgb> colors) {
+  const bool is_cyclic = colors.data() == kCyclic.data();
+  const Picture picture = reduced(plane, !is_cyclic);
+  std::vector<float> sorted = picture.values;
+  std::ranges::sort(sorted);
+  const double low = is_cyclic ? -std::numbers::pi : sorted[sorted.size() / 1000];
+  double high = is_cyclic ? std::numbers::pi : sorted[sorted.size() - 1 - sorted.size() / 1000];
+  if (high - low < 0.05 * (sorted.back() - low)) high = sorted.back();  // a few points on a dark field
+  Picture ramp{1, 64, {}};
+  for (int i = 0; i < ramp.width; ++i) ramp.values.push_back(static_cast<float>(i));
+  const double bar = frame.y + frame.height + 10;
+  return svg::text(frame.x, frame.y - 7, label, "font-weight='bold'") +
+         colored(frame, picture, colors, low, high) +
+         colored({frame.x, bar, 160, 10}, ramp, colors, 0, ramp.width - 1) +
+         svg::text(frame.x, bar + 24, concat(std::setprecision(3), low), "font-size='12'") +
+         svg::text(frame.x + 160, bar + 24, concat(std::setprecision(3), high),
+                   "font-size='12' text-anchor='end'");
+}
+
+std::string focus_chart(svg::Frame frame, const holography::Focus& focus, const std::string& metric) {
+  const bool in_millimeters = std::max(-focus.depths.front(), focus.depths.back()) >= 1e3;
+  const double unit = in_millimeters ? 1e3 : 1;
+  std::vector<double> depths = focus.depths;
+  for (double& depth : depths) depth /= unit;
+  const auto [least, most] = std::ranges::minmax(focus.scores);
+  const double margin = std::max({0.06 * (most - least), 1e-4 * most, 1e-30});
+  Chart chart{.x = {in_millimeters ? "Depth (mm)" : "Depth (µm)", depths.front(), depths.back()},
+              .y = {"", least - margin, most + margin}};
+  chart.lines.push_back({"", depths, focus.scores, "#0072B2", 2});
+  if (!std::isnan(focus.depth))
+    chart.lines.push_back(
+        {"", {focus.depth / unit, focus.depth / unit}, {chart.y.low, chart.y.high}, "black", 1, true});
+  return svg::text(
+             frame.x, frame.y - 7,
+             concat("Focus by ", metric, ": ", std::isnan(focus.depth) ? "none" : length_text(focus.depth),
+                    focus.at_end ? ", at an end" : ""),
+             "font-weight='bold'") +
+         chart.draw(frame);
+}
+
+}  // namespace
+
+HoloFigure HoloFigure::of(std::string title, const Array& planes, std::optional<RowCol<double>> pitch) {
+  if (!is_complex(planes.dtype()))
+    return {.title = std::move(title), .amplitude = planes, .pitch = pitch, .first_label = "Result"};
+  const auto in = [&](holography::Form form) {
+    return holography::in_form(first_plane(planes), form, {.device = Device::cpu()});
+  };
+  return {.title = std::move(title),
+          .amplitude = in(holography::Form::amplitude),
+          .phase = in(holography::Form::phase),
+          .pitch = pitch};
+}
+
+std::string HoloFigure::svg() const {
+  const ArrayView plane = first_plane(amplitude);
+  const RowCol<double> step = pitch.value_or(RowCol<double>{1, 1});
+  const RowCol<double> extent{static_cast<double>(plane.shape[0]) * step.row,
+                              static_cast<double>(plane.shape[1]) * step.col};
+  const double zoom = kPanel / std::max(extent.row, extent.col);
+  svg::Frame frame{kPanelGap, 62, extent.col * zoom, extent.row * zoom};
+  std::string body =
+      svg::text(kPanelGap, 28, title, "font-size='16'") + panel(frame, first_label, plane, kGreys);
+  const double scale = svg::round_length(extent.col / 3);
+  const double right = frame.x + std::max(frame.width, 320.0);
+  body += concat("<rect x='", right - scale * zoom, "' y='", frame.y + frame.height + 13, "' width='",
+                 scale * zoom, "' height='4'/>\n") +
+          svg::text(right, frame.y + frame.height + 34, pitch ? length_text(scale) : concat(scale, " px"),
+                    "font-size='12' text-anchor='end'");
+  frame.x = right + kPanelGap;
+  if (phase.size() > 0) {
+    body += panel(frame, is_wrapped ? "Phase (rad)" : "Unwrapped phase (rad)", first_plane(phase),
+                  is_wrapped ? kCyclic : kRising);
+    frame.x += std::max(frame.width, 200.0) + kPanelGap;
+  }
+  double height = frame.height;
+  if (!focus.depths.empty()) {
+    height = std::max(height, 240.0);
+    body += focus_chart({frame.x + 65, frame.y, 330, height}, focus, metric);
+    frame.x += 420;
+  }
+  return svg::document(std::max(frame.x, 2 * kPanelGap + 9.0 * static_cast<double>(title.size())),
+                       std::ceil(frame.y + height + 55), body);
+}
+
+}  // namespace wavefold::cli

@@ -1,0 +1,176 @@
+#include "holography/propagator.hpp"
+#include "holography/search.hpp"
+#include "holography/stages.hpp"
+
+namespace wavefold::holography {
+struct Region {
+  Pair corner;
+  Pair size;
+};
+
+namespace {
+
+constexpr int kMostDepths = 100'000;
+
+Region region_of(const std::optional<Box>& roi, Pair size) {
+  if (!roi) return {{}, size};
+  require(roi->origin.size() == 2 && roi->shape.size() == 2, "a region must have two axes");
+  const auto fits = [&](int axis, int length) {
+    return roi->origin[axis] >= 0 && roi->shape[axis] > 1 && roi->shape[axis] <= length - roi->origin[axis];
+  };
+  require(fits(0, size.row) && fits(1, size.col), "the region of ", shape_text(roi->shape), " pixels at ",
+          roi->origin[0], ", ", roi->origin[1], " must have at least 2x2 and lie within the field's ",
+          size.row, "x", size.col);
+  return {RowCol<std::int64_t>{roi->origin[0], roi->origin[1]}.as<int>(),
+          plane_size(roi->shape, "the region")};
+}
+
+template <class Real>
+std::vector<double> scores_of(const Bench<Real>& bench, const Fields<Real>& fields, Region region,
+                              Metric metric) {
+  const Batch batch =
+      fields.over(metric == Metric::tog || metric == Metric::gradient ? region.size - 1 : region.size);
+  const Planes<Real> corner{fields.planes().row(0, region.corner.row) + region.corner.col, fields.size};
+  const auto count = static_cast<double>(batch.voxels_per_item());
+  std::vector<double> scores;
+  for (const auto& [sum, squares, most] : bench.queue().reduce(batch, MeasureFocus<Real>{corner, metric})) {
+    require(std::isfinite(squares), "the field is too strong for its precision; scale it down");
+    const double mean = sum / count;
+    const double tamura =
+        mean > 0 ? std::sqrt(std::sqrt(std::max(0.0, squares / count - mean * mean)) / mean) : 0;
+    scores.push_back(std::array{tamura, squares / count, tamura, mean, most}[static_cast<int>(metric)]);
+  }
+  return scores;
+}
+
+/// Scores `count` evenly spaced depths, by `score(hops)` for `batch` at a time.
+template <class Score>
+Focus scan(Interval interval, int count, int batch, const Optics& optics, Pair grid, const Score& score,
+           const ProgressCallback& progress) {
+  Focus focus;
+  for (int i = 0; i < count; ++i)
+    focus.depths.push_back(std::lerp(interval[0], interval[1], i / (count - 1.0)));
+  for (int first = 0; first < count; first += batch) {
+    std::vector<Hop> hops;  // a whole batch each time, so that one plan serves
+    for (int i = first; i < first + batch; ++i)
+      hops.push_back(hop_of(-focus.depths[std::min(i, count - 1)], optics, grid));
+    std::ranges::copy(score(hops), std::back_inserter(focus.scores));
+    if (progress) progress(std::min(first + batch, count), count);
+  }
+  focus.scores.resize(count);
+  return focus;
+}
+
+Interval checked_interval(Interval interval, const Optics& optics, Pair size,
+                          const WarningCallback& warning) {
+  require_optics(optics);
+  for (const double depth : interval) check_distance(-depth, optics, size, {});
+  check_distance(
+      -std::ranges::max(interval, {},
+                        [&](double depth) { return std::abs(depth) * optics.magnification(-depth); }),
+      optics, size, warning);
+  return ordered(interval);
+}
+
+/// Takes the best depth of the scan, the first of equals, and gives its place.
+std::size_t choose_best(Focus& focus, double sign, const WarningCallback& warning) {
+  const std::size_t best =
+      std::ranges::max_element(focus.scores, {}, [&](double score) { return sign * score; }) -
+      focus.scores.begin();
+  focus.depth = focus.depths[best];
+  focus.at_end = best == 0 || best + 1 == focus.scores.size();
+  if (focus.at_end) {
+    warn(warning, concat("the score has no ", sign > 0 ? "maximum" : "minimum",
+                         " inside the interval: the best depth is its ", best == 0 ? "lower" : "upper",
+                         " end; try a wider one, or the other sign"));
+  }
+  return best;
+}
+
+}  // namespace
+
+template <class Real>
+Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval, const Optics& optics,
+                 const FocusOptions& options, const WarningCallback& warning,
+                 const ProgressCallback& progress) {
+  interval = checked_interval(interval, optics, field.size, warning);
+  require(options.samples >= 3 && options.samples <= kMostDepths, "a scan has 3 to ", kMostDepths,
+          " samples, not ", options.samples);
+  const Region region = region_of(options.roi, field.size);
+  Propagator propagator(bench, std::move(field), options.propagation);
+  const Pair grid = propagator.grid();
+  const auto score = [&](const std::vector<Hop>& hops) {
+    return scores_of(bench, propagator.at(hops), region, options.metric);
+  };
+  Focus focus =
+      scan(interval, options.samples, bench.batch_for(grid, options.samples), optics, grid, score, progress);
+
+  const double sign = options.extreme == Extreme::max ? 1 : -1;
+  const std::size_t best = choose_best(focus, sign, warning);
+  const Interval around{focus.depths[std::max<std::size_t>(best, 1) - 1],
+                        focus.depths[std::min(best + 1, focus.depths.size() - 1)]};
+  const auto merit = [&](double depth) { return sign * score({hop_of(-depth, optics, grid)})[0]; };
+  focus.depth = maximize(merit, around, {focus.depth, sign * focus.scores[best]},
+                         1e-3 * (focus.depths[1] - focus.depths[0]))
+                    .at;
+  return focus;
+}
+
+template Focus find_focus(const Bench<float>&, Fields<float>, Interval, const Optics&, const FocusOptions&,
+                          const WarningCallback&, const ProgressCallback&);
+template Focus find_focus(const Bench<double>&, Fields<double>, Interval, const Optics&, const FocusOptions&,
+                          const WarningCallback&, const ProgressCallback&);
+
+double focus_metric(const ArrayView& field, Metric metric, const Execution& execution) {
+  const Pair size = plane_size(field.shape, "the field", false);
+  return in_precision_of(field.dtype, [&]<class Real>() {
+    const Bench<Real> bench(execution, field.device);
+    return scores_of(bench, bench.load(field, "the field"), {{}, size}, metric)[0];
+  });
+}
+
+Focus autofocus(const ArrayView& field, Interval interval, const Optics& optics, const FocusOptions& options,
+                const Execution& execution, const ProgressCallback& progress) {
+  plane_size(field.shape, "the field", false);
+  return in_precision_of(field.dtype, [&]<class Real>() {
+    const Bench<Real> bench(execution, field.device);
+    return find_focus(bench, bench.load(field, "the field"), interval, optics, options, execution.warning,
+                      progress);
+  });
+}
+
+Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics& optics,
+                         const SharpnessOptions& options, const Execution& execution,
+                         const ProgressCallback& progress) {
+  const Pair size = plane_size(field.shape, "the field", false);
+  require(size.row > 2 && size.col > 2, "the sharpness needs at least 3x3 pixels, not ",
+          shape_text(field.shape));
+  interval = checked_interval(interval, optics, size, execution.warning);
+  require(options.steps >= 1 && options.steps < kMostDepths, "a search has 1 to ", kMostDepths - 1,
+          " steps, not ", options.steps);
+  require(options.threshold >= 0, "the threshold cannot be ", options.threshold);
+  Focus focus = in_precision_of(field.dtype, [&]<class Real>() {
+    const Bench<Real> bench(execution, field.device);
+    Propagator propagator(bench, bench.load(field, "the field"), {Model::fresnel, Padding::none});
+    const auto score = [&](const std::vector<Hop>& hops) {
+      const Fields<Real> pairs = propagator.real_parts_at(hops);
+      std::vector<double> scores;
+      for (const Totals<2>& both : bench.queue().reduce(
+               pairs.over(size - 2), Brenner<Real>{pairs.planes(), static_cast<Real>(options.threshold)}))
+        scores.insert(scores.end(), both.sum, both.sum + 2);
+      return scores;
+    };
+    return scan(interval, options.steps + 1, 2 * bench.batch_for(size, options.steps / 2 + 1), optics, size,
+                score, progress);
+  });
+  if (std::ranges::max(focus.scores) > 0) {
+    choose_best(focus, 1, execution.warning);
+  } else {
+    focus.depth = NAN;
+    warn(execution.warning,
+         concat("there is no focus: no difference reaches the threshold of ", options.threshold));
+  }
+  return focus;
+}
+
+}  // namespace wavefold::holography

@@ -1,0 +1,204 @@
+#pragma once
+
+// Loops over batches of complex planes (see "engine/loop.hpp"). A real image is the real part of one.
+
+#include <cmath>
+#include <numbers>
+
+#include "engine/elements.hpp"
+#include "wavefold/holography.hpp"
+
+namespace wavefold::holography {
+
+using engine::Batch;
+using engine::Complex;
+using engine::Elements;
+using engine::Totals;
+using engine::Voxel;
+
+template <class Real>
+WAVEFOLD_INLINE Real power_of(Complex<Real> value) {
+  return value.re * value.re + value.im * value.im;
+}
+template <class Real>
+WAVEFOLD_INLINE Real magnitude(Complex<Real> value) {
+  return std::sqrt(power_of(value));
+}
+template <class Real, class Other>
+WAVEFOLD_INLINE Complex<Real> narrowed(Complex<Other> value) {
+  return {static_cast<Real>(value.re), static_cast<Real>(value.im)};
+}
+/// 1 for 0.
+template <class Real>
+WAVEFOLD_INLINE Complex<Real> direction_of(Complex<Real> value) {
+  const Real length = magnitude(value);
+  return length > 0 ? scaled(value, 1 / length) : Complex<Real>{1, 0};
+}
+
+/// The nearest whole number, in a form that vectorises for every instruction set.
+template <class Real>
+WAVEFOLD_INLINE Real nearest(Real value) {
+  constexpr Real kShift = sizeof(Real) == sizeof(float) ? 0x1.8p23 : 0x1.8p52;
+  return value + kShift - kShift;
+}
+
+/// exp(2 pi i turns). Phases reach thousands of turns, so the whole ones are dropped in float64. The series
+/// are taken at a quarter of the rest, which is then doubled twice.
+template <class Real>
+WAVEFOLD_INLINE Complex<Real> turned(double turns) {
+  constexpr int kTerms = sizeof(Real) == sizeof(float) ? 4 : 8;
+  const auto angle = static_cast<Real>((turns - nearest(turns)) * (std::numbers::pi / 2));
+  const Real square = angle * angle;
+  Complex<Real> value{1, 1};
+  engine::unroll<kTerms>([&](auto i) {
+    constexpr int kPower = 2 * (kTerms - decltype(i)::value);
+    value = {1 - square * value.re * static_cast<Real>(1.0 / (kPower * (kPower - 1))),
+             1 - square * value.im * static_cast<Real>(1.0 / (kPower * (kPower + 1)))};
+  });
+  value.im *= angle;
+  for (int doubling = 0; doubling < 2; ++doubling)
+    value = {1 - 2 * value.im * value.im, 2 * value.re * value.im};
+  return value;
+}
+
+/// The planes of a batch, which may be larger than those that a loop visits.
+template <class Real>
+struct Planes {
+  Complex<Real>* data;
+  Pair size;
+
+  WAVEFOLD_INLINE Complex<Real>* row(int item, int y) const {
+    return data + (std::int64_t{item} * size.row + y) * size.col;
+  }
+  WAVEFOLD_INLINE Complex<Real>& operator()(Voxel at) const { return row(at.item, at.y)[at.x]; }
+};
+
+/// Each frame is an item.
+template <class Real>
+struct Load {
+  Complex<Real>* fields;
+  Elements frames;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const { fields[at.index] = narrowed<Real>(frames.complex(at)); }
+};
+
+/// The sum of a stack's frames, each times its weight.
+template <class Real>
+struct Combine {
+  Complex<Real>* field;
+  Elements frames;
+  const Complex<double>* weights;
+  int count;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    Complex<double> sum{};
+    for (at.item = 0; at.item < count; ++at.item) sum = sum + multiply(frames.complex(at), weights[at.item]);
+    field[at.index] = narrowed<Real>(sum);
+  }
+};
+
+struct Summary {
+  double count;
+  double re;
+  double im;
+  double amplitude;  ///< A sum, like those two. It is not finite if a pixel is not.
+  double least;      ///< Of the real parts, like `most`.
+  double most;
+
+  WAVEFOLD_INLINE void merge(const Summary& other) {
+    if (other.count == 0) return;
+    least = count == 0 || other.least < least ? other.least : least;
+    most = count == 0 || other.most > most ? other.most : most;
+    count += other.count;
+    re += other.re;
+    im += other.im;
+    amplitude += other.amplitude;
+  }
+};
+
+template <class Real>
+struct Summarize {
+  using State = Summary;
+  const Complex<Real>* fields;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const auto value = narrowed<double>(fields[at.index]);
+    state.merge(Summary{1, value.re, value.im, magnitude(value), value.re, value.re});
+  }
+};
+
+/// Writes a form of the fields as a contiguous result. The real part is given as (it - level) / unit.
+template <class Real>
+struct Emit {
+  void* result;
+  Planes<Real> fields;
+  Form form;
+  Real level;
+  Real unit;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const Complex<Real> value = fields(at);
+    Real& real = static_cast<Real*>(result)[at.index];
+    switch (form) {
+      case Form::complex: static_cast<Complex<Real>*>(result)[at.index] = value; break;
+      case Form::amplitude: real = static_cast<Real>(magnitude(narrowed<double>(value))); break;
+      case Form::intensity: real = power_of(value); break;
+      case Form::phase: real = std::atan2(value.im, value.re); break;
+      case Form::real: real = (value.re - level) / unit; break;
+    }
+  }
+};
+
+/// Times a factor for the row and one for the column: windows, tilts and chirps.
+template <class Real>
+struct Modulate {
+  Complex<Real>* fields;
+  const Complex<Real>* rows;
+  const Complex<Real>* columns;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    fields[at.index] = multiply(fields[at.index], multiply(rows[at.y], columns[at.x]));
+  }
+};
+
+/// (field - dark) / divisor, with 1 where the divisor is no more than `least`. Either may be absent.
+template <class Real>
+struct Correct {
+  Complex<Real>* fields;
+  const Complex<Real>* dark;
+  const Complex<Real>* divisor;
+  Real least = 0;
+  bool phase_only = false;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    Complex<Real>& value = fields[at.index];
+    if (dark != nullptr) value = value - dark[at.in_item];
+    if (divisor == nullptr) return;
+    const Real length = magnitude(divisor[at.in_item]);
+    const Real scale = phase_only ? 1 / length : 1 / length / length;
+    value = length > least ? scaled(engine::multiply<true>(value, divisor[at.in_item]), scale)
+                           : Complex<Real>{1, 0};
+  }
+};
+
+template <class Real>
+struct Shift {
+  Complex<Real>* fields;
+  const Complex<Real>* levels;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const { fields[at.index] = fields[at.index] - levels[at.item]; }
+};
+
+/// The amplitude of an intensity times `scale`.
+template <class Real>
+struct Root {
+  Complex<Real>* fields;
+  Real scale;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const Real intensity = fields[at.index].re * scale;
+    fields[at.index] = {intensity > 0 ? std::sqrt(intensity) : 0, 0};
+  }
+};
+
+}  // namespace wavefold::holography

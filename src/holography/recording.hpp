@@ -1,0 +1,54 @@
+#pragma once
+
+#include "holography/bench.hpp"
+
+namespace wavefold::holography {
+
+/// A background on a bench, ready to be taken from frames there, or on another bench of that device.
+template <class Real>
+struct Divisor {
+  Fields<Real> dark;
+  Fields<Real> field;  ///< Less the dark frame.
+  bool phase_only;
+  Real least = 0;
+
+  Divisor(const Bench<Real>& bench, const Background& background, Pair size);
+  /// Once `field` is final.
+  void measure(const Bench<Real>& bench);
+  void subtract_dark(const Bench<Real>& bench, const Fields<Real>& frames) const;
+  void divide(const Bench<Real>& bench, const Fields<Real>& fields) const;
+};
+
+/// How one set-up's frames become fields on the sensor.
+template <class Real>
+class Recording {
+ public:
+  /// It settles what is not given on the first of the frames.
+  Recording(const Bench<Real>& bench, const ArrayView& frames, Geometry geometry, const Sideband& sideband,
+            const Background& background, const WarningCallback& warning);
+
+  [[nodiscard]] Geometry geometry() const { return geometry_; }
+  [[nodiscard]] std::optional<RowCol<double>> carrier() const { return carrier_; }
+  [[nodiscard]] Pair frame_size() const { return frame_size_; }
+  [[nodiscard]] Pair field_size() const { return field_size_; }
+  /// The frames are spent.
+  [[nodiscard]] Fields<Real> fields_of(const Bench<Real>& bench, Fields<Real> frames) const;
+
+ private:
+  void choose_sideband(RowCol<double> carrier, const Sideband& sideband);
+  [[nodiscard]] Fields<Real> demodulated(const Bench<Real>& bench, const Fields<Real>& frames) const;
+
+  Geometry geometry_;
+  Pair frame_size_;
+  Pair field_size_ = frame_size_;
+  Divisor<Real> divisor_;
+  std::optional<RowCol<double>> carrier_;
+  double radius_ = 0;
+  double blur_ = 0;
+  double level_ = 1;  ///< Of an in-line frame with no background.
+};
+
+extern template class Recording<float>;
+extern template class Recording<double>;
+
+}  // namespace wavefold::holography

@@ -1,0 +1,194 @@
+// A complex field as two real files, NAME_re and NAME_im: 8-bit BMP, or float64 by columns with no header.
+
+#include <deque>
+#include <iomanip>
+#include <numeric>
+
+#include "engine/volume.hpp"
+#include "io/holo/ohc.hpp"
+#include "io/pictures.hpp"
+
+namespace wavefold::io {
+namespace {
+
+/// What a path says: "a_re_G.bin" is one of the files of the pair "a".
+struct PairName {
+  std::string base;
+  std::string extension;
+  bool is_pair = false;
+  bool has_color = false;
+  bool is_upper = false;
+
+  explicit PairName(const Path& path)
+      : base(Path(path).replace_extension().string()), extension(path.extension().string()) {
+    for (const std::string_view color : {"", "_r", "_g", "_b"}) {
+      const std::string lower = lowercase(base);
+      if (is_pair || !(lower.ends_with(concat("_re", color)) || lower.ends_with(concat("_im", color))))
+        continue;
+      is_pair = true;
+      has_color = !color.empty();
+      is_upper = std::isupper(base[base.size() - color.size() - 1]) != 0;
+      base.resize(base.size() - color.size() - 3);
+    }
+  }
+
+  [[nodiscard]] bool is(std::string_view kind) const { return lowercase(extension) == kind; }
+  /// A channel is named only where each has a file.
+  [[nodiscard]] Path file(int part, std::optional<std::int64_t> channel = {}) const {
+    return concat(base, std::array{"_re", "_im", "_RE", "_IM"}[part + (is_upper ? 2 : 0)],
+                  channel ? concat("_", "RGB"[*channel]) : "", extension);
+  }
+};
+
+Hologram read_bmp_pair(const PairName& name, bool keeps_mean) {
+  const std::vector files{name.file(0), name.file(1)};
+  const std::array parts{to_host(read_picture(files[0])), to_host(read_picture(files[1]))};
+  const std::array sizes{engine::extent_of(parts[0].shape()), engine::extent_of(parts[1].shape())};
+  const Pair size{sizes[0].y, sizes[0].x};
+  if (size != Pair{sizes[1].y, sizes[1].x})
+    fail(files[1], "it is ", shape_text(parts[1].shape()), ", but ", files[0].string(), " is ",
+         shape_text(parts[0].shape()));
+  const int channels = std::max(sizes[0].z, sizes[1].z);
+  const std::int64_t plane = std::int64_t{size.row} * size.col;
+  const auto start = [&](int part, std::int64_t channel) {
+    return parts[part].data() + channel % sizes[part].z * plane;
+  };
+  std::vector<std::complex<double>> means(channels);
+  for (int channel = 0; channel < channels && !keeps_mean; ++channel) {
+    const auto mean = [&](int part) {
+      return std::accumulate(start(part, channel), start(part, channel) + plane, 0.0) /
+             static_cast<double>(plane);
+    };
+    means[channel] = {mean(0), mean(1)};
+  }
+  const auto sample = [&](std::int64_t channel, std::int64_t row, std::int64_t column) {
+    return std::complex<double>(start(0, channel)[row * size.col + column],
+                                start(1, channel)[row * size.col + column]) -
+           means[channel];
+  };
+  return {.field = field_from(channels, size, false, sample), .files = files};
+}
+
+Hologram read_bin(const Path& path, const PairName& name, const std::optional<OpenholoConfig>& config) {
+  if (!config) fail(path, "it has no header, so its size must come from Openholo's XML file");
+  const Pair size = config->size();
+  const std::int64_t plane = std::int64_t{size.row} * size.col;
+  const bool has_colors = name.has_color || (name.is_pair && !exists(path) && exists(name.file(0, 0)));
+  Hologram hologram{.field = {}, .files = {}};
+  for (int i = 0; i < (has_colors ? 6 : 2) && name.is_pair; ++i)
+    hologram.files.push_back(has_colors ? name.file(i % 2, i / 2) : name.file(i));
+  if (!name.is_pair) hologram.files = {path};
+  std::vector<std::vector<double>> planes;
+  for (const Path& own : hologram.files) {
+    const File file(own);
+    if (file.size() != 8 * plane)
+      fail(own, "it has ", file.size(), " bytes, but the ", size.row, "x", size.col, " numbers that ",
+           config->path().string(), " states take ", 8 * plane);
+    file.read(0, planes.emplace_back(plane).data(), 8 * plane);
+  }
+  // A file on its own has the real part only, and by rows.
+  hologram.field = field_from(
+      has_colors ? 3 : 1, size, true, [&](std::int64_t channel, std::int64_t row, std::int64_t column) {
+        const std::int64_t at = column * size.row + row;
+        return name.is_pair ? std::complex(planes[2 * channel][at], planes[2 * channel + 1][at])
+                            : planes[0][row * size.col + column];
+      });
+  return hologram;
+}
+
+void write_bin(const File& file, ArrayView plane) {
+  std::swap(plane.shape[1], plane.shape[2]);
+  std::swap(plane.strides[1], plane.strides[2]);
+  const Array by_columns = copy_to(plane, Device::cpu());
+  const auto widened = [&](const auto* first) {
+    return std::vector<double>(first, first + by_columns.size());
+  };
+  const std::vector<double> numbers =
+      plane.dtype == DType::float64 ? widened(by_columns.data<double>()) : widened(by_columns.data<float>());
+  file.write(0, numbers.data(), 8 * std::ssize(numbers));
+}
+
+std::string config_text(const Hologram& hologram) {
+  const engine::Extent size = engine::extent_of(hologram.field.shape());
+  std::string text = "<holoParam>\n";
+  const auto add = [&](std::string_view name, double value) {
+    text += concat("  <", name, ">", std::setprecision(15), value, "</", name, ">\n");
+  };
+  add("pixel_number_x", size.y);
+  add("pixel_number_y", size.x);
+  if (hologram.pitch) {
+    add("height", size.y * hologram.pitch->row);
+    add("width", size.x * hologram.pitch->col);
+  }
+  if (!hologram.wavelengths.empty()) add("wavelength", hologram.wavelengths[0]);
+  add("wavelength_num", size.z);
+  return text + "</holoParam>\n";
+}
+
+}  // namespace
+
+bool is_hologram_file(const Path& path) {
+  const PairName name(path);
+  return name.is(".ohc") || name.is(".bin") || (name.is(".bmp") && name.is_pair);
+}
+
+Hologram read_hologram(const Path& path, const HologramOptions& options) {
+  const PairName name(path);
+  if (name.is(".bin")) return read_bin(path, name, options.config);
+  return name.is(".bmp") ? read_bmp_pair(name, options.keeps_mean) : read_ohc(path);
+}
+
+struct HologramWriter::State {
+  Path path;
+  std::int64_t channels;
+  std::deque<PendingFile> files{};
+};
+
+std::vector<Path> HologramWriter::files_of(const Path& path, std::int64_t channels) {
+  const PairName name(path);
+  if (name.is(".ohc")) return {path};
+  if (!name.is(".bin") && !name.is(".bmp")) fail(path, "a hologram's file ends in .ohc, .bmp or .bin");
+  if (channels != 1 && channels != 3) fail(path, "a pair holds 1 or 3 channels, not ", channels);
+  std::vector<Path> files;
+  const bool has_colors = name.is(".bin") && channels == 3;
+  for (int i = 0; i < (has_colors ? 6 : 2); ++i)
+    files.push_back(has_colors ? name.file(i % 2, i / 2) : name.file(i));
+  files.emplace_back(name.base + ".xml");
+  return files;
+}
+
+HologramWriter::HologramWriter(const Path& path, std::int64_t channels, bool overwrite)
+    : state_(std::make_unique<State>(path, channels)) {
+  for (const Path& file : files_of(path, channels)) state_->files.emplace_back(file, overwrite);
+}
+
+HologramWriter::HologramWriter(HologramWriter&&) noexcept = default;
+HologramWriter& HologramWriter::operator=(HologramWriter&&) noexcept = default;
+HologramWriter::~HologramWriter() = default;
+
+void HologramWriter::write(const Hologram& hologram) {
+  const Array& field = hologram.field;
+  const auto& [path, channels, files] = *state_;
+  const PairName name(path);
+  require(is_complex(field.dtype()) && !field.device().is_cuda() && field.shape().size() >= 2 &&
+              field.shape().size() <= 3 && engine::extent_of(field.shape()).z == channels,
+          files[0].path().string(), " takes a complex host array with ", counted(channels, "channel"),
+          ", not ", name_of(field.dtype()), " of ", shape_text(field.shape()));
+  if (name.is(".ohc")) return write_ohc(files[0], hologram);
+  const engine::Extent size = engine::extent_of(field.shape());
+  const auto put = [](const File& file, const std::string& bytes) {
+    file.write(0, bytes.data(), std::ssize(bytes));
+  };
+  for (int i = 0; i + 1 < std::ssize(files); ++i) {
+    const ArrayView part = part_of(field, i % 2);
+    if (name.is(".bin")) write_bin(files[i], part.part({{i / 2, 0, 0}, {1, size.y, size.x}}));
+    if (name.is(".bmp")) put(files[i], encode_picture(PictureFormat::bmp, stretched(part), size.y, size.x));
+  }
+  put(files.back(), config_text(hologram));
+}
+
+void HologramWriter::commit() {
+  for (PendingFile& file : state_->files) file.commit();
+}
+
+}  // namespace wavefold::io
