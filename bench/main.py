@@ -9,6 +9,7 @@ import cpu_jobs
 import fiji_jobs
 import file_jobs
 import gpu_jobs
+import holography_jobs
 import multiview_jobs
 import offsets_jobs
 from measure import Note, Timing, UnavailableError
@@ -28,6 +29,8 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "fsc": compare_jobs.fsc,
     "match": compare_jobs.match,
     "align": compare_jobs.align,
+    "focus": holography_jobs.focus,
+    "frames": holography_jobs.frames,
     "cpu-rl-step": cpu_jobs.cpu_rl_step,
     "cpu-offsets": offsets_jobs.cpu_offsets,
     "cpu-fsc": compare_jobs.cpu_fsc,

@@ -92,6 +92,9 @@ set_source_files_properties(core/devices.cpp PROPERTIES COMPILE_DEFINITIONS WAVE
 wavefold_add_vector_sources(vector engine/cpu/double_lines.cpp engine/cpu/natural_passes.cpp engine/cpu/passes.cpp
                             compare/loops.cpp compare/steps.cpp deconvolution/steps.cpp holography/loops.cpp
                             offsets/programs.cpp)
+# Loops are scalar code with options, which vectorises only if its branches can be moved out or flattened.
+set_source_files_properties(compare/loops.cpp holography/loops.cpp PROPERTIES COMPILE_OPTIONS
+                            "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-funswitch-loops>")
 wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu compare/steps.cu deconvolution/steps.cu)
 
 if(WAVEFOLD_WITH_CUDA)

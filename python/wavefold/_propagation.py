@@ -21,7 +21,7 @@ def pair_of(values: ArrayLike, name: str) -> list[float]:
     """Give two numbers; one serves for both."""
     both = np.asarray(values, float)
     if both.shape not in ((), (2,)):
-        raise ValueError(f"{name} must be one number or two, not {values}")
+        raise ValueError(f"{name} must be one number or two, not {values!r}")
     return floats(np.broadcast_to(both, 2))
 
 

@@ -168,15 +168,15 @@ void warn_of_shifts(const std::vector<std::vector<Pose>>& poses, const AlignOpti
     const Vector start =
         options.initial.empty() ? Vector{} : options.initial[index % options.initial.size()].shift;
     const auto is_beyond = [&](int axis) {
-      return std::abs(poses[index][0].shift[axis] - std::round(start[axis])) >=
-             options.search[2 - axis] + 0.5;
+      return std::abs(poses[index][0].shift[axis] - std::round(start[axis])) >= options.search[2 - axis] &&
+             options.search[2 - axis] > 0;
     };
     at_edge += is_beyond(0) || is_beyond(1) || is_beyond(2) ? 1 : 0;
   }
   if (at_edge > 0)
-    warn(warning,
-         concat("the best shift of ", counted(at_edge, "particle"),
-                " lies beyond the search range; widen it, or check that the contrast is the reference's"));
+    warn(warning, concat("the best shift of ", counted(at_edge, "particle"),
+                         " lies at the edge of the search range; widen it, or check that the contrast is the "
+                         "reference's"));
 }
 
 }  // namespace

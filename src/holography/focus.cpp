@@ -73,10 +73,17 @@ Interval checked_interval(Interval interval, const Optics& optics, Pair size,
 }
 
 /// Takes the best depth of the scan, the first of equals, and gives its place.
-std::size_t choose_best(Focus& focus, double sign, const WarningCallback& warning) {
-  const std::size_t best =
-      std::ranges::max_element(focus.scores, {}, [&](double score) { return sign * score; }) -
-      focus.scores.begin();
+std::size_t choose_best(Focus& focus, double sign, bool prefers_inside, const WarningCallback& warning) {
+  const auto merit = [&](std::size_t i) {
+    const auto is_above = [&](std::size_t other) {
+      return sign * focus.scores[i] > sign * focus.scores[other];
+    };
+    const bool is_inside =
+        prefers_inside && i > 0 && i + 1 < focus.scores.size() && is_above(i - 1) && is_above(i + 1);
+    return std::pair(is_inside, sign * focus.scores[i]);
+  };
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < focus.scores.size(); ++i) best = merit(i) > merit(best) ? i : best;
   focus.depth = focus.depths[best];
   focus.at_end = best == 0 || best + 1 == focus.scores.size();
   if (focus.at_end) {
@@ -91,7 +98,7 @@ std::size_t choose_best(Focus& focus, double sign, const WarningCallback& warnin
 
 template <class Real>
 Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval, const Optics& optics,
-                 const FocusOptions& options, const WarningCallback& warning,
+                 const FocusOptions& options, bool prefers_inside, const WarningCallback& warning,
                  const ProgressCallback& progress) {
   interval = checked_interval(interval, optics, field.size, warning);
   require(options.samples >= 3 && options.samples <= kMostDepths, "a scan has 3 to ", kMostDepths,
@@ -106,7 +113,7 @@ Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval
       scan(interval, options.samples, bench.batch_for(grid, options.samples), optics, grid, score, progress);
 
   const double sign = options.extreme == Extreme::max ? 1 : -1;
-  const std::size_t best = choose_best(focus, sign, warning);
+  const std::size_t best = choose_best(focus, sign, prefers_inside, warning);
   const Interval around{focus.depths[std::max<std::size_t>(best, 1) - 1],
                         focus.depths[std::min(best + 1, focus.depths.size() - 1)]};
   const auto merit = [&](double depth) { return sign * score({hop_of(-depth, optics, grid)})[0]; };
@@ -117,9 +124,9 @@ Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval
 }
 
 template Focus find_focus(const Bench<float>&, Fields<float>, Interval, const Optics&, const FocusOptions&,
-                          const WarningCallback&, const ProgressCallback&);
+                          bool, const WarningCallback&, const ProgressCallback&);
 template Focus find_focus(const Bench<double>&, Fields<double>, Interval, const Optics&, const FocusOptions&,
-                          const WarningCallback&, const ProgressCallback&);
+                          bool, const WarningCallback&, const ProgressCallback&);
 
 double focus_metric(const ArrayView& field, Metric metric, const Execution& execution) {
   const Pair size = plane_size(field.shape, "the field", false);
@@ -134,8 +141,8 @@ Focus autofocus(const ArrayView& field, Interval interval, const Optics& optics,
   plane_size(field.shape, "the field", false);
   return in_precision_of(field.dtype, [&]<class Real>() {
     const Bench<Real> bench(execution, field.device);
-    return find_focus(bench, bench.load(field, "the field"), interval, optics, options, execution.warning,
-                      progress);
+    return find_focus(bench, bench.load(field, "the field"), interval, optics, options, false,
+                      execution.warning, progress);
   });
 }
 
@@ -164,7 +171,7 @@ Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics
                 score, progress);
   });
   if (std::ranges::max(focus.scores) > 0) {
-    choose_best(focus, 1, execution.warning);
+    choose_best(focus, 1, false, execution.warning);
   } else {
     focus.depth = NAN;
     warn(execution.warning,

@@ -153,8 +153,8 @@ class Plan final : public Reconstructor::Work {
       }
     }
     return find_focus(bench_, recording_.fields_of(bench_, bench_.load(frame, "the frame")),
-                      options_.interval.value_or(usual_interval()), options_.optics, focus, warning,
-                      progress);
+                      options_.interval.value_or(usual_interval()), options_.optics, focus,
+                      !options_.interval && recording_.geometry() == Geometry::in_line, warning, progress);
   }
 
   ReconstructOptions options_;  ///< With the field's pitch.

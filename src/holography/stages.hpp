@@ -7,10 +7,10 @@
 
 namespace wavefold::holography {
 
-/// The field is spent.
+/// The field is spent. If it `prefers_inside`, an end counts only where the scan has no extreme inside.
 template <class Real>
 Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval, const Optics& optics,
-                 const FocusOptions& options, const WarningCallback& warning,
+                 const FocusOptions& options, bool prefers_inside, const WarningCallback& warning,
                  const ProgressCallback& progress);
 
 /// The frame is spent.

@@ -274,5 +274,5 @@ def test_searches_keep_within_their_limits(device, model):
     turned = reference.transform(model, reference.euler((0, 35, 0), "relion"))
     best = compare.align(turned, model, initial=Pose(), max_angle=5, device=device)[0]
     assert 4 < reference.angle_between(best.rotation, np.eye(3)) < 5.001
-    with pytest.warns(UserWarning, match="1 particle lies beyond the search range"):
+    with pytest.warns(UserWarning, match="1 particle lies at the edge of the search range"):
         compare.align(np.roll(model, 3, 0), model, max_angle=0, search=1, device=device)

@@ -313,6 +313,6 @@ def test_a_stack_is_reconstructed(command, device):
 
 def test_demo(command, device):
     report = command.json("demo", "hologram", "--device", device)
-    assert report["depth"] == pytest.approx(report["true_depth"], abs=1)
+    assert report["depth"] == pytest.approx(report["true_depth"], abs=2)  # half its depth of field
     assert report["phase_error"] < 0.03
     assert "Focus by" in words_in("wavefold-demo/hologram.svg")

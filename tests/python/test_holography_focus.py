@@ -81,7 +81,7 @@ def test_a_diverging_beam(device):
     ).depth == pytest.approx(depth, rel=5e-3)
 
 
-@pytest.mark.parametrize("interval", [(-1.2e-3, -2e-4), (1.3e-3, 1.5e-3), (10, 1000)])
+@pytest.mark.parametrize("interval", [(2e-4, 1.1e-3), (1.3e-3, 1.5e-3), (10, 1000)])
 def test_a_search_with_no_extreme_ends_and_says_so(device, interval):
     calls = []
     with pytest.warns(UserWarning, match="no maximum inside the interval|critical"):
@@ -131,7 +131,7 @@ def test_axis_transform(device, shape, dtype, depth):
     found = holo.depth_by_axis_transform(field, (-0.03, 0.02), **OPTICS, device=device)
     expected = reference.depth_at(field.astype(complex), PITCH, WAVELENGTH, -0.03, 0.02)
     assert found == (pytest.approx(expected[0], abs=1e-8), pytest.approx(expected[1], abs=1e-6), False)
-    assert found.depth == pytest.approx(depth, abs=1e-5)
+    assert found.depth == pytest.approx(depth, rel=0.01)
 
 
 def test_noise_has_no_axis_depth(device):

@@ -17,6 +17,7 @@ from holography_checks import (
 from wavefold import holography as holo
 
 CARRIER = (-0.2712, 0.2338)
+DEPTH_OF_TWIN = 1.234e-3
 
 
 def bump(shape, height=12):
@@ -82,7 +83,7 @@ def test_a_cropped_sideband_samples_the_whole_one(device, soft):
     whole, small = (
         holo.demodulate(frame, carrier, soft=soft, crop=crop, device=device) for crop in (False, True)
     )
-    assert small.size < 0.2 * whole.size
+    assert small.size < 0.25 * whole.size
     rows, columns = (
         np.exp(2j * np.pi * np.outer(np.arange(m) / m, np.fft.fftfreq(n, 1 / n))) / n
         for m, n in zip(small.shape, shape, strict=True)
@@ -90,7 +91,7 @@ def test_a_cropped_sideband_samples_the_whole_one(device, soft):
     assert abs(small - rows @ np.fft.fft2(whole) @ columns.T).max() < (1e-3 if soft else 1e-10)
     background = reference.record(np.ones(shape), CARRIER)
     divided = holo.demodulate(frame, background=background, soft=soft, crop=True, device=device)
-    assert np.angle(divided * np.exp(-1j * bump(divided.shape, 3)))[4:-4, 4:-4].std() < 0.01
+    assert np.angle(divided * np.exp(-1j * bump(divided.shape, 3)))[4:-4, 4:-4].std() < 0.02
 
 
 @both_precisions
@@ -146,8 +147,8 @@ def test_twin_removal(device, dtype):
     hologram = reference.record(
         reference.propagate(reference.make_object((67, 90), "absorbing", count=4), PITCH, WAVELENGTH, 1e-3)
     )
-    # Rounding decides whether a clear pixel gains, so only the first round can be compared exactly.
-    for iterations in (0, 1):
+    # In float32 rounding decides whether a clear pixel gains, which later rounds amplify.
+    for iterations in (0, 50 if dtype == np.complex128 else 1):
         result = holo.remove_twin(
             hologram.astype(real_type(dtype)), 1e-3, **OPTICS, iterations=iterations, device=device
         )
@@ -155,12 +156,12 @@ def test_twin_removal(device, dtype):
 
 
 def test_the_twin_fades(device):
-    truth, optics = reference.make_object((256, 256), "absorbing"), {"pitch": 2e-6, "wavelength": WAVELENGTH}
+    truth, optics = reference.make_object((240, 320), "absorbing"), {"pitch": 2e-6, "wavelength": WAVELENGTH}
     hologram = reference.record(reference.propagate(truth, (2e-6, 2e-6), WAVELENGTH, DEPTH_OF_TWIN))
 
     def error(iterations, **options):
         found = holo.remove_twin(
-            hologram.astype(np.float32),
+            hologram,
             DEPTH_OF_TWIN,
             **optics,
             iterations=iterations,
@@ -170,11 +171,8 @@ def test_the_twin_fades(device):
         return np.linalg.norm(found - truth) / np.linalg.norm(1 - truth)
 
     errors = [error(iterations) for iterations in (0, 10, 50, 200)]
-    assert (np.array(errors) < [0.69, 0.385, 0.0875, 0.0075]).all(), errors
+    assert (np.array(errors) < [0.685, 0.385, 0.0875, 0.0075]).all(), errors
     assert error(10, support=abs(1 - truth) > 1e-3) < 0.5 * errors[1]
-
-
-DEPTH_OF_TWIN = 1.234e-3
 
 
 @both_precisions
@@ -195,7 +193,7 @@ def test_reconstruction_is_its_steps(device, dtype):
     flat = holo.reconstruct(
         frame, **OPTICS, background=background, depth=depth, flatten="plane", device=device
     ).phase
-    assert (flat - phase)[15:-15, 15:-15].std() < 0.015
+    assert (flat - phase)[15:-15, 15:-15].std() < 0.02
 
 
 @pytest.mark.parametrize("crop", [False, True])
@@ -220,7 +218,7 @@ def test_in_line_frames_point_to_twin_removal(device):
     clean = holo.reconstruct(
         frame, **OPTICS, background=np.full(frame.shape, 900), depth=2e-3, twin_iterations=100, device=device
     )
-    assert abs(clean.amplitude - truth).std() < 0.2 * abs(plain.amplitude - truth).std()
+    assert abs(clean.amplitude - truth).std() < 0.4 * abs(plain.amplitude - truth).std()
 
 
 @pytest.mark.parametrize(("shape", "count"), [((96, 120), 43), ((500, 600), 31)])

@@ -1,4 +1,4 @@
-// Clear cells out of focus, as an off-axis microscope's 8-bit camera would record them.
+// Cells out of focus, as an off-axis microscope's 8-bit camera would record them.
 
 #include "cli/demo.hpp"
 
@@ -18,7 +18,7 @@ namespace {
 
 constexpr Pair kSensor{512, 640};
 constexpr holography::Optics kMicroscope{.pitch = {0.2, 0.2}, .wavelength = 0.633};
-constexpr double kTrueDepth = 45;
+constexpr double kTrueDepth = 30;
 
 /// In radians: domes with a denser nucleus and some granules.
 Array cell_phases(std::mt19937& random) {
@@ -35,7 +35,7 @@ Array cell_phases(std::mt19937& random) {
       return cell.center + RowCol<double>{within(random), within(random)} * (spread * cell.radius);
     };
     domes.insert(domes.end(), {cell, {near(0.4), 0.35 * cell.radius, 1.5}});
-    for (int granule = 0; granule < 9; ++granule) domes.push_back({near(1.1), 8, 0.7});
+    for (int granule = 0; granule < 9; ++granule) domes.push_back({near(1.1), 7, 1.2});
   }
   Array phases({kSensor.row, kSensor.col});
   for (int i = 0; i < phases.size(); ++i) {
@@ -57,8 +57,8 @@ Array recorded(const Array& field, std::mt19937& random) {
   std::normal_distribution<double> noise;
   for (int i = 0; i < frame.size(); ++i) {
     const auto [y, x] = Pair{i / kSensor.col, i % kSensor.col}.as<double>();
-    const double turns = 0.27 * y + 0.23 * x + 8e-6 * std::pow(std::hypot(y - 256, x - 320), 2);
-    const double counts = 30 * std::norm(std::complex<double>(field.data<std::complex<float>>()[i]) +
+    const double turns = 0.27 * y + 0.23 * x + 3e-6 * std::pow(std::hypot(y - 256, x - 320), 2);
+    const double counts = 24 * std::norm(std::complex<double>(field.data<std::complex<float>>()[i]) +
                                          std::polar(1.2, 2 * std::numbers::pi * turns));
     frame.data<std::uint8_t>()[i] = static_cast<std::uint8_t>(
         std::min(255.0, std::round(std::abs(counts + std::sqrt(counts / kPhotonsPerCount) * noise(random)))));
@@ -77,16 +77,15 @@ void hologram_demo(Job& job) {
   std::fill_n(waves, object.size(), 1);
   const Array background = recorded(object, random);
   std::transform(truth.data(), truth.data() + truth.size(), waves,
-                 [](float phase) { return std::polar(1.0F, phase); });
+                 [](float phase) { return std::polar(std::exp(-0.05F * phase), phase); });
   const Array frame =
       recorded(holography::propagate(object, kTrueDepth, kMicroscope, {}, job.execution), random);
 
   const auto start = Clock::now();
-  const holography::ReconstructOptions options{
-      .optics = kMicroscope,
-      .background = {background},
-      .focus = {.metric = holography::Metric::tamura, .extreme = holography::Extreme::min},
-      .flatten = holography::FlattenOptions{}};
+  const holography::ReconstructOptions options{.optics = kMicroscope,
+                                               .background = {background},
+
+                                               .flatten = holography::FlattenOptions{}};
   holography::Reconstructor plan(frame, options, job.execution);
   const holography::Reconstruction result = plan.run(frame);
   const double seconds = seconds_since(start);
@@ -108,7 +107,7 @@ void hologram_demo(Job& job) {
     }
     for (TextOutput& file : files) file.commit();
     job.plot(HoloFigure{"Synthetic cells, from one off-axis frame", result.amplitude, result.phase, false,
-                        kMicroscope.pitch, plan.setting().focus, "tamura"}
+                        kMicroscope.pitch, plan.setting().focus, "tog"}
                  .svg());
   }
   field.commit();
@@ -117,11 +116,11 @@ void hologram_demo(Job& job) {
                  {"true_depth", kTrueDepth},
                  {"phase_error", error},
                  {"seconds", seconds}});
-  job.finish(report, concat("Clear cells ", length_text(kTrueDepth),
-                            " out of focus were recorded off axis on ", shape_text(truth.shape()),
-                            " pixels of 8 bits.\n", setting_text(plan.setting()), std::setprecision(2),
-                            "\n\nerror    ", error, " rad RMS in the unwrapped phase\ntime     ",
-                            duration_text(seconds), demo_files_text(job)));
+  job.finish(report, concat("Cells ", length_text(kTrueDepth), " out of focus were recorded off axis on ",
+                            shape_text(truth.shape()), " pixels of 8 bits.\n", setting_text(plan.setting()),
+                            std::setprecision(2), "\n\nerror    ", error,
+                            " rad RMS in the unwrapped phase\ntime     ", duration_text(seconds),
+                            demo_files_text(job)));
 }
 
 }  // namespace wavefold::cli

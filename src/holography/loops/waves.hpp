@@ -30,13 +30,9 @@ struct Transfer {
     const double fy = absolute_index(y, size.row) * hop.step.row;
     const double fx = absolute_index(x, size.col) * hop.step.col;
     const double q = fy * fy + fx * fx;
-    double cosine = 1;
-    double turns = -0.5 * hop.wavelength * hop.z * q;
-    if (!is_fresnel) {
-      const double squared = 1 - hop.wavelength * hop.wavelength * q;
-      cosine = std::sqrt(squared > kRounding ? squared : 0);
-      turns *= 2 / (1 + cosine);
-    }
+    const double squared = 1 - hop.wavelength * hop.wavelength * q;
+    const double cosine = is_fresnel ? 1 : std::sqrt(squared > kRounding ? squared : 0);
+    const double turns = -hop.wavelength * hop.z * q * (is_fresnel ? 0.5 : 1 / (1 + cosine));
     // A wave that moves sideways by over half the extent would come in from the other side.
     const double reach = is_limited ? 2 * hop.wavelength * std::abs(hop.z) * (1 - kRounding) : 0;
     const double sideways = fy * hop.step.row > fx * hop.step.col ? fy * hop.step.row : fx * hop.step.col;
