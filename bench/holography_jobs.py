@@ -28,21 +28,25 @@ def focus() -> Iterator[Timing | Note]:
         field = torch.from_numpy(
             holo.propagate(points, depths[40], **OPTICS, model="fresnel", padding="none")
         ).cuda()
-        turns = np.pi * WAVELENGTH * squared_frequencies(torch, shape, PITCH)
+        slopes = [np.pi * WAVELENGTH * torch.fft.fftfreq(side, PITCH, device="cuda") ** 2 for side in shape]
+        chirps = [torch.exp(1j * torch.from_numpy(depths).cuda()[:, None] * one).cfloat() for one in slopes]
 
-        def scan(score: Any, field: Any = field, turns: Any = turns) -> Any:
-            spectrum, one = torch.fft.fft2(field), torch.ones_like(turns)
-            planes = (torch.fft.ifft2(spectrum * torch.polar(one, turns * depth)) for depth in depths)
-            return torch.stack([score(plane) for plane in planes]).cpu().numpy()
+        def scan(score: Any, field: Any = field, chirps: Any = chirps) -> Any:
+            """Four depths at a time, with the transfer function as a product of two ready chirps."""
+            spectrum, batches = (
+                torch.fft.fft2(field, norm="forward"),
+                zip(*(one.split(4) for one in chirps), strict=True),
+            )
+            spectra = (spectrum * (rows[:, :, None] * columns[:, None]) for rows, columns in batches)
+            return torch.cat([score(torch.fft.ifft2(some, norm="forward")) for some in spectra]).cpu().numpy()
 
         def brenner(plane: Any) -> Any:
-            return (plane.real[2:, :-2] - plane.real[:-2, :-2]).square().sum()
+            return (plane.real[:, 2:, :-2] - plane.real[:, :-2, :-2]).square().sum((1, 2))
 
         def tog(plane: Any) -> Any:
-            inner = plane[:-1, :-1]
-            deviation, mean = torch.std_mean(
-                torch.hypot((plane[1:, :-1] - inner).abs(), (plane[:-1, 1:] - inner).abs())
-            )
+            inner = plane[:, :-1, :-1]
+            slope = torch.hypot((plane[:, 1:, :-1] - inner).abs(), (plane[:, :-1, 1:] - inner).abs())
+            deviation, mean = torch.std_mean(slope, (1, 2))
             return (deviation / mean).sqrt()
 
         def sharpness(field: Any = field) -> holo.Focus:
