@@ -97,7 +97,9 @@ class Aligner {
                              double separation) const {
     std::vector<std::size_t> order(scores.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, is_better, [&](std::size_t i) { return scores[i]; });
+    std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
+      return is_better(scores[a], scores[b]) || (!is_better(scores[b], scores[a]) && a < b);
+    });
     std::vector<Pose> kept;
     for (auto index = order.begin(); index != order.end() && std::ssize(kept) < count; ++index) {
       const Pose next = pose(*index);

@@ -90,9 +90,8 @@ double otsu_level(const std::vector<float>& sorted) {
 double automatic_threshold(std::span<float> map) {
   constexpr double kNoiseSigmas = 4;
   constexpr double kSigmasPerMedianDeviation = 1.4826;
-  std::vector<float> sample;
-  const std::size_t count = std::min<std::size_t>(map.size(), 1 << 18);
-  for (std::size_t i = 0; i < count; ++i) sample.push_back(map[i * 2654435761U % map.size()]);  // a prime
+  std::vector<float> sample(std::min<std::size_t>(map.size(), 1 << 18));
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = map[i * 2654435761U % map.size()];  // a prime
   const auto median = [](std::vector<float>& values) {
     std::ranges::sort(values);
     return double{values[values.size() / 2]};

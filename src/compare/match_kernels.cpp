@@ -37,7 +37,7 @@ ArrayView MatchKernels::reversed(bool with_template) {
   for (const Totals<3>& totals : sums_) {
     const auto& [weight, sum, squares] = totals.sum;
     const double variance = with_template ? squares / weight - std::pow(sum / weight, 2) : 1;
-    const bool is_flat = !(weight > 0 && variance > 1e-12 * squares / weight);
+    const bool is_flat = weight <= 0 || variance <= 1e-12 * squares / weight;
     terms.push_back({.level = is_flat ? 0 : static_cast<float>(sum / weight),
                      .scale = is_flat ? 0 : static_cast<float>(1 / (weight * std::sqrt(variance)))});
   }

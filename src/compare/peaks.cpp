@@ -12,8 +12,10 @@ namespace {
 /// By score, and then in C order.
 bool comes_first(const Peak& a, const Peak& b) {
   if (a.score != b.score) return a.score > b.score;
-  return std::lexicographical_compare(a.position.rbegin(), a.position.rend(), b.position.rbegin(),
-                                      b.position.rend());
+  const auto place = [](const Peak& peak) {
+    return std::array{peak.position[2], peak.position[1], peak.position[0]};
+  };
+  return place(a) < place(b);
 }
 
 /// The peaks so far, in cells as wide as the radius.

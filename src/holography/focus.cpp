@@ -3,14 +3,12 @@
 #include "holography/stages.hpp"
 
 namespace wavefold::holography {
-struct Region {
-  Pair corner;
-  Pair size;
-};
 
 namespace {
 
 constexpr int kMostDepths = 100'000;
+
+using Region = std::pair<Pair, Pair>;  // its corner and size
 
 Region region_of(const std::optional<Box>& roi, Pair size) {
   if (!roi) return {{}, size};
@@ -28,9 +26,9 @@ Region region_of(const std::optional<Box>& roi, Pair size) {
 template <class Real>
 std::vector<double> scores_of(const Bench<Real>& bench, const Fields<Real>& fields, Region region,
                               Metric metric) {
-  const Batch batch =
-      fields.over(metric == Metric::tog || metric == Metric::gradient ? region.size - 1 : region.size);
-  const Planes<Real> corner{fields.planes().row(0, region.corner.row) + region.corner.col, fields.size};
+  const auto [first, size] = region;
+  const Batch batch = fields.over(metric == Metric::tog || metric == Metric::gradient ? size - 1 : size);
+  const Planes<Real> corner{fields.planes().row(0, first.row) + first.col, fields.size};
   const auto count = static_cast<double>(batch.voxels_per_item());
   std::vector<double> scores;
   for (const auto& [sum, squares, most] : bench.queue().reduce(batch, MeasureFocus<Real>{corner, metric})) {

@@ -90,8 +90,8 @@ void Recording<Real>::choose_sideband(RowCol<double> carrier, const Sideband& si
           "the sideband's radius must be above 0 and at most 1 cycle per pixel, not ", radius_);
   blur_ = sideband.soft ? radius_ / 5 : 0;
   const auto block = [&](int length) {
-    return std::min(length,
-                    engine::fast_length(2 * static_cast<int>((radius_ + 3 * blur_) * length + 0.5) + 2));
+    return std::min(
+        length, engine::fast_length(2 * static_cast<int>(std::lround((radius_ + 3 * blur_) * length)) + 2));
   };
   if (sideband.crop) field_size_ = {block(frame_size_.row), block(frame_size_.col)};
 }

@@ -34,7 +34,7 @@ Array remove_twin(const ArrayView& hologram, double depth, const Optics& optics,
   require_optics(optics);
   check_distance(-depth, optics, plane_size(hologram.shape, "the hologram"), execution.warning);
   return map_planes(hologram, "the hologram", Form::complex, execution,
-                    [&]<class Real>(const Bench<Real>& bench, Fields<Real> frames) {
+                    [&]<class Real>(const Bench<Real>& bench, const Fields<Real>& frames) {
                       if (const Summary own = bench.summarize(frames); std::abs(own.re / own.count - 1) > 0.5)
                         warn(execution.warning,
                              concat("the hologram's mean is ", own.re / own.count,

@@ -70,9 +70,10 @@ TEST_P(Holography, RemovesATwinAndFindsPhaseSteps) {
   EXPECT_LT(relative_error(holo::in_form(clean, holo::Form::amplitude), values_of(object)), 0.01);
 
   const Array steps({3, kFrame.row, kFrame.col});
-  for (int i = 0; i < steps.size(); ++i)
-    steps.data()[i] =
-        static_cast<float>(2 + std::cos(0.4 * (i % kFrame.col) - 2.0 * (i / kFrame.col / kFrame.row)));
+  for (int i = 0; i < steps.size(); ++i) {
+    const int step = i / kFrame.col / kFrame.row;
+    steps.data()[i] = static_cast<float>(2 + std::cos(0.4 * (i % kFrame.col) - 2 * step));
+  }
   EXPECT_NEAR(holo::estimate_shifts(steps, {}, 10, execution_)[1], 2, 0.02);
 }
 

@@ -94,9 +94,10 @@ void Maps::adopt(const Path& path, const std::vector<double>& voxel_size) {
     voxel_size_ = voxel_size;
     stated_by_ = path;
   }
-  const auto [own, earlier] = std::mismatch(voxel_size.rbegin(), voxel_size.rend(), voxel_size_.rbegin(),
-                                            voxel_size_.rend(), sizes_agree);
-  if (own != voxel_size.rend() && earlier != voxel_size_.rend()) {
+  bool differs = false;
+  for (std::size_t i = 1; i <= std::min(voxel_size.size(), voxel_size_.size()); ++i)
+    differs = differs || !sizes_agree(voxel_size[voxel_size.size() - i], voxel_size_[voxel_size_.size() - i]);
+  if (differs) {
     io::fail(path, "its pixel size is ", angstroms_text(voxel_size), ", but that of ", stated_by_.string(),
              " is ", angstroms_text(voxel_size_), "; if a header is wrong, --pixel-size replaces both");
   }
@@ -122,7 +123,7 @@ std::optional<Array> Maps::read_mask(const Path& path, const MapFile& map, doubl
   if (path.empty()) return std::nullopt;
   const MapFile file = open_weights(path);
   require_same_shape(map, file);
-  const Array mask = read(file);
+  Array mask = read(file);
   about(path.string(), [&] { compare::require_mask(mask, least, job_.execution.threads); });
   return mask;
 }

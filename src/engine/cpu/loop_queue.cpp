@@ -144,7 +144,7 @@ class CpuLoops final : public LoopQueue {
 
   Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) override {
     const std::int64_t rows = std::int64_t{batch.extent.z} * batch.extent.y;
-    const std::int64_t rows_per_task = ceil_div<std::int64_t>(kVoxelsPerTask, batch.extent.x);
+    const auto rows_per_task = ceil_div<std::int64_t>(kVoxelsPerTask, batch.extent.x);
     const std::int64_t per_item = ceil_div(rows, rows_per_task);
     auto* states = states_.reserve<std::byte>(batch.items * per_item * state_bytes);
     const LoopCode::CpuFunction function = code.on_cpu.at(static_cast<std::size_t>(isa_));

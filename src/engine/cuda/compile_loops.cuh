@@ -42,12 +42,27 @@ __device__ __forceinline__ void merge_across_warp(State& state, int lanes) {
   }
 }
 
-/// Block (item, part) takes every `gridDim.y`-th run of the item's voxels.
+/// Leaves the merged states of the block in its first thread.
+template <class State>
+__device__ __forceinline__ void merge_across_block(State& state) {
+  constexpr int kWarps = kLoopThreads / 32;
+  __shared__ State of_warps[kWarps];
+  merge_across_warp(state, 32);
+  if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = state;
+  __syncthreads();
+  if (threadIdx.x >= 32) return;
+  state = of_warps[threadIdx.x % kWarps];
+  merge_across_warp(state, kWarps);
+}
+
+/// Block (item, part) takes every `gridDim.y`-th run of the item's voxels. The last of an item's blocks to
+/// finish merges their parts, in their own order, and sets the count of `finished` back to 0.
 template <class Reduction>
 __global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction reduction, const Batch batch,
-                                                            typename Reduction::State* parts) {
+                                                            typename Reduction::State* results,
+                                                            typename Reduction::State* parts,
+                                                            unsigned* finished) {
   using State = typename Reduction::State;
-  constexpr int kWarps = kLoopThreads / 32;
   const Extent extent = batch.extent;
   const std::int64_t voxels = batch.voxels_per_item();
   const auto item = static_cast<int>(blockIdx.x);
@@ -61,7 +76,7 @@ __global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction redu
   const unsigned first = blockIdx.y * kLoopThreads + threadIdx.x;
   const Extent stride = split(gridDim.y * kLoopThreads);
   Extent at = split(first);
-#pragma unroll 2
+#pragma unroll 4
   for (std::int64_t i = first; i < voxels; i += gridDim.y * kLoopThreads) {
     reduction.add(state, Voxel{item, at.z, at.y, at.x, i, item * voxels + i});
     const bool next_row = at.x >= extent.x - stride.x;
@@ -70,14 +85,22 @@ __global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction redu
     at.y += stride.y + next_row - (next_plane ? extent.y : 0);
     at.z += stride.z + next_plane;
   }
-  __shared__ State of_warps[kWarps];
-  merge_across_warp(state, 32);
-  if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = state;
-  __syncthreads();
-  if (threadIdx.x >= 32) return;
-  state = of_warps[threadIdx.x % kWarps];
-  merge_across_warp(state, kWarps);
-  if (threadIdx.x == 0) parts[std::int64_t{item} * gridDim.y + blockIdx.y] = state;
+  merge_across_block(state);
+  if (gridDim.y > 1) {
+    parts += std::int64_t{item} * gridDim.y;
+    bool is_last = false;
+    if (threadIdx.x == 0) {
+      parts[blockIdx.y] = state;
+      __threadfence();
+      is_last = atomicInc(&finished[item], gridDim.y - 1) == gridDim.y - 1;
+      __threadfence();
+    }
+    if (__syncthreads_or(is_last) == 0) return;
+    state = State{};
+    for (unsigned part = threadIdx.x; part < gridDim.y; part += kLoopThreads) state.merge(parts[part]);
+    merge_across_block(state);
+  }
+  if (threadIdx.x == 0) results[item] = state;
 }
 
 /// Leaves the sum over each run of lanes with one bin in the run's first lane, and says which those are.

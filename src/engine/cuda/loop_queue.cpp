@@ -56,10 +56,16 @@ class GpuLoops final : public LoopQueue {
     cudaStream_t stream = nullptr;
     check(cudaStreamCreate(&stream), "create a CUDA stream");
     stream_.reset(stream);
+    const std::int64_t bytes = std::int64_t{sizeof(unsigned)} * kMostBlocksPerProcessor * info_.processors;
+    counters_ = wavefold::allocate(device, bytes);
+    check(cudaMemsetAsync(counters_.get(), 0, bytes, stream), "clear memory");
   }
 
   [[nodiscard]] Device device() const override { return device_; }
-  void wait() override { check(cudaStreamSynchronize(stream_.get()), "finish the GPU's work"); }
+  void wait() override {
+    if (!is_idle_) check(cudaStreamSynchronize(stream_.get()), "finish the GPU's work");
+    is_idle_ = true;
+  }
 
   void forward(Batch batch, const float* volumes, Complex<float>* spectra) override {
     run_plan(batch, CufftPlan::Kind::real_forward, const_cast<float*>(volumes), spectra);
@@ -77,11 +83,14 @@ class GpuLoops final : public LoopQueue {
   void start_job(int threads) { threads_ = threads; }
   void end_job() {
     constexpr int kShareKept = 32;
-    cudaStreamSynchronize(stream_.get());  // a job that failed may still be reading the caller's arrays
+    if (!is_idle_)
+      cudaStreamSynchronize(stream_.get());  // a job that failed may still be reading the caller's arrays
     spares_.trim(info_.memory / kShareKept);
   }
 
  private:
+  static constexpr int kMostBlocksPerProcessor = 2048 / kLoopThreads;
+
   struct KeptPlan {
     int items;
     Extent extent;
@@ -105,18 +114,37 @@ class GpuLoops final : public LoopQueue {
           {batch.items, batch.extent, kind, std::make_unique<CufftPlan>(batch, kind, stream_.get())});
     }
     const CufftPlan& plan = *plans_.front().plan;
+    is_idle_ = false;
     plan.run(arguments..., allocate_bytes(plan.work_bytes()).get());
   }
 
   Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) override {
     const DeviceScope scope(device_.index);
-    const dim3 blocks = state_bytes == 0 ? blocks_of_map(batch) : blocks_of_reduction(batch);
-    void* states = pinned(state_bytes * blocks.x * blocks.y);
-    void* arguments[] = {const_cast<void*>(body), &batch, static_cast<void*>(&states)};
-    check(cudaLaunchKernel(code.on_cuda(), blocks, kLoopThreads, arguments, 0, stream_.get()),
-          "start a kernel");
-    if (state_bytes > 0) wait();
-    return {.states = states, .per_item = blocks.y};
+    if (state_bytes == 0) {
+      start(code, blocks_of_map(batch), kLoopThreads, 0, body, &batch);
+      return {};
+    }
+    const dim3 blocks = blocks_of_reduction(code, batch);
+    void* results = pinned(state_bytes * batch.items);
+    const std::shared_ptr<void> scratch = allocate_bytes(state_bytes * blocks.x * blocks.y);
+    void* parts = scratch.get();
+    void* finished = counters_.get();
+    start(code, blocks, kLoopThreads, 0, body, &batch, &results, &parts, &finished);
+    wait();
+    return {.states = results, .per_item = 1};
+  }
+
+  template <class... Arguments>
+  void start(const LoopCode& code, dim3 blocks, int threads, int shared_bytes,
+             const Arguments*... arguments) {
+    void* all[] = {const_cast<void*>(static_cast<const void*>(arguments))...};
+    check(cudaLaunchKernel(code.on_cuda(), blocks, threads, all, shared_bytes, stream()), "start a kernel");
+  }
+
+  /// For work that is about to be put on it.
+  cudaStream_t stream() {
+    is_idle_ = false;
+    return stream_.get();
   }
 
   [[nodiscard]] int histogram_parts(Batch batch) const override {
@@ -130,11 +158,9 @@ class GpuLoops final : public LoopQueue {
     constexpr int kSharedBytes = 48 << 10;
     const DeviceScope scope(device_.index);
     const int windows = ceil_div(parts.bins, kSharedBytes / kHistogramWarps / bin_bytes);
-    int window = ceil_div(parts.bins, windows);
-    void* arguments[] = {const_cast<void*>(body), &batch, &parts, &window};
-    check(cudaLaunchKernel(code.on_cuda(), dim3(batch.items, parts.parts, windows), 32 * kHistogramWarps,
-                           arguments, kHistogramWarps * window * bin_bytes, stream_.get()),
-          "start a kernel");
+    const int window = ceil_div(parts.bins, windows);
+    start(code, dim3(batch.items, parts.parts, windows), 32 * kHistogramWarps,
+          kHistogramWarps * window * bin_bytes, body, &batch, &parts, &window);
   }
 
   [[nodiscard]] dim3 blocks_of_map(Batch batch) const {
@@ -147,11 +173,16 @@ class GpuLoops final : public LoopQueue {
             static_cast<unsigned>(std::min(planes, ceil_div(wanted, per_plane)))};
   }
 
-  /// One wave of blocks, which leaves the host few states to merge.
-  [[nodiscard]] dim3 blocks_of_reduction(Batch batch) const {
+  /// One wave of blocks.
+  dim3 blocks_of_reduction(const LoopCode& code, Batch batch) {
+    int& per_processor = blocks_per_processor_[code.on_cuda];
+    if (per_processor == 0)
+      check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, code.on_cuda(), kLoopThreads, 0),
+            "size a kernel");
     const auto most = ceil_div<std::int64_t>(batch.voxels_per_item(), 4 * kLoopThreads);
     return {static_cast<unsigned>(batch.items),
-            static_cast<unsigned>(std::clamp<std::int64_t>(4 * info_.processors / batch.items, 1, most))};
+            static_cast<unsigned>(
+                std::clamp<std::int64_t>(per_processor * info_.processors / batch.items, 1, most))};
   }
 
   /// Host memory that kernels write directly.
@@ -169,7 +200,7 @@ class GpuLoops final : public LoopQueue {
 
   void write_bytes(void* to, const void* from, std::int64_t bytes) override {
     const DeviceScope scope(device_.index);
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copy to or from the GPU");
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "copy to or from the GPU");
   }
   void read_bytes(void* to, const void* from, std::int64_t bytes) override {
     write_bytes(to, from, bytes);
@@ -191,7 +222,10 @@ class GpuLoops final : public LoopQueue {
   DeviceInfo info_;
   int threads_ = 1;
   gpu::Stream stream_;
+  bool is_idle_ = false;
   Spares spares_;
+  std::shared_ptr<void> counters_;  ///< One for each item of a reduction that has several blocks.
+  std::map<const void* (*)(), int> blocks_per_processor_;
   std::list<KeptPlan> plans_;  ///< The last one used comes first.
   std::shared_ptr<void> pinned_;
   std::int64_t pinned_bytes_ = 0;

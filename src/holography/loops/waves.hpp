@@ -21,6 +21,7 @@ struct Transfer {
   Pair size;
   bool is_fresnel;
   bool is_limited;
+  double scale = 1 / (1.0 * size.row * size.col);
 
   /// exp(-2 pi i wavelength z q / (1 + c)) over the size, with q = f^2 and c = sqrt(1 - wavelength^2 q). That
   /// form has no difference of large numbers. Fresnel's has c = 1.
@@ -36,8 +37,7 @@ struct Transfer {
     // A wave that moves sideways by over half the extent would come in from the other side.
     const double reach = is_limited ? 2 * hop.wavelength * std::abs(hop.z) * (1 - kRounding) : 0;
     const double sideways = fy * hop.step.row > fx * hop.step.col ? fy * hop.step.row : fx * hop.step.col;
-    const auto scale = static_cast<Real>(1 / (1.0 * size.row * size.col));
-    return scaled(turned<Real>(turns), reach * sideways < cosine ? scale : 0);
+    return scaled(turned<Real>(turns), reach * sideways < cosine ? static_cast<Real>(scale) : 0);
   }
 };
 

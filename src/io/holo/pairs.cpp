@@ -33,6 +33,12 @@ struct PairName {
   }
 
   [[nodiscard]] bool is(std::string_view kind) const { return lowercase(extension) == kind; }
+  /// Real and imaginary in turn.
+  [[nodiscard]] std::vector<Path> files(bool has_colors) const {
+    std::vector<Path> all(has_colors ? 6 : 2);
+    for (int i = 0; i < std::ssize(all); ++i) all[i] = has_colors ? file(i % 2, i / 2) : file(i);
+    return all;
+  }
   /// A channel is named only where each has a file.
   [[nodiscard]] Path file(int part, std::optional<std::int64_t> channel = {}) const {
     return concat(base, std::array{"_re", "_im", "_RE", "_IM"}[part + (is_upper ? 2 : 0)],
@@ -41,7 +47,7 @@ struct PairName {
 };
 
 Hologram read_bmp_pair(const PairName& name, bool keeps_mean) {
-  const std::vector files{name.file(0), name.file(1)};
+  const std::vector<Path> files = name.files(false);
   const std::array parts{to_host(read_picture(files[0])), to_host(read_picture(files[1]))};
   const std::array sizes{engine::extent_of(parts[0].shape()), engine::extent_of(parts[1].shape())};
   const Pair size{sizes[0].y, sizes[0].x};
@@ -74,10 +80,7 @@ Hologram read_bin(const Path& path, const PairName& name, const std::optional<Op
   const Pair size = config->size();
   const std::int64_t plane = std::int64_t{size.row} * size.col;
   const bool has_colors = name.has_color || (name.is_pair && !exists(path) && exists(name.file(0, 0)));
-  Hologram hologram{.field = {}, .files = {}};
-  for (int i = 0; i < (has_colors ? 6 : 2) && name.is_pair; ++i)
-    hologram.files.push_back(has_colors ? name.file(i % 2, i / 2) : name.file(i));
-  if (!name.is_pair) hologram.files = {path};
+  Hologram hologram{.field = {}, .files = name.is_pair ? name.files(has_colors) : std::vector{path}};
   std::vector<std::vector<double>> planes;
   for (const Path& own : hologram.files) {
     const File file(own);
@@ -149,10 +152,7 @@ std::vector<Path> HologramWriter::files_of(const Path& path, std::int64_t channe
   if (name.is(".ohc")) return {path};
   if (!name.is(".bin") && !name.is(".bmp")) fail(path, "a hologram's file ends in .ohc, .bmp or .bin");
   if (channels != 1 && channels != 3) fail(path, "a pair holds 1 or 3 channels, not ", channels);
-  std::vector<Path> files;
-  const bool has_colors = name.is(".bin") && channels == 3;
-  for (int i = 0; i < (has_colors ? 6 : 2); ++i)
-    files.push_back(has_colors ? name.file(i % 2, i / 2) : name.file(i));
+  std::vector<Path> files = name.files(name.is(".bin") && channels == 3);
   files.emplace_back(name.base + ".xml");
   return files;
 }
