@@ -47,6 +47,9 @@ struct Hologram {
 /// Whether the name is that of an .ohc or .bin file, or of one of a pair such as NAME_re.bmp and NAME_im.bmp.
 bool is_hologram_file(const std::filesystem::path& path);
 
+/// The XML file that lies beside a pair: the one written with it, or else NAME.xml.
+std::optional<std::filesystem::path> config_beside(const std::filesystem::path& path);
+
 struct HologramOptions {
   std::optional<OpenholoConfig> config{};  ///< It gives the size of a .bin file.
   bool keeps_mean =
@@ -56,7 +59,8 @@ struct HologramOptions {
 /// The field is complex128 from float64 samples, and else complex64.
 Hologram read_hologram(const std::filesystem::path& path, const HologramOptions& options = {});
 
-/// Makes an .ohc file, or a .bmp or .bin pair with NAME.xml beside it. They appear at `commit`.
+/// Makes an .ohc file, or a .bmp or .bin pair with its settings in NAME_re.bmp.xml or NAME_re.bin.xml. They
+/// appear at `commit`.
 class HologramWriter {
  public:
   /// All that `path` stands for.

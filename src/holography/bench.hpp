@@ -25,6 +25,8 @@ inline Pair plane_size(const Shape& shape, std::string_view name, bool may_be_st
   require(shape[0] > 0 && shape[0] <= INT_MAX && rows > 1 && shape.back() > 1 &&
               rows * shape.back() <= kMostPixels,
           name, " is ", shape_text(shape), ", but planes from 2x2 to ", kMostPixels, " pixels are needed");
+  require(shape.size() == 2 || shape.back() > 4 || std::min(shape[0], rows) < 16, name, " is ",
+          shape_text(shape), ", which looks like colours on the last axis, but they must be on the first");
   return {static_cast<int>(rows), static_cast<int>(shape.back())};
 }
 

@@ -4,9 +4,10 @@
 namespace wavefold::holography {
 namespace {
 
-/// The mean power about the carrier over the greatest about that point turned by 45, 90 and 135 degrees.
+/// Compares the power about the carrier with the greatest about that point turned by 45, 90 and 135 degrees,
+/// and with the frame's level.
 template <class Real>
-double prominence_of(const Bench<Real>& bench, const Fields<Real>& spectrum, RowCol<double> carrier) {
+Carrier rated(const Bench<Real>& bench, const Fields<Real>& spectrum, RowCol<double> carrier, double level) {
   std::vector<RowCol<double>> centers;
   for (const double turns : {0.0, 0.125, 0.25, 0.375}) {
     const auto [row, col] = multiply(Complex<double>{carrier.row, carrier.col}, turned<double>(turns));
@@ -14,12 +15,13 @@ double prominence_of(const Bench<Real>& bench, const Fields<Real>& spectrum, Row
   }
   const double radius = std::max(std::hypot(carrier.row, carrier.col) / 3,
                                  1.0 / std::min(spectrum.size.row, spectrum.size.col));
-  std::vector<double> powers;
-  for (const auto& [sum] :
-       bench.queue().reduce({4, spectrum.batch().extent},
-                            DiscPower<Real>{spectrum.planes(), bench.queue().upload(centers).get(), radius}))
-    powers.push_back(sum[0] / sum[1]);
-  return powers[0] > 0 ? powers[0] / *std::max_element(powers.begin() + 1, powers.end()) : 0;
+  const auto discs =
+      bench.queue().reduce({4, spectrum.batch().extent},
+                           DiscPower<Real>{spectrum.planes(), bench.queue().upload(centers).get(), radius});
+  const auto mean = [](const Totals<2>& disc) { return disc.sum[0] / disc.sum[1]; };
+  constexpr double kWindowRms = 3.0 / 8;
+  return {carrier, mean(discs[0]) / std::max({mean(discs[1]), mean(discs[2]), mean(discs[3])}),
+          std::sqrt(discs[0].sum[0]) / (kWindowRms * level * spectrum.size.row * spectrum.size.col)};
 }
 
 }  // namespace
@@ -27,6 +29,7 @@ double prominence_of(const Bench<Real>& bench, const Fields<Real>& spectrum, Row
 template <class Real>
 Carrier carrier_of(const Bench<Real>& bench, const Fields<Real>& frame, double exclude) {
   const Pair size = frame.size;
+  const Summary own = bench.summarize(frame);
   bench.subtract_means(frame);
   bench.modulate(frame, [&](auto axis, int index) {
     return Complex<double>{std::pow(std::sin(std::numbers::pi * (index + 0.5) / axis(size)), 2), 0};
@@ -48,7 +51,7 @@ Carrier carrier_of(const Bench<Real>& bench, const Fields<Real>& frame, double e
            length;
   };
   const RowCol<double> frequency{refined({1, 0}, bin.row, size.row), refined({0, 1}, bin.col, size.col)};
-  return {frequency, prominence_of(bench, frame, frequency)};
+  return rated(bench, frame, frequency, own.amplitude / own.count);
 }
 
 template Carrier carrier_of(const Bench<float>&, const Fields<float>&, double);

@@ -12,13 +12,7 @@ using Region = std::pair<Pair, Pair>;  // its corner and size
 
 Region region_of(const std::optional<Box>& roi, Pair size) {
   if (!roi) return {{}, size};
-  require(roi->origin.size() == 2 && roi->shape.size() == 2, "a region must have two axes");
-  const auto fits = [&](int axis, int length) {
-    return roi->origin[axis] >= 0 && roi->shape[axis] > 1 && roi->shape[axis] <= length - roi->origin[axis];
-  };
-  require(fits(0, size.row) && fits(1, size.col), "the region of ", shape_text(roi->shape), " pixels at ",
-          roi->origin[0], ", ", roi->origin[1], " must have at least 2x2 and lie within the field's ",
-          size.row, "x", size.col);
+  require_region(*roi, size);
   return {RowCol<std::int64_t>{roi->origin[0], roi->origin[1]}.as<int>(),
           plane_size(roi->shape, "the region")};
 }
@@ -49,9 +43,9 @@ Focus scan(Interval interval, int count, int batch, const Optics& optics, Pair g
   for (int i = 0; i < count; ++i)
     focus.depths.push_back(std::lerp(interval[0], interval[1], i / (count - 1.0)));
   for (int first = 0; first < count; first += batch) {
-    std::vector<Hop> hops;  // a whole batch each time, so that one plan serves
-    for (int i = first; i < first + batch; ++i)
-      hops.push_back(hop_of(-focus.depths[std::min(i, count - 1)], optics, grid));
+    std::vector<Hop> hops;
+    for (int i = first; i < std::min(first + batch, count); ++i)
+      hops.push_back(hop_of(-focus.depths[i], optics, grid));
     std::ranges::copy(score(hops), std::back_inserter(focus.scores));
     if (progress) progress(std::min(first + batch, count), count);
   }
@@ -71,32 +65,42 @@ Interval checked_interval(Interval interval, const Optics& optics, Pair size,
 }
 
 /// Takes the best depth of the scan, the first of equals, and gives its place.
-std::size_t choose_best(Focus& focus, double sign, bool prefers_inside, const WarningCallback& warning) {
-  const auto merit = [&](std::size_t i) {
-    const auto is_above = [&](std::size_t other) {
-      return sign * focus.scores[i] > sign * focus.scores[other];
-    };
-    const bool is_inside =
-        prefers_inside && i > 0 && i + 1 < focus.scores.size() && is_above(i - 1) && is_above(i + 1);
-    return std::pair(is_inside, sign * focus.scores[i]);
-  };
-  std::size_t best = 0;
-  for (std::size_t i = 1; i < focus.scores.size(); ++i) best = merit(i) > merit(best) ? i : best;
+std::size_t choose_best(Focus& focus, double sign, bool skips_first_slope, const WarningCallback& warning) {
+  const auto is_worse = [&](double a, double b) { return sign * a < sign * b; };
+  const std::span scores(focus.scores);
+  std::size_t best = std::ranges::max_element(scores, is_worse) - scores.begin();
+  if (const auto trough = std::ranges::adjacent_find(scores, is_worse);
+      skips_first_slope && best == 0 && trough != scores.end()) {
+    best = std::ranges::max_element(trough, scores.end(), is_worse) - scores.begin();
+    warn(warning,
+         "the score is best beside the sensor, so a lesser peak is taken, which may be noise; look at the "
+         "curve, or give an interval");
+  }
   focus.depth = focus.depths[best];
   focus.at_end = best == 0 || best + 1 == focus.scores.size();
   if (focus.at_end) {
     warn(warning, concat("the score has no ", sign > 0 ? "maximum" : "minimum",
                          " inside the interval: the best depth is its ", best == 0 ? "lower" : "upper",
-                         " end; try a wider one, or the other sign"));
+                         " end; try a wider one, the other sign, or the other extreme"));
   }
   return best;
 }
 
 }  // namespace
 
+void require_region(const Box& roi, Pair size) {
+  require(roi.origin.size() == 2 && roi.shape.size() == 2, "a region must have two axes");
+  const auto fits = [&](int axis, int length) {
+    return roi.origin[axis] >= 0 && roi.shape[axis] > 1 && roi.shape[axis] <= length - roi.origin[axis];
+  };
+  require(fits(0, size.row) && fits(1, size.col), "the region of ", shape_text(roi.shape), " pixels at ",
+          roi.origin[0], ", ", roi.origin[1], " must have at least 2x2 and lie within ", size.row, "x",
+          size.col);
+}
+
 template <class Real>
 Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval, const Optics& optics,
-                 const FocusOptions& options, bool prefers_inside, const WarningCallback& warning,
+                 const FocusOptions& options, bool skips_first_slope, const WarningCallback& warning,
                  const ProgressCallback& progress) {
   interval = checked_interval(interval, optics, field.size, warning);
   require(options.samples >= 3 && options.samples <= kMostDepths, "a scan has 3 to ", kMostDepths,
@@ -111,7 +115,7 @@ Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval
       scan(interval, options.samples, bench.batch_for(grid, options.samples), optics, grid, score, progress);
 
   const double sign = options.extreme == Extreme::max ? 1 : -1;
-  const std::size_t best = choose_best(focus, sign, prefers_inside, warning);
+  const std::size_t best = choose_best(focus, sign, skips_first_slope, warning);
   const Interval around{focus.depths[std::max<std::size_t>(best, 1) - 1],
                         focus.depths[std::min(best + 1, focus.depths.size() - 1)]};
   const auto merit = [&](double depth) { return sign * score({hop_of(-depth, optics, grid)})[0]; };
@@ -157,7 +161,8 @@ Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics
   Focus focus = in_precision_of(field.dtype, [&]<class Real>() {
     const Bench<Real> bench(execution, field.device);
     Propagator propagator(bench, bench.load(field, "the field"), {Model::fresnel, Padding::none});
-    const auto score = [&](const std::vector<Hop>& hops) {
+    const auto score = [&](std::vector<Hop> hops) {
+      if (hops.size() % 2 == 1) hops.push_back(hops.back());
       const Fields<Real> pairs = propagator.real_parts_at(hops);
       std::vector<double> scores;
       for (const Totals<2>& both : bench.queue().reduce(

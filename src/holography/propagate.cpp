@@ -77,9 +77,14 @@ double reach_of(const Optics& optics, Pair size) {
 
 void check_distance(double z, const Optics& optics, Pair size, const WarningCallback& warning) {
   constexpr double kFar = 5;
+  constexpr double kWidestWave = 30;  // in pixels; no microscope samples so finely
   require(std::isfinite(z), "a distance must be finite, not ", z);
   require(!optics.source_distance || z > -*optics.source_distance, "a depth of ", -z,
           " is not before the source, which is ", optics.source_distance.value_or(0), " away");
+  if (const double pixels = optics.in_medium() / std::min(optics.pitch.row, optics.pitch.col);
+      pixels > kWidestWave)
+    return warn(warning, concat(std::setprecision(3), "the wavelength spans ", pixels,
+                                " pixels, so nearly all detail is evanescent; check the units"));
   const double distance = std::abs(z) * optics.magnification(z);
   if (distance <= kFar * reach_of(optics, size)) return;
   warn(

@@ -48,11 +48,13 @@ class Propagator {
     return at(hops);
   }
 
-  /// The real parts after an even number of hops: two in each plane, as its real and imaginary part.
+  /// The real parts after an even number of Fresnel hops: two in each plane, as its real and imaginary part.
   [[nodiscard]] Fields<Real> real_parts_at(const std::vector<Hop>& hops) {
-    const Fields<Real> results = room_for(static_cast<int>(hops.size() / 2));
-    return inverted(results, RefocusRealParts<Real>{results.planes(), spectra_.planes(), transfer_,
-                                                    bench_.queue().upload(hops).get()});
+    const Fields<Real> factors = bench_.make(static_cast<int>(hops.size()), {1, grid().row + grid().col});
+    bench_.queue().each(factors.batch(),
+                        SplitTransfer<Real>{factors.data(), transfer_, bench_.queue().upload(hops).get()});
+    const Fields<Real> results = room_for(factors.items / 2);
+    return inverted(results, RefocusRealParts<Real>{results.planes(), spectra_.planes(), factors.data()});
   }
 
  private:

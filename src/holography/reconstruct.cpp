@@ -21,8 +21,8 @@ class Reconstructor::Work {
 
   [[nodiscard]] virtual Reconstruction allocate(Shape leading, Device home) const = 0;
   /// Fills the result's planes from `first` on, and gives their residues.
-  virtual std::int64_t reconstruct(int lane, const ArrayView& frames, const Reconstruction& result,
-                                   std::int64_t first) = 0;
+  virtual std::int64_t reconstruct(int lane, const ArrayView& frames, const std::string& name,
+                                   const Reconstruction& result, std::int64_t first) = 0;
   /// Shares the frames among lanes, which each have a thread and a queue.
   virtual void share(std::int64_t frames, const Task& task, const ProgressCallback& progress) = 0;
 
@@ -31,6 +31,11 @@ class Reconstructor::Work {
 };
 
 namespace {
+
+std::string frames_name(std::int64_t first, std::int64_t count) {
+  return count == 1 ? concat("frame ", first)
+                    : concat("one of the frames ", first, " to ", first + count - 1);
+}
 
 template <class Real>
 class Plan final : public Reconstructor::Work {
@@ -61,9 +66,10 @@ class Plan final : public Reconstructor::Work {
                .pitch = optics.pitch / optics.magnification(-focus.depth),
                .is_unwrapped = options.unwrap && !has_twin,
                .device = bench_.device()};
-    require(setting.is_unwrapped || !options.flatten, "only an unwrapped phase can be flattened");
+    require(setting.is_unwrapped || !options.flatten, "only an unwrapped phase can be flattened",
+            has_twin ? ", and an in-line one needs twin iterations for that" : "");
     if (options.flatten && options.flatten->mask)
-      options_.flatten->mask = mask_ = copy_to(*options.flatten->mask, bench_.device());
+      options_.flatten->mask = mask_ = in_field(*options.flatten->mask);
   }
 
   [[nodiscard]] Reconstruction allocate(Shape leading, Device home) const override {
@@ -71,13 +77,13 @@ class Plan final : public Reconstructor::Work {
     return {bench_.result(leading, Form::real, home), bench_.result(leading, Form::real, home), 0};
   }
 
-  std::int64_t reconstruct(int lane, const ArrayView& frames, const Reconstruction& result,
-                           std::int64_t first) override {
+  std::int64_t reconstruct(int lane, const ArrayView& frames, const std::string& name,
+                           const Reconstruction& result, std::int64_t first) override {
     const Bench<Real>& bench = lane < 0 ? bench_ : lanes_[lane];
     require(setting.geometry == Geometry::field || !is_complex(frames.dtype),
             "a recorded frame is real, but this one is complex");
     const double depth = setting.focus.depth;
-    Fields<Real> fields = recording_.fields_of(bench, bench.load(frames, "a frame"));
+    Fields<Real> fields = recording_.fields_of(bench, bench.load(frames, name));
     fields = options_.twin_iterations != 0
                  ? without_twin(bench, fields, depth, options_.optics, {options_.twin_iterations})
                  : propagated(bench, fields, -depth, options_.optics, options_.focus.propagation);
@@ -141,20 +147,49 @@ class Plan final : public Reconstructor::Work {
 
   Focus search(const ArrayView& frame, const ProgressCallback& progress) const {
     FocusOptions focus = options_.focus;
-    if (focus.roi && focus.roi->origin.size() == 2 && focus.roi->shape.size() == 2) {
-      const std::array coarser{coarsening().row, coarsening().col};
-      for (int axis = 0; axis < 2; ++axis) {
-        const auto in_field = [&](std::int64_t place) {
-          return std::llround(static_cast<double>(place) / coarser[axis]);
-        };
-        focus.roi->shape[axis] =
-            in_field(focus.roi->origin[axis] + focus.roi->shape[axis]) - in_field(focus.roi->origin[axis]);
-        focus.roi->origin[axis] = in_field(focus.roi->origin[axis]);
-      }
+    if (focus.roi) require_region(*focus.roi, recording_.frame_size());
+    if (focus.roi || recording_.carrier()) focus.roi = in_field(focus.roi.value_or(inner_region()));
+    const bool is_open = !options_.interval;
+    Focus found = find_focus(bench_, recording_.fields_of(bench_, bench_.load(frame, "the frame")),
+                             options_.interval.value_or(usual_interval()), options_.optics, focus,
+                             is_open && recording_.geometry() == Geometry::in_line, warning, progress);
+    if (is_open && std::abs(found.depth) < (found.depths[1] - found.depths[0]) / 2)
+      warn(warning,
+           "the best depth is the sensor's own plane, on which a score can lock; unless the object was in "
+           "focus, give a background, another metric, or an interval clear of 0");
+    return found;
+  }
+
+  /// A sideband rings along the frame's border.
+  [[nodiscard]] Box inner_region() const {
+    const auto [rows, columns] = recording_.frame_size();
+    const auto margin =
+        std::min<std::int64_t>(std::llround(2 * recording_.resolution()), std::min(rows, columns) / 8);
+    return {{margin, margin}, {rows - 2 * margin, columns - 2 * margin}};
+  }
+
+  [[nodiscard]] Box in_field(Box box) const {
+    const std::array coarser{coarsening().row, coarsening().col};
+    for (int axis = 0; axis < 2; ++axis) {
+      const auto place = [&](std::int64_t own) {
+        return std::llround(static_cast<double>(own) / coarser[axis]);
+      };
+      box.shape[axis] = place(box.origin[axis] + box.shape[axis]) - place(box.origin[axis]);
+      box.origin[axis] = place(box.origin[axis]);
     }
-    return find_focus(bench_, recording_.fields_of(bench_, bench_.load(frame, "the frame")),
-                      options_.interval.value_or(usual_interval()), options_.optics, focus,
-                      !options_.interval && recording_.geometry() == Geometry::in_line, warning, progress);
+    return box;
+  }
+
+  /// A mask of the frame, at the field's pixels and on its device.
+  [[nodiscard]] Array in_field(const ArrayView& mask) const {
+    const Pair frame = recording_.frame_size();
+    require_same_size(plane_size(mask.shape, "the mask", false), "the mask", frame, "the frame");
+    const Array whole = to_host(mask);
+    const Array own({size_.row, size_.col});
+    for (std::int64_t i = 0; i < own.size(); ++i)
+      own.data()[i] = whole.data()[i / size_.col * frame.row / size_.row * frame.col +
+                                   i % size_.col * frame.col / size_.col];
+    return copy_to(own, bench_.device());
   }
 
   ReconstructOptions options_;  ///< With the field's pitch.
@@ -185,7 +220,8 @@ Reconstruction Reconstructor::run(const ArrayView& frames, const ProgressCallbac
   Reconstruction result = work_->allocate({frames.shape.begin(), frames.shape.end() - 2}, frames.device);
   std::atomic<std::int64_t> residues = 0;
   const auto task = [&](int lane, std::int64_t first, std::int64_t count) {
-    residues += work_->reconstruct(lane, planes_of(frames, first, count), result, first);
+    residues +=
+        work_->reconstruct(lane, planes_of(frames, first, count), frames_name(first, count), result, first);
   };
   work_->share(plane_count(frames.shape), task, progress);
   check_residues(result.residues = residues, work_->warning);
@@ -200,7 +236,7 @@ std::int64_t Reconstructor::run(const FrameStream& stream, const ProgressCallbac
     require(plane_count(frames.shape()) == count, "the stream gave ", shape_text(frames.shape()), " for ",
             counted(count, "frame"));
     Reconstruction part = work_->allocate({count}, Device::cpu());
-    residues += part.residues = work_->reconstruct(lane, frames, part, 0);
+    residues += part.residues = work_->reconstruct(lane, frames, frames_name(first, count), part, 0);
     stream.write(first, part);
   };
   work_->share(stream.count, task, progress);

@@ -145,20 +145,20 @@ Array divide_background(const ArrayView& frames, const Background& background, c
   });
 }
 
-Array recorded_field(const ArrayView& frames, Geometry geometry, const Sideband& sideband,
-                     const Background& background, const Execution& execution) {
+RecordedField recorded_field(const ArrayView& frames, Geometry geometry, const Sideband& sideband,
+                             const Background& background, const Execution& execution) {
   return in_precision_of(frames.dtype, [&]<class Real>() {
     const Bench<Real> bench(execution, frames.device);
     const Recording<Real> recording(bench, frames, geometry, sideband, background, execution.warning);
-    return bench.map_planes(
-        frames, "the frame", Form::complex,
-        [&](const Fields<Real>& own) { return recording.fields_of(bench, own); }, recording.field_size());
+    const auto work = [&](const Fields<Real>& own) { return recording.fields_of(bench, own); };
+    return RecordedField{bench.map_planes(frames, "the frame", Form::complex, work, recording.field_size()),
+                         recording.geometry(), recording.carrier()};
   });
 }
 
 Array demodulate(const ArrayView& frames, const Sideband& sideband, const Background& background,
                  const Execution& execution) {
-  return recorded_field(frames, Geometry::off_axis, sideband, background, execution);
+  return recorded_field(frames, Geometry::off_axis, sideband, background, execution).field;
 }
 
 }  // namespace wavefold::holography

@@ -29,6 +29,8 @@ class Recording {
 
   [[nodiscard]] Geometry geometry() const { return geometry_; }
   [[nodiscard]] std::optional<RowCol<double>> carrier() const { return carrier_; }
+  /// The frame's pixels to the finest period that the field has.
+  [[nodiscard]] double resolution() const { return carrier_ ? 1 / radius_ : 0; }
   [[nodiscard]] Pair frame_size() const { return frame_size_; }
   [[nodiscard]] Pair field_size() const { return field_size_; }
   /// The frames are spent.

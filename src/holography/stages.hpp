@@ -7,11 +7,14 @@
 
 namespace wavefold::holography {
 
-/// The field is spent. If it `prefers_inside`, an end counts only where the scan has no extreme inside.
+/// The field is spent. If it `skips_first_slope`, scores that fall from the lower end do not count.
 template <class Real>
 Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval, const Optics& optics,
-                 const FocusOptions& options, bool prefers_inside, const WarningCallback& warning,
+                 const FocusOptions& options, bool skips_first_slope, const WarningCallback& warning,
                  const ProgressCallback& progress);
+
+/// Throws unless it has at least 2x2 pixels, within a field of this size.
+void require_region(const Box& roi, Pair size);
 
 /// The frame is spent.
 template <class Real>

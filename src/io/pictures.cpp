@@ -44,7 +44,8 @@ std::vector<std::uint8_t> stretched(const ArrayView& image) {
   for (int channel = 0; channel < size.z; ++channel) {
     for (std::int64_t i = 0; i < plane; ++i)
       own[i] = values({0, channel, static_cast<int>(i / size.x), static_cast<int>(i % size.x), 0, 0});
-    const auto [least, most] = std::ranges::minmax(own);
+    const auto [least, most] =
+        image.dtype == DType::uint8 ? std::ranges::minmax({0.0, 255.0}) : std::ranges::minmax(own);
     for (std::int64_t i = 0; i < plane && most > least; ++i)
       pixels[i * size.z + channel] =
           static_cast<std::uint8_t>(std::lrint(255 * (own[i] - least) / (most - least)));

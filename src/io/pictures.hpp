@@ -21,7 +21,8 @@ enum class PictureFormat : std::uint8_t { png, bmp };
 std::string encode_picture(PictureFormat format, const std::vector<std::uint8_t>& pixels, int height,
                            int width);
 
-/// The pixels of a real [y, x] or [3, y, x] array on the host, with each channel stretched to 0 to 255.
+/// The pixels of a real [y, x] or [3, y, x] array on the host, with each channel stretched to 0 to 255
+/// unless it is uint8.
 std::vector<std::uint8_t> stretched(const ArrayView& image);
 
 }  // namespace wavefold::io

@@ -316,3 +316,35 @@ def test_demo(command, device):
     assert report["depth"] == pytest.approx(report["true_depth"], abs=2)  # half its depth of field
     assert report["phase_error"] < 0.03
     assert "Focus by" in words_in("wavefold-demo/hologram.svg")
+
+
+def test_steps_with_a_file_each(command):
+    field = 0.3 * random_field((20, 31))
+    frames = np.uint8(
+        [20 * reference.record(field, (0, 0), shift) for shift in np.radians([0, 90, 180, 270])]
+    )
+    names = [f"I{k}.npy" for k in range(4)]
+    for name, frame in zip(names, frames, strict=True):
+        np.save(name, frame)
+    expected = reference.phase_shift(frames, np.radians([0, 90, 180, 270])).conj()
+    assert_close(
+        converted(command, *names, "--to=field", "--geometry=phase_shift", "--conjugate"),
+        expected,
+        np.complex64,
+    )
+    np.save(names[2], frames[2, 1:])
+    assert "I2.npy: it is 19x31" in command.error("holo", "convert", *names, "-oother.npy")
+
+
+def test_conversions_lose_nothing_silently(command):
+    colours = np.random.default_rng(0).integers(70, 200, (20, 31, 3), np.uint8)
+    np.save("colours.npy", colours)
+    command.run("holo", "convert", "colours.npy", "--channel=2", "-oblue.png")
+    assert converted(command, "blue.png").tolist() == colours[..., 2].tolist()
+    write_config("a.xml", NA=0.5)
+    assert (
+        "--index" in command.run("holo", "convert", "blue.png", *OPTICS, "--index=1.33", "-oa_re.bin").stderr
+    )
+    assert "a_im.bmp, a_re.bmp.xml" in command.run("holo", "convert", "a_re.bin", "-oa_re.bmp").stdout
+    assert "<NA>" in Path("a.xml").read_text()
+    assert "--pitch" in command.error("holo", "focus", "a_re.bin", "--magnification=40", status=2)

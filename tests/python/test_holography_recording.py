@@ -212,7 +212,10 @@ def test_reconstruction_finds_the_depth(device, crop):
 def test_in_line_frames_point_to_twin_removal(device):
     truth = reference.make_object((200, 256), "absorbing")
     frame = 900 * reference.record(reference.propagate(truth, PITCH, WAVELENGTH, 2e-3))
-    with pytest.warns(UserWarning, match="left wrapped; twin iterations"):
+    with (
+        pytest.warns(UserWarning, match="a lesser peak"),
+        pytest.warns(UserWarning, match="left wrapped; twin"),
+    ):
         plain = holo.reconstruct(frame, **OPTICS, device=device)
     assert (plain.geometry, plain.depth) == ("in_line", pytest.approx(2e-3, abs=3e-5))
     clean = holo.reconstruct(
@@ -262,3 +265,43 @@ def test_bad_input(device):
             call()
     with pytest.warns(UserWarning, match="no sideband stands out"):
         holo.find_carrier(random_field((64, 64)).real, device=device)
+
+
+@pytest.mark.parametrize("has_background", [True, False])
+def test_the_default_search(device, has_background):
+    y, x = np.ogrid[-256:256, -320:320]
+    optics, tilt = {"pitch": 3.45, "wavelength": 0.532, "device": device}, np.exp(1.6j * (y + x))
+    field = holo.propagate(1 - 0.8 * ((x % 40 < 12) & (y % 40 < 12)), 2000, **optics)
+    plan = holo.Reconstructor(
+        abs(field + tilt) ** 2, background=abs(1 + tilt) ** 2 if has_background else None, **optics
+    )
+    assert plan.depth == pytest.approx(2000, abs=150)  # the sideband's depth of field is 1550
+
+
+def test_doubtful_input_is_named(device):
+    field, optics = random_field((20, 30)), {"pitch": 3.45, "wavelength": 0.532, "device": device}
+    with pytest.warns(UserWarning, match="the sensor's own plane"):
+        holo.Reconstructor(reference.make_object((90, 90), "absorbing"), **optics)
+    with pytest.warns(UserWarning, match="spans 154 pixels.*units"):
+        holo.propagate(field, 2000, pitch=3.45, wavelength=532)
+    with pytest.raises(ValueError, match="colours on the last axis"):
+        holo.fft(np.ones((40, 50, 3)))
+
+
+def test_a_cameras_pattern_is_no_carrier(device):
+    frame = reference.record(
+        reference.propagate(reference.make_object((200, 256), "absorbing"), PITCH, WAVELENGTH, 2e-3)
+    )
+    gain = np.broadcast_to(1 + 0.005 * (-1) ** np.arange(256), frame.shape)
+    assert (
+        holo.Reconstructor(frame * gain, **OPTICS, background=gain, depth=2e-3, device=device).geometry
+        == "in_line"
+    )
+
+
+def test_a_mask_of_the_frame_serves_a_cropped_field(device):
+    mask = bump((150, 201), 3) < 0.1
+    phase = holo.reconstruct(
+        off_axis((150, 201)), **OPTICS, depth=0, crop=True, flatten="plane", flatten_mask=mask, device=device
+    ).phase
+    assert (phase - bump(phase.shape, 3))[4:-4, 4:-4].std() < 0.05

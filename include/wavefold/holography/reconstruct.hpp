@@ -28,10 +28,11 @@ struct ReconstructOptions {
   /// For that. By default as far as the field can be propagated: on both sides, but in line only upstream.
   std::optional<Interval> interval{};
   FocusOptions focus{};  ///< Its region is in the frame's pixels, and its propagation serves the result too.
-  /// For `in_line`. Without them the phase is not the object's, and is left wrapped.
+  /// For `in_line`. Without them the phase is not the object's, and is left wrapped. They propagate
+  /// without padding, by the angular spectrum.
   int twin_iterations = 0;
   bool unwrap = true;
-  std::optional<FlattenOptions> flatten{};
+  std::optional<FlattenOptions> flatten{};  ///< Its mask has the frame's size.
 };
 
 /// What was settled on the first frame.
@@ -81,9 +82,15 @@ class Reconstructor {
   std::unique_ptr<Work> work_;
 };
 
-/// The complex field on the sensor that a `Reconstructor` starts from. The options' optics are not used.
-Array recorded_field(const ArrayView& frames, Geometry geometry = Geometry::automatic,
-                     const Sideband& sideband = {}, const Background& background = {},
-                     const Execution& execution = {});
+struct RecordedField {
+  Array field;
+  Geometry geometry;
+  std::optional<RowCol<double>> carrier;
+};
+
+/// The complex field on the sensor that a `Reconstructor` starts from.
+RecordedField recorded_field(const ArrayView& frames, Geometry geometry = Geometry::automatic,
+                             const Sideband& sideband = {}, const Background& background = {},
+                             const Execution& execution = {});
 
 }  // namespace wavefold::holography

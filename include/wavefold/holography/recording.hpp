@@ -22,7 +22,10 @@ struct Carrier {
   /// The power around it over that at the same distance in other directions. An in-line hologram has about 1.
   double prominence;
 
-  [[nodiscard]] bool stands_out() const { return prominence > 4; }
+  double contrast =
+      0;  ///< The sideband's RMS over the frame's mean. A camera's own patterns have under 0.01.
+
+  [[nodiscard]] bool stands_out() const { return prominence > 4 && contrast > 0.015; }
 };
 
 /// The strongest frequency beyond `exclude` cycles per pixel, to a fraction of a bin.

@@ -65,12 +65,16 @@ class Convert final : public Command {
     const bool is_field = is_complex(converted.dtype()) ||
                           (conversion_ == Conversion::same && io::is_hologram_file(job_.output));
     require_usage(is_field || !form_, "--form applies to a complex result, but this one is real");
-    const Array result =
-        is_field ? holography::in_form(converted, form_for(job_.output, form_), job_.execution) : converted;
+    const holography::Form form = form_for(job_.output, form_);
+    const Array result = is_field ? holography::in_form(converted, form, job_.execution) : converted;
+    if (is_field) used_["form"] = holography::kForms.name(form);
+    if (is_field && !form_ && form != holography::Form::complex)
+      job_.warn(job_.output.string() + " holds only the amplitude; --form picks another part");
 
     const Shape size(result.shape().end() - 2, result.shape().end());
     HoloOutput::Layout layout =
         layout_like(input_, result.size() / element_count(size), size, result.dtype());
+    if (conversion_ == Conversion::fft) layout.pitch.reset();
     if (layout.pitch) {
       const auto coarser = [&](int axis) {
         return static_cast<double>(input_.plane_shape()[axis]) / static_cast<double>(size[axis]);
@@ -83,11 +87,13 @@ class Convert final : public Command {
     if (job_.plots())
       job_.plot(HoloFigure::of(job_.output.filename().string(), converted, layout.pitch).svg());
     Json report = output.json();
+    report["wavelength"] = input_.known_wavelengths();
+    report.update(used_);
     report.update(recording_.json());
     report.update({{"to", kConversions.name(conversion_)},
-                   {"residues", json_of(residues_)},
+
                    {"seconds", job_.seconds()}});
-    job_.finish(report, output.summary());
+    job_.finish(report, output.summary() + note_);
   }
 
  private:
@@ -100,14 +106,18 @@ class Convert final : public Command {
       case Conversion::color: return compensated();
       case Conversion::unwrapped: {
         const holography::Unwrapped unwrapped = holography::unwrap(input_.read_all(), true, execution);
-        residues_ = unwrapped.residues;
+        used_["residues"] = unwrapped.residues;
         return unwrapped.phase;
       }
       case Conversion::field: {
         holography::ReconstructOptions options{};
         recording_.settle(input_, job_, options);
-        return holography::recorded_field(recording_.read(input_, 0, recording_.count(input_)),
-                                          options.geometry, options.sideband, options.background, execution);
+        const auto [field, geometry, carrier] =
+            holography::recorded_field(recording_.read(input_, 0, recording_.count(input_)), options.geometry,
+                                       options.sideband, options.background, execution);
+        used_ = json_of(geometry, carrier);
+        note_ = geometry_text(geometry, carrier);
+        return field;
       }
       default: return plane_by_plane();
     }
@@ -120,13 +130,14 @@ class Convert final : public Command {
     return given || !config || !config->has(name) ? given : config->number(name) * unit;
   }
 
-  [[nodiscard]] Array compensated() const {
+  Array compensated() {
     std::vector<double> lengths = focal_lengths_;
     const auto& config = input_.config();
     require_usage(!lengths.empty() || config, "--to color needs --focal-lengths or --config");
     if (lengths.empty() && config) {
       for (const double length : config->focal_lengths()) lengths.push_back(length * kMicrometersPerMeter);
     }
+    used_["focal_lengths"] = lengths;
     std::vector<double> wavelengths = input_.wavelengths();
     for (double& wavelength : wavelengths) wavelength /= input_.optics().index;
     return holography::compensate_color(input_.read_all(), input_.pitch(), wavelengths, lengths,
@@ -134,10 +145,14 @@ class Convert final : public Command {
   }
 
   /// For off_axis and hpo, where each colour has its own wavelength.
-  [[nodiscard]] Array plane_by_plane() const {
+  Array plane_by_plane() {
     const auto depth = configured(depth_, "z", kMicrometersPerMeter);
     require_usage(angles_ || depth, "--to hpo needs --depth, or --config with an element <z>");
     const holography::HpoOptions hpo{configured(rate_, "reduction_rate").value_or(1), configured(na_, "NA")};
+    used_ = angles_ ? Json{{"angles", {angles_->row, angles_->col}}}
+                    : Json{{"depth", json_of(depth)},
+                           {"reduction_rate", hpo.reduction_rate},
+                           {"na", json_of(hpo.na)}};
     const Shape size = input_.plane_shape();
     Array all({input_.count(), size[0], size[1]},
               dtype_for(angles_ ? holography::Form::real : holography::Form::complex, input_.dtype()));
@@ -164,7 +179,8 @@ class Convert final : public Command {
   std::optional<double> rate_;
   std::optional<double> na_;
   std::vector<double> focal_lengths_;
-  std::optional<std::int64_t> residues_;
+  Json used_ = Json::object();
+  std::string note_;
 };
 
 }  // namespace

@@ -70,7 +70,7 @@ class FocusCommand final : public Command {
     const Array field = is_openholos || job_.plots()
                             ? holography::recorded_field(frame, setting.geometry, options_.sideband,
                                                          options_.background, job_.execution)
-                                  .reshaped(setting.shape)
+                                  .field.reshaped(setting.shape)
                             : Array();
     std::optional<double> coherence;
     if (metric_ == kSharpness)

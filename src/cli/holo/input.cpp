@@ -1,5 +1,6 @@
 #include "cli/holo/input.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <iomanip>
@@ -11,6 +12,15 @@ namespace wavefold::cli {
 namespace {
 
 std::int64_t frames_in(const io::ImageInfo& info) { return info.size('T') * info.size('Z'); }
+
+/// By `open(options)`. An array with 3 or 4 along its last axis has its colours there.
+template <class Open>
+std::unique_ptr<io::Reader> open_frames(const Open& open) {
+  auto reader = open({});
+  const Shape& shape = reader->info().shape;
+  const bool has_colors_last = reader->info().axes == "ZYX" && shape[2] >= 3 && shape[2] <= 4 && shape[0] > 4;
+  return has_colors_last ? open({.axes = "YXC"}) : std::move(reader);
+}
 
 /// Some frames of a channel, or if none is named, the channels of the only frame.
 Array read_planes(const io::Reader& reader, std::optional<std::int64_t> channel, std::int64_t first,
@@ -50,8 +60,11 @@ holography::Interval interval_from(std::string_view text) {
 
 HoloInput::HoloInput(Job& job, Arguments& arguments) : job_(job) {
   job.takes_complex = true;
-  arguments.option("FILE", "", "TIFF, PNG, BMP or .npy; or Openholo's .ohc, NAME_re.bmp or NAME_re.bin",
-                   path_, path_from, Arguments::Count::required);
+  arguments.add(
+      "FILE", "",
+      "TIFF, PNG, BMP or .npy, or one such file for each frame; or Openholo's .ohc, NAME_re.bmp or "
+      "NAME_re.bin",
+      [this](const std::string& text) { paths_.push_back(path_from(text)); }, Arguments::Count::list);
 }
 
 void HoloInput::declare_optics(Arguments& arguments) {
@@ -77,11 +90,14 @@ void HoloInput::declare_optics(Arguments& arguments) {
 }
 
 void HoloInput::open() {
+  require_usage(!paths_.empty(), "FILE is required");
+  require_usage(pitch_ || !magnification_, "--magnification divides the camera's --pitch, so it needs that");
+  require_usage(paths_.size() == 1 || std::ranges::none_of(paths_, io::is_hologram_file),
+                "Openholo's files come one at a time, and either name stands for a pair");
+  path_ = paths_[0];
+  for (const Path& path : paths_) job_.protect(path);
   const bool is_hologram = io::is_hologram_file(path_);
-  if (is_hologram && config_path_.empty()) {
-    const Path beside = io::HologramWriter::files_of(path_, 1).back();
-    if (beside != path_ && exists(beside)) config_path_ = beside;
-  }
+  if (is_hologram && config_path_.empty()) config_path_ = io::config_beside(path_).value_or(Path());
   if (!config_path_.empty()) {
     job_.protect(config_path_);
     files_.config.emplace(config_path_);
@@ -97,14 +113,14 @@ void HoloInput::open() {
 }
 
 void HoloInput::open_image() {
-  reader_ = job_.open(path_);
+  reader_ = open_frames([&](const io::OpenOptions& options) { return job_.open(path_, options); });
   const io::ImageInfo& info = reader_->info();
   if (std::min(info.size('Y'), info.size('X')) < 2 ||
       std::max(info.size('Y'), info.size('X')) > engine::kLongestAxis)
     io::fail(path_, "it is ", shape_text(info.shape), ", but planes of at least 2x2 pixels are needed");
   size_ = {static_cast<int>(info.size('Y')), static_cast<int>(info.size('X'))};
   channels_ = info.size('C');
-  count_ = frames_in(info);
+  count_ = paths_.size() > 1 ? std::ssize(paths_) : frames_in(info);
   if (info.voxel_size[1] > 0 && info.voxel_size[2] > 0) own_pitch_ = {info.voxel_size[1], info.voxel_size[2]};
 }
 
@@ -126,7 +142,11 @@ void HoloInput::settle_optics() {
   if (!pitch_ && config && config->has("height") && config->has("width"))
     pitch_ = config->pitch(size_, job_.execution.warning) * kMicrometersPerMeter;
   if (!pitch_) pitch_ = own_pitch_;
-  if (pitch_) pitch_ = *pitch_ / magnification_;
+  if (pitch_) pitch_ = *pitch_ / magnification_.value_or(1);
+  if (config && config->has("wavelength_num") &&
+      config->number("wavelength_num") != static_cast<double>(channels_))
+    job_.warn(concat(config_path_.string(), ": it states ", config->number("wavelength_num"),
+                     " wavelengths, but the image's own ", channels_, " is used"));
   if (wavelengths_.empty() && channels_ == 1 && config && config->has("wavelength"))
     wavelengths_ = {config->positive("wavelength") * kMicrometersPerMeter};
   if (wavelengths_.empty()) wavelengths_ = own_wavelengths_;
@@ -145,9 +165,27 @@ Array HoloInput::read(std::int64_t first, std::int64_t count) const {
   if (!reader_)
     return copy_to(ArrayView(field_).part({{channel_.value_or(first), 0, 0}, {count, size_.row, size_.col}}),
                    Device::cpu());
+  if (paths_.size() > 1) return read_files(first, count);
   return read_planes(
       *reader_, channels_ > 1 && !channel_ ? std::nullopt : std::optional<std::int64_t>(channel_.value_or(0)),
       first, count);
+}
+
+Array HoloInput::read_files(std::int64_t first, std::int64_t count) const {
+  Array planes({count, size_.row, size_.col}, dtype());
+  auto* next = planes.data<std::byte>();
+  for (const Path& path : std::span(paths_).subspan(first, count)) {
+    const auto reader = open_frames([&](const io::OpenOptions& options) { return io::open(path, options); });
+    const io::ImageInfo& info = reader->info();
+    if (frames_in(info) > 1)
+      io::fail(path, "it holds ", frames_in(info), " frames, but each of several files holds one");
+    if (info.shape != reader_->info().shape || info.dtype != dtype())
+      io::fail(path, "it is ", shape_text(info.shape), " of ", name_of(info.dtype), ", but ", path_.string(),
+               " is ", shape_text(reader_->info().shape), " of ", name_of(dtype()));
+    const Array own = read_planes(*reader, channel_.value_or(0), 0, 1);
+    next = std::copy_n(own.data<std::byte>(), own.size() * size_of(dtype()), next);
+  }
+  return planes;
 }
 
 Array HoloInput::read_all() const {
@@ -159,7 +197,7 @@ void HoloInput::require_one_channel() const {
 }
 
 Array HoloInput::read_other(const Path& path) {
-  const auto reader = job_.open(path);
+  const auto reader = open_frames([&](const io::OpenOptions& options) { return job_.open(path, options); });
   const io::ImageInfo& info = reader->info();
   const std::int64_t channel = info.size('C') > 1 ? channel_.value_or(-1) : 0;
   if (channel < 0 || channel >= info.size('C'))

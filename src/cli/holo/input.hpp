@@ -21,6 +21,7 @@ class HoloInput {
   void declare_optics(Arguments& arguments);
 
   void open();
+  /// The first, if the frames have a file each.
   [[nodiscard]] const Path& path() const { return path_; }
   /// Its planes are either the channels of one hologram, or frames.
   [[nodiscard]] bool has_channels() const { return has_channels_; }
@@ -44,6 +45,9 @@ class HoloInput {
   [[nodiscard]] const std::vector<double>& known_wavelengths() const { return wavelengths_; }
   [[nodiscard]] const std::optional<io::OpenholoConfig>& config() const { return files_.config; }
 
+  /// Whether there are optics that no file of ours holds.
+  [[nodiscard]] bool has_further_optics() const { return index_ != 1 || source_distance_; }
+
   /// `pitch`, `wavelength`, `index`, `critical_distance` and `depth_of_field`.
   [[nodiscard]] Json json() const;
   /// A line with the last two.
@@ -52,16 +56,18 @@ class HoloInput {
  private:
   void open_image();
   void open_hologram();
+  [[nodiscard]] Array read_files(std::int64_t first, std::int64_t count) const;
   void settle_optics();
 
   Job& job_;
+  std::vector<Path> paths_;
   Path path_;
   Path config_path_;
   io::HologramOptions files_;
   std::optional<int> channel_;
   std::optional<RowCol<double>> pitch_;
   std::vector<double> wavelengths_;
-  double magnification_ = 1;
+  std::optional<double> magnification_;
   double index_ = 1;
   std::optional<double> source_distance_;
 

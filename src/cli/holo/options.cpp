@@ -76,7 +76,8 @@ void RecordingOptions::declare(Arguments& arguments) {
                  phase_only_);
   arguments.option("--carrier", "FY,FX", "In cycles per pixel; by default it is found", sideband_.carrier,
                    row_col_from);
-  arguments.flag("--conjugate", "Takes the other sideband, which negates the phase and the depth",
+  arguments.flag("--conjugate",
+                 "Takes the other sideband or sense of the steps, which negates the phase and the depth",
                  sideband_.conjugate);
   arguments.option("--radius", "NUMBER",
                    "Of the sideband, in cycles per pixel; by default a third of the carrier",
@@ -113,10 +114,14 @@ void RecordingOptions::settle(HoloInput& input, const Job& job, holography::Reco
     require_usage(geometry_ == holography::Geometry::automatic,
                   "--shifts and --estimate-shifts need the geometry phase_shift");
     const Array frames = input.read(0, input.count());
-    about(input.path().string(), [&] {
-      if (estimates_shifts_) shifts_ = holography::estimate_shifts(frames, shifts_, 30, job.execution);
-      stepped_ = holography::phase_shift(frames, shifts_, job.execution);
-    });
+    if (estimates_shifts_) shifts_ = holography::estimate_shifts(frames, shifts_, 30, job.execution);
+    if (shifts_.empty()) {
+      for (int k = 0; k < input.count(); ++k)
+        shifts_.push_back(360 * kRadiansPerDegree * k / static_cast<double>(input.count()));
+    }
+    if (std::exchange(sideband_.conjugate, false))
+      std::ranges::transform(shifts_, shifts_.begin(), std::negate{});
+    stepped_ = holography::phase_shift(frames, shifts_, job.execution);
     if (background_)
       background_ = about("the background",
                           [&] { return holography::phase_shift(*background_, shifts_, job.execution); });
@@ -150,10 +155,20 @@ Json json_of(const holography::Focus& focus) {
       {"depth", focus.depth}, {"at_end", focus.at_end}, {"depths", focus.depths}, {"scores", focus.scores}};
 }
 
+Json json_of(holography::Geometry geometry, const std::optional<RowCol<double>>& carrier) {
+  return {{"geometry", holography::kGeometries.name(geometry)},
+          {"carrier", carrier ? Json{carrier->row, carrier->col} : Json()}};
+}
+
+std::string geometry_text(holography::Geometry geometry, const std::optional<RowCol<double>>& carrier) {
+  if (!carrier) return geometry == holography::Geometry::in_line ? "\ngeometry  in line" : "";
+  return concat("\ngeometry  off axis, with a carrier of ", std::fixed, std::setprecision(4), carrier->row,
+                ", ", carrier->col, " cycles per pixel");
+}
+
 Json json_of(const holography::Setting& setting) {
-  Json report{{"geometry", holography::kGeometries.name(setting.geometry)},
-              {"carrier", setting.carrier ? Json{setting.carrier->row, setting.carrier->col} : Json()},
-              {"device", setting.device.name()}};
+  Json report = json_of(setting.geometry, setting.carrier);
+  report["device"] = setting.device.name();
   report.update(json_of(setting.focus));
   return report;
 }
@@ -164,11 +179,7 @@ std::string setting_text(const holography::Setting& setting) {
   if (!focus.depths.empty())
     text += concat(focus.at_end ? ", at the end of" : ", from", " a search from ",
                    length_text(focus.depths.front()), " to ", length_text(focus.depths.back()));
-  if (setting.geometry == holography::Geometry::in_line) text += "\ngeometry  in line";
-  if (const auto carrier = setting.carrier)
-    text += concat("\ngeometry  off axis, with a carrier of ", std::fixed, std::setprecision(4), carrier->row,
-                   ", ", carrier->col, " cycles per pixel");
-  return text;
+  return text + geometry_text(setting.geometry, setting.carrier);
 }
 
 }  // namespace wavefold::cli

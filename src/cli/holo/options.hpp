@@ -47,6 +47,9 @@ class RecordingOptions {
   std::optional<Array> stepped_;
 };
 
+Json json_of(holography::Geometry geometry, const std::optional<RowCol<double>>& carrier);
+/// A further line, unless the input was a field.
+std::string geometry_text(holography::Geometry geometry, const std::optional<RowCol<double>>& carrier);
 /// `geometry`, `carrier` and `depth`, and the scan if there was one.
 Json json_of(const holography::Setting& setting);
 Json json_of(const holography::Focus& focus);

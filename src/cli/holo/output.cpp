@@ -10,11 +10,11 @@ namespace {
 
 std::string extension_of(const Path& path) { return lowercase(path.extension().string()); }
 
+}  // namespace
+
 bool is_picture(const Path& path) {
   return !io::is_hologram_file(path) && (extension_of(path) == ".png" || extension_of(path) == ".bmp");
 }
-
-}  // namespace
 
 DType dtype_for(holography::Form form, DType input) {
   const bool is_double = input == DType::float64 || input == DType::complex128;
@@ -23,7 +23,8 @@ DType dtype_for(holography::Form form, DType input) {
 }
 
 HoloOutput::Layout layout_like(const HoloInput& input, std::int64_t planes, const Shape& size, DType dtype) {
-  HoloOutput::Layout layout{size, "YX", dtype, input.known_pitch(), input.known_wavelengths()};
+  HoloOutput::Layout layout{
+      size, "YX", dtype, input.known_pitch(), input.known_wavelengths(), {}, input.has_further_optics()};
   if (planes > 1) {
     layout.shape.insert(layout.shape.begin(), planes);
     layout.axes.insert(0, input.has_channels() ? "C" : "T");
@@ -44,7 +45,11 @@ HoloOutput::HoloOutput(Job& job, const Path& path, Layout layout) : path_(path),
       concat(layout_.axes, " ", shape_text(layout_.shape), " of ", name_of(layout_.dtype));
   if (io::is_hologram_file(path)) {
     if (!is_one_image || !is_complex(layout_.dtype))
-      io::fail(path, "it holds one complex field, not ", contents, "; use .npy or .tif");
+      io::fail(path, "it holds one complex field, not ", contents,
+               "; use .npy, or if those are colours, give a --wavelength for each");
+    if (layout_.has_further_optics)
+      job.warn(path.string() +
+               " cannot hold --index or --source-distance, so give them again where it is read");
     for (const Path& file : io::HologramWriter::files_of(path, channels)) job.claim(file);
     hologram_.emplace(path, channels, job.overwrite);
   } else if (is_picture(path)) {
@@ -55,8 +60,8 @@ HoloOutput::HoloOutput(Job& job, const Path& path, Layout layout) : path_(path),
     job.claim(path);
     picture_.emplace(path, job.overwrite);
   } else {
-    if (extension_of(path) == ".tif" && layout_.dtype == DType::float64)
-      layout_.dtype = DType::float32;  // ImageJ has no other
+    const bool holds_doubles = extension_of(path) == ".npy" || extension_of(path.stem()) == ".ome";
+    if (layout_.dtype == DType::float64 && !holds_doubles) layout_.dtype = DType::float32;
     const RowCol<double> pitch = layout_.pitch.value_or(RowCol<double>{});
     job.claim(path);
     image_.emplace(path,
@@ -123,9 +128,13 @@ void HoloOutput::commit() {
 }
 
 std::string HoloOutput::summary() const {
+  std::string files;
+  for (const Path& file : hologram_ ? io::HologramWriter::files_of(path_, engine::extent_of(layout_.shape).z)
+                                    : std::vector{path_})
+    files += (files.empty() ? "" : ", ") + file.string();
   return concat(
-      "Wrote ", path_.string(), " (", layout_.axes, " ", shape_text(layout_.shape), ", ",
-      picture_ ? "stretched to 8 bits" : name_of(layout_.dtype),
+      "Wrote ", files, " (", layout_.axes, " ", shape_text(layout_.shape), ", ",
+      picture_ && layout_.dtype != DType::uint8 ? "stretched to 8 bits" : name_of(layout_.dtype),
       layout_.pitch ? ", with a pitch of " + voxel_size_text({layout_.pitch->row, layout_.pitch->col}) : "",
       ")");
 }

@@ -14,12 +14,13 @@ class HoloOutput {
     std::optional<RowCol<double>> pitch{};
     std::vector<double> wavelengths{};
     std::vector<std::string> channel_names{};
+    bool has_further_optics = false;
   };
 
   /// With no path the planes are dropped.
   HoloOutput(Job& job, const Path& path, Layout layout);
 
-  /// Throws now what the constructor would, for a result whose size is not yet known.
+  /// Throws now if the path cannot be written, for a result whose size is not yet known.
   static void check(Job& job, const Path& path);
 
   /// Takes contiguous planes on the host, for the places `first`, `first + step` and so on in C order. Any
@@ -40,6 +41,7 @@ class HoloOutput {
   Array whole_;  ///< For the last two.
 };
 
+bool is_picture(const Path& path);
 /// Of a result in this form, from an input of that type.
 DType dtype_for(holography::Form form, DType input);
 /// `planes` of the input's kind, with a size of their own.

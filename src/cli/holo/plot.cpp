@@ -63,9 +63,10 @@ std::string panel(svg::Frame frame, const std::string& label, const ArrayView& p
   const Picture picture = reduced(plane, !is_cyclic);
   std::vector<float> sorted = picture.values;
   std::ranges::sort(sorted);
-  const double low = is_cyclic ? -std::numbers::pi : sorted[sorted.size() / 1000];
-  double high = is_cyclic ? std::numbers::pi : sorted[sorted.size() - 1 - sorted.size() / 1000];
-  if (high - low < 0.05 * (sorted.back() - low)) high = sorted.back();  // a few points on a dark field
+  const std::size_t spared = sorted.size() / 20000;
+  const double low = is_cyclic ? -std::numbers::pi : sorted[spared];
+  const double high = is_cyclic ? std::numbers::pi : sorted[sorted.size() - 1 - spared];
+
   Picture ramp{1, 64, {}};
   for (int i = 0; i < ramp.width; ++i) ramp.values.push_back(static_cast<float>(i));
   const double bar = frame.y + frame.height + 10;
@@ -129,8 +130,11 @@ std::string HoloFigure::svg() const {
                     "font-size='12' text-anchor='end'");
   frame.x = right + kPanelGap;
   if (phase.size() > 0) {
-    body += panel(frame, is_wrapped ? "Phase (rad)" : "Unwrapped phase (rad)", first_plane(phase),
-                  is_wrapped ? kCyclic : kRising);
+    const Array angles = to_host(first_plane(phase));
+    const bool wraps = is_wrapped && std::any_of(angles.data(), angles.data() + angles.size(),
+                                                 [](float angle) { return std::abs(angle) > 2; });
+    body +=
+        panel(frame, is_wrapped ? "Phase (rad)" : "Unwrapped phase (rad)", angles, wraps ? kCyclic : kRising);
     frame.x += std::max(frame.width, 200.0) + kPanelGap;
   }
   double height = frame.height;

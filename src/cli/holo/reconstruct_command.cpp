@@ -42,6 +42,11 @@ class Reconstruct final : public Command {
                   "--depth takes the place of the search and its options");
     require_usage(surface_ || (!border_ && mask_path_.empty()), "--border and --flatten-mask need --flatten");
     require_usage(mask_path_.empty() || !border_, "--flatten-mask takes the place of --border");
+    require_usage(!options_.depth || options_.twin_iterations == 0 || !is_propagation_shaped_,
+                  "twin iterations use the unpadded angular spectrum, so --model, --padding and --band-limit "
+                  "do not apply");
+    require_usage(!is_picture(job_.output) && !io::is_hologram_file(job_.output),
+                  "--output needs a format with two real channels: .tif or .npy");
     input_.open();
     options_.optics = input_.optics();
     recording_.settle(input_, job_, options_);

@@ -62,26 +62,42 @@ struct Refocus {
   }
 };
 
+/// Fresnel's transfer function is a factor for the row times one for the column. Each item is a hop, and the
+/// loop's x runs over the rows and then the columns.
+template <class Real>
+struct SplitTransfer {
+  Complex<Real>* factors;
+  Transfer transfer;
+  const Hop* hops;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const int x = at.x - transfer.size.row;
+    factors[at.index] = scaled(transfer.at<Real>(hops[at.item], x < 0 ? at.x : 0, x < 0 ? 0 : x),
+                               static_cast<Real>(x < 0 ? 1 : 0.5 / transfer.scale));
+  }
+};
+
 /// Where only real parts are wanted, one transform serves two hops: each item becomes the spectrum of
 /// Re u(first) + i Re u(second). That of Re u is (U(k) + conj U(-k)) / 2. The loop's y is |ky|.
 template <class Real>
 struct RefocusRealParts {
   Planes<Real> results;
   Planes<Real> spectrum;
-  Transfer transfer;
-  const Hop* hops;
+  const Complex<Real>* factors;  ///< From `SplitTransfer`, with that half.
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
-    const int y = engine::opposite_index(at.y, transfer.size.row);
-    const int x = engine::opposite_index(at.x, transfer.size.col);
+    const int rows = spectrum.size.row;
+    const int columns = spectrum.size.col;
+    const int y = engine::opposite_index(at.y, rows);
+    const int x = engine::opposite_index(at.x, columns);
     const Complex<Real> own = spectrum.row(0, at.y)[at.x];
     const Complex<Real> opposite = spectrum.row(0, y)[x];
-    const auto real_part = [&](const Hop& hop) {
-      const Complex<Real> factor = scaled(transfer.at<Real>(hop, at.y, at.x), Real{0.5});
+    const auto real_part = [&](const Complex<Real>* split) {
+      const Complex<Real> factor = multiply(split[at.y], split[rows + at.x]);
       return multiply(own, factor) + conj(multiply(opposite, factor));
     };
-    const Complex<Real> first = real_part(hops[2 * at.item]);
-    const Complex<Real> second = real_part(hops[2 * at.item + 1]);
+    const Complex<Real> first = real_part(factors + 2 * at.item * (rows + columns));
+    const Complex<Real> second = real_part(factors + (2 * at.item + 1) * (rows + columns));
     results.row(at.item, at.y)[at.x] = {first.re - second.im, first.im + second.re};
     if (y != at.y) results.row(at.item, y)[x] = {first.re + second.im, second.re - first.im};
   }

@@ -135,6 +135,14 @@ bool is_hologram_file(const Path& path) {
   return name.is(".ohc") || name.is(".bin") || (name.is(".bmp") && name.is_pair);
 }
 
+std::optional<Path> config_beside(const Path& path) {
+  const PairName name(path);
+  for (const Path& file : {Path(name.file(0).string() + ".xml"), Path(name.base + ".xml")}) {
+    if (!name.is(".ohc") && exists(file)) return file;
+  }
+  return std::nullopt;
+}
+
 Hologram read_hologram(const Path& path, const HologramOptions& options) {
   const PairName name(path);
   if (name.is(".bin")) return read_bin(path, name, options.config);
@@ -153,7 +161,7 @@ std::vector<Path> HologramWriter::files_of(const Path& path, std::int64_t channe
   if (!name.is(".bin") && !name.is(".bmp")) fail(path, "a hologram's file ends in .ohc, .bmp or .bin");
   if (channels != 1 && channels != 3) fail(path, "a pair holds 1 or 3 channels, not ", channels);
   std::vector<Path> files = name.files(name.is(".bin") && channels == 3);
-  files.emplace_back(name.base + ".xml");
+  files.emplace_back(name.file(0).string() + ".xml");
   return files;
 }
 
