@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from file_jobs import run_command
 from gpu_jobs import bandwidth, finished, gpu_torch
-from measure import BUILD, Note, Timing, UnavailableError, median_seconds, relative_difference
+from measure import BUILD, Note, Timing, UnavailableError, median_seconds, relative_difference, shape_text
 from numpy.typing import NDArray
 
 from wavefold import compare
@@ -50,35 +50,38 @@ def ccc() -> Iterator[Timing]:
     )
 
 
-def fsc() -> Iterator[Timing]:
+def fsc_timing(side: int) -> Timing:
     """With the maps on the GPU. The peer's shell numbers and weights are made beforehand."""
     torch = gpu_torch()
-    for side in (256, 420):
-        a, b = torch.from_numpy(half_maps(side)).cuda()
-        along = torch.fft.fftfreq(side, 1 / side, device="cuda")
-        z, y, x = torch.meshgrid(along, along, along[: side // 2 + 1].abs(), indexing="ij")
-        shells = (torch.sqrt(z * z + y * y + x * x) + 0.5).long().ravel()
-        weights = torch.where((x == 0) | (2 * x == side), 1.0, 2.0)
+    a, b = torch.randn(2, side, side, side, device="cuda") + torch.randn(side, side, side, device="cuda")
+    along = torch.fft.fftfreq(side, 1 / side, device="cuda")
+    z, y, x = torch.meshgrid(along, along, along[: side // 2 + 1].abs(), indexing="ij")
+    shells = (torch.sqrt(z * z + y * y + x * x) + 0.5).long().ravel()
+    weights = torch.where((x == 0) | (2 * x == side), 1.0, 2.0)
 
-        def peer(a: Any = a, b: Any = b, shells: Any = shells, weights: Any = weights) -> Any:
-            p, q = torch.fft.rfftn(a), torch.fft.rfftn(b)
-            products = (p.real * q.real + p.imag * q.imag, p.real**2 + p.imag**2, q.real**2 + q.imag**2)
-            ab, aa, bb = (torch.bincount(shells, (weights * one).ravel()) for one in products)
-            return (ab / torch.sqrt(aa * bb))[: len(a) // 2 + 1].cpu().numpy()
+    def peer() -> Any:
+        p, q = torch.fft.rfftn(a), torch.fft.rfftn(b)
+        products = (p.real * q.real + p.imag * q.imag, p.real**2 + p.imag**2, q.real**2 + q.imag**2)
+        ab, aa, bb = (torch.bincount(shells, (weights * one).ravel()) for one in products)
+        return (ab / torch.sqrt(aa * bb))[: len(a) // 2 + 1].cpu().numpy()
 
-        seconds = median_seconds(lambda a=a, b=b: compare.fsc(a, b), 100)  # type: ignore[misc]
-        difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), peer())
-        yield Timing(f"{side}x{side}x{side}", seconds, "PyTorch", median_seconds(peer, 20), difference)
+    seconds = median_seconds(lambda: compare.fsc(a, b), 100)
+    difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), peer())
+    return Timing(f"{side}x{side}x{side}", seconds, "PyTorch", median_seconds(peer, 20), difference)
 
 
-def match() -> Iterator[Timing]:
-    """One rotation, with the tomogram on the GPU. The peer neither rotates the template nor pads."""
+def fsc() -> Iterator[Timing]:
+    """Two maps of the usual size."""
+    yield fsc_timing(256)
+
+
+def match_timing(shape: tuple[int, ...], side: int, extra: int) -> Timing:
+    """One of `extra` more rotations, on the GPU. The peer neither rotates the template nor pads."""
     gpu_torch()
     import cupy
 
-    side, shape = 48, (256, 512, 512)
     tomogram = cupy.random.default_rng(0).standard_normal(shape, "float32")
-    template, mask = blob(side), compare.sphere((side,) * 3, 20, 3)
+    template, mask = blob(side), compare.sphere((side,) * 3, side / 2 - 4, 3)
     rotations = compare.sphere_rotations(20)
 
     def ours(count: int) -> compare.Matches:
@@ -86,7 +89,8 @@ def match() -> Iterator[Timing]:
             tomogram, template, mask=mask, rotations=rotations[:count], tilt_range=(-60, 60)
         )
 
-    few, many = (median_seconds(lambda count=count: ours(count), 3) for count in (100, 600))  # type: ignore[misc]
+    few = median_seconds(lambda: ours(extra // 5), 3)
+    many = median_seconds(lambda: ours(extra // 5 + extra), 3)
 
     def placed(kernel: NDArray[np.float32]) -> Any:
         whole = cupy.zeros(shape, "float32")
@@ -114,7 +118,13 @@ def match() -> Iterator[Timing]:
     )
     inner = (slice(side, -side),) * 3
     difference = relative_difference(ours(1).score[inner].get(), best[inner].get())
-    yield Timing("256x512x512, 48x48x48 template", (many - few) / 500, "CuPy", peer / 10, difference)
+    case = f"{shape_text(shape)}, a template of {side}"
+    return Timing(case, (many - few) / extra, "CuPy", peer / 10, difference)
+
+
+def match() -> Iterator[Timing]:
+    """A binned tomogram."""
+    yield match_timing((256, 512, 512), 48, 500)
 
 
 def align() -> Iterator[Timing | Note]:

@@ -18,6 +18,7 @@ from measure import (
     lopsided_psf,
     random_counts,
     relative_difference,
+    shape_text,
 )
 
 import wavefold as wf
@@ -47,13 +48,26 @@ def cpu_rl_step() -> Iterator[Timing]:
                 theirs += peer_seconds[1:].tolist()
             median = statistics.median(ours)
             yield Timing(
-                f"{'x'.join(map(str, shape))}, {threads} thread{'s' * (threads > 1)}",
+                f"{shape_text(shape)}, {threads} thread{'s' * (threads > 1)}",
                 median,
                 "FFTW MEASURE",
                 statistics.median(theirs),
                 relative_difference(result, expected),
                 SWEEPS * image.nbytes / median / bandwidth,
             )
+
+
+def cpu_scaling() -> Iterator[Note]:
+    """The same iteration at 512x512x512, on ever more threads."""
+    image, cores = random_counts((512,) * 3).astype(np.float32), wf.devices()[0].processors
+    seconds = {}
+    for threads in (1 << power for power in range(cores.bit_length())):
+        plan = wf.Deconvolver(
+            image.shape, lopsided_psf(31), iterations=6, device="cpu", threads=threads, **PLAIN_CIRCULAR
+        )
+        seconds[threads] = statistics.median(iteration_seconds(plan, image)[1])
+    gains = ", ".join(f"{seconds[1] / own:.1f}x on {threads}" for threads, own in list(seconds.items())[1:])
+    yield Note(f"{seconds[1] * 1e3:.0f} ms on 1 thread; {gains}")
 
 
 def _resident_bytes(key: str) -> int:

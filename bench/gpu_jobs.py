@@ -23,6 +23,7 @@ from measure import (
     median_seconds,
     random_counts,
     relative_difference,
+    shape_text,
 )
 
 import wavefold as wf
@@ -72,7 +73,7 @@ def rl_step() -> Iterator[Timing]:
             raise RuntimeError("the cuFFT peer failed")
         median = statistics.median(seconds)
         yield Timing(
-            "x".join(map(str, shape)),
+            shape_text(shape),
             median,
             "cuFFT",
             statistics.median(peer_seconds),
@@ -81,14 +82,15 @@ def rl_step() -> Iterator[Timing]:
         )
 
 
+def smooth_lengths(least: int) -> Iterator[int]:
+    """Give the lengths from `least` on that have no prime factor above 7."""
+    return (length for length in itertools.count(least) if (2**13 * 3**7 * 5**5 * 7**4) % length == 0)
+
+
 def _best_torch_grid(least: list[int]) -> tuple[int, ...]:
     """Time PyTorch's transforms on the five shortest 7-smooth lengths of each axis."""
     torch = gpu_torch()
-
-    def smooth(length: int) -> bool:
-        return (2**12 * 3**7 * 5**5 * 7**4) % length == 0
-
-    depths, sides = (list(itertools.islice(filter(smooth, itertools.count(n)), 5)) for n in least[:2])
+    depths, sides = (list(itertools.islice(smooth_lengths(length), 5)) for length in least[:2])
 
     def seconds(grid: tuple[int, ...]) -> float:
         volume = torch.rand(grid, device="cuda")
@@ -97,7 +99,7 @@ def _best_torch_grid(least: list[int]) -> tuple[int, ...]:
     return min(((depth, side, side) for depth in depths for side in sides), key=seconds)
 
 
-def _torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any], Any]) -> Callable[[], Any]:
+def torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any], Any]) -> Callable[[], Any]:
     """Make the same algorithm in PyTorch. Its spectra, gain and pinned result are made beforehand."""
     torch = gpu_torch()
     inner = tuple(slice(size) for size in image.shape)
@@ -152,7 +154,7 @@ def rl_job() -> Iterator[Timing]:
     # Per iteration the passes sweep the grid 15 times, and the image's planes 8 times.
     moved = JOB_ITERATIONS * 4 * (15 * np.prod(plan.padded_shape) + 8 * image.size)
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
-        peer = _torch_job(image, psf, grid, fuse)
+        peer = torch_job(image, psf, grid, fuse)
         peer_seconds, difference = median_seconds(peer, 3), relative_difference(result, peer())
         label = f"{name} on {'x'.join(map(str, grid))}"
         for case, ours in (("one call", seconds), ("reused plan", planned_seconds)):

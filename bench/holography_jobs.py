@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from gpu_jobs import gpu_torch
-from measure import Note, Timing, median_seconds, relative_difference
+from measure import Note, Timing, median_seconds, relative_difference, shape_text
 from numpy.typing import NDArray
 
 from wavefold import holography as holo
@@ -20,50 +20,52 @@ def squared_frequencies(torch: Any, shape: tuple[int, ...], pitch: float) -> Any
     return rows[:, None] ** 2 + columns**2
 
 
-def focus() -> Iterator[Timing | Note]:
-    """Openholo's sharpness, and our default score, at 100 depths of a field on the GPU."""
+def focus_timings(shape: tuple[int, ...]) -> Iterator[Timing]:
+    """Openholo's sharpness, and then our default score, at 100 depths of a field on the GPU."""
     torch, depths = gpu_torch(), np.linspace(5000, 15000, 100)
-    for shape in ((2048, 2048), (1024, 1224)):
-        points = (np.random.default_rng(0).random(shape) > 0.99).astype(np.complex64)
-        field = torch.from_numpy(
-            holo.propagate(points, depths[40], **OPTICS, model="fresnel", padding="none")
-        ).cuda()
-        slopes = [np.pi * WAVELENGTH * torch.fft.fftfreq(side, PITCH, device="cuda") ** 2 for side in shape]
-        chirps = [torch.exp(1j * torch.from_numpy(depths).cuda()[:, None] * one).cfloat() for one in slopes]
+    points = (np.random.default_rng(0).random(shape) > 0.99).astype(np.complex64)
+    field = torch.from_numpy(
+        holo.propagate(points, depths[40], **OPTICS, model="fresnel", padding="none")
+    ).cuda()
+    slopes = [np.pi * WAVELENGTH * torch.fft.fftfreq(side, PITCH, device="cuda") ** 2 for side in shape]
+    chirps = [torch.exp(1j * torch.from_numpy(depths).cuda()[:, None] * one).cfloat() for one in slopes]
 
-        def scan(score: Any, field: Any = field, chirps: Any = chirps) -> Any:
-            """Four depths at a time, with the transfer function as a product of two ready chirps."""
-            spectrum, batches = (
-                torch.fft.fft2(field, norm="forward"),
-                zip(*(one.split(4) for one in chirps), strict=True),
-            )
-            spectra = (spectrum * (rows[:, :, None] * columns[:, None]) for rows, columns in batches)
-            return torch.cat([score(torch.fft.ifft2(some, norm="forward")) for some in spectra]).cpu().numpy()
+    def scan(score: Any) -> Any:
+        """Four depths at a time, with the transfer function as a product of two ready chirps."""
+        spectrum, batches = (
+            torch.fft.fft2(field, norm="forward"),
+            zip(*(one.split(4) for one in chirps), strict=True),
+        )
+        spectra = (spectrum * (rows[:, :, None] * columns[:, None]) for rows, columns in batches)
+        return torch.cat([score(torch.fft.ifft2(some, norm="forward")) for some in spectra]).cpu().numpy()
 
-        def brenner(plane: Any) -> Any:
-            return (plane.real[:, 2:, :-2] - plane.real[:, :-2, :-2]).square().sum((1, 2))
+    def brenner(plane: Any) -> Any:
+        return (plane.real[:, 2:, :-2] - plane.real[:, :-2, :-2]).square().sum((1, 2))
 
-        def tog(plane: Any) -> Any:
-            inner = plane[:, :-1, :-1]
-            slope = torch.hypot((plane[:, 1:, :-1] - inner).abs(), (plane[:, :-1, 1:] - inner).abs())
-            deviation, mean = torch.std_mean(slope, (1, 2))
-            return (deviation / mean).sqrt()
+    def tog(plane: Any) -> Any:
+        inner = plane[:, :-1, :-1]
+        slope = torch.hypot((plane[:, 1:, :-1] - inner).abs(), (plane[:, :-1, 1:] - inner).abs())
+        deviation, mean = torch.std_mean(slope, (1, 2))
+        return (deviation / mean).sqrt()
 
-        def sharpness(field: Any = field) -> holo.Focus:
-            return holo.depth_by_sharpness(field, (depths[0], depths[-1]), **OPTICS, steps=99)
+    def sharpness() -> holo.Focus:
+        return holo.depth_by_sharpness(field, (depths[0], depths[-1]), **OPTICS, steps=99)
 
-        def autofocus(field: Any = field) -> holo.Focus:
-            return holo.autofocus(
-                field, (depths[0], depths[-1]), **OPTICS, samples=100, model="fresnel", padding="none"
-            )
+    def autofocus() -> holo.Focus:
+        return holo.autofocus(
+            field, (depths[0], depths[-1]), **OPTICS, samples=100, model="fresnel", padding="none"
+        )
 
-        for name, ours, score in (("sharpness", sharpness, brenner), ("tog", autofocus, tog)):
-            theirs = median_seconds(lambda score=score: scan(score), 5)  # type: ignore[misc]
-            difference = relative_difference(ours().scores.astype(np.float32), scan(score))
-            yield Timing(
-                f"{shape[0]}x{shape[1]}, {name}", median_seconds(ours, 15), "PyTorch", theirs, difference
-            )
+    for name, ours, score in (("sharpness", sharpness, brenner), ("tog", autofocus, tog)):
+        theirs = median_seconds(lambda score=score: scan(score), 5)  # type: ignore[misc]
+        difference = relative_difference(ours().scores.astype(np.float32), scan(score))
+        yield Timing(f"{shape_text(shape)}, {name}", median_seconds(ours, 15), "PyTorch", theirs, difference)
 
+
+def focus() -> Iterator[Timing | Note]:
+    """A large field, and the memory of a long search."""
+    torch = gpu_torch()
+    yield from focus_timings((2048, 2048))
     large, used = torch.randn(2048, 2048, dtype=torch.complex64, device="cuda"), []
     free: list[int] = []
 

@@ -12,6 +12,7 @@ import gpu_jobs
 import holography_jobs
 import multiview_jobs
 import offsets_jobs
+import shape_jobs
 from measure import Note, Timing, UnavailableError
 
 import wavefold as wf
@@ -31,7 +32,9 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "align": compare_jobs.align,
     "focus": holography_jobs.focus,
     "frames": holography_jobs.frames,
+    "shapes": shape_jobs.shapes,
     "cpu-rl-step": cpu_jobs.cpu_rl_step,
+    "cpu-scaling": cpu_jobs.cpu_scaling,
     "cpu-offsets": offsets_jobs.cpu_offsets,
     "cpu-fsc": compare_jobs.cpu_fsc,
     "match-memory": compare_jobs.match_memory,

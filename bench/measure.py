@@ -46,6 +46,11 @@ class Note:
     passed: bool = True
 
 
+def shape_text(shape: tuple[int, ...]) -> str:
+    """Give "3x4x5"."""
+    return "x".join(map(str, shape))
+
+
 def load_peer(name: str) -> ctypes.CDLL:
     """Open a peer that was built beside the wavefold package in use."""
     path = BUILD / "bench" / f"lib{name}_peer.so"
