@@ -224,7 +224,7 @@ Array map_planes(const ArrayView& planes, std::string_view name, Form form, cons
   return in_precision_of(planes.dtype, [&]<class Real>() {
     const Bench<Real> bench(execution, planes.device);
     return bench.map_planes(planes, name, form,
-                            [&](Fields<Real> fields) { return work(bench, std::move(fields)); });
+                            [&](Fields<Real>&& fields) { return work(bench, std::move(fields)); });
   });
 }
 
