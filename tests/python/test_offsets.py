@@ -49,9 +49,17 @@ def test_ampcor(case, speckle, backend):
     assert_same_matches(field, expected_field(speckle, params), params)
 
 
-def test_ampcor_beyond_shared_memory(device):
-    pair = speckle_pair((420, 560), (20.3, -31.6))
-    params = Params(window=(200, 256), search=(40, 50), skip=(60, 90), deramp=1)
+@pytest.mark.parametrize(
+    ("shape", "shift", "window", "search"),
+    [
+        ((420, 560), (20.3, -31.6), (200, 256), (40, 50)),
+        ((230, 260), (2.3, -1.6), (149, 131), (6, 7)),  # prime lengths
+        ((80, 3400), (0.3, -1.6), (8, 3300), (4, 4)),  # not even one line fits
+    ],
+)
+def test_ampcor_beyond_shared_memory(shape, shift, window, search, device):
+    pair = speckle_pair(shape, shift)
+    params = Params(window=window, search=search, skip=(60, 90), deramp=1)
     field = wf.offsets.dense(*pair, **keywords_of(params), device=device)
     assert_same_matches(field, expected_field(pair, params), params)
 

@@ -5,7 +5,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include "engine/cuda/team_fft.cuh"
+#include "engine/cuda/team_tiles.cuh"
 #include "engine/team_queue.hpp"
 
 namespace wavefold::engine::cuda {
@@ -85,8 +85,12 @@ class Team {
   }
 
   __device__ __forceinline__ void transform(const Transform& pass) const {
-    run_transform<Shared>(pass, (*this)[pass.line],
-                          reinterpret_cast<Complex<float>*>(global() + memory_.scratch_at));
+    auto* scratch = reinterpret_cast<Complex<float>*>(global() + memory_.scratch_at);
+    if constexpr (Shared) {
+      run_transform<true>(pass, (*this)[pass.line], scratch);
+    } else {
+      run_tiled_transform(pass, (*this)[pass.line], scratch, memory_.tile_floats);
+    }
   }
 
  private:

@@ -33,6 +33,7 @@ struct TeamMemory {
   std::int64_t floats;
   std::int64_t scratch_at;
   std::int64_t near_at;
+  int tile_floats;  ///< Of shared memory for transforms, if the near planes are not there.
   const TeamLine* lines[LineSlot::kMost];
 };
 

@@ -104,12 +104,13 @@ class GpuQueue final : public TeamQueue {
   void launch(const ProgramCode& code, const void* program, const Workspace& workspace, int count) override {
     constexpr int kStaticSharedBytes = 1024;
     constexpr int kMostTeamsSideBySide = 3;
+    constexpr int kTileBytes = 99 * 1024;  // a butterfly for each thread; more would only shrink the L1 cache
     const gpu::DeviceScope scope(device_.index);
     const int room = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticSharedBytes;
     const std::int64_t near_bytes = workspace.near_floats() * std::int64_t{sizeof(float)};
     const bool shared = near_bytes <= room;
     const void* kernel = code.on_cuda(shared);
-    const int shared_bytes = shared ? static_cast<int>(near_bytes) : 0;
+    const int shared_bytes = shared ? static_cast<int>(near_bytes) : std::min(room, kTileBytes);
     const int side_by_side =
         std::clamp(room / (shared_bytes + 2 * kStaticSharedBytes), 1, kMostTeamsSideBySide);
     const int threads = shared ? kTeamThreads / side_by_side : kTeamThreads;
@@ -120,6 +121,7 @@ class GpuQueue final : public TeamQueue {
           "query a kernel");
 
     TeamMemory memory = lay_out(workspace, shared);
+    memory.tile_floats = shared_bytes / static_cast<int>(sizeof(float));
     int teams = count;
     if (memory.floats > 0) {
       const int most = std::min(count, resident * attribute(cudaDevAttrMultiProcessorCount));
