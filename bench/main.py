@@ -12,6 +12,7 @@ import gpu_jobs
 import holography_jobs
 import multiview_jobs
 import offsets_jobs
+import scipy_jobs
 import shape_jobs
 from measure import Note, Timing, UnavailableError
 
@@ -35,6 +36,8 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "shapes": shape_jobs.shapes,
     "cpu-rl-step": cpu_jobs.cpu_rl_step,
     "cpu-scaling": cpu_jobs.cpu_scaling,
+    "cpu-convolve": scipy_jobs.cpu_convolve,
+    "cpu-rl-job": scipy_jobs.cpu_rl_job,
     "cpu-offsets": offsets_jobs.cpu_offsets,
     "cpu-fsc": compare_jobs.cpu_fsc,
     "match-memory": compare_jobs.match_memory,
