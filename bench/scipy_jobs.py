@@ -46,7 +46,7 @@ def _balls() -> NDArray[np.float32]:
     """Make balls that keep away from the faces, beyond which scikit-image assumes darkness."""
     random, truth = np.random.default_rng(0), np.zeros(SHAPE, np.float32)
     for _ in range(300):
-        radius = random.integers(1, 6)
+        radius = int(random.integers(1, 6))
         corner = random.integers(PSF_SIDE // 2, np.subtract(SHAPE, PSF_SIDE))
         ball = np.square(np.indices((2 * radius + 1,) * 3) - radius).sum(0) <= radius**2
         truth[tuple(slice(at, at + len(ball)) for at in corner)] += ball * random.uniform(2000, 10000)
