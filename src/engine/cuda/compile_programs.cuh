@@ -26,7 +26,6 @@ class Team {
   __device__ explicit Team(const TeamMemory& memory) : memory_(memory) {}
 
   __device__ Plane operator[](Slot slot) const {
-    extern __shared__ float shared_planes[];
     return {(Shared ? shared_planes : global() + memory_.near_at) + slot.offset, slot.pitch};
   }
   __device__ Plane operator[](FarSlot slot) const { return {global() + slot.offset, slot.pitch}; }

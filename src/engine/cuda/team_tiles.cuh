@@ -9,6 +9,8 @@
 
 namespace wavefold::engine::cuda {
 
+extern __shared__ float shared_planes[];
+
 /// Calls `copy(in_tile, in_plane)` for each float, with neighbouring threads on neighbours in `plane`.
 template <class Copy>
 __device__ __forceinline__ void pair_up(ComplexPlane tile, ComplexPlane plane, Pair size, const Copy& copy) {
@@ -26,7 +28,6 @@ __device__ __forceinline__ void pair_up(ComplexPlane tile, ComplexPlane plane, P
 /// Lines too long for the block's `tile_floats` of shared memory are transformed where they lie.
 __device__ __noinline__ inline void run_tiled_transform(const Transform pass, const TeamLine& line,
                                                         Complex<float>* scratch, int tile_floats) {
-  extern __shared__ float shared_planes[];
   const int room = tile_floats / (2 * line.length) - 1;  // one line is for the factors
   if (room < 1) return run_transform<false>(pass, line, scratch);
   const int pitch = (room - 1) | 1;  // odd, so rows and columns both spread over the banks
