@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from measure import (
@@ -18,6 +17,7 @@ from measure import (
     lopsided_psf,
     random_counts,
     relative_difference,
+    resident_bytes,
     shape_text,
 )
 
@@ -70,17 +70,12 @@ def cpu_scaling() -> Iterator[Note]:
     yield Note(f"{seconds[1] * 1e3:.0f} ms on 1 thread; {gains}")
 
 
-def _resident_bytes(key: str) -> int:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(1024 * int(line.split()[1]) for line in lines if line.startswith(key))
-
-
 def _print_peak_volumes() -> None:
     image, psf = random_counts((128, 512, 512)), lopsided_psf(41)
-    before = _resident_bytes("VmRSS")
+    before = resident_bytes("VmRSS")
     plan = wf.Deconvolver(image.shape, psf, iterations=3, device="cpu")
     plan(image)
-    print((_resident_bytes("VmHWM") - before) / (4 * np.prod(plan.padded_shape)))
+    print((resident_bytes("VmHWM") - before) / (4 * np.prod(plan.padded_shape)))
 
 
 def cpu_memory() -> Iterator[Note]:

@@ -4,12 +4,14 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 
+import cluster_jobs
 import compare_jobs
 import cpu_jobs
 import fiji_jobs
 import file_jobs
 import gpu_jobs
 import holography_jobs
+import leak_jobs
 import multiview_jobs
 import offsets_jobs
 import scipy_jobs
@@ -44,6 +46,9 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "offsets-files": offsets_jobs.offsets_files,
     "cpu-memory": cpu_jobs.cpu_memory,
     "stream": file_jobs.stream,
+    "cluster": cluster_jobs.cluster,
+    "cluster-memory": cluster_jobs.cluster_memory,
+    "leaks": leak_jobs.leaks,
 }
 LARGEST_DIFFERENCE = 1e-3
 

@@ -77,6 +77,12 @@ def iteration_seconds(plan: wf.Deconvolver, image: Any) -> tuple[Any, list[float
     return result, np.diff(stamps)[1:-1].tolist()
 
 
+def resident_bytes(key: str) -> int:
+    """Give this process's "VmRSS", or its peak "VmHWM"."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(1024 * int(line.split()[1]) for line in lines if line.startswith(key))
+
+
 def random_counts(shape: tuple[int, ...]) -> NDArray[np.uint16]:
     """Make a camera's counts."""
     return np.random.default_rng(0).integers(100, 4000, shape, dtype=np.uint16)

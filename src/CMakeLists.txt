@@ -32,10 +32,12 @@ add_library(wavefold STATIC
   compare/match.cpp
   compare/match_kernels.cpp
   compare/match_plan.cpp
+  compare/match_setup.cpp
   compare/peaks.cpp
   compare/poses.cpp
   compare/postprocess.cpp
   compare/power_spectrum.cpp
+  compare/scattered.cpp
   compare/scorer.cpp
   compare/scores.cpp
   compare/searches.cpp
@@ -54,6 +56,7 @@ add_library(wavefold STATIC
   deconvolution/psf_prepare.cpp
   deconvolution/pupil.cpp
   deconvolution/richardson_lucy.cpp
+  deconvolution/scattered.cpp
   deconvolution/settings.cpp
   deconvolution/tiles.cpp
   deconvolution/window.cpp

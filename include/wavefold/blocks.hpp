@@ -19,12 +19,16 @@ struct Block {
 class BlockGrid {
  public:
   /// For a convolution with a kernel of shape `kernel`: windows of at most `block` voxels, which start (K -
-  /// 1) / 2 before their cores and end K / 2 after them. Throws if that leaves no core.
+  /// 1) / 2 before their cores and end K / 2 after them. Throws if that leaves no core. Along an axis, all
+  /// cores but the last have one size, as the chunks of a Zarr array do.
   BlockGrid(const Shape& shape, const Shape& block, const Shape& kernel);
 
   /// Windows of one shape, at most `tile`, that lie inside the volume and reach at least `overlap` beyond
   /// their cores, except at its faces.
   static BlockGrid tiles(const Shape& shape, const Shape& tile, const Shape& overlap);
+
+  /// The same with cores of one size, but for the last along an axis. That can take one more tile on each.
+  static BlockGrid even_tiles(const Shape& shape, const Shape& tile, const Shape& overlap);
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] std::int64_t size() const;

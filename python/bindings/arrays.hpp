@@ -54,5 +54,6 @@ void bind_deconvolution(nb::module_& module);
 void bind_holography(nb::module_& module);
 void bind_light_sheet(nb::module_& module);
 void bind_offsets(nb::module_& module);
+void bind_scattered(nb::module_& module);
 
 }  // namespace wavefold::python

@@ -1,38 +1,13 @@
 // Poses, alignment, averaging and matching.
 
-#include <cstring>
-
 #include "compare.hpp"
 
 namespace wavefold::python {
 namespace {
 
 using namespace compare;
-using Rotations = nb::ndarray<const double, nb::shape<-1, 3, 3>, nb::c_contig, nb::device::cpu>;
 using PoseParts = std::tuple<Matrix, Vector, double>;
-/// The tilt range, the band with its edges, and the weight volume.
-using FilterParts = std::tuple<OptionalRange, std::optional<std::array<double, 4>>, OptionalInput>;
-
 using Stack = std::vector<Input>;
-
-Filter filter_of(const FilterParts& parts) {
-  const auto& [tilts, band, weight] = parts;
-  return {.tilt_range = tilt_range_of(tilts),
-          .band = band ? std::optional(std::make_from_tuple<Band>(*band)) : std::nullopt,
-          .weight = view_of(weight)};
-}
-
-std::vector<Matrix> matrices_of(const std::optional<Rotations>& rotations) {
-  std::vector<Matrix> matrices(rotations ? rotations->shape(0) : 0);
-  if (rotations) std::memcpy(matrices.data(), rotations->data(), rotations->nbytes());
-  return matrices;
-}
-
-Result share_matrices(const std::vector<Matrix>& matrices) {
-  const Array array({std::ssize(matrices), 3, 3}, DType::float64);
-  std::ranges::copy(matrices, array.data<Matrix>());
-  return share(array);
-}
 
 std::vector<Pose> poses_of(const std::vector<PoseParts>& parts) {
   std::vector<Pose> poses(parts.size());
@@ -149,15 +124,10 @@ void bind_alignment(nb::module_& module) {
 }
 
 void bind_matching(nb::module_& module) {
-  module.def("match_template", [](const Input& tomogram, const Input& particle, const OptionalInput& mask,
-                                  std::optional<bool> rotate_mask, OptionalNumber step,
-                                  const std::optional<Rotations>& rotations, const std::string& symmetry,
-                                  const FilterParts& filter, bool whiten, bool invert, bool mirror,
+  module.def("match_template", [](const Input& tomogram, const Input& particle, const MatchParts& parts,
                                   const OptionalInput& tomogram_mask, const Execution& execution,
                                   OptionalProgress progress) {
-    const MatchOptions options{view_of(mask), rotate_mask,       step,   matrices_of(rotations),
-                               symmetry,      filter_of(filter), whiten, invert,
-                               mirror};
+    const MatchOptions options = match_options_of(parts);
     const std::array views{view_of(tomogram), view_of(particle)};
     const auto inside = view_of(tomogram_mask);
     const ProgressCallback callback = progress_of(progress);

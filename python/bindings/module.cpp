@@ -76,6 +76,7 @@ NB_MODULE(_core, module) {
   using namespace wavefold::python;
   nb::register_exception_translator(translate);
   const nb::exception<DeviceError> device_error(module, "DeviceError", PyExc_RuntimeError);
+  device_error.attr("__doc__") = "A GPU that was asked for is missing, or has failed.";
   module.def("version", version);
   module.def("devices", describe_devices);
   module.def("cuda_unavailable_reason", cuda_unavailable_reason);
@@ -86,4 +87,5 @@ NB_MODULE(_core, module) {
   bind_holography(module);
   bind_light_sheet(module);
   bind_offsets(module);
+  bind_scattered(module);
 }

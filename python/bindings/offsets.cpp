@@ -6,6 +6,7 @@
 
 #include "arrays.hpp"
 #include "offsets/names.hpp"
+#include "offsets/scene.hpp"
 
 namespace wavefold::python {
 namespace {
@@ -110,11 +111,13 @@ void bind_offsets(nb::module_& module) {
            "count"_a.none(), "centers"_a, "gross_offset"_a, "gross_offsets"_a, "estimator"_a, "deramp"_a,
            "deramp_axes"_a, "raw_oversampling"_a, "zoom"_a, "surface_oversampling"_a, "interpolation"_a,
            "snr_box"_a, "prefilter"_a, "prefilter_width"_a, "coarse_search"_a.none(), "max_window"_a)
-      .def("grid_shape", [](const Options& self, const Shape& reference) {
+      .def("rim", rim_of)
+      .def("lay_out", [](const Options& self, const Shape& reference) {
         Options grid_only = self;
         grid_only.gross_offsets.clear();
-        const Pair shape = lay_out(reference, grid_only).shape;
-        return std::tuple(shape.row, shape.col);
+        const Field field = lay_out(reference, grid_only);
+        const Pair corner = field.matches.front().corner;
+        return std::tuple(std::tuple(field.shape.row, field.shape.col), std::tuple(corner.row, corner.col));
       });
   module.def("dense_offsets", run_dense, "reference"_a, "secondary"_a, "options"_a, "execution"_a,
              "progress"_a.none());

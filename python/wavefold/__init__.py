@@ -4,6 +4,9 @@ Arrays come from NumPy, CuPy, PyTorch or JAX, with any real dtype and strides, a
 A result is the same kind of array, on the same device. It is float32, except in holography.
 """
 
+import importlib
+from types import ModuleType
+
 from . import compare, holography, offsets, psf
 from ._core import DeviceError
 from ._core import version as _version
@@ -30,3 +33,10 @@ __all__ = [
     "register_view",
     "shear_of",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import ``distributed`` on first use, as Dask is optional and slow to load."""
+    if name == "distributed":
+        return importlib.import_module(".distributed", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,7 @@
 """Convolution and Richardson-Lucy deconvolution."""
 
-from collections.abc import Sequence
-from typing import Literal, TypeAlias, get_args
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, get_args
 
 from . import _core
 from ._arrays import Array, floats, integers, lend, lend_output, like, shape_of
@@ -17,10 +17,16 @@ Start: TypeAlias = Literal["auto", "flat", "image"]
 Tiles: TypeAlias = Literal["never", "auto", "always"]
 
 
-_METHOD_KEYWORDS = (
+METHOD_KEYWORDS = (
     *("iterations", "boundary", "acceleration", "back_projector", "background", "tolerance", "start"),
     *("total_variation", "voxel_size", "floor", "wiener_alpha", "butterworth_beta", "butterworth_order"),
 )
+
+
+def method_options(given: Mapping[str, Any]) -> _core.DeconvolveOptions:
+    """Gather the keywords of :func:`deconvolve` that describe the iteration."""
+    method = {name: given[name] for name in METHOD_KEYWORDS}
+    return _core.DeconvolveOptions(**{**method, "voxel_size": floats(given["voxel_size"])})
 
 
 class _Plan:
@@ -97,21 +103,7 @@ class Deconvolver(_Plan):
         memory_limit: int | None = None,
         gpu_memory_limit: int | None = None,
     ) -> None:
-        options = _core.DeconvolveOptions(
-            iterations=iterations,
-            boundary=boundary,
-            acceleration=acceleration,
-            back_projector=back_projector,
-            wiener_alpha=wiener_alpha,
-            butterworth_beta=butterworth_beta,
-            butterworth_order=butterworth_order,
-            start=start,
-            background=background,
-            tolerance=tolerance,
-            total_variation=total_variation,
-            voxel_size=floats(voxel_size),
-            floor=floor,
-        )
+        options = method_options(locals())
         how = execution(device, threads, memory_limit, gpu_memory_limit, block)
         self._plan = _core.Deconvolver(integers(shape), lend(psf), options, how)
         super().__init__(self._plan.info())
@@ -214,7 +206,7 @@ def deconvolve(
             the job.
     """
     given = locals().copy()
-    method = {name: given[name] for name in _METHOD_KEYWORDS}
+    method = {name: given[name] for name in METHOD_KEYWORDS}
     how = {name: given[name] for name in ("block", "threads", "memory_limit", "gpu_memory_limit")}
     how["device"] = device_for(image, device)
     if tiles not in get_args(Tiles):
@@ -229,8 +221,14 @@ def deconvolve(
         if tiles == "never":
             raise
     if plan is None:
-        options = _core.DeconvolveOptions(**{**method, "voxel_size": floats(voxel_size)})
-        arguments = (lend(image), lend(psf), options, sizes(overlap), execution(**how), progress)
+        arguments = (
+            lend(image),
+            lend(psf),
+            method_options(method),
+            sizes(overlap),
+            execution(**how),
+            progress,
+        )
         result = like(image, _core.deconvolve_tiles(*arguments))
     else:
         result = plan(image, progress=progress)

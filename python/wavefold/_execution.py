@@ -19,7 +19,7 @@ def _warn(message: str) -> None:
     """Point the warning at the first caller outside the package."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and (frame.f_globals.get("__package__") or "").partition(".")[0] == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
 
@@ -34,7 +34,8 @@ def sizes(given: Sizes | None) -> list[int]:
     return [int(given)] if isinstance(given, int | numbers.Integral) else integers(given)
 
 
-def _bytes(limit: int | None, name: str) -> int:
+def checked_bytes(limit: int | None, name: str) -> int:
+    """Give a memory limit as the module takes it; None becomes 0."""
     if limit is not None and not limit >= 1:
         raise ValueError(f"{name} must be a positive number of bytes, not {limit}")
     return int(min(limit or 0, sys.maxsize))
@@ -51,8 +52,8 @@ def execution(
     return _core.Execution(
         device if isinstance(device, str) else ",".join(device),
         threads or 0,
-        _bytes(memory_limit, "memory_limit"),
-        _bytes(gpu_memory_limit, "gpu_memory_limit"),
+        checked_bytes(memory_limit, "memory_limit"),
+        checked_bytes(gpu_memory_limit, "gpu_memory_limit"),
         sizes(block),
         _warn,
     )

@@ -1,8 +1,9 @@
 """Template matching in a tomogram."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -74,6 +75,21 @@ class Matches:
         return [peak._replace(rotation=self.rotations[i]) for peak, i in zip(found, indices, strict=True)]
 
 
+def match_parts(given: Mapping[str, Any]) -> "_core.MatchParts":
+    """Gather the keywords of :func:`match_template` that describe the search."""
+    return (
+        lend_optional(given["mask"]),
+        given["rotate_mask"],
+        given["step"],
+        matrices(given["rotations"]),
+        given["symmetry"],
+        filter_parts(given["tilt_range"], given["band"], given["weight"]),
+        bool(given["whiten"]),
+        bool(given["invert"]),
+        bool(given["mirror"]),
+    )
+
+
 def match_template(
     tomogram: Array,
     template: Array,
@@ -125,15 +141,7 @@ def match_template(
     score, index, tried, sigma, voxels, radius = _core.match_template(
         lend(tomogram),
         lend(template),
-        lend_optional(mask),
-        rotate_mask,
-        step,
-        matrices(rotations),
-        symmetry,
-        filter_parts(tilt_range, band, weight),
-        bool(whiten),
-        bool(invert),
-        bool(mirror),
+        match_parts(locals()),
         lend_optional(tomogram_mask),
         execution(device, threads, memory_limit, gpu_memory_limit, block),
         progress,

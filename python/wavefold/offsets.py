@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _core
 from ._arrays import Array, host_result_like, lend, on_host, shape_of
 from ._execution import Devices, Progress, Sizes, execution, sizes
+from ._windows import windows_of
 
 __all__ = ["Field", "Filtered", "covariance", "dense", "reject_outliers", "snr"]
 
@@ -49,22 +50,6 @@ class Filtered:
     """Outliers are NaN, or filled."""
     outliers: Array
     filled: Array
-
-
-def _pair(given: Sizes, name: str) -> tuple[int, int]:
-    values = sizes(given)
-    if len(values) not in (1, 2) or max(map(abs, values)) >= 2**31:
-        raise ValueError(f"{name} must be a size or a pair of sizes, not {given}")
-    return values[0], values[-1]
-
-
-def _whole_pairs(given: ArrayLike, name: str) -> NDArray[np.int32]:
-    values = on_host(given)
-    if values.shape[-1:] != (2,) or values.size == 0:
-        raise ValueError(f"{name} must be (row, column) pairs, but its shape is {values.shape}")
-    if not (np.all(abs(values) < 2**31) and np.all(values % 1 == 0)):
-        raise ValueError(f"{name} must be whole numbers of pixels")
-    return np.ascontiguousarray(values, np.int32)
 
 
 def dense(
@@ -136,40 +121,7 @@ def dense(
         gpu_memory_limit: Bytes on each GPU; by default what is free.
         progress: Called as ``progress(done, total)`` in windows. An exception cancels the job.
     """
-    no_pairs = np.empty((0, 2), np.int32)
-    gross = _whole_pairs(gross_offset, "gross_offset")
-    points = no_pairs if centers is None else _whole_pairs(centers, "centers")
-    if centers is not None and (start is not None or count is not None):
-        raise ValueError("centers take the place of start and count")
-    options = _core.OffsetOptions(
-        window=_pair(window, "window"),
-        search=_pair(search, "search"),
-        skip=_pair(skip, "skip"),
-        margin=margin,
-        start=None if start is None else _pair(start, "start"),
-        count=points.shape[:2] if points.ndim == 3 else None if count is None else _pair(count, "count"),
-        centers=points.reshape(-1, 2),
-        gross_offset=gross.tolist() if gross.ndim == 1 else (0, 0),
-        gross_offsets=no_pairs if gross.ndim == 1 else gross.reshape(-1, 2),
-        estimator=estimator,
-        deramp=deramp,
-        deramp_axes=deramp_axes,
-        raw_oversampling=raw_oversampling,
-        zoom=zoom,
-        surface_oversampling=surface_oversampling,
-        interpolation=interpolation,
-        snr_box=snr_box,
-        prefilter=prefilter or "none",
-        prefilter_width=prefilter_width,
-        coarse_search=None if coarse_search is None else _pair(coarse_search, "coarse_search"),
-        max_window=max_window or 0,
-    )
-    if (
-        gross.ndim > 2
-        and centers is None
-        and gross.shape[:-1] != (grid := options.grid_shape(shape_of(reference)))
-    ):
-        raise ValueError(f"gross_offset has the shape {gross.shape}, but the grid needs {(*grid, 2)}")
+    options, _, points = windows_of(shape_of(reference), locals())
 
     def parts(image: Array, mask: Array | None) -> tuple[Any, float | None, Any]:
         if isinstance(mask, np.ma.MaskedArray):
@@ -187,7 +139,7 @@ def dense(
         execution(device, threads, memory_limit, gpu_memory_limit),
         progress,
     )
-    axes = shape if centers is None else points.shape[:-1]
+    axes = shape if points is None else points.shape[:-1]
     trailing: dict[int, tuple[int, ...]] = {1: (), 2: (2,), 4: (2, 2)}
     arrays = {
         name: host_result_like(reference, table.reshape((*axes, *trailing[table.shape[1]])))

@@ -21,6 +21,25 @@ BlockGrid BlockGrid::tiles(const Shape& shape, const Shape& tile, const Shape& o
   return {shape, tile, each_size(overlap, 2, 0), true};
 }
 
+BlockGrid BlockGrid::even_tiles(const Shape& shape, const Shape& tile, const Shape& overlap) {
+  BlockGrid grid = tiles(shape, tile, overlap);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    auto& cuts = grid.cuts_[axis];
+    if (cuts.size() == 1) continue;
+    // Only a tile between two others needs the overlap on both sides.
+    const std::int64_t size = shape[axis];
+    const std::int64_t count = cuts.size() == 2 ? 2 : ceil_div(size, tile[axis] - 2 * overlap[axis]);
+    const std::int64_t core = ceil_div(size, count);
+    const std::int64_t window = core + (count == 2 ? 1 : 2) * overlap[axis];
+    cuts.clear();
+    for (std::int64_t begin = 0; begin < size; begin += core) {
+      const std::int64_t first = std::clamp<std::int64_t>(begin - overlap[axis], 0, size - window);
+      cuts.push_back({begin, std::min(begin + core, size), first, first + window});
+    }
+  }
+  return grid;
+}
+
 BlockGrid::BlockGrid(const Shape& shape, const Shape& block, const Shape& halo, bool inward) : shape_(shape) {
   require(block.size() == shape.size() && halo.size() == shape.size(), "the block (", shape_text(block),
           ") and its halo (", shape_text(halo), ") need the ", shape.size(), " axes of the volume");
@@ -40,7 +59,8 @@ BlockGrid::BlockGrid(const Shape& shape, const Shape& block, const Shape& halo, 
     const std::int64_t tile = ceil_div(size + (count - 1) * both, count);
     const auto tile_at = [&](std::int64_t i) { return i * (size - tile) / (count - 1); };
     const auto border = [&](std::int64_t i) {
-      return inward && i > 0 && i < count ? (tile_at(i - 1) + tile + tile_at(i)) / 2 : i * size / count;
+      if (inward && i > 0 && i < count) return (tile_at(i - 1) + tile + tile_at(i)) / 2;
+      return std::min(i * ceil_div(size, count), size);
     };
     for (std::int64_t i = 0; i < count; ++i) {
       cuts.push_back({.core_begin = border(i),

@@ -53,27 +53,15 @@ BlockSizes sizes_of(const PerAxis<AxisCut>& cuts) {
           .grid = per_axis([](AxisCut cut) { return cut.grid; }, cuts)};
 }
 
-BlockGrid cut_into(const Cutting& cutting, const Shape& block) {
-  const auto each_axis = [&](const auto& make) {
-    return shape_of(per_axis(make, cutting.halo), cutting.shape.size());
-  };
-  if (cutting.tiles)
-    return BlockGrid::tiles(cutting.shape, block, each_axis([](int halo) { return halo / 2; }));
-  return {cutting.shape, block, each_axis([](int halo) { return halo + 1; })};
-}
-
 double voxels(Extent extent) { return 1.0 * extent.z * extent.y * extent.x; }
 
-/// The block whose pass is quickest, among those that fit.
-Shape quickest_block(const Cutting& cutting, const Resources& resources, const std::vector<Seat>& seats,
-                     const DemandOf& demand) {
-  // At both ends of a pass some lanes idle, for about as long as they would take over this many more blocks.
-  int idle_blocks = -1;
-  for (const Seat& seat : seats) idle_blocks += seat.lanes;
-  if (cutting.tiles) idle_blocks = static_cast<int>(seats.size()) - 1;  // their time is nearly all compute
+PerAxis<std::vector<AxisCut>> cuts_of(const Cutting& cutting) {
+  return {cuts_along(cutting, &Extent::z), cuts_along(cutting, &Extent::y), cuts_along(cutting, &Extent::x)};
+}
 
-  const PerAxis<std::vector<AxisCut>> all{cuts_along(cutting, &Extent::z), cuts_along(cutting, &Extent::y),
-                                          cuts_along(cutting, &Extent::x)};
+/// Every combination with its cost, cheapest first.
+std::vector<std::pair<double, PerAxis<AxisCut>>> ranked(const PerAxis<std::vector<AxisCut>>& all,
+                                                        int idle_blocks) {
   std::vector<std::pair<double, PerAxis<AxisCut>>> by_cost;
   for (const AxisCut& z : all.z) {
     for (const AxisCut& y : all.y) {
@@ -86,6 +74,23 @@ Shape quickest_block(const Cutting& cutting, const Resources& resources, const s
     }
   }
   std::ranges::sort(by_cost, {}, [](const auto& entry) { return entry.first; });
+  return by_cost;
+}
+
+Shape block_of(const Cutting& cutting, const PerAxis<AxisCut>& cuts) {
+  return shape_of(per_axis([](AxisCut cut) { return cut.block; }, cuts), cutting.shape.size());
+}
+
+/// The block whose pass is quickest, among those that fit.
+Shape quickest_block(const Cutting& cutting, const Resources& resources, const std::vector<Seat>& seats,
+                     const DemandOf& demand) {
+  // At both ends of a pass some lanes idle, for about as long as they would take over this many more blocks.
+  int idle_blocks = -1;
+  for (const Seat& seat : seats) idle_blocks += seat.lanes;
+  if (cutting.tiles) idle_blocks = static_cast<int>(seats.size()) - 1;  // their time is nearly all compute
+
+  const PerAxis<std::vector<AxisCut>> all = cuts_of(cutting);
+  const auto by_cost = ranked(all, idle_blocks);
   const auto shortfall = [&](const PerAxis<AxisCut>& cuts) {
     const BlockSizes sizes = sizes_of(cuts);
     return resources.shortfall(seats, sizes.grid, demand(sizes));
@@ -103,10 +108,37 @@ Shape quickest_block(const Cutting& cutting, const Resources& resources, const s
          concat(cutting.job, " in so little memory takes about ", std::lround(slowdown),
                 " times the work, as the halos are most of each block"));
   }
-  return shape_of(per_axis([](AxisCut cut) { return cut.block; }, best->second), cutting.shape.size());
+  return block_of(cutting, best->second);
 }
 
 }  // namespace
+
+BlockGrid cut_into(const Cutting& cutting, const Shape& block) {
+  const auto each_axis = [&](const auto& make) {
+    return shape_of(per_axis(make, cutting.halo), cutting.shape.size());
+  };
+  if (cutting.tiles)
+    return BlockGrid::tiles(cutting.shape, block, each_axis([](int halo) { return halo / 2; }));
+  return {cutting.shape, block, each_axis([](int halo) { return halo + 1; })};
+}
+
+Shape Allowance::block_for(const Cutting& cutting) const {
+  if (!block.empty()) return block.size() == 1 ? Shape(cutting.shape.size(), block.front()) : block;
+  const auto by_cost = ranked(cuts_of(cutting), 0);
+  const auto grid_voxels = [](const auto& entry) { return voxels(sizes_of(entry.second).grid); };
+  // Under three halos across, a block is mostly halo.
+  const double ample = std::max(preferred_voxels,
+                                voxels(per_axis([](int halo, int whole) { return std::min(3 * halo, whole); },
+                                                cutting.halo, cutting.whole_grid)));
+  for (const double limit : {std::min(ample, bytes / kBytesPerVoxel), bytes / kBytesPerVoxel}) {
+    const auto best =
+        std::ranges::find_if(by_cost, [&](const auto& entry) { return grid_voxels(entry) <= limit; });
+    if (best != by_cost.end()) return block_of(cutting, best->second);
+  }
+  const double least = kBytesPerVoxel * grid_voxels(std::ranges::min(by_cost, {}, grid_voxels));
+  throw MemoryError(concat(cutting.job, " needs ", bytes_text(1.006 * least),
+                           " for its smallest block, but the limit is ", bytes_text(bytes)));
+}
 
 BlockSizes sizes_of(const BlockGrid& blocks, const Cutting& cutting) {
   BlockSizes sizes{

@@ -37,7 +37,20 @@ struct Layout {
   std::vector<Seat> seats;
 };
 
+/// What a block may take in a job that other processes run. Their devices are not known, and the blocks must
+/// be the same when the job resumes, so the choice depends on nothing else.
+struct Allowance {
+  static constexpr double kBytesPerVoxel = 48;  ///< Of the padded grid: a plan, a window and a result.
+  Shape block;                                  ///< If it is asked for.
+  double bytes;
+  double preferred_voxels;
+
+  [[nodiscard]] Shape block_for(const Cutting& cutting) const;
+};
+
 using DemandOf = std::function<Demand(const BlockSizes&)>;
+
+BlockGrid cut_into(const Cutting& cutting, const Shape& block);
 
 BlockSizes sizes_of(const BlockGrid& blocks, const Cutting& cutting);
 

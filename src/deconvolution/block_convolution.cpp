@@ -38,6 +38,16 @@ blocks::Layout lay_out(const ConvolutionJob& job, const std::vector<Kernel>& ker
 
 }  // namespace
 
+ConvolutionJob checked_job(const Shape& shape, const ArrayView& kernel, const ConvolveOptions& options) {
+  require(options.boundary != Boundary::free,
+          "a convolution's boundary is mirror, circular, zero or one, not free");
+  checked_extent(shape, "the image");
+  require_same_axes(shape, kernel.shape, "the kernel");
+  return {.name = concat("convolving a ", shape_text(shape), " image"),
+          .shape = shape,
+          .boundary = options.boundary};
+}
+
 blocks::Cutting ConvolutionJob::cutting(Extent kernel) const {
   return {.job = name,
           .shape = shape,

@@ -23,6 +23,8 @@ struct ConvolutionJob {
                                     int kernels) const;
 };
 
+ConvolutionJob checked_job(const Shape& shape, const ArrayView& kernel, const ConvolveOptions& options);
+
 /// Convolves one block at a time, on one device.
 class ConvolutionPlan {
  public:

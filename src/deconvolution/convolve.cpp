@@ -14,16 +14,6 @@ using namespace deconvolution;
 
 namespace {
 
-ConvolutionJob checked_job(const Shape& shape, const ArrayView& kernel, const ConvolveOptions& options) {
-  require(options.boundary != Boundary::free,
-          "a convolution's boundary is mirror, circular, zero or one, not free");
-  checked_extent(shape, "the image");
-  require_same_axes(shape, kernel.shape, "the kernel");
-  return {.name = concat("convolving a ", shape_text(shape), " image"),
-          .shape = shape,
-          .boundary = options.boundary};
-}
-
 /// A block outside of any pass.
 struct LoneTask final : BlockTask {
   bool claim() override { return true; }

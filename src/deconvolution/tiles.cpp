@@ -1,5 +1,7 @@
 // Richardson-Lucy on independent overlapping tiles.
 
+#include "deconvolution/tiles.hpp"
+
 #include <algorithm>
 #include <numeric>
 
@@ -11,10 +13,11 @@
 #include "deconvolution/settings.hpp"
 #include "deconvolution/window.hpp"
 
-namespace wavefold {
-namespace {
+namespace wavefold::deconvolution {
 
-using namespace deconvolution;
+Extent usual_overlap(const Kernel& psf, int times) {
+  return per_axis([&](int side) { return times * side; }, psf.reach(1e-3));
+}
 
 Extent checked_overlap(const Shape& given, std::size_t axes) {
   const Shape overlap = given.size() == 1 ? Shape(axes, given.front()) : given;
@@ -22,6 +25,35 @@ Extent checked_overlap(const Shape& given, std::size_t axes) {
           "the overlap needs ", axes, " sizes from 0 on, not ", shape_text(given));
   return engine::corner_of(overlap);
 }
+
+blocks::Cutting tile_cutting(const Shape& shape, const Problem& problem, Extent overlap) {
+  return {.job = concat("deconvolving a ", shape_text(shape), " image"),
+          .shape = shape,
+          .halo = per_axis([](int side) { return 2 * side; }, overlap),
+          .whole_grid = RichardsonLucy(engine::extent_of(shape), problem.psf.extent, problem.settled).grid(),
+          .tiles = true,
+          .margin = per_axis([](int size) { return size - 1; }, problem.psf.extent)};
+}
+
+void require_independent(const DeconvolveOptions& options) {
+  require(options.boundary != Boundary::circular, "tiles need free or mirror edges, not circular ones");
+  require(options.tolerance == 0, "tiles need one count of iterations for all, not a tolerance");
+}
+
+void warn_of_tiles(const BlockGrid& tiles, Extent overlap, const WarningCallback& warning) {
+  if (tiles.size() == 1) return;
+  warn(warning,
+       concat("the image is deconvolved as ", tiles.size(), " independent tiles of ",
+              shape_text(tiles.largest_window()), " with an overlap of ",
+              shape_text(engine::shape_of(overlap, tiles.shape().size())), ", so the result is approximate"));
+}
+
+}  // namespace wavefold::deconvolution
+
+namespace wavefold {
+namespace {
+
+using namespace deconvolution;
 
 /// Reads the whole image once, so that all tiles start alike and a bad voxel is found before the long work.
 double checked_mean(const Source& image, const blocks::Layout& layout, const std::function<void()>& poll) {
@@ -45,8 +77,7 @@ PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView&
                           const DeconvolveOptions& options, const TileOptions& tiles,
                           const Execution& execution, const ProgressCallback& progress) {
   const Problem problem = checked_problem(image.shape, psf, options, execution.warning);
-  require(options.boundary != Boundary::circular, "tiles need free or mirror edges, not circular ones");
-  require(options.tolerance == 0, "tiles need one count of iterations for all, not a tolerance");
+  require_independent(options);
   const auto plan_for = [&](Extent tile) {
     return std::make_unique<RichardsonLucy>(tile, problem.psf.extent, problem.settled);
   };
@@ -54,28 +85,21 @@ PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView&
   const std::string job = concat("deconvolving a ", shape_text(image.shape), " image");
   const blocks::Resources resources(execution);
   Extent overlap{};
-  const auto lay_out = [&](Extent reach, int times) {
-    overlap = per_axis([&](int side) { return times * side; }, reach);
-    const blocks::Cutting cutting{.job = job,
-                                  .shape = image.shape,
-                                  .halo = per_axis([](int side) { return 2 * side; }, overlap),
-                                  .whole_grid = plan_for(engine::extent_of(image.shape))->grid(),
-                                  .tiles = true,
-                                  .margin = per_axis([](int size) { return size - 1; }, problem.psf.extent),
-                                  .whole_rows = tiles.whole_rows};
+  const auto lay_out = [&](Extent reach) {
+    overlap = reach;
+    blocks::Cutting cutting = tile_cutting(image.shape, problem, overlap);
+    cutting.whole_rows = tiles.whole_rows;
     return choose_layout(cutting, resources, resources.seats(1, true), [&](const blocks::BlockSizes& sizes) {
       return blocks::Demand{.plan = plan_for(sizes.window)->needs(job),
                             .lane_bytes = blocks::streamed_bytes(sizes.window, sizes.core, image.dtype)};
     });
   };
-  // On a widefield nucleus, three times the PSF's reach leaves seams of 0.25 % of the peak, and twice up
-  // to 1.6 %.
   const blocks::Layout layout = [&] {
-    if (!tiles.overlap.empty()) return lay_out(checked_overlap(tiles.overlap, image.shape.size()), 1);
+    if (!tiles.overlap.empty()) return lay_out(checked_overlap(tiles.overlap, image.shape.size()));
     try {
-      return lay_out(problem.psf.reach(1e-3), 3);
+      return lay_out(usual_overlap(problem.psf));
     } catch (const Error&) {
-      blocks::Layout narrow = lay_out(problem.psf.reach(1e-3), 2);
+      blocks::Layout narrow = lay_out(usual_overlap(problem.psf, 2));
       warn(execution.warning,
            "the tiles' usual overlap does not fit, and with a smaller one seams of 1 to 2 % can show");
       return narrow;
@@ -84,12 +108,7 @@ PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView&
   require(!tiles.whole_rows || layout.sizes.core.x == image.shape.back(),
           "the block must hold whole rows of ", image.shape.back(), " voxels");
   const auto count = static_cast<int>(layout.blocks.size());
-  if (count > 1) {
-    warn(execution.warning,
-         concat("the image is deconvolved as ", count, " independent tiles of ",
-                shape_text(layout.blocks.largest_window()), " with an overlap of ",
-                shape_text(engine::shape_of(overlap, image.shape.size())), ", so the result is approximate"));
-  }
+  warn_of_tiles(layout.blocks, overlap, execution.warning);
   const double mean = checked_mean(image, layout, [&] {
     if (progress) progress(0, count);
   });

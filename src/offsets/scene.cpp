@@ -21,10 +21,7 @@ struct Strip {
 class Cutter {
  public:
   Cutter(const Scene& scene, const Options& options, std::span<const Match> matches)
-      : scene_(scene),
-        options_(options),
-        matches_(matches),
-        rim_(Refine::kPad + (options.prefilter == Prefilter::none ? 0 : options.prefilter_width / 2)) {}
+      : scene_(scene), options_(options), matches_(matches), rim_(rim_of(options)) {}
 
   /// Windows that leave an image stay invalid.
   [[nodiscard]] bool is_inside(const Match& match) const {
@@ -115,6 +112,10 @@ double bytes_per_lane(const std::vector<blocks::Seat>& seats, const blocks::Reso
 }
 
 }  // namespace
+
+int rim_of(const Options& options) {
+  return Refine::kPad + (options.prefilter == Prefilter::none ? 0 : options.prefilter_width / 2);
+}
 
 void match_windows(const Scene& scene, const Options& options, Depth depth,
                    const blocks::Resources& resources, std::span<Match> matches,

@@ -29,6 +29,9 @@ inline Pair size_of(const Image& image) {
   return {static_cast<int>(shape[0]), static_cast<int>(shape[1])};
 }
 
+/// How far beyond a window and its search range samples are read.
+int rim_of(const Options& options);
+
 /// Fills in the estimates of windows that have the size in `options`.
 void match_windows(const Scene& scene, const Options& options, Depth depth,
                    const blocks::Resources& resources, std::span<Match> matches,

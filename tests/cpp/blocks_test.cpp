@@ -16,18 +16,20 @@ namespace {
 TEST(BlockGrid, CoresCoverTheVolumeOnce) {
   for (std::int64_t size = 1; size < 60; ++size) {
     for (std::int64_t block = 7; block < 30; ++block) {
-      for (const bool tiles : {false, true}) {
-        const BlockGrid grid =
-            tiles ? BlockGrid::tiles({size}, {block}, {3}) : BlockGrid({size}, {block}, {7});
+      for (const auto& [grid, tiles, even] :
+           {std::tuple(BlockGrid({size}, {block}, {7}), false, true),
+            std::tuple(BlockGrid::tiles({size}, {block}, {3}), true, false),
+            std::tuple(BlockGrid::even_tiles({size}, {block}, {3}), true, true)}) {
         std::int64_t covered = 0;
         for (std::int64_t index = 0; index < grid.size(); ++index) {
           const auto [core, window] = grid[index];
           ASSERT_EQ(core.origin[0], covered);
           ASSERT_GT(core.shape[0], 0);
           covered += core.shape[0];
+          ASSERT_TRUE(!even || covered == size || core.shape == grid.largest_core());
           ASSERT_LE(window.shape[0], block);
-          ASSERT_LE(window.origin[0], tiles && index == 0 ? 0 : core.origin[0] - 3);
-          ASSERT_GE(window.origin[0] + window.shape[0], tiles && covered == size ? size : covered + 3);
+          ASSERT_LE(window.origin[0], std::max<std::int64_t>(core.origin[0] - 3, tiles ? 0 : -3));
+          ASSERT_GE(window.origin[0] + window.shape[0], std::min(covered + 3, tiles ? size : size + 3));
           ASSERT_TRUE(!tiles || (window.origin[0] >= 0 && window.origin[0] + window.shape[0] <= size));
         }
         ASSERT_EQ(covered, size);

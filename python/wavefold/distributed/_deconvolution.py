@@ -1,0 +1,113 @@
+"""Convolution and deconvolution of Dask arrays."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, get_args
+
+import dask.array as da
+import numpy as np
+
+from .. import _core, _deconvolution
+from .._arrays import Array, lend, like, on_host
+from .._deconvolution import METHOD_KEYWORDS, Deconvolver, Tiles, method_options
+from .._execution import execution, sizes
+from ._graph import Box, Graph, even_chunks, places
+from ._keywords import allowance, job_for, keywords_of, lazy, preferred_voxels
+from ._workers import Job, Share
+
+
+def _volume_shape(image: da.Array, kernel: Array) -> tuple[int, ...]:
+    if image.dtype.kind not in "biuf":
+        raise TypeError(f"a real array is needed, not one of dtype {image.dtype}")
+    return tuple(image.shape[-kernel.ndim :])
+
+
+def _in_series(run: Callable[..., Array], job: Job, leading: int, detail: Any, voxels: Array) -> Array:
+    """Run a block without its leading axes, which have one item each."""
+    with job.plan() as plan:
+        return run(plan, detail, voxels[(0,) * leading])[(np.newaxis,) * leading]
+
+
+def _each_block(
+    image: da.Array,
+    job: Job,
+    grid: _core.BlockGrid,
+    run: Callable[..., Array],
+    describe: Callable[[int], tuple[Box, Any]],
+) -> da.Array:
+    """Call ``run(plan, detail, voxels)`` on each block of each volume, whose box and detail are described."""
+    graph, core = Graph(job.name), grid.largest_core()
+    chunks, leading = even_chunks(image.shape, core), image.ndim - len(core)
+    for number, place in enumerate(places(chunks)):
+        box, detail = describe(number % len(grid))
+        voxels = graph.read(image, (*(slice(item, item + 1) for item in place[:leading]), *box))
+        graph.add_block(place, _in_series, run, job, leading, detail, voxels)
+    return graph.array(chunks, np.float32, image)
+
+
+def _convolution(
+    shape: tuple[int, ...],
+    kernel: Array,
+    keywords: Mapping[str, Any],
+    voxels: int,
+    share: Share | None = None,
+) -> _core.ScatteredConvolution:
+    plan = _core.ScatteredConvolution(shape, lend(kernel), keywords["boundary"], allowance(keywords, voxels))
+    if share:
+        plan.prepare(execution(*share))
+    return plan
+
+
+def _convolve_block(plan: _core.ScatteredConvolution, index: int, voxels: Array) -> Array:
+    return like(voxels, plan.run(index, lend(voxels)))
+
+
+def convolve(image: Array, kernel: Array, **keywords: Any) -> da.Array:
+    """Convolve a Dask array, with the result of :func:`wavefold.convolve` up to rounding.
+
+    Axes before the kernel's, such as time and channel, hold separate volumes.
+    """
+    keywords = keywords_of(_deconvolution.convolve, keywords)
+    image, kernel = lazy(image, "the image"), on_host(kernel)
+    make_plan = partial(_convolution, _volume_shape(image, kernel), kernel, keywords, preferred_voxels(image))
+    layout, job = make_plan(), job_for("convolve", make_plan, keywords, image, kernel)
+    return _each_block(image, job, layout.grid, _convolve_block, lambda index: (layout.source(index), index))
+
+
+def _deconvolver(shape: tuple[int, ...], psf: Array, method: Mapping[str, Any], share: Share) -> Deconvolver:
+    return Deconvolver(shape, psf, **method, device=share.device, threads=share.threads)
+
+
+def _deconvolve_tile(plan: Deconvolver, core: Box, voxels: Array) -> Array:
+    return plan(voxels)[core].copy()
+
+
+def deconvolve(image: Array, psf: Array, **keywords: Any) -> da.Array:
+    """Deconvolve a Dask array; see :func:`wavefold.deconvolve`, whose ``shear`` is not taken.
+
+    Axes before the PSF's, such as time and channel, hold separate volumes. A volume that fits one task gives
+    the single machine's result. A larger one is cut into overlapping tiles, with a warning, unless ``tiles``
+    is "never".
+    """
+    keywords = keywords_of(_deconvolution.deconvolve, keywords, without=("shear",), tiles="auto")
+    image, psf = lazy(image, "the image"), on_host(psf)
+    if keywords["tiles"] not in get_args(Tiles):
+        raise ValueError(f'tiles must be never, auto or always, not "{keywords["tiles"]}"')
+    shape = _volume_shape(image, psf)
+    wish = allowance({**keywords, "block": shape} if keywords["tiles"] == "never" else keywords, math.inf)
+    options, overlap = method_options(keywords), sizes(keywords["overlap"])
+    grid = _core.scattered_tiles(shape, lend(psf), options, overlap, wish, execution())
+    method = {name: keywords[name] for name in METHOD_KEYWORDS}
+    make_plan = partial(_deconvolver, tuple(grid.largest_window()), psf, method)
+
+    def describe(index: int) -> tuple[Box, Box]:
+        window = grid.window(index)
+        spans = zip(grid.core(index), window, strict=True)
+        return window, tuple(
+            slice(core.start - whole.start, core.stop - whole.start) for core, whole in spans
+        )
+
+    return _each_block(
+        image, job_for("deconvolve", make_plan, keywords, image, psf), grid, _deconvolve_tile, describe
+    )

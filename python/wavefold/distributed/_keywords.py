@@ -1,0 +1,63 @@
+"""Checks a job's arguments, and turns them into its name and its blocks' size."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import dask.array as da
+from dask.tokenize import tokenize
+
+from .. import _core
+from .._arrays import Array, gpu_of, on_host
+from .._execution import checked_bytes, execution, sizes
+from ._workers import Job
+
+_USUAL_BYTES = 2 * 10**9
+_WORTH_A_TASK = 2**23  # voxels; fewer take not much longer than Dask's own work on a task
+_FEWEST_BLOCKS = 64  # that a small job is still cut into, if its chunks are as small
+
+
+def lazy(array: Array, name: str) -> da.Array:
+    """Give any array as Dask's."""
+    array = da.asarray(array)
+    if any(math.isnan(size) for size in array.shape):
+        raise ValueError(f"the shape of {name} is unknown; call compute_chunk_sizes() on it")
+    return array
+
+
+def keywords_of(
+    namesake: Callable[..., Any], given: Mapping[str, Any], *, without: tuple[str, ...] = (), **more: Any
+) -> dict[str, Any]:
+    """Add the defaults of the single-machine function, and ``more``. Arrays on a GPU come to the host."""
+    parameters = inspect.signature(namesake).parameters.values()
+    keywords = {one.name: one.default for one in parameters if one.kind == one.KEYWORD_ONLY} | more
+    for name in ("progress", *without):
+        del keywords[name]
+    if unknown := given.keys() - keywords.keys():
+        raise TypeError(f"a job on Dask arrays takes no keyword {unknown.pop()!r}")
+    keywords |= {name: on_host(value) if gpu_of(value) else value for name, value in given.items()}
+    execution(keywords["device"], keywords["threads"])
+    return keywords
+
+
+def task_bytes(keywords: Mapping[str, Any]) -> int:
+    """Give the memory that one task may take."""
+    limits = (checked_bytes(keywords[name], name) for name in ("memory_limit", "gpu_memory_limit"))
+    return min(filter(None, limits), default=_USUAL_BYTES)
+
+
+def preferred_voxels(image: da.Array) -> int:
+    """Give the size of a task where it does not change the result: about that of a chunk."""
+    return max(int(math.prod(image.chunksize)), min(_WORTH_A_TASK, int(image.size) // _FEWEST_BLOCKS))
+
+
+def allowance(keywords: Mapping[str, Any], voxels: float) -> _core.Allowance:
+    """Say what the library may choose blocks from."""
+    return _core.Allowance(sizes(keywords["block"]), task_bytes(keywords), voxels)
+
+
+def job_for(kind: str, make_plan: Callable[..., Any], keywords: Mapping[str, Any], *inputs: Any) -> Job:
+    """Name a job after all that it depends on, so that the same call gives the same name in any process."""
+    name = f"{kind}-{tokenize(_core.version(), keywords, inputs)}"
+    return Job(name, keywords["device"], keywords["threads"], make_plan)

@@ -1,0 +1,184 @@
+"""OME-Zarr 0.4 and 0.5 images."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import dask.array as da
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+
+from .._arrays import Array
+from ._keywords import lazy
+from ._store import PathLike, read_array, write_group
+
+_ZARR_FORMATS: dict[str, Literal[2, 3]] = {"0.4": 2, "0.5": 3}
+_AXIS_TYPES = {"t": "time", "c": "channel", "z": "space", "y": "space", "x": "space"}
+_MICROMETERS = {
+    "picometer": 1e-6,
+    "angstrom": 1e-4,
+    "nanometer": 1e-3,
+    "micrometer": 1,
+    "millimeter": 1e3,
+    "centimeter": 1e4,
+    "meter": 1e6,
+    "kilometer": 1e9,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """One resolution level of an OME-Zarr image. The tuples have an entry for each axis."""
+
+    data: da.Array
+    axes: tuple[str, ...]
+    types: tuple[str | None, ...]
+    """Each is "time", "channel" or "space", as a rule."""
+    units: tuple[str | None, ...]
+    scale: tuple[float, ...]
+    translation: tuple[float, ...]
+
+    @property
+    def voxel_size(self) -> tuple[float, ...] | None:
+        """In µm, along the axes of space; None unless each has a metric unit."""
+        axes = zip(self.types, self.units, self.scale, strict=True)
+        sizes = tuple(
+            scale * _MICROMETERS.get(unit or "", 0) for kind, unit, scale in axes if kind == "space"
+        )
+        return sizes if sizes and all(sizes) else None
+
+
+def _placement(transforms: Sequence[Mapping[str, Any]], axes: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Compose scales and translations, in their order."""
+    scale, translation = np.ones(axes), np.zeros(axes)
+    for transform in transforms:
+        factor = np.reshape(transform.get("scale", [1] * axes), axes)
+        scale, translation = (
+            scale * factor,
+            translation * factor + np.reshape(transform.get("translation", [0] * axes), axes),
+        )
+    return scale, translation
+
+
+def read_ome_zarr(path: PathLike, *, level: int = 0) -> Image:
+    """Open an image of version 0.4 or 0.5 in a folder, without reading its voxels. Level 0 is the finest."""
+    folder = Path(path).resolve()
+    if not folder.is_dir():
+        raise FileNotFoundError(f"{path}: there is no such folder")
+    try:
+        attributes: dict[str, Any] = zarr.open_group(folder, mode="r").attrs.asdict()
+        ome = attributes.get("ome", attributes)
+        if "bioformats2raw.layout" in ome or "plate" in ome:
+            raise ValueError("it holds several images; name the folder of one, such as 0 or A/1/0")
+        image = ome["multiscales"][0]
+        if (version := ome.get("version", image.get("version", "0.4"))) not in _ZARR_FORMATS:
+            raise ValueError(f"its version is {version}, but 0.4 or 0.5 is needed")
+        if not 0 <= level < len(image["datasets"]):
+            raise ValueError(f"its levels are 0 to {len(image['datasets']) - 1}, not {level}")
+        dataset, axes = image["datasets"][level], image["axes"]
+        data = read_array(folder / dataset["path"])
+        if len(axes) != data.ndim:
+            raise ValueError(f"it names {len(axes)} axes, but its shape is {data.shape}")
+        transforms = dataset["coordinateTransformations"] + image.get("coordinateTransformations", [])
+        scale, translation = _placement(transforms, data.ndim)
+        return Image(
+            data,
+            axes=tuple(axis["name"] for axis in axes),
+            types=tuple(axis.get("type", _AXIS_TYPES.get(axis["name"].lower())) for axis in axes),
+            units=tuple(axis.get("unit") for axis in axes),
+            scale=tuple(scale.tolist()),
+            translation=tuple(translation.tolist()),
+        )
+    except KeyError as error:
+        raise ValueError(f"{path}: it is not an OME-Zarr image, as its attributes lack {error}") from error
+    except (AttributeError, IndexError, TypeError, ValueError) as error:
+        raise ValueError(f"{path}: cannot read it as an OME-Zarr image: {error}") from error
+
+
+def _described(data: da.Array, axes: str | None, voxel_size: Sequence[float] | None) -> Image:
+    if axes is None and data.ndim == 4:
+        raise ValueError('an image with 4 axes needs axes="tzyx", "czyx" or "tcyx"')
+    names = "tczyx"[-data.ndim :] if axes is None else axes.lower()
+    if (
+        len(names) != data.ndim
+        or not names.endswith("yx")
+        or names != "".join(n for n in "tczyx" if n in names)
+    ):
+        raise ValueError(
+            f'the axes of {data.shape} must be from "tczyx", in that order and with y and x, not "{names}"'
+        )
+    spatial = 3 if "z" in names else 2
+    sizes = (1.0,) * spatial if voxel_size is None else tuple(map(float, voxel_size))
+    if len(sizes) != spatial or not all(0 < size < np.inf for size in sizes):
+        raise ValueError(f"the voxel size must be {spatial} positive lengths, not {voxel_size}")
+    others = data.ndim - spatial
+    return Image(
+        data,
+        axes=tuple(names),
+        types=tuple(_AXIS_TYPES[name] for name in names),
+        units=(None,) * others + (None if voxel_size is None else "micrometer",) * spatial,
+        scale=(1.0,) * others + sizes,
+        translation=(0.0,) * data.ndim,
+    )
+
+
+def _attributes(image: Image, version: str) -> dict[str, Any]:
+    axes = [
+        {key: value for key, value in zip(("name", "type", "unit"), axis, strict=True) if value}
+        for axis in zip(image.axes, image.types, image.units, strict=True)
+    ]
+    transforms = [{"type": "scale", "scale": list(image.scale)}]
+    if any(image.translation):
+        transforms.append({"type": "translation", "translation": list(image.translation)})
+    scales = {"axes": axes, "datasets": [{"path": "0", "coordinateTransformations": transforms}]}
+    if version == "0.4":
+        return {"multiscales": [{"version": version, **scales}]}
+    return {"ome": {"version": version, "multiscales": [scales]}}
+
+
+def write_ome_zarr(
+    data: Array,
+    path: PathLike,
+    *,
+    like: Image | None = None,
+    axes: str | None = None,
+    voxel_size: Sequence[float] | None = None,
+    version: Literal["0.4", "0.5"] = "0.5",
+    compress: bool = True,
+    overwrite: bool = False,
+) -> Image:
+    """Compute an array into an image of one level, and give it back as read from there.
+
+    The image appears only when it is whole. If the job is stopped, the same call resumes it and computes only
+    the blocks that were not written. With other settings or inputs it raises ``ValueError``.
+
+    Args:
+        data: A Dask array, or any other.
+        path: A folder that all workers see under this name.
+        like: An image whose axes, units, scale and translation are taken over.
+        axes: In its place: letters from "tczyx". By default the last ones.
+        voxel_size: With them: in µm, along the axes of space.
+        version: 0.4 is stored as Zarr 2, and 0.5 as Zarr 3.
+        compress: With Blosc's LZ4.
+        overwrite: Drops an unfinished job with other settings, and replaces a finished image at the end.
+    """
+    data = lazy(data, "the image")
+    if version not in _ZARR_FORMATS:
+        raise ValueError(f'the version must be "0.4" or "0.5", not {version!r}')
+    if like is not None and (axes is not None or voxel_size is not None):
+        raise ValueError("like takes the place of axes and voxel_size")
+    if like is not None and len(like.axes) != data.ndim:
+        raise ValueError(f"the image's shape is {data.shape}, but like has the axes {like.axes}")
+    image = like or _described(data, axes, voxel_size)
+    folder = write_group(
+        path,
+        {"0": data},
+        _attributes(image, version),
+        zarr_format=_ZARR_FORMATS[version],
+        axes=image.axes,
+        compress=compress,
+        overwrite=overwrite,
+    )
+    return read_ome_zarr(folder)

@@ -1,0 +1,197 @@
+"""Writes Dask arrays to a Zarr group that appears whole or not at all, and resumes where it was stopped.
+
+The group grows in ``NAME.unfinished/JOB``. Zarr renames each chunk into place, so the chunks that exist are
+the record of what is done. Tasks that outlive a stopped job can write only into that job's own folder.
+"""
+
+import dataclasses
+import itertools
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import dask
+import dask.array as da
+import numcodecs
+import numpy as np
+import zarr
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Task, TaskRef
+from dask.tokenize import tokenize
+from zarr.codecs import BloscCodec
+from zarr.storage import FsspecStore, LocalStore
+
+from .._arrays import Array, on_host
+from ._graph import Box, places, zarr_behind
+from ._matching import Matches
+from ._offsets import Field
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Result = TypeVar("Result", Field, Matches)
+
+_CHUNK_SIDES = range(256, 31, -1)  # that viewers fetch quickly, largest first
+
+
+def _input_folders(arrays: Mapping[str, da.Array]) -> list[Path]:
+    """Find the Zarr arrays on a file system that the arrays are computed from."""
+    folders = set()
+    for array in arrays.values():
+        for name in array.dask.layers:
+            if (source := zarr_behind(array.dask, name)) is None:
+                continue
+            if isinstance(source.store, LocalStore):
+                folders.add(source.store.root.resolve() / source.path)
+            elif isinstance(source.store, FsspecStore) and "file" in source.store.fs.protocol:
+                folders.add(Path(source.store.path).resolve() / source.path)
+    return sorted(folders)
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for parent, _, names in os.walk(folder):
+        yield from (Path(parent, name) for name in names)
+
+
+def _stamp(folder: Path) -> str:
+    """Sum up a folder's files by name, size and time, as Dask names a Zarr array by its path alone."""
+    states = ((file, file.stat()) for file in sorted(_files(folder)))
+    return str(tokenize("\n".join(f"{file} {state.st_size} {state.st_mtime_ns}" for file, state in states)))
+
+
+def _even(array: da.Array) -> da.Array:
+    even = da.core.normalize_chunks(array.chunksize, array.shape)
+    return array if array.chunks == even else array.rechunk(even)
+
+
+def _stored_chunk(array: da.Array) -> tuple[int, ...]:
+    """Choose chunks that no two blocks share."""
+    return tuple(
+        next((side for side in _CHUNK_SIDES if side <= block and (block == size or block % side == 0)), block)
+        for size, block in zip(array.shape, array.chunksize, strict=True)
+    )
+
+
+def _make_target(
+    group: zarr.Group, name: str, array: da.Array, axes: Sequence[str] | None, compress: bool
+) -> "zarr.Array[Any]":
+    settings: dict[str, Any]
+    if group.metadata.zarr_format == 2:
+        codec = numcodecs.Blosc("lz4", 5, numcodecs.Blosc.SHUFFLE)
+        settings = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
+    else:
+        codec, settings = BloscCodec(cname="lz4", clevel=5, shuffle="shuffle"), {"dimension_names": axes}
+    settings |= {"chunks": _stored_chunk(array), "compressors": codec if compress else None}
+    target = group.require_array(name, shape=array.shape, dtype=array.dtype, **settings)
+    return target.with_config({"write_empty_chunks": True})
+
+
+def _unwritten(
+    array: da.Array, target: "zarr.Array[Any]", folder: Path
+) -> Iterator[tuple[tuple[int, ...], Box]]:
+    """Give the place and the box of each block that lacks a chunk."""
+    written = {file.relative_to(folder).as_posix() for file in _files(folder)}
+    for place, box in zip(places(array.chunks), da.core.slices_from_chunks(array.chunks), strict=True):
+        spans = zip(box, target.chunks, strict=True)
+        chunks = itertools.product(
+            *(range(span.start // side, -(-span.stop // side)) for span, side in spans)
+        )
+        if any(target.metadata.encode_chunk_key(chunk) not in written for chunk in chunks):
+            yield place, box
+
+
+def _write_block(target: "zarr.Array[Any]", box: Box, block: Array) -> Array:
+    target[box] = on_host(block)
+    return np.ones(1, bool)
+
+
+def _writing(array: da.Array, target: "zarr.Array[Any]", folder: Path) -> da.Array | None:
+    """Give an array whose computation writes the blocks that are missing, and runs no others."""
+    name, tasks = f"write-{uuid.uuid4().hex}", {}
+    for number, (place, box) in enumerate(_unwritten(array, target, folder)):
+        tasks[name, number] = Task((name, number), _write_block, target, box, TaskRef((array.name, *place)))
+    if not tasks:
+        return None
+    return da.Array(HighLevelGraph.from_collections(name, tasks, [array]), name, ((1,) * len(tasks),), bool)
+
+
+def write_group(
+    path: PathLike,
+    arrays: Mapping[str, da.Array],
+    attributes: Mapping[str, Any],
+    *,
+    zarr_format: Literal[2, 3] = 3,
+    axes: Sequence[str] | None = None,
+    compress: bool,
+    overwrite: bool,
+) -> Path:
+    """Compute the arrays together into a group, unless it holds them already, and give its full path."""
+    if "://" in os.fspath(path):
+        raise ValueError(f"{path}: the output must be a folder that all workers can write to, not a URL")
+    output = Path(path).resolve()
+    inputs = _input_folders(arrays)
+    if any(folder.is_relative_to(output) or output.is_relative_to(folder) for folder in inputs):
+        raise ValueError(f"{path}: it is an input of the job, so it cannot be its output")
+    settings = tokenize(
+        {name: array.name for name, array in arrays.items()}, attributes, zarr_format, compress
+    )
+    job = f"{settings}-{tokenize([_stamp(folder) for folder in inputs])}"
+    if output.exists():
+        if not any((output / name).is_file() for name in ("zarr.json", ".zgroup")):
+            raise FileExistsError(f"{path}: it exists, and is not a Zarr group")
+        if not overwrite:
+            if zarr.open_group(output, mode="r").attrs.get("wavefold") == {"job": job}:
+                return output
+            raise FileExistsError(f"{path}: it holds the result of another job; overwrite=True replaces it")
+
+    unfinished = output.with_name(f"{output.name}.unfinished")
+    for other in {entry.name for entry in unfinished.glob("*")} - {job}:
+        if not overwrite:
+            cause = (
+                "its input files have changed"
+                if other.startswith(settings)
+                else "it had other settings or inputs"
+            )
+            raise ValueError(f"{unfinished}: the job cannot resume, as {cause}; overwrite=True starts anew")
+        shutil.rmtree(unfinished / other)
+    folder = unfinished / job
+    group = zarr.open_group(folder, mode="a", zarr_format=zarr_format)
+    group.attrs.update({**attributes, "wavefold": {"job": job}})
+    even = {name: _even(array) for name, array in arrays.items()}
+    dask.compute(
+        [
+            _writing(array, _make_target(group, name, array, axes, compress), folder / name)
+            for name, array in even.items()
+        ]
+    )
+
+    for file in folder.rglob("*.partial"):  # of workers that were killed while they wrote
+        file.unlink()
+    if output.exists():
+        output.rename(unfinished / "replaced")
+    folder.rename(output)
+    shutil.rmtree(unfinished)
+    return output
+
+
+def store(result: Result, path: PathLike, *, compress: bool = True, overwrite: bool = False) -> Result:
+    """Compute offsets or matches into a Zarr group, and give them back as read from there.
+
+    It resumes as :func:`write_ome_zarr` does, whose keywords these are.
+    """
+    members = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+    arrays = {name: value for name, value in members.items() if isinstance(value, da.Array | np.ndarray)}
+    notes = {name: value for name, value in members.items() if name not in arrays}
+    lazy = {name: da.asarray(array) for name, array in arrays.items()}
+    folder = write_group(path, lazy, notes, compress=compress, overwrite=overwrite)
+    stored = {
+        name: read_array(folder / name) for name, array in arrays.items() if isinstance(array, da.Array)
+    }
+    return dataclasses.replace(result, **stored)
+
+
+def read_array(folder: Path) -> da.Array:
+    """Open a Zarr array with its own chunks."""
+    source = zarr.open_array(folder, mode="r")
+    return da.from_zarr(source, chunks=source.chunks, name=f"read-{tokenize(str(folder))}")

@@ -1,0 +1,171 @@
+#include "compare/match_setup.hpp"
+
+#include <map>
+
+#include "compare/filter.hpp"
+#include "compare/poses.hpp"
+#include "compare/power_spectrum.hpp"
+
+namespace wavefold::compare {
+namespace {
+
+/// Whether a mask depends only on the distance from its centre, within a sphere that stays in the box.
+bool is_spherical(const Array& mask) {
+  constexpr float kTolerance = 0.01F;
+  const Extent size = extent_of(mask.shape());
+  const double reach = (shortest_side(size) >> 1) + 0.5;
+  std::map<int, float> by_distance;
+  bool holds = true;
+  for_each_voxel(size, [&](std::int64_t index, int z, int y, int x) {
+    const auto squared = [](int at, int length) { return (at - length / 2) * (at - length / 2); };
+    const int distance = squared(z, size.z) + squared(y, size.y) + squared(x, size.x);
+    const float value = mask.data()[index];
+    const float expected =
+        distance > reach * reach ? 0 : by_distance.try_emplace(distance, value).first->second;
+    holds = holds && std::abs(value - expected) <= kTolerance;
+  });
+  return holds;
+}
+
+/// Of the ball, or disc, that is as large as the mask above half its height.
+double radius_of(const Array& mask) {
+  const std::span voxels(mask.data(), mask.size());
+  const auto inside = static_cast<double>(std::ranges::count_if(
+      voxels, [half = std::ranges::max(voxels) / 2](float value) { return value > half; }));
+  return extent_of(mask.shape()).z > 1 ? std::cbrt(0.75 * inside / std::numbers::pi)
+                                       : std::sqrt(inside / std::numbers::pi);
+}
+
+std::vector<Matrix> choose_rotations(const Shape& box, double radius, const MatchOptions& options) {
+  require(options.rotations.empty() || !options.step, "rotations take the place of a step");
+  require(options.rotations.size() <= 1 << 24, "at most ", 1 << 24, " rotations can be tried");
+  symmetry_group(options.symmetry);
+  std::ranges::for_each(options.rotations, require_rotation);
+  if (!options.rotations.empty()) return options.rotations;
+  const double period = 1 / std::min(0.5, options.filter.band.value_or(Band{}).high);
+  const double step = std::min(90.0, period / (2 * radius) * 180 / std::numbers::pi);
+  return rotations_for(box, options.step.value_or(step), options.symmetry);
+}
+
+/// The tomogram gets the filter as a kernel of the template's size, so blocks do not change the result.
+void whiten(Pattern& pattern, const Array& gains) {
+  const Batch batch{1, pattern.size()};
+  const Workbench host({.device = Device::cpu(), .threads = 1}, Device::cpu());
+  const Scratch<Bin> spectrum = host.spectra(batch);
+  for (std::int64_t i = 0; i < gains.size(); ++i) {
+    pattern.weights.data()[i] *= gains.data()[i];
+    spectrum[i] = {gains.data()[i] / static_cast<float>(batch.voxels()), 0};
+  }
+  const Scratch<float> kernel = host.volumes(batch);
+  host.queue().inverse(batch, spectrum.get(), kernel.get());
+  const Extent size = batch.extent;
+  for_each_voxel(size, [&](std::int64_t index, int z, int y, int x) {
+    const auto from = [](int at, int length) { return wrap(at - (length - 1) / 2, length); };
+    pattern.whitening.data()[index] =
+        kernel[(std::int64_t{from(z, size.z)} * size.y + from(y, size.y)) * size.x + from(x, size.x)];
+  });
+}
+
+}  // namespace
+
+MatchSetup::MatchSetup(Shape tomogram, const ArrayView& particle, const MatchOptions& options)
+    : shape(std::move(tomogram)),
+      pattern(pattern_of(particle, options)),
+      tilt_range_(options.filter.tilt_range) {}
+
+Pattern MatchSetup::pattern_of(const ArrayView& particle, const MatchOptions& options) {
+  require_image(shape, "the tomogram");
+  require_image(particle.shape, "the template");
+  const Extent whole = extent_of(shape);
+  require(whole.z > 1 || extent_of(particle.shape).z == 1, "the template is ", shape_text(particle.shape),
+          ", but the tomogram is one plane of ", shape_text(shape));
+  require(std::max({whole.z, whole.y, whole.x}) <= engine::kLongestAxis, "the tomogram has too long an axis");
+  if (options.mask) require_same_shape(particle.shape, "the template", options.mask->shape, "its mask");
+
+  const Workbench host({.device = Device::cpu(), .threads = 1}, Device::cpu());
+  const Resident resident = host.bring(particle);
+  Scaling scaling = Scaling::unit_power(host.finite_moments(resident, "the template"));
+  if (options.invert) scaling.unit = -scaling.unit;
+  const auto kept = [&](const Scratch<float>& voxels) {
+    return host.result(voxels.get(), particle.shape, Device::cpu());
+  };
+  Array voxels = kept(host.floats(resident, scaling));
+  Array mask = options.mask ? kept(host.soft_mask(*options.mask)) : filling_sphere(particle.shape);
+  const auto [sum] =
+      host.queue().reduce(resident.batch(), WeightedSums{voxels.data(), mask.data(), false}).front();
+  require(sum[2] - sum[1] * sum[1] / sum[0] > 1e-12 * sum[2], "the template is constant under its mask");
+  if (options.mirror) {
+    voxels = mirrored(voxels);
+    mask = mirrored(mask);
+  }
+
+  search.radius = radius_of(mask);
+  search.rotated_mask = options.rotate_mask.value_or(!is_spherical(mask));
+  search.rotations = choose_rotations(particle.shape, search.radius, options);
+  return {.particle = voxels,
+          .mask = mask,
+          .rotates_mask = search.rotated_mask,
+          .rotations = search.rotations,
+          .weights = is_empty(options.filter) && !options.whiten ? Array()
+                                                                 : weights_of(options.filter, particle.shape),
+          .whitening = options.whiten ? Array(particle.shape) : Array()};
+}
+
+std::vector<Box> MatchSetup::samples() const {
+  constexpr int kMostPerAxis = 5;
+  std::vector<Box> boxes;
+  if (pattern.whitening.size() == 0 && !is_lopsided(tilt_range_)) return boxes;
+  const Extent whole = extent_of(shape);
+  const Extent box = per_axis([](int a, int b) { return std::min(a, b); }, whole, pattern.size());
+  const Extent counts =
+      per_axis([](int length, int own) { return std::min(+kMostPerAxis, 2 * length / own - 1); }, whole, box);
+  for_each_voxel(counts, [&](std::int64_t /*index*/, int z, int y, int x) {
+    const auto start = [](int i, int count, int length, int own) {
+      return (2 * i + 1) * (length - own) / (2 * count);
+    };
+    boxes.push_back({engine::shape_of(per_axis(start, Extent{z, y, x}, counts, whole, box), shape.size()),
+                     engine::shape_of(box, shape.size())});
+  });
+  return boxes;
+}
+
+Overview MatchSetup::study(Scaling scaling, const std::function<blocks::Piece(std::size_t)>& sample,
+                           const Execution& execution) const {
+  Overview overview{.scaling = scaling};
+  const std::size_t count = samples().size();
+  if (count == 0) return overview;
+  PowerSpectrum power(pattern.particle.shape(), execution.threads);
+  for (std::size_t i = 0; i < count; ++i) power.add(sample(i).voxels);
+  if (tilt_range_ && is_lopsided(tilt_range_)) power.check(*tilt_range_, execution.warning);
+  if (pattern.whitening.size() > 0) overview.gains = power.whitening(tilt_range_, std::pow(scaling.unit, 2));
+  return overview;
+}
+
+void MatchSetup::adapt(const Overview& overview, Device lead) {
+  pattern.batch =
+      std::min(Workbench::batch_on(lead, 1, pattern.size()), static_cast<int>(search.rotations.size()));
+  pattern.tomogram = overview.scaling;
+  if (pattern.whitening.size() == 0) return;
+  require(overview.gains.shape() == pattern.weights.shape(), "the whitening is not on the template's grid");
+  whiten(pattern, overview.gains);
+}
+
+Tally search_block(MatchPlan& plan, const Box& source, const Box& core,
+                   const std::optional<blocks::Piece>& mask, const std::function<blocks::Piece()>& read,
+                   const std::function<void()>& tried) {
+  std::int64_t voxels = element_count(core.shape);
+  if (mask) {
+    const Workbench bench = Workbench::beside(mask->voxels, 1);
+    const Resident resident = bench.bring(mask->voxels);
+    voxels = std::llround(bench.moments(resident, resident, &resident).count);
+    plan.load_mask(mask->voxels);
+  }
+  if (voxels == 0) {
+    plan.clear(core);
+    return {};
+  }
+  plan.load(read().voxels, source, core);
+  return {.squared_scores = plan.search(tried), .voxels = voxels};
+}
+
+}  // namespace wavefold::compare

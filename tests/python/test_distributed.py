@@ -1,0 +1,194 @@
+"""Jobs on a cluster of real worker processes, against one machine's results."""
+
+import os
+
+import dask.array as da
+import numpy as np
+import pytest
+import reference
+from cluster_support import PSF, watched
+from compare_reference import make_particle
+from distributed import Client, LocalCluster
+from offsets_reference import speckle_pair
+from reference import peak_error, relative_error
+
+import wavefold as wf
+from wavefold.distributed import _workers
+
+IMAGE = reference.make_image((40, 62, 75), PSF)[1].astype(np.uint16)
+SHIFT = (1.3, -2.6)
+PAIR = [image.astype(np.complex64) for image in speckle_pair((300, 340), SHIFT)]
+GRID = {"window": 24, "search": 6, "skip": (16, 20)}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 2,
+        "dashboard_address": "127.0.0.1:0",
+        "host": "127.0.0.1",
+    }
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.mark.parametrize("boundary", ["mirror", "zero", "one", "circular"])
+def test_convolve(device, boundary):
+    kernel = np.random.default_rng(0).random((6, 9, 4))
+    result = wf.distributed.convolve(
+        da.from_array(IMAGE, (17, 30, 40)), kernel, boundary=boundary, block=32, device=device
+    )
+    assert min(result.numblocks) > 1
+    assert relative_error(result.compute(), reference.convolve(IMAGE, kernel, boundary)) < 1e-5
+
+
+@pytest.mark.parametrize("boundary", ["mirror", "circular"])
+def test_chunks_smaller_than_the_halo(device, boundary):
+    image, kernel = IMAGE[0, :20, :30], np.random.default_rng(0).random((15, 21))
+    result = wf.distributed.convolve(
+        da.from_array(image, (3, 4)), kernel, boundary=boundary, block=(24, 36), device=device
+    )
+    assert relative_error(result.compute(), reference.convolve(image, kernel, boundary)) < 1e-5
+
+
+def test_each_volume_of_a_series_is_exact(device):
+    series = np.stack([IMAGE[:20], IMAGE[20:]])[:, None]
+    options = {"iterations": 8, "background": 3, "device": device}
+    result = wf.distributed.deconvolve(da.from_array(series, (2, 1, 3, 40, 40)), PSF, **options).compute()
+    assert np.array_equal(result[:, 0], [wf.deconvolve(volume, PSF, **options) for volume in series[:, 0]])
+
+
+def test_tiles_come_near_the_whole(device):
+    with pytest.warns(UserWarning, match="approximate"):
+        tiled = wf.distributed.deconvolve(da.from_array(IMAGE, 16), PSF, block=(40, 48, 48), device=device)
+    assert tiled.npartitions > 4
+    assert peak_error(tiled.compute(), wf.deconvolve(IMAGE, PSF, device=device)) < 0.005
+
+
+def test_a_killed_worker_changes_nothing(client, device, tmp_path):
+    before = set(client.run(os.getpid).values())
+    result = wf.distributed.convolve(da.from_array(IMAGE, 20), PSF, block=24, device=device)
+    written = wf.distributed.write_ome_zarr(watched(result, tmp_path / "log", (1, 2, 2)), tmp_path / "o.zarr")
+    client.wait_for_workers(2, timeout=120)
+    assert len(before - set(client.run(os.getpid).values())) == 1
+    assert relative_error(written.data.compute(), wf.convolve(IMAGE, PSF, device=device)) < 1e-6
+
+
+def test_workers_keep_their_plans_and_share_the_cores(client):
+    def plans():
+        return [id(plan) for seat in _workers._seats.values() for plan in seat.plans.values()]
+
+    result = wf.distributed.convolve(da.from_array(IMAGE, 20), PSF, block=20, device="cpu")
+    addresses = list(client.scheduler_info()["workers"])
+    result.compute(workers=addresses[0])
+    kept = client.run(plans)[addresses[0]]
+    result[::-1].compute(workers=addresses[0])
+    assert kept
+    assert client.run(plans)[addresses[0]] == kept
+
+    shares = [
+        client.submit(_workers.share_of, ["a", "b"], None, workers=one, pure=False) for one in addresses
+    ]
+    threads = max(1, wf.devices()[0].processors // 2)
+    assert sorted(client.gather(shares)) == [("a", threads), ("b", threads)]
+
+
+def assert_same_field(field, expected):
+    for name in ("valid", "corners", "centers", "gross", "window", "at_border"):
+        np.testing.assert_array_equal(getattr(field, name), getattr(expected, name), name)
+    np.testing.assert_allclose(field.offsets, expected.offsets, atol=1e-3)
+    np.testing.assert_allclose(field.peak, expected.peak, atol=1e-4)
+    np.testing.assert_allclose(field.snr, expected.snr, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"estimator": "ampcor", "deramp": "magnitude", "gross_offset": (2, -3), "margin": 5},
+        {"start": (0, 3), "count": (21, 18)},
+        {"gross_offset": np.random.default_rng(0).integers(-2, 3, (12, 9, 2)), "start": 30, "count": (12, 9)},
+        {"centers": np.random.default_rng(0).integers(0, 300, (40, 2))},
+        {"reference_mask": np.indices((300, 340)).sum(0) % 200 > 60},
+    ],
+)
+def test_dense_offsets(device, options):
+    lazy = [da.from_array(PAIR[0], (70, 90)), da.from_array(PAIR[1], (25, 340))]
+    field = wf.distributed.dense_offsets(*lazy, block=150, device=device, **GRID, **options)
+    assert field.snr.npartitions > 3
+    assert_same_field(field.compute(), wf.offsets.dense(*PAIR, device=device, **GRID, **options))
+
+
+def test_offsets_of_masked_and_filtered_images(device):
+    images = [np.ma.masked_array(abs(one), np.indices(one.shape).sum(0) % 200 < 50) for one in PAIR]
+    options = {"prefilter": "wallis", "device": device, **GRID}
+    field = wf.distributed.dense_offsets(*(da.from_array(one, 70) for one in images), block=150, **options)
+    assert_same_field(field.compute(), wf.offsets.dense(*images, **options))
+
+
+def test_offsets_with_retries_and_a_coarse_search(device):
+    first, second = speckle_pair((400, 400), SHIFT, coherence=0.9)
+    second[150:250, 150:250] = speckle_pair((400, 400), SHIFT, coherence=0.55)[1][150:250, 150:250]
+    options = {"window": 12, "search": 8, "skip": 16, "margin": 24, "max_window": 48, "device": device}
+    field = wf.distributed.dense_offsets(first, second, block=280, **options)
+    assert field.snr.npartitions > 3
+    assert_same_field(field.compute(), wf.offsets.dense(first, second, **options))
+
+    far = speckle_pair((400, 400), (18.4, -17.7))
+    options = {"window": 32, "search": 6, "skip": 32, "margin": 24, "coarse_search": 24, "device": device}
+    found = wf.distributed.dense_offsets(*far, block=260, **options).offsets.compute()
+    assert abs(found - (18.4, -17.7)).max() < 0.1
+
+
+@pytest.mark.parametrize("more", [{}, {"whiten": True, "tilt_range": (-50, 60)}, {"masked": True}])
+def test_match_template(device, more, tmp_path):
+    template = make_particle(12, blobs=8, width=1)
+    tomogram = np.random.default_rng(0).normal(50, 0.2 * template.std(), (30, 60, 52)).astype(np.float32)
+    tomogram[10:22, 24:36, 20:32] += template
+    options = {"step": 90, "device": device, **more}
+    if options.pop("masked", False):
+        options["tomogram_mask"] = np.indices(tomogram.shape)[1] < 40
+    lazy = wf.distributed.match_template(da.from_array(tomogram, (5, 31, 20)), template, block=40, **options)
+    assert lazy.score.npartitions > 3
+    matches = wf.distributed.store(lazy, tmp_path / "matches.zarr").compute()
+    expected = wf.compare.match_template(tomogram, template, **options)
+    assert abs(matches.score - expected.score).max() < 2e-5
+    assert (matches.index != expected.index).mean() < 1e-3
+    assert (matches.sigma, matches.voxels) == pytest.approx((expected.sigma, expected.voxels), rel=1e-5)
+    assert np.unravel_index(matches.score.argmax(), tomogram.shape) == (16, 30, 26)
+
+
+def test_chunks_on_a_gpu_stay_there(gpu):
+    cupy = pytest.importorskip("cupy")
+    result = wf.distributed.convolve(da.from_array(IMAGE, 20).map_blocks(cupy.asarray), PSF, block=32)
+    assert relative_error(result.compute().get(), reference.convolve(IMAGE, PSF, "mirror")) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda x: wf.distributed.convolve(x, PSF, progress=print), TypeError, "no keyword 'progress'"),
+        (lambda x: wf.distributed.convolve(x.astype(complex), PSF), TypeError, "real array"),
+        (
+            lambda x: wf.distributed.convolve(x[x[:, 0, 0] > 0], PSF),
+            ValueError,
+            "shape of the image is unknown",
+        ),
+        (lambda x: wf.distributed.convolve(x, PSF, memory_limit=1000), MemoryError, "smallest block"),
+        (lambda x: wf.distributed.deconvolve(x, PSF, iterations=-1), ValueError, "iterations"),
+        (lambda x: wf.distributed.deconvolve(x, PSF, block=40, tolerance=0.1), ValueError, "tiles need"),
+        (lambda x: wf.distributed.dense_offsets(x, x), ValueError, "two axes"),
+        (lambda x: wf.distributed.match_template(x, PSF, tomogram_mask=x[1:]), ValueError, "mask's is"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_work(call, error, message):
+    with pytest.raises(error, match=message):
+        call(da.from_array(IMAGE, 20))
+
+
+def test_a_bad_voxel_reaches_the_caller():
+    image = IMAGE.astype(np.float32)
+    image[30, 50, 60] = np.nan
+    with pytest.raises(ValueError, match="non-finite"):
+        wf.distributed.convolve(da.from_array(image, 20), PSF, block=32).compute()

@@ -1,0 +1,160 @@
+"""OME-Zarr in and out, and jobs that resume."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import cluster_support
+import dask.array as da
+import numpy as np
+import pytest
+import reference
+import zarr
+from cluster_support import PSF, convolve_folder
+from offsets_reference import speckle_pair
+from reference import relative_error
+
+import wavefold as wf
+from wavefold.distributed import read_ome_zarr, write_ome_zarr
+
+VOLUME = np.random.default_rng(0).integers(0, 4000, (30, 48, 48), np.uint16)
+AXES = [{"name": "c", "type": "channel"}, *({"name": n, "type": "space", "unit": "nanometer"} for n in "zyx")]
+
+
+def scaled(*sizes):
+    return {"type": "scale", "scale": list(sizes)}
+
+
+def foreign_image(path, version, **changes):
+    """Two levels, as the specification shows them."""
+    shift = {"type": "translation", "translation": [0, 10, 20, 30]}
+    image = {
+        "axes": AXES,
+        "datasets": [
+            {"path": "s0", "coordinateTransformations": [scaled(1, 150, 65, 65), shift]},
+            {"path": "s1", "coordinateTransformations": [scaled(1, 150, 130, 130)]},
+        ],
+        "coordinateTransformations": [scaled(1, 2, 2, 2)],
+    } | changes
+    group = zarr.open_group(path, mode="w", zarr_format=3 if version == "0.5" else 2)
+    if version == "0.5":
+        group.attrs["ome"] = {"version": version, "multiscales": [image]}
+    else:
+        group.attrs["multiscales"] = [{"version": version, **image}]
+    group.create_array("s0", data=VOLUME[None], chunks=(1, 7, 20, 20))
+    group.create_array("s1", data=VOLUME[None, :, ::2, ::2])
+    return path
+
+
+@pytest.mark.parametrize("version", ["0.4", "0.5"])
+def test_reading_and_passing_on(tmp_path, version):
+    path = foreign_image(tmp_path / "cellule été.ome.zarr", version)
+    image = read_ome_zarr(path)
+    assert np.array_equal(image.data.compute(), VOLUME[None])
+    assert (image.axes, image.translation) == (tuple("czyx"), (0, 20, 40, 60))
+    assert image.voxel_size == pytest.approx((0.3, 0.13, 0.13))
+    assert read_ome_zarr(path, level=1).voxel_size == pytest.approx((0.3, 0.26, 0.26))
+
+    blurred = wf.distributed.convolve(image.data, PSF, block=32, boundary="circular")
+    written = write_ome_zarr(blurred, tmp_path / "out.zarr", like=image, version=version)
+    assert relative_error(zarr.open_array(tmp_path / "out.zarr/0")[0], reference.convolve(VOLUME, PSF)) < 1e-5
+    for name in ("axes", "types", "units", "scale", "translation"):
+        assert getattr(written, name) == getattr(image, name)
+
+
+def test_the_written_metadata(tmp_path):
+    axes = [
+        {"name": "t", "type": "time"},
+        *({"name": n, "type": "space", "unit": "micrometer"} for n in "yx"),
+    ]
+    expected = {"axes": axes, "datasets": [{"path": "0", "coordinateTransformations": [scaled(1, 0.2, 0.1)]}]}
+    uneven = da.from_array(VOLUME, ((4, 20, 6), 48, (1, 47)))
+    for version in ("0.4", "0.5"):
+        written = write_ome_zarr(
+            uneven, tmp_path / version, axes="TYX", voxel_size=(0.2, 0.1), version=version
+        )
+        assert np.array_equal(written.data.compute(), VOLUME)
+
+    def content(name):
+        return json.loads((tmp_path / name).read_text())
+
+    assert content("0.4/.zattrs")["multiscales"] == [{"version": "0.4", **expected}]
+    assert content("0.4/0/.zarray")["dimension_separator"] == "/"
+    assert content("0.5/zarr.json")["attributes"]["ome"] == {"version": "0.5", "multiscales": [expected]}
+    assert content("0.5/0/zarr.json")["dimension_names"] == list("tyx")
+
+
+@pytest.mark.parametrize(
+    ("version", "changes", "message"),
+    [
+        ("0.3", {}, "its version is 0.3"),
+        ("0.4", {"axes": AXES[1:]}, "names 3 axes"),
+        ("0.5", {"datasets": [{"path": "s0"}]}, "lack 'coordinateTransformations'"),
+    ],
+)
+def test_bad_images(tmp_path, version, changes, message):
+    with pytest.raises(ValueError, match=rf"bad\.zarr: .*{message}"):
+        read_ome_zarr(foreign_image(tmp_path / "bad.zarr", version, **changes))
+
+
+def test_nothing_is_lost_to_an_output(tmp_path):
+    image = write_ome_zarr(VOLUME, tmp_path / "in.zarr")
+    (tmp_path / "notes").mkdir()
+    with pytest.raises(ValueError, match="an input of the job"):
+        write_ome_zarr(image.data + 1, tmp_path / "in.zarr", overwrite=True)
+    with pytest.raises(FileExistsError, match="not a Zarr group"):
+        write_ome_zarr(VOLUME, tmp_path / "notes", overwrite=True)
+    with pytest.raises(FileExistsError, match="another job"):
+        write_ome_zarr(VOLUME + 1, tmp_path / "in.zarr")
+    with pytest.raises(ValueError, match="non-finite"):
+        write_ome_zarr(wf.distributed.convolve(VOLUME * np.nan, PSF), tmp_path / "in.zarr", overwrite=True)
+    assert np.array_equal(image.data.compute(), VOLUME)
+    assert np.array_equal(
+        write_ome_zarr(VOLUME + 1, tmp_path / "in.zarr", overwrite=True).data.compute(), VOLUME + 1
+    )
+    assert sorted(os.listdir(tmp_path)) == ["in.zarr", "notes"]
+
+
+@pytest.fixture
+def killed(tmp_path):
+    """A folder with a job whose process was killed half way."""
+    write_ome_zarr(da.from_array(VOLUME, 16), tmp_path / "in.zarr", voxel_size=(3, 1, 1))
+    job = subprocess.run([sys.executable, cluster_support.__file__, tmp_path], check=False)
+    assert job.returncode == -signal.SIGKILL
+    assert not (tmp_path / "out.zarr").exists()
+    return tmp_path
+
+
+def test_a_killed_job_resumes(killed):
+    def blocks_done():
+        return (killed / "log").read_text().splitlines()
+
+    assert 1 < len(blocks_done()) < 27
+    result = convolve_folder(killed)
+    assert len(blocks_done()) == len(set(blocks_done())) == 27
+    assert relative_error(result.data.compute(), reference.convolve(VOLUME, PSF, "mirror")) < 1e-5
+    assert not (killed / "out.zarr.unfinished").exists()
+    assert convolve_folder(killed).voxel_size == (3, 1, 1)
+    assert len(blocks_done()) == 27
+
+
+def test_a_changed_job_does_not_resume(killed):
+    with pytest.raises(ValueError, match="cannot resume, as it had other settings"):
+        convolve_folder(killed, 2 * PSF)
+    zarr.open_array(killed / "in.zarr/0")[:8] = 7
+    with pytest.raises(ValueError, match="cannot resume, as its input files have changed"):
+        convolve_folder(killed)
+    changed = zarr.open_array(killed / "in.zarr/0")[:]
+    result = convolve_folder(killed, overwrite=True)
+    assert relative_error(result.data.compute(), reference.convolve(changed, PSF, "mirror")) < 1e-5
+
+
+def test_offsets_are_stored(tmp_path):
+    lazy = wf.distributed.dense_offsets(
+        *speckle_pair((200, 260), (1.3, -2.6)), window=32, search=5, block=128
+    )
+    stored = wf.distributed.store(lazy, tmp_path / "offsets.zarr")
+    assert abs(zarr.open_group(tmp_path / "offsets.zarr")["offsets"][:] - (1.3, -2.6)).max() < 0.1
+    assert np.array_equal(stored.compute().covariance, lazy.compute().covariance)
