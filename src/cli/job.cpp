@@ -141,7 +141,7 @@ io::Writer Job::start_output(const io::ImageInfo& info) {
   const auto holds_output = [&](const Path& input) {
     return std::filesystem::equivalent(std::filesystem::absolute(output).parent_path(), input, absent);
   };
-  if (output.extension() != ".npy" && std::ranges::any_of(inputs_, holds_output))
+  if (lowercase(output.extension().string()) != ".npy" && std::ranges::any_of(inputs_, holds_output))
     io::fail(output, "it would become a plane of the input folder");
   start_plot();
   return {output, info, overwrite};

@@ -32,6 +32,9 @@ Survey take_survey() {
     found.problem = "no NVIDIA driver is installed";
   } else if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
     found.problem = cudaGetErrorString(status);
+    if (status == cudaErrorInitializationError) {  // as when the parent used CUDA through another library
+      found.problem += "; CUDA cannot be used after fork, so start processes with spawn";
+    }
     count = 0;
   }
   for (int index = 0; index < count; ++index) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <climits>
 
 #include "core/devices.hpp"
 
@@ -25,6 +26,17 @@ std::vector<double> ImageInfo::volume_voxel_size() const {
   return sizes;
 }
 
+std::int64_t stated_count(const Shape& shape, const Path& path) {
+  double count = 1;
+  for (const std::int64_t size : shape) {
+    count *= static_cast<double>(std::max<std::int64_t>(size, 1));
+    if (size > INT_MAX || count > 0x1p48)
+      fail(path, "its header gives the sizes ", shape_text(shape),
+           ", but an image has less than 2^31 voxels along an axis, and at most 2^48 in all");
+  }
+  return element_count(shape);
+}
+
 void check_axes(const ImageInfo& info, const Path& path) {
   const std::string& axes = info.axes;
   if (axes.size() != info.shape.size()) {
@@ -37,7 +49,8 @@ void check_axes(const ImageInfo& info, const Path& path) {
   if (!std::ranges::all_of(axes, is_known) || axes.find('X') == std::string::npos) {
     fail(path, "the axes must be distinct letters of ", kLetters, " with X among them, not \"", axes, "\"");
   }
-  if (element_count(info.shape) == 0) fail(path, "the image is empty (shape ", shape_text(info.shape), ")");
+  if (stated_count(info.shape, path) == 0)
+    fail(path, "the image is empty (shape ", shape_text(info.shape), ")");
 }
 
 void name_axes(ImageInfo& info, const Path& path, const OpenOptions& options) {

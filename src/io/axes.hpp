@@ -9,6 +9,9 @@
 
 namespace wavefold::io {
 
+/// The product of sizes that a header states. Throws if they are beyond the limits of an image.
+std::int64_t stated_count(const Shape& shape, const Path& path);
+
 /// Throws unless the axes are distinct known letters that fit a shape with voxels in it.
 void check_axes(const ImageInfo& info, const Path& path);
 

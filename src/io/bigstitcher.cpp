@@ -5,6 +5,7 @@
 #include <pugixml.hpp>
 
 #include "io/literals.hpp"
+#include "io/number_table.hpp"
 
 namespace wavefold::io {
 namespace {
@@ -16,7 +17,7 @@ std::string text_of(Node node) { return std::string(trimmed(node.child_value()))
 class ProjectReader {
  public:
   explicit ProjectReader(const Path& path) : path_(path) {
-    const std::string text = File(path).head(INT32_MAX);
+    const std::string text = read_text(path);
     const pugi::xml_parse_result result = document_.load_buffer(text.data(), text.size());
     if (!result) fail(path, "the XML is damaged at byte ", result.offset, ": ", result.description());
     root_ = document_.child("SpimData");

@@ -107,6 +107,9 @@ PendingFile::PendingFile(const Path& path, bool overwrite) : overwrite_(overwrit
   require_replaceable();
   hidden_ = target_.parent_path() / concat(".wavefold-", getpid(), "-", std::random_device{}(), ".part");
   const std::scoped_lock lock(unfinished().mutex);
+  descriptor_ = ::open(target_.parent_path().c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+  if (descriptor_ >= 0) return;
+  // Network file systems have no nameless files.
   descriptor_ = ::open(hidden_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0)
     fail(path_, "cannot write in the folder ", target_.parent_path().string(), ": ", last_error());
@@ -136,8 +139,12 @@ void File::resize(std::int64_t bytes) const {
 }
 
 void PendingFile::commit() {
-  if (::close(std::exchange(descriptor_, -1)) != 0) fail(path_, "cannot write: ", last_error());
   const std::scoped_lock lock(unfinished().mutex);
+  const bool is_nameless = unfinished().files.insert(hidden_).second;
+  const std::string own = concat("/proc/self/fd/", descriptor_);
+  if ((is_nameless && linkat(AT_FDCWD, own.c_str(), AT_FDCWD, hidden_.c_str(), AT_SYMLINK_FOLLOW) != 0) ||
+      ::close(std::exchange(descriptor_, -1)) != 0)
+    fail(path_, "cannot write: ", last_error());
   require_replaceable();
   if (struct stat old{}; stat(target_.c_str(), &old) == 0) chmod(hidden_.c_str(), old.st_mode & 0777U);
   if (rename(hidden_.c_str(), target_.c_str()) != 0) fail(path_, "cannot write: ", last_error());

@@ -8,6 +8,9 @@
 
 namespace wavefold::io {
 
+/// Deflate spends at least 2 bits on 258 bytes.
+constexpr std::int64_t kMostDeflation = 1032;
+
 using Path = std::filesystem::path;
 
 /// Throws a `FileError` that starts with the path.
@@ -60,7 +63,8 @@ class TemporaryFile : public File {
   explicit TemporaryFile(const Path& original);
 };
 
-/// A new file that has a hidden name until it is whole.
+/// A new file that has no name until it is whole, so that even a killed process leaves nothing. Where the
+/// file system cannot do that, it has a hidden name.
 class PendingFile : public File {
  public:
   /// Throws if the file could not be written, or exists and `overwrite` is not set.

@@ -131,9 +131,11 @@ void require_no_length(const Line& line, const Path& path) {
 }  // namespace
 
 std::string read_text(const Path& path) {
-  constexpr std::int64_t kLargest = 1 << 28;
+  constexpr std::int64_t kLargest = 2'000'000'000;
   const File file(path);
-  if (file.size() > kLargest) fail(path, "it is too large for a list or a table");
+  if (file.size() > kLargest)
+    fail(path, "it has ", bytes_text(static_cast<double>(file.size())),
+         ", but a list, a table or XML has at most 2 GB");
   return file.head(kLargest);
 }
 

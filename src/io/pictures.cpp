@@ -57,6 +57,8 @@ std::vector<std::uint8_t> stretched(const ArrayView& image) {
 
 namespace {
 
+constexpr std::int64_t kMostPixels = 1 << 28;
+
 /// stb takes what a short BMP lacks as black.
 void require_whole_bmp(const File& file, std::string_view bytes, int height, int width) {
   if (!bytes.starts_with("BM")) return;
@@ -97,7 +99,12 @@ Array read_picture(const Path& path) {
   int channels = 0;
   if (stbi_info_from_memory(first, length, &width, &height, &channels) == 0)
     fail(path, "this is not a PNG, BMP or JPEG file that can be read");
-  require_whole_bmp(file, bytes, height = std::abs(height), width);
+  if (height == INT_MIN || std::min(height = std::abs(height), width) < 1) fail(path, "the picture is empty");
+  if (std::int64_t{height} * width > kMostPixels)
+    fail(path, "it has ", height, "x", width, " pixels, but a picture has at most 2^28");
+  // A JPEG spends a bit on each 8x8 block, and a PNG deflates a bit for each pixel.
+  file.require_size(std::int64_t{height} * width / 8 / (bytes.starts_with("\xFF") ? 64 : kMostDeflation));
+  require_whole_bmp(file, bytes, height, width);
   require_memory(Device::cpu(), 16.0 * height * width, concat("reading ", path.string()));
   const int wanted = channels < 3 ? 1 : 3;
   const auto planar = [&]<class T>(T* loaded) {

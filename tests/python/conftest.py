@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import subprocess
 from pathlib import Path
@@ -68,6 +69,14 @@ def compare_data():
 @pytest.fixture(scope="session")
 def holography_data():
     return real_data("holography")
+
+
+@pytest.fixture
+def gigabyte():
+    """Limits a new process's memory, as `preexec_fn`."""
+    if "WAVEFOLD_SANITIZER" in os.environ:
+        pytest.skip("a sanitizer needs terabytes of address space")
+    return lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 
 
 class Command:

@@ -87,6 +87,20 @@ def test_cupy(gpu):
     assert isinstance(wf.psf.wiener_butterworth(cupy.asarray(KERNEL)), cupy.ndarray)
 
 
+def test_cupy_on_its_own_stream(gpu):
+    cupy = pytest.importorskip("cupy")
+    plan = wf.Convolver(IMAGE.shape, KERNEL, device=gpu)
+    source = cupy.asarray(IMAGE)
+    image, busy = cupy.zeros_like(source), cupy.ones((8192, 8192), "float32")
+    image += image  # compiles the kernel, which would give the stream time to finish
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True):
+        busy = busy @ busy @ busy
+        image += source
+        result = plan(image).get()
+    assert relative_error(result, EXPECTED) < 1e-5
+
+
 def test_jax(device, monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")

@@ -205,13 +205,10 @@ def test_a_full_disk(command, problem):
     assert "out.tif: cannot write" in command.error(*JOB, "-o", "out.tif", preexec_fn=limit)
 
 
-def test_a_job_beyond_memory(command, problem):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
-
+def test_a_job_beyond_memory(command, problem, gigabyte):
     np.lib.format.open_memmap("in.npy", "w+", np.uint8, (400, 600, 600))
     assert "of memory on cpu" in command.error(
-        *JOB, "--device", "cpu", "--tiles", "never", "-o", "out.npy", preexec_fn=limit
+        *JOB, "--device", "cpu", "--tiles", "never", "-o", "out.npy", preexec_fn=gigabyte
     )
 
 

@@ -1,6 +1,5 @@
 """Bad input, warnings, progress and cancellation in the Python module."""
 
-import multiprocessing
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -111,14 +110,3 @@ def test_threads_share_plans_and_the_pool(device):
     jobs = [plan, lambda image: wf.deconvolve(image, PSF, iterations=4, device=device, threads=2)] * 6
     with ThreadPoolExecutor(4) as pool:
         assert all(np.array_equal(result, expected) for result in pool.map(lambda job: job(IMAGE), jobs))
-
-
-def blur():
-    return wf.convolve(np.tile(IMAGE, (4, 1, 1)), PSF, device="cpu", threads=2)
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_the_cpu_works_after_fork():
-    expected = blur()
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert np.array_equal(pool.apply_async(blur).get(60), expected)

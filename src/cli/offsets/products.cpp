@@ -138,7 +138,8 @@ OffsetFiles::OffsetFiles(Job& job, const Path& name, const OffsetResult& result,
       return image;
     };
   };
-  const std::string base = name.extension() == ".bip" ? Path(name).replace_extension() : name;
+  const std::string base =
+      lowercase(name.extension().string()) == ".bip" ? Path(name).replace_extension() : name;
   std::vector<io::Band> all;
   for (const auto& [suffix, bands] :
        groups_of(result, with_gross, is_isce && result.options.estimator == offsets::Estimator::ampcor)) {

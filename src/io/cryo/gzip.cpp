@@ -8,6 +8,8 @@
 namespace wavefold::io {
 
 std::unique_ptr<File> gunzipped(const Path& path, std::int64_t bytes) {
+  if (const std::int64_t size = File(path).size(); size < bytes / kMostDeflation)
+    fail(path, "the file is truncated: its ", size, " bytes cannot unpack to ", bytes);
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> source(gzopen(path.c_str(), "rbe"), gzclose);
   if (!source) fail(path, "cannot open it");
   auto copy = std::make_unique<TemporaryFile>(path);

@@ -14,7 +14,8 @@ struct Plugin {
     if (void* library = dlopen("libwavefold_gdal.so", RTLD_LAZY))
       gdal = static_cast<const Gdal*>(dlsym(library, kPluginSymbol));
     if (gdal == nullptr)
-      failure = concat("the GDAL plug-in is missing: install libgdal-dev and build again (", dlerror(), ")");
+      failure =
+          concat("the GDAL plug-in is missing: install libgdal-dev and build from source (", dlerror(), ")");
   }
 };
 

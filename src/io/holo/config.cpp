@@ -3,6 +3,7 @@
 #include "core/devices.hpp"
 #include "io/file.hpp"
 #include "io/literals.hpp"
+#include "io/number_table.hpp"
 #include "wavefold/hologram_files.hpp"
 
 #ifdef WAVEFOLD_WITH_PUGIXML
@@ -13,7 +14,7 @@ namespace wavefold::io {
 
 OpenholoConfig::OpenholoConfig(const Path& path) : path_(path) {
 #ifdef WAVEFOLD_WITH_PUGIXML
-  const std::string text = File(path).head(1 << 24);
+  const std::string text = read_text(path);
   pugi::xml_document document;
   if (const auto result = document.load_buffer(text.data(), text.size()); !result)
     fail(path, "this is not XML: ", result.description(), " at byte ", result.offset);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/devices.hpp"
+#include "io/axes.hpp"
 #include "io/literals.hpp"
 #include "io/tiff/stack.hpp"
 
@@ -69,8 +70,9 @@ Stack imagej_axes(const Contents& contents, const OpenOptions& options) {
   const std::int64_t frames = description.count("frames", 1);
   const std::int64_t channels = description.count("channels", 1);
   const std::int64_t images = description.count("images", std::ssize(contents.pages));
-  const std::int64_t slices = description.count("slices", images / element_count({frames, channels}));
-  if (element_count({frames, slices, channels}) != images) {
+  const std::int64_t slices =
+      description.count("slices", images / stated_count({frames, channels}, contents.path));
+  if (stated_count({frames, slices, channels}, contents.path) != images) {
     fail(contents.path, "its ImageJ header says ", frames, " frames of ", slices, " slices of ", channels,
          " channels, but there are ", images, " images");
   }

@@ -10,6 +10,7 @@
 #include "core/devices.hpp"
 #include "io/axes.hpp"
 #include "io/literals.hpp"
+#include "io/number_table.hpp"
 #include "io/tiff/stack.hpp"
 
 namespace wavefold::io::tiff {
@@ -40,7 +41,7 @@ class OmeReader {
     if (const Node pointer = child(document_.document_element(), "BinaryOnly")) {
       const Path master = path_.parent_path() / pointer.attribute("MetadataFile").value();
       check(document_.load_string(
-          (master.extension() == ".ome" ? File(master).head(INT32_MAX) : list_pages(master).description)
+          (extension_under_gzip(master) == ".ome" ? read_text(master) : list_pages(master).description)
               .c_str()));
     } else {
       std::set<std::string> names;
@@ -115,8 +116,8 @@ class OmeReader {
   }
 
   void find_planes(Node pixels) {
+    const std::int64_t total = stated_count(stack_.info.shape, path_);
     const Shape strides = contiguous_strides(stack_.info.shape);
-    const std::int64_t total = element_count(stack_.info.shape);
     std::vector<Node> all_data = children(pixels, "TiffData");
     if (all_data.empty()) all_data.emplace_back();
     std::map<std::int64_t, Plane> planes;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/memory.hpp"
+#include "io/axes.hpp"
 #include "io/geo/load.hpp"
 #include "io/tiff/handle.hpp"
 
@@ -28,7 +29,7 @@ DType dtype_of_page(const Handle& tiff) {
   return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(bits / 8));
 }
 
-void require_decodable(const Handle& tiff, const File& file) {
+void require_decodable(const Handle& tiff) {
   const auto compression = tiff.field<uint16_t>(TIFFTAG_COMPRESSION);
   if (TIFFIsCODECConfigured(compression) == 0) {
     fail(tiff.path(), "this libtiff cannot decode compression scheme ", compression,
@@ -40,14 +41,6 @@ void require_decodable(const Handle& tiff, const File& file) {
   if (tiff.field<uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) {
     fail(tiff.path(), "its pages have depth, but one page for each plane is needed");
   }
-  const uint32_t chunks =
-      TIFFIsTiled(tiff.get()) != 0 ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
-  double end = 0;
-  for (uint32_t chunk = 0; chunk < chunks; ++chunk) {
-    end = std::max(end, static_cast<double>(TIFFGetStrileOffset(tiff.get(), chunk)) +
-                            static_cast<double>(TIFFGetStrileByteCount(tiff.get(), chunk)));
-  }
-  file.require_size(static_cast<std::int64_t>(std::min(end, 0x1p62)));
 }
 
 /// MetaMorph's tag UIC2 has an entry for each plane.
@@ -76,6 +69,11 @@ struct Chunks {
     tiff.check(height > 0 && width > 0);
   }
 
+  /// Of the chunk that starts at row y. The last strip is cut off, but no tile is.
+  [[nodiscard]] std::int64_t rows(std::int64_t y, const PageFormat& format) const {
+    return tiled ? height : std::min(height, format.height - y);
+  }
+
   /// Decodes the first `bytes` bytes of the chunk that holds pixel (y, x).
   void decode(const Handle& tiff, std::int64_t y, std::int64_t x, int sample, void* to,
               std::int64_t bytes) const {
@@ -85,6 +83,34 @@ struct Chunks {
                                : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, y, plane), to, bytes)));
   }
 };
+
+/// Throws unless each strip or tile lies in the file, and could hold its pixels.
+void require_whole(const Handle& tiff, const PageFormat& format, const File& file) {
+  constexpr std::int64_t kMostCompression = 1 << 20;
+  stated_count({format.height, format.width, format.samples}, file.path());
+  const Chunks chunks(tiff, format);
+  const int samples = chunks.interleaved ? format.samples : 1;
+  const std::int64_t row_bytes = stated_count({chunks.height, chunks.width, samples}, file.path()) /
+                                 chunks.height * size_of(format.dtype);
+  const auto compression = tiff.field<uint16_t>(TIFFTAG_COMPRESSION);
+  const bool is_deflated = compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE;
+  const uint32_t count = chunks.tiled ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
+  const std::int64_t strips = (format.height + chunks.height - 1) / chunks.height;
+  const auto capped = [](std::uint64_t bytes) {
+    return static_cast<std::int64_t>(std::min(bytes, 1UL << 60U));
+  };
+  std::int64_t end = 0;
+  for (uint32_t chunk = 0; chunk < count; ++chunk) {
+    const std::int64_t stored = capped(TIFFGetStrileByteCount(tiff.get(), chunk));
+    const std::int64_t pixels = chunks.rows(chunk % strips * chunks.height, format) * row_bytes;
+    if (stored == 0 || stored < pixels / (is_deflated ? kMostDeflation : kMostCompression))
+      fail(file.path(), "the file is truncated or damaged: a strip or tile of ", stored,
+           " bytes cannot hold ", pixels);
+    end = std::max(end, capped(TIFFGetStrileOffset(tiff.get(), chunk)) +
+                            std::max(stored, compression == COMPRESSION_NONE ? pixels : 0));
+  }
+  file.require_size(end);
+}
 
 }  // namespace
 
@@ -121,7 +147,7 @@ Contents list_pages(const Path& path) {
     page.is_thumbnail =
         contents.pages.size() > 1 && (tiff.field<uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0;
     if (page.is_thumbnail) continue;
-    require_decodable(tiff, file);
+    require_decodable(tiff);
     page.swapped = TIFFIsByteSwapped(tiff.get()) != 0;
     if (tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE && TIFFIsTiled(tiff.get()) == 0) {
       page.raw_offset = static_cast<std::int64_t>(TIFFGetStrileOffset(tiff.get(), 0) & INT64_MAX >> 1);
@@ -132,6 +158,7 @@ Contents list_pages(const Path& path) {
                    .dtype = dtype_of_page(tiff)};
     page.format.planar =
         page.format.samples > 1 && tiff.field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+    require_whole(tiff, page.format, file);
   }
   return contents;
 }
@@ -155,9 +182,7 @@ void read_page(const Path& path, const Page& page, int sample, const Box& box, s
   const std::int64_t right = left + box.shape[2];
   for (std::int64_t y = top / chunks.height * chunks.height; y < bottom; y += chunks.height) {
     for (std::int64_t x = left / chunks.width * chunks.width; x < right; x += chunks.width) {
-      const std::int64_t stored_rows =
-          chunks.tiled ? chunks.height : std::min(chunks.height, page.format.height - y);
-      chunks.decode(tiff, y, x, sample, chunk.get(), stored_rows * chunks.width * pixel);
+      chunks.decode(tiff, y, x, sample, chunk.get(), chunks.rows(y, page.format) * chunks.width * pixel);
       const std::int64_t first = std::max(x, left);
       const std::int64_t count = std::min(x + chunks.width, right) - first;
       for (std::int64_t row = std::max(y, top); row < std::min(y + chunks.height, bottom); ++row) {

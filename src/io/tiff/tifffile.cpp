@@ -13,6 +13,7 @@ namespace {
 /// Without the ones that end it, which a page does not have.
 Shape shape_in(const Contents& contents) {
   Shape shape = sizes_in(entry_of(contents.description, "shape").value_or("")).value_or(Shape{});
+  if (stated_count(shape, contents.path) == 0) return {};
   while (shape.size() > 2 && shape.back() == 1 && contents.pages.front().format.width > 1) shape.pop_back();
   return shape;
 }

@@ -1,0 +1,177 @@
+// libFuzzer's entry. WAVEFOLD_FUZZ_TARGET names the parser, which gets its input as a file in the current
+// folder. It may succeed, or throw an error that names a file; anything else is a finding.
+
+#include <tiffio.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+
+#include "cli/compare/pose_table.hpp"
+#include "cli/values.hpp"
+#include "compare/poses.hpp"
+#include "io/bigstitcher.hpp"
+#include "io/literals.hpp"
+#include "io/number_table.hpp"
+#include "wavefold/hologram_files.hpp"
+#include "wavefold/io.hpp"
+
+namespace wavefold::fuzz {
+namespace {
+
+using io::Path;
+
+void expect(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error(promise);
+}
+
+template <class Refusal = FileError, class Work>
+void allow_refusal(const Work& work) {
+  try {
+    work();
+  } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+Path saved(const Path& path, std::string_view bytes) {
+  std::filesystem::remove(path);  // ext4 flushes a file that is overwritten
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+/// The first corner of the first volume, and the last of the last.
+void read_corners(const Path& path) {
+  const auto reader = io::open(path);
+  const io::ImageInfo& info = reader->info();
+  Box box = Box::whole(info.volume_shape());
+  for (std::int64_t& size : box.shape) size = std::min<std::int64_t>(size, 9);
+  expect(reader->read({}, box, 1).shape() == box.shape, "a box has the shape that was asked for");
+  std::ranges::transform(info.volume_shape(), box.shape, box.origin.begin(), std::minus{});
+  expect(reader->read({info.size('T') - 1, info.size('C') - 1}, box, 1).dtype() == info.dtype,
+         "a box has the file's type");
+}
+
+auto image_named(const char* name) {
+  return [name](std::string_view bytes) { read_corners(saved(name, bytes)); };
+}
+
+/// Sound pages under any description. The first byte gives their number and their samples.
+void described_tiff(std::string_view bytes) {
+  if (bytes.empty()) return;
+  const unsigned layout = static_cast<unsigned char>(bytes[0]);
+  const int samples = layout / 8 % 2 == 0 ? 1 : 3;
+  const int planes = layout / 16 % 2 == 0 ? 1 : samples;
+  std::array<std::uint16_t, 60> pixels{};
+  std::filesystem::remove("input.tif");
+  TIFF* tiff = TIFFOpen("input.tif", "w");
+  TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, std::string(bytes.substr(1)).c_str());
+  for (unsigned page = 0; page <= layout % 8; ++page) {
+    for (const auto& [tag, value] :
+         {std::pair{TIFFTAG_IMAGELENGTH, 4},
+          {TIFFTAG_IMAGEWIDTH, 5},
+          {TIFFTAG_BITSPERSAMPLE, 16},
+          {TIFFTAG_SAMPLESPERPIXEL, samples},
+          {TIFFTAG_PHOTOMETRIC, samples == 1 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB},
+          {TIFFTAG_PLANARCONFIG, planes == 1 ? 1 : 2}})
+      TIFFSetField(tiff, tag, value);
+    for (int plane = 0; plane < planes; ++plane)
+      TIFFWriteEncodedStrip(tiff, plane, pixels.data(), 40 * samples / planes);
+    TIFFWriteDirectory(tiff);
+  }
+  TIFFClose(tiff);
+  read_corners("input.tif");
+}
+
+/// Each line names one plane of a folder.
+void tiff_folder(std::string_view names) {
+  std::filesystem::remove_all("input");
+  std::filesystem::create_directory("input");
+  if (!std::filesystem::exists("input.tif")) described_tiff(std::string(1, '\0'));
+  for (const std::string_view name : words_of(names, std::string_view("\n/\0", 3))) {
+    const Path plane = concat("input/", name.substr(0, 200), ".tif");
+    if (!exists(plane)) std::filesystem::create_hard_link("input.tif", plane);
+  }
+  read_corners("input");
+}
+
+void openholo(std::string_view xml) {
+  const io::OpenholoConfig config(saved("input.xml", xml));
+  allow_refusal([&] { expect(config.focal_lengths().size() == 3, "there are three colours"); });
+  allow_refusal([&] { expect(config.pitch({4, 5}).row >= 0, "a pitch is not negative"); });
+  for (const char* part : {"input_re.bin", "input_im.bin"}) saved(part, std::string(160, '\0'));
+  expect(io::read_hologram("input_re.bin", {.config = config}).field.size() == 20, "a pair is read whole");
+}
+
+void star(std::string_view text) {
+  const std::vector<io::StarBlock> blocks = io::read_star(saved("input.star", text));
+  allow_refusal<ArgumentError>([&] {  // not every text can be quoted
+    const auto again = io::read_star(saved("again.star", io::star_text(blocks)));
+    expect(std::ranges::equal(blocks, again, {}, &io::StarBlock::rows, &io::StarBlock::rows),
+           "a table that is written reads back");
+  });
+}
+
+void poses(std::string_view text) {
+  const cli::PoseTable table(saved("input.star", text));
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    expect(table.coordinate_size(row).value_or(1) > 0, "a pixel size is positive");
+    compare::require_rotation(table.rotation(row));
+  }
+}
+
+void numbers(std::string_view text) {
+  allow_refusal([&] { expect(!io::parse_numbers(text, "input.txt").empty(), "a list has numbers"); });
+  for (const auto& position : io::read_positions(saved("input.txt", text), {{{"z"}, {"slice", 1}}, {{"y"}}}))
+    expect(position.size() == 2, "a position has every axis");
+}
+
+void bigstitcher(std::string_view xml) {
+  expect(!io::read_bigstitcher(saved("input.xml", xml)).views.empty(), "a project has views");
+}
+
+void values(std::string_view text) {
+  const auto parse_with = [&](const auto&... parsers) {
+    (allow_refusal<ArgumentError>([&] { parsers(text); }), ...);
+  };
+  parse_with(cli::count_from, cli::length_from, cli::bytes_from, cli::shape_from, cli::voxel_size_from,
+             Device::parse, io::seconds_per, io::sizes_in);
+  if (const auto number = io::number_in(text))
+    expect(io::number_in(io::exact_text(*number)) == number, "a number that is written reads back");
+}
+
+const std::function<void(std::string_view)>& chosen_target() {
+  static const std::map<std::string, std::function<void(std::string_view)>> targets{
+      {"npy", image_named("input.npy")},
+      {"mrc", image_named("input.mrc")},
+      {"em", image_named("input.em")},
+      {"gzip", image_named("input.map.gz")},
+      {"ohc", image_named("input.ohc")},
+      {"picture", image_named("input.png")},
+      {"tiff", image_named("input.tif")},
+      {"imagej", described_tiff},
+      {"ome", described_tiff},
+      {"tifffile", described_tiff},
+      {"folder", tiff_folder},
+      {"openholo", openholo},
+      {"star", star},
+      {"poses", poses},
+      {"numbers", numbers},
+      {"bigstitcher", bigstitcher},
+      {"values", values}};
+  const char* name = std::getenv("WAVEFOLD_FUZZ_TARGET");
+  const auto target = targets.find(name == nullptr ? "" : name);
+  expect(target != targets.end(), "WAVEFOLD_FUZZ_TARGET names a target");
+  return target->second;
+}
+
+}  // namespace
+}  // namespace wavefold::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  using namespace wavefold::fuzz;
+  static const auto& target = chosen_target();
+  allow_refusal([&] { target({bytes, size}); });
+  return 0;
+}
