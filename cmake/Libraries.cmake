@@ -1,7 +1,11 @@
 # The library and the module need only threads. What any other library serves is left out when it is missing.
 find_package(Threads REQUIRED)
 
-find_package(TIFF 4.1 QUIET)
+if(WAVEFOLD_PORTABLE)
+  include(cmake/Portable.cmake)
+else()
+  find_package(TIFF 4.1 QUIET)
+endif()
 find_package(ZLIB QUIET)
 find_package(pugixml 1.11 QUIET CONFIG)
 find_package(GDAL QUIET CONFIG) # from 3.5 on; it would take a version for the only one allowed

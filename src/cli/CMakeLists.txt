@@ -59,7 +59,8 @@ add_executable(wavefold_command
   values.cpp
   view_sets.cpp)
 set_target_properties(wavefold_command PROPERTIES OUTPUT_NAME wavefold INSTALL_RPATH_USE_LINK_PATH ON
-                      BUILD_RPATH $ORIGIN/../lib INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+                      BUILD_RPATH $ORIGIN/../lib)
+set_property(TARGET wavefold_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 wavefold_configure(wavefold_command)
 target_link_libraries(wavefold_command PRIVATE wavefold_io CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 

@@ -19,7 +19,8 @@ class Cufft {
     for (const auto& path : {name, concat(WAVEFOLD_CUDA_LIBRARY_DIR, "/", name)}) {
       if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
     }
-    throw DeviceError(concat("this job needs cuFFT on a GPU, but ", name, " cannot be loaded: ", dlerror()));
+    throw DeviceError(concat("this job needs cuFFT on a GPU, but ", name, " cannot be loaded (", dlerror(),
+                             "); install the CUDA toolkit, or pip install 'wavefold[cuda]'"));
   }
   template <class Function>
   Function* find(const char* name) const {
