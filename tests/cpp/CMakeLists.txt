@@ -15,6 +15,6 @@ add_test(NAME Package.ServesAProgram
          COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR}/tests/package ${stage}/user
                  --build-generator ${CMAKE_GENERATOR}
                  --build-options -DCMAKE_PREFIX_PATH=${stage} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
-                 --test-command user)
+                 --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure)
 set_tests_properties(Package.Installs PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(Package.ServesAProgram PROPERTIES FIXTURES_REQUIRED installed)

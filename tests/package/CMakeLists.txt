@@ -1,6 +1,10 @@
-# A program outside the project, built against the installed package.
+# Programs outside the project, built against the installed package.
 cmake_minimum_required(VERSION 3.22)
 project(user LANGUAGES CXX)
 find_package(wavefold REQUIRED)
-add_executable(user user.cpp)
-target_link_libraries(user PRIVATE wavefold::wavefold wavefold::io)
+enable_testing()
+foreach(program user manual)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE wavefold::wavefold wavefold::io)
+  add_test(NAME ${program} COMMAND ${program})
+endforeach()

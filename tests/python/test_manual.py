@@ -1,0 +1,51 @@
+"""The manual's examples. A `bash` block is not run: it installs, or needs the reader's own files."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page, language):
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE))
+
+
+def pages_with(*languages):
+    pages = [page for page in PAGES if any(examples(page, language) for language in languages)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pages_with("sh", "python")
+def test_examples_run(command, page):
+    Path("examples.sh").write_text(examples(page, "sh"))
+    Path("examples.py").write_text(examples(page, "python"))
+    for arguments in (["bash", "-e", "examples.sh"], [sys.executable, "examples.py"]):
+        done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+    for output in re.findall(r" (?:-o|--plot) (\S+)", examples(page, "sh")):
+        assert any(Path().rglob(f"{output}*")), output
+
+
+@pages_with("cpp")
+def test_cpp_examples_are_quoted_from_code_that_runs(page):
+    sources = [ROOT / "tests/package/manual.cpp", *ROOT.glob("src/deconvolution/*.?pp")]
+    code = re.sub(r"\s", "", "".join(source.read_text() for source in sources))
+    for line in examples(page, "cpp").splitlines():
+        assert re.sub(r"//.*|\s", "", line) in code, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (file or page.name)).read_text(), re.MULTILINE)
+        assert not anchor or anchor in {heading.lower().replace(" ", "-") for heading in headings}
+
+
+def test_the_reference_is_current():
+    made = subprocess.check_output([sys.executable, ROOT / "scripts/reference.py"], text=True)
+    assert (ROOT / "docs/reference.md").read_text() == made
