@@ -71,6 +71,17 @@ void require_whole_bmp(const File& file, std::string_view bytes, int height, int
                     width * bits / 8);
 }
 
+/// stb takes memory for a chunk before it looks whether the file holds it.
+void require_whole_png(const File& file, std::string_view bytes) {
+  if (!bytes.starts_with("\x89PNG")) return;
+  for (std::size_t at = 8; at + 8 <= bytes.size() && bytes.substr(at + 4, 4) != "IEND";) {
+    std::size_t length = 0;
+    for (const unsigned char byte : bytes.substr(at, 4)) length = length << 8U | byte;
+    at += 12 + length;
+    file.require_size(static_cast<std::int64_t>(at));
+  }
+}
+
 /// With a palette, as Openholo's are; stb writes only colour.
 std::string grey_bmp(const std::vector<std::uint8_t>& pixels, std::uint32_t height, std::uint32_t width) {
   static_assert(std::endian::native == std::endian::little);
@@ -97,6 +108,7 @@ Array read_picture(const Path& path) {
   int width = 0;
   int height = 0;
   int channels = 0;
+  require_whole_png(file, bytes);
   if (stbi_info_from_memory(first, length, &width, &height, &channels) == 0)
     fail(path, "this is not a PNG, BMP or JPEG file that can be read");
   if (height == INT_MIN || std::min(height = std::abs(height), width) < 1) fail(path, "the picture is empty");

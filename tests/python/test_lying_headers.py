@@ -25,6 +25,7 @@ CASES = {
     "wide.ohc": (made.ohc((1, 4, 2**31)), "1 to 524288"),
     "large.png": (made.png((16000, 16000)), "truncated"),
     "huge.png": (made.png((20000, 20000)), "at most 2^28"),
+    "chunk.png": (made.png()[:33] + b"\x3f\0\0\0IDAT" + bytes(40), "truncated"),
     "large.bmp": (made.bmp((16000, 16000)), "truncated"),
     "large.jpg": (made.jpeg((16000, 16000)), "truncated"),
     "large.tif": (made.tiff((40000, 40000)), "truncated"),
