@@ -1,5 +1,6 @@
 """What a process holds after many calls."""
 
+import ctypes
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,9 @@ from measure import Note, lopsided_psf, resident_bytes
 
 import wavefold as wf
 
-CALLS, THREADS, SLACK_BYTES = 1000, 4, 16 * 10**6
+CALLS, THREADS = 1000, 4
+# The resident size also grows with the heap's gaps, and both sizes vary with the plans that are cached.
+SLACK = {"allocated bytes": 2 * 10**6, "resident bytes": 16 * 10**6, "GPU bytes": 16 * 10**6}
 PSF = lopsided_psf(5)
 
 
@@ -31,9 +34,21 @@ def _call(device: str, seed: int) -> None:
     jobs[seed % len(jobs)](device=device)
 
 
+def _allocated_bytes() -> int:
+    """Give what malloc has handed out: the fields hblkhd and uordblks of its statistics."""
+
+    class Statistics(ctypes.Structure):
+        _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+    statistics = ctypes.CDLL(None).mallinfo2
+    statistics.restype = Statistics
+    counts = statistics().counts
+    return int(counts[4] + counts[7])
+
+
 def _held(device: str) -> dict[str, int]:
     held = {"threads": len(os.listdir("/proc/self/task")), "files": len(os.listdir("/proc/self/fd"))}
-    held["host bytes"] = resident_bytes("VmRSS")
+    held |= {"allocated bytes": _allocated_bytes(), "resident bytes": resident_bytes("VmRSS")}
     if device != "cpu":
         held["GPU bytes"] = -gpu_torch().cuda.mem_get_info(device)[0]
     return held
@@ -51,5 +66,5 @@ def leaks() -> Iterator[Note]:
         text = ", ".join(f"{amount:+} {name}" for name, amount in growth.items())
         yield Note(
             f"{CALLS} more calls on {device}: {text}",
-            all(amount <= (SLACK_BYTES if "bytes" in name else 0) for name, amount in growth.items()),
+            all(amount <= SLACK.get(name, 0) for name, amount in growth.items()),
         )
