@@ -1,6 +1,8 @@
 """Prints the Python reference from the docstrings: python scripts/reference.py > docs/reference.md."""
 
+import ast
 import inspect
+import itertools
 import re
 import textwrap
 from collections.abc import Iterator
@@ -26,6 +28,19 @@ def markdown(item: Any) -> str:
     return re.sub(r"^    +", "  ", text, flags=re.MULTILINE)
 
 
+def attribute_notes(kind: Any) -> Iterator[str]:
+    """Give the strings that follow attributes in the class and its bases; Python does not keep them."""
+    for base in reversed(kind.__mro__):
+        if base.__module__.startswith("wavefold") and not base.__module__.endswith("_core"):
+            (definition,) = ast.parse(inspect.getsource(base)).body
+            for pair in itertools.pairwise(ast.iter_child_nodes(definition)):
+                match pair:
+                    case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(
+                        value=ast.Constant(value=str(note))
+                    ):
+                        yield f"- `{name}`: {' '.join(note.replace('``', '`').split())}"
+
+
 def class_entries(kind: Any) -> Iterator[str]:
     """Give a result's fields or a plan's constructor, and then the members."""
     if fields := getattr(kind, "_fields", None) or getattr(kind, "__dataclass_fields__", None):
@@ -33,6 +48,7 @@ def class_entries(kind: Any) -> Iterator[str]:
     elif inspect.isfunction(kind.__init__):
         yield f"```text\n{call_text(kind.__name__, kind.__init__)}\n```"
     yield markdown(kind)
+    yield "\n".join(attribute_notes(kind))
     for name, member in inspect.getmembers(kind):
         is_public = name == "__call__" or not name.startswith("_")
         if is_public and isinstance(member, property):

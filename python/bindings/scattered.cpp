@@ -23,7 +23,9 @@ nb::tuple slices_of(const Box& box) {
 }
 
 void bind_grids(nb::module_& module) {
-  nb::class_<Allowance>(module, "Allowance").def(nb::init<Shape, double, double>());
+  nb::class_<Allowance>(module, "Allowance")
+      .def(nb::init<Shape, double, double>())
+      .def_ro_static("bytes_per_voxel", &Allowance::kBytesPerVoxel);
   nb::class_<BlockGrid>(module, "BlockGrid")
       .def(nb::init<Shape, Shape, Shape>())
       .def("largest_core", &BlockGrid::largest_core)

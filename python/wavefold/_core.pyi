@@ -390,6 +390,7 @@ class Reconstructor:
 Box: TypeAlias = tuple[slice, ...]
 
 class Allowance:
+    bytes_per_voxel: float
     def __init__(self, block: Sequence[int], limit: float, preferred_voxels: float, /) -> None: ...
 
 class BlockGrid:

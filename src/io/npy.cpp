@@ -44,6 +44,8 @@ std::unique_ptr<Reader> open_npy(const Path& path, const OpenOptions& options) {
   for (int i = length_bytes - 1; i >= 0; --i) length = length << 8 | static_cast<unsigned char>(head[8 + i]);
   RawLayout layout{.offset = 8 + length_bytes + length};
   file.require_size(layout.offset);
+  if (layout.offset > kLongestHeader)
+    fail(path, "its header has ", layout.offset, " bytes, but at most 64 KiB are read");
 
   const std::string dictionary = head.substr(8 + length_bytes, length);
   const std::string_view type = entry_of(dictionary, "descr").value_or("");

@@ -52,6 +52,27 @@ def test_chunks_smaller_than_the_halo(device, boundary):
     assert relative_error(result.compute(), reference.convolve(image, kernel, boundary)) < 1e-5
 
 
+@pytest.mark.parametrize("chunk", [2000, 5000])
+def test_one_axis(chunk):
+    signal, kernel = IMAGE.ravel()[:10000], np.hanning(31)
+    result = wf.distributed.convolve(da.from_array(signal, chunk), kernel).compute()
+    assert relative_error(result, reference.convolve(signal, kernel, "mirror")) < 1e-5
+
+
+def test_a_wide_psf_makes_tasks_larger():
+    psf = wf.psf.gibson_lanni(voxel_size=(0.3, 0.13, 0.13), wavelength=0.52, na=1.2, immersion_index=1.33)
+    assert wf.distributed.deconvolve(da.zeros((128, 512, 512)), psf).npartitions == 1
+
+
+def test_no_plan_outlives_its_input(tmp_path):
+    options = {"rotations": np.eye(3)[None], "device": "cpu"}
+    noise = np.random.default_rng(0).normal(size=IMAGE.shape).astype(np.float32)
+    for tomogram in (noise, 3 * noise[::-1] + 5, noise[:30]):
+        stored = wf.distributed.write_ome_zarr(tomogram, tmp_path / "in.zarr", overwrite=True)
+        found = wf.distributed.match_template(stored.data, PSF, **options).compute()
+        assert abs(found.score - wf.compare.match_template(tomogram, PSF, **options).score).max() < 1e-4
+
+
 def test_each_volume_of_a_series_is_exact(device):
     series = np.stack([IMAGE[:20], IMAGE[20:]])[:, None]
     options = {"iterations": 8, "background": 3, "device": device}

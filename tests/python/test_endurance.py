@@ -55,9 +55,11 @@ def one_call(seed, device):
 
 def test_a_thousand_calls_from_several_threads_repeat(device):
     expected = [one_call(seed, device) for seed in range(500)]
+    open_files = len(os.listdir("/proc/self/fd"))
     with ThreadPoolExecutor(4) as pool:
         for result, first in zip(pool.map(one_call, range(500), [device] * 500), expected, strict=True):
             np.testing.assert_array_equal(result, first)
+    assert len(os.listdir("/proc/self/fd")) <= open_files
 
 
 def in_a_fork(function, *arguments):

@@ -182,7 +182,11 @@ def test_bad_input(command):
         ("integers.ohc", ohc_bytes(np.ones(70), kind=3), ["sample type is 3"]),
         ("linked.ohc", ohc_bytes(np.ones(70), storage=2), ["linked"]),
         ("short.bmp", picture[:-100], ["truncated"]),
-        ("short.png", bytes(imagecodecs.png_encode(np.eye(30, dtype=np.uint8)))[:-30], ["truncated", "48", "66"]),
+        (
+            "short.png",
+            bytes(imagecodecs.png_encode(np.eye(30, dtype=np.uint8)))[:-30],
+            ["truncated", "48", "66"],
+        ),
         ("lone_re.bmp", picture, ["lone_im.bmp"]),
         ("bare_re.bin", bytes(80), ["XML"]),
     ]:

@@ -5,7 +5,9 @@ import zlib
 from pathlib import Path
 
 import handmade_files as made
+import numpy as np
 import pytest
+import tifffile
 from handmade_files import LONG, SHORT
 
 LARGE, HUGE = (900, 1000, 1000), (2**31 - 1,) * 3
@@ -15,6 +17,7 @@ CASES = {
     "huge.npy": (made.npy(HUGE), "at most 2^48"),
     "long.npy": (made.npy((2**31,)), "less than 2^31"),
     "header.npy": (made.npy(version=2, length=2**32 - 1), "truncated"),
+    "padded.npy": (made.npy(version=2, length=70000) + bytes(70000), "64 KiB"),
     "large.mrc": (made.mrc(LARGE), "truncated"),
     "huge.mrc": (made.mrc(HUGE), "not an MRC file"),
     "nibbles.mrc": (made.mrc((1, 1, 2**31 - 1), mode=101), "truncated"),
@@ -31,6 +34,13 @@ CASES = {
     "large.tif": (made.tiff((40000, 40000)), "truncated"),
     "strips.tif": (made.tiff((2**30, 5), tags={278: (LONG, [4])}), "truncated"),
     "deflated.tif": (made.tiff((40000, 40000), **DEFLATED), "cannot hold"),
+    **{
+        f"{codec}.tif": (
+            made.tiff((40000, 40000), tags={259: (SHORT, [code])}, data=bytes(4000)),
+            "cannot hold",
+        )
+        for codec, code in (("lzw", 5), ("packbits", 32773), ("lzma", 34925), ("zstd", 50000))
+    },
     "tile.tif": (made.tiff(tile=40000, **DEFLATED), "cannot hold"),
     "imagej.tif": (made.tiff(description="ImageJ=1\nimages=2000000000"), "truncated"),
     "hyper.tif": (made.tiff(description="ImageJ=1\nframes=2000000000\nchannels=2000000000"), "at most 2^48"),
@@ -47,6 +57,12 @@ def test_it_is_refused(command, gigabyte, name):
     message = command.error("info", name, preexec_fn=gigabyte)
     assert name in message
     assert cause in message
+
+
+@pytest.mark.parametrize("codec", ["packbits", "zlib", "lzw", "lzma", "zstd"])
+def test_an_empty_image_is_no_lie(command, codec):
+    tifffile.imwrite("dark.tif", np.zeros((4000, 4000), np.uint16), compression=codec, rowsperstrip=4000)
+    assert command.json("info", "dark.tif")["shape"] == [4000, 4000]
 
 
 def test_a_raster_that_its_sidecar_inflates(command, gigabyte):

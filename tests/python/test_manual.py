@@ -1,6 +1,7 @@
 """The manual's examples. A `bash` block is not run: it installs, or needs the reader's own files."""
 
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -22,11 +23,12 @@ def pages_with(*languages):
 
 @pages_with("sh", "python")
 def test_examples_run(command, page):
-    Path("examples.sh").write_text(examples(page, "sh"))
     Path("examples.py").write_text(examples(page, "python"))
-    for arguments in (["bash", "-e", "examples.sh"], [sys.executable, "examples.py"]):
-        done = subprocess.run(arguments, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
+    python = shlex.join([sys.executable, str(Path("examples.py").resolve())])
+    done = subprocess.run(
+        ["bash", "-ec", examples(page, "sh") + python], capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
     for output in re.findall(r" (?:-o|--plot) (\S+)", examples(page, "sh")):
         assert any(Path().rglob(f"{output}*")), output
 

@@ -2,11 +2,14 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import cluster_support
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -17,10 +20,11 @@ from offsets_reference import speckle_pair
 from reference import relative_error
 
 import wavefold as wf
-from wavefold.distributed import read_ome_zarr, write_ome_zarr
+from wavefold.distributed import _store, read_ome_zarr, write_ome_zarr
 
 VOLUME = np.random.default_rng(0).integers(0, 4000, (30, 48, 48), np.uint16)
 AXES = [{"name": "c", "type": "channel"}, *({"name": n, "type": "space", "unit": "nanometer"} for n in "zyx")]
+OMERO = {"channels": [{"label": "DAPI", "color": "0000FF"}]}
 
 
 def scaled(*sizes):
@@ -40,9 +44,9 @@ def foreign_image(path, version, **changes):
     } | changes
     group = zarr.open_group(path, mode="w", zarr_format=3 if version == "0.5" else 2)
     if version == "0.5":
-        group.attrs["ome"] = {"version": version, "multiscales": [image]}
+        group.attrs["ome"] = {"version": version, "multiscales": [image], "omero": OMERO}
     else:
-        group.attrs["multiscales"] = [{"version": version, **image}]
+        group.attrs.update(multiscales=[{"version": version, **image}], omero=OMERO)
     group.create_array("s0", data=VOLUME[None], chunks=(1, 7, 20, 20))
     group.create_array("s1", data=VOLUME[None, :, ::2, ::2])
     return path
@@ -62,6 +66,9 @@ def test_reading_and_passing_on(tmp_path, version):
     assert relative_error(zarr.open_array(tmp_path / "out.zarr/0")[0], reference.convolve(VOLUME, PSF)) < 1e-5
     for name in ("axes", "types", "units", "scale", "translation"):
         assert getattr(written, name) == getattr(image, name)
+    assert written.omero == OMERO
+    with pytest.raises(ValueError, match="the folder above it"):
+        read_ome_zarr(path / "s0")
 
 
 def test_the_written_metadata(tmp_path):
@@ -132,12 +139,14 @@ def test_a_killed_job_resumes(killed):
         return (killed / "log").read_text().splitlines()
 
     assert 1 < len(blocks_done()) < 27
+    next(killed.glob("out.zarr.unfinished/*/0/c/*/*/*")).write_bytes(b"")  # as a node's crash leaves it
     result = convolve_folder(killed)
-    assert len(blocks_done()) == len(set(blocks_done())) == 27
+    assert (len(set(blocks_done())), len(blocks_done())) == (27, 28)
     assert relative_error(result.data.compute(), reference.convolve(VOLUME, PSF, "mirror")) < 1e-5
     assert not (killed / "out.zarr.unfinished").exists()
-    assert convolve_folder(killed).voxel_size == (3, 1, 1)
-    assert len(blocks_done()) == 27
+    with pytest.warns(UserWarning, match="nothing is computed"):
+        assert convolve_folder(killed).voxel_size == (3, 1, 1)
+    assert len(blocks_done()) == 28
 
 
 def test_a_changed_job_does_not_resume(killed):
@@ -149,6 +158,71 @@ def test_a_changed_job_does_not_resume(killed):
     changed = zarr.open_array(killed / "in.zarr/0")[:]
     result = convolve_folder(killed, overwrite=True)
     assert relative_error(result.data.compute(), reference.convolve(changed, PSF, "mirror")) < 1e-5
+
+
+@pytest.mark.parametrize(
+    "wrap", [partial(da.from_zarr, inline_array=True), lambda path: dask.optimize(da.from_zarr(path) + 0)[0]]
+)
+def test_inputs_are_found_in_any_graph(tmp_path, wrap):
+    write_ome_zarr(VOLUME, tmp_path / "in.zarr")
+    image = wrap(tmp_path / "in.zarr/0")
+    with pytest.raises(ValueError, match="an input of the job"):
+        write_ome_zarr(image, tmp_path / "in.zarr", overwrite=True)
+    write_ome_zarr(image, tmp_path / "out.zarr")
+    zarr.open_array(tmp_path / "in.zarr/0")[0] = 7
+    with pytest.raises(FileExistsError, match="another job"):
+        write_ome_zarr(image, tmp_path / "out.zarr")
+    (tmp_path / "in.zarr").rename(tmp_path / "elsewhere")
+    with pytest.raises(FileNotFoundError, match=r"in\.zarr"):
+        write_ome_zarr(image, tmp_path / "zeros.zarr")
+
+
+def test_other_files_as_sources(tmp_path):
+    source, output, read = tmp_path / "level", tmp_path / "out.zarr", []
+
+    def plane(block_id=None):
+        read.append(block_id)
+        if len(read) == 3:
+            raise KeyboardInterrupt
+        return np.full((1, 4, 4), int(source.read_text()))
+
+    stack = da.map_blocks(plane, chunks=((1,) * 4, 4, 4), meta=np.empty((0, 0, 0), int))
+    source.write_text("1")
+    with dask.config.set(scheduler="synchronous"):
+        with pytest.raises(KeyboardInterrupt):
+            write_ome_zarr(stack, output, sources=[source])
+        assert not output.exists()
+        (tmp_path / "out.zarr.unfinished/.DS_Store").touch()
+        source.write_text("19")
+        with pytest.raises(ValueError, match="input files have changed"):
+            write_ome_zarr(stack, output, sources=[source])
+        assert (write_ome_zarr(stack, output, overwrite=True).data == 19).all()
+
+
+def test_overwrite_never_resumes(killed):
+    before = len((killed / "log").read_text().splitlines())
+    convolve_folder(killed, overwrite=True)
+    assert len((killed / "log").read_text().splitlines()) == before + 27
+
+
+def test_a_full_disk(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            write_ome_zarr(VOLUME, tmp_path / "out.zarr")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not (tmp_path / "out.zarr").exists()
+    assert np.array_equal(write_ome_zarr(VOLUME, tmp_path / "out.zarr").data.compute(), VOLUME)
+
+
+@pytest.mark.parametrize("block", [(839, 839, 839), (200, 683, 998), (64, 512, 3000), (1, 1, 4099)])
+def test_stored_chunks_are_small_and_divide_the_blocks(block):
+    shape = (3000, 3000, 3000) if block[0] > 1 else (2, 2, 9000)
+    chunk = _store._stored_chunk(da.zeros(shape, chunks=block))
+    assert 4000 < np.prod(chunk) <= 2**24
+    assert all(side == size or side % part == 0 for size, side, part in zip(shape, block, chunk, strict=True))
 
 
 def test_offsets_are_stored(tmp_path):

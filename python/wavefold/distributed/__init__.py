@@ -4,7 +4,8 @@ Each function takes the keywords of its namesake, except ``progress``, and retur
 These mean something else here:
 
 - ``block``: the largest shape that one task reads, halos included.
-- ``memory_limit``, ``gpu_memory_limit``: the bytes that one task may take; by default 2 GB.
+- ``memory_limit``, ``gpu_memory_limit``: the bytes that one task may take; by default 2 GB, or
+  what blocks three halos wide need.
 - ``device``: the workers of one machine divide its GPUs, or those in a list, among them.
 - ``threads``: by default the workers of one machine divide its cores among them.
 """

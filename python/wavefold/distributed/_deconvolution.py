@@ -88,7 +88,7 @@ def deconvolve(image: Array, psf: Array, **keywords: Any) -> da.Array:
 
     Axes before the PSF's, such as time and channel, hold separate volumes. A volume that fits one task gives
     the single machine's result. A larger one is cut into overlapping tiles, with a warning, unless ``tiles``
-    is "never".
+    is "never": then each volume is one task, in which ``block`` and the limits act as on one machine.
     """
     keywords = keywords_of(_deconvolution.deconvolve, keywords, without=("shear",), tiles="auto")
     image, psf = lazy(image, "the image"), on_host(psf)
@@ -98,7 +98,8 @@ def deconvolve(image: Array, psf: Array, **keywords: Any) -> da.Array:
     wish = allowance({**keywords, "block": shape} if keywords["tiles"] == "never" else keywords, math.inf)
     options, overlap = method_options(keywords), sizes(keywords["overlap"])
     grid = _core.scattered_tiles(shape, lend(psf), options, overlap, wish, execution())
-    method = {name: keywords[name] for name in METHOD_KEYWORDS}
+    limits = ("block", "memory_limit", "gpu_memory_limit") if keywords["tiles"] == "never" else ()
+    method = {name: keywords[name] for name in (*METHOD_KEYWORDS, *limits)}
     make_plan = partial(_deconvolver, tuple(grid.largest_window()), psf, method)
 
     def describe(index: int) -> tuple[Box, Box]:

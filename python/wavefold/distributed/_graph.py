@@ -12,6 +12,7 @@ import numpy as np
 import zarr
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
+from dask.tokenize import tokenize
 from numpy.typing import DTypeLike
 
 from .._arrays import Array
@@ -57,7 +58,7 @@ class Graph:
     """The tasks of one job."""
 
     def __init__(self, name: str) -> None:
-        self._name = name
+        self._name, self._token = name, tokenize(name)
         self._tasks: dict[Any, Task] = {}
         self._inputs: dict[str, da.Array] = {}
 
@@ -94,7 +95,8 @@ class Graph:
 
     def add(self, kind: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
         """Add a task that others depend on. A list among its arguments may hold boxes."""
-        key = (f"{kind}-{self._name}", len(self._tasks))
+        # Not kind-NAME, which is what Dask calls such a task once it is fused with its block's.
+        key = (f"{kind}-{self._token}", len(self._tasks))
         nodes = (List(*one) if isinstance(one, list) else one for one in arguments)
         self._tasks[key] = Task(key, function, *nodes)
         return TaskRef(key)

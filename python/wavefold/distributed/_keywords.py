@@ -41,10 +41,10 @@ def keywords_of(
     return keywords
 
 
-def task_bytes(keywords: Mapping[str, Any]) -> int:
+def task_bytes(keywords: Mapping[str, Any], default: float = _USUAL_BYTES) -> float:
     """Give the memory that one task may take."""
     limits = (checked_bytes(keywords[name], name) for name in ("memory_limit", "gpu_memory_limit"))
-    return min(filter(None, limits), default=_USUAL_BYTES)
+    return min(filter(None, limits), default=default)
 
 
 def preferred_voxels(image: da.Array) -> int:
@@ -53,8 +53,9 @@ def preferred_voxels(image: da.Array) -> int:
 
 
 def allowance(keywords: Mapping[str, Any], voxels: float) -> _core.Allowance:
-    """Say what the library may choose blocks from."""
-    return _core.Allowance(sizes(keywords["block"]), task_bytes(keywords), voxels)
+    """Say what the library may choose blocks from. Unless a limit is given, wide halos make them larger."""
+    voxels = min(voxels, task_bytes(keywords) / _core.Allowance.bytes_per_voxel)
+    return _core.Allowance(sizes(keywords["block"]), task_bytes(keywords, math.inf), voxels)
 
 
 def job_for(kind: str, make_plan: Callable[..., Any], keywords: Mapping[str, Any], *inputs: Any) -> Job:

@@ -169,7 +169,7 @@ def dense_offsets(reference: Array, secondary: Array, **keywords: Any) -> Field:
     keywords = keywords_of(offsets.dense, keywords, block=None)
     grid = _Grid(tuple(image.shape for image in images), keywords)
     blocks = grid.cut(
-        keywords["block"], min(preferred_voxels(images[0]), task_bytes(keywords) // _BYTES_PER_PIXEL)
+        keywords["block"], min(preferred_voxels(images[0]), int(task_bytes(keywords) / _BYTES_PER_PIXEL))
     )
     shared = {
         name: value for name, value in keywords.items() if name not in ("block", "centers", "gross_offset")

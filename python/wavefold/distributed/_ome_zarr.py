@@ -1,6 +1,6 @@
 """OME-Zarr 0.4 and 0.5 images."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 import dask.array as da
 import numpy as np
 import zarr
+import zarr.errors
 from numpy.typing import NDArray
 
 from .._arrays import Array
@@ -39,6 +40,8 @@ class Image:
     units: tuple[str | None, ...]
     scale: tuple[float, ...]
     translation: tuple[float, ...]
+    omero: Mapping[str, Any] | None = None
+    """The channels' names and colours, as the file has them."""
 
     @property
     def voxel_size(self) -> tuple[float, ...] | None:
@@ -90,17 +93,22 @@ def read_ome_zarr(path: PathLike, *, level: int = 0) -> Image:
             units=tuple(axis.get("unit") for axis in axes),
             scale=tuple(scale.tolist()),
             translation=tuple(translation.tolist()),
+            omero=ome.get("omero"),
         )
+    except (zarr.errors.ContainsArrayError, zarr.errors.GroupNotFoundError) as error:
+        raise ValueError(
+            f"{path}: it is not a Zarr group; for an image's array, name the folder above it"
+        ) from error
     except KeyError as error:
         raise ValueError(f"{path}: it is not an OME-Zarr image, as its attributes lack {error}") from error
     except (AttributeError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"{path}: cannot read it as an OME-Zarr image: {error}") from error
 
 
-def _described(data: da.Array, axes: str | None, voxel_size: Sequence[float] | None) -> Image:
+def _described(data: da.Array, axes: Sequence[str] | None, voxel_size: Sequence[float] | None) -> Image:
     if axes is None and data.ndim == 4:
         raise ValueError('an image with 4 axes needs axes="tzyx", "czyx" or "tcyx"')
-    names = "tczyx"[-data.ndim :] if axes is None else axes.lower()
+    names = "tczyx"[-data.ndim :] if axes is None else "".join(axes).lower()
     if (
         len(names) != data.ndim
         or not names.endswith("yx")
@@ -133,9 +141,10 @@ def _attributes(image: Image, version: str) -> dict[str, Any]:
     if any(image.translation):
         transforms.append({"type": "translation", "translation": list(image.translation)})
     scales = {"axes": axes, "datasets": [{"path": "0", "coordinateTransformations": transforms}]}
+    channels = {"omero": image.omero} if image.omero else {}
     if version == "0.4":
-        return {"multiscales": [{"version": version, **scales}]}
-    return {"ome": {"version": version, "multiscales": [scales]}}
+        return {"multiscales": [{"version": version, **scales}], **channels}
+    return {"ome": {"version": version, "multiscales": [scales], **channels}}
 
 
 def write_ome_zarr(
@@ -143,9 +152,10 @@ def write_ome_zarr(
     path: PathLike,
     *,
     like: Image | None = None,
-    axes: str | None = None,
+    axes: Sequence[str] | None = None,
     voxel_size: Sequence[float] | None = None,
     version: Literal["0.4", "0.5"] = "0.5",
+    sources: Iterable[PathLike] = (),
     compress: bool = True,
     overwrite: bool = False,
 ) -> Image:
@@ -157,12 +167,14 @@ def write_ome_zarr(
     Args:
         data: A Dask array, or any other.
         path: A folder that all workers see under this name.
-        like: An image whose axes, units, scale and translation are taken over.
+        like: An image whose axes, units, scale, translation and channels are taken over.
         axes: In its place: letters from "tczyx". By default the last ones.
         voxel_size: With them: in µm, along the axes of space.
         version: 0.4 is stored as Zarr 2, and 0.5 as Zarr 3.
+        sources: The files and folders that the data is read from, unless they are Zarr arrays, which are
+            found. A change of any other file goes unnoticed.
         compress: With Blosc's LZ4.
-        overwrite: Drops an unfinished job with other settings, and replaces a finished image at the end.
+        overwrite: Starts anew, and replaces a finished image at the end.
     """
     data = lazy(data, "the image")
     if version not in _ZARR_FORMATS:
@@ -178,6 +190,7 @@ def write_ome_zarr(
         _attributes(image, version),
         zarr_format=_ZARR_FORMATS[version],
         axes=image.axes,
+        sources=sources,
         compress=compress,
         overwrite=overwrite,
     )

@@ -6,10 +6,12 @@ the record of what is done. Tasks that outlive a stopped job can write only into
 
 import dataclasses
 import itertools
+import math
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -22,42 +24,17 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 from dask.tokenize import tokenize
 from zarr.codecs import BloscCodec
-from zarr.storage import FsspecStore, LocalStore
 
 from .._arrays import Array, on_host
-from ._graph import Box, places, zarr_behind
+from ._graph import Box, places
+from ._inputs import files_in, stamp, zarr_folders
 from ._matching import Matches
 from ._offsets import Field
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Result = TypeVar("Result", Field, Matches)
 
-_CHUNK_SIDES = range(256, 31, -1)  # that viewers fetch quickly, largest first
-
-
-def _input_folders(arrays: Mapping[str, da.Array]) -> list[Path]:
-    """Find the Zarr arrays on a file system that the arrays are computed from."""
-    folders = set()
-    for array in arrays.values():
-        for name in array.dask.layers:
-            if (source := zarr_behind(array.dask, name)) is None:
-                continue
-            if isinstance(source.store, LocalStore):
-                folders.add(source.store.root.resolve() / source.path)
-            elif isinstance(source.store, FsspecStore) and "file" in source.store.fs.protocol:
-                folders.add(Path(source.store.path).resolve() / source.path)
-    return sorted(folders)
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    for parent, _, names in os.walk(folder):
-        yield from (Path(parent, name) for name in names)
-
-
-def _stamp(folder: Path) -> str:
-    """Sum up a folder's files by name, size and time, as Dask names a Zarr array by its path alone."""
-    states = ((file, file.stat()) for file in sorted(_files(folder)))
-    return str(tokenize("\n".join(f"{file} {state.st_size} {state.st_mtime_ns}" for file, state in states)))
+_CHUNK_SIDE, _MOST_CHUNK_VOXELS = 256, 2**24  # that viewers fetch quickly
 
 
 def _even(array: da.Array) -> da.Array:
@@ -66,11 +43,14 @@ def _even(array: da.Array) -> da.Array:
 
 
 def _stored_chunk(array: da.Array) -> tuple[int, ...]:
-    """Choose chunks that no two blocks share."""
-    return tuple(
-        next((side for side in _CHUNK_SIDES if side <= block and (block == size or block % side == 0)), block)
-        for size, block in zip(array.shape, array.chunksize, strict=True)
-    )
+    """Choose chunks that no two blocks share: on a cut axis, their side divides the blocks'."""
+    chunk: list[int] = []
+    for size, block in zip(array.shape[::-1], array.chunksize[::-1], strict=True):
+        room = _MOST_CHUNK_VOXELS // math.prod(chunk)
+        sides = (*range(1, min(block, 16 * _CHUNK_SIDE)), block)
+        fitting = (side for side in sides if side <= room and (block == size or block % side == 0))
+        chunk.insert(0, min(fitting, key=lambda side: max(side / _CHUNK_SIDE, _CHUNK_SIDE / side)))
+    return tuple(chunk)
 
 
 def _make_target(
@@ -90,8 +70,8 @@ def _make_target(
 def _unwritten(
     array: da.Array, target: "zarr.Array[Any]", folder: Path
 ) -> Iterator[tuple[tuple[int, ...], Box]]:
-    """Give the place and the box of each block that lacks a chunk."""
-    written = {file.relative_to(folder).as_posix() for file in _files(folder)}
+    """Give the place and the box of each block that lacks a chunk. A crash can leave an empty one."""
+    written = {file.relative_to(folder).as_posix() for file in files_in(folder) if file.stat().st_size}
     for place, box in zip(places(array.chunks), da.core.slices_from_chunks(array.chunks), strict=True):
         spans = zip(box, target.chunks, strict=True)
         chunks = itertools.product(
@@ -101,19 +81,38 @@ def _unwritten(
             yield place, box
 
 
-def _write_block(target: "zarr.Array[Any]", box: Box, block: Array) -> Array:
+def _write_block(target: "zarr.Array[Any]", box: Box, block: Array, shared: Iterable[Path]) -> Array:
+    for path in shared:  # Zarr would read a missing input as zeros, and make a missing output
+        if not path.exists():
+            raise FileNotFoundError(f"{path}: a worker does not see it, but all must, under this name")
     target[box] = on_host(block)
     return np.ones(1, bool)
 
 
-def _writing(array: da.Array, target: "zarr.Array[Any]", folder: Path) -> da.Array | None:
+def _writing(
+    array: da.Array, target: "zarr.Array[Any]", folder: Path, inputs: Iterable[Path]
+) -> da.Array | None:
     """Give an array whose computation writes the blocks that are missing, and runs no others."""
+    shared = (folder, *{path.stat().st_dev: path for path in inputs}.values())  # one on each file system
     name, tasks = f"write-{uuid.uuid4().hex}", {}
     for number, (place, box) in enumerate(_unwritten(array, target, folder)):
-        tasks[name, number] = Task((name, number), _write_block, target, box, TaskRef((array.name, *place)))
+        tasks[name, number] = Task(
+            (name, number), _write_block, target, box, TaskRef((array.name, *place)), shared
+        )
     if not tasks:
         return None
     return da.Array(HighLevelGraph.from_collections(name, tasks, [array]), name, ((1,) * len(tasks),), bool)
+
+
+def _clear_for(job: str, unfinished: Path, overwrite: bool) -> None:
+    """Leave only what this job can resume from."""
+    for other in (entry for entry in unfinished.glob("*") if entry.is_dir()):
+        if overwrite:
+            shutil.rmtree(other)
+        elif other.name != job:
+            has_our_settings = other.name.split("-")[0] == job.split("-")[0]
+            cause = "its input files have changed" if has_our_settings else "it had other settings or inputs"
+            raise ValueError(f"{unfinished}: the job cannot resume, as {cause}; overwrite=True starts anew")
 
 
 def write_group(
@@ -123,6 +122,7 @@ def write_group(
     *,
     zarr_format: Literal[2, 3] = 3,
     axes: Sequence[str] | None = None,
+    sources: Iterable[PathLike],
     compress: bool,
     overwrite: bool,
 ) -> Path:
@@ -130,42 +130,40 @@ def write_group(
     if "://" in os.fspath(path):
         raise ValueError(f"{path}: the output must be a folder that all workers can write to, not a URL")
     output = Path(path).resolve()
-    inputs = _input_folders(arrays)
+    if isinstance(sources, str):
+        raise TypeError("sources must be a list of paths, not one path")
+    inputs = zarr_folders(arrays.values()) | {Path(source).resolve() for source in sources}
     if any(folder.is_relative_to(output) or output.is_relative_to(folder) for folder in inputs):
         raise ValueError(f"{path}: it is an input of the job, so it cannot be its output")
     settings = tokenize(
         {name: array.name for name, array in arrays.items()}, attributes, zarr_format, compress
     )
-    job = f"{settings}-{tokenize([_stamp(folder) for folder in inputs])}"
+    state = stamp(inputs)
+    job = f"{settings}-{state}"
     if output.exists():
         if not any((output / name).is_file() for name in ("zarr.json", ".zgroup")):
             raise FileExistsError(f"{path}: it exists, and is not a Zarr group")
         if not overwrite:
             if zarr.open_group(output, mode="r").attrs.get("wavefold") == {"job": job}:
+                warnings.warn(f"{path}: this job has written it before, so nothing is computed", stacklevel=3)
                 return output
             raise FileExistsError(f"{path}: it holds the result of another job; overwrite=True replaces it")
 
     unfinished = output.with_name(f"{output.name}.unfinished")
-    for other in {entry.name for entry in unfinished.glob("*")} - {job}:
-        if not overwrite:
-            cause = (
-                "its input files have changed"
-                if other.startswith(settings)
-                else "it had other settings or inputs"
-            )
-            raise ValueError(f"{unfinished}: the job cannot resume, as {cause}; overwrite=True starts anew")
-        shutil.rmtree(unfinished / other)
+    _clear_for(job, unfinished, overwrite)
     folder = unfinished / job
     group = zarr.open_group(folder, mode="a", zarr_format=zarr_format)
     group.attrs.update({**attributes, "wavefold": {"job": job}})
     even = {name: _even(array) for name, array in arrays.items()}
     dask.compute(
         [
-            _writing(array, _make_target(group, name, array, axes, compress), folder / name)
+            _writing(array, _make_target(group, name, array, axes, compress), folder / name, inputs)
             for name, array in even.items()
         ]
     )
 
+    if stamp(inputs) != state:
+        raise ValueError(f"{path}: the job's input files changed while it ran; overwrite=True starts anew")
     for file in folder.rglob("*.partial"):  # of workers that were killed while they wrote
         file.unlink()
     if output.exists():
@@ -175,7 +173,14 @@ def write_group(
     return output
 
 
-def store(result: Result, path: PathLike, *, compress: bool = True, overwrite: bool = False) -> Result:
+def store(
+    result: Result,
+    path: PathLike,
+    *,
+    sources: Iterable[PathLike] = (),
+    compress: bool = True,
+    overwrite: bool = False,
+) -> Result:
     """Compute offsets or matches into a Zarr group, and give them back as read from there.
 
     It resumes as :func:`write_ome_zarr` does, whose keywords these are.
@@ -184,7 +189,7 @@ def store(result: Result, path: PathLike, *, compress: bool = True, overwrite: b
     arrays = {name: value for name, value in members.items() if isinstance(value, da.Array | np.ndarray)}
     notes = {name: value for name, value in members.items() if name not in arrays}
     lazy = {name: da.asarray(array) for name, array in arrays.items()}
-    folder = write_group(path, lazy, notes, compress=compress, overwrite=overwrite)
+    folder = write_group(path, lazy, notes, sources=sources, compress=compress, overwrite=overwrite)
     stored = {
         name: read_array(folder / name) for name, array in arrays.items() if isinstance(array, da.Array)
     }
@@ -194,4 +199,8 @@ def store(result: Result, path: PathLike, *, compress: bool = True, overwrite: b
 def read_array(folder: Path) -> da.Array:
     """Open a Zarr array with its own chunks."""
     source = zarr.open_array(folder, mode="r")
-    return da.from_zarr(source, chunks=source.chunks, name=f"read-{tokenize(str(folder))}")
+    return da.from_zarr(
+        source,
+        chunks=source.chunks,
+        name=f"read-{tokenize(str(folder), source.shape, source.chunks, source.dtype)}",
+    )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dask.system import CPU_COUNT
+from dask.tokenize import tokenize
 from distributed import get_client, get_worker
 
 from .._devices import devices
@@ -57,7 +58,7 @@ def share_of(device: Devices, threads: int | None) -> Share:
 class _Seat:
     turn: threading.Lock = field(default_factory=threading.Lock)
     plans: dict[str, Any] = field(default_factory=dict)
-    """By job, the latest last."""
+    """By the job and what it knows of its input, the latest last."""
 
 
 _seats: dict[str | None, _Seat] = {}
@@ -78,8 +79,9 @@ class Job:
     def plan(self, *arguments: Any) -> Iterator[Any]:
         """Give this worker's plan. It uses the whole share, so a worker's tasks take turns at it."""
         seat = _seats.setdefault(_worker_address(), _Seat())
+        key = tokenize(self.name, arguments)
         with seat.turn:
-            plan = seat.plans.pop(self.name, None)
+            plan = seat.plans.pop(key, None)
             if plan is None:
                 for name in list(seat.plans)[: 1 - _PLANS_KEPT]:
                     del seat.plans[name]
@@ -89,5 +91,5 @@ class Job:
                 except MemoryError:
                     seat.plans.clear()
                     plan = self.make_plan(share, *arguments)
-            seat.plans[self.name] = plan
+            seat.plans[key] = plan
             yield plan

@@ -84,16 +84,27 @@ struct Chunks {
   }
 };
 
+/// The most bytes that one stored byte unpacks to.
+std::int64_t most_expansion(uint16_t compression) {
+  switch (compression) {
+    case COMPRESSION_PACKBITS: return 64;  // a run of 128 in 2 bytes
+    case COMPRESSION_ADOBE_DEFLATE:
+    case COMPRESSION_DEFLATE: return kMostDeflation;
+    case COMPRESSION_LZW: return 1 << 12;  // the longest string of its table
+    case COMPRESSION_LZMA:
+    case COMPRESSION_ZSTD: return 1 << 15;  // a block of 128 KiB in 4 bytes
+    default: return 1 << 20;
+  }
+}
+
 /// Throws unless each strip or tile lies in the file, and could hold its pixels.
 void require_whole(const Handle& tiff, const PageFormat& format, const File& file) {
-  constexpr std::int64_t kMostCompression = 1 << 20;
   stated_count({format.height, format.width, format.samples}, file.path());
   const Chunks chunks(tiff, format);
   const int samples = chunks.interleaved ? format.samples : 1;
   const std::int64_t row_bytes = stated_count({chunks.height, chunks.width, samples}, file.path()) /
                                  chunks.height * size_of(format.dtype);
   const auto compression = tiff.field<uint16_t>(TIFFTAG_COMPRESSION);
-  const bool is_deflated = compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE;
   const uint32_t count = chunks.tiled ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
   const std::int64_t strips = (format.height + chunks.height - 1) / chunks.height;
   const auto capped = [](std::uint64_t bytes) {
@@ -103,7 +114,7 @@ void require_whole(const Handle& tiff, const PageFormat& format, const File& fil
   for (uint32_t chunk = 0; chunk < count; ++chunk) {
     const std::int64_t stored = capped(TIFFGetStrileByteCount(tiff.get(), chunk));
     const std::int64_t pixels = chunks.rows(chunk % strips * chunks.height, format) * row_bytes;
-    if (stored == 0 || stored < pixels / (is_deflated ? kMostDeflation : kMostCompression))
+    if (stored == 0 || stored < pixels / most_expansion(compression))
       fail(file.path(), "the file is truncated or damaged: a strip or tile of ", stored,
            " bytes cannot hold ", pixels);
     end = std::max(end, capped(TIFFGetStrileOffset(tiff.get(), chunk)) +
