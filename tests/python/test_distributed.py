@@ -55,7 +55,7 @@ def test_chunks_smaller_than_the_halo(device, boundary):
 @pytest.mark.parametrize("chunk", [2000, 5000])
 def test_one_axis(chunk):
     signal, kernel = IMAGE.ravel()[:10000], np.hanning(31)
-    result = wf.distributed.convolve(da.from_array(signal, chunk), kernel).compute()
+    result = wf.distributed.convolve(da.from_array(signal, chunk), kernel, block=chunk).compute()
     assert relative_error(result, reference.convolve(signal, kernel, "mirror")) < 1e-5
 
 
