@@ -29,7 +29,7 @@ jobs:
       - run: .ci/run
       - name: Build the release, for every architecture
         if: github.ref_type == 'tag'
-        run: scripts/release && scripts/check-install wheel git
+        run: scripts/release && scripts/check-install
       - uses: actions/upload-artifact@v4
         if: github.ref_type == 'tag'
         with:
