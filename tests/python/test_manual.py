@@ -48,6 +48,9 @@ def test_links(page):
         assert not anchor or anchor in {heading.lower().replace(" ", "-") for heading in headings}
 
 
-def test_the_reference_is_current():
-    made = subprocess.check_output([sys.executable, ROOT / "scripts/reference.py"], text=True)
-    assert (ROOT / "docs/reference.md").read_text() == made
+@pytest.mark.parametrize(
+    ("script", "file"),
+    [("scripts/reference.py", "docs/reference.md"), ("bench/chart.py", "docs/pictures/speed.svg")],
+)
+def test_what_scripts_make_is_current(script, file):
+    assert (ROOT / file).read_text() == subprocess.check_output([sys.executable, ROOT / script], text=True)
