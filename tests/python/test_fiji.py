@@ -17,6 +17,9 @@ import wavefold as wf
 
 NAMES = ["libFourierConvolutionCUDALib.so", "libConvolution3D_fftCUDAlib.so"]
 JNA = Path("/usr/share/java/jna.jar")
+unsanitized = pytest.mark.skipif(
+    "WAVEFOLD_SANITIZER" in os.environ, reason="the library needs a sanitizer's runtime"
+)
 SHAPES = [
     ((36, 40, 46), (7, 5, 3)),
     ((16, 32, 64), (4, 6, 2)),
@@ -158,6 +161,7 @@ def test_device_queries(library, number):
         assert f"sm_{major}{minor}" == described.code
 
 
+@unsanitized
 def test_the_library_stands_alone(folder):
     needed = subprocess.check_output(["readelf", "-d", folder / NAMES[0]], text=True)
     libraries = [line.split("[")[1] for line in needed.splitlines() if "NEEDED" in line]
@@ -167,6 +171,7 @@ def test_the_library_stands_alone(folder):
     assert " _Z" not in subprocess.check_output(["nm", "-D", "--defined-only", folder / NAMES[0]], text=True)
 
 
+@unsanitized
 @pytest.mark.parametrize("name", NAMES)
 def test_a_java_client(folder, number, name, tmp_path):
     if not (shutil.which("java") and JNA.exists()):
