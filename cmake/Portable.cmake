@@ -7,7 +7,8 @@ find_library(tiff_archive libtiff.a REQUIRED)
 list(REMOVE_ITEM tiff_STATIC_LIBRARIES tiff jbig)
 add_library(wavefold_no_jbig STATIC src/io/tiff/jbig_absent.cpp)
 add_library(TIFF::TIFF INTERFACE IMPORTED)
-target_link_libraries(TIFF::TIFF INTERFACE ${tiff_archive} wavefold_no_jbig ${tiff_STATIC_LIBRARIES})
+target_link_libraries(TIFF::TIFF INTERFACE -Wl,--undefined=TIFFInitJBIG wavefold_no_jbig ${tiff_archive}
+                                           ${tiff_STATIC_LIBRARIES})
 set(TIFF_FOUND ON)
 
 # GDAL would bring a hundred libraries, some under the GPL.
