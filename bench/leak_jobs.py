@@ -57,12 +57,12 @@ def _held(device: str) -> dict[str, int]:
 def leaks() -> Iterator[Note]:
     """The growth over a thousand calls from four threads, after a thousand that fill the caches."""
     for device in (one.name for one in wf.devices()):
-        held = []
+        held = [_held(device)]  # loads PyTorch, which must not count
         with ThreadPoolExecutor(THREADS) as pool:
             for first in (0, CALLS):
                 list(pool.map(partial(_call, device), range(first, first + CALLS)))
                 held.append(_held(device))
-        growth = {name: held[1][name] - held[0][name] for name in held[0]}
+        growth = {name: held[2][name] - held[1][name] for name in held[0]}
         text = ", ".join(f"{amount:+} {name}" for name, amount in growth.items())
         yield Note(
             f"{CALLS} more calls on {device}: {text}",

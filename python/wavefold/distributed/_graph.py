@@ -48,10 +48,13 @@ def _pieces(span: slice, borders: Sequence[int]) -> Iterator[tuple[int, slice]]:
 
 
 def _joined(counts: tuple[int, ...], *pieces: Array) -> Array:
-    nested = np.empty(len(pieces), object)
-    for index, piece in enumerate(pieces):
-        nested[index] = piece
-    return pieces[0] if len(pieces) == 1 else np.block(nested.reshape(counts).tolist())
+    """Join pieces in C order, an axis at a time, as CuPy has no ``block``."""
+    for axis, count in reversed(list(enumerate(counts))):
+        if count > 1:
+            pieces = tuple(
+                np.concatenate(pieces[at : at + count], axis) for at in range(0, len(pieces), count)
+            )
+    return pieces[0]
 
 
 class Graph:
