@@ -111,7 +111,8 @@ Array read_picture(const Path& path) {
   require_whole_png(file, bytes);
   if (stbi_info_from_memory(first, length, &width, &height, &channels) == 0)
     fail(path, "this is not a PNG, BMP or JPEG file that can be read");
-  if (height == INT_MIN || std::min(height = std::abs(height), width) < 1) fail(path, "the picture is empty");
+  if (height == INT_MIN || height == 0 || width < 1) fail(path, "the picture is empty");
+  height = std::abs(height);
   if (std::int64_t{height} * width > kMostPixels)
     fail(path, "it has ", height, "x", width, " pixels, but a picture has at most 2^28");
   // A JPEG spends a bit on each 8x8 block, and a PNG deflates a bit for each pixel.
