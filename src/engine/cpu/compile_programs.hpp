@@ -3,6 +3,8 @@
 // Builds programs (see "engine/team.hpp") into vector code. A field's programs.cpp, which the build compiles
 // once for each instruction set, includes this and says WAVEFOLD_COMPILE_PROGRAM(name) for each.
 
+#include <cstring>
+
 #include "engine/cpu/line_fft.hpp"
 #include "engine/cpu/pack.hpp"
 #include "engine/cpu/team_memory.hpp"
@@ -11,7 +13,11 @@
 namespace wavefold::engine::cpu {
 namespace {
 
-using LooseVector = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+WAVEFOLD_INLINE Vector load_unaligned(const float* first) {
+  Vector values;
+  std::memcpy(&values, first, sizeof values);
+  return values;
+}
 
 /// The first `count` lanes of `wanted`, and the others of `rest`.
 WAVEFOLD_INLINE Vector first_lanes(int count, Vector wanted, Vector rest) {
@@ -20,7 +26,7 @@ WAVEFOLD_INLINE Vector first_lanes(int count, Vector wanted, Vector rest) {
 
 /// `count` floats, `step` apart, and then zeros.
 WAVEFOLD_INLINE Vector load_lanes(const float* first, std::ptrdiff_t step, int count) {
-  if (step == 1) return first_lanes(count, *reinterpret_cast<const LooseVector*>(first), Vector{});
+  if (step == 1) return first_lanes(count, load_unaligned(first), Vector{});
   Vector values{};
   unroll<kLanes>([&](auto i) { values[int{i}] = i < count ? first[i * step] : 0; });
   return values;
@@ -28,8 +34,8 @@ WAVEFOLD_INLINE Vector load_lanes(const float* first, std::ptrdiff_t step, int c
 
 WAVEFOLD_INLINE void store_lanes(float* first, std::ptrdiff_t step, int count, Vector values) {
   if (step == 1) {
-    auto* target = reinterpret_cast<LooseVector*>(first);
-    *target = count >= kLanes ? values : first_lanes(count, values, *target);
+    if (count < kLanes) values = first_lanes(count, values, load_unaligned(first));
+    std::memcpy(first, &values, sizeof values);
     return;
   }
   unroll<kLanes>([&](auto i) {
