@@ -70,9 +70,8 @@ def convolve(image: Array, kernel: Array, **keywords: Any) -> da.Array:
     """
     keywords = keywords_of(_deconvolution.convolve, keywords)
     image, kernel = lazy(image, "the image"), on_host(kernel)
-    voxels = 8 * preferred_voxels(
-        image
-    )  # the time goes to reading, and a block decodes each chunk it touches
+    # The time goes to reading, and a block decodes each chunk that it touches.
+    voxels = 8 * preferred_voxels(image)
     make_plan = partial(_convolution, _volume_shape(image, kernel), kernel, keywords, voxels)
     layout, job = make_plan(), job_for("convolve", make_plan, keywords, image, kernel)
     return _each_block(image, job, layout.grid, _convolve_block, lambda index: (layout.source(index), index))

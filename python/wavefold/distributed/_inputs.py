@@ -18,19 +18,19 @@ def _zarr_arrays(arrays: Iterable[da.Array]) -> Iterator["zarr.Array[Any]"]:
     seen = set()
     while nodes:
         node = nodes.pop()
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
         if isinstance(node, zarr.Array):
             yield node
-        elif id(node) not in seen and (
-            isinstance(node, dict | list | tuple) or type(node).__module__.startswith("dask.")
-        ):
-            seen.add(id(node))
+        elif isinstance(node, dict | list | tuple) or type(node).__module__.startswith("dask."):
             nodes += gc.get_referents(node)
 
 
 def zarr_folders(arrays: Iterable[da.Array]) -> set[Path]:
     """Give the Zarr arrays on a file system that these are computed from."""
     folders = set()
-    for source in {id(one): one for one in _zarr_arrays(arrays)}.values():
+    for source in _zarr_arrays(arrays):
         if isinstance(source.store, LocalStore):
             folders.add(source.store.root.resolve() / source.path)
         elif isinstance(source.store, FsspecStore) and "file" in source.store.fs.protocol:
