@@ -28,7 +28,7 @@ def first_rows() -> dict[str, tuple[str, str, float]]:
     cases: dict[str, tuple[str, str]] = {}
     for line in (Path(__file__).parents[1] / "docs/performance.md").read_text().splitlines():
         if ratio := re.search(r"\| \*\*([\d.]+).\*\* \|", line):
-            _, job, machine, case, _, peer, *_ = (cell.strip(" `") for cell in line.split("|"))
+            _, job, machine, case, _, _, peer, *_ = (cell.strip(" `") for cell in line.split("|"))
             is_first = cases.setdefault(job, (machine, case)) == (machine, case)
             if is_first and (job not in rows or float(ratio[1]) < rows[job][2]):
                 rows[job] = (machine, peer, float(ratio[1]))

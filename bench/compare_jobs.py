@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 from file_jobs import run_command
-from gpu_jobs import bandwidth, finished, gpu_torch
+from hardware import finished, gpu_bandwidth, gpu_flops, gpu_torch, host_bandwidth
 from measure import BUILD, Note, Timing, UnavailableError, median_seconds, relative_difference, shape_text
 from numpy.typing import NDArray
 
 from wavefold import compare
+
+FSC_SWEEPS = 14  # for each map three passes that read and write it, and one read for the shells
+MATCH_SWEEPS = 7  # z reads the tomogram's spectrum and writes, y reads and writes, x reads three volumes
 
 
 def half_maps(side: int) -> NDArray[np.float32]:
@@ -39,14 +42,14 @@ def ccc() -> Iterator[Timing]:
         return float(p @ q / torch.sqrt((p @ p) * (q @ q)))
 
     seconds = median_seconds(lambda: compare.ccc(a, b), 500)
-    share = 2 * a.nbytes / seconds / bandwidth()
+    floor = 2 * a.nbytes / gpu_bandwidth()
     yield Timing(
         "256x256x256",
         seconds,
         "PyTorch",
         median_seconds(peer, 100),
         abs(compare.ccc(a, b) / peer() - 1),
-        share,
+        floor,
     )
 
 
@@ -67,7 +70,14 @@ def fsc_timing(side: int) -> Timing:
 
     seconds = median_seconds(lambda: compare.fsc(a, b), 100)
     difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), peer())
-    return Timing(f"{side}x{side}x{side}", seconds, "PyTorch", median_seconds(peer, 20), difference)
+    return Timing(
+        f"{side}x{side}x{side}",
+        seconds,
+        "PyTorch",
+        median_seconds(peer, 20),
+        difference,
+        FSC_SWEEPS * a.nbytes / gpu_bandwidth(),
+    )
 
 
 def fsc() -> Iterator[Timing]:
@@ -119,7 +129,14 @@ def match_timing(shape: tuple[int, ...], side: int, extra: int) -> Timing:
     inner = (slice(side, -side),) * 3
     difference = relative_difference(ours(1).score[inner].get(), best[inner].get())
     case = f"{shape_text(shape)}, a template of {side}"
-    return Timing(case, (many - few) / extra, "CuPy", peer / 10, difference)
+    return Timing(
+        case,
+        (many - few) / extra,
+        "CuPy",
+        peer / 10,
+        difference,
+        MATCH_SWEEPS * tomogram.nbytes / gpu_bandwidth(),
+    )
 
 
 def match() -> Iterator[Timing]:
@@ -169,7 +186,8 @@ def align() -> Iterator[Timing | Note]:
 
     seconds, theirs = median_seconds(lambda: ours(particle), 5), median_seconds(peer, 3)
     difference = relative_difference(np.array([pose.score for pose in ours(particle)], np.float32), peer())
-    yield Timing(f"{len(rotations)} rotations of 64x64x64", seconds, "PyTorch", theirs, difference)
+    floor = len(rotations) * 2 * 2.5 * model.size * np.log2(model.size) / gpu_flops()  # two real transforms
+    yield Timing(f"{len(rotations)} rotations of 64x64x64", seconds, "PyTorch", theirs, difference, floor)
     together = median_seconds(lambda: ours([particle] * 32), 1) / 32
     rates = len(rotations) / np.array([seconds, together, theirs])
     yield Note("{:,.0f} rotations/s, and {:,.0f} with 32 particles in a call; PyTorch {:,.0f}".format(*rates))
@@ -212,6 +230,7 @@ def cpu_fsc() -> Iterator[Timing]:
             "RELION",
             median_seconds(lambda: run(*theirs), 3),
             difference,
+            FSC_SWEEPS * 4 * 256**3 / host_bandwidth(1),
         )
 
 

@@ -1,12 +1,12 @@
 """The jobs on the CPU."""
 
-import ctypes
 import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
 
 import numpy as np
+from hardware import host_bandwidth
 from measure import (
     PLAIN_CIRCULAR,
     Note,
@@ -30,9 +30,7 @@ MOST_VOLUMES = 7
 def cpu_rl_step() -> Iterator[Timing]:
     """One plain circular iteration, against FFTW. The two take turns, so that both meet the same noise."""
     peer, psf, iterations = load_peer("fftw"), lopsided_psf(31), 10
-    peer.host_bandwidth.restype = ctypes.c_double
     for threads in (1, 2):
-        bandwidth = peer.host_bandwidth(threads)
         for shape in ((128, 256, 256), (120, 360, 360)):
             image, placed = random_counts(shape).astype(np.float32), centered_at_origin(psf, shape)
             plan = wf.Deconvolver(
@@ -53,7 +51,7 @@ def cpu_rl_step() -> Iterator[Timing]:
                 "FFTW MEASURE",
                 statistics.median(theirs),
                 relative_difference(result, expected),
-                SWEEPS * image.nbytes / median / bandwidth,
+                SWEEPS * image.nbytes / host_bandwidth(threads),
             )
 
 

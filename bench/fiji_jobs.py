@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from gpu_jobs import bandwidth, gpu_torch
+from hardware import bus_bandwidth, gpu_bandwidth, gpu_torch
 from measure import (
     BUILD,
     Timing,
@@ -37,8 +37,8 @@ def _time_block(shape: tuple[int, ...]) -> Timing:
     call()
     difference, seconds = relative_difference(block, expected), median_seconds(call, 15)
     library.wavefold_clear_cache()
-    share = SWEEPS * image.nbytes / seconds / bandwidth()
-    return Timing("x".join(map(str, shape)), seconds, "PyTorch", peer_seconds, difference, share)
+    floor = image.nbytes * (SWEEPS / gpu_bandwidth() + 2 / bus_bandwidth())
+    return Timing("x".join(map(str, shape)), seconds, "PyTorch", peer_seconds, difference, floor)
 
 
 def fiji_call() -> Iterator[Timing]:

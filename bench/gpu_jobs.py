@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 from cpu_jobs import MOST_VOLUMES
+from hardware import bus_bandwidth, finished, gpu_bandwidth, gpu_torch
 from measure import (
     PLAIN_CIRCULAR,
     Note,
     Timing,
-    UnavailableError,
     centered_at_origin,
     iteration_seconds,
     load_peer,
@@ -30,29 +30,6 @@ import wavefold as wf
 
 SWEEPS = 21  # reads and writes of a whole volume in one plain iteration
 JOB_SHAPE, JOB_PSF_SIDE, JOB_ITERATIONS = (128, 1024, 1024), 41, 25
-
-
-def gpu_torch() -> Any:
-    if reason := wf.cuda_unavailable_reason():
-        raise UnavailableError(reason)
-    try:
-        import torch
-    except ImportError as error:
-        raise UnavailableError("PyTorch is not installed") from error
-    return torch
-
-
-def finished(work: Callable[[], object]) -> Callable[[], object]:
-    return lambda: (work(), gpu_torch().cuda.synchronize())
-
-
-@functools.cache
-def bandwidth() -> float:
-    source = gpu_torch().rand(1 << 29, device="cuda")
-    target = source.clone()
-    return float(
-        20 * source.nbytes / median_seconds(finished(lambda: [target.copy_(source) for _ in range(10)]), 5)
-    )
 
 
 def rl_step() -> Iterator[Timing]:
@@ -78,7 +55,7 @@ def rl_step() -> Iterator[Timing]:
             "cuFFT",
             statistics.median(peer_seconds),
             relative_difference(result.cpu().numpy(), expected.cpu().numpy()),
-            SWEEPS * image.nbytes / median / bandwidth(),
+            SWEEPS * image.nbytes / gpu_bandwidth(),
         )
 
 
@@ -153,12 +130,13 @@ def rl_job() -> Iterator[Timing]:
     planned_seconds = median_seconds(lambda: plan(image), 7)
     # Per iteration the passes sweep the grid 15 times, and the image's planes 8 times.
     moved = JOB_ITERATIONS * 4 * (15 * np.prod(plan.padded_shape) + 8 * image.size)
+    floor = moved / gpu_bandwidth() + (image.nbytes + result.nbytes) / bus_bandwidth()
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
         peer = torch_job(image, psf, grid, fuse)
         peer_seconds, difference = median_seconds(peer, 3), relative_difference(result, peer())
         label = f"{name} on {'x'.join(map(str, grid))}"
         for case, ours in (("one call", seconds), ("reused plan", planned_seconds)):
-            yield Timing(case, ours, label, peer_seconds, difference, moved / ours / bandwidth())
+            yield Timing(case, ours, label, peer_seconds, difference, floor)
 
 
 def gpu_memory() -> Iterator[Note]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from gpu_jobs import gpu_torch
+from hardware import bus_bandwidth, gpu_bandwidth, gpu_flops, gpu_torch
 from measure import Note, Timing, median_seconds, relative_difference, shape_text
 from numpy.typing import NDArray
 
 from wavefold import holography as holo
 
-PITCH, WAVELENGTH = 3.45, 0.532
+PITCH, WAVELENGTH, THRESHOLD = 3.45, 0.532, 0.05
 OPTICS: dict[str, Any] = {"pitch": PITCH, "wavelength": WAVELENGTH}
 
 
@@ -48,18 +48,35 @@ def focus_timings(shape: tuple[int, ...]) -> Iterator[Timing]:
         deviation, mean = torch.std_mean(slope, (1, 2))
         return (deviation / mean).sqrt()
 
-    def sharpness() -> holo.Focus:
-        return holo.depth_by_sharpness(field, (depths[0], depths[-1]), **OPTICS, steps=99)
+    def thresholded(plane: Any) -> Any:
+        inner = plane.real[:, :-2, :-2]
+        down, across = (plane.real[:, 2:, :-2] - inner).square(), (plane.real[:, :-2, 2:] - inner).square()
+        return torch.where(down >= THRESHOLD**2, down, across * (across >= THRESHOLD**2)).sum((1, 2))
+
+    def sharpness(threshold: float = 0) -> holo.Focus:
+        return holo.depth_by_sharpness(
+            field, (depths[0], depths[-1]), **OPTICS, steps=99, threshold=threshold
+        )
 
     def autofocus() -> holo.Focus:
         return holo.autofocus(
             field, (depths[0], depths[-1]), **OPTICS, samples=100, model="fresnel", padding="none"
         )
 
-    for name, ours, score in (("sharpness", sharpness, brenner), ("tog", autofocus, tog)):
+    # Without a threshold, five matrices of half a plane meet each depth's chirp. Else each image is
+    # written and read once, and two real ones share a plane.
+    sweep = field.nbytes / gpu_bandwidth()
+    cases = (
+        ("sharpness", sharpness, brenner, len(depths) * 5 * 8 * points.size / 2 / gpu_flops()),
+        ("with a threshold", lambda: sharpness(THRESHOLD), thresholded, len(depths) * sweep),
+        ("tog", autofocus, tog, 2 * len(depths) * sweep),
+    )
+    for name, ours, score, floor in cases:
         theirs = median_seconds(lambda score=score: scan(score), 5)  # type: ignore[misc]
         difference = relative_difference(ours().scores.astype(np.float32), scan(score))
-        yield Timing(f"{shape_text(shape)}, {name}", median_seconds(ours, 15), "PyTorch", theirs, difference)
+        yield Timing(
+            f"{shape_text(shape)}, {name}", median_seconds(ours, 15), "PyTorch", theirs, difference, floor
+        )
 
 
 def focus() -> Iterator[Timing | Note]:
@@ -101,7 +118,8 @@ def frames() -> Iterator[Timing | Note]:
         peer = _torch_plan(torch, side, size, depth)
         seconds, theirs = (median_seconds(lambda job=job: job(stack), 3) for job in (plan, peer))  # type: ignore[misc]
         difference = relative_difference(np.array(plan(stack[:16])[:2]), peer(stack[:16]))
-        yield Timing(f"{len(stack)} frames to {size}x{size}", seconds, "PyTorch", theirs, difference)
+        floor = max(stack.nbytes, 8 * len(stack) * size**2) / bus_bandwidth()
+        yield Timing(f"{len(stack)} frames to {size}x{size}", seconds, "PyTorch", theirs, difference, floor)
         rates.append(
             f"{len(stack) / seconds:,.0f} frames/s at {size}x{size} (PyTorch {len(stack) / theirs:,.0f})"
         )

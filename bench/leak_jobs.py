@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from gpu_jobs import gpu_torch
+from hardware import gpu_torch
 from measure import Note, lopsided_psf, resident_bytes
 
 import wavefold as wf

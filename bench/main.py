@@ -1,10 +1,11 @@
 """Runs the named jobs beside their peers, checks the results, and prints a Markdown table."""
 
 import argparse
+import importlib
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any
 
-import cluster_jobs
 import compare_jobs
 import cpu_jobs
 import fiji_jobs
@@ -16,9 +17,19 @@ import multiview_jobs
 import offsets_jobs
 import scipy_jobs
 import shape_jobs
+import startup_jobs
 from measure import Note, Timing, UnavailableError
 
 import wavefold as wf
+
+
+def cluster_jobs() -> Any:
+    """Import the jobs that need Dask and Zarr."""
+    try:
+        return importlib.import_module("cluster_jobs")
+    except ModuleNotFoundError as error:
+        raise UnavailableError(f"{error.name} is not installed") from error
+
 
 JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "rl-step": gpu_jobs.rl_step,
@@ -35,6 +46,8 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "align": compare_jobs.align,
     "focus": holography_jobs.focus,
     "frames": holography_jobs.frames,
+    "commands": startup_jobs.commands,
+    "first-calls": startup_jobs.first_calls,
     "shapes": shape_jobs.shapes,
     "cpu-rl-step": cpu_jobs.cpu_rl_step,
     "cpu-scaling": cpu_jobs.cpu_scaling,
@@ -46,10 +59,11 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "offsets-files": offsets_jobs.offsets_files,
     "cpu-memory": cpu_jobs.cpu_memory,
     "stream": file_jobs.stream,
-    "cluster": cluster_jobs.cluster,
-    "cluster-memory": cluster_jobs.cluster_memory,
+    "cluster": lambda: cluster_jobs().cluster(),
+    "cluster-memory": lambda: cluster_jobs().cluster_memory(),
     "leaks": leak_jobs.leaks,
 }
+COLUMNS = ("Job", "Machine", "Case", "wavefold", "Floor", "Peer", "Its time", "Ratio", "Difference")
 LARGEST_DIFFERENCE = 1e-3
 
 
@@ -60,17 +74,12 @@ def milliseconds(seconds: float) -> str:
 
 def table_row(job: str, timing: Timing) -> str:
     """Format a result."""
-    cells = [
-        f"`{job}`",
-        timing.case,
-        milliseconds(timing.seconds),
-        timing.peer,
-        milliseconds(timing.peer_seconds),
-        f"**{timing.peer_seconds / timing.seconds:.2f}x**",
-        "" if timing.bandwidth_share is None else f"{timing.bandwidth_share:.0%}",
-        f"{timing.difference:.0e}",
-    ]
-    return f"| {' | '.join(cells)} |"
+    machine = wf.devices()[0 if job.startswith(("cpu-", "cluster")) else -1].model
+    ratio = f"**{timing.peer_seconds / timing.seconds:.2f}x**"
+    race = [timing.peer, milliseconds(timing.peer_seconds), ratio, f"{timing.difference:.0e}"]
+    floor = milliseconds(timing.floor) if timing.floor else ""
+    cells = [f"`{job}`", machine, timing.case, milliseconds(timing.seconds), floor]
+    return f"| {' | '.join(cells + (race if timing.peer else [''] * len(race)))} |"
 
 
 def main() -> int:
@@ -84,7 +93,7 @@ def main() -> int:
         parser.error(f"unknown job {unknown.pop()}; choose from {', '.join(JOBS)}")
 
     print("; ".join(f"{device.model} ({device.code})" for device in wf.devices()), end="\n\n")
-    print("| Job | Case | wavefold | Peer | Its time | Ratio | Bandwidth | Difference |\n" + "|---" * 8 + "|")
+    print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     notes = []
     for job in asked or JOBS:
         try:

@@ -30,12 +30,12 @@ class Timing:
 
     case: str
     seconds: float
-    peer: str
-    peer_seconds: float
-    difference: float
+    peer: str = ""
+    peer_seconds: float = 0
+    difference: float = 0
     """Relative L2 between the two results."""
-    bandwidth_share: float | None = None
-    """The bytes that our passes move, over the time and the measured bandwidth."""
+    floor: float = 0
+    """The least time that the hardware allows for the bytes or operations of our method."""
 
 
 @dataclass

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from gpu_jobs import bandwidth, finished, gpu_torch
+from hardware import finished, gpu_bandwidth, gpu_torch
 from measure import (
     Timing,
     centered_at_origin,
@@ -85,7 +85,7 @@ def multiview() -> Iterator[Timing]:
         views, psfs, progress=lambda *_: stamps.append(time.perf_counter()), **options
     )
     seconds = float(statistics.median(np.diff(stamps[VIEWS + 1 :: VIEWS])))  # the first makes the spectra
-    share = VIEWS * SWEEPS * first.nbytes / seconds / bandwidth()
+    floor = VIEWS * SWEEPS * first.nbytes / gpu_bandwidth()
 
     def seconds_of(iteration: Callable[[Any], Any]) -> float:
         return median_seconds(finished(lambda: iteration(start)), 3)
@@ -101,5 +101,5 @@ def multiview() -> Iterator[Timing]:
         difference = relative_difference(result.cpu().numpy(), expected.cpu().numpy())
         peer = f"{name} on {'x'.join(map(str, grid))}"
         yield Timing(
-            f"4 views of {'x'.join(map(str, SHAPE))}", seconds, peer, seconds_of(iteration), difference, share
+            f"4 views of {'x'.join(map(str, SHAPE))}", seconds, peer, seconds_of(iteration), difference, floor
         )

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 from file_jobs import run_command
+from hardware import bus_bandwidth, core_flops, gpu_flops
 from measure import BUILD, Note, Timing, UnavailableError, median_seconds, relative_difference
 from numpy.typing import NDArray
 
 import wavefold as wf
 
+OPERATIONS = 8e6  # in the transforms of one window
 SHIFT = (2.3, -1.7)
 GRID: dict[str, Any] = {"window": 64, "search": 20, "skip": 32}
 AMPCOR: dict[str, Any] = {"estimator": "ampcor", "deramp": "magnitude"}
@@ -29,26 +31,25 @@ def speckle_pair(side: int) -> list[NDArray[np.complex64]]:
     return [np.tile(period, (side // 1024, side // 1024)) for period in periods]
 
 
-def _on_gpu(options: dict[str, Any], largest_error: float) -> Iterator[Note]:
-    if reason := wf.cuda_unavailable_reason():
-        raise UnavailableError(reason)
-    pair = speckle_pair(8192)
+def _on_gpu(options: dict[str, Any], largest_error: float) -> Iterator[Timing | Note]:
+    bus_rate, pair = bus_bandwidth(), speckle_pair(8192)
 
     def job() -> wf.offsets.Field:
         return wf.offsets.dense(pair[0], pair[1], **GRID, **options, device="cuda")
 
     field, seconds = job(), median_seconds(job, 7)
+    floor = max(2 * pair[0].nbytes / bus_rate, field.snr.size * OPERATIONS / gpu_flops())
+    yield Timing(f"{field.snr.size} windows", seconds, floor=floor)
     error = np.sqrt(np.mean(np.square(field.offsets - SHIFT)))
-    text = f"{field.snr.size} windows in {seconds * 1e3:.1f} ms: {field.snr.size / seconds:,.0f} windows/s"
-    yield Note(f"{text}, RMS error {error:.3f} px", error < largest_error)
+    yield Note(f"{field.snr.size / seconds:,.0f} windows/s, RMS error {error:.3f} px", error < largest_error)
 
 
-def offsets() -> Iterator[Note]:
+def offsets() -> Iterator[Timing | Note]:
     """With the defaults of cuDenseOffsets.py."""
     return _on_gpu(AMPCOR, 0.2)
 
 
-def offsets_refined() -> Iterator[Note]:
+def offsets_refined() -> Iterator[Timing | Note]:
     """With our defaults."""
     return _on_gpu({}, 0.01)
 
@@ -78,7 +79,12 @@ def cpu_offsets() -> Iterator[Timing | Note]:
         expected = np.fromfile(Path(folder, "offsets.bip"), np.float32).reshape(field.offsets.shape)
     case = f"{field.snr.size} windows, 1 thread"
     yield Timing(
-        case, seconds, "isce3", float(np.median(theirs)), relative_difference(field.offsets, expected)
+        case,
+        seconds,
+        "isce3",
+        float(np.median(theirs)),
+        relative_difference(field.offsets, expected),
+        field.snr.size * OPERATIONS / core_flops(),
     )
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from compare_jobs import fsc_timing, match_timing
-from gpu_jobs import JOB_ITERATIONS, gpu_torch, smooth_lengths, torch_job
+from gpu_jobs import JOB_ITERATIONS, smooth_lengths, torch_job
+from hardware import gpu_torch
 from holography_jobs import focus_timings
 from measure import Note, Timing, lopsided_psf, median_seconds, random_counts, relative_difference, shape_text
 from offsets_jobs import AMPCOR, speckle_pair

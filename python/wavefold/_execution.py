@@ -1,5 +1,7 @@
 """Where and how a job runs."""
 
+import atexit
+import functools
 import numbers
 import sys
 import warnings
@@ -41,6 +43,15 @@ def checked_bytes(limit: int | None, name: str) -> int:
     return int(min(limit or 0, sys.maxsize))
 
 
+@functools.lru_cache
+def _unlimited(device: str) -> _core.Execution:
+    """Keep the usual executions: making one is a noticeable share of a score on the GPU."""
+    return _core.Execution(device, 0, 0, 0, [], _warn)
+
+
+atexit.register(_unlimited.cache_clear)
+
+
 def execution(
     device: Devices = "auto",
     threads: int | None = None,
@@ -49,6 +60,8 @@ def execution(
     block: Sizes | None = None,
 ) -> _core.Execution:
     """Gather the keywords that all jobs share."""
+    if threads is memory_limit is gpu_memory_limit is block is None and isinstance(device, str):
+        return _unlimited(device)
     return _core.Execution(
         device if isinstance(device, str) else ",".join(device),
         threads or 0,

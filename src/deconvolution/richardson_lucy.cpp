@@ -98,10 +98,15 @@ void RichardsonLucy::load(const ArrayView& image, std::optional<double> known_me
   }
 }
 
-std::optional<double> RichardsonLucy::compare(const Ratio& ratio) {
+std::optional<double> RichardsonLucy::compare(Ratio ratio, std::optional<float> flat) {
   const bool judged = options_.tolerance > 0;
+  ratio.background += flat.value_or(0);
   const Step step = judged ? Step{JudgedRatio{ratio, image_}} : Step{ratio};
-  backend_->filter(blur_, Direction::convolve, AnyStep(step).summed(judged), measured_, Then::transform);
+  if (flat) {
+    backend_->begin(AnyStep(step).summed(judged), measured_);
+  } else {
+    backend_->filter(blur_, Direction::convolve, AnyStep(step).summed(judged), measured_, Then::transform);
+  }
   if (!judged) return std::nullopt;
   return backend_->sums()[JudgedRatio::kDivergence] / static_cast<double>(engine::voxel_count(image_));
 }
@@ -165,12 +170,16 @@ DeconvolveReport RichardsonLucy::iterate(const ProgressCallback& progress) {
                     .previous = other_estimate_.ref,
                     .momentum = 0,
                     .floor = static_cast<float>(options_.floor.value_or(tiny))};
-  backend_->begin(Step{start}, grid_);
+  std::optional flat = std::max(static_cast<float>(mean_), start.floor);
+  if (options_.start == Start::image) {
+    flat.reset();
+    backend_->begin(Step{start}, grid_);
+  }
 
   const int most = options_.iterations.value_or(0);
   DeconvolveReport report{.mean = mean_};
   for (bool is_last = false; !is_last;) {
-    const auto before = std::exchange(report.divergence, compare(ratio));
+    const auto before = std::exchange(report.divergence, compare(ratio, std::exchange(flat, std::nullopt)));
     const bool settled =
         before && report.divergence &&
         std::abs(*report.divergence - *before) <= options_.tolerance * std::abs(*report.divergence);

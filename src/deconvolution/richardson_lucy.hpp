@@ -36,7 +36,8 @@ class RichardsonLucy {
   [[nodiscard]] bool is_matched() const { return options_.back_projector == BackProjector::matched; }
   [[nodiscard]] std::vector<std::pair<engine::Volume RichardsonLucy::*, Extent>> volumes() const;
   /// Blurs the estimate and transforms its ratio to the data. Gives the divergence if there is a tolerance.
-  std::optional<double> compare(const Ratio& ratio);
+  /// An estimate that is `flat` is its own blur, and need not have been transformed.
+  std::optional<double> compare(Ratio ratio, std::optional<float> flat);
   /// Makes the estimate after `iteration` (from 0) and, unless that is the last, transforms the next start.
   Extrapolate improve(const Extrapolate& start, float tiny, int iteration, bool is_last);
   [[nodiscard]] TotalVariation total_variation(const Extrapolate& start, float tiny) const;

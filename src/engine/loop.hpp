@@ -16,8 +16,10 @@
 //     Terms<kTerms> terms(Voxel at) const;   They are added to their bin's sums, in float64.
 //   };
 //
-// A map may write only what no other voxel reads. A `State` starts as `State{}`, and is merged in an order
-// that depends on the shape and the device alone, so a reduction repeats to the bit, as a histogram does.
+// A body that is as much work as many others says so in `kWeight`, so that the CPU's threads share few
+// voxels. A map may write only what no other voxel reads. A `State` starts as `State{}`, and is merged in an
+// order that depends on the shape and the device alone, so a reduction repeats to the bit, as a histogram
+// does.
 
 #include <cstdint>
 

@@ -41,6 +41,7 @@ struct LoopCode {
 
   std::array<CpuFunction, 3> on_cpu{};  ///< By `Isa`.
   const void* (*on_cuda)() = nullptr;
+  int weight = 1;
 };
 
 /// An array on a queue's device. It must not outlive the queue.
@@ -129,6 +130,7 @@ class LoopQueue {
   static LoopCode code_of() {
     static_assert(std::is_trivially_copyable_v<Body>, "a loop's body is copied to the GPU byte by byte");
     LoopCode code;
+    if constexpr (requires { Body::kWeight; }) code.weight = Body::kWeight;
     code.on_cpu[0] = cpu::run_rows<Isa::baseline, Body>;
 #ifdef __x86_64__
     code.on_cpu[1] = cpu::run_rows<Isa::avx2, Body>;

@@ -1,5 +1,6 @@
 #include "holography/propagator.hpp"
 #include "holography/search.hpp"
+#include "holography/sharpness.hpp"
 #include "holography/stages.hpp"
 
 namespace wavefold::holography {
@@ -160,6 +161,12 @@ Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics
   require(options.threshold >= 0, "the threshold cannot be ", options.threshold);
   Focus focus = in_precision_of(field.dtype, [&]<class Real>() {
     const Bench<Real> bench(execution, field.device);
+    if (options.threshold == 0) {
+      const Sharpness sharpness(bench, bench.load(field, "the field"));
+      const auto score = [&](const std::vector<Hop>& hops) { return sharpness.at(hops); };
+      return scan(interval, options.steps + 1, sharpness.kHopsAtATime, optics, size, score, progress);
+    }
+    // A threshold applies to each pixel, so it needs the images.
     Propagator propagator(bench, bench.load(field, "the field"), {Model::fresnel, Padding::none});
     const auto score = [&](std::vector<Hop> hops) {
       if (hops.size() % 2 == 1) hops.push_back(hops.back());

@@ -19,7 +19,9 @@ WAVEFOLD_INLINE void for_voxels(const Rows& rows, const Visit& visit) {
     const std::int64_t start = row * extent.x;
     const auto voxel = [&](int x) { return Voxel{item, z, y, x, start + x, item_start + start + x}; };
     if constexpr (AreIndependent) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
       for (int x = 0; x < extent.x; ++x) visit(voxel(x));
     } else {
       for (int x = 0; x < extent.x; ++x) visit(voxel(x));

@@ -75,8 +75,8 @@ class CpuLoops final : public LoopQueue {
  private:
   static constexpr std::int64_t kVoxelsPerTask = 1 << 15;
 
-  [[nodiscard]] int threads_for(Batch batch) const {
-    return static_cast<int>(std::clamp<std::int64_t>(batch.voxels() / kVoxelsPerTask, 1, threads_));
+  [[nodiscard]] int threads_for(Batch batch, int weight = 1) const {
+    return static_cast<int>(std::clamp<std::int64_t>(batch.voxels() * weight / kVoxelsPerTask, 1, threads_));
   }
 
   template <class Real = float>
@@ -144,15 +144,17 @@ class CpuLoops final : public LoopQueue {
 
   Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) override {
     const std::int64_t rows = std::int64_t{batch.extent.z} * batch.extent.y;
-    const auto rows_per_task = ceil_div<std::int64_t>(kVoxelsPerTask, batch.extent.x);
+    const auto rows_per_task = ceil_div<std::int64_t>(kVoxelsPerTask / code.weight, batch.extent.x);
     const std::int64_t per_item = ceil_div(rows, rows_per_task);
     auto* states = states_.reserve<std::byte>(batch.items * per_item * state_bytes);
     const LoopCode::CpuFunction function = code.on_cpu.at(static_cast<std::size_t>(isa_));
-    parallel_for(batch.items * per_item, threads_for(batch), [&](std::int64_t task, int /*worker*/) {
-      const std::int64_t first = task % per_item * rows_per_task;
-      function(body, {batch, static_cast<int>(task / per_item), first, std::min(rows_per_task, rows - first)},
-               states + task * state_bytes);
-    });
+    parallel_for(
+        batch.items * per_item, threads_for(batch, code.weight), [&](std::int64_t task, int /*worker*/) {
+          const std::int64_t first = task % per_item * rows_per_task;
+          function(body,
+                   {batch, static_cast<int>(task / per_item), first, std::min(rows_per_task, rows - first)},
+                   states + task * state_bytes);
+        });
     return {.states = states, .per_item = per_item};
   }
 

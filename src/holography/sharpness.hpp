@@ -1,0 +1,110 @@
+#pragma once
+
+#include "holography/bench.hpp"
+#include "holography/loops/sharpness.hpp"
+
+namespace wavefold::holography {
+
+/// The sum of the squared differences across two rows of a field's real part, after any Fresnel hops. It is
+/// the sum over the periodic plane (see "holography/loops/sharpness.hpp") less the last two rows and columns.
+template <class Real>
+class Sharpness {
+ public:
+  static constexpr int kHopsAtATime = 256;
+
+  /// The field is spent.
+  Sharpness(const Bench<Real>& bench, const Fields<Real>& field)
+      : bench_(bench),
+        size_(field.size),
+        products_(make_matrices(1, true)),
+        rows_(make_matrices(2, true)),
+        columns_(make_matrices(2, false)) {
+    engine::LoopQueue& queue = bench.queue();
+    bench.transform(field, Sign::forward);
+    queue.each(field.batch(), Differentiate<Real>{field.planes()});
+    queue.each(rows_.batch(), FoldEdges<Real>{rows_.view, field.data(), size_.col, 1});
+    queue.each(columns_.batch(), FoldEdges<Real>{columns_.view, field.data(), 1, size_.col});
+    power_ = queue.reduce(field.batch(), SumPower<Real>{field.data()})[0].sum[0];
+    require(std::isfinite(power_), "the field is too strong for its precision; scale it down");
+    const auto scale = static_cast<Real>(power_ > 0 ? 1 / std::sqrt(power_) : 0);
+    queue.each(products_.batch(), FoldProducts<Real>{products_.view, field.planes(), scale});
+  }
+
+  [[nodiscard]] std::vector<double> at(std::vector<Hop> hops) const {
+    std::vector<double> scores(hops.size());
+    hops.resize(round_up(static_cast<int>(hops.size()), kDepths), hops.back());
+    const Hops on_device{bench_.queue().upload(hops), static_cast<int>(hops.size()) / kDepths};
+    const Fields<Real> products = spectra_of(products_, on_device, 2);
+    const Fields<Real> rows = spectra_of(rows_, on_device, 1);
+    const Fields<Real> columns = spectra_of(columns_, on_device, 1);
+    bench_.transform(rows, Sign::inverse);
+    bench_.transform(columns, Sign::inverse);
+    const auto of_products = sums_of(products, size_.col);
+    const auto of_rows = sums_of(rows, size_.col);
+    const auto of_columns = sums_of(columns, size_.row - 2);
+    for (std::size_t i = 0; i < scores.size(); ++i) {
+      double score = 0.5 * size_.row * size_.col * power_ * (1 + of_products[i].sum[0]);
+      for (const std::size_t line : {2 * i, 2 * i + 1})
+        score -= of_rows[line].sum[1] + of_columns[line].sum[1];
+      scores[i] = std::max(score, 0.0);
+    }
+    return scores;
+  }
+
+ private:
+  static constexpr int kDepths = AtDepths<Real>::kCount;
+  static constexpr int kPanel = FoldedMatrices<Real>::kPanel;
+
+  struct Matrices {
+    Scratch<Complex<Real>> memory;
+    FoldedMatrices<Real> view;
+    int count = 0;
+    bool sums_vertically = false;
+
+    [[nodiscard]] Batch batch() const { return {1, {count, view.rows(), view.kept}}; }
+  };
+  struct Hops {
+    Scratch<Hop> all;
+    int groups = 0;
+  };
+
+  [[nodiscard]] Matrices make_matrices(int count, bool sums_vertically) const {
+    FoldedMatrices<Real> view{nullptr, size_.row, size_.col};
+    if (!sums_vertically) std::swap(view.summed, view.kept);
+    const auto memory = bench_.make(count * view.panels(), {view.rows(), kPanel}).memory;
+    view.data = memory.get();
+    return {memory, view, count, sums_vertically};
+  }
+
+  [[nodiscard]] Scratch<AtDepths<Real>> chirps(const Hops& hops, bool is_vertical, int power) const {
+    const int rows = (is_vertical ? size_.row : size_.col) / 2 + 1;
+    auto table = bench_.queue().template allocate<AtDepths<Real>>(std::int64_t{hops.groups} * rows);
+    const Transfer unit{.size = size_, .is_fresnel = true, .is_limited = false, .scale = 1};
+    bench_.queue().each({hops.groups, {1, rows, kDepths}},
+                        TabulateChirps<Real>{table.get(), unit, hops.all.get(), is_vertical, power});
+    return table;
+  }
+
+  /// A line for each hop and matrix, after H to this power.
+  [[nodiscard]] Fields<Real> spectra_of(const Matrices& matrices, const Hops& hops, int power) const {
+    Fields<Real> spectra = bench_.make(hops.groups * kDepths * matrices.count, {1, matrices.view.kept});
+    bench_.queue().each({hops.groups, {matrices.count, matrices.view.panels(), kPanel}},
+                        ApplyChirps<Real>{spectra.data(), matrices.view, matrices.count,
+                                          chirps(hops, matrices.sums_vertically, power).get(),
+                                          chirps(hops, !matrices.sums_vertically, power).get()});
+    return spectra;
+  }
+
+  [[nodiscard]] std::vector<Totals<2>> sums_of(const Fields<Real>& lines, int length) const {
+    return bench_.queue().reduce(lines.over({1, length}), SumRealParts<Real>{lines.planes()});
+  }
+
+  const Bench<Real>& bench_;
+  Pair size_;
+  Matrices products_;  ///< Over `power_`.
+  Matrices rows_;
+  Matrices columns_;
+  double power_ = 0;  ///< The sum of |V|^2.
+};
+
+}  // namespace wavefold::holography
