@@ -89,7 +89,6 @@ double MatchPlan::search(const std::function<void()>& tried) {
   backend_->map(Step{engine::Fill{best_.ref, -INFINITY}}, core_);
   backend_->map(Step{engine::Fill{index_.ref, 0}}, core_);
   const auto total = static_cast<int>(pattern_.rotations.size());
-  double squared_scores = 0;
   for (int first = 0; first < total; first += pattern_.batch) {
     const int count = std::min(pattern_.batch, total - first);
     kernels_.prepare(first, count);
@@ -98,12 +97,13 @@ double MatchPlan::search(const std::function<void()>& tried) {
     for (int item = 0; item < count; ++item) {
       if (first + item == 0 || pattern_.rotates_mask) weigh(item);
       const Step keep{KeepBest{weight_.ref, best_.ref, index_.ref, static_cast<float>(first + item)}};
-      correlate(values_, templates_, item, engine::AnyStep(keep).summed(), core_);
-      squared_scores += backend_->sums()[0];
+      const engine::AnyStep step(keep);
+      correlate(values_, templates_, item, first + item == 0 ? step.summed() : step.summed_onward(), core_);
+      backend_->keep_pace();
       tried();
     }
   }
-  return squared_scores;
+  return backend_->sums()[0];
 }
 
 void MatchPlan::clear(const Box& core) {

@@ -67,10 +67,8 @@ struct KeepBest {
     const Pack raw = value * in.weight;
     const Pack score = max(if_less(raw, 1.0F, raw, 1.0F), -1.0F);
     site.add(0, score * score);
-    if (any_less(in.best, score)) {
-      site.store(index, if_less(in.best, score, rotation, site.load(index)));
-      site.store(best, max(score, in.best));
-    }
+    site.store_if_less(index, in.best, score, rotation);
+    site.store_if_less(best, in.best, score, score);
     return value;
   }
 };
@@ -79,7 +77,7 @@ using Step = std::variant<engine::Extend, engine::Store, engine::Fill, Rescale, 
 
 /// About 20 % apart, and closer above the powers of two, where tomograms land once they are padded.
 inline constexpr std::array kMatchHalfRows{16,  24,  32,  48,  64,  80,  96,  120, 144, 168, 192,
-                                           224, 256, 280, 336, 400, 480, 540, 640, 768, 1080};
+                                           224, 256, 270, 280, 336, 400, 480, 540, 640, 768, 1080};
 
 }  // namespace wavefold::compare
 

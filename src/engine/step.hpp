@@ -12,12 +12,13 @@
 //   };
 //
 // `value` holds `Site::kWidth` neighbours along x of the filtered volume (zeros if nothing was filtered), and
-// the result is what the next forward transform takes. Packs have arithmetic, `max`, `sqrt`, `log`,
-// `if_less(a, b, then, otherwise)` and `any_less(a, b)`. A site offers:
+// the result is what the next forward transform takes. Packs have arithmetic, `max`, `sqrt`, `log`
+// and `if_less(a, b, then, otherwise)`. A site offers:
 //
 //   z, y, x                            the position of the pack's first voxel
 //   columns()                          each voxel's x
 //   load(volume), store(volume, pack)  the voxels here
+//   store_if_less(volume, a, b, pack)  writes the voxels where a < b, and leaves the others
 //   load(volume, z, y)                 the same columns of another row
 //   gather(volume, z, y, source, fill) voxel x from column `source(x)`, or `fill` where that is negative
 //   add(slot, pack)                    adds to one of the pass's `Sums`
@@ -79,6 +80,7 @@ StepCode code_of() {
 struct AnyStep {
   const void* step;
   bool wants_sums = false;
+  bool adds_to_sums = false;
 
   template <class... Step>
   AnyStep(const std::variant<Step...>& one) : step(&one) {}
@@ -87,6 +89,13 @@ struct AnyStep {
   [[nodiscard]] AnyStep summed(bool wanted = true) const {
     AnyStep copy = *this;
     copy.wants_sums = wanted;
+    return copy;
+  }
+  /// As `summed`, but on top of the sums so far, which must be unread and of the same kind of pass and
+  /// region.
+  [[nodiscard]] AnyStep summed_onward() const {
+    AnyStep copy = summed();
+    copy.adds_to_sums = true;
     return copy;
   }
 };

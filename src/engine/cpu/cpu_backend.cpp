@@ -113,7 +113,7 @@ class CpuBackend final : public HostBackend {
       along_x(false);
       filled_planes_ = planes;
     }
-    if (step.wants_sums) add_up_strips();
+    add_up_strips(step);
   }
 
   Extent grid_;

@@ -46,8 +46,9 @@ void HostBackend::reserve_scratch(int threads, std::int64_t bytes) {
   for (auto& memory : scratch_) memory = allocate(device(), scratch_bytes_);
 }
 
-void HostBackend::add_up_strips() {
-  sums_ = {};
+void HostBackend::add_up_strips(AnyStep step) {
+  if (!step.wants_sums) return;
+  if (!step.adds_to_sums) sums_ = {};
   for (const Sums& part : strip_sums_) std::ranges::transform(sums_, part, sums_.begin(), std::plus{});
 }
 
@@ -75,7 +76,7 @@ void HostBackend::map_rows(AnyStep step, Extent region, VolumeRef in, VolumeRef 
       strip_sums_[std::int64_t{z} * strips + index] = strip.sums;
     }
   });
-  if (step.wants_sums) add_up_strips();
+  add_up_strips(step);
 }
 
 /// Calls `visit(row, pieces, line)` for each row of a box, where `pieces(copy)` calls `copy(voxels, x,

@@ -27,7 +27,7 @@ class HostBackend : public Backend {
   /// The threads that pay for so many voxels.
   [[nodiscard]] int threads_for(Extent extent) const;
   void reserve_scratch(int threads, std::int64_t bytes);
-  void add_up_strips();
+  void add_up_strips(AnyStep step);
 
   /// Runs `task(outer, inner, scratch)` for every pair of indices.
   template <class Task>

@@ -71,7 +71,10 @@ __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
   const GlobalColumn output{line, pass.stride, live ? pass.outputs : 0};
   const GlobalColumn spectrum{line, pass.stride, live ? T::kLength : 0};
   const SharedColumn<T> shared;
-  Value* const transfer = pass.transfer + (std::int64_t{blockIdx.y} * gridDim.x + blockIdx.x) * kTileValues;
+  const unsigned block = blockIdx.y * gridDim.x + blockIdx.x;
+  Value* const transfer = pass.transfer + std::int64_t{block} * kTileValues;
+  if (pass.lead > 0 && block + pass.lead < gridDim.x * gridDim.y)
+    prefetch<T>(transfer + std::int64_t{pass.lead} * kTileValues, kTileValues);
 
   if (T::kLast > 0 && mode != Mode::inverse) {
     run_stage<T, 0, false>(pass.twiddles, input, shared);

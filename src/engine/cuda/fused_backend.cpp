@@ -144,14 +144,18 @@ class FusedBackend final : public GpuBackend {
   }
 
   void along_last_axis(Mode mode, Extent region, const TransferFunction& transfer, float factor) {
+    const int inputs = is_flat() ? filled_.y : filled_.z;
+    // With a short input few loads are under way, and fetching the transfer function early fills the gap.
+    const bool has_short_input = mode == Mode::filter && 2 * inputs <= (is_flat() ? grid_.y : grid_.z);
     launch_columns(is_flat() ? y_ : z_,
                    {.mode = mode,
                     .stride = is_flat() ? pitch_ : plane_stride_,
                     .batch_stride = pitch_,
-                    .inputs = is_flat() ? filled_.y : filled_.z,
+                    .inputs = inputs,
                     .outputs = is_flat() ? region.y : region.z,
                     .transfer = static_cast<Value*>(transfer.memory.get()),
-                    .factor = factor},
+                    .factor = factor,
+                    .lead = has_short_input ? processors_ : 0},
                    is_flat() ? 1 : grid_.y);
   }
 
@@ -168,7 +172,8 @@ class FusedBackend final : public GpuBackend {
                        .region = region,
                        .inverse = inverse,
                        .forward = then == Then::transform,
-                       .block_sums = block_sums(step, std::int64_t{blocks.x} * blocks.y)};
+                       .block_sums = block_sums(step, std::int64_t{blocks.x} * blocks.y),
+                       .lead = processors_};
     launch(kernel.function, blocks, kernel.threads, kernel.shared_bytes, &pass, step.step);
     if (then == Then::stop) return;
     if (!is_flat()) along_y(Mode::forward, region);
@@ -176,6 +181,7 @@ class FusedBackend final : public GpuBackend {
   }
 
   Extent grid_;
+  int processors_ = std::ranges::find(gpu::survey().usable, device(), &DeviceInfo::device)->processors;
   int columns_ = grid_.x / 2 + 2;
   std::int64_t pitch_ = round_up(columns_, 16);  // rows start on 128-byte cache lines
   std::int64_t plane_stride_ = pitch_ * grid_.y;

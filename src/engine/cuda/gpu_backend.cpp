@@ -102,10 +102,12 @@ void GpuBackend::launch_map(AnyStep step, MapPass pass) {
 
 Sums* GpuBackend::block_sums(AnyStep step, std::int64_t blocks) {
   if (!step.wants_sums) return nullptr;
+  const std::int64_t bytes = blocks * std::int64_t{sizeof(Sums)};
   if (blocks > block_sums_capacity_) {
-    block_sums_ = allocate(device_, blocks * static_cast<std::int64_t>(sizeof(Sums)));
+    block_sums_ = allocate(device_, bytes);
     block_sums_capacity_ = blocks;
   }
+  if (!step.adds_to_sums) check(cudaMemsetAsync(block_sums_.get(), 0, bytes, stream()), "clear memory");
   blocks_summed_ = static_cast<int>(blocks);
   return static_cast<Sums*>(block_sums_.get());
 }

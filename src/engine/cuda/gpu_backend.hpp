@@ -26,7 +26,7 @@ class GpuBackend : public Backend {
   /// more.
   void require_room(const Needs& needs, double spectrum_bytes, double own_bytes) const;
   void launch_map(AnyStep step, MapPass pass);
-  /// Where each of a pass's blocks writes its sums, or null if the step wants none.
+  /// Where each of a pass's blocks adds its sums, or null if the step wants none.
   Sums* block_sums(AnyStep step, std::int64_t blocks);
   void launch(const void* kernel, dim3 blocks, int threads, int shared_bytes, const void* pass,
               const void* step = nullptr) const;

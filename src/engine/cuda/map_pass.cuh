@@ -43,7 +43,7 @@ __global__ __launch_bounds__(MapPass::kThreads) void map_pass(const MapPass pass
       for (int slot = 0; slot < kSumSlots; ++slot) totals[slot] += sums[slot];
     }
   });
-  if (pass.block_sums != nullptr) write_block_sums(totals, pass.block_sums[blockIdx.x]);
+  if (pass.block_sums != nullptr) add_block_sums(totals, pass.block_sums[blockIdx.x]);
 }
 
 }  // namespace wavefold::engine::cuda

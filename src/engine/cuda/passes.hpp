@@ -34,6 +34,7 @@ struct ColumnPass {
   int outputs;                ///< Inverse writes this many.
   Value* transfer = nullptr;  ///< One contiguous tile per block.
   float factor = 1;           ///< Filter: -1 conjugates `transfer`. Capture: the scale.
+  int lead = 0;               ///< Unless 0, a block prefetches `transfer` for the one so many after it.
 };
 
 /// Two bins of a real row's spectrum that come from the same two bins of its half-length transform.
@@ -43,7 +44,8 @@ struct alignas(16) BinPair {
   int second;  ///< The position of half - k.
 };
 
-/// Inverse along x, a step, forward along x. Block (i, z) takes `lines` rows of plane z.
+/// Inverse along x, a step, forward along x. Block (i, j) takes `lines` rows of the j-th plane from the end:
+/// the passes along y run from the start, so each pass begins with what the one before left in the L2 cache.
 struct RowPass {
   Value* spectrum;
   std::int64_t pitch;
@@ -55,6 +57,7 @@ struct RowPass {
   bool inverse;
   bool forward;
   Sums* block_sums;  ///< Null if they are not wanted.
+  int lead;          ///< A block prefetches the spectrum for the one so many after it.
 };
 
 /// A step with no transform of ours: on its own, or between cuFFT's transforms.

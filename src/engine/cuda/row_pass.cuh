@@ -55,12 +55,21 @@ struct RowTile {
   using Shared = SharedRow<T>;
 
   const RowPass& pass;
-  int z = static_cast<int>(blockIdx.y);
+  int z = static_cast<int>(gridDim.y - 1 - blockIdx.y);
   int first_y = static_cast<int>(blockIdx.x) * T::kLines;
   int rows = min(T::kLines, pass.region.y - first_y);
 
   [[nodiscard]] __device__ Value* spectrum() const {
     return pass.spectrum + z * pass.plane_stride + first_y * pass.pitch;
+  }
+
+  __device__ __forceinline__ void prefetch_for_later_block() const {
+    const unsigned later = blockIdx.x + pass.lead;
+    const int later_z = z - static_cast<int>(later / gridDim.x);
+    const int later_y = static_cast<int>(later % gridDim.x) * T::kLines;
+    if (later_z < 0) return;
+    prefetch<T>(pass.spectrum + later_z * pass.plane_stride + later_y * pass.pitch,
+                min(T::kLines, pass.region.y - later_y) * static_cast<int>(pass.pitch));
   }
 
   __device__ __forceinline__ void load_spectrum() const {
@@ -149,14 +158,14 @@ template <class T, class Steps>
 __global__ __maxnreg__(T::kRegisters) void row_pass(const RowPass pass, const Steps steps) {
   const RowTile<T> tile{pass};
   if (pass.inverse) {
+    tile.prefetch_for_later_block();
     tile.load_spectrum();
     __syncthreads();
     tile.template transform<true>();
   }
   ThreadSums sums = {};
   visit_step<StepUse::fused>(steps, [&](const auto& step) { tile.apply(step, sums); });
-  if (pass.block_sums != nullptr)
-    write_block_sums(sums, pass.block_sums[blockIdx.y * gridDim.x + blockIdx.x]);
+  if (pass.block_sums != nullptr) add_block_sums(sums, pass.block_sums[blockIdx.y * gridDim.x + blockIdx.x]);
   if (pass.forward) {
     __syncthreads();
     tile.template transform<false>();

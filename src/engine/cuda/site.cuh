@@ -40,9 +40,6 @@ struct Pack {
   friend __device__ Pack log(Pack a) {
     return each([&](int i) { return logf(a.lane[i]); });
   }
-  friend __device__ bool any_less(Pack a, Pack b) {
-    return a.lane[0] < b.lane[0] || a.lane[1] < b.lane[1] || a.lane[2] < b.lane[2] || a.lane[3] < b.lane[3];
-  }
   friend __device__ Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
     return each([&](int i) { return a.lane[i] < b.lane[i] ? then.lane[i] : otherwise.lane[i]; });
   }
@@ -71,6 +68,13 @@ struct Site {
   __device__ void store(VolumeRef volume, Pack value) const {
     *reinterpret_cast<float4*>(row(volume, z, y) + x) = value.four();
   }
+  /// Voxel by voxel, so that it waits for no load.
+  __device__ void store_if_less(VolumeRef volume, Pack a, Pack b, Pack value) const {
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) {
+      if (a.lane[i] < b.lane[i]) row(volume, z, y)[x + i] = value.lane[i];
+    }
+  }
   template <class Source>
   [[nodiscard]] __device__ Pack gather(VolumeRef volume, int at_z, int at_y, const Source& source,
                                        float fill) const {
@@ -93,9 +97,9 @@ struct Site {
   }
 };
 
-/// Adds up the block's sums in a fixed order. Every thread of the block must call it.
+/// Adds the block's sums to `target` in a fixed order. Every thread of the block must call it.
 template <class Number>
-__device__ __forceinline__ void write_block_sums(const Number (&sums)[kSumSlots], Sums& target) {
+__device__ __forceinline__ void add_block_sums(const Number (&sums)[kSumSlots], Sums& target) {
   __shared__ Number by_warp[32][kSumSlots];
 #pragma unroll
   for (int slot = 0; slot < kSumSlots; ++slot) {
@@ -109,7 +113,7 @@ __device__ __forceinline__ void write_block_sums(const Number (&sums)[kSumSlots]
     double total = 0;
 #pragma unroll 1
     for (unsigned warp = 0; warp < blockDim.x / 32; ++warp) total += by_warp[warp][threadIdx.x];
-    target[threadIdx.x] = total;
+    atomicAdd(&target[threadIdx.x], total);  // unlike +=, it waits for no load
   }
 }
 

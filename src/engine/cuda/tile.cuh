@@ -5,6 +5,7 @@
 
 #include "engine/cuda/menu.hpp"
 #include "engine/cuda/passes.hpp"
+#include "engine/cuda/runs.cuh"
 #include "engine/lengths.hpp"
 
 namespace wavefold::engine::cuda {
@@ -26,35 +27,6 @@ struct Tile {
   static constexpr int kStride = Stage == 0 ? R1 * R2 : (Stage == 1 ? R2 : 1);
 };
 
-/// Adjacent values; an even number of them moves 16 bytes at a time.
-template <int Count>
-__device__ __forceinline__ void load_run(const Value* from, Value (&to)[Count]) {
-  if constexpr (Count % 2 == 0) {
-#pragma unroll
-    for (int i = 0; i < Count; i += 2) {
-      const float4 pair = *reinterpret_cast<const float4*>(from + i);
-      to[i] = Value{pair.x, pair.y};
-      to[i + 1] = Value{pair.z, pair.w};
-    }
-  } else {
-#pragma unroll
-    for (int i = 0; i < Count; ++i) to[i] = from[i];
-  }
-}
-
-template <int Count>
-__device__ __forceinline__ void store_run(const Value (&from)[Count], Value* to) {
-  if constexpr (Count % 2 == 0) {
-#pragma unroll
-    for (int i = 0; i < Count; i += 2) {
-      *reinterpret_cast<float4*>(to + i) = {from[i].re, from[i].im, from[i + 1].re, from[i + 1].im};
-    }
-  } else {
-#pragma unroll
-    for (int i = 0; i < Count; ++i) to[i] = from[i];
-  }
-}
-
 __device__ __forceinline__ Value* shared_tile() {
   extern __shared__ float4 dynamic_shared[];
   return reinterpret_cast<Value*>(dynamic_shared);
@@ -63,6 +35,15 @@ __device__ __forceinline__ Value* shared_tile() {
 template <class T>
 __device__ __forceinline__ int line_of_thread() {
   return static_cast<int>(threadIdx.x % T::kLines);
+}
+
+/// The block asks the L2 cache for `count` values, and does not wait for them.
+template <class T>
+__device__ __forceinline__ void prefetch(const Value* first, int count) {
+  constexpr int kCacheLine = 128 / sizeof(Value);
+#pragma unroll 1
+  for (int i = static_cast<int>(threadIdx.x) * kCacheLine; i < count; i += T::kThreads * kCacheLine)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(first + i));
 }
 
 /// The elements `first + r Stride` of a line, for r below `Radix`.

@@ -56,10 +56,10 @@ __global__ void largest_kernel(VolumeRef source, RowRange rows, int* largest_bit
 
 __global__ void add_up_kernel(Sums* sums, int count) {
   double totals[kSumSlots] = {};
-  for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) {
+  for (int i = 1 + static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) {
     for (int slot = 0; slot < kSumSlots; ++slot) totals[slot] += sums[i][slot];
   }
-  write_block_sums(totals, sums[0]);
+  add_block_sums(totals, sums[0]);
 }
 
 __global__ void multiply_kernel(Value* spectrum, const Value* transfer, std::int64_t count, float sign,
