@@ -114,7 +114,7 @@ if(WAVEFOLD_WITH_CUDA)
     engine/cuda/utility_kernels.cu
     holography/loops.cu
     offsets/programs.cu)
-  set_source_files_properties(offsets/programs.cu PROPERTIES COMPILE_OPTIONS --prec-sqrt=false)
+  set_source_files_properties(offsets/programs.cu PROPERTIES COMPILE_OPTIONS "--prec-sqrt=false;--prec-div=false")
   target_compile_definitions(wavefold PRIVATE WAVEFOLD_WITH_CUDA)
   target_link_libraries(wavefold PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   set_source_files_properties(core/gpu_cuda.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -11,12 +11,13 @@
 //   sum<N>(team, size, body)       the same, and the totals of what it gave to site.add(slot, value)
 //   team.each_index(count, body)   body(i), for scalar code
 //   team.fetch(to, from, size)     copies from the device's memory to a near plane
+//   team.start_fetch(...)          the same without the barrier; the next `fetch` waits for it
 //   team.argmax(plane, size)       the first largest value in row-major order
 //   team.transform(...)            see `Transform`
 //
 // A site is a pack of columns from (site.y, site.x) on. site(plane) loads it, site(plane, y) loads the same
 // columns of another row, and site.set(...) stores; site.columns() is its x as a pack.
-// team[slot] is a plane of the team's `Workspace`.
+// A site that walks along a column does so with `in_order`. team[slot] is a plane of the team's `Workspace`.
 // Only the member for which team.leads() writes results. Vector loads reach up to `kPlaneSlack` floats beyond
 // a plane.
 
@@ -44,7 +45,7 @@ struct Plane {
   WAVEFOLD_INLINE Plane transposed() const { return {data, step, pitch}; }
 };
 
-/// Two planes with the same strides.
+/// Two planes with the same strides. On a GPU they are interleaved, so that a value moves in one access.
 struct ComplexPlane {
   Plane re;
   Plane im;
@@ -64,8 +65,9 @@ struct Slot {
   int pitch = 0;
 };
 struct ComplexSlot {
-  Slot re;
-  Slot im;
+  int offset = 0;
+  int pitch = 0;
+  int to_im = 0;
 };
 struct FarSlot {
   int offset = 0;
@@ -77,7 +79,8 @@ struct LineSlot {
   int index = 0;
 };
 
-/// Unscaled transforms down `count` columns; transposed planes have them run along rows.
+/// Unscaled transforms down `count` columns; transposed planes have them run along rows. A forward transform
+/// may destroy `from`.
 struct Transform {
   LineSlot line;
   int count = 0;
@@ -99,7 +102,26 @@ WAVEFOLD_INLINE std::array<float, Count> sum(const Team& team, Pair size, const 
   return team.template sum<Count>(size, body);
 }
 
-/// What the sites of all devices do alike. `Site` has `load(plane, y)` and `store(plane, y, value)`.
+/// Calls `use(i, load(i))` for each i below `count`, in order. A GPU has `Ahead` loads under way at a time,
+/// so none may read what an earlier `use` writes.
+template <int Ahead, class Load, class Use>
+WAVEFOLD_INLINE void in_order(int count, const Load& load, const Use& use) {
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+  for (int first = 0; first < count; first += Ahead) {
+    decltype(load(0)) loaded[Ahead];
+    unroll<Ahead>([&](auto i) { loaded[i] = load(min(first + i, count - 1)); });
+    unroll<Ahead>([&](auto i) {
+      if (first + i < count) use(first + i, loaded[i]);
+    });
+  }
+#else
+  for (int i = 0; i < count; ++i) use(i, load(i));
+#endif
+}
+
+/// What the sites of all devices do alike. `Site` has `load(plane, y)` and `store(plane, y, value)` for both
+/// kinds of plane.
 template <class Site, class Pack>
 struct SiteBase {
   using Value = Pack;
@@ -108,12 +130,11 @@ struct SiteBase {
 
   WAVEFOLD_INLINE Pack operator()(Plane plane, int row) const { return self().load(plane, row); }
   WAVEFOLD_INLINE Complex<Pack> operator()(ComplexPlane plane, int row) const {
-    return {self().load(plane.re, row), self().load(plane.im, row)};
+    return self().load(plane, row);
   }
   WAVEFOLD_INLINE void set(Plane plane, int row, Pack value) const { self().store(plane, row, value); }
   WAVEFOLD_INLINE void set(ComplexPlane plane, int row, Complex<Pack> value) const {
-    self().store(plane.re, row, value.re);
-    self().store(plane.im, row, value.im);
+    self().store(plane, row, value);
   }
   WAVEFOLD_INLINE Pack operator()(Plane plane) const { return (*this)(plane, y); }
   WAVEFOLD_INLINE Complex<Pack> operator()(ComplexPlane plane) const { return (*this)(plane, y); }

@@ -7,6 +7,11 @@
 
 namespace wavefold::engine {
 
+ComplexPlane complex_plane(Device device, float* memory, Pair size) {
+  if (device.is_cuda()) return {{memory, 2 * size.col, 2}, {memory + 1, 2 * size.col, 2}};
+  return {{memory, size.col}, {memory + std::int64_t{size.row} * size.col, size.col}};
+}
+
 Slot Workspace::place(Pair size, std::int64_t& next) const {
   // An odd pitch spreads a column over a GPU's banks, and an odd number of vectors over the CPU's cache sets.
   const int pitch = on_gpu_ ? size.col | 1 : round_up(size.col, kPlaneSlack) | kPlaneSlack;
@@ -20,6 +25,14 @@ Slot Workspace::near(Pair size) {
   const Slot slot = place(size, next_near_);
   near_floats_ = std::max(near_floats_, next_near_);
   return slot;
+}
+
+ComplexSlot Workspace::near_complex(Pair size) {
+  next_near_ = round_up<std::int64_t>(next_near_, 2);
+  const Slot first = near(size);
+  const Slot second = near(size);
+  if (on_gpu_) return {.offset = first.offset, .pitch = 2 * first.pitch, .to_im = 1};
+  return {.offset = first.offset, .pitch = first.pitch, .to_im = second.offset - first.offset};
 }
 
 FarSlot Workspace::far(Pair size) {

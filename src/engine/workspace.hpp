@@ -8,13 +8,16 @@
 
 namespace wavefold::engine {
 
+/// Lays a complex plane over as many pairs of floats, as the device wants it.
+ComplexPlane complex_plane(Device device, float* memory, Pair size);
+
 /// Lays out the planes and transforms that each team of a program has to itself.
 class Workspace {
  public:
   explicit Workspace(Device device) : on_gpu_(device.is_cuda()) {}
 
   Slot near(Pair size);
-  ComplexSlot near_complex(Pair size) { return {near(size), near(size)}; }
+  ComplexSlot near_complex(Pair size);
   FarSlot far(Pair size);
   /// For up to `count` transforms of `length` at a time.
   LineSlot line(int length, int count);

@@ -29,7 +29,7 @@ class CoarseMatch {
   template <class Team>
   WAVEFOLD_INLINE void run(const Team& team, int index) const {
     Match& match = batch.matches[index];
-    team.fetch(correlation_.template_plane(team), batch.reference.detected_from(match.corner), window_);
+    team.start_fetch(correlation_.template_plane(team), batch.reference.detected_from(match.corner), window_);
     team.fetch(correlation_.area_plane(team),
                batch.secondary.detected_from(match.corner + match.gross - search_), window_ + search_ * 2);
     if (!correlation_.run(team)) return;
@@ -77,11 +77,8 @@ class FineMatch {
     const Pair coarse_lag = match.estimate.offset.as<int>();
     const Pair first_lag = min(max(coarse_lag - zoom_, Pair{} - search_), search_ - 2 * zoom_);
     const Pair area_corner = match.corner + match.gross + first_lag;
-    const bool keeps_sign =
-        !batch.reference.is_complex() &&
-        has_negative(team, batch.reference.detected_from(match.corner), chip_size(0)) +
-                has_negative(team, batch.secondary.detected_from(area_corner), chip_size(1)) >
-            0;
+    const bool keeps_sign = has_negative(team, batch.reference, match.corner, chip_size(0)) ||
+                            has_negative(team, batch.secondary, area_corner, chip_size(1));
     for (int side = 0; side < 2; ++side) {
       oversample(team, side, side == 0 ? match.corner : area_corner, keeps_sign,
                  side == 0 ? correlation_.template_plane(team) : correlation_.area_plane(team));
@@ -103,7 +100,9 @@ class FineMatch {
 
   /// Real samples that are never negative are amplitudes, and are detected as complex ones are.
   template <class Team>
-  WAVEFOLD_INLINE static int has_negative(const Team& team, Plane samples, Pair size) {
+  WAVEFOLD_INLINE static bool has_negative(const Team& team, const Patch& patch, Pair corner, Pair size) {
+    if (!patch.may_be_negative) return false;
+    const Plane samples = patch.detected_from(corner);
     return sum<1>(team, size,
                   [&](const auto& site) { site.add(0, if_less(site(samples), 0.0F, 1.0F, 0.0F)); })[0] > 0;
   }
@@ -115,7 +114,7 @@ class FineMatch {
     const Patch& patch = side == 0 ? batch.reference : batch.secondary;
     const Pair size = chip_size(side);
     const ComplexPlane chip = team[chip_];
-    const bool holed = cut_chip(team, patch, corner, size, has_holes_, chip);
+    const bool holed = cut_chip(team, patch, corner, size, has_holes_, chip).has_holes;
     if (patch.is_complex()) deramper_.run(team, chip, size);
     for (int visit = 0; visit < factor_ * factor_; ++visit) {
       const int row = visit / factor_;

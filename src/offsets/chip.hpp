@@ -9,12 +9,17 @@ namespace wavefold::offsets {
 
 using engine::phasor;
 
-/// Copies samples. Those that are unusable become the others' mean, or 0 if they are complex. Tells whether
-/// there are any.
+struct ChipCheck {
+  bool has_holes = false;
+  float mean = 0;  ///< Of the usable detected samples.
+};
+
+/// Copies samples. If it is to `check` them, those that are unusable become the others' mean, or 0 if they
+/// are complex.
 template <class Team>
-WAVEFOLD_INLINE bool cut_chip(const Team& team, const Patch& patch, Pair corner, Pair size, bool check,
-                              ComplexPlane chip) {
-  float missing = 0;
+WAVEFOLD_INLINE ChipCheck cut_chip(const Team& team, const Patch& patch, Pair corner, Pair size, bool check,
+                                   ComplexPlane chip) {
+  ChipCheck found;
   if (check || !patch.is_complex()) team.fetch(chip.re, patch.detected_from(corner), size);
   if (check) {
     const auto sums = sum<2>(team, size, [&](const auto& site) {
@@ -22,20 +27,19 @@ WAVEFOLD_INLINE bool cut_chip(const Team& team, const Patch& patch, Pair corner,
       site.add(0, if_finite(value, 0.0F, 1.0F));
       site.add(1, if_finite(value, value, 0.0F));
     });
-    missing = sums[0];
-    const float mean = sums[1] / (static_cast<float>(size.row * size.col) - missing);
-    if (missing > 0) {
-      team.each(size,
-                [&](const auto& site) { site.set(chip.re, if_finite(site(chip.re), site(chip.re), mean)); });
+    found = {.has_holes = sums[0] > 0, .mean = sums[1] / (static_cast<float>(size.row * size.col) - sums[0])};
+    if (found.has_holes) {
+      team.each(size, [&](const auto& site) {
+        site.set(chip.re, if_finite(site(chip.re), site(chip.re), found.mean));
+      });
     }
   }
   if (patch.is_complex()) {
-    team.fetch(chip.re, patch.parts.re.from(corner - patch.origin), size);
-    team.fetch(chip.im, patch.parts.im.from(corner - patch.origin), size);
+    team.fetch(chip, patch.parts.from(corner - patch.origin), size);
   } else {
     team.each(size, [&](const auto& site) { site.set(chip.im, 0.0F); });
   }
-  return missing > 0;
+  return found;
 }
 
 /// Whether a sample from `first` to `last` is unusable.

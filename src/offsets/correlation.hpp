@@ -10,6 +10,7 @@ namespace wavefold::offsets {
 
 using engine::ComplexSlot;
 using engine::FarSlot;
+using engine::in_order;
 using engine::LineSlot;
 using engine::Slot;
 using engine::sum;
@@ -34,7 +35,7 @@ class Correlation {
         both_(workspace.near_complex(grid_)) {
     const auto free_until_run = workspace.mark();
     strips_ = workspace.near_complex({lags.row, area.col});
-    boxes_ = {.re = surface_, .im = workspace.near(lags + 1)};
+    boxes_ = workspace.near_complex(lags);
     workspace.rewind(free_until_run);
     if (!has_holes) return;
     kept_template_ = workspace.far(window);
@@ -48,11 +49,11 @@ class Correlation {
   /// The places for t, which is stored backward, and s.
   template <class Team>
   WAVEFOLD_INLINE Plane template_plane(const Team& team) const {
-    return team[both_.re].reversed(window_);
+    return team[both_].re.reversed(window_);
   }
   template <class Team>
   WAVEFOLD_INLINE Plane area_plane(const Team& team) const {
-    return team[both_.im];
+    return team[both_].im;
   }
   /// The result, with a spare row and column.
   template <class Team>
@@ -64,18 +65,17 @@ class Correlation {
   template <class Team>
   WAVEFOLD_INLINE bool run(const Team& team) const {
     const ComplexPlane both = team[both_];
-    const Level t = level_of(team, both.re, window_);
-    const Level s = level_of(team, both.im, area_);
+    const auto [t, s] = levels(team);
     if (!is_finite(t.mean + s.mean)) return has_holes_ && run_with_holes(team);
     if (!is_finite(t.scale + s.scale) || t.scale == 0 || s.scale == 0) return false;
 
-    const auto moments = sum<2>(team, window_, [&](const auto& site) {
-      const auto value = (site(both.re) - t.mean) * t.scale;
-      site.set(both.re, value);
+    const auto moments = sum<2>(team, grid_, [&, t = t, s = s](const auto& site) {
+      const auto [re, im] = site(both);
+      const auto value = within(site, window_, (re - t.mean) * t.scale);
+      site.set(both, {value, within(site, area_, (im - s.mean) * s.scale)});
       site.add(0, value);
       site.add(1, value * value);
     });
-    team.each(area_, [&](const auto& site) { site.set(both.im, (site(both.im) - s.mean) * s.scale); });
     sum_boxes(team, both.im);
     const Plane products = cross(team);
 
@@ -101,18 +101,33 @@ class Correlation {
     float scale;
   };
 
-  /// For unit energy. The sums are taken about the first sample, so they are exactly 0 if all are alike.
+  /// The value where the site lies in a rectangle at the origin, and else 0.
+  template <class Site>
+  WAVEFOLD_INLINE static ValueOf<Site> within(const Site& site, Pair size, ValueOf<Site> value) {
+    return if_less(site.columns(), static_cast<float>(site.y < size.row ? size.col : 0), value, 0.0F);
+  }
+
+  /// Of t and s, for unit energy. Sums are taken about the first sample, so they are exactly 0 if all are
+  /// alike.
   template <class Team>
-  WAVEFOLD_INLINE static Level level_of(const Team& team, Plane plane, Pair size) {
-    const float first = plane(0, 0);
-    const auto [total, squares] = sum<2>(team, size, [&](const auto& site) {
-      const auto value = site(plane) - first;
-      site.add(0, value);
-      site.add(1, value * value);
+  WAVEFOLD_INLINE std::array<Level, 2> levels(const Team& team) const {
+    const ComplexPlane both = team[both_];
+    const Complex<float> first = both(0, 0);
+    const auto sums = sum<4>(team, area_, [&](const auto& site) {
+      const auto [re, im] = site(both);
+      const auto t = within(site, window_, re - first.re);
+      const auto s = im - first.im;
+      site.add(0, t);
+      site.add(1, t * t);
+      site.add(2, s);
+      site.add(3, s * s);
     });
-    const auto count = static_cast<float>(size.row * size.col);
-    return {.mean = first + total / count,
-            .scale = 1 / sqrt(max(squares - total * (total / count), squares / count))};
+    const auto level = [](float pivot, float total, float squares, Pair size) {
+      const auto count = static_cast<float>(size.row * size.col);
+      return Level{.mean = pivot + total / count,
+                   .scale = 1 / sqrt(max(squares - total * (total / count), squares / count))};
+    };
+    return {level(first.re, sums[0], sums[1], window_), level(first.im, sums[2], sums[3], area_)};
   }
 
   /// Row u of `out` is the sum of `term(u)` to `term(u + width - 1)`. Nothing is ever subtracted, so a bright
@@ -120,16 +135,24 @@ class Correlation {
   template <class Site, class Term>
   WAVEFOLD_INLINE static void slide(const Site& site, int width, int count, ComplexPlane out,
                                     const Term& term) {
+    using Sum = Complex<ValueOf<Site>>;
     for (int first = 0; first < count; first += width) {
       const int end = std::min(first + width, count);
-      Complex<ValueOf<Site>> total{0.0F, 0.0F};
-      for (int u = first + width - 1; u >= end; --u) total = total + term(u);
-      for (int u = end - 1; u >= first; --u) site.set(out, u, total = total + term(u));
+      const int last = first + width - 1;
+      Sum total{0.0F, 0.0F};
+      in_order<8>(
+          width, [&](int i) { return term(last - i); },
+          [&](int i, Sum value) {
+            total = total + value;
+            if (last - i < end) site.set(out, last - i, total);
+          });
       total = {0.0F, 0.0F};
-      for (int u = first + 1; u < end; ++u) {
-        total = total + term(u + width - 1);
-        site.set(out, u, site(out, u) + total);
-      }
+      in_order<4>(
+          end - first - 1, [&](int i) { return std::array{term(last + 1 + i), site(out, first + 1 + i)}; },
+          [&](int i, const std::array<Sum, 2>& loaded) {
+            total = total + loaded[0];
+            site.set(out, first + 1 + i, loaded[1] + total);
+          });
     }
   }
 
@@ -150,18 +173,11 @@ class Correlation {
   }
 
   /// The sums of t(x) s(x + u), over `cross_scale`. With z = t(-x) + i s, the imaginary part of z convolved
-  /// with itself is twice that, so one complex transform each way serves both sides.
+  /// with itself is twice that, so one complex transform each way serves both sides. Both are 0 in the rest
+  /// of the grid.
   template <class Team>
   WAVEFOLD_INLINE Plane cross(const Team& team) const {
     const ComplexPlane both = team[both_];
-    const auto clear = [&](Plane plane, Pair corner, Pair end) {
-      if (corner.row == end.row || corner.col == end.col) return;
-      team.each(end - corner, [&](const auto& site) { site.set(plane.from(corner), 0.0F); });
-    };
-    clear(both.re, {0, window_.col}, {window_.row, grid_.col});
-    clear(both.re, {window_.row, 0}, grid_);
-    clear(both.im, {0, area_.col}, {area_.row, grid_.col});
-    clear(both.im, {area_.row, 0}, grid_);
     const ComplexPlane rows = both.transposed();
     const ComplexPlane wanted = rows.from({0, window_.row - 1});
     team.transform({.line = across_, .count = area_.row, .from = rows, .to = rows, .forward = true});
@@ -210,6 +226,7 @@ class Correlation {
     };
     const auto term = [&](int k) { return team[terms_].from({k * lags_.row, 0}); };
     for (int k = 0; k < kTerms; ++k) {
+      team.each(grid_, [&](const auto& site) { site.set(both, {0.0F, 0.0F}); });
       raise(both.re, team[kept_template_], window_, k == 5 ? 1 : (k < 3 ? k : 0));
       raise(both.im, team[kept_area_], area_, k == 5 ? 1 : (k < 3 ? 0 : k - 2));
       const Plane products = cross(team);

@@ -79,9 +79,14 @@ Patch Matcher::prepare(const Image& image, Region region, Memory& memory) {
   const blocks::Piece samples = read(image.samples, region);
   const blocks::Piece mask = image.mask ? read(*image.mask, region) : blocks::Piece{};
   const Pair size = region.size();
-  const Plane planes{memory.planes.reserve<float>((scene_.is_complex ? 3 : 1) * region.area()), size.col};
-  Patch patch{.origin = region.first, .size = size, .detected = planes, .parts = {}};
-  if (scene_.is_complex) patch.parts = {planes.from({size.row, 0}), planes.from({2 * size.row, 0})};
+  const std::int64_t parts = scene_.is_complex ? 2 * region.area() : 0;
+  auto* planes = memory.planes.reserve<float>(parts + region.area());
+  const Patch patch{
+      .origin = region.first,
+      .size = size,
+      .detected = {planes + parts, size.col},
+      .parts = parts > 0 ? engine::complex_plane(device_, planes, size) : ComplexPlane{},
+      .may_be_negative = !is_complex(samples.voxels.dtype) || options_.prefilter != Prefilter::none};
 
   const Workspace none(device_);
   queue_->run(Convert{.samples = bring(samples, memory.samples),

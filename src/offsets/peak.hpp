@@ -79,7 +79,9 @@ class PeakFinder {
     const auto combine = [&](Plane to, Pair extent, Plane factors, Plane rows) {
       team.each(extent, [&]<class Site>(const Site& site) {
         ValueOf<Site> total = 0.0F;
-        for (int n = 0; n <= samples_; ++n) total = total + site(rows, n) * factors(site.y, n);
+        in_order<6>(
+            samples_ + 1, [&](int n) { return site(rows, n) * factors(site.y, n); },
+            [&](int /*n*/, ValueOf<Site> term) { total = total + term; });
         site.set(to, total);
       });
     };

@@ -38,6 +38,7 @@ struct Patch {
   Pair size;
   Plane detected;      ///< Real samples, or the magnitudes of complex ones.
   ComplexPlane parts;  ///< Null unless complex samples are matched as such.
+  bool may_be_negative;
 
   WAVEFOLD_INLINE bool is_complex() const { return parts.re.data != nullptr; }
 

@@ -22,16 +22,15 @@ class Refine {
         across_(workspace.line(chip_.col, chip_.row)),
         deramper_(workspace, chip_, options),
         factors_(workspace.near_complex({4, std::max(chip_.row, chip_.col)})),
-        spectrum_(workspace.near_complex(chip_)) {
-    const auto free_between_samplings = workspace.mark();
-    halfway_ = workspace.near_complex(chip_);
-    value_ = workspace.near_complex({chip_.row, window_.col});
-    slope_ = workspace.near_complex({chip_.row, window_.col});
-    workspace.rewind(free_between_samplings);
-    bands_ = workspace.near_complex({kTiles, 2 * window_.col});
-    tiles_ = workspace.near_complex({1, kTiles * kTiles});
-    for (FarSlot& slot : sampled_) slot = workspace.far({3 * 2 * window_.row, 2 * window_.col});
-  }
+        spectrum_(workspace.near_complex(chip_)),
+        halfway_(workspace.near_complex(chip_)),
+        value_(workspace.near_complex({chip_.row, window_.col})),
+        slope_(workspace.near_complex({chip_.row, window_.col})),
+        bands_(workspace.near_complex({kTiles, 2 * window_.col})),
+        band_slopes_(workspace.near_complex({kTiles, 2 * window_.col})),
+        tiles_(workspace.near_complex({1, kTiles * kTiles})),
+        reference_(workspace.far({3 * 4 * window_.row, window_.col})),
+        holes_(workspace.far(window_)) {}
 
   Batch batch;
 
@@ -45,19 +44,12 @@ class Refine {
     const Offset start = match.total();
     const Pair whole{static_cast<int>(rintf(start.row)), static_cast<int>(rintf(start.col))};
     Offset fraction = start - whole.as<float>();
-    float means[2] = {};
-    bool holed = false;
+    const float reference_mean =
+        sample_reference(team, take_spectrum(team, batch.reference, match.corner).has_holes);
+    const ChipCheck secondary = take_spectrum(team, batch.secondary, match.corner + whole);
     Newton newton{};
-    // Round 0 samples A, and each later one samples B and takes a step.
-    for (int round = 0; round <= kMostSteps; ++round) {
-      const int side = round == 0 ? 0 : 1;
-      const Patch& patch = side == 0 ? batch.reference : batch.secondary;
-      const Pair corner = match.corner + whole * side;
-      if (round < 2) holed = take_spectrum(team, patch, corner);
-      const float mean = sample(team, side, fraction * static_cast<float>(side));
-      (side == 0 ? means[0] : means[1]) = holed ? mark_holes(team, side, patch, corner) : mean;
-      if (round == 0) continue;
-      newton = sum_scores(team, means[0], means[1]);
+    for (int round = 0; round < kMostSteps; ++round) {
+      newton = sum_scores(team, reference_mean, secondary, fraction);
       if (!newton.is_sound) break;
       const Offset step = newton.solve(newton.score);
       fraction = fraction + max(min(step, {0.5F, 0.5F}), {-0.5F, -0.5F});
@@ -76,11 +68,12 @@ class Refine {
  private:
   static constexpr int kTiles = 8;  ///< Along each axis.
 
-  /// One side, oversampled: even columns, and then odd ones.
+  /// Detected samples and their gradient.
+  template <class T>
   struct Sampled {
-    Plane level;
-    Plane down;  ///< The gradient.
-    Plane across;
+    T level;
+    T down;
+    T across;
   };
 
   struct Newton {
@@ -93,25 +86,31 @@ class Refine {
     }
   };
 
+  /// A, at one of the four phases: the shifts by 0 or 1/2 down, and within those, across.
   template <class Team>
-  WAVEFOLD_INLINE Sampled sampled(const Team& team, int side) const {
-    const Plane all = team[sampled_[side]];
-    return {all, all.from({2 * window_.row, 0}), all.from({4 * window_.row, 0})};
-  }
-  WAVEFOLD_INLINE Plane phase_of(Plane plane, int phase) const {
-    return plane.from({phase / 2, phase % 2 * window_.col}).every({2, 1});
+  WAVEFOLD_INLINE Sampled<Plane> reference(const Team& team, int phase) const {
+    const Plane first = team[reference_].from({3 * phase * window_.row, 0});
+    return {first, first.from({window_.row, 0}), first.from({2 * window_.row, 0})};
   }
 
   /// Where the pad leaves the image it is mirrored, after deramping, as a mirror would reverse the carrier.
-  /// Tells whether the chip has holes.
+  /// If the chip has holes, `holes_` becomes NaN next to them and 0 elsewhere.
   template <class Team>
-  WAVEFOLD_INLINE bool take_spectrum(const Team& team, const Patch& patch, Pair corner) const {
+  WAVEFOLD_INLINE ChipCheck take_spectrum(const Team& team, const Patch& patch, Pair corner) const {
     const ComplexPlane chip = team[spectrum_];
     const Pair first = max(corner - kPad, patch.origin);
     const Pair size = min(corner + window_ + kPad, patch.origin + patch.size) - first;
     const Pair skipped = first - (corner - kPad);
     const ComplexPlane inside = chip.from(skipped);
-    const bool holed = cut_chip(team, patch, first, size, true, inside);
+    const ChipCheck check = cut_chip(team, patch, first, size, true, inside);
+    if (check.has_holes) {
+      team.each_index(window_.row * window_.col, [&](int i) {
+        const Pair at{i / window_.col, i % window_.col};
+        const Pair own = corner - patch.origin + at;
+        team[holes_](at.row, at.col) =
+            has_hole(patch.detected, max(own - 1, {}), min(own + 1, patch.size - 1)) ? NAN : 0;
+      });
+    }
     if (patch.is_complex()) deramper_.run(team, inside, size);
     if (size != chip_) {
       const auto mirrored = [](int i, int length) {
@@ -127,7 +126,7 @@ class Refine {
     const ComplexPlane rows = chip.transposed();
     team.transform({.line = across_, .count = chip_.row, .from = rows, .to = rows, .forward = true});
     team.transform({.line = down_, .count = chip_.col, .from = chip, .to = chip, .forward = true});
-    return holed;
+    return check;
   }
 
   /// Rows 0 and 1 shift a spectrum, and shift and differentiate it, down; rows 2 and 3 do so across.
@@ -145,9 +144,9 @@ class Refine {
     });
   }
 
-  /// Samples the window whose spectrum is at hand, and gives its mean.
+  /// Samples one phase of the window whose spectrum is at hand. Gives a function of a site and a row.
   template <class Team>
-  WAVEFOLD_INLINE float sample(const Team& team, int side, Offset shift) const {
+  WAVEFOLD_INLINE auto sample(const Team& team, int phase, Offset shift, bool has_holes) const {
     const ComplexPlane halfway = team[halfway_].from({0, kPad});
     const auto invert_across = [&](int factors) {
       team.transform({.line = across_,
@@ -166,74 +165,100 @@ class Refine {
                       .inverse = true});
       return to.from({kPad, 0});
     };
-    const Sampled out = sampled(team, side);
-    const bool is_complex = batch.reference.is_complex();
-    float total = 0;
-    for (int phase = 0; phase < 4; ++phase) {
-      make_factors(team, shift + Pair{phase / 2, phase % 2}.as<float>() / 2);
-      invert_across(2);
-      const ComplexPlane value = invert_down(0, team[value_]);
-      const ComplexPlane down = invert_down(1, team[slope_]);
-      invert_across(3);
-      const ComplexPlane across = invert_down(0, halfway);
-      total += sum<1>(team, window_, [&](const auto& site) {
-        // grad |v| = Re(conj(v) grad v) / |v|.
-        const auto v = site(value);
-        const auto level = is_complex ? sqrt(v.re * v.re + v.im * v.im) : v.re;
-        const auto direction = is_complex ? scaled(v, 1.0F / max(level, 1e-30F)) : decltype(v){1.0F, 0.0F};
-        site.set(phase_of(out.level, phase), level);
-        site.set(phase_of(out.down, phase), engine::multiply<true>(site(down), direction).re);
-        site.set(phase_of(out.across, phase), engine::multiply<true>(site(across), direction).re);
-        site.add(0, level);
-      })[0];
-    }
-    return total / static_cast<float>(4 * window_.row * window_.col);
+    make_factors(team, shift + Pair{phase / 2, phase % 2}.as<float>() / 2);
+    invert_across(2);
+    const ComplexPlane value = invert_down(0, team[value_]);
+    const ComplexPlane down = invert_down(1, team[slope_]);
+    invert_across(3);
+    const ComplexPlane across = invert_down(0, halfway);
+    return [=, holes = team[holes_], is_complex = batch.reference.is_complex()]<class Site>(const Site& site,
+                                                                                            int y) {
+      // grad |v| = Re(conj(v) grad v) / |v|.
+      const auto v = site(value, y);
+      const auto level = is_complex ? sqrt(v.re * v.re + v.im * v.im) : v.re;
+      const auto direction = is_complex ? scaled(v, 1.0F / max(level, 1e-30F)) : decltype(v){1.0F, 0.0F};
+      return Sampled<ValueOf<Site>>{has_holes ? level + site(holes, y) : level,
+                                    engine::multiply<true>(site(down, y), direction).re,
+                                    engine::multiply<true>(site(across, y), direction).re};
+    };
   }
 
-  /// Makes the samples next to a hole NaN, and gives the others' mean.
+  /// Keeps A, and gives its mean.
   template <class Team>
-  WAVEFOLD_INLINE float mark_holes(const Team& team, int side, const Patch& patch, Pair corner) const {
-    const Plane level = sampled(team, side).level;
-    team.each_index(window_.row * window_.col, [&](int i) {
-      const Pair at{i / window_.col, i % window_.col};
-      const Pair in_patch = corner - patch.origin + at;
-      if (!has_hole(patch.detected, max(in_patch - 1, {}), min(in_patch + 1, patch.size - 1))) return;
-      for (int phase = 0; phase < 4; ++phase) phase_of(level, phase)(at.row, at.col) = NAN;
-    });
-    const auto [count, total] = sum<2>(team, window_ * 2, [&](const auto& site) {
-      site.add(0, if_nan(site(level), 0.0F, 1.0F));
-      site.add(1, if_nan(site(level), 0.0F, site(level)));
-    });
+  WAVEFOLD_INLINE float sample_reference(const Team& team, bool has_holes) const {
+    float count = 0;
+    float total = 0;
+    for (int phase = 0; phase < 4; ++phase) {
+      const auto sampled = sample(team, phase, {}, has_holes);
+      const Sampled<Plane> out = reference(team, phase);
+      const auto sums = sum<2>(team, window_, [&](const auto& site) {
+        const auto [level, down, across] = sampled(site, site.y);
+        site.set(out.level, level);
+        site.set(out.down, down);
+        site.set(out.across, across);
+        site.add(0, if_nan(level, 0.0F, 1.0F));
+        site.add(1, if_nan(level, 0.0F, level));
+      });
+      count += sums[0];
+      total += sums[1];
+    }
     return total / count;
   }
 
-  /// Leaves in `bands_` each column's score over each row of tiles.
+  /// Adds a phase to the bands, which hold for each row of tiles the even columns and then the odd ones. B is
+  /// taken about its chip's mean. Gives the count and the sum of B, and the sums for J.
   template <class Team>
-  WAVEFOLD_INLINE Newton sum_scores(const Team& team, float mean_a, float mean_b) const {
-    const Sampled first = sampled(team, 0);
-    const Sampled second = sampled(team, 1);
-    const auto [down, across, jyy, jxx, jyx] =
-        sum<5>(team, {kTiles, 2 * window_.col}, [&]<class Site>(const Site& site) {
-          using Value = ValueOf<Site>;
-          Complex<Value> score{0.0F, 0.0F};
-          for (int y = site.y * 2 * window_.row / kTiles; y < (site.y + 1) * 2 * window_.row / kTiles; ++y) {
-            const Value a = site(first.level, y) - mean_a;
-            const Value b = site(second.level, y) - mean_b;
-            const auto present = [&](Value value) { return if_nan(a + b, 0.0F, value); };
-            const Value ay = site(first.down, y);
-            const Value ax = site(first.across, y);
-            const Value by = site(second.down, y);
-            const Value bx = site(second.across, y);
-            score = score + Complex<Value>{present(a * by - b * ay), present(a * bx - b * ax)};
-            site.add(2, present(ay * by));
-            site.add(3, present(ax * bx));
-            site.add(4, present(ay * bx + ax * by));
-          }
-          score = scaled(score, 0.5F);
-          site.set(team[bands_], score);
-          site.add(0, score.re);
-          site.add(1, score.im);
-        });
+  WAVEFOLD_INLINE std::array<float, 5> score_phase(const Team& team, int phase, float mean_a,
+                                                   ChipCheck secondary, Offset shift) const {
+    const auto sampled = sample(team, phase, shift, secondary.has_holes);
+    const Sampled<Plane> first = reference(team, phase);
+    const ComplexPlane scores = team[bands_].from({0, phase % 2 * window_.col});
+    const ComplexPlane slopes = team[band_slopes_].from({0, phase % 2 * window_.col});
+    return sum<5>(team, {kTiles, window_.col}, [&]<class Site>(const Site& site) {
+      using Value = ValueOf<Site>;
+      const auto edge = [&](int tile) { return (tile * 2 * window_.row / kTiles + 1 - phase / 2) / 2; };
+      const int top = edge(site.y);
+      Complex<Value> score = phase < 2 ? Complex<Value>{0.0F, 0.0F} : site(scores);
+      Complex<Value> slope = phase < 2 ? Complex<Value>{0.0F, 0.0F} : site(slopes);
+      const auto load = [&](int i) {
+        return Sampled<Value>{site(first.level, top + i), site(first.down, top + i),
+                              site(first.across, top + i)};
+      };
+      in_order<4>(edge(site.y + 1) - top, load, [&](int i, const Sampled<Value>& kept) {
+        const auto [level, by, bx] = sampled(site, top + i);
+        const Value a = kept.level - mean_a;
+        const Value b = level - secondary.mean;
+        const auto present = [&](Value value) { return if_nan(a + b, 0.0F, value); };
+        score = score + Complex<Value>{present(a * by - b * kept.down), present(a * bx - b * kept.across)};
+        slope = slope + Complex<Value>{present(kept.down), present(kept.across)};
+        site.add(0, if_nan(b, 0.0F, 1.0F));
+        site.add(1, if_nan(b, 0.0F, b));
+        site.add(2, present(kept.down * by));
+        site.add(3, present(kept.across * bx));
+        site.add(4, present(kept.down * bx + kept.across * by));
+      });
+      site.set(scores, score);
+      site.set(slopes, slope);
+    });
+  }
+
+  /// Leaves in `bands_` each column's score over each row of tiles. B is not kept, so its mean m enters
+  /// afterwards: 2 g = A grad B - B grad A + m grad A.
+  template <class Team>
+  WAVEFOLD_INLINE Newton sum_scores(const Team& team, float mean_a, ChipCheck secondary, Offset shift) const {
+    std::array<float, 5> totals{};
+    for (int phase = 0; phase < 4; ++phase) {
+      const std::array<float, 5> sums = score_phase(team, phase, mean_a, secondary, shift);
+      engine::unroll<5>([&](auto i) { totals[i] += sums[i]; });
+    }
+    const auto [count, total, jyy, jxx, jyx] = totals;
+    const float mean_b = total / count;
+    const auto [down, across] = sum<2>(team, {kTiles, 2 * window_.col}, [&](const auto& site) {
+      const auto score = scaled(site(team[bands_]) + scaled(site(team[band_slopes_]), mean_b), 0.5F);
+      site.set(team[bands_], score);
+      site.add(0, score.re);
+      site.add(1, score.im);
+    });
     const float trace = jyy + jxx;  // taken out, so that the determinant stays in range
     const Covariance j{jyy / trace, jxx / trace, jyx / trace / 2};
     const float determinant = j.rows * j.columns - j.cross * j.cross;
@@ -276,9 +301,11 @@ class Refine {
   ComplexSlot halfway_;  ///< Inverted across, not yet down.
   ComplexSlot value_;
   ComplexSlot slope_;
-  ComplexSlot bands_;  ///< The parts are the scores down and across.
+  ComplexSlot bands_;        ///< The parts are the scores down and across.
+  ComplexSlot band_slopes_;  ///< The same sums of grad A.
   ComplexSlot tiles_;
-  FarSlot sampled_[2];
+  FarSlot reference_;
+  FarSlot holes_;
 };
 
 }  // namespace wavefold::offsets

@@ -56,6 +56,13 @@ struct TeamSite : SiteBase<TeamSite, Pack> {
   WAVEFOLD_INLINE void store(Plane plane, int row, Pack value) const {
     store_lanes(&plane(row, x), plane.step, count, value.lanes);
   }
+  WAVEFOLD_INLINE Complex<Pack> load(ComplexPlane plane, int row) const {
+    return {load(plane.re, row), load(plane.im, row)};
+  }
+  WAVEFOLD_INLINE void store(ComplexPlane plane, int row, Complex<Pack> value) const {
+    store(plane.re, row, value.re);
+    store(plane.im, row, value.im);
+  }
   WAVEFOLD_INLINE void add(int slot, Pack value) const {
     sums[slot] += first_lanes(count, value.lanes, Vector{});
   }
@@ -91,7 +98,7 @@ class Team {
   WAVEFOLD_INLINE Plane operator[](Slot slot) const { return {memory_.near + slot.offset, slot.pitch}; }
   WAVEFOLD_INLINE Plane operator[](FarSlot slot) const { return {memory_.far + slot.offset, slot.pitch}; }
   WAVEFOLD_INLINE ComplexPlane operator[](ComplexSlot slot) const {
-    return {(*this)[slot.re], (*this)[slot.im]};
+    return {(*this)[Slot{slot.offset, slot.pitch}], (*this)[Slot{slot.offset + slot.to_im, slot.pitch}]};
   }
   WAVEFOLD_INLINE const Line<float>& operator[](LineSlot slot) const { return *memory_.lines[slot.index]; }
   [[nodiscard]] static constexpr bool leads() { return true; }
@@ -124,9 +131,11 @@ class Team {
     for (int i = 0; i < count; ++i) body(i);
   }
 
-  WAVEFOLD_INLINE void fetch(Plane to, Plane from, Pair size) const {
+  template <class AnyPlane>
+  WAVEFOLD_INLINE void fetch(AnyPlane to, AnyPlane from, Pair size) const {
     each(size, [&](const TeamSite& site) { site.set(to, site(from)); });
   }
+  WAVEFOLD_INLINE void start_fetch(Plane to, Plane from, Pair size) const { fetch(to, from, size); }
 
   [[gnu::noinline, gnu::flatten]] Largest argmax(Plane plane, Pair size) const {
     const Vector nothing = Pack(-INFINITY).lanes;

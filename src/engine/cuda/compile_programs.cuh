@@ -15,8 +15,14 @@ struct TeamSite : SiteBase<TeamSite, float> {
 
   WAVEFOLD_INLINE TeamSite(int row, int column, float* totals) : SiteBase(row, column), sums(totals) {}
   WAVEFOLD_INLINE float columns() const { return static_cast<float>(x); }
-  WAVEFOLD_INLINE float load(Plane plane, int row) const { return plane(row, x); }
-  WAVEFOLD_INLINE void store(Plane plane, int row, float value) const { plane(row, x) = value; }
+  template <class AnyPlane>
+  WAVEFOLD_INLINE auto load(AnyPlane plane, int row) const {
+    return value_at(plane, row, x);
+  }
+  template <class AnyPlane, class Value>
+  WAVEFOLD_INLINE void store(AnyPlane plane, int row, Value value) const {
+    value_at(plane, row, x) = value;
+  }
   WAVEFOLD_INLINE void add(int slot, float value) const { sums[slot] += value; }
 };
 
@@ -29,8 +35,16 @@ class Team {
     return {(Shared ? shared_planes : global() + memory_.near_at) + slot.offset, slot.pitch};
   }
   __device__ Plane operator[](FarSlot slot) const { return {global() + slot.offset, slot.pitch}; }
-  __device__ ComplexPlane operator[](ComplexSlot slot) const { return {(*this)[slot.re], (*this)[slot.im]}; }
-  __device__ const TeamLine& operator[](LineSlot slot) const { return *memory_.lines[slot.index]; }
+  __device__ ComplexPlane operator[](ComplexSlot slot) const {
+    return interleaved((*this)[Slot{slot.offset}].data, slot.pitch);
+  }
+  __device__ auto operator[](LineSlot slot) const {
+    struct Frequencies {
+      int length;
+      const int* position;
+    };
+    return Frequencies{line(slot).length, line(slot).template table<int>(line(slot).positions)};
+  }
   __device__ static bool leads() { return threadIdx.x == 0; }
 
   template <class Body>
@@ -50,18 +64,28 @@ class Team {
 
   template <class Body>
   __device__ __forceinline__ void each_index(int count, const Body& body) const {
+#pragma unroll 1
     for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) body(i);
     __syncthreads();
   }
 
-  __device__ __forceinline__ void fetch(Plane to, Plane from, Pair size) const {
-    if constexpr (Shared) {
-      share_out(size, [&](int y, int x) { __pipeline_memcpy_async(&to(y, x), &from(y, x), sizeof(float)); });
-      __pipeline_commit();
-      __pipeline_wait_prior(0);
-    } else {
-      share_out(size, [&](int y, int x) { to(y, x) = from(y, x); });
-    }
+  template <class AnyPlane>
+  __device__ __forceinline__ void start_fetch(AnyPlane to, AnyPlane from, Pair size) const {
+    share_out(size, [&](int y, int x) {
+      auto& near = value_at(to, y, x);
+      if constexpr (Shared) {
+        __pipeline_memcpy_async(&near, &value_at(from, y, x), sizeof near);
+      } else {
+        near = value_at(from, y, x);
+      }
+    });
+  }
+
+  template <class AnyPlane>
+  __device__ __forceinline__ void fetch(AnyPlane to, AnyPlane from, Pair size) const {
+    start_fetch(to, from, size);
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
     __syncthreads();
   }
 
@@ -86,9 +110,9 @@ class Team {
   __device__ __forceinline__ void transform(const Transform& pass) const {
     auto* scratch = reinterpret_cast<Complex<float>*>(global() + memory_.scratch_at);
     if constexpr (Shared) {
-      run_transform<true>(pass, (*this)[pass.line], scratch);
+      run_transform<true>(pass, line(pass.line), scratch);
     } else {
-      run_tiled_transform(pass, (*this)[pass.line], scratch, memory_.tile_floats);
+      run_tiled_transform(pass, line(pass.line), scratch, memory_.shared_floats);
     }
   }
 
@@ -97,6 +121,11 @@ class Team {
   static constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 
   __device__ float* global() const { return memory_.global + blockIdx.x * memory_.floats; }
+
+  __device__ const TeamLine& line(LineSlot slot) const {
+    const float* tables = Shared ? shared_planes + memory_.shared_floats : memory_.tables;
+    return *reinterpret_cast<const TeamLine*>(tables + memory_.line_at[slot.index]);
+  }
 
   /// Gives every thread the same bits. `merge(own, distance)` takes in the value of the lane at `distance`.
   template <class T, class Merge>
@@ -126,8 +155,13 @@ class Team {
 template <class Program, bool Shared>
 __global__ void __launch_bounds__(kTeamThreads, 1)
     run_teams(const __grid_constant__ Program program, const __grid_constant__ TeamMemory memory, int count) {
+  const Team<Shared> team(memory);
+  if constexpr (Shared) {
+    team.each_index(memory.table_floats,
+                    [&](int i) { shared_planes[memory.shared_floats + i] = memory.tables[i]; });
+  }
   for (int index = static_cast<int>(blockIdx.x); index < count; index += static_cast<int>(gridDim.x)) {
-    program.run(Team<Shared>(memory), index);
+    program.run(team, index);
     __syncthreads();
   }
 }

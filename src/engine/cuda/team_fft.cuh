@@ -3,152 +3,145 @@
 // Transforms of any length by a whole thread block, in shared or global memory. Neighbouring threads take
 // the same butterfly of neighbouring lines, so they share its twiddles and use different banks.
 
+#include "engine/cuda/runs.cuh"
 #include "engine/cuda/team_memory.hpp"
+#include "engine/cuda/team_share.cuh"
 
 namespace wavefold::engine::cuda {
 
-/// a / b for small numbers, without the cost of an integer division.
-__device__ __forceinline__ int small_quotient(int a, int b) {
-  return static_cast<int>(__fdividef(static_cast<float>(a) + 0.5F, static_cast<float>(b)));
-}
-
-/// Shares the calls `visit(y, x)` for a rectangle among the block.
-template <class Visit>
-__device__ __forceinline__ void share_out(Pair size, const Visit& visit) {
-  const int threads = static_cast<int>(blockDim.x);
-  const int rows = small_quotient(threads, size.col);
-  const int columns = threads - rows * size.col;
-  int y = small_quotient(static_cast<int>(threadIdx.x), size.col);
-  int x = static_cast<int>(threadIdx.x) - y * size.col;
-  while (y < size.row) {
-    visit(y, x);
-    x += columns;
-    y += rows + (x >= size.col ? 1 : 0);
-    x -= x >= size.col ? size.col : 0;
-  }
-}
-
-/// A `ComplexPlane` in few registers.
+/// A `ComplexPlane` in few registers, with its strides in bytes.
 template <bool Shared>
 struct Lines {
-  float* re;
-  int to_im;
+  using Address = std::conditional_t<Shared, unsigned, char*>;
+  Address first;
   int pitch;
   int step;
 
-  __device__ explicit Lines(ComplexPlane plane)
-      : re(plane.re.data),
-        to_im(static_cast<int>(plane.im.data - plane.re.data)),
-        pitch(plane.re.pitch),
-        step(plane.re.step) {}
+  __device__ explicit Lines(ComplexPlane plane) : pitch(4 * plane.re.pitch), step(4 * plane.re.step) {
+    if constexpr (Shared) {
+      first = static_cast<unsigned>(__cvta_generic_to_shared(plane.re.data));
+    } else {
+      first = reinterpret_cast<char*>(plane.re.data);
+    }
+  }
 
-  __device__ __forceinline__ float* at(int element, int line) const {
-    if constexpr (Shared) __builtin_assume(__isShared(re));
-    return re + (element * pitch + line * step);
+  __device__ __forceinline__ Address address(int element, int line) const {
+    using Distance = std::conditional_t<Shared, int, std::int64_t>;
+    return first + (Distance{element} * pitch + Distance{line} * step);
   }
-  __device__ __forceinline__ Complex<float> load(int element, int line) const {
-    return {*at(element, line), at(element, line)[to_im]};
+  __device__ __forceinline__ static Complex<float>& at(Address address) {
+    if constexpr (Shared) {
+      return *static_cast<Complex<float>*>(__cvta_shared_to_generic(address));
+    } else {
+      return *reinterpret_cast<Complex<float>*>(address);
+    }
   }
-  __device__ __forceinline__ void store(int element, int line, Complex<float> value) const {
-    *at(element, line) = value.re;
-    at(element, line)[to_im] = value.im;
+  __device__ __forceinline__ Complex<float>& operator()(int element, int line) const {
+    return at(address(element, line));
   }
 };
 
-__device__ __forceinline__ Complex<float> load_constant(const Complex<float>* at) {
-  const float2 value = __ldg(reinterpret_cast<const float2*>(at));
-  return {value.x, value.y};
-}
-
-/// Calls `action(std::integral_constant<int, radix>)`.
-template <int Radix, class Action>
+/// Calls `action(std::integral_constant<int, radix>)` for a radix from `Least` to `Most`.
+template <int Least, int Most, class Action>
 __device__ __forceinline__ void with_radix(int radix, const Action& action) {
-  if (radix == Radix) {
-    action(std::integral_constant<int, Radix>{});
-  } else if constexpr (Radix > 1) {
-    with_radix<Radix - 1>(radix, action);
+  if constexpr (constexpr int kMiddle = (Least + Most) / 2; Least == Most) {
+    action(std::integral_constant<int, Least>{});
+  } else if (radix <= kMiddle) {
+    with_radix<Least, kMiddle>(radix, action);
+  } else {
+    with_radix<kMiddle + 1, Most>(radix, action);
   }
 }
 
-/// A stage before the last.
+/// A stage before the last, in place.
 template <bool Inverse, int Radix, bool Shared>
-__device__ __forceinline__ void outer_stage(const TeamLine::Stage& stage, Pair size, Lines<Shared> from,
-                                            Lines<Shared> to) {
-  share_out({size.row / Radix, size.col}, [&](int butterfly, int line) {
-    const int block = small_quotient(butterfly, stage.stride);
-    const int within = butterfly - block * stage.stride;
-    const int first = block * stage.stride * Radix + within;
-    const Complex<float>* twiddles = stage.twiddles + within * Radix;
-    Complex<float> v[Radix];
-    unroll<Radix>([&](auto r) {
-      v[r] = from.load(first + r * stage.stride, line);
-      if constexpr (Inverse && r > 0) v[r] = multiply<true>(v[r], load_constant(twiddles + r));
-    });
-    dft<Inverse>(v);
-    unroll<Radix>([&](auto r) {
-      if constexpr (!Inverse && r > 0) v[r] = multiply(v[r], load_constant(twiddles + r));
-      to.store(first + r * stage.stride, line, v[r]);
-    });
-  });
+__device__ __forceinline__ void outer_stage(const TeamLine::Stage& stage, const Complex<float>* table,
+                                            Pair size, Lines<Shared> lines) {
+  const int leap = stage.stride * lines.pitch;
+  share_out({static_cast<int>(static_cast<unsigned>(size.row) / Radix), size.col},
+            [&](int butterfly, int line) {
+              const int block = static_cast<int>(__umulhi(butterfly, stage.reciprocal));
+              const int within = butterfly - block * stage.stride;
+              const auto first = lines.address(block * stage.stride * Radix + within, line);
+              Complex<float> v[Radix];
+              Complex<float> twiddles[Radix];
+              unroll<Radix>([&](auto r) { v[r] = lines.at(first + r * leap); });
+              if constexpr (!Inverse) dft<false>(v);
+              load_run(table + within * Radix, twiddles);
+              unroll<Radix - 1>([&](auto r) { v[r + 1] = multiply<Inverse>(v[r + 1], twiddles[r + 1]); });
+              if constexpr (Inverse) dft<true>(v);
+              unroll<Radix>([&](auto r) { lines.at(first + r * leap) = v[r]; });
+            });
 }
 
 /// The same for a large prime, by direct sums that pass through `scratch`.
 template <bool Inverse, bool Shared>
-__device__ __forceinline__ void prime_stage(const TeamLine::Stage& stage, Pair size, Lines<Shared> from,
-                                            Lines<Shared> to, Complex<float>* scratch) {
+__device__ __forceinline__ void prime_stage(const TeamLine::Stage& stage, const Complex<float>* table,
+                                            Pair size, Lines<Shared> lines, Complex<float>* scratch) {
+  const Complex<float>* roots = table + stage.stride * stage.radix;
   share_out(size, [&](int element, int line) {
     const int within = element % stage.stride;
     const int bin = element / stage.stride % stage.radix;
-    const Complex<float>* twiddles = stage.twiddles + within * stage.radix;
+    const Complex<float>* twiddles = table + within * stage.radix;
     Complex<float> total{};
+#pragma unroll 2
     for (int r = 0, turn = 0; r < stage.radix; ++r) {
-      Complex<float> value = from.load(element + (r - bin) * stage.stride, line);
-      if constexpr (Inverse) value = multiply<true>(value, load_constant(twiddles + r));
-      total = total + multiply<Inverse>(value, load_constant(stage.roots + turn));
+      Complex<float> value = lines(element + (r - bin) * stage.stride, line);
+      if constexpr (Inverse) value = multiply<true>(value, twiddles[r]);
+      total = total + multiply<Inverse>(value, roots[turn]);
       turn += turn + bin < stage.radix ? bin : bin - stage.radix;
     }
-    scratch[element * size.col + line] = Inverse ? total : multiply(total, load_constant(twiddles + bin));
+    scratch[element * size.col + line] = Inverse ? total : multiply(total, twiddles[bin]);
   });
   __syncthreads();
-  share_out(size,
-            [&](int element, int line) { to.store(element, line, scratch[element * size.col + line]); });
+  share_out(size, [&](int element, int line) { lines(element, line) = scratch[element * size.col + line]; });
 }
 
 template <bool Inverse, bool Shared>
-__device__ __noinline__ void run_outer_stage(const TeamLine::Stage* table, Pair size, Lines<Shared> from,
-                                             Lines<Shared> to, Complex<float>* scratch) {
-  const TeamLine::Stage stage = *table;
-  if (stage.radix > kLargestTeamRadix) prime_stage<Inverse>(stage, size, from, to, scratch);
-  with_radix<kLargestTeamRadix>(stage.radix, [&](auto radix) {
-    if constexpr (radix > 1) outer_stage<Inverse, radix>(stage, size, from, to);
-  });
+__device__ __noinline__ void run_outer_stage(const TeamLine& line, int index, Pair size, Lines<Shared> lines,
+                                             Complex<float>* scratch) {
+  const TeamLine::Stage stage = line.stages[index];
+  const auto* table = line.table<Complex<float>>(stage.twiddles);
+  if (stage.radix > kLargestTeamRadix) {
+    prime_stage<Inverse>(stage, table, size, lines, scratch);
+  } else {
+    with_radix<2, kLargestTeamRadix>(
+        stage.radix, [&](auto radix) { outer_stage<Inverse, radix>(stage, table, size, lines); });
+  }
   __syncthreads();
 }
 
 struct InnerWork {
-  bool forward;
-  bool square;
-  bool multiplies;
-  bool inverse;
+  bool forward : 1;
+  bool square : 1;
+  bool multiplies : 1;
+  bool inverse : 1;
 };
 
 /// The last forward stage, the pointwise work and the first inverse stage, in one visit.
+template <int Radix, bool Shared>
+__device__ __forceinline__ void inner_stage(InnerWork work, Pair size, Lines<Shared> from, Lines<Shared> to,
+                                            typename Lines<Shared>::Address factors) {
+  share_out({static_cast<int>(static_cast<unsigned>(size.row) / Radix), size.col},
+            [&](int butterfly, int line) {
+              const auto source = from.address(butterfly * Radix, line);
+              const auto target = to.address(butterfly * Radix, line);
+              const Complex<float>* own_factors = &from.at(factors) + butterfly * Radix;
+              Complex<float> v[Radix];
+              unroll<Radix>([&](auto r) { v[r] = from.at(source + r * from.pitch); });
+              if (work.forward) dft<false>(v);
+              if (work.square) unroll<Radix>([&](auto r) { v[r] = multiply(v[r], v[r]); });
+              if (work.multiplies) unroll<Radix>([&](auto r) { v[r] = multiply(v[r], own_factors[r]); });
+              if (work.inverse) dft<true>(v);
+              unroll<Radix>([&](auto r) { to.at(target + r * to.pitch) = v[r]; });
+            });
+}
+
 template <bool Shared>
 __device__ __noinline__ void run_inner_stage(int radix, InnerWork work, Pair size, Lines<Shared> from,
-                                             Lines<Shared> to, Lines<Shared> factors) {
-  with_radix<kLargestTeamRadix>(radix, [&](auto constant) {
-    constexpr int kRadix = decltype(constant)::value;
-    share_out({size.row / kRadix, size.col}, [&](int butterfly, int line) {
-      const int first = butterfly * kRadix;
-      Complex<float> v[kRadix];
-      unroll<kRadix>([&](auto r) { v[r] = from.load(first + r, line); });
-      if (work.forward) dft<false>(v);
-      if (work.square) unroll<kRadix>([&](auto r) { v[r] = multiply(v[r], v[r]); });
-      if (work.multiplies) unroll<kRadix>([&](auto r) { v[r] = multiply(v[r], factors.load(0, first + r)); });
-      if (work.inverse) dft<true>(v);
-      unroll<kRadix>([&](auto r) { to.store(first + r, line, v[r]); });
-    });
-  });
+                                             Lines<Shared> to, typename Lines<Shared>::Address factors) {
+  with_radix<1, kLargestTeamRadix>(
+      radix, [&](auto constant) { inner_stage<constant>(work, size, from, to, factors); });
   __syncthreads();
 }
 
@@ -157,17 +150,15 @@ __device__ __forceinline__ void run_transform(const Transform& pass, const TeamL
                                               Complex<float>* scratch) {
   const Pair size{line.length, pass.count};
   const int last = line.stage_count - 1;
+  const Lines<Shared> from(pass.from);
   const Lines<Shared> to(pass.to);
-  Lines<Shared> from(pass.from);
-  for (int i = 0; pass.forward && i < last; ++i, from = to) {
-    run_outer_stage<false>(line.stages + i, size, from, to, scratch);
-  }
+#pragma unroll 1
+  for (int i = 0; pass.forward && i < last; ++i) run_outer_stage<false>(line, i, size, from, scratch);
   const bool multiplies = pass.factors.re.data != nullptr;
   run_inner_stage(line.stages[last].radix, {pass.forward, pass.square, multiplies, pass.inverse}, size, from,
-                  to, multiplies ? Lines<Shared>(pass.factors) : to);
-  for (int i = last - 1; pass.inverse && i >= 0; --i) {
-    run_outer_stage<true>(line.stages + i, size, to, to, scratch);
-  }
+                  to, multiplies ? Lines<Shared>(pass.factors).first : to.first);
+#pragma unroll 1
+  for (int i = last - 1; pass.inverse && i >= 0; --i) run_outer_stage<true>(line, i, size, to, scratch);
 }
 
 }  // namespace wavefold::engine::cuda

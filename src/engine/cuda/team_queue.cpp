@@ -1,6 +1,8 @@
 #include "engine/team_queue.hpp"
 
 #include <algorithm>
+#include <climits>
+#include <cstring>
 #include <map>
 
 #include "core/cuda_support.hpp"
@@ -29,52 +31,58 @@ std::vector<int> choose_radices(int length) {
   return radices;
 }
 
-/// A `TeamLine` with its tables, on the GPU.
-class LineTables {
- public:
-  LineTables(Device device, int length, TeamQueue& queue) : memory_(device) {
-    const std::vector<int> radices = choose_radices(length);
-    require(radices.size() <= TeamLine::kMostStages, "a transform of ", length, " is too long for a team");
-    has_large_prime_ = radices.front() > kLargestTeamRadix;
-    // Each stage has at most `length` twiddles and as many roots.
-    const std::int64_t entries = 2 * std::ssize(radices) * length;
-    auto* memory = memory_.reserve<std::uint8_t>(sizeof(TeamLine) + 8 * entries + 4 * std::int64_t{length});
-    line_ = reinterpret_cast<TeamLine*>(memory);
-    auto* table_at = reinterpret_cast<Complex<float>*>(line_ + 1);
-    auto* position_at = reinterpret_cast<int*>(table_at + entries);
+/// Appends values at a multiple of 16 bytes, and gives their place in bytes.
+template <class T>
+int append(std::vector<float>& words, std::span<const T> values) {
+  const std::size_t first = words.size();
+  words.resize(first + round_up<std::size_t>(values.size_bytes(), 16) / sizeof(float));
+  std::memcpy(&words[first], values.data(), values.size_bytes());
+  return static_cast<int>(first * sizeof(float));
+}
 
-    TeamLine line{.length = length, .stage_count = 0, .stages = {}, .position = position_at};
+/// A `TeamLine` and its tables.
+std::vector<float> describe_line(int length, const std::vector<int>& radices) {
+  require(radices.size() <= TeamLine::kMostStages, "a transform of ", length, " is too long for a team");
+  std::vector<float> words(sizeof(TeamLine) / sizeof(float));
+  TeamLine line{.length = length, .stage_count = 0, .positions = 0, .stages = {}};
+  for (int span = length; const int radix : radices) {
     std::vector<Complex<float>> table;
-    for (int span = length; const int radix : radices) {
-      TeamLine::Stage& stage = line.stages[line.stage_count++];
-      stage = {.radix = radix, .stride = span / radix, .twiddles = table_at + table.size(), .roots = nullptr};
-      append_twiddles(table, span, radix);
-      stage.roots = table_at + table.size();
-      for (int k = 0; k < radix; ++k) table.push_back(unit_root<float>(1.0 * k / radix));
-      span /= radix;
-    }
-    table.resize(entries);
-    std::vector<std::uint8_t> bytes;
-    const auto append = [&](const auto* first, std::int64_t count) {
-      const auto* start = reinterpret_cast<const std::uint8_t*>(first);
-      bytes.insert(bytes.end(), start, start + count * sizeof *first);
-    };
-    append(&line, 1);
-    append(table.data(), entries);
-    for (int k = 0; k < length; ++k) {
-      const int position = position_of(k, length, radices);
-      append(&position, 1);
-    }
-    queue.write(memory, ArrayView(bytes.data(), {std::ssize(bytes)}));
+    append_twiddles(table, span, radix);
+    for (int k = 0; radix > kLargestTeamRadix && k < radix; ++k)
+      table.push_back(unit_root<float>(1.0 * k / radix));
+    span /= radix;
+    line.stages[line.stage_count++] = {.radix = radix,
+                                       .stride = span,
+                                       .reciprocal = UINT_MAX / span + 1,
+                                       .twiddles = append<Complex<float>>(words, table)};
   }
+  std::vector<int> positions(length);
+  for (int k = 0; k < length; ++k) positions[k] = position_of(k, length, radices);
+  line.positions = append<int>(words, positions);
+  std::memcpy(words.data(), &line, sizeof line);
+  return words;
+}
 
-  [[nodiscard]] const TeamLine* line() const { return line_; }
-  [[nodiscard]] bool has_large_prime() const { return has_large_prime_; }
+/// A program's lines, on the GPU.
+struct LineTables {
+  Buffer memory;
+  TeamMemory described{};  ///< Only what concerns the tables.
+  bool has_large_prime = false;
 
- private:
-  Buffer memory_;
-  TeamLine* line_;
-  bool has_large_prime_;
+  LineTables(Device device, const std::vector<int>& lengths, TeamQueue& queue) : memory(device) {
+    std::vector<float> words;
+    for (int i = 0; const int length : lengths) {
+      const std::vector<int> radices = choose_radices(length);
+      has_large_prime = has_large_prime || radices.front() > kLargestTeamRadix;
+      described.line_at[i++] = static_cast<int>(words.size());
+      append<float>(words, describe_line(length, radices));
+    }
+    if (words.empty()) return;
+    auto* copy = memory.reserve<float>(std::ssize(words));
+    queue.write(copy, ArrayView(words.data(), {std::ssize(words)}));
+    described.tables = copy;
+    described.table_floats = static_cast<int>(words.size());
+  }
 };
 
 class GpuQueue final : public TeamQueue {
@@ -107,40 +115,39 @@ class GpuQueue final : public TeamQueue {
     constexpr int kTileBytes = 99 * 1024;  // a butterfly for each thread; more would only shrink the L1 cache
     const gpu::DeviceScope scope(device_.index);
     const int room = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticSharedBytes;
-    const std::int64_t near_bytes = workspace.near_floats() * std::int64_t{sizeof(float)};
+    const LineTables& tables =
+        tables_.try_emplace(workspace.lengths(), device_, workspace.lengths(), *this).first->second;
+    const std::int64_t near_floats = round_up<std::int64_t>(workspace.near_floats(), 4);
+    const std::int64_t near_bytes =
+        (near_floats + tables.described.table_floats) * std::int64_t{sizeof(float)};
     const bool shared = near_bytes <= room;
     const void* kernel = code.on_cuda(shared);
     const int shared_bytes = shared ? static_cast<int>(near_bytes) : std::min(room, kTileBytes);
     const int side_by_side =
         std::clamp(room / (shared_bytes + 2 * kStaticSharedBytes), 1, kMostTeamsSideBySide);
-    const int threads = shared ? kTeamThreads / side_by_side : kTeamThreads;
+    const int threads = shared ? kTeamThreads / side_by_side / 32 * 32 : kTeamThreads;
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
           "ask for shared memory");
     int resident = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, threads, shared_bytes),
           "query a kernel");
 
-    TeamMemory memory = lay_out(workspace, shared);
-    memory.tile_floats = shared_bytes / static_cast<int>(sizeof(float));
-    int teams = count;
+    TeamMemory memory = lay_out(workspace, tables, shared);
+    memory.shared_floats =
+        shared ? static_cast<int>(near_floats) : shared_bytes / static_cast<int>(sizeof(float));
+    int teams = std::min(count, resident * attribute(cudaDevAttrMultiProcessorCount));
     if (memory.floats > 0) {
-      const int most = std::min(count, resident * attribute(cudaDevAttrMultiProcessorCount));
-      teams = static_cast<int>(std::clamp<double>(most_bytes_ / (4.0 * memory.floats), 1, most));
+      teams = static_cast<int>(std::clamp<double>(most_bytes_ / (4.0 * memory.floats), 1, teams));
       memory.global = memory_.reserve<float>(teams * memory.floats);
     }
     void* arguments[] = {const_cast<void*>(program), &memory, &count};
     check(cudaLaunchKernel(kernel, teams, threads, arguments, shared_bytes, stream_.get()), "start a kernel");
   }
 
-  TeamMemory lay_out(const Workspace& workspace, bool shared) {
+  static TeamMemory lay_out(const Workspace& workspace, const LineTables& tables, bool shared) {
     constexpr std::int64_t kCacheLine = 32;
-    TeamMemory memory{};
-    std::int64_t scratch = 0;
-    for (int i = 0; const int length : workspace.lengths()) {
-      const LineTables& tables = lines_.try_emplace(length, device_, length, *this).first->second;
-      memory.lines[i++] = tables.line();
-      if (tables.has_large_prime()) scratch = 2 * workspace.largest_transform();
-    }
+    TeamMemory memory = tables.described;
+    const std::int64_t scratch = tables.has_large_prime ? 2 * workspace.largest_transform() : 0;
     memory.scratch_at = round_up(workspace.far_floats(), kCacheLine);
     memory.near_at = memory.scratch_at + round_up(scratch, kCacheLine);
     memory.floats = memory.near_at + (shared ? 0 : round_up(workspace.near_floats(), kCacheLine));
@@ -152,7 +159,7 @@ class GpuQueue final : public TeamQueue {
   double most_bytes_;
   gpu::Stream stream_ = gpu::make_stream();
   Buffer memory_;
-  std::map<int, LineTables> lines_;
+  std::map<std::vector<int>, LineTables> tables_;
 };
 
 }  // namespace

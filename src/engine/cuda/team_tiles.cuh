@@ -9,9 +9,18 @@
 
 namespace wavefold::engine::cuda {
 
-extern __shared__ float shared_planes[];
+extern __shared__ __align__(16) float shared_planes[];
 
-/// Calls `copy(in_tile, in_plane)` for each float, with neighbouring threads on neighbours in `plane`.
+WAVEFOLD_INLINE Complex<float>& value_at(ComplexPlane plane, int y, int x) {
+  return reinterpret_cast<Complex<float>&>(plane.re(y, x));
+}
+WAVEFOLD_INLINE float& value_at(Plane plane, int y, int x) { return plane(y, x); }
+
+__device__ __forceinline__ ComplexPlane interleaved(float* first, int pitch) {
+  return {{first, pitch, 2}, {first + 1, pitch, 2}};
+}
+
+/// Calls `copy(in_tile, in_plane)` for each value, with neighbouring threads on neighbours in `plane`.
 template <class Copy>
 __device__ __forceinline__ void pair_up(ComplexPlane tile, ComplexPlane plane, Pair size, const Copy& copy) {
   if (abs(plane.re.pitch) < abs(plane.re.step)) {
@@ -19,10 +28,7 @@ __device__ __forceinline__ void pair_up(ComplexPlane tile, ComplexPlane plane, P
     plane = plane.transposed();
     size = {size.col, size.row};
   }
-  share_out(size, [&](int y, int x) {
-    copy(tile.re(y, x), plane.re(y, x));
-    copy(tile.im(y, x), plane.im(y, x));
-  });
+  share_out(size, [&](int y, int x) { copy(value_at(tile, y, x), value_at(plane, y, x)); });
 }
 
 /// Lines too long for the block's `tile_floats` of shared memory are transformed where they lie.
@@ -31,26 +37,25 @@ __device__ __noinline__ inline void run_tiled_transform(const Transform pass, co
   const int room = tile_floats / (2 * line.length) - 1;  // one line is for the factors
   if (room < 1) return run_transform<false>(pass, line, scratch);
   const int pitch = (room - 1) | 1;  // odd, so rows and columns both spread over the banks
-  const ComplexPlane tile{{shared_planes, pitch}, {shared_planes + line.length * pitch, pitch}};
+  const ComplexPlane tile = interleaved(shared_planes, 2 * pitch);
   const int tiles = std::max((pass.count + pitch - 1) / pitch, 1);
   const int width = (pass.count + tiles - 1) / tiles;
   Transform part = pass;
   part.from = part.to = tile;
   if (pass.factors.re.data != nullptr) {
-    float* after_tile = shared_planes + 2 * line.length * pitch;
-    part.factors = {{after_tile, 0}, {after_tile + line.length, 0}};
+    part.factors = interleaved(shared_planes + 2 * line.length * pitch, 0);
     share_out({1, line.length}, [&](int y, int x) { part.factors.set(y, x, pass.factors(y, x)); });
   }
   for (int first = 0; first < pass.count; first += width) {
     part.count = std::min(width, pass.count - first);
     const Pair size{line.length, part.count};
     pair_up(tile, pass.from.from({0, first}), size,
-            [](float& near, const float& far) { __pipeline_memcpy_async(&near, &far, sizeof near); });
+            [](auto& near, const auto& far) { __pipeline_memcpy_async(&near, &far, sizeof near); });
     __pipeline_commit();
     __pipeline_wait_prior(0);
     __syncthreads();
     run_transform<true>(part, line, scratch);
-    pair_up(tile, pass.to.from({0, first}), size, [](float near, float& far) { far = near; });
+    pair_up(tile, pass.to.from({0, first}), size, [](auto near, auto& far) { far = near; });
     __syncthreads();
   }
 }
