@@ -25,8 +25,8 @@ COMMANDS = {
     "`convolve`, as `rl-job`": "convolve image.npy --kernel=psf.npy -oout.npy",
     "`deconvolve`, as `rl-job`": "deconvolve image.npy --psf=psf.npy -oout.npy "
     f"--iterations={JOB_ITERATIONS}",
-    "`deskew`, as `rl-job`": "deskew image.npy --angle=31.5 --step=0.3um --pixel-size=0.1um -oout.npy",
-    "`multiview`, 2x256x256x256": "multiview view.npy view.npy --psfs psf.npy -oout.npy",
+    "`deskew`, as `rl-job`": "deskew image.npy --angle=31.5 --step=0.3um --voxel-size=0.1um,0.1um -oout.npy",
+    "`multiview`, 2x256x256x256": "multiview view.npy view.npy --psfs psf.npy psf.npy -oout.npy",
     "`offsets`, 4096x4096": "offsets reference.npy secondary.npy --skip=32 -oout",
     "`compare`, 256x256x256": "compare half1.npy half2.npy",
     "`fsc`, 256x256x256": "fsc half1.npy half2.npy",

@@ -87,10 +87,15 @@ class Sharpness {
 
   /// A line for each hop and matrix, after H to this power.
   [[nodiscard]] Fields<Real> spectra_of(const Matrices& matrices, const Hops& hops, int power) const {
-    Fields<Real> spectra = bench_.make(hops.groups * kDepths * matrices.count, {1, matrices.view.kept});
-    bench_.queue().each({hops.groups, {matrices.count, matrices.view.panels(), kPanel}},
-                        ApplyChirps<Real>{spectra.data(), matrices.view, matrices.count,
-                                          chirps(hops, matrices.sums_vertically, power).get(),
+    const int parts = bench_.device().is_cuda() ? 8 : 1;  // whole columns are too few to fill a GPU
+    const int length = matrices.view.kept;
+    const Fields<Real> sums = bench_.make(hops.groups * kDepths * matrices.count, {parts, length});
+    bench_.queue().each({hops.groups, {matrices.count * parts, matrices.view.panels(), kPanel}},
+                        SumWithChirps<Real>{sums.data(), matrices.view, matrices.count, parts,
+                                            chirps(hops, matrices.sums_vertically, power).get()});
+    Fields<Real> spectra = bench_.make(sums.items, {1, length});
+    bench_.queue().each({hops.groups * kDepths, {1, matrices.count, length}},
+                        FinishLines<Real>{spectra.data(), sums.data(), parts, length,
                                           chirps(hops, !matrices.sums_vertically, power).get()});
     return spectra;
   }

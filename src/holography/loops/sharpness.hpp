@@ -118,39 +118,56 @@ struct TabulateChirps {
   }
 };
 
-/// Sums a matrix's column with one axis' chirp, and multiplies by the other's. Each item is a group of
-/// depths, and the loop runs over [matrix][panel][column]. The spectra of the lines are
-/// [depth][matrix][column].
+/// Sums a part of a matrix's column with the summed axis' chirp. Each item is a group of depths, and the loop
+/// runs over [matrix][part][panel][column]. The sums are [depth][matrix][part][column].
 template <class Real>
-struct ApplyChirps {
+struct SumWithChirps {
   static constexpr int kWeight = 1024;
   static constexpr int kDepths = AtDepths<Real>::kCount;
-  Complex<Real>* spectra;
+  Complex<Real>* sums;
   FoldedMatrices<Real> matrices;
   int count;  ///< Of the matrices.
-  const AtDepths<Real>* summed_chirps;
-  const AtDepths<Real>* kept_chirps;
+  int parts;
+  const AtDepths<Real>* chirps;
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
     const int column = at.y * matrices.kPanel + at.x;
     if (column >= matrices.kept) return;
-    const Complex<Real>* entries = &matrices.at(at.z, 0, column);
-    const AtDepths<Real>* chirps = summed_chirps + at.item * matrices.rows();
-    AtDepths<Real> sums{};
-    for (int k = 0; k < matrices.rows(); ++k) {
-      const Complex<Real> entry = entries[k * matrices.kPanel];
-      const AtDepths<Real>& chirp = chirps[k];
+    const int part = at.z % parts;
+    const Complex<Real>* entries = &matrices.at(at.z / parts, 0, column);
+    AtDepths<Real> total{};
+    for (int k = matrices.rows() * part / parts, end = matrices.rows() * (part + 1) / parts; k < end; ++k) {
+      const Complex<Real> entry = entries[std::int64_t{k} * matrices.kPanel];
+      const AtDepths<Real>& chirp = chirps[at.item * matrices.rows() + k];
       for (int d = 0; d < kDepths; ++d) {
-        sums.re[d] = sums.re[d] + entry.re * chirp.re[d] - entry.im * chirp.im[d];
-        sums.im[d] = sums.im[d] + entry.re * chirp.im[d] + entry.im * chirp.re[d];
+        total.re[d] = total.re[d] + entry.re * chirp.re[d] - entry.im * chirp.im[d];
+        total.im[d] = total.im[d] + entry.re * chirp.im[d] + entry.im * chirp.re[d];
       }
     }
-    const AtDepths<Real>& last =
-        kept_chirps[at.item * (matrices.kept / 2 + 1) + absolute_index(column, matrices.kept)];
     for (int d = 0; d < kDepths; ++d) {
-      spectra[(std::int64_t{at.item * kDepths + d} * count + at.z) * matrices.kept + column] =
-          multiply(Complex<Real>{sums.re[d], sums.im[d]}, Complex<Real>{last.re[d], last.im[d]});
+      const std::int64_t line = std::int64_t{at.item * kDepths + d} * count * parts + at.z;
+      sums[line * matrices.kept + column] = {total.re[d], total.im[d]};
     }
+  }
+};
+
+/// Adds up those parts, and multiplies by the kept axis' chirp. Each item is a depth, and y a matrix.
+template <class Real>
+struct FinishLines {
+  static constexpr int kDepths = AtDepths<Real>::kCount;
+  Complex<Real>* spectra;
+  const Complex<Real>* sums;
+  int parts;
+  int length;
+  const AtDepths<Real>* chirps;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    Complex<Real> total{};
+    for (int part = 0; part < parts; ++part)
+      total = total + sums[(at.index - at.x) * parts + part * length + at.x];
+    const AtDepths<Real>& chirp = chirps[at.item / kDepths * (length / 2 + 1) + absolute_index(at.x, length)];
+    spectra[at.index] =
+        multiply(total, Complex<Real>{chirp.re[at.item % kDepths], chirp.im[at.item % kDepths]});
   }
 };
 
