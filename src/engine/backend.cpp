@@ -11,11 +11,6 @@
 #include "wavefold/error.hpp"
 
 namespace wavefold::engine {
-namespace {
-
-std::int64_t bytes_of(const OutputView& view) { return element_count(view.shape) * size_of(DType::float32); }
-
-}  // namespace
 
 void copy_into(const Destination& target, const ArrayView& source) {
   for (std::int64_t row = 0; row < std::int64_t{target.extent.z} * target.extent.y; ++row)
@@ -31,13 +26,6 @@ void Backend::read(const Volume& source, const Destination& target, Extent origi
   if (!target.device.is_cuda() || target.device == device()) return read_reachable(source, target, origin);
   through_host({.data = target.rows.data, .shape = shape_of(target.extent, 3), .device = target.device},
                [&](const OutputView& on_host) { read_reachable(source, on_host, origin); });
-}
-
-std::future<void> Backend::prepare_output(const OutputView& target) const {
-  // The first write to fresh host memory costs more than the download, and the host is idle meanwhile.
-  constexpr std::int64_t kWorthAThread = 4 << 20;
-  if (!device().is_cuda() || target.device.is_cuda() || bytes_of(target) < kWorthAThread) return {};
-  return std::async(std::launch::async, prefault, target.data, bytes_of(target));
 }
 
 double footprint(Device device, int threads, Extent grid, const Needs& needs) {

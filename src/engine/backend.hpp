@@ -37,7 +37,7 @@ class Backend {
   /// The largest voxel of a region, or 0 if none is positive.
   virtual float largest(const Volume& source, Extent region) = 0;
   /// Gets `target` ready for `read` while the device computes. Keep the result until then.
-  [[nodiscard]] std::future<void> prepare_output(const OutputView& target) const;
+  [[nodiscard]] virtual std::future<void> prepare_output(const OutputView& /*target*/) const { return {}; }
 
   /// Runs a step over `region`, which may exceed the grid, with no transform.
   virtual void map(AnyStep step, Extent region) = 0;
@@ -50,7 +50,7 @@ class Backend {
   /// The transfer function of the kernel that `begin` has just transformed.
   virtual TransferFunction capture_transfer() = 0;
 
-  /// The sums of the last step that was `summed`.
+  /// The sums of the last step that was `summed`, and of those `summed_onward` since.
   virtual Sums sums() = 0;
   /// Waits for the passes issued before the previous call: the device stays busy, the host stays close.
   virtual void keep_pace() {}

@@ -199,6 +199,23 @@ def test_other_files_as_sources(tmp_path):
         assert (write_ome_zarr(stack, output, overwrite=True).data == 19).all()
 
 
+def test_an_input_that_a_worker_does_not_see(tmp_path):
+    source, output = tmp_path / "mounted", tmp_path / "out.zarr"
+    source.mkdir()
+
+    def unmount(block):
+        source.rmdir()
+        return block
+
+    stack = da.from_array(VOLUME).map_blocks(unmount, meta=VOLUME)
+    with (
+        dask.config.set(scheduler="sync"),
+        pytest.raises(FileNotFoundError, match="a worker does not see it"),
+    ):
+        write_ome_zarr(stack, output, sources=[source])
+    assert not output.exists()
+
+
 def test_overwrite_never_resumes(killed):
     before = len((killed / "log").read_text().splitlines())
     convolve_folder(killed, overwrite=True)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/memory.hpp"
+#include "core/parallel.hpp"
 #include "engine/cuda/cuda_backend.hpp"
 #include "engine/cuda/transfers.hpp"
 #include "engine/cuda/utility_kernels.hpp"
@@ -74,6 +75,20 @@ void GpuBackend::read_reachable(const Volume& source, const Destination& target,
   }
   synchronize();
   if (!target.device.is_cuda()) download(device_, threads_, from(origin, source.ref), target);
+}
+
+// The first write to fresh host memory costs more than the download, and the host is idle meanwhile.
+std::future<void> GpuBackend::prepare_output(const OutputView& target) const {
+  static constexpr std::int64_t kPiece = 4 << 20;
+  constexpr int kMostThreads = 4;
+  const std::int64_t bytes = element_count(target.shape) * size_of(DType::float32);
+  if (target.device.is_cuda() || bytes < kPiece) return {};
+  auto* first = reinterpret_cast<std::byte*>(target.data);
+  return std::async(std::launch::async, [=, threads = std::min(threads_, kMostThreads)] {
+    parallel_for(ceil_div(bytes, kPiece), threads, [&](std::int64_t piece, int /*worker*/) {
+      prefault(first + piece * kPiece, std::min(kPiece, bytes - piece * kPiece));
+    });
+  });
 }
 
 float GpuBackend::largest(const Volume& source, Extent region) {

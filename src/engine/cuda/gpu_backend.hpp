@@ -14,6 +14,7 @@ class GpuBackend : public Backend {
   Volume make_volume(Extent extent) final;
   void map(AnyStep step, Extent region) final;
   float largest(const Volume& source, Extent region) final;
+  [[nodiscard]] std::future<void> prepare_output(const OutputView& target) const final;
   Sums sums() final;
   void keep_pace() final;
   [[nodiscard]] Device device() const final { return device_; }
