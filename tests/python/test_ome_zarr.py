@@ -216,6 +216,115 @@ def test_an_input_that_a_worker_does_not_see(tmp_path):
     assert not output.exists()
 
 
+def stopping(array, calls, at):
+    """The same array, whose computation is interrupted when `calls` has that many entries."""
+
+    def count(block):
+        calls.append(None)
+        if len(calls) == at:
+            raise KeyboardInterrupt
+        return block
+
+    return array.map_blocks(count, name=f"stopping-{array.name}", meta=array._meta)
+
+
+@pytest.fixture
+def in_this_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+@pytest.mark.usefixtures("in_this_thread")
+def test_a_relative_input_in_another_working_folder(tmp_path, monkeypatch):
+    for name, voxels in (("client", VOLUME), ("worker", VOLUME + 1)):
+        write_ome_zarr(voxels, tmp_path / name / "in.zarr")
+    monkeypatch.chdir(tmp_path / "client")
+    job = wf.distributed.convolve(
+        da.from_zarr(zarr.open_array("in.zarr/0", mode="r")), PSF, boundary="circular"
+    )
+    assert relative_error(job.compute(), reference.convolve(VOLUME, PSF)) < 1e-5
+    monkeypatch.chdir(tmp_path / "worker")
+    with pytest.raises(FileNotFoundError, match=r"if opened as .*client"):
+        job.compute()
+
+
+def test_a_missing_input_is_never_zeros(tmp_path):
+    data = write_ome_zarr(VOLUME, tmp_path / "in.zarr").data
+    job = wf.distributed.convolve(data, PSF)
+    (tmp_path / "in.zarr").rename(tmp_path / "elsewhere")
+    for array in (data, job):
+        with pytest.raises(FileNotFoundError, match="a worker does not see it"):
+            array.compute()
+
+
+def test_a_replaced_image_has_another_name(tmp_path):
+    old = write_ome_zarr(VOLUME, tmp_path / "a.zarr").data
+    assert read_ome_zarr(tmp_path / "a.zarr").data.name == old.name
+    old = old.persist()
+    new = write_ome_zarr(VOLUME + 1, tmp_path / "a.zarr", overwrite=True).data
+    assert (new - old == 1).all()
+
+
+def test_a_name_that_is_used_for_two_shapes():
+    for voxels in (VOLUME, VOLUME[:, :40]):
+        job = wf.distributed.convolve(da.from_array(voxels, name="raw"), PSF, boundary="circular")
+        assert relative_error(job.compute(), reference.convolve(voxels, PSF)) < 1e-5
+
+
+@pytest.mark.usefixtures("in_this_thread")
+def test_other_chunks_do_not_resume(tmp_path):
+    calls = []
+    with pytest.raises(KeyboardInterrupt):
+        write_ome_zarr(stopping(da.from_array(VOLUME, 24, name="raw"), calls, 3), tmp_path / "out.zarr")
+    with pytest.raises(ValueError, match="other settings"):
+        write_ome_zarr(stopping(da.from_array(VOLUME, 8, name="raw"), calls, 3), tmp_path / "out.zarr")
+
+
+@pytest.mark.usefixtures("in_this_thread")
+def test_a_replacing_job_resumes(tmp_path):
+    write_ome_zarr(VOLUME, tmp_path / "out.zarr")
+    calls = []
+    job = stopping(da.from_array(VOLUME + 1, 24), calls, 7)
+    with pytest.raises(KeyboardInterrupt):
+        write_ome_zarr(job, tmp_path / "out.zarr", overwrite=True)
+    assert np.array_equal(read_ome_zarr(tmp_path / "out.zarr").data.compute(), VOLUME)
+    assert np.array_equal(write_ome_zarr(job, tmp_path / "out.zarr").data.compute(), VOLUME + 1)
+    assert len(calls) < 7 + job.npartitions
+
+
+def test_inputs_in_archives_and_behind_links(tmp_path):
+    with zarr.storage.ZipStore(tmp_path / "in.zip", mode="w") as store:
+        zarr.create_array(store, data=VOLUME)
+    for name in ("in", "kept"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "in/t0").symlink_to(tmp_path / "kept")
+    (tmp_path / "kept/loop").symlink_to(tmp_path / "in")
+    (tmp_path / "kept/plane").touch()
+    with zarr.storage.ZipStore(tmp_path / "in.zip") as store:
+        job = partial(
+            write_ome_zarr, da.from_zarr(zarr.open_array(store, mode="r")), sources=[tmp_path / "in"]
+        )
+        for changed in ("in.zip", "kept/plane"):
+            job(tmp_path / "out.zarr", overwrite=True)
+            os.utime(tmp_path / changed, (0, 0))
+            with pytest.raises(FileExistsError, match="another job"):
+                job(tmp_path / "out.zarr")
+
+
+def test_wrong_arguments(tmp_path):
+    image, out = write_ome_zarr(VOLUME, tmp_path / "in.zarr"), tmp_path / "out.zarr"
+    for call, message in [
+        (partial(write_ome_zarr, image, out), "an Image's data"),
+        (partial(write_ome_zarr, VOLUME, out, like=image.data), "like must be an Image"),
+        (partial(write_ome_zarr, VOLUME[:0], out), "is empty"),
+        (partial(write_ome_zarr, VOLUME, out, sources=tmp_path), "a list of paths"),
+        (partial(write_ome_zarr, VOLUME, out, sources=[tmp_path]), "it lies in"),
+        (partial(wf.distributed.store, image.data, out), "offsets or matches"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            call()
+
+
 def test_overwrite_never_resumes(killed):
     before = len((killed / "log").read_text().splitlines())
     convolve_folder(killed, overwrite=True)

@@ -16,6 +16,7 @@ from dask.tokenize import tokenize
 from numpy.typing import DTypeLike
 
 from .._arrays import Array
+from ._inputs import SharedPaths, zarr_paths
 
 Box: TypeAlias = tuple[slice, ...]
 Chunks: TypeAlias = tuple[tuple[int, ...], ...]
@@ -47,8 +48,9 @@ def _pieces(span: slice, borders: Sequence[int]) -> Iterator[tuple[int, slice]]:
         position += length
 
 
-def _joined(counts: tuple[int, ...], *pieces: Array) -> Array:
+def _joined(shared: SharedPaths, counts: tuple[int, ...], *pieces: Array) -> Array:
     """Join pieces in C order, an axis at a time, as CuPy has no ``block``."""
+    shared.require_seen()
     for axis, count in reversed(list(enumerate(counts))):
         if count > 1:
             pieces = tuple(
@@ -64,6 +66,7 @@ class Graph:
         self._name, self._token = name, tokenize(name)
         self._tasks: dict[Any, Task] = {}
         self._inputs: dict[str, da.Array] = {}
+        self._shared: dict[str, SharedPaths] = {}
 
     def read(self, array: da.Array, box: Box) -> Task:
         """Give a task's argument that becomes a box of an array, from however many chunks.
@@ -71,6 +74,8 @@ class Graph:
         A box of a Zarr array is read by the task itself, so that no chunk waits in memory for its neighbours.
         """
         self._inputs[array.name] = array
+        if array.name not in self._shared:
+            self._shared[array.name] = SharedPaths(zarr_paths([array]))
         source = zarr_behind(array.dask, array.name)
         lengths = [span.stop - span.start for span in box]
         if source is not None:
@@ -89,7 +94,7 @@ class Graph:
                 pieces.append(self.add("part", da.chunk.getitem, TaskRef((array.name, *chunk)), part))
             else:
                 pieces.append(Task(None, operator.getitem, source, part))
-        return Task(None, _joined, tuple(map(len, along)), *pieces)
+        return Task(None, _joined, self._shared[array.name], tuple(map(len, along)), *pieces)
 
     def value(self, scalar: da.Array) -> TaskRef:
         """Give a task's argument that becomes the value of an array without axes."""

@@ -1,5 +1,6 @@
 """Checks a job's arguments, and turns them into its name and its blocks' size."""
 
+import dataclasses
 import inspect
 import math
 from collections.abc import Callable, Mapping
@@ -20,10 +21,21 @@ _FEWEST_BLOCKS = 64  # that a small job is still cut into, if its chunks are as 
 
 def lazy(array: Array, name: str) -> da.Array:
     """Give any array as Dask's."""
+    if dataclasses.is_dataclass(array):
+        raise TypeError(f"{name} must be an array, such as an Image's data, not {type(array).__name__}")
     array = da.asarray(array)
     if any(math.isnan(size) for size in array.shape):
         raise ValueError(f"the shape of {name} is unknown; call compute_chunk_sizes() on it")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
     return array
+
+
+def identity(value: Any) -> Any:
+    """Give what tells Dask arrays apart, alone or in lists. A name that users chose is not enough."""
+    if isinstance(value, list | tuple):
+        return [identity(one) for one in value]
+    return (value.name, value.chunks, value.dtype) if isinstance(value, da.Array) else value
 
 
 def keywords_of(
@@ -60,5 +72,5 @@ def allowance(keywords: Mapping[str, Any], voxels: float) -> _core.Allowance:
 
 def job_for(kind: str, make_plan: Callable[..., Any], keywords: Mapping[str, Any], *inputs: Any) -> Job:
     """Name a job after all that it depends on, so that the same call gives the same name in any process."""
-    name = f"{kind}-{tokenize(_core.version(), keywords, inputs)}"
+    name = f"{kind}-{tokenize(_core.version(), keywords, identity(inputs))}"
     return Job(name, keywords["device"], keywords["threads"], make_plan)

@@ -171,14 +171,16 @@ def write_ome_zarr(
         axes: In its place: letters from "tczyx". By default the last ones.
         voxel_size: With them: in µm, along the axes of space.
         version: 0.4 is stored as Zarr 2, and 0.5 as Zarr 3.
-        sources: The files and folders that the data is read from, unless they are Zarr arrays, which are
-            found. A change of any other file goes unnoticed.
+        sources: The files and folders that the data is read from, unless they are Zarr arrays on a file
+            system, which are found. A change of any other file goes unnoticed.
         compress: With Blosc's LZ4.
-        overwrite: Starts anew, and replaces a finished image at the end.
+        overwrite: Starts anew, and replaces a finished image at the end. Leave it out to resume such a job.
     """
     data = lazy(data, "the image")
     if version not in _ZARR_FORMATS:
         raise ValueError(f'the version must be "0.4" or "0.5", not {version!r}')
+    if not isinstance(like, Image | None):
+        raise TypeError("like must be an Image, as read_ome_zarr gives it")
     if like is not None and (axes is not None or voxel_size is not None):
         raise ValueError("like takes the place of axes and voxel_size")
     if like is not None and len(like.axes) != data.ndim:

@@ -5,6 +5,7 @@ the record of what is done. Tasks that outlive a stopped job can write only into
 """
 
 import dataclasses
+import functools
 import itertools
 import math
 import os
@@ -27,7 +28,8 @@ from zarr.codecs import BloscCodec
 
 from .._arrays import Array, on_host
 from ._graph import Box, places
-from ._inputs import files_in, stamp, zarr_folders
+from ._inputs import SharedPaths, files_in, stamp, zarr_paths
+from ._keywords import identity
 from ._matching import Matches
 from ._offsets import Field
 
@@ -81,10 +83,9 @@ def _unwritten(
             yield place, box
 
 
-def _write_block(target: "zarr.Array[Any]", box: Box, block: Array, shared: Iterable[Path]) -> Array:
-    for path in shared:  # Zarr would read a missing input as zeros, and make a missing output
-        if not path.exists():
-            raise FileNotFoundError(f"{path}: a worker does not see it, but all must, under this name")
+def _write_block(target: "zarr.Array[Any]", box: Box, block: Array, shared: Iterable[SharedPaths]) -> Array:
+    for paths in shared:
+        paths.require_seen()
     target[box] = on_host(block)
     return np.ones(1, bool)
 
@@ -93,7 +94,7 @@ def _writing(
     array: da.Array, target: "zarr.Array[Any]", folder: Path, inputs: Iterable[Path]
 ) -> da.Array | None:
     """Give an array whose computation writes the blocks that are missing, and runs no others."""
-    shared = (folder, *{path.stat().st_dev: path for path in inputs}.values())  # one on each file system
+    shared = (SharedPaths([folder]), SharedPaths(inputs))
     name, tasks = f"write-{uuid.uuid4().hex}", {}
     for number, (place, box) in enumerate(_unwritten(array, target, folder)):
         tasks[name, number] = Task(
@@ -130,34 +131,42 @@ def write_group(
     if "://" in os.fspath(path):
         raise ValueError(f"{path}: the output must be a folder that all workers can write to, not a URL")
     output = Path(path).resolve()
-    if isinstance(sources, str):
+    if isinstance(sources, str | os.PathLike):
         raise TypeError("sources must be a list of paths, not one path")
-    inputs = zarr_folders(arrays.values()) | {Path(source).resolve() for source in sources}
-    if any(folder.is_relative_to(output) or output.is_relative_to(folder) for folder in inputs):
-        raise ValueError(f"{path}: it is an input of the job, so it cannot be its output")
+    named = zarr_paths(arrays.values()) | {Path(source).resolve() for source in sources}
+    inputs = {one.resolve() for one in named}
+    for one in inputs:
+        if one.is_relative_to(output):
+            raise ValueError(f"{path}: it is an input of the job, so it cannot be its output")
+        if output.is_relative_to(one):
+            raise ValueError(
+                f"{path}: it lies in {one}, an input of the job; name that folder's files instead"
+            )
     settings = tokenize(
-        {name: array.name for name, array in arrays.items()}, attributes, zarr_format, compress
+        {name: identity(array) for name, array in arrays.items()}, attributes, zarr_format, compress
     )
     state = stamp(inputs)
     job = f"{settings}-{state}"
+    unfinished = output.with_name(f"{output.name}.unfinished")
+    folder, may_replace = unfinished / job, unfinished / f"{job}.replaces"
     if output.exists():
         if not any((output / name).is_file() for name in ("zarr.json", ".zgroup")):
             raise FileExistsError(f"{path}: it exists, and is not a Zarr group")
-        if not overwrite:
+        if not (overwrite or (may_replace.exists() and folder.exists())):
             if zarr.open_group(output, mode="r").attrs.get("wavefold") == {"job": job}:
                 warnings.warn(f"{path}: this job has written it before, so nothing is computed", stacklevel=3)
                 return output
             raise FileExistsError(f"{path}: it holds the result of another job; overwrite=True replaces it")
 
-    unfinished = output.with_name(f"{output.name}.unfinished")
     _clear_for(job, unfinished, overwrite)
-    folder = unfinished / job
     group = zarr.open_group(folder, mode="a", zarr_format=zarr_format)
+    if output.exists():
+        may_replace.touch()
     group.attrs.update({**attributes, "wavefold": {"job": job}})
     even = {name: _even(array) for name, array in arrays.items()}
     dask.compute(
         [
-            _writing(array, _make_target(group, name, array, axes, compress), folder / name, inputs)
+            _writing(array, _make_target(group, name, array, axes, compress), folder / name, named)
             for name, array in even.items()
         ]
     )
@@ -185,6 +194,8 @@ def store(
 
     It resumes as :func:`write_ome_zarr` does, whose keywords these are.
     """
+    if not isinstance(result, Field | Matches):
+        raise TypeError("store takes offsets or matches; write_ome_zarr writes an array")
     members = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
     arrays = {name: value for name, value in members.items() if isinstance(value, da.Array | np.ndarray)}
     notes = {name: value for name, value in members.items() if name not in arrays}
@@ -196,11 +207,14 @@ def store(
     return dataclasses.replace(result, **stored)
 
 
+def _read_chunk(shared: SharedPaths, source: "zarr.Array[Any]", box: Box) -> Array:
+    shared.require_seen()
+    return source[box]
+
+
 def read_array(folder: Path) -> da.Array:
-    """Open a Zarr array with its own chunks."""
+    """Open a Zarr array with its own chunks. Dask caches by name, so a replacement gets another."""
     source = zarr.open_array(folder, mode="r")
-    return da.from_zarr(
-        source,
-        chunks=source.chunks,
-        name=f"read-{tokenize(str(folder), source.shape, source.chunks, source.dtype)}",
-    )
+    version = stamp([folder / ("zarr.json" if source.metadata.zarr_format == 3 else ".zarray")])
+    reader = functools.partial(_read_chunk, SharedPaths([folder]))
+    return da.from_array(source, source.chunks, name=f"read-{version}", getitem=reader)
