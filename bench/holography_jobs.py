@@ -1,6 +1,7 @@
 """Focusing, and streams of off-axis frames."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,33 @@ def squared_frequencies(torch: Any, shape: tuple[int, ...], pitch: float) -> Any
     return rows[:, None] ** 2 + columns**2
 
 
-def focus_timings(shape: tuple[int, ...]) -> Iterator[Timing]:
-    """Openholo's sharpness, and then our default score, at 100 depths of a field on the GPU."""
+def _sharpness(planes: Any) -> Any:
+    return (planes[:, 2:, :-2, 0] - planes[:, :-2, :-2, 0]).square().sum((1, 2))
+
+
+def _thresholded(planes: Any) -> Any:
+    inner = planes[:, :-2, :-2, 0]
+    down, across = (planes[:, 2:, :-2, 0] - inner).square(), (planes[:, :-2, 2:, 0] - inner).square()
+    return down.where(down >= THRESHOLD**2, across * (across >= THRESHOLD**2)).sum((1, 2))
+
+
+def _tog(planes: Any) -> Any:
+    inner = planes[:, :-1, :-1]
+    squares = (planes[:, 1:, :-1] - inner).square() + (planes[:, :-1, 1:] - inner).square()
+    slope = (squares[..., 0] + squares[..., 1]).sqrt()
+    return (slope.std((1, 2)) / slope.mean((1, 2))).sqrt()
+
+
+def _product_of_parts(stack: Any, spectrum: Any, rows: Any, columns: Any) -> Any:
+    """Multiply on a last axis of real and imaginary parts, as torch.compile fuses no complex numbers."""
+    re, im = spectrum.unbind(-1)
+    for c, s in (rows[:, :, None].unbind(-1), columns[:, None].unbind(-1)):
+        re, im = re * c - im * s, re * s + im * c
+    return stack((re, im), -1)
+
+
+def focus_timings(shape: tuple[int, ...], compiles: bool = False) -> Iterator[Timing]:
+    """Openholo's sharpness without and with a threshold, and our default score, at 100 depths on the GPU."""
     torch, depths = gpu_torch(), np.linspace(5000, 15000, 100)
     points = (np.random.default_rng(0).random(shape) > 0.99).astype(np.complex64)
     field = torch.from_numpy(
@@ -29,29 +55,20 @@ def focus_timings(shape: tuple[int, ...]) -> Iterator[Timing]:
     ).cuda()
     slopes = [np.pi * WAVELENGTH * torch.fft.fftfreq(side, PITCH, device="cuda") ** 2 for side in shape]
     chirps = [torch.exp(1j * torch.from_numpy(depths).cuda()[:, None] * one).cfloat() for one in slopes]
+    fused_product = torch.compile(_product_of_parts) if compiles else None
 
-    def scan(score: Any) -> Any:
+    def scan(score: Any, product: Any) -> Any:
         """Four depths at a time, with the transfer function as a product of two ready chirps."""
-        spectrum, batches = (
-            torch.fft.fft2(field, norm="forward"),
-            zip(*(one.split(4) for one in chirps), strict=True),
-        )
-        spectra = (spectrum * (rows[:, :, None] * columns[:, None]) for rows, columns in batches)
-        return torch.cat([score(torch.fft.ifft2(some, norm="forward")) for some in spectra]).cpu().numpy()
-
-    def brenner(plane: Any) -> Any:
-        return (plane.real[:, 2:, :-2] - plane.real[:, :-2, :-2]).square().sum((1, 2))
-
-    def tog(plane: Any) -> Any:
-        inner = plane[:, :-1, :-1]
-        slope = torch.hypot((plane[:, 1:, :-1] - inner).abs(), (plane[:, :-1, 1:] - inner).abs())
-        deviation, mean = torch.std_mean(slope, (1, 2))
-        return (deviation / mean).sqrt()
-
-    def thresholded(plane: Any) -> Any:
-        inner = plane.real[:, :-2, :-2]
-        down, across = (plane.real[:, 2:, :-2] - inner).square(), (plane.real[:, :-2, 2:] - inner).square()
-        return torch.where(down >= THRESHOLD**2, down, across * (across >= THRESHOLD**2)).sum((1, 2))
+        spectrum, scores = torch.fft.fft2(field, norm="forward"), []
+        for rows, columns in zip(*(one.split(4) for one in chirps), strict=True):
+            if product:
+                some = torch.view_as_complex(
+                    product(torch.stack, *map(torch.view_as_real, (spectrum, rows, columns)))
+                )
+            else:
+                some = spectrum * (rows[:, :, None] * columns[:, None])
+            scores.append(score(torch.view_as_real(torch.fft.ifft2(some, norm="forward"))))
+        return torch.cat(scores).cpu().numpy()
 
     def sharpness(threshold: float = 0) -> holo.Focus:
         return holo.depth_by_sharpness(
@@ -66,23 +83,26 @@ def focus_timings(shape: tuple[int, ...]) -> Iterator[Timing]:
     # Without a threshold, five matrices of half a plane meet each depth's chirp. Else each image is
     # written and read once, and two real ones share a plane.
     sweep = field.nbytes / gpu_bandwidth()
-    cases = (
-        ("sharpness", sharpness, brenner, len(depths) * 5 * 8 * points.size / 2 / gpu_flops()),
-        ("with a threshold", lambda: sharpness(THRESHOLD), thresholded, len(depths) * sweep),
-        ("tog", autofocus, tog, 2 * len(depths) * sweep),
+    cases: tuple[tuple[str, Callable[[], holo.Focus], Any, float], ...] = (
+        ("sharpness", sharpness, _sharpness, len(depths) * 5 * 8 * points.size / 2 / gpu_flops()),
+        ("with a threshold", partial(sharpness, THRESHOLD), _thresholded, len(depths) * sweep),
+        ("tog", autofocus, _tog, 2 * len(depths) * sweep),
     )
     for name, ours, score, floor in cases:
-        theirs = median_seconds(lambda score=score: scan(score), 5)  # type: ignore[misc]
-        difference = relative_difference(ours().scores.astype(np.float32), scan(score))
-        yield Timing(
-            f"{shape_text(shape)}, {name}", median_seconds(ours, 15), "PyTorch", theirs, difference, floor
-        )
+        seconds, peers = median_seconds(ours, 15), {"PyTorch": partial(scan, score, None)}
+        if compiles:
+            peers["torch.compile"] = partial(scan, torch.compile(score), fused_product)
+        for label, peer in peers.items():
+            difference = relative_difference(ours().scores.astype(np.float32), peer())
+            yield Timing(
+                f"{shape_text(shape)}, {name}", seconds, label, median_seconds(peer, 5), difference, floor
+            )
 
 
 def focus() -> Iterator[Timing | Note]:
     """A large field, and the memory of a long search."""
     torch = gpu_torch()
-    yield from focus_timings((2048, 2048))
+    yield from focus_timings((2048, 2048), compiles=True)
     large, used = torch.randn(2048, 2048, dtype=torch.complex64, device="cuda"), []
     free: list[int] = []
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 import wavefold as wf
 
-OPERATIONS = 8e6  # in the transforms of one window
+OPERATIONS, REFINED_OPERATIONS = 8e6, 20e6  # in the transforms of one window, with two Newton steps
 SHIFT = (2.3, -1.7)
 GRID: dict[str, Any] = {"window": 64, "search": 20, "skip": 32}
 AMPCOR: dict[str, Any] = {"estimator": "ampcor", "deramp": "magnitude"}
@@ -31,14 +31,14 @@ def speckle_pair(side: int) -> list[NDArray[np.complex64]]:
     return [np.tile(period, (side // 1024, side // 1024)) for period in periods]
 
 
-def _on_gpu(options: dict[str, Any], largest_error: float) -> Iterator[Timing | Note]:
+def _on_gpu(options: dict[str, Any], operations: float, largest_error: float) -> Iterator[Timing | Note]:
     bus_rate, pair = bus_bandwidth(), speckle_pair(8192)
 
     def job() -> wf.offsets.Field:
         return wf.offsets.dense(pair[0], pair[1], **GRID, **options, device="cuda")
 
     field, seconds = job(), median_seconds(job, 7)
-    floor = max(2 * pair[0].nbytes / bus_rate, field.snr.size * OPERATIONS / gpu_flops())
+    floor = max(2 * pair[0].nbytes / bus_rate, field.snr.size * operations / gpu_flops())
     yield Timing(f"{field.snr.size} windows", seconds, floor=floor)
     error = np.sqrt(np.mean(np.square(field.offsets - SHIFT)))
     yield Note(f"{field.snr.size / seconds:,.0f} windows/s, RMS error {error:.3f} px", error < largest_error)
@@ -46,12 +46,12 @@ def _on_gpu(options: dict[str, Any], largest_error: float) -> Iterator[Timing | 
 
 def offsets() -> Iterator[Timing | Note]:
     """With the defaults of cuDenseOffsets.py."""
-    return _on_gpu(AMPCOR, 0.2)
+    return _on_gpu(AMPCOR, OPERATIONS, 0.2)
 
 
 def offsets_refined() -> Iterator[Timing | Note]:
     """With our defaults."""
-    return _on_gpu({}, 0.01)
+    return _on_gpu({}, REFINED_OPERATIONS, 0.01)
 
 
 def cpu_offsets() -> Iterator[Timing | Note]:

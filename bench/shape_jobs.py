@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from compare_jobs import fsc_timing, match_timing
@@ -50,12 +50,13 @@ def _spread(job: str, costs: dict[str, float]) -> Note:
 
 def shapes() -> Iterator[Timing | Note]:
     """Thirty shapes. Offsets have no peer here, and their size is that of the search area."""
-    sweeps = {
+    sweeps: dict[str, Iterable[tuple[int, Timing]]] = {
         "rl-job": ((math.prod(shape), _deconvolution(shape)) for shape in STACKS),
         "fsc": ((side**3, fsc_timing(side)) for side in BOXES),
         "match": ((math.prod(shape), match_timing(shape, side, 100)) for shape, side in TOMOGRAMS),
-        "focus": ((math.prod(shape), next(focus_timings(shape))) for shape in FRAMES),
     }
+    frames = [[(math.prod(shape), timing) for timing in focus_timings(shape)] for shape in FRAMES]
+    sweeps |= zip(("focus", "focus with a threshold", "autofocus"), zip(*frames, strict=True), strict=True)
     for job, sweep in sweeps.items():
         costs = {}
         for size, timing in sweep:

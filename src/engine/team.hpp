@@ -67,7 +67,7 @@ struct Slot {
 struct ComplexSlot {
   int offset = 0;
   int pitch = 0;
-  int to_im = 0;
+  int to_im = 0;  ///< From the real plane to the imaginary one, on the CPU. A GPU interleaves them.
 };
 struct FarSlot {
   int offset = 0;

@@ -31,7 +31,7 @@ ComplexSlot Workspace::near_complex(Pair size) {
   next_near_ = round_up<std::int64_t>(next_near_, 2);
   const Slot first = near(size);
   const Slot second = near(size);
-  if (on_gpu_) return {.offset = first.offset, .pitch = 2 * first.pitch, .to_im = 1};
+  if (on_gpu_) return {.offset = first.offset, .pitch = 2 * first.pitch};
   return {.offset = first.offset, .pitch = first.pitch, .to_im = second.offset - first.offset};
 }
 

@@ -36,6 +36,22 @@ std::vector<double> scores_of(const Bench<Real>& bench, const Fields<Real>& fiel
   return scores;
 }
 
+/// It forms an even `batch` of images at a time. An odd number of hops gives one score more.
+template <class Real>
+std::vector<double> sharpness_of_images(const Bench<Real>& bench, Propagator<Real>& propagator,
+                                        std::vector<Hop> hops, int batch, double threshold) {
+  if (hops.size() % 2 == 1) hops.push_back(hops.back());
+  std::vector<double> scores;
+  for (auto first = hops.begin(); first != hops.end();) {
+    const auto end = std::ranges::next(first, batch, hops.end());
+    const Fields<Real> pairs = propagator.real_parts_at({std::exchange(first, end), end});
+    const Brenner<Real> brenner{pairs.planes(), static_cast<Real>(threshold)};
+    for (const Totals<2>& both : bench.queue().reduce(pairs.over(pairs.size - 2), brenner))
+      scores.insert(scores.end(), both.sum, both.sum + 2);
+  }
+  return scores;
+}
+
 /// Scores `count` evenly spaced depths, by `score(hops)` for `batch` at a time.
 template <class Score>
 Focus scan(Interval interval, int count, int batch, const Optics& optics, Pair grid, const Score& score,
@@ -161,24 +177,19 @@ Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics
   require(options.threshold >= 0, "the threshold cannot be ", options.threshold);
   Focus focus = in_precision_of(field.dtype, [&]<class Real>() {
     const Bench<Real> bench(execution, field.device);
-    if (options.threshold == 0) {
-      const Sharpness sharpness(bench, bench.load(field, "the field"));
-      const auto score = [&](const std::vector<Hop>& hops) { return sharpness.at(hops); };
-      return scan(interval, options.steps + 1, sharpness.kHopsAtATime, optics, size, score, progress);
-    }
-    // A threshold applies to each pixel, so it needs the images.
-    Propagator propagator(bench, bench.load(field, "the field"), {Model::fresnel, Padding::none});
-    const auto score = [&](std::vector<Hop> hops) {
-      if (hops.size() % 2 == 1) hops.push_back(hops.back());
-      const Fields<Real> pairs = propagator.real_parts_at(hops);
-      std::vector<double> scores;
-      for (const Totals<2>& both : bench.queue().reduce(
-               pairs.over(size - 2), Brenner<Real>{pairs.planes(), static_cast<Real>(options.threshold)}))
-        scores.insert(scores.end(), both.sum, both.sum + 2);
-      return scores;
+    const int images = 2 * bench.batch_for(size, options.steps / 2 + 1);
+    std::optional<Sharpness<Real>>
+        from_spectrum;  // a threshold applies to each pixel, so it needs the images
+    if (options.threshold == 0) from_spectrum.emplace(bench, bench.load(field, "the field"));
+    std::optional<Propagator<Real>> propagator;
+    const auto score = [&](const std::vector<Hop>& hops) {
+      if (const auto scores = from_spectrum ? from_spectrum->at(hops) : std::nullopt) return *scores;
+      if (!propagator)
+        propagator.emplace(bench, bench.load(field, "the field"), Propagation{Model::fresnel, Padding::none});
+      return sharpness_of_images(bench, *propagator, hops, images, options.threshold);
     };
-    return scan(interval, options.steps + 1, 2 * bench.batch_for(size, options.steps / 2 + 1), optics, size,
-                score, progress);
+    return scan(interval, options.steps + 1, from_spectrum ? Sharpness<Real>::kHopsAtATime : images, optics,
+                size, score, progress);
   });
   if (std::ranges::max(focus.scores) > 0) {
     choose_best(focus, 1, false, execution.warning);

@@ -30,7 +30,10 @@ class Sharpness {
     queue.each(products_.batch(), FoldProducts<Real>{products_.view, field.planes(), scale});
   }
 
-  [[nodiscard]] std::vector<double> at(std::vector<Hop> hops) const {
+  /// Nothing if a score is so small a share of the sums that it has lost digits.
+  [[nodiscard]] std::optional<std::vector<double>> at(std::vector<Hop> hops) const {
+    constexpr double kLeastShare = 0.01;
+    const double average = 0.5 * size_.row * size_.col * power_;
     std::vector<double> scores(hops.size());
     hops.resize(round_up(static_cast<int>(hops.size()), kDepths), hops.back());
     const Hops on_device{bench_.queue().upload(hops), static_cast<int>(hops.size()) / kDepths};
@@ -43,10 +46,11 @@ class Sharpness {
     const auto of_rows = sums_of(rows, size_.col);
     const auto of_columns = sums_of(columns, size_.row - 2);
     for (std::size_t i = 0; i < scores.size(); ++i) {
-      double score = 0.5 * size_.row * size_.col * power_ * (1 + of_products[i].sum[0]);
+      double score = average * (1 + of_products[i].sum[0]);
       for (const std::size_t line : {2 * i, 2 * i + 1})
         score -= of_rows[line].sum[1] + of_columns[line].sum[1];
-      scores[i] = std::max(score, 0.0);
+      if (score < kLeastShare * average) return std::nullopt;
+      scores[i] = score;
     }
     return scores;
   }

@@ -149,13 +149,14 @@ def test_dark_and_negative_voxels(device):
 
 
 @pytest.mark.parametrize("acceleration", ACCELERATIONS)
-def test_a_plan_repeats_to_the_bit_whatever_the_threads(device, acceleration):
-    image, psf = problem((21, 70, 90), (5, 5, 5))
+@pytest.mark.parametrize("width", [90, 100])
+def test_a_plan_repeats_to_the_bit_whatever_the_threads(device, acceleration, width):
+    image, psf = problem((21, 70, width), (5, 5, 5))
     options = {"acceleration": acceleration, "iterations": 6, "device": device}
     expected = wf.deconvolve(image, psf, threads=1, **options)
     for threads in (2, 5):
         plan = wf.Deconvolver(image.shape, psf, threads=threads, **options)
-        plan(image[::-1] * 7)
+        plan(image[::-1] * 7e6)
         assert np.array_equal(plan(image), expected)
 
 

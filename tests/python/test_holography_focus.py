@@ -113,19 +113,20 @@ def test_sharpness(backend, shape, dtype, steps, threshold):
 
 @both_precisions
 @pytest.mark.filterwarnings("ignore:the score has no maximum")
-@pytest.mark.parametrize("kind", ["ramp", "faint", "strong", "mostly imaginary", "tiny"])
+@pytest.mark.parametrize("kind", ["ramp", "faint", "strong", "bright edge", "mostly imaginary", "tiny"])
 def test_sharpness_of_awkward_fields(device, dtype, kind):
     field = random_field((200, 150))
     field = {
         "ramp": 1e-3 * field + np.linspace(0, 1, 200)[:, None],  # the periodic plane has a step
         "faint": 1e-25 * field,
         "strong": 1e25 * field,
-        "mostly imaginary": 0.05 * field.real + 1j * field.imag,
+        "bright edge": field * np.r_[np.ones(149), 100],
+        "mostly imaginary": 1e-3 * field.real + 1j * field.imag,
         "tiny": field[:3, :3],
     }[kind].astype(dtype)
     focus = holo.depth_by_sharpness(field, (0, 1e-4), **OPTICS, steps=10, device=device)
     _, curve = reference.depth_sf(field.astype(complex), PITCH, WAVELENGTH, 0, 1e-4, 10, 0)
-    assert focus.scores == pytest.approx(curve, rel=1e-9 if dtype == np.complex128 else 1e-3, abs=0)
+    assert focus.scores == pytest.approx(curve, rel=1e-10 if dtype == np.complex128 else 2e-4, abs=0)
 
 
 def test_no_sharpness_is_no_depth(device):

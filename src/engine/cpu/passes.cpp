@@ -76,17 +76,23 @@ Prefetch prefetch_of(const Element* first, std::ptrdiff_t run, std::ptrdiff_t ru
   }
 }
 
+void clear_columns(const Spectrum& spectrum, int z, int first, int end) {
+  for (int band = 0; first < end && band < spectrum.bands; ++band) {
+    for (int x = first; x < end; ++x) band_at(spectrum, z, band)[x] = Element{};
+  }
+}
+
 Sums visit_strip(const Spectrum& spectrum, const PlanePass& pass, int z, int x, void* scratch,
                  Prefetch& ahead) {
   if (x >= pass.region.x) {
-    for (int band = 0; pass.forward && band < spectrum.bands; ++band) {
-      for (int i = 0; i < kStripWidth; ++i) band_at(spectrum, z, band)[x + i] = Element{};
-    }
+    if (pass.forward) clear_columns(spectrum, z, x, x + kStripWidth);
     return {};
   }
   auto* line = static_cast<Element*>(scratch);
   const Fft fft(spectrum.y, line + spectrum.y.length, ahead);
   if (pass.inverse) {
+    // Columns beyond the grid share lines with real ones, and may still hold an earlier job's values.
+    clear_columns(spectrum, z, spectrum.x.length, x + kStripWidth);
     gather_strip(spectrum, z, x, line);
     fft.inverse(line);
   }

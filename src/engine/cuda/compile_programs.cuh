@@ -95,14 +95,15 @@ class Team {
       int index;
     };
     const Entry nothing{.value = -INFINITY, .index = 0};
-    Entry best = nothing;
-    share_out(size, [&](int y, int x) {
-      if (plane(y, x) > best.value) best = {.value = plane(y, x), .index = y * size.col + x};
-    });
-    best = reduce(best, nothing, [](Entry& own, int distance) {
-      const Entry other{.value = __shfl_xor_sync(kWholeWarp, own.value, distance),
-                        .index = __shfl_xor_sync(kWholeWarp, own.index, distance)};
+    const auto keep_better = [](Entry& own, Entry other) {
       if (other.value > own.value || (other.value == own.value && other.index < own.index)) own = other;
+    };
+    Entry best = nothing;
+    share_out(size,
+              [&](int y, int x) { keep_better(best, {.value = plane(y, x), .index = y * size.col + x}); });
+    best = reduce(best, nothing, [&](Entry& own, int distance) {
+      keep_better(own, {.value = __shfl_xor_sync(kWholeWarp, own.value, distance),
+                        .index = __shfl_xor_sync(kWholeWarp, own.index, distance)});
     });
     return {.value = best.value, .at = {best.index / size.col, best.index % size.col}};
   }

@@ -58,6 +58,7 @@ constexpr int registers_for(const TileShape& shape, int wanted, int blocks) {
 constexpr TileShape column_shape(int length) {
   TileShape shape = with_radices(length);
   shape.lines = length <= 200 ? 32 : (length <= 640 ? 16 : (length <= 1280 ? 8 : 4));
+  // Timed at 280, where tiles of 8 lines filter a tenth sooner than the best of 16.
   if (length > 256 && length < 320) shape.lines = 8;
   const bool large_radix = largest_radix(shape) > 20;
   shape.workers = best_workers(length, shape, (large_radix ? 320 : 512) / shape.lines);
