@@ -78,8 +78,12 @@ def cluster() -> Iterator[Note]:
     with _cluster(cores) as (_, folder):
         for function, shape, options, make_plan in cases:
             _write_counts(folder, shape)
-            ours = median_seconds(partial(_on_cluster, folder, function, **options), 3)
-            native = median_seconds(partial(_in_process, folder, make_plan), 3)
+            rivals = (
+                partial(_on_cluster, folder, function, **options),
+                partial(_in_process, folder, make_plan),
+            )
+            # In turns, so that both meet the same state of the disk and of the page cache.
+            ours, native = np.median([[median_seconds(one, 1) for one in rivals] for _ in range(5)], axis=0)
             results = (np.asarray(zarr.open_array(folder / name)) for name in ("out.zarr/0", "native.zarr"))
             difference = relative_difference(*results)
             text = (

@@ -41,7 +41,9 @@ def _on_gpu(options: dict[str, Any], operations: float, largest_error: float) ->
     floor = max(2 * pair[0].nbytes / bus_rate, field.snr.size * operations / gpu_flops())
     yield Timing(f"{field.snr.size} windows", seconds, floor=floor)
     error = np.sqrt(np.mean(np.square(field.offsets - SHIFT)))
-    yield Note(f"{field.snr.size / seconds:,.0f} windows/s, RMS error {error:.3f} px", error < largest_error)
+    yield Note(
+        f"{field.snr.size / seconds:,.0f} windows/s, RMS error {error:.3f} px", bool(error < largest_error)
+    )
 
 
 def offsets() -> Iterator[Timing | Note]:
