@@ -14,7 +14,7 @@ HEADLINES = {
     "fsc": "Fourier shell correlation",
     "match": "Template matching",
     "align": "Subtomogram alignment",
-    "focus": "Hologram focus search",
+    "focus": "Hologram sharpness search",
     "cpu-rl-step": "Richardson-Lucy iteration",
     "cpu-fsc": "Fourier shell correlation",
     "cpu-offsets": "Dense offsets",
@@ -31,7 +31,7 @@ def first_rows() -> dict[str, tuple[str, str, float]]:
             _, job, machine, case, _, _, peer, *_ = (cell.strip(" `") for cell in line.split("|"))
             is_first = cases.setdefault(job, (machine, case)) == (machine, case)
             if is_first and (job not in rows or float(ratio[1]) < rows[job][2]):
-                rows[job] = (machine, peer, float(ratio[1]))
+                rows[job] = (machine, peer.partition(" on ")[0], float(ratio[1]))
     return rows
 
 

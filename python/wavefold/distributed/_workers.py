@@ -1,5 +1,6 @@
 """What a Dask worker keeps between tasks: its share of its machine, and its latest plans."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -54,6 +55,18 @@ def share_of(device: Devices, threads: int | None) -> Share:
     return Share(choices[rank % len(choices)], threads or max(1, min(len(cores), CPU_COUNT) // rivals))
 
 
+def _reuse_freed_memory() -> None:
+    """Raise glibc's thresholds, unless users have replaced the one that Dask sets.
+
+    With Dask's, each chunk that Zarr decodes or encodes takes fresh pages, which cost as much as a
+    convolution.
+    """
+    trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536" and hasattr(libc, "mallopt"):
+        libc.mallopt(mmap_threshold, 4 << 20)  # larger arrays get huge pages, which are cheap
+        libc.mallopt(trim_threshold, 16 << 20)
+
+
 @dataclass
 class _Seat:
     turn: threading.Lock = field(default_factory=threading.Lock)
@@ -85,6 +98,7 @@ class Job:
             if plan is None:
                 for name in list(seat.plans)[: 1 - _PLANS_KEPT]:
                     del seat.plans[name]
+                _reuse_freed_memory()
                 share = share_of(self.device, self.threads)
                 try:
                     plan = self.make_plan(share, *arguments)
