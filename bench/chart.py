@@ -14,7 +14,7 @@ HEADLINES = {
     "fsc": "Fourier shell correlation",
     "match": "Template matching",
     "align": "Subtomogram alignment",
-    "focus": "Hologram sharpness search",
+    "focus": "Hologram sharpness",
     "cpu-rl-step": "Richardson-Lucy iteration",
     "cpu-fsc": "Fourier shell correlation",
     "cpu-offsets": "Dense offsets",
