@@ -117,7 +117,7 @@ class GpuQueue final : public TeamQueue {
     const int room = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticSharedBytes;
     const LineTables& tables =
         tables_.try_emplace(workspace.lengths(), device_, workspace.lengths(), *this).first->second;
-    const std::int64_t near_floats = round_up<std::int64_t>(workspace.near_floats(), 4);
+    const auto near_floats = round_up<std::int64_t>(workspace.near_floats(), 4);
     const std::int64_t near_bytes =
         (near_floats + tables.described.table_floats) * std::int64_t{sizeof(float)};
     const bool shared = near_bytes <= room;
