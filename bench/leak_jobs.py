@@ -59,6 +59,9 @@ def leaks() -> Iterator[Note]:
     for device in (one.name for one in wf.devices()):
         held = [_held(device)]  # loads PyTorch, which must not count
         with ThreadPoolExecutor(THREADS) as pool:
+            # The library keeps as many threads as were ever busy at once, so let every caller use all cores.
+            large = np.ones((128, 256, 256), np.float32)
+            list(pool.map(lambda image: wf.deconvolve(image, PSF, device="cpu").size, [large] * THREADS))
             for first in (0, CALLS):
                 list(pool.map(partial(_call, device), range(first, first + CALLS)))
                 held.append(_held(device))

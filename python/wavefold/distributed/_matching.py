@@ -83,7 +83,8 @@ class _Search:
 
     def plan(self, share: Share, overview: _Overview) -> _core.ScatteredMatch:
         plan = self.layout()
-        plan.prepare(*overview, self.is_masked, execution(*share))
+        mean, deviation, gains = overview
+        plan.prepare(mean, deviation, lend_optional(gains), self.is_masked, execution(*share))
         return plan
 
 
