@@ -2,6 +2,7 @@
 
 // What the layers without CUDA need of a GPU. The build links gpu_cuda.cpp or gpu_absent.cpp.
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -18,6 +19,11 @@ struct Survey {
 
 /// Made on first use. It creates no CUDA context.
 const Survey& survey();
+
+/// The device must be one of the usable GPUs.
+inline const DeviceInfo& info_of(Device device) {
+  return *std::ranges::find(survey().usable, device, &DeviceInfo::device);
+}
 
 /// As in 13000; 0 without CUDA.
 int runtime_version();

@@ -32,8 +32,7 @@ Caches& caches() {
 double bound_for(Device device) {
   if (const char* megabytes = std::getenv("WAVEFOLD_CACHE_MB")) return 1e6 * std::strtod(megabytes, nullptr);
   if (!device.is_cuda()) return static_cast<double>(total_host_memory()) / 4;
-  return static_cast<double>(std::ranges::find(gpu::survey().usable, device, &DeviceInfo::device)->memory) /
-         2;
+  return static_cast<double>(gpu::info_of(device).memory) / 2;
 }
 
 }  // namespace

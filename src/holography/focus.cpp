@@ -178,8 +178,8 @@ Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics
   Focus focus = in_precision_of(field.dtype, [&]<class Real>() {
     const Bench<Real> bench(execution, field.device);
     const int images = 2 * bench.batch_for(size, options.steps / 2 + 1);
-    std::optional<Sharpness<Real>>
-        from_spectrum;  // a threshold applies to each pixel, so it needs the images
+    // A threshold applies to each pixel, so it needs the images.
+    std::optional<Sharpness<Real>> from_spectrum;
     if (options.threshold == 0) from_spectrum.emplace(bench, bench.load(field, "the field"));
     std::optional<Propagator<Real>> propagator;
     const auto score = [&](const std::vector<Hop>& hops) {

@@ -181,7 +181,7 @@ class FusedBackend final : public GpuBackend {
   }
 
   Extent grid_;
-  int processors_ = std::ranges::find(gpu::survey().usable, device(), &DeviceInfo::device)->processors;
+  int processors_ = gpu::info_of(device()).processors;
   int columns_ = grid_.x / 2 + 2;
   std::int64_t pitch_ = round_up(columns_, 16);  // rows start on 128-byte cache lines
   std::int64_t plane_stride_ = pitch_ * grid_.y;

@@ -50,8 +50,7 @@ class Spares {
 
 class GpuLoops final : public LoopQueue {
  public:
-  explicit GpuLoops(Device device)
-      : device_(device), info_(*std::ranges::find(gpu::survey().usable, device, &DeviceInfo::device)) {
+  explicit GpuLoops(Device device) : device_(device), info_(gpu::info_of(device)) {
     // A blocking stream: it follows the default stream, where DLPack's producers make their arrays ready.
     cudaStream_t stream = nullptr;
     check(cudaStreamCreate(&stream), "create a CUDA stream");
