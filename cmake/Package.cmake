@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/wavefold)
-install(TARGETS wavefold wavefold_io EXPORT wavefold-targets)
+install(TARGETS wavefold wavefold_io wavefold_workflows EXPORT wavefold-targets)
 install(DIRECTORY include/wavefold TYPE INCLUDE)
 install(EXPORT wavefold-targets NAMESPACE wavefold:: DESTINATION ${package_dir})
 configure_package_config_file(cmake/wavefold-config.cmake.in wavefold-config.cmake INSTALL_DESTINATION ${package_dir})

@@ -17,7 +17,7 @@ set(CMAKE_DISABLE_FIND_PACKAGE_GDAL ON)
 # Where the extra wavefold[cuda] puts cuFFT, as seen from the module, and from the command once auditwheel has moved it.
 set(CMAKE_INSTALL_RPATH $ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib)
 
-foreach(package libcli11-dev libdeflate-dev libjpeg-dev liblerc-dev liblzma-dev libpugixml-dev libstb-dev libtiff-dev
+foreach(package libcli11-dev libdeflate-dev libfmt-dev libjpeg-dev liblerc-dev liblzma-dev libpugixml-dev libstb-dev libtiff-dev
                 libwebp-dev libzstd-dev nlohmann-json3-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright notice)
   string(REPLACE -dev .txt name ${package})

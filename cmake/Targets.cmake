@@ -9,10 +9,10 @@ else()
   set(WAVEFOLD_INSTALL_SHARED DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 
-# Include paths, definitions and warnings.
-function(wavefold_configure target)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-  target_compile_definitions(${target} PRIVATE WAVEFOLD_MENU_PARTS=${WAVEFOLD_MENU_PARTS})
+# Include paths, definitions and warnings. A front sees only the public headers.
+function(wavefold_configure_front target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
   set(werror $<BOOL:${WAVEFOLD_WERROR}>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>) # it misreads std::string
@@ -21,6 +21,13 @@ function(wavefold_configure target)
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<${werror}:-Werror>>"
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,${werror}>:--Werror=all-warnings>")
+endfunction()
+
+# The same with the private headers.
+function(wavefold_configure target)
+  wavefold_configure_front(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE WAVEFOLD_MENU_PARTS=${WAVEFOLD_MENU_PARTS})
 endfunction()
 
 # Most of a source's compile time goes to the standard headers, so those of a folder are compiled as one.

@@ -10,7 +10,17 @@ from typing import Any
 
 import wavefold as wf
 
-MODULES = [wf, wf.psf, wf.offsets, wf.compare, wf.holography, wf.distributed]
+MODULES = [
+    wf,
+    wf.io,
+    wf.workflows,
+    wf.workflows.holo,
+    wf.psf,
+    wf.offsets,
+    wf.compare,
+    wf.holography,
+    wf.distributed,
+]
 
 
 def call_text(name: str, function: Any) -> str:

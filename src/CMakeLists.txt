@@ -2,9 +2,13 @@ add_library(wavefold STATIC
   core/array.cpp
   core/devices.cpp
   core/elements.cpp
+  core/execution_options.cpp
   core/memory.cpp
+  core/numbers.cpp
+  core/options.cpp
   core/parallel.cpp
   core/text.cpp
+  core/value.cpp
   engine/backend.cpp
   engine/delegating_backend.cpp
   engine/exact_fft.cpp
@@ -33,16 +37,17 @@ add_library(wavefold STATIC
   compare/match_kernels.cpp
   compare/match_plan.cpp
   compare/match_setup.cpp
+  compare/options.cpp
   compare/peaks.cpp
   compare/poses.cpp
   compare/postprocess.cpp
   compare/power_spectrum.cpp
-  compare/scattered.cpp
+  compare/distributed.cpp
   compare/scorer.cpp
   compare/scores.cpp
   compare/searches.cpp
   compare/sharpen.cpp
-  compare/workbench.cpp
+  compare/volume_processor.cpp
   deconvolution/back_projector.cpp
   deconvolution/affine.cpp
   deconvolution/block_convolution.cpp
@@ -52,11 +57,13 @@ add_library(wavefold STATIC
   deconvolution/deskew.cpp
   deconvolution/edge_gain.cpp
   deconvolution/kernel.cpp
+  deconvolution/options.cpp
+  deconvolution/plan_cache.cpp
   deconvolution/psf_models.cpp
   deconvolution/psf_prepare.cpp
   deconvolution/pupil.cpp
   deconvolution/richardson_lucy.cpp
-  deconvolution/scattered.cpp
+  deconvolution/distributed.cpp
   deconvolution/settings.cpp
   deconvolution/tiles.cpp
   deconvolution/window.cpp
@@ -69,6 +76,7 @@ add_library(wavefold STATIC
   holography/carrier.cpp
   holography/conversions.cpp
   holography/focus.cpp
+  holography/options.cpp
   holography/phase.cpp
   holography/phase_steps.cpp
   holography/propagate.cpp
@@ -76,9 +84,11 @@ add_library(wavefold STATIC
   holography/recording.cpp
   holography/search.cpp
   holography/twin.cpp
+  offsets/checks.cpp
   offsets/dense.cpp
   offsets/grid.cpp
   offsets/matcher.cpp
+  offsets/options.cpp
   offsets/outliers.cpp
   offsets/passes.cpp
   offsets/peak.cpp
@@ -93,17 +103,17 @@ target_link_libraries(wavefold PRIVATE Threads::Threads)
 set_source_files_properties(core/devices.cpp PROPERTIES COMPILE_DEFINITIONS WAVEFOLD_VERSION="${PROJECT_VERSION}")
 
 wavefold_add_vector_sources(vector engine/cpu/double_lines.cpp engine/cpu/natural_passes.cpp engine/cpu/passes.cpp
-                            compare/loops.cpp compare/steps.cpp deconvolution/steps.cpp holography/loops.cpp
-                            offsets/programs.cpp)
+                            compare/kernels/loops.cpp compare/kernels/steps.cpp deconvolution/kernels/steps.cpp holography/kernels/loops.cpp
+                            offsets/kernels/programs.cpp)
 # Loops are scalar code with options, which vectorises only if its branches can be moved out or flattened.
-set_source_files_properties(compare/loops.cpp holography/loops.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(compare/kernels/loops.cpp holography/kernels/loops.cpp PROPERTIES COMPILE_OPTIONS
                             "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-funswitch-loops>")
-wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu compare/steps.cu deconvolution/steps.cu)
+wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu compare/kernels/steps.cu deconvolution/kernels/steps.cu)
 
 if(WAVEFOLD_WITH_CUDA)
   target_sources(wavefold PRIVATE
     core/gpu_cuda.cpp
-    compare/loops.cu
+    compare/kernels/loops.cu
     engine/cuda/cufft.cpp
     engine/cuda/cufft_backend.cpp
     engine/cuda/fused_backend.cpp
@@ -112,9 +122,9 @@ if(WAVEFOLD_WITH_CUDA)
     engine/cuda/team_queue.cpp
     engine/cuda/transfers.cpp
     engine/cuda/utility_kernels.cu
-    holography/loops.cu
-    offsets/programs.cu)
-  set_source_files_properties(offsets/programs.cu PROPERTIES COMPILE_OPTIONS "--prec-sqrt=false;--prec-div=false")
+    holography/kernels/loops.cu
+    offsets/kernels/programs.cu)
+  set_source_files_properties(offsets/kernels/programs.cu PROPERTIES COMPILE_OPTIONS "--prec-sqrt=false;--prec-div=false")
   target_compile_definitions(wavefold PRIVATE WAVEFOLD_WITH_CUDA)
   target_link_libraries(wavefold PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   set_source_files_properties(core/gpu_cuda.cpp PROPERTIES COMPILE_DEFINITIONS
@@ -127,5 +137,6 @@ endif()
 wavefold_compile_by_folder(wavefold)
 
 add_subdirectory(io)
+add_subdirectory(workflows)
 add_subdirectory(cli)
 add_subdirectory(fiji)

@@ -124,6 +124,9 @@ class Array {
   std::shared_ptr<void> memory_;
 };
 
+/// A float32 array for the result of `job`. Throws a `MemoryError` that names the job if it does not fit.
+Array make_result(const Shape& shape, Device device, std::string_view job);
+
 /// A contiguous copy on a device, bit for bit.
 Array copy_to(const ArrayView& view, Device device);
 

@@ -50,6 +50,15 @@ class BlockGrid {
   std::vector<std::vector<Cut>> cuts_;  ///< By axis.
 };
 
+/// What a block may take in a job that other processes run. Their devices are not known, and the blocks must
+/// be the same when the job resumes, so the choice depends on nothing else.
+struct BlockAllowance {
+  static constexpr double kBytesPerVoxel = 48;  ///< Of the padded grid: a plan, a window and a result.
+  Shape block;                                  ///< If it is asked for.
+  double bytes;
+  double preferred_voxels;
+};
+
 /// One worker's attempt at one block. An idle worker repeats a block that a slower one is holding up, and the
 /// first to `claim` it wins. The loser's calls into this library then end early, by an exception that must be
 /// let through.

@@ -20,6 +20,11 @@ enum class Boundary : std::uint8_t {
   free,      ///< Deconvolution only: unknown, and estimated with the rest.
 };
 
+inline constexpr Choices<Boundary, 4> kConvolutionBoundaries{{{{"mirror", Boundary::mirror},
+                                                               {"circular", Boundary::circular},
+                                                               {"zero", Boundary::zero},
+                                                               {"one", Boundary::one}}}};
+
 /// What a plan has chosen.
 struct PlanInfo {
   Device device;       ///< The first GPU among the workers, or else the CPU.
@@ -34,6 +39,8 @@ struct PlanInfo {
 struct ConvolveOptions {
   Boundary boundary = Boundary::mirror;
 };
+
+void declare(OptionTable& table, ConvolveOptions& options);
 
 /// Convolves images of one shape with one kernel: out[i] = sum over j of kernel[j] image[i + K/2 - j].
 /// The kernel is not normalised. It works in blocks, with the same result, if there are several workers or

@@ -17,7 +17,15 @@ enum class Acceleration : std::uint8_t {
   biggs_andrews,
 };
 
+inline constexpr Choices<Acceleration, 4> kAccelerations{{{{"auto", Acceleration::automatic},
+                                                           {"heavy_ball", Acceleration::heavy_ball},
+                                                           {"biggs_andrews", Acceleration::biggs_andrews},
+                                                           {"none", Acceleration::none}}}};
+
 enum class BackProjector : std::uint8_t { matched, wiener_butterworth };
+
+inline constexpr Choices<BackProjector, 2> kBackProjectors{
+    {{{"matched", BackProjector::matched}, {"wiener_butterworth", BackProjector::wiener_butterworth}}}};
 
 /// The first estimate.
 enum class Start : std::uint8_t {
@@ -25,6 +33,12 @@ enum class Start : std::uint8_t {
   flat,       ///< The image's mean.
   image,
 };
+
+inline constexpr Choices<Start, 3> kStarts{
+    {{{"auto", Start::automatic}, {"flat", Start::flat}, {"image", Start::image}}}};
+
+inline constexpr Choices<Boundary, 3> kDeconvolutionBoundaries{
+    {{{"free", Boundary::free}, {"mirror", Boundary::mirror}, {"circular", Boundary::circular}}}};
 
 struct DeconvolveOptions {
   /// By default 25; 5 with the Wiener-Butterworth projector; at most 250 with a `tolerance`.
@@ -41,6 +55,8 @@ struct DeconvolveOptions {
   /// The estimate's least value. By default 1e-6, and less for an image whose mean is under 1e-3.
   std::optional<double> floor{};
 };
+
+void declare(OptionTable& table, DeconvolveOptions& options);
 
 struct DeconvolveReport {
   int iterations = 0;  ///< How many were run.
@@ -78,17 +94,39 @@ class Deconvolver {
 Array deconvolve(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options = {},
                  const Execution& execution = {}, const ProgressCallback& progress = {});
 
+enum class TileUse : std::uint8_t {
+  automatic,  ///< Only if the exact iteration does not fit in memory.
+  always,
+  never,
+};
+
+inline constexpr Choices<TileUse, 3> kTileUses{
+    {{{"auto", TileUse::automatic}, {"always", TileUse::always}, {"never", TileUse::never}}}};
+
 struct TileOptions {
   /// How far a tile reaches beyond what is kept of it. By default it is three times the radius that
   /// holds 99.9 % of the PSF.
   Shape overlap{};
-  bool whole_rows = false;  ///< Never cuts along x.
+  bool whole_rows = false;           ///< Never cuts along x.
+  TileUse use = TileUse::automatic;  ///< For the functions that choose.
 };
+
+void declare(OptionTable& table, TileOptions& options);
 
 /// Deconvolves a volume of any size as independent overlapping tiles, of which only a few are in memory at a
 /// time. The result is approximate, unless one tile holds it all. Circular edges and a tolerance are refused.
 PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView& psf,
                           const DeconvolveOptions& options = {}, const TileOptions& tiles = {},
                           const Execution& execution = {}, const ProgressCallback& progress = {});
+
+/// The plan of the exact iteration, or nothing if `deconvolve_tiles` is to take its place.
+std::optional<Deconvolver> plan_unless_tiled(const Shape& shape, const ArrayView& psf,
+                                             const DeconvolveOptions& options, TileUse use,
+                                             const Execution& execution = {});
+
+/// `deconvolve`, or tiles where `tiles.use` asks for them.
+Array deconvolve_or_tile(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options = {},
+                         const TileOptions& tiles = {}, const Execution& execution = {},
+                         const ProgressCallback& progress = {});
 
 }  // namespace wavefold

@@ -16,6 +16,8 @@ struct DeskewOptions {
   double angle = 31.5;  ///< In degrees, between the sheet and the coverslip; used to `rotate`.
 };
 
+void declare(OptionTable& table, DeskewOptions& options);
+
 /// The shear of a stage `step` at `angle` degrees, for pixels of size `pixel`.
 double shear_of(double step, double angle, double pixel);
 

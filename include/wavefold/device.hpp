@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "wavefold/choices.hpp"
+
 namespace wavefold {
 
 /// Where data lives or a job runs.
@@ -36,6 +38,12 @@ struct DeviceInfo {
 /// The CPU, then every GPU that this build can use.
 std::vector<DeviceInfo> devices();
 
+/// The bytes that the process can still get on the CPU or a GPU without harm.
+double free_memory(Device device);
+
+/// As in 13000; 0 in a build without CUDA.
+int cuda_runtime_version();
+
 /// Why no GPU can be used; empty if one can.
 std::string cuda_unavailable_reason();
 
@@ -60,6 +68,8 @@ struct Execution {
   /// Sets `device` or `workers` from "cuda" or "cuda:0,cuda:1,cpu".
   void set_devices(std::string_view names);
 };
+
+void declare(OptionTable& table, Execution& execution);
 
 /// The library's version, such as "0.1.0".
 std::string_view version();

@@ -16,6 +16,18 @@ class ArgumentError : public Error {
   using Error::Error;
 };
 
+/// The options are wrong whatever the data: one is missing or out of range, or two contradict each other.
+class UsageError : public ArgumentError {
+ public:
+  using ArgumentError::ArgumentError;
+};
+
+/// An option's value is malformed, and the message names the option.
+class OptionError : public UsageError {
+ public:
+  using UsageError::UsageError;
+};
+
 /// The job does not fit in the host's or the GPU's memory.
 class MemoryError : public Error {
  public:

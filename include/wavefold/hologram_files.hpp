@@ -14,6 +14,8 @@
 
 namespace wavefold::io {
 
+inline constexpr double kMicrometersPerMeter = 1e6;
+
 /// The numbers of one of Openholo's XML files. Each getter throws a `FileError` that names a missing element.
 class OpenholoConfig {
  public:

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -50,6 +51,8 @@ struct ImageInfo {
   std::optional<double> nodata{};
   std::optional<Georeference> georeference{};
   std::optional<Cell> cell{};
+  std::vector<double>
+      wavelengths{};  ///< Of a hologram's channels, in micrometres; empty if they are unknown.
 
   /// The length of an axis; 1 if there is no such axis.
   [[nodiscard]] std::int64_t size(char axis) const;
@@ -72,15 +75,19 @@ class Reader {
   virtual ~Reader() = default;
 
   [[nodiscard]] const ImageInfo& info() const { return info_; }
+  /// What messages call it: its first file, unless it has none.
+  [[nodiscard]] const std::string& name() const { return name_; }
   /// Every file that holds a part of the image.
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
 
   /// A volume, or a box of it, in the file's own type.
   [[nodiscard]] Array read(VolumeIndex volume = {}, int threads = 0) const;
   [[nodiscard]] Array read(VolumeIndex volume, const Box& box, int threads = 0) const;
+  /// A box over all of the image's axes, in their own order.
+  [[nodiscard]] Array read_region(const Box& region, int threads = 0) const;
 
  protected:
-  Reader(ImageInfo info, std::vector<std::filesystem::path> files);
+  Reader(ImageInfo info, std::vector<std::filesystem::path> files, std::string name = {});
 
  private:
   /// `box` has three axes and lies inside the volume.
@@ -88,6 +95,7 @@ class Reader {
 
   ImageInfo info_;
   std::vector<std::filesystem::path> files_;
+  std::string name_;
 };
 
 struct OpenOptions {
@@ -96,12 +104,62 @@ struct OpenOptions {
   WarningCallback warning{};
   std::string dataset{};  ///< The end of an image's path in an HDF5 or netCDF file; by default NISAR's first.
   std::optional<bool>
-      unsigned_bytes{};  ///< Of an MRC or EM file; by default they are signed unless IMOD says not.
+      unsigned_bytes{};      ///< Of an MRC or EM file; by default they are signed unless IMOD says not.
+  bool joins_pairs = false;  ///< NAME_re.bmp then stands for a hologram's pair, and not for a picture.
+  bool is_stack = false;     ///< Four axes without names are then TZYX, and not CZYX.
 };
 
-/// Opens a .npy, TIFF, MRC, EM, PNG, BMP, JPEG or .ohc file, a folder of TIFF planes, or through the plug-in
-/// any raster that GDAL reads. Throws a `FileError` if it is cut short.
+void declare(OptionTable& table, OpenOptions& options);
+
+/// Opens a .npy, TIFF, MRC, EM, PNG, BMP or JPEG file, one of Openholo's, a folder of TIFF planes, or through
+/// the plug-in any raster that GDAL reads. Throws a `FileError` if it is cut short.
 std::unique_ptr<Reader> open(const std::filesystem::path& path, const OpenOptions& options = {});
+
+/// An image whose voxels something else holds or reads.
+struct ExternalImage {
+  using Take = std::function<void(const ArrayView& values)>;
+
+  std::string name;  ///< For messages.
+  ImageInfo info;    ///< Without axes, they are taken as the end of TCZYX.
+  /// Hands `take` the values of a box over all axes, which need last only for that call. Any thread may call
+  /// it.
+  std::function<void(const Box& region, const Take& take)> read;
+  Shape chunks{};  ///< The blocks that are decoded together, which a read then does not split.
+  std::vector<std::filesystem::path> files{};
+
+  /// The memory of a view must outlive the image.
+  static ExternalImage of(const ArrayView& array, std::string name = "the array");
+  static ExternalImage of(const Array& array, std::string name = "the array");
+  static ExternalImage of(const std::shared_ptr<const Reader>& reader);
+};
+
+std::unique_ptr<Reader> open(const ExternalImage& image, const OpenOptions& options = {});
+
+/// Where a `Writer` puts its parts. Calls take turns.
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  /// `region` is a box over all of the image's axes, within one channel and time point.
+  virtual void write(const Box& region, const ArrayView& values) = 0;
+  /// Everything has been written. It is not called if the job fails.
+  virtual void close() = 0;
+};
+
+/// A further file format. Either `open`, or `writes` and `create`, may be left out.
+struct Format {
+  /// Gives nothing for a file of another format.
+  std::function<std::optional<ExternalImage>(const std::filesystem::path&, const OpenOptions&)> open{};
+  std::function<bool(const std::filesystem::path&)> writes{};
+  /// Makes one file or folder. The path is a hidden one with the same name, and gets its place after `close`.
+  std::function<std::unique_ptr<Store>(const std::filesystem::path&, const ImageInfo&)> create{};
+};
+
+/// From now on `open`, `Writer` and all workflows try this format first.
+void add_format(Format format);
 
 /// Makes an image file, in the format that its extension names: .npy, .tif (for ImageJ), .ome.tif, .mrc or
 /// .em. Parts are written in any order, from any number of threads. The file appears at `commit`, and without
@@ -109,6 +167,7 @@ std::unique_ptr<Reader> open(const std::filesystem::path& path, const OpenOption
 class Writer {
  public:
   Writer(const std::filesystem::path& path, const ImageInfo& info, bool overwrite = false);
+  Writer(std::unique_ptr<Store> store, const ImageInfo& info, const std::string& name);
   Writer(Writer&&) noexcept;
   Writer& operator=(Writer&&) noexcept;
   ~Writer();
@@ -121,5 +180,14 @@ class Writer {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Copies an image into a file, a slab at a time. Besides the formats of `Writer` it takes those that are
+/// encoded whole: .png and .bmp (stretched to 8 bits), Openholo's files, ISCE's .bip, and with a georeference
+/// GeoTIFF.
+void write(const std::filesystem::path& path, const Reader& image, bool overwrite = false,
+           const ProgressCallback& progress = {});
+
+/// Removes every unfinished output, and stops others from starting or finishing: the process must then end.
+void abandon_outputs();
 
 }  // namespace wavefold::io

@@ -15,13 +15,26 @@ namespace wavefold {
 /// How a view's back projector takes the other views' PSFs into account. Later ones converge faster.
 enum class MultiviewMode : std::uint8_t { independent, efficient_bayesian, optimization_1, optimization_2 };
 
+inline constexpr Choices<MultiviewMode, 4> kMultiviewModes{
+    {{{"independent", MultiviewMode::independent},
+      {"efficient_bayesian", MultiviewMode::efficient_bayesian},
+      {"optimization_1", MultiviewMode::optimization_1},
+      {"optimization_2", MultiviewMode::optimization_2}}}};
+
 enum class MultiviewStart : std::uint8_t {
   fused,    ///< The views' weighted mean, blurred by a Gaussian of 5 voxels.
   average,  ///< A constant: the mean, over covered voxels, of the views' mean.
 };
 
+inline constexpr Choices<MultiviewStart, 2> kMultiviewStarts{
+    {{{"fused", MultiviewStart::fused}, {"average", MultiviewStart::average}}}};
+
 /// Takes the OSEM factor from the number of views that overlap in the covered voxels.
 enum class OsemRule : std::uint8_t { given, min, mean };
+
+inline constexpr Choices<OsemRule, 2> kOsemRules{{{{"min", OsemRule::min}, {"mean", OsemRule::mean}}}};
+
+inline constexpr Choices<Boundary, 2> kOutsideRules{{{{"one", Boundary::one}, {"mirror", Boundary::mirror}}}};
 
 struct MultiviewOptions {
   int iterations = 10;  ///< Each visits every view in turn.
@@ -33,6 +46,8 @@ struct MultiviewOptions {
   std::optional<ArrayView> start_image{};  ///< In place of `start`.
   Boundary outside = Boundary::one;        ///< What the second convolution sees outside the image; or mirror.
 };
+
+void declare(OptionTable& table, MultiviewOptions& options);
 
 struct MultiviewResult {
   Array image;  ///< Float32, in the memory of the device that holds the first view.
@@ -72,14 +87,18 @@ struct Blending {
   double range = 12;
 };
 
+void declare(OptionTable& table, Blending& blending);
+
 struct RegisteredView {
   Array voxels;  ///< 0 outside the view, and positive inside.
   Array weights;
 };
 
-/// Samples a raw view trilinearly on `box` of the common grid, to which `affine` maps its voxels.
+/// Samples a raw view trilinearly on `box` of the common grid, to which `affine` maps its voxels. It warns if
+/// the view lies outside the box.
 RegisteredView register_view(const ArrayView& raw, const Affine& affine, const Box& box,
-                             const Blending& blending = {}, int threads = 0);
+                             const Blending& blending = {}, int threads = 0,
+                             const WarningCallback& warning = {});
 
 /// Blends `other`, such as another tile or illumination of the same angle, into `view`.
 void fuse_into(const RegisteredView& view, const RegisteredView& other, int threads = 0);

@@ -19,6 +19,9 @@ enum class Estimator : std::uint8_t {
   ampcor,   ///< Correlation of oversampled chips, with the classic covariance.
 };
 
+inline constexpr Choices<Estimator, 2> kEstimators{
+    {{{"refined", Estimator::refined}, {"ampcor", Estimator::ampcor}}}};
+
 /// How complex samples are treated before they are oversampled.
 enum class Deramp : std::uint8_t {
   magnitude,  ///< They are replaced by their magnitudes, which biases offsets toward whole pixels.
@@ -27,14 +30,28 @@ enum class Deramp : std::uint8_t {
   tops,  ///< As `carrier`, for a carrier that drifts from row to row.
 };
 
+inline constexpr Choices<Deramp, 4> kDeramps{{{{"magnitude", Deramp::magnitude},
+                                               {"carrier", Deramp::carrier},
+                                               {"none", Deramp::none},
+                                               {"tops", Deramp::tops}}}};
+
 enum class Axes : std::uint8_t { both, rows, columns };
+
+inline constexpr Choices<Axes, 3> kAxes{
+    {{{"both", Axes::both}, {"rows", Axes::rows}, {"columns", Axes::columns}}}};
 enum class Interpolation : std::uint8_t { fft, sinc };
+
+inline constexpr Choices<Interpolation, 2> kInterpolations{
+    {{{"fft", Interpolation::fft}, {"sinc", Interpolation::sinc}}}};
 
 enum class Prefilter : std::uint8_t {
   none,
   high_pass,  ///< I - mean(I), over a box.
   wallis,     ///< That, over the box's standard deviation.
 };
+
+inline constexpr Choices<Prefilter, 3> kPrefilters{
+    {{{"none", Prefilter::none}, {"high_pass", Prefilter::high_pass}, {"wallis", Prefilter::wallis}}}};
 
 /// An array, on the host or a GPU, or a stream that is read in strips. It has two axes.
 using Raster = std::variant<ArrayView, Source>;
@@ -48,6 +65,8 @@ struct Image {
   Raster samples;                ///< Real or complex.
   std::optional<double> nodata;  ///< Samples of this value, which may be NaN, are left out.
   std::optional<Raster> mask;    ///< So are those where this is 0 or NaN.
+  bool may_have_fill = true;     ///< Then without either, long runs of zeros draw a warning.
+  std::string name;              ///< For that warning.
 };
 
 /// Where the windows lie. With m = max(margin, |constant gross offset|), the first corner is m + search and
@@ -83,6 +102,8 @@ struct Options {
   /// Windows that fail, or that are outliers, are tried again at twice the size, up to this.
   int max_window = 0;
 };
+
+void declare(OptionTable& table, Options& options);
 
 /// In square pixels. The default stands for "unknown".
 struct Covariance {
@@ -127,14 +148,21 @@ struct Field {
   std::vector<Device> workers{};
 
   [[nodiscard]] std::vector<Offset> totals() const;
+  [[nodiscard]] std::int64_t count(Status status) const;
 };
+
+/// The (row, column) pairs along an array's last axis. Throws unless they are whole pixels.
+std::vector<Pair> whole_pairs(const ArrayView& given);
 
 /// The windows that `dense` would match in a reference of this shape. Throws if there are none.
 Field lay_out(const Shape& reference, const Options& options);
 
-/// `progress` counts windows. `Execution::block` does not apply.
+/// Throws if no window lies in the reference. `progress` counts windows. `Execution::block` does not apply.
 Field dense(const Image& reference, const Image& secondary, const Options& options = {},
             const Execution& execution = {}, const ProgressCallback& progress = {});
+
+/// What `dense` says of a field with these counts of windows, for a program that has matched it in parts.
+void warn_of_failures(std::int64_t matched, std::int64_t at_border, const WarningCallback& warning);
 
 /// For correlation surfaces of shape (count, rows, columns): each one's squared peak over the mean square of
 /// the other values in a box around it.
@@ -152,6 +180,8 @@ struct OutlierOptions {
   int radius = 1;
   bool fill = false;  ///< Replaces outliers by the median of their neighbours.
 };
+
+void declare(OptionTable& table, OutlierOptions& options);
 
 enum class Verdict : std::uint8_t { kept, rejected, filled };
 

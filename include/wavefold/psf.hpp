@@ -18,6 +18,8 @@ struct Optics {
   double depth = 0;                      ///< Gibson-Lanni only: the emitter's distance from the coverslip.
 };
 
+void declare(OptionTable& table, Optics& optics);
+
 struct Sampling {
   std::vector<double> voxel_size{};  ///< (z, y, x), or (y, x) for the focal plane alone.
   Shape shape{};                     ///< By default it holds the PSF's useful part.
@@ -25,6 +27,8 @@ struct Sampling {
   int oversample = 0;                ///< Samples per pixel side; by default 5, and more for coarse pixels.
   bool recenter = true;              ///< Puts the focus, which an index mismatch moves, on the central plane.
 };
+
+void declare(OptionTable& table, Sampling& sampling);
 
 /// The scalar widefield model with a mismatch between the sample's and the immersion's index.
 Array gibson_lanni(const Optics& optics, const Sampling& sampling, int threads = 0);
@@ -46,6 +50,8 @@ struct PrepareOptions {
   Shape shape{};                            ///< By default the largest that is measured all round the peak.
 };
 
+void declare(OptionTable& table, PrepareOptions& options);
+
 /// Cleans up an image of one bead: subtracts the background, clips at 0, centres on the peak, resamples
 /// and crops.
 Array prepare(const ArrayView& measured, const PrepareOptions& options = {});
@@ -55,6 +61,8 @@ struct WienerButterworthOptions {
   std::optional<double> beta{};  ///< The gain at the resolution limit; by default the PSF's own there.
   int order = 10;                ///< Of the Butterworth filter.
 };
+
+void declare(OptionTable& table, WienerButterworthOptions& options);
 
 /// The unmatched back projector of Guo et al. (2020), on the PSF's grid made odd.
 Array wiener_butterworth(const ArrayView& psf, const WienerButterworthOptions& options = {});

@@ -31,4 +31,8 @@ std::vector<StarBlock> read_star(const std::filesystem::path& path);
 /// Values are quoted where they have to be.
 std::string star_text(const std::vector<StarBlock>& blocks);
 
+/// The file appears whole or not at all.
+void write_star(const std::filesystem::path& path, const std::vector<StarBlock>& blocks,
+                bool overwrite = false);
+
 }  // namespace wavefold::io

@@ -1,9 +1,10 @@
 #include "arrays.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <bit>
 #include <vector>
-
-#include "core/text.hpp"
 
 namespace wavefold::python {
 namespace {
@@ -43,7 +44,7 @@ Device device_of(const NdArray& array) {
     return Device::cuda(array.device_id());
   }
   throw nb::type_error(
-      concat("arrays must be on the host or a CUDA device, not DLPack device type ", type).c_str());
+      fmt::format("arrays must be on the host or a CUDA device, not DLPack device type {}", type).c_str());
 }
 
 }  // namespace
@@ -56,6 +57,12 @@ ArrayView view_of(const Input& array) {
 
 std::optional<ArrayView> view_of(const std::optional<Input>& array) {
   return array ? std::optional(view_of(*array)) : std::nullopt;
+}
+
+std::vector<ArrayView> views_of(const std::vector<Input>& arrays) {
+  std::vector<ArrayView> views(arrays.size());
+  std::ranges::transform(arrays, views.begin(), [](const Input& array) { return view_of(array); });
+  return views;
 }
 
 ArrayView real_or_complex_view_of(const Input& array) {
@@ -79,6 +86,8 @@ Result share(const Array& array) {
           device_type,  array.device().index};
 }
 
-nb::object share_if_any(const Array& array) { return array.size() > 0 ? nb::cast(share(array)) : nb::none(); }
+std::optional<Result> share_if_any(const Array& array) {
+  return array.size() > 0 ? std::optional(share(array)) : std::nullopt;
+}
 
 }  // namespace wavefold::python

@@ -1,24 +1,66 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
 
-#include <chrono>
-
-#include "arrays.hpp"
-#include "wavefold/convolve.hpp"
+#include "bindings.hpp"
+#include "keywords.hpp"
 #include "wavefold/error.hpp"
 
 namespace wavefold::python {
 namespace {
 
-void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+/// The module's own exception types. It keeps them alive.
+struct ErrorTypes {
+  nb::handle option;
+  nb::handle device;
+  nb::handle file;
+};
+
+/// What a reader or writer raised in Python becomes the cause.
+void raise_file_error(nb::handle type, const FileError& error) {
+  const nb::object raised = type(message_of(error.what()));
+  try {
+    std::rethrow_if_nested(error);
+  } catch (const nb::python_error& cause) {
+    raised.attr("__cause__") = cause.value();
+  }
+  PyErr_SetObject(type.ptr(), raised.ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* payload) {
+  const auto& types = *static_cast<const ErrorTypes*>(payload);
+  const auto raise = [](nb::handle type, const Error& error) {
+    PyErr_SetObject(type.ptr(), message_of(error.what()).ptr());
+  };
   try {
     std::rethrow_exception(thrown);
+  } catch (const OptionError& error) {
+    raise(types.option, error);
   } catch (const ArgumentError& error) {
-    PyErr_SetString(PyExc_ValueError, error.what());
+    raise(PyExc_ValueError, error);
   } catch (const MemoryError& error) {
-    PyErr_SetString(PyExc_MemoryError, error.what());
+    raise(PyExc_MemoryError, error);
+  } catch (const DeviceError& error) {
+    raise(types.device, error);
+  } catch (const FileError& error) {
+    raise_file_error(types.file, error);
+  } catch (const Error& error) {
+    raise(PyExc_RuntimeError, error);
   }
+}
+
+void bind_errors(nb::module_& module) {
+  const auto add = [&](const std::string& name, nb::handle bases, const char* doc) {
+    const nb::object type =
+        nb::steal(PyErr_NewExceptionWithDoc(("wavefold._core." + name).c_str(), doc, bases.ptr(), nullptr));
+    module.attr(name.c_str()) = type;
+    return nb::handle(type);
+  };
+  static ErrorTypes types{
+      .option = add("OptionError", nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_TypeError)),
+                    "A keyword is unknown, or its value has the wrong type or form."),
+      .device = add("DeviceError", PyExc_RuntimeError, "A GPU that was asked for is missing, or has failed."),
+      .file = add("FileError", PyExc_OSError, "A file cannot be read or written.")};
+  nb::register_exception_translator(translate, &types);
 }
 
 nb::list describe_devices() {
@@ -29,63 +71,17 @@ nb::list describe_devices() {
   return described;
 }
 
-void bind_execution(nb::module_& module) {
-  // `warn` is a function of the package's, which outlives every job.
-  nb::class_<Execution>(module, "Execution")
-      .def("__init__", [](Execution* self, std::string_view devices, int threads, std::int64_t memory_limit,
-                          std::int64_t gpu_memory_limit, const Shape& block, nb::handle warn) {
-        Execution execution{.threads = threads,
-                            .memory_limit = memory_limit,
-                            .gpu_memory_limit = gpu_memory_limit,
-                            .block = block};
-        execution.set_devices(devices);
-        execution.warning = [warn](const std::string& message) {
-          const nb::gil_scoped_acquire acquire;
-          warn(message);
-        };
-        new (self) Execution(std::move(execution));
-      });
-  nb::class_<PlanInfo>(module, "PlanInfo")
-      .def_prop_ro("device", [](const PlanInfo& info) { return info.device.name(); })
-      .def_ro("path", &PlanInfo::path)
-      .def_ro("padded_shape", &PlanInfo::padded_shape)
-      .def_ro("blocks", &PlanInfo::blocks)
-      .def_ro("block", &PlanInfo::block);
-}
-
 }  // namespace
-
-ProgressCallback progress_of(nb::handle progress) {
-  // Taking the GIL can mean waiting for another thread, so signals alone are checked only now and then.
-  using Clock = std::chrono::steady_clock;
-  return [progress, wanted = !progress.is_none(), checked = Clock::now(), last = 0](int done,
-                                                                                    int total) mutable {
-    const bool reports = wanted && std::exchange(last, done) != done;
-    if (!reports && Clock::now() - checked < std::chrono::milliseconds(40)) return;
-    const nb::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (reports) progress(done, total);
-    checked = Clock::now();
-  };
-}
-
 }  // namespace wavefold::python
 
 NB_MODULE(_core, module) {
   using namespace wavefold;
   using namespace wavefold::python;
-  nb::register_exception_translator(translate);
-  const nb::exception<DeviceError> device_error(module, "DeviceError", PyExc_RuntimeError);
-  device_error.attr("__doc__") = "A GPU that was asked for is missing, or has failed.";
   module.def("version", version);
   module.def("devices", describe_devices);
   module.def("cuda_unavailable_reason", cuda_unavailable_reason);
-  bind_execution(module);
-  bind_compare_maps(module);
-  bind_compare_poses(module);
-  bind_deconvolution(module);
-  bind_holography(module);
-  bind_light_sheet(module);
-  bind_offsets(module);
-  bind_scattered(module);
+  for (const auto bind : {bind_errors, bind_tables, bind_single_view, bind_light_sheet, bind_psfs,
+                          bind_offsets, bind_compare_maps, bind_compare_poses, bind_holography,
+                          bind_distributed, bind_io, bind_formats, bind_workflows})
+    bind(module);
 }

@@ -2,17 +2,29 @@
 
 Arrays come from NumPy, CuPy, PyTorch or JAX, with any real dtype and strides, and are never changed.
 A result is the same kind of array, on the same device. It is float32, except in holography.
+``wavefold.workflows`` has the command's jobs on files, and ``wavefold.io`` reads and writes those files.
 """
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from . import compare, holography, offsets, psf
-from ._core import DeviceError
+from ._core import DeviceError, FileError
 from ._core import version as _version
-from ._deconvolution import Convolver, Deconvolver, convolve, deconvolve
 from ._devices import DeviceInfo, cuda_unavailable_reason, devices
-from ._light_sheet import deconvolve_multiview, deskew, register_view, shear_of
+
+if TYPE_CHECKING:
+    from . import compare, holography, io, offsets, psf, workflows
+    from . import distributed as distributed
+    from .deconvolution import (
+        Convolver,
+        Deconvolver,
+        convolve,
+        deconvolve,
+        deconvolve_multiview,
+        deskew,
+        register_view,
+        shear_of,
+    )
 
 __version__ = _version()
 __all__ = [
@@ -20,6 +32,7 @@ __all__ = [
     "Deconvolver",
     "DeviceError",
     "DeviceInfo",
+    "FileError",
     "compare",
     "convolve",
     "cuda_unavailable_reason",
@@ -28,15 +41,27 @@ __all__ = [
     "deskew",
     "devices",
     "holography",
+    "io",
     "offsets",
     "psf",
     "register_view",
     "shear_of",
+    "workflows",
 ]
+_SUBMODULES = ("compare", "distributed", "holography", "io", "offsets", "psf", "workflows")
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Import ``distributed`` on first use, as Dask is optional and slow to load."""
-    if name == "distributed":
-        return importlib.import_module(".distributed", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Import on first use, so that the command starts without NumPy, and Dask stays optional."""
+        if name in _SUBMODULES:
+            return importlib.import_module(f".{name}", __name__)
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(".deconvolution", __name__), name)
+        return globals()[name]

@@ -44,6 +44,11 @@ def gpu_of(array: Array) -> str | None:
     return f"cuda:{index}" if kind in _DLPACK_CUDA_TYPES else None
 
 
+def device_for(image: Array, device: Any) -> Any:
+    """Let "auto" stand for the GPU that holds the image."""
+    return (gpu_of(image) or device) if device == "auto" else device
+
+
 def _ready_tensor(array: Array) -> Array | None:
     """Give a tensor on a GPU's default stream as a capsule; ``__dlpack__`` takes longer than a score."""
     torch = sys.modules.get("torch")
@@ -55,10 +60,10 @@ def _ready_tensor(array: Array) -> Array | None:
         or array.is_neg()
     ):
         return None
-    return None if torch._C._cuda_getCurrentRawStream(array.get_device()) else torch.to_dlpack(array)
+    return None if torch.cuda.current_stream(array.get_device()).cuda_stream else torch.to_dlpack(array)
 
 
-def lend(array: Array, kinds: str = "biuf") -> Array:
+def to_dlpack(array: Array, kinds: str = "biuf") -> Array:
     """Give an array in a form that the module reads, without a copy where that is possible."""
     if capsule := _ready_tensor(array):
         return capsule
@@ -78,15 +83,15 @@ def lend(array: Array, kinds: str = "biuf") -> Array:
     return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if gpu_of(array) else array.__dlpack__()
 
 
-def lend_optional(array: Array | None, kinds: str = "biuf") -> Array | None:
+def optional_dlpack(array: Array | None, kinds: str = "biuf") -> Array | None:
     """Lend an array that may be left out."""
-    return None if array is None else lend(array, kinds)
+    return None if array is None else to_dlpack(array, kinds)
 
 
-def lend_output(out: Array | None) -> Array | None:
+def output_dlpack(out: Array | None) -> Array | None:
     """Give the array that receives a result, never a copy of it."""
     if out is None or _is_foreign(out):
-        return None if out is None else lend(out)
+        return None if out is None else to_dlpack(out)
     if not (isinstance(out, np.ndarray) and out.dtype == np.float32 and out.flags.carray):
         raise TypeError("out must be a writable, C-contiguous float32 array")
     return out

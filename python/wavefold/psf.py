@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import Array, affine_rows, floats, host_result_like, integers, lend
-from ._execution import execution
+from ._arrays import Array, affine_rows, floats, host_result_like, integers, to_dlpack
+from ._options import with_options
 
 __all__ = [
     "born_wolf",
@@ -26,6 +26,7 @@ __all__ = [
 ]
 
 
+@with_options("PsfOptics", "PsfSampling", "Execution")
 def gibson_lanni(
     shape: Sequence[int] | None = None,
     *,
@@ -40,28 +41,11 @@ def gibson_lanni(
     image_shape: Sequence[int] | None = None,
     threads: int | None = None,
 ) -> NDArray[np.float32]:
-    """Compute the scalar widefield PSF, with a mismatch between the sample's and the immersion's index.
-
-    Args:
-        shape: Of the result.
-        voxel_size: Of the image.
-        wavelength: Of the emission, in vacuum.
-        na: The objective's numerical aperture.
-        immersion_index: The immersion medium's refractive index.
-        sample_index: By default the immersion's.
-        depth: The emitter's distance from the coverslip.
-        recenter: Put the focus, which a mismatch moves, on the central plane.
-        oversample: Samples per pixel side; by default 5, and more for coarse pixels.
-        image_shape: Limits the default shape.
-        threads: By default every usable core.
-    """
-    optics = _core.Optics(wavelength, na, immersion_index, sample_index, depth)
-    sampling = _core.Sampling(
-        floats(voxel_size), integers(shape), integers(image_shape), oversample or 0, recenter
-    )
-    return np.asarray(_core.gibson_lanni(optics, sampling, threads or 0))
+    """Compute the scalar widefield PSF, with a mismatch between the sample's and the immersion's index."""
+    return np.asarray(_core.gibson_lanni(locals()))
 
 
+@with_options("PsfOptics", "PsfSampling", "Execution")
 def born_wolf(
     shape: Sequence[int] | None = None,
     *,
@@ -73,12 +57,11 @@ def born_wolf(
     image_shape: Sequence[int] | None = None,
     threads: int | None = None,
 ) -> NDArray[np.float32]:
-    """Compute the paraxial widefield PSF; see :func:`gibson_lanni` for the arguments."""
-    optics = _core.Optics(wavelength, na, immersion_index)
-    sampling = _core.Sampling(floats(voxel_size), integers(shape), integers(image_shape), oversample or 0)
-    return np.asarray(_core.born_wolf(optics, sampling, threads or 0))
+    """Compute the paraxial widefield PSF."""
+    return np.asarray(_core.born_wolf(locals()))
 
 
+@with_options("PsfOptics", "PsfSampling")
 def gaussian(
     shape: Sequence[int] | None = None,
     *,
@@ -93,6 +76,9 @@ def gaussian(
 
     Give ``sigma`` for each axis: in voxels, or as lengths if there is a ``voxel_size``. Or give the
     optics, for a sigma of ``0.21 wavelength / na`` across and ``0.75 wavelength n / na**2`` along z.
+
+    Args:
+        sigma: The Gaussian's standard deviation along each axis.
     """
     if sigma is not None and (wavelength, na, immersion_index) == (None, None, None):
         if voxel_size is not None:
@@ -102,10 +88,10 @@ def gaussian(
         return np.asarray(_core.gaussian(floats(sigma), integers(shape)))
     if sigma is not None or voxel_size is None or wavelength is None or na is None or immersion_index is None:
         raise TypeError("give either sigma, or voxel_size, wavelength, na and immersion_index")
-    sampling = _core.Sampling(floats(voxel_size), integers(shape), integers(image_shape))
-    return np.asarray(_core.gaussian_from_optics(_core.Optics(wavelength, na, immersion_index), sampling))
+    return np.asarray(_core.gaussian_from_optics(locals()))
 
 
+@with_options("PrepareOptions")
 def prepare(
     measured: Array,
     *,
@@ -117,16 +103,9 @@ def prepare(
     """Clean up an image of one bead: subtract the background, clip at 0, centre on the peak, resample, crop.
 
     Args:
-        measured: The bead.
-        background: By default the median.
-        voxel_size: Of the measurement.
-        target_voxel_size: Of the image; give both to resample.
-        shape: By default the largest that is measured all round the peak.
+        measured: The image of the bead.
     """
-    psf = _core.prepare_psf(
-        lend(measured), background, floats(voxel_size), floats(target_voxel_size), integers(shape)
-    )
-    return host_result_like(measured, psf)
+    return host_result_like(measured, _core.prepare_psf(to_dlpack(measured), locals()))
 
 
 def from_beads(image: Array, positions: ArrayLike, shape: Sequence[int] = (25, 19, 19)) -> Array:
@@ -135,26 +114,25 @@ def from_beads(image: Array, positions: ArrayLike, shape: Sequence[int] = (25, 1
     Args:
         image: A raw view with beads in it.
         positions: One row (z, y, x) for each bead, in voxels. Those too near a face are left out.
-        shape: Of the result.
+        shape: The PSF's size in voxels.
     """
     points = np.atleast_2d(np.asarray(positions, float))
     if points.ndim != 2 or points.shape[1] != 3:
         raise ValueError(f"positions must have one row (z, y, x) for each bead, not the shape {points.shape}")
-    return host_result_like(
-        image, _core.psf_from_beads(lend(image), points.tolist(), integers(shape), execution())
-    )
+    return host_result_like(image, _core.psf_from_beads(to_dlpack(image), points.tolist(), integers(shape)))
 
 
 def transform(psf: Array, affine: ArrayLike) -> Array:
     """Resample a raw view's PSF by the linear part of its affine; see :func:`wavefold.register_view`."""
-    return host_result_like(psf, _core.transform_psf(lend(psf), affine_rows(affine)))
+    return host_result_like(psf, _core.transform_psf(to_dlpack(psf), affine_rows(affine)))
 
 
 def skew(psf: Array, shear: float) -> Array:
     """Give an upright PSF as a raw light-sheet stack sees it; see :func:`wavefold.deskew`."""
-    return host_result_like(psf, _core.skew_psf(lend(psf), shear))
+    return host_result_like(psf, _core.skew_psf(to_dlpack(psf), shear))
 
 
+@with_options("WienerButterworthOptions")
 def wiener_butterworth(
     psf: Array, *, alpha: float = 0.05, beta: float | None = None, order: int = 10
 ) -> Array:
@@ -162,8 +140,5 @@ def wiener_butterworth(
 
     Args:
         psf: The forward PSF.
-        alpha: Regularises the Wiener filter: smaller is sharper and noisier.
-        beta: The gain at the resolution limit; by default the PSF's own there.
-        order: Of the Butterworth filter.
     """
-    return host_result_like(psf, _core.wiener_butterworth(lend(psf), alpha, beta, order))
+    return host_result_like(psf, _core.wiener_butterworth(to_dlpack(psf), locals()))

@@ -24,12 +24,13 @@ std::vector<Piece> Input::read(const Box& box) const {
   for (Box& part : parts) {
     Piece& piece = pieces.emplace_back();
     piece.origin = per_axis(std::minus{}, engine::corner_of(part.origin), engine::corner_of(box.origin));
-    std::ranges::transform(part.origin, shape_, part.origin.begin(), wrap<std::int64_t>);
+    std::ranges::transform(part.origin, shape_, part.origin.begin(),
+                           [](std::int64_t at, std::int64_t size) { return wrap(at, size); });
     piece.position = part.origin;
     if (source_ != nullptr) piece.storage = source_->read(part);
     piece.voxels = source_ != nullptr ? ArrayView(piece.storage) : array_.part(part);
-    require(piece.voxels.shape == part.shape, "the source gave ", shape_text(piece.voxels.shape),
-            " voxels for a box of ", shape_text(part.shape));
+    require(piece.voxels.shape == part.shape, "the source gave {} voxels for a box of {}",
+            shape_text(piece.voxels.shape), shape_text(part.shape));
   }
   return pieces;
 }

@@ -41,10 +41,11 @@ BlockGrid BlockGrid::even_tiles(const Shape& shape, const Shape& tile, const Sha
 }
 
 BlockGrid::BlockGrid(const Shape& shape, const Shape& block, const Shape& halo, bool inward) : shape_(shape) {
-  require(block.size() == shape.size() && halo.size() == shape.size(), "the block (", shape_text(block),
-          ") and its halo (", shape_text(halo), ") need the ", shape.size(), " axes of the volume");
-  require(element_count(shape) > 0 && std::ranges::min(halo) >= 0, "a volume of ", shape_text(shape),
-          " cannot be cut with a halo of ", shape_text(halo));
+  require(block.size() == shape.size() && halo.size() == shape.size(),
+          "the block ({}) and its halo ({}) need the {} axes of the volume", shape_text(block),
+          shape_text(halo), shape.size());
+  require(element_count(shape) > 0 && std::ranges::min(halo) >= 0,
+          "a volume of {} cannot be cut with a halo of {}", shape_text(shape), shape_text(halo));
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const std::int64_t size = shape[axis];
     const std::int64_t both = halo[axis];
@@ -53,8 +54,9 @@ BlockGrid::BlockGrid(const Shape& shape, const Shape& block, const Shape& halo, 
       cuts.push_back({0, size, 0, size});
       continue;
     }
-    require(block[axis] > both, "a block of ", shape_text(block), " has no room inside its halo of ",
-            shape_text(halo), "; it must be larger on every axis");
+    require(block[axis] > both,
+            "a block of {} has no room inside its halo of {}; it must be larger on every axis",
+            shape_text(block), shape_text(halo));
     const std::int64_t count = ceil_div(inward ? size - both : size, std::min(block[axis] - both, size));
     const std::int64_t tile = ceil_div(size + (count - 1) * both, count);
     const auto tile_at = [&](std::int64_t i) { return i * (size - tile) / (count - 1); };
@@ -78,7 +80,7 @@ std::int64_t BlockGrid::size() const {
 }
 
 Block BlockGrid::operator[](std::int64_t index) const {
-  require(index >= 0 && index < size(), "there is no block ", index, " among ", size());
+  require(index >= 0 && index < size(), "there is no block {} among {}", index, size());
   Block block{.core = Box::whole(shape_), .window = Box::whole(shape_)};
   for (auto axis = std::ssize(cuts_) - 1; axis >= 0; index /= std::ssize(cuts_[axis--])) {
     const Cut& cut = cuts_[axis][index % std::ssize(cuts_[axis])];

@@ -24,25 +24,25 @@ struct AxisCut {
   int grid;
 };
 
-int fast_along(const Cutting& cutting, Axis axis, int least) {
-  return engine::fast_grid({least, least, least}, cutting.half_rows).*axis;
+int fast_along(const BlockGeometry& geometry, Axis axis, int least) {
+  return engine::fast_grid({least, least, least}, geometry.half_rows).*axis;
 }
 
 /// From the uncut axis to the smallest blocks whose halos are not nearly all of them.
-std::vector<AxisCut> cuts_along(const Cutting& cutting, Axis axis) {
-  const int size = extent_of(cutting.shape).*axis;
-  const int halo = cutting.halo.*axis;
-  const int margin = cutting.margin.*axis;
-  std::vector<AxisCut> cuts{{1, size + halo, size, size, cutting.whole_grid.*axis}};
-  if (cutting.whole_rows && axis == &Extent::x) return cuts;
+std::vector<AxisCut> cuts_along(const BlockGeometry& geometry, Axis axis) {
+  const int size = extent_of(geometry.shape).*axis;
+  const int halo = geometry.halo.*axis;
+  const int margin = geometry.margin.*axis;
+  std::vector<AxisCut> cuts{{1, size + halo, size, size, geometry.whole_grid.*axis}};
+  if (geometry.whole_rows && axis == &Extent::x) return cuts;
   for (const int length : std::views::reverse(engine::kFusedLengths)) {
     const int step = length - margin - halo;
     if (step < std::max(4, halo / 8)) break;
-    const int count = ceil_div(cutting.tiles ? size - halo : size, step);
+    const int count = ceil_div(geometry.tiles ? size - halo : size, step);
     if (count <= cuts.back().count) continue;
-    const int window = halo + ceil_div(cutting.tiles ? size - halo : size, count);
-    const int core = cutting.tiles ? window - halo / 2 + 1 : window - halo;
-    cuts.push_back({count, window, core, window, fast_along(cutting, axis, window + margin)});
+    const int window = halo + ceil_div(geometry.tiles ? size - halo : size, count);
+    const int core = geometry.tiles ? window - halo / 2 + 1 : window - halo;
+    cuts.push_back({count, window, core, window, fast_along(geometry, axis, window + margin)});
   }
   return cuts;
 }
@@ -55,8 +55,9 @@ BlockSizes sizes_of(const PerAxis<AxisCut>& cuts) {
 
 double voxels(Extent extent) { return 1.0 * extent.z * extent.y * extent.x; }
 
-PerAxis<std::vector<AxisCut>> cuts_of(const Cutting& cutting) {
-  return {cuts_along(cutting, &Extent::z), cuts_along(cutting, &Extent::y), cuts_along(cutting, &Extent::x)};
+PerAxis<std::vector<AxisCut>> cuts_of(const BlockGeometry& geometry) {
+  return {cuts_along(geometry, &Extent::z), cuts_along(geometry, &Extent::y),
+          cuts_along(geometry, &Extent::x)};
 }
 
 /// Every combination with its cost, cheapest first.
@@ -77,105 +78,109 @@ std::vector<std::pair<double, PerAxis<AxisCut>>> ranked(const PerAxis<std::vecto
   return by_cost;
 }
 
-Shape block_of(const Cutting& cutting, const PerAxis<AxisCut>& cuts) {
-  return shape_of(per_axis([](AxisCut cut) { return cut.block; }, cuts), cutting.shape.size());
+Shape block_of(const BlockGeometry& geometry, const PerAxis<AxisCut>& cuts) {
+  return shape_of(per_axis([](AxisCut cut) { return cut.block; }, cuts), geometry.shape.size());
 }
 
 /// The block whose pass is quickest, among those that fit.
-Shape quickest_block(const Cutting& cutting, const Resources& resources, const std::vector<Seat>& seats,
-                     const DemandOf& demand) {
+Shape quickest_block(const BlockGeometry& geometry, const Resources& resources,
+                     const std::vector<WorkerConfig>& configs, const BlockMemoryOf& memory) {
   // At both ends of a pass some lanes idle, for about as long as they would take over this many more blocks.
   int idle_blocks = -1;
-  for (const Seat& seat : seats) idle_blocks += seat.lanes;
-  if (cutting.tiles) idle_blocks = static_cast<int>(seats.size()) - 1;  // their time is nearly all compute
+  for (const WorkerConfig& config : configs) idle_blocks += config.lanes;
+  if (geometry.tiles) idle_blocks = static_cast<int>(configs.size()) - 1;  // their time is nearly all compute
 
-  const PerAxis<std::vector<AxisCut>> all = cuts_of(cutting);
+  const PerAxis<std::vector<AxisCut>> all = cuts_of(geometry);
   const auto by_cost = ranked(all, idle_blocks);
   const auto shortfall = [&](const PerAxis<AxisCut>& cuts) {
     const BlockSizes sizes = sizes_of(cuts);
-    return resources.shortfall(seats, sizes.grid, demand(sizes));
+    return resources.shortfall(configs, sizes.grid, memory(sizes));
   };
   const auto smallest =
       per_axis([](const auto& cuts) { return std::ranges::min(cuts, {}, &AxisCut::grid); }, all);
   if (const auto reason = shortfall(smallest)) {
-    throw MemoryError(concat(cutting.job, " ", *reason, ", even in ", cutting.tiles ? "tiles" : "blocks",
-                             " of ", shape_text(shape_of(sizes_of(smallest).window, cutting.shape.size()))));
+    throw MemoryError(formatted("{} {}, even in {} of {}", geometry.job, *reason,
+                                geometry.tiles ? "tiles" : "blocks",
+                                shape_text(shape_of(sizes_of(smallest).window, geometry.shape.size()))));
   }
   const auto best =
       std::ranges::find_if(by_cost, [&](const auto& entry) { return !shortfall(entry.second); });
   if (const double slowdown = best->first / by_cost.front().first; slowdown > 10) {
-    warn(resources.execution().warning,
-         concat(cutting.job, " in so little memory takes about ", std::lround(slowdown),
-                " times the work, as the halos are most of each block"));
+    warn(
+        resources.execution().warning,
+        formatted("{} in so little memory takes about {} times the work, as the halos are most of each block",
+                  geometry.job, std::lround(slowdown)));
   }
-  return block_of(cutting, best->second);
+  return block_of(geometry, best->second);
 }
 
 }  // namespace
 
-BlockGrid cut_into(const Cutting& cutting, const Shape& block) {
+BlockGrid cut_into(const BlockGeometry& geometry, const Shape& block) {
   const auto each_axis = [&](const auto& make) {
-    return shape_of(per_axis(make, cutting.halo), cutting.shape.size());
+    return shape_of(per_axis(make, geometry.halo), geometry.shape.size());
   };
-  if (cutting.tiles)
-    return BlockGrid::tiles(cutting.shape, block, each_axis([](int halo) { return halo / 2; }));
-  return {cutting.shape, block, each_axis([](int halo) { return halo + 1; })};
+  if (geometry.tiles)
+    return BlockGrid::tiles(geometry.shape, block, each_axis([](int halo) { return halo / 2; }));
+  return {geometry.shape, block, each_axis([](int halo) { return halo + 1; })};
 }
 
-Shape Allowance::block_for(const Cutting& cutting) const {
-  if (!block.empty()) return block.size() == 1 ? Shape(cutting.shape.size(), block.front()) : block;
-  const auto by_cost = ranked(cuts_of(cutting), 0);
+Shape block_within(const BlockAllowance& allowance, const BlockGeometry& geometry) {
+  constexpr double kBytesPerVoxel = BlockAllowance::kBytesPerVoxel;
+  const auto& [block, bytes, preferred_voxels] = allowance;
+  if (!block.empty()) return block.size() == 1 ? Shape(geometry.shape.size(), block.front()) : block;
+  const auto by_cost = ranked(cuts_of(geometry), 0);
   const auto grid_voxels = [](const auto& entry) { return voxels(sizes_of(entry.second).grid); };
   // Under three halos across, a block is mostly halo.
   const double ample = std::max(preferred_voxels,
                                 voxels(per_axis([](int halo, int whole) { return std::min(3 * halo, whole); },
-                                                cutting.halo, cutting.whole_grid)));
+                                                geometry.halo, geometry.whole_grid)));
   for (const double limit : {std::min(ample, bytes / kBytesPerVoxel), bytes / kBytesPerVoxel}) {
     const auto best =
         std::ranges::find_if(by_cost, [&](const auto& entry) { return grid_voxels(entry) <= limit; });
-    if (best != by_cost.end()) return block_of(cutting, best->second);
+    if (best != by_cost.end()) return block_of(geometry, best->second);
   }
   const double least = kBytesPerVoxel * grid_voxels(std::ranges::min(by_cost, {}, grid_voxels));
-  throw MemoryError(concat(cutting.job, " needs ", bytes_text(1.006 * least),
-                           " for its smallest block, but the limit is ", bytes_text(bytes)));
+  throw MemoryError(formatted("{} needs {} for its smallest block, but the limit is {}", geometry.job,
+                              bytes_text(1.006 * least), bytes_text(bytes)));
 }
 
-BlockSizes sizes_of(const BlockGrid& blocks, const Cutting& cutting) {
+BlockSizes sizes_of(const BlockGrid& blocks, const BlockGeometry& geometry) {
   BlockSizes sizes{
       .core = extent_of(blocks.largest_core()), .window = extent_of(blocks.largest_window()), .grid = {}};
   for (const Axis axis : {&Extent::z, &Extent::y, &Extent::x}) {
-    const bool is_cut = sizes.core.*axis < extent_of(cutting.shape).*axis;
+    const bool is_cut = sizes.core.*axis < extent_of(geometry.shape).*axis;
     if (!is_cut) sizes.window.*axis = sizes.core.*axis;
-    sizes.grid.*axis = is_cut ? fast_along(cutting, axis, sizes.window.*axis + cutting.margin.*axis)
-                              : cutting.whole_grid.*axis;
+    sizes.grid.*axis = is_cut ? fast_along(geometry, axis, sizes.window.*axis + geometry.margin.*axis)
+                              : geometry.whole_grid.*axis;
   }
   return sizes;
 }
 
-std::optional<Layout> whole_layout(const Cutting& cutting, const Resources& resources,
-                                   const DemandOf& demand) {
-  const Extent size = extent_of(cutting.shape);
-  const BlockSizes sizes{.core = size, .window = size, .grid = cutting.whole_grid};
-  const std::vector seats{resources.best_seat()};
-  if (!resources.execution().block.empty() || resources.shortfall(seats, sizes.grid, demand(sizes)))
+std::optional<Layout> whole_layout(const BlockGeometry& geometry, const Resources& resources,
+                                   const BlockMemoryOf& memory) {
+  const Extent size = extent_of(geometry.shape);
+  const BlockSizes sizes{.core = size, .window = size, .grid = geometry.whole_grid};
+  const std::vector configs{resources.best_config()};
+  if (!resources.execution().block.empty() || resources.shortfall(configs, sizes.grid, memory(sizes)))
     return std::nullopt;
-  const Shape block = shape_of(per_axis(std::plus{}, size, cutting.halo), cutting.shape.size());
-  return Layout{.blocks = cut_into(cutting, block), .sizes = sizes, .seats = seats};
+  const Shape block = shape_of(per_axis(std::plus{}, size, geometry.halo), geometry.shape.size());
+  return Layout{.blocks = cut_into(geometry, block), .sizes = sizes, .configs = configs};
 }
 
-Layout choose_layout(const Cutting& cutting, const Resources& resources, std::vector<Seat> seats,
-                     const DemandOf& demand) {
+Layout choose_layout(const BlockGeometry& geometry, const Resources& resources,
+                     std::vector<WorkerConfig> configs, const BlockMemoryOf& memory) {
   Shape block = resources.execution().block;
-  if (block.size() == 1) block.resize(cutting.shape.size(), block.front());
+  if (block.size() == 1) block.resize(geometry.shape.size(), block.front());
   BlockGrid blocks =
-      cut_into(cutting, block.empty() ? quickest_block(cutting, resources, seats, demand) : block);
-  const BlockSizes sizes = sizes_of(blocks, cutting);
-  if (blocks.size() == 1) seats = {resources.best_seat()};
-  if (const auto reason = resources.shortfall(seats, sizes.grid, demand(sizes))) {
+      cut_into(geometry, block.empty() ? quickest_block(geometry, resources, configs, memory) : block);
+  const BlockSizes sizes = sizes_of(blocks, geometry);
+  if (blocks.size() == 1) configs = {resources.best_config()};
+  if (const auto reason = resources.shortfall(configs, sizes.grid, memory(sizes))) {
     throw MemoryError(
-        concat(cutting.job, " in blocks of ", shape_text(blocks.largest_window()), " ", *reason));
+        formatted("{} in blocks of {} {}", geometry.job, shape_text(blocks.largest_window()), *reason));
   }
-  return {.blocks = std::move(blocks), .sizes = sizes, .seats = std::move(seats)};
+  return {.blocks = std::move(blocks), .sizes = sizes, .configs = std::move(configs)};
 }
 
 }  // namespace wavefold::blocks

@@ -13,7 +13,7 @@ namespace wavefold::blocks {
 using engine::Extent;
 
 /// How a job can be cut.
-struct Cutting {
+struct BlockGeometry {
   std::string job;  ///< Names it in messages.
   Shape shape;
   Extent halo;         ///< Of both sides together.
@@ -34,33 +34,25 @@ struct BlockSizes {
 struct Layout {
   BlockGrid blocks;
   BlockSizes sizes;
-  std::vector<Seat> seats;
+  std::vector<WorkerConfig> configs;
 };
 
-/// What a block may take in a job that other processes run. Their devices are not known, and the blocks must
-/// be the same when the job resumes, so the choice depends on nothing else.
-struct Allowance {
-  static constexpr double kBytesPerVoxel = 48;  ///< Of the padded grid: a plan, a window and a result.
-  Shape block;                                  ///< If it is asked for.
-  double bytes;
-  double preferred_voxels;
+/// The block that is asked for, or else the quickest that the allowance lets through.
+Shape block_within(const BlockAllowance& allowance, const BlockGeometry& geometry);
 
-  [[nodiscard]] Shape block_for(const Cutting& cutting) const;
-};
+using BlockMemoryOf = std::function<BlockMemory(const BlockSizes&)>;
 
-using DemandOf = std::function<Demand(const BlockSizes&)>;
+BlockGrid cut_into(const BlockGeometry& geometry, const Shape& block);
 
-BlockGrid cut_into(const Cutting& cutting, const Shape& block);
+BlockSizes sizes_of(const BlockGrid& blocks, const BlockGeometry& geometry);
 
-BlockSizes sizes_of(const BlockGrid& blocks, const Cutting& cutting);
-
-/// The whole volume as one block on the best seat, if it fits there and no block shape is asked for.
-std::optional<Layout> whole_layout(const Cutting& cutting, const Resources& resources,
-                                   const DemandOf& demand);
+/// The whole volume as one block on the best worker, if it fits there and no block shape is asked for.
+std::optional<Layout> whole_layout(const BlockGeometry& geometry, const Resources& resources,
+                                   const BlockMemoryOf& memory);
 
 /// The blocks asked for, or else those that fit with the least work. Throws a `MemoryError` that says what
 /// the smallest needs if none fits.
-Layout choose_layout(const Cutting& cutting, const Resources& resources, std::vector<Seat> seats,
-                     const DemandOf& demand);
+Layout choose_layout(const BlockGeometry& geometry, const Resources& resources,
+                     std::vector<WorkerConfig> configs, const BlockMemoryOf& memory);
 
 }  // namespace wavefold::blocks

@@ -158,7 +158,7 @@ void run_pass(const BlockGrid& grid, std::span<Worker> workers, const ProgressCa
   const auto is_ready = [](const Worker& worker) { return worker.work && worker.lanes > 0; };
   require(!workers.empty() && std::ranges::all_of(workers, is_ready),
           "a pass needs workers, each with work and a lane");
-  require(grid.size() <= INT_MAX, "a pass cannot have ", grid.size(), " blocks");
+  require(grid.size() <= INT_MAX, "a pass cannot have {} blocks", grid.size());
   Pass(grid, workers).run(progress);
 }
 

@@ -17,23 +17,23 @@ Resources::Resources(Execution execution, double result_bytes)
   execution_.threads = resolve_threads(execution_.threads);
 }
 
-std::vector<Seat> Resources::seats(int plans_per_gpu, bool streams) const {
+std::vector<WorkerConfig> Resources::configs(int plans_per_gpu, bool streams) const {
   const auto gpus = static_cast<int>(std::ranges::count_if(devices(), &Device::is_cuda));
   const auto cpus = static_cast<int>(devices().size()) - gpus;
   constexpr int kThreadsToFeedAGpu = 4;
   const int computing = std::max(threads() / 2, threads() - kThreadsToFeedAGpu * gpus);
-  std::vector<Seat> seats;
+  std::vector<WorkerConfig> configs;
   for (const Device device : devices()) {
     const bool gpu = device.is_cuda();
-    seats.push_back({.device = device,
-                     .threads = std::max(1, gpu ? threads() / gpus : computing / cpus),
-                     .plans = gpu ? plans_per_gpu : 1,
-                     .lanes = gpu || streams ? 2 : 1});
+    configs.push_back({.device = device,
+                       .threads = std::max(1, gpu ? threads() / gpus : computing / cpus),
+                       .plans = gpu ? plans_per_gpu : 1,
+                       .lanes = gpu || streams ? 2 : 1});
   }
-  return seats;
+  return configs;
 }
 
-Seat Resources::best_seat() const {
+WorkerConfig Resources::best_config() const {
   const auto gpu = std::ranges::find_if(devices(), &Device::is_cuda);
   return {.device = gpu == devices().end() ? Device::cpu() : *gpu, .threads = threads()};
 }
@@ -48,16 +48,16 @@ double Resources::free_on(Device device) const {
   return entry->second;
 }
 
-std::optional<std::string> Resources::shortfall(const std::vector<Seat>& seats, engine::Extent grid,
-                                                const Demand& demand) const {
+std::optional<std::string> Resources::shortfall(const std::vector<WorkerConfig>& configs, engine::Extent grid,
+                                                const BlockMemory& memory) const {
   std::vector<Device> memories = devices();
   memories.push_back(Device::cpu());
   for (const Device device : memories) {
-    double bytes = device.is_cuda() ? 0 : demand.shared_bytes;
-    for (const Seat& seat : seats) {
-      if (seat.device == device)
-        bytes += seat.plans * engine::footprint(device, seat.threads, grid, demand.plan);
-      if (!device.is_cuda()) bytes += seat.lanes * demand.lane_bytes;
+    double bytes = device.is_cuda() ? 0 : memory.shared_bytes;
+    for (const WorkerConfig& config : configs) {
+      if (config.device == device)
+        bytes += config.plans * engine::footprint(device, config.threads, grid, memory.plan);
+      if (!device.is_cuda()) bytes += config.lanes * memory.lane_bytes;
     }
     if (auto lack = shortfall(device, bytes)) return lack;
   }
@@ -74,9 +74,9 @@ std::optional<std::string> Resources::shortfall(Device device, double bytes) con
   const bool over_limit = bytes > limit_on(device);
   if (!over_limit && (bytes < kAlwaysFits || bytes <= free_on(device))) return std::nullopt;
   // Rounded up, so that the figure works as a limit.
-  return concat("needs ", bytes_text(1.006 * bytes), " of memory on ", device.name(), ", but ",
-                over_limit ? "the limit is " + bytes_text(limit_on(device))
-                           : concat("only ", bytes_text(free_on(device)), " is free"));
+  return formatted("needs {} of memory on {}, but {}", bytes_text(1.006 * bytes), device.name(),
+                   over_limit ? "the limit is " + bytes_text(limit_on(device))
+                              : formatted("only {} is free", bytes_text(free_on(device))));
 }
 
 double Resources::room_on(Device device) const {

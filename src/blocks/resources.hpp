@@ -10,7 +10,7 @@
 namespace wavefold::blocks {
 
 /// One entry of a job's list of devices.
-struct Seat {
+struct WorkerConfig {
   Device device;
   int threads = 1;
   int plans = 1;  ///< Each has its own memory on the device.
@@ -18,7 +18,7 @@ struct Seat {
 };
 
 /// The memory that a job takes with blocks of one size.
-struct Demand {
+struct BlockMemory {
   engine::Needs plan;
   double lane_bytes = 0;    ///< On the host, for each lane.
   double shared_bytes = 0;  ///< On the host, once.
@@ -30,15 +30,15 @@ class Resources {
   /// Unless the caller says what it uses, `result_bytes` of the free host memory are left for its result.
   explicit Resources(Execution execution, double result_bytes = 0);
 
-  /// A seat for each worker. A GPU has two lanes and `plans_per_gpu` plans; a CPU has two lanes if it
+  /// One for each worker. A GPU has two lanes and `plans_per_gpu` plans; a CPU has two lanes if it
   /// `streams`.
-  [[nodiscard]] std::vector<Seat> seats(int plans_per_gpu, bool streams) const;
+  [[nodiscard]] std::vector<WorkerConfig> configs(int plans_per_gpu, bool streams) const;
   /// The one device for a job that is not cut: the first GPU, or else the CPU.
-  [[nodiscard]] Seat best_seat() const;
+  [[nodiscard]] WorkerConfig best_config() const;
 
-  /// Why the seats cannot have their demand, as in "needs 2 GB of memory on cpu, but the limit is 1 GB".
-  [[nodiscard]] std::optional<std::string> shortfall(const std::vector<Seat>& seats, engine::Extent grid,
-                                                     const Demand& demand) const;
+  /// Why the workers cannot have that memory, as in "needs 2 GB of memory on cpu, but the limit is 1 GB".
+  [[nodiscard]] std::optional<std::string> shortfall(const std::vector<WorkerConfig>& configs,
+                                                     engine::Extent grid, const BlockMemory& memory) const;
   /// The same for `bytes` on one device.
   [[nodiscard]] std::optional<std::string> shortfall(Device device, double bytes) const;
   /// The bytes that the job may take on a device.

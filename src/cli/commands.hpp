@@ -1,26 +1,31 @@
 #pragma once
 
-#include "cli/arguments.hpp"
+// What the command adds to each workflow of the catalog.
+
+#include <vector>
+
+#include "wavefold/options.hpp"
 
 namespace wavefold::cli {
 
-CommandEntry align_command();
-CommandEntry average_command();
-CommandEntry compare_command();
-CommandEntry convolve_command();
-CommandEntry deconvolve_command();
-CommandEntry demo_command();
-CommandEntry deskew_command();
-CommandEntry devices_command();
-CommandEntry fsc_command();
-CommandEntry holo_convert_command();
-CommandEntry holo_focus_command();
-CommandEntry holo_propagate_command();
-CommandEntry holo_reconstruct_command();
-CommandEntry info_command();
-CommandEntry match_command();
-CommandEntry multiview_command();
-CommandEntry offsets_command();
-CommandEntry psf_command();
+using Adjust = void (*)(OptionTable& table);
+
+struct Command {
+  std::string_view name;     ///< The workflow's.
+  std::string_view example;  ///< It works on the demos' files.
+  Adjust extend = nullptr;   ///< Adds what only a command line has.
+  Adjust settle = nullptr;   ///< Runs once the flags are read.
+};
+
+using Commands = std::vector<Command>;
+
+Commands general_commands();
+Commands deconvolution_commands();
+Commands offsets_commands();
+Commands compare_commands();
+Commands holography_commands();
+
+/// A command has nowhere else to leave its result.
+inline void require_output(OptionTable& table) { table["output"].required(); }
 
 }  // namespace wavefold::cli

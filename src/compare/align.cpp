@@ -23,8 +23,8 @@ class Aligner {
       : particles_(particles),
         options_(options),
         progress_(progress),
-        bench_(execution, particles.device),
-        scorer_(bench_, reference, options),
+        processor_(execution, particles.device),
+        scorer_(processor_, reference, options),
         rotations_(options.rotations) {
     // Near an initial rotation, those of one asymmetric unit no longer cover the others.
     const bool is_global =
@@ -32,7 +32,7 @@ class Aligner {
     if (rotations_.empty())
       rotations_ = rotations_for(reference.shape, options.step, is_global ? options.symmetry : "C1");
     std::erase_if(rotations_, [&](const Matrix& one) { return !is_in_reach(one, kIdentity); });
-    require(!rotations_.empty(), "no rotation is within ", options.max_angle, " degrees");
+    require(!rotations_.empty(), "no rotation is within {} degrees", options.max_angle);
   }
 
   std::vector<std::vector<Pose>> run() {
@@ -42,7 +42,7 @@ class Aligner {
       for (std::int64_t index = first; index < std::min(particles_.count, first + together()); ++index) {
         Array storage;
         const ArrayView particle = particles_.read(index, storage);
-        const std::string name = particles_.count > 1 ? concat("particle ", index + 1) : "the particle";
+        const std::string name = particles_.count > 1 ? formatted("particle {}", index + 1) : "the particle";
         require_same_shape(particle.shape, name, particles_.shape, "the reference");
         targets.push_back(scorer_.prepare(particle, name, initial(index).shift));
       }
@@ -157,7 +157,7 @@ class Aligner {
   std::vector<Matrix> group_ = symmetry_group(options_.symmetry);
   bool has_own_rotations_ = std::ranges::adjacent_find(options_.initial, std::not_equal_to{},
                                                        &Pose::rotation) != options_.initial.end();
-  Workbench bench_;
+  VolumeProcessor processor_;
   Scorer scorer_;
   std::vector<Matrix> rotations_;
   std::int64_t done_ = 0;
@@ -176,9 +176,9 @@ void warn_of_shifts(const std::vector<std::vector<Pose>>& poses, const AlignOpti
     at_edge += is_beyond(0) || is_beyond(1) || is_beyond(2) ? 1 : 0;
   }
   if (at_edge > 0)
-    warn(warning, concat("the best shift of ", counted(at_edge, "particle"),
-                         " lies at the edge of the search range; widen it, or check that the contrast is the "
-                         "reference's"));
+    warn(warning, formatted("the best shift of {} lies at the edge of the search range; widen it, or check "
+                            "that the contrast is the reference's",
+                            counted(at_edge, "particle")));
 }
 
 }  // namespace
@@ -204,7 +204,7 @@ std::vector<std::vector<Pose>> align(const Particles& particles, const ArrayView
                                      const AlignOptions& options, const Execution& execution,
                                      const ProgressCallback& progress) {
   require_same_shape(particles.shape, "the particle", reference.shape, "the reference");
-  require(options.best >= 1 && options.best <= 1 << 24, "the number of poses must be at least 1, not ",
+  require(options.best >= 1 && options.best <= 1 << 24, "the number of poses must be at least 1, not {}",
           options.best);
   require(std::ranges::min(options.search) >= 0, "the search range cannot be negative");
   require(options.step > 0 && options.separation.value_or(0) >= 0 && options.max_angle >= 0,
@@ -219,8 +219,9 @@ std::vector<std::vector<Pose>> align(const Particles& particles, const ArrayView
   warn_of_shifts(poses, options, execution.warning);
   if (lost > 0) {
     warn(execution.warning,
-         concat("the score of ", counted(lost, "particle"),
-                " is undefined: it is constant, or nothing of it passes the filter or the floors"));
+         formatted(
+             "the score of {} is undefined: it is constant, or nothing of it passes the filter or the floors",
+             counted(lost, "particle")));
   }
   return poses;
 }

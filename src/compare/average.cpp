@@ -22,40 +22,42 @@ Array centered_weights(const Array& half, const Shape& shape) {
 class Averager {
  public:
   Averager(const Particles& particles, const AverageOptions& options, const Execution& execution)
-      : options_(options), bench_(execution, particles.device), shape_(particles.shape) {
+      : options_(options), processor_(execution, particles.device), shape_(particles.shape) {
     const Array measured =
         weights_of({.tilt_range = options.filter.tilt_range, .weight = options.filter.weight}, shape_);
-    weights_ = bench_.bordered(bench_.floats(centered_weights(magnitudes_of(measured), shape_)).get(), size_);
+    weights_ = processor_.bordered(processor_.floats(centered_weights(magnitudes_of(measured), shape_)).get(),
+                                   size_);
     const std::span all(measured.data(), measured.size());
     if (std::ranges::min(all) >= 0) return;
     for (float& weight : all) weight = (weight < 0 ? -1 : 1) / static_cast<float>(one_.voxels());
-    signs_ = bench_.floats(measured);
+    signs_ = processor_.floats(measured);
   }
 
   void add(const ArrayView& particle, const std::string& name, const Pose& pose) {
     require_same_shape(particle.shape, name, shape_, "the first");
-    const Scratch<float> spline = spline_of(bench_.bring(particle), name);
+    const Scratch<float> spline = spline_of(processor_.bring(particle), name);
     for (const Matrix& element : group_) {
       const Matrix rotation = product(pose.rotation, element);
       const Pose on_grid{
           .rotation = rotation,
           .shift = {pose.shift[0] + kMargin, pose.shift[1] + kMargin, pose.shift[2] + kMargin}};
-      bench_.queue().each(
+      processor_.queue().each(
           one_, AddSpline{sum_.get(), size_, spline.get(), grid_, pullback_of(on_grid.inverse(), size_)});
-      bench_.queue().each(one_.half(),
-                          AddCoverage{coverage_.get(), {weights_.get(), size_}, between_spectra(rotation)});
+      processor_.queue().each(
+          one_.half(), AddCoverage{coverage_.get(), {weights_.get(), size_}, between_spectra(rotation)});
     }
     ++count_;
   }
 
   Array result(Device home) {
-    const Scratch<Bin> spectrum = bench_.spectrum(bench_.of(sum_.get(), size_));
-    bench_.queue().each(
+    const Scratch<Bin> spectrum = processor_.spectrum(processor_.of(sum_.get(), size_));
+    processor_.queue().each(
         one_.half(), Compensate{spectrum.get(), coverage_.get(), Frequencies::per_voxel(size_),
                                 static_cast<float>(options_.floor), 1 / static_cast<float>(one_.voxels())});
-    bench_.queue().inverse(one_, spectrum.get(), sum_.get());
-    return bench_.result(bench_.floats(bench_.of(sum_.get(), size_), {.level = -backgrounds_ / count_}).get(),
-                         shape_, home);
+    processor_.queue().inverse(one_, spectrum.get(), sum_.get());
+    return processor_.result(
+        processor_.floats(processor_.of(sum_.get(), size_), {.level = -backgrounds_ / count_}).get(), shape_,
+        home);
   }
 
  private:
@@ -63,22 +65,22 @@ class Averager {
 
   /// The background is taken out, so that the corners that a rotation leaves empty do not show.
   Scratch<float> spline_of(const Resident& particle, const std::string& name) {
-    const double mean = bench_.finite_moments(particle, name).mean_a();
-    const double background =
-        mean + bench_.background(bench_.floats(particle, {.level = mean}).get(), sphere_.get(), size_);
+    const double mean = processor_.finite_moments(particle, name).mean_a();
+    const double background = mean + processor_.background(processor_.floats(particle, {.level = mean}).get(),
+                                                           sphere_.get(), size_);
     backgrounds_ += background;
-    const Scratch<float> voxels = bench_.floats(particle, {.level = background});
+    const Scratch<float> voxels = processor_.floats(particle, {.level = background});
     if (signs_) {
-      const Scratch<Bin> own = bench_.spectrum(bench_.of(voxels.get(), size_));
-      bench_.queue().each(one_.half(), Weigh{own.get(), signs_.get()});
-      bench_.queue().inverse(one_, own.get(), voxels.get());
+      const Scratch<Bin> own = processor_.spectrum(processor_.of(voxels.get(), size_));
+      processor_.queue().each(one_.half(), Weigh{own.get(), signs_.get()});
+      processor_.queue().inverse(one_, own.get(), voxels.get());
     }
-    Scratch<float> padded = bench_.cut(voxels.get(), size_, {-kMargin, -kMargin, -kMargin}, grid_);
+    Scratch<float> padded = processor_.cut(voxels.get(), size_, {-kMargin, -kMargin, -kMargin}, grid_);
     const Batch batch{1, grid_};
-    const Scratch<Bin> spectrum = bench_.spectrum(bench_.of(padded.get(), grid_));
-    bench_.queue().each(batch.half(),
-                        SplinePrefilter{spectrum.get(), grid_, 1 / static_cast<float>(batch.voxels())});
-    bench_.queue().inverse(batch, spectrum.get(), padded.get());
+    const Scratch<Bin> spectrum = processor_.spectrum(processor_.of(padded.get(), grid_));
+    processor_.queue().each(batch.half(),
+                            SplinePrefilter{spectrum.get(), grid_, 1 / static_cast<float>(batch.voxels())});
+    processor_.queue().inverse(batch, spectrum.get(), padded.get());
     return padded;
   }
 
@@ -93,16 +95,16 @@ class Averager {
 
   const AverageOptions& options_;
   std::vector<Matrix> group_ = symmetry_group(options_.symmetry);
-  Workbench bench_;
+  VolumeProcessor processor_;
   Shape shape_;
   Extent size_ = extent_of(shape_);
   Batch one_{1, size_};
   Extent grid_ = per_axis([](int length) { return engine::fast_length(length + 2 * kMargin); }, size_);
-  Scratch<float> sphere_ = bench_.floats(filling_sphere(shape_));
+  Scratch<float> sphere_ = processor_.floats(filling_sphere(shape_));
   Scratch<float> weights_;
   Scratch<float> signs_;  ///< Over the number of voxels, if a weight is negative.
-  Scratch<float> sum_ = bench_.zeros(one_);
-  Scratch<float> coverage_ = bench_.zeros(one_.half());
+  Scratch<float> sum_ = processor_.zeros(one_);
+  Scratch<float> coverage_ = processor_.zeros(one_.half());
   double backgrounds_ = 0;
   int count_ = 0;
 };
@@ -113,13 +115,13 @@ Array average(const Particles& particles, const std::vector<Pose>& poses, const 
               const Execution& execution, const ProgressCallback& progress) {
   require_image(particles.shape, "a particle");
   require_one_each(particles, std::ssize(poses), "pose");
-  require(options.floor > 0, "the floor must be positive, not ", options.floor);
+  require(options.floor > 0, "the floor must be positive, not {}", options.floor);
   std::ranges::for_each(poses, require_pose);
   check_tilts(particles, options.filter, execution);
   Averager averager(particles, options, execution);
   for (int index = 0; index < particles.count; ++index) {
     Array storage;
-    averager.add(particles.read(index, storage), concat("particle ", index + 1), poses[index]);
+    averager.add(particles.read(index, storage), formatted("particle {}", index + 1), poses[index]);
     if (progress) progress(index + 1, static_cast<int>(particles.count));
   }
   const Array mean = averager.result(particles.device);

@@ -5,7 +5,7 @@ namespace {
 
 void apply_wedge(TiltRange range, Extent size, float* weights) {
   require(range.low >= -90 && range.low < range.high && range.high <= 90,
-          "the tilt range must rise within -90 to 90 degrees, not from ", range.low, " to ", range.high);
+          "the tilt range must rise within -90 to 90 degrees, not from {} to {}", range.low, range.high);
   const Extent half = Batch{1, size}.half().extent;
   std::vector<bool> measured;
   for_each_voxel({half.z, 1, half.x}, [&](std::int64_t /*index*/, int z, int /*y*/, int x) {
@@ -19,8 +19,8 @@ void apply_wedge(TiltRange range, Extent size, float* weights) {
 }
 
 void apply_band(const Band& band, Extent size, float* weights) {
-  require(band.low >= 0 && band.low < band.high, "the band must rise from 0 or more, not from ", band.low,
-          " to ", band.high, " cycles per voxel");
+  require(band.low >= 0 && band.low < band.high,
+          "the band must rise from 0 or more, not from {} to {} cycles per voxel", band.low, band.high);
   require(band.low_edge >= 0 && band.high_edge >= 0, "the band's edges cannot be negative");
   const auto frequencies = Frequencies::per_voxel(size);
   for_each_voxel(Batch{1, size}.half().extent, [&](std::int64_t index, int z, int y, int x) {
@@ -34,8 +34,9 @@ void apply_volume(const ArrayView& given, const Shape& shape, float* weights) {
   require_image(given.shape, "the weight volume");
   const Extent half = Batch{1, extent_of(shape)}.half().extent;
   const Extent stored = extent_of(given.shape);
-  require(stored == half || stored == extent_of(shape), "the weight volume is ", shape_text(given.shape),
-          ", but the volume that it weights is ", shape_text(shape));
+  require(stored == half || stored == extent_of(shape),
+          "the weight volume is {}, but the volume that it weights is {}", shape_text(given.shape),
+          shape_text(shape));
   const Array values = to_host(given);
   const auto frequencies = Frequencies::per_voxel(extent_of(shape));
   Totals<2> inner{};
@@ -89,18 +90,18 @@ Array magnitudes_of(const Array& weights) {
 
 Array filtered(const ArrayView& volume, const Filter& filter, const Execution& execution) {
   const Array weights = weights_of(filter, volume.shape);
-  const Workbench bench(execution, volume.device);
-  const Resident resident = bench.bring(volume);
-  const Scaling scaling = Scaling::standard(bench.finite_moments(resident, "the map"));
+  const VolumeProcessor processor(execution, volume.device);
+  const Resident resident = processor.bring(volume);
+  const Scaling scaling = Scaling::standard(processor.finite_moments(resident, "the map"));
   const Batch batch = resident.batch();
-  const Scratch<Bin> spectrum = bench.spectrum(resident, scaling);
-  const Scratch<float> voxels = bench.volumes(batch);
-  bench.queue().each(batch.half(), Weigh{spectrum.get(), bench.floats(weights).get()});
-  bench.queue().inverse(batch, spectrum.get(), voxels.get());
+  const Scratch<Bin> spectrum = processor.spectrum(resident, scaling);
+  const Scratch<float> voxels = processor.volumes(batch);
+  processor.queue().each(batch.half(), Weigh{spectrum.get(), processor.floats(weights).get()});
+  processor.queue().inverse(batch, spectrum.get(), voxels.get());
   const double unit = scaling.unit / static_cast<double>(batch.voxels());
   const Scaling back{.level = -scaling.level * weights.data()[0] / unit, .unit = 1 / unit};
-  return bench.result(bench.floats(bench.of(voxels.get(), batch.extent), back).get(), volume.shape,
-                      volume.device);
+  return processor.result(processor.floats(processor.of(voxels.get(), batch.extent), back).get(),
+                          volume.shape, volume.device);
 }
 
 }  // namespace wavefold::compare

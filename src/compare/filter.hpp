@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compare/workbench.hpp"
+#include "compare/volume_processor.hpp"
 
 namespace wavefold::compare {
 

@@ -21,9 +21,9 @@ bool is_precise(const std::vector<ShellSums>& sums) {
 Shells::Shells(Extent size, const FscOptions& options) : counting_(options.counting) {
   const bool is_eman = counting_ == Counting::eman;
   const int half = (is_eman ? size.x : shortest_side(size)) / 2;
-  require(half > 0, "an image of ", shape_text(engine::shape_of(size, 3)), " has no shells");
-  require(options.width >= 0.1 && options.width <= half, "the width of a shell must be from 0.1 to ", half,
-          ", not ", options.width);
+  require(half > 0, "an image of {} has no shells", shape_text(engine::shape_of(size, 3)));
+  require(options.width >= 0.1 && options.width <= half,
+          "the width of a shell must be from 0.1 to {}, not {}", half, options.width);
   const auto last = static_cast<int>(half / options.width + (is_eman ? 0.5 : 0));
   count_ = last + 1;
   step_ = is_eman ? 0.5 / last : options.width / shortest_side(size);
@@ -31,22 +31,24 @@ Shells::Shells(Extent size, const FscOptions& options) : counting_(options.count
   in_shells_ = {size, per_axis([&](int length) { return 1 / (step_ * period(length)); }, size)};
 }
 
-std::vector<ShellSums> Shells::sums(const Workbench& bench, const ShellTerms& terms, int items) const {
+std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const ShellTerms& terms,
+                                    int items) const {
   const Batch loop{items, per_axis([](int length) { return length / 2 + 1; }, in_shells_.size)};
   std::vector<ShellSums> all;
   all.reserve(items * count_);
-  for (const auto& [sum] : bench.queue().histogram(loop, count_, terms))
+  for (const auto& [sum] : processor.queue().histogram(loop, count_, terms))
     all.push_back({sum[0], sum[1], sum[2], sum[3], sum[4]});
   return all;
 }
 
-std::vector<ShellSums> Shells::sums(const Workbench& bench, const Bin* a, const Bin* b, int items) const {
-  return sums(bench, {a, b, in_shells_, counting_, false}, items);
+std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const Bin* a, const Bin* b,
+                                    int items) const {
+  return sums(processor, {a, b, in_shells_, counting_, false}, items);
 }
 
-std::vector<double> Shells::mean_amplitudes(const Workbench& bench, const Bin* spectrum) const {
+std::vector<double> Shells::mean_amplitudes(const VolumeProcessor& processor, const Bin* spectrum) const {
   std::vector<double> means(count_);
-  std::ranges::transform(sums(bench, {spectrum, spectrum, in_shells_, counting_, true}, 1), means.begin(),
+  std::ranges::transform(sums(processor, {spectrum, spectrum, in_shells_, counting_, true}, 1), means.begin(),
                          [](const ShellSums& shell) { return shell.bb / shell.count; });
   return means;
 }
@@ -69,7 +71,7 @@ Resolution Curve::resolution(double level) const {
 
 Resolution Curve::resolution(const std::vector<double>& levels) const {
   require(levels.size() == correlation.size() && frequency.size() == levels.size() && levels.size() > 1,
-          "a curve of ", correlation.size(), " shells needs as many levels, not ", levels.size());
+          "a curve of {} shells needs as many levels, not {}", correlation.size(), levels.size());
   require(std::ranges::none_of(levels, [](double level) { return std::isnan(level); }),
           "a level is not a number");
   // The half-bit level is 1 where a shell has too few samples to tell.
@@ -93,8 +95,8 @@ Resolution Curve::resolution(const std::vector<double>& levels) const {
 }
 
 std::vector<double> Curve::half_bit(int symmetry_order, std::optional<double> filling) const {
-  require(symmetry_order >= 1, "the symmetry's order must be at least 1, not ", symmetry_order);
-  require(filling.value_or(1) > 0, "the particle's share of the box must be positive, not ",
+  require(symmetry_order >= 1, "the symmetry's order must be at least 1, not {}", symmetry_order);
+  require(filling.value_or(1) > 0, "the particle's share of the box must be positive, not {}",
           filling.value_or(1));
   std::vector<double> levels;
   for (const double all : full_count) {
@@ -108,19 +110,19 @@ std::vector<double> Curve::half_bit(int symmetry_order, std::optional<double> fi
 Curve fsc(const ArrayView& a, const ArrayView& b, const FscOptions& options, const Execution& execution) {
   require_same_shape(a.shape, "the first map", b.shape, "the second");
   const Shells shells(extent_of(a.shape), options);
-  const Workbench bench(execution, a.device.is_cuda() ? a.device : b.device);
-  const Resident first = bench.bring(a);
-  const Resident second = bench.bring(b);
+  const VolumeProcessor processor(execution, a.device.is_cuda() ? a.device : b.device);
+  const Resident first = processor.bring(a);
+  const Resident second = processor.bring(b);
   const auto sums_with = [&](Scaling scaling_a, Scaling scaling_b) {
-    return shells.sums(bench, bench.spectrum(first, scaling_a).get(),
-                       bench.spectrum(second, scaling_b).get());
+    return shells.sums(processor, processor.spectrum(first, scaling_a).get(),
+                       processor.spectrum(second, scaling_b).get());
   };
   std::vector<ShellSums> sums = sums_with({}, {});
   if (is_precise(sums)) return shells.curve(sums);
 
   // Standardised maps, with their means put back into the zero frequency.
-  const Scaling scaling_a = Scaling::standard(bench.finite_moments(first, "the first map"));
-  const Scaling scaling_b = Scaling::standard(bench.finite_moments(second, "the second map"));
+  const Scaling scaling_a = Scaling::standard(processor.finite_moments(first, "the first map"));
+  const Scaling scaling_b = Scaling::standard(processor.finite_moments(second, "the second map"));
   sums = sums_with(scaling_a, scaling_b);
   const double gain = (options.counting == Counting::eman ? std::numbers::sqrt2 : 1) *
                       static_cast<double>(element_count(a.shape));

@@ -8,12 +8,12 @@ namespace wavefold::compare {
 class HalfMaps {
  public:
   HalfMaps(const ArrayView& first, const ArrayView& second, double pixel_size, const Execution& execution)
-      : bench(execution, first.device), batch{2, extent_of(first.shape)} {
+      : processor(execution, first.device), batch{2, extent_of(first.shape)} {
     require_same_shape(first.shape, "the first half map", second.shape, "the second");
     require_pixel_size(pixel_size);
-    halves_ = {bench.bring(first), bench.bring(second)};
-    unit = std::max(Scaling::unit_power(bench.finite_moments(halves_[0], "the first half map")).unit,
-                    Scaling::unit_power(bench.finite_moments(halves_[1], "the second half map")).unit);
+    halves_ = {processor.bring(first), processor.bring(second)};
+    unit = std::max(Scaling::unit_power(processor.finite_moments(halves_[0], "the first half map")).unit,
+                    Scaling::unit_power(processor.finite_moments(halves_[1], "the second half map")).unit);
   }
 
   [[nodiscard]] Batch one() const { return {1, batch.extent}; }
@@ -21,16 +21,17 @@ class HalfMaps {
   /// One after the other, times a mask if there is one.
   void write_both(float* volumes, const float* mask = nullptr) const {
     for (const Resident& half : halves_) {
-      bench.queue().each(one(), Convert{volumes, half.elements, 0, 1 / unit, {}, mask});
+      processor.queue().each(one(), Convert{volumes, half.elements, 0, 1 / unit, {}, mask});
       volumes += batch.voxels_per_item();
     }
   }
 
   void write_mean(float* volume, double in_unit) const {
-    bench.queue().each(one(), Convert{volume, halves_[0].elements, 0, 0.5 / in_unit, halves_[1].elements});
+    processor.queue().each(one(),
+                           Convert{volume, halves_[0].elements, 0, 0.5 / in_unit, halves_[1].elements});
   }
 
-  Workbench bench;
+  VolumeProcessor processor;
   Batch batch;
   double unit;
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "compare/workbench.hpp"
+#include "compare/volume_processor.hpp"
 
 namespace wavefold::compare {
 namespace {
@@ -12,7 +12,7 @@ class Subset {
     for (std::int64_t index = 0; index < all.count; ++index) {
       if ((subsets.empty() ? index % 2 : subsets[index]) == own) members.push_back(index);
     }
-    require(!members.empty(), "half ", own + 1, " has no particles");
+    require(!members.empty(), "half {} has no particles", own + 1);
   }
 
   [[nodiscard]] Particles particles() const {
@@ -38,12 +38,12 @@ class Subset {
 
 Halves average_halves(const Particles& particles, std::vector<Pose> poses, const HalvesOptions& options,
                       const Execution& execution, const ProgressCallback& progress) {
-  require(options.iterations >= 0 && options.iterations <= 1000, "there can be 0 to 1000 iterations, not ",
+  require(options.iterations >= 0 && options.iterations <= 1000, "there can be 0 to 1000 iterations, not {}",
           options.iterations);
   require_one_each(particles, std::ssize(poses), "pose");
   if (!options.subsets.empty()) require_one_each(particles, std::ssize(options.subsets), "subset");
   for (const int subset : options.subsets)
-    require(subset == 0 || subset == 1, "a subset is 0 or 1, not ", subset);
+    require(subset == 0 || subset == 1, "a subset is 0 or 1, not {}", subset);
   const std::array halves{Subset(particles, options.subsets, 0), Subset(particles, options.subsets, 1)};
 
   constexpr int kTicksPerPart = 1000;

@@ -28,8 +28,9 @@ struct Lattice {
 
   Lattice(Extent size, const LocalOptions& options) {
     const double spacing = options.sampling / options.pixel_size;
-    require(spacing >= 2 && spacing < shortest_side(size), "a sampling of ", options.sampling,
-            " Å must be from 2 to ", shortest_side(size) - 1, " voxels of ", options.pixel_size, " Å");
+    require(spacing >= 2 && spacing < shortest_side(size),
+            "a sampling of {} Å must be from 2 to {} voxels of {} Å", options.sampling,
+            shortest_side(size) - 1, options.pixel_size);
     step = static_cast<int>(std::lround(spacing));
     radius = static_cast<int>(std::lround(spacing / 2));
     const int reach = radius + step;
@@ -44,8 +45,8 @@ struct Lattice {
                      if (offset(z, size.z) + offset(y, size.y) + offset(x, size.x) < 1 - 1e-12)
                        corners.push_back({z * step - box.z / 2, y * step - box.y / 2, x * step - box.x / 2});
                    });
-    require(!corners.empty(), "no window of ", options.sampling, " Å fits in a map of ", shortest_side(size),
-            " voxels of ", options.pixel_size, " Å");
+    require(!corners.empty(), "no window of {} Å fits in a map of {} voxels of {} Å", options.sampling,
+            shortest_side(size), options.pixel_size);
   }
 };
 
@@ -56,13 +57,13 @@ class LocalMapper {
       : halves_(half1, half2, options.pixel_size, execution), options_(options) {
     require(options.randomize_from > 0 && options.worst > 0, "a resolution must be positive");
     halves_.write_both(plain_.get());
-    const Scratch<Bin> spectra = bench_.spectra(halves_.batch);
-    bench_.queue().forward(halves_.batch, plain_.get(), spectra.get());
-    randomize(bench_, halves_.batch, spectra.get(), randomized_.get(), from_, options.seed);
+    const Scratch<Bin> spectra = processor_.spectra(halves_.batch);
+    processor_.queue().forward(halves_.batch, plain_.get(), spectra.get());
+    randomize(processor_, halves_.batch, spectra.get(), randomized_.get(), from_, options.seed);
     if (!options.filter) return;
-    mean_ = bench_.volumes(halves_.one());
+    mean_ = processor_.volumes(halves_.one());
     halves_.write_mean(mean_.get(), halves_.unit);
-    filtered_ = bench_.zeros(halves_.one());
+    filtered_ = processor_.zeros(halves_.one());
   }
 
   LocalResolution run(const Shape& shape, Device home, const ProgressCallback& progress) {
@@ -75,8 +76,8 @@ class LocalMapper {
       if (progress) progress(first + count, nodes);
     }
     const auto quotient = [&](float* dividend, float* divisor) {
-      bench_.queue().each(halves_.one(), Divide{plain_.get(), dividend, divisor});
-      return bench_.result(plain_.get(), shape, home);
+      processor_.queue().each(halves_.one(), Divide{plain_.get(), dividend, divisor});
+      return processor_.result(plain_.get(), shape, home);
     };
     return {.resolution = quotient(windows_.get(), frequencies_.get()),
             .filtered = filtered_ ? quotient(filtered_.get(), windows_.get()) : Array()};
@@ -86,12 +87,13 @@ class LocalMapper {
   /// Each window's curve, on the whole map's shells.
   std::vector<std::vector<double>> curves_of(const float* both, const Extent* corners) {
     for (int half = 0; half < 2; ++half) {
-      bench_.queue().each(
+      processor_.queue().each(
           batch_, CutBoxes{boxes_.get() + half * batch_.voxels(), both + half * halves_.one().voxels(), size_,
                            corners, window_.get()});
     }
-    bench_.queue().forward({2 * items_, lattice_.box}, boxes_.get(), spectra_.get());
-    const auto sums = small_.sums(bench_, spectra_.get(), spectra_.get() + batch_.half().voxels(), items_);
+    processor_.queue().forward({2 * items_, lattice_.box}, boxes_.get(), spectra_.get());
+    const auto sums =
+        small_.sums(processor_, spectra_.get(), spectra_.get() + batch_.half().voxels(), items_);
     std::vector<std::vector<double>> curves;
     for (std::size_t start = 0; start < sums.size(); start += small_.count()) {
       Curve curve = small_.curve(std::span(sums).subspan(start));
@@ -102,7 +104,7 @@ class LocalMapper {
   }
 
   void add_nodes(const std::vector<Extent>& corners, int count) {
-    const Scratch<Extent> on_device = bench_.queue().upload(corners);
+    const Scratch<Extent> on_device = processor_.queue().upload(corners);
     const auto masked = curves_of(plain_.get(), on_device.get());
     const auto randomized = curves_of(randomized_.get(), on_device.get());
     Curve curve;
@@ -117,13 +119,13 @@ class LocalMapper {
       add_window(frequencies_.get(), corners[i], 1 / resolution);
     }
     if (!filtered_) return;
-    bench_.queue().each(batch_, CutBoxes{boxes_.get(), mean_.get(), size_, on_device.get()});
-    bench_.queue().forward(batch_, boxes_.get(), spectra_.get());
-    bench_.queue().each(batch_.half(),
-                        WeighShells{spectra_.get(), bench_.queue().upload(weights).get(), small_.count(),
-                                    Frequencies::per_voxel(lattice_.box), 1.0 * box_side_,
-                                    options_.bfactor / std::pow(options_.pixel_size, 2)});
-    bench_.queue().inverse(batch_, spectra_.get(), boxes_.get());
+    processor_.queue().each(batch_, CutBoxes{boxes_.get(), mean_.get(), size_, on_device.get()});
+    processor_.queue().forward(batch_, boxes_.get(), spectra_.get());
+    processor_.queue().each(
+        batch_.half(), WeighShells{spectra_.get(), processor_.queue().upload(weights).get(), small_.count(),
+                                   Frequencies::per_voxel(lattice_.box), 1.0 * box_side_,
+                                   options_.bfactor / std::pow(options_.pixel_size, 2)});
+    processor_.queue().inverse(batch_, spectra_.get(), boxes_.get());
     const std::int64_t voxels = batch_.voxels_per_item();
     for (int i = 0; i < count; ++i)
       add_window(filtered_.get(), corners[i], halves_.unit / static_cast<double>(voxels),
@@ -141,13 +143,13 @@ class LocalMapper {
   }
 
   void add_window(float* sum, Extent corner, double factor, const float* box = nullptr) {
-    bench_.queue().each({1, lattice_.box},
-                        AddBox{sum, size_, corner, window_.get(), static_cast<float>(factor), box});
+    processor_.queue().each({1, lattice_.box},
+                            AddBox{sum, size_, corner, window_.get(), static_cast<float>(factor), box});
   }
 
   HalfMaps halves_;
   const LocalOptions& options_;
-  const Workbench& bench_ = halves_.bench;
+  const VolumeProcessor& processor_ = halves_.processor;
   Extent size_ = halves_.batch.extent;
   int side_ = shortest_side(size_);
   int from_ =
@@ -155,19 +157,19 @@ class LocalMapper {
   Lattice lattice_{size_, options_};
   int box_side_ = shortest_side(lattice_.box);
   Shells small_{lattice_.box, {.counting = Counting::relion}};
-  int items_ = std::min(bench_.batch_for(lattice_.box), static_cast<int>(lattice_.corners.size()));
+  int items_ = std::min(processor_.batch_for(lattice_.box), static_cast<int>(lattice_.corners.size()));
   Batch batch_{items_, lattice_.box};
 
   Scratch<float> window_ =
-      bench_.floats(sphere(engine::shape_of(lattice_.box, 3), lattice_.radius, lattice_.step));
-  Scratch<float> plain_ = bench_.volumes(halves_.batch);
-  Scratch<float> randomized_ = bench_.volumes(halves_.batch);
-  Scratch<float> boxes_ = bench_.volumes({2 * items_, lattice_.box});
-  Scratch<Bin> spectra_ = bench_.spectra({2 * items_, lattice_.box});
+      processor_.floats(sphere(engine::shape_of(lattice_.box, 3), lattice_.radius, lattice_.step));
+  Scratch<float> plain_ = processor_.volumes(halves_.batch);
+  Scratch<float> randomized_ = processor_.volumes(halves_.batch);
+  Scratch<float> boxes_ = processor_.volumes({2 * items_, lattice_.box});
+  Scratch<Bin> spectra_ = processor_.spectra({2 * items_, lattice_.box});
   Scratch<float> mean_;
   // The sums over the nodes of window, window / resolution, and window x filtered map.
-  Scratch<float> windows_ = bench_.zeros(halves_.one());
-  Scratch<float> frequencies_ = bench_.zeros(halves_.one());
+  Scratch<float> windows_ = processor_.zeros(halves_.one());
+  Scratch<float> frequencies_ = processor_.zeros(halves_.one());
   Scratch<float> filtered_;
 };
 

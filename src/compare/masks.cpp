@@ -112,8 +112,8 @@ double automatic_threshold(std::span<float> map) {
 
 Array low_passed(const ArrayView& map, double period, const Execution& execution) {
   if (period == 0) {
-    const Workbench bench = Workbench::beside(map, execution.threads);
-    static_cast<void>(bench.finite_moments(bench.bring(map), "the map"));
+    const VolumeProcessor processor = VolumeProcessor::beside(map, execution.threads);
+    static_cast<void>(processor.finite_moments(processor.bring(map), "the map"));
     return to_host(map);
   }
   const double shell = 1.0 / shortest_side(extent_of(map.shape));
@@ -126,8 +126,8 @@ Array low_passed(const ArrayView& map, double period, const Execution& execution
 
 Array sphere(const Shape& shape, double radius, double edge) {
   require_image(shape, "the sphere");
-  require(radius >= 0 && edge >= 0, "a sphere's radius and edge cannot be negative, as ", radius, " or ",
-          edge, " is");
+  require(radius >= 0 && edge >= 0, "a sphere's radius and edge cannot be negative, as {} or {} is", radius,
+          edge);
   Array mask = make_result(shape, Device::cpu(), "making a sphere");
   const Extent size = extent_of(shape);
   for_each_voxel(size, [&](std::int64_t index, int z, int y, int x) {
@@ -139,8 +139,8 @@ Array sphere(const Shape& shape, double radius, double edge) {
 }
 
 void require_mask(const ArrayView& mask, double least, int threads) {
-  const Workbench bench = Workbench::beside(mask, threads);
-  static_cast<void>(bench.check_mask(bench.bring(mask), least));
+  const VolumeProcessor processor = VolumeProcessor::beside(mask, threads);
+  static_cast<void>(processor.check_mask(processor.bring(mask), least));
 }
 
 Array filling_sphere(const Shape& shape) {
@@ -158,8 +158,8 @@ Array soft_mask(const ArrayView& map, const MaskOptions& options, const Executio
   const std::span voxels(mask.data(), mask.size());
   const double threshold = options.threshold ? *options.threshold : automatic_threshold(voxels);
   const float largest = std::ranges::max(voxels);
-  require(largest >= threshold, "the mask is empty: its threshold is ", threshold,
-          ", but the map reaches only ", largest);
+  require(largest >= threshold, "the mask is empty: its threshold is {}, but the map reaches only {}",
+          threshold, largest);
   for (float& voxel : voxels) voxel = voxel >= threshold ? 0 : INFINITY;
   squared_distances(mask, threads);
   for (float& voxel : voxels) voxel = voxel == 0 || voxel < options.extend * options.extend ? 0 : INFINITY;

@@ -1,6 +1,6 @@
 #include <atomic>
 
-#include "blocks/crew.hpp"
+#include "blocks/worker_pool.hpp"
 #include "compare/match_setup.hpp"
 #include "core/memory.hpp"
 
@@ -25,14 +25,14 @@ class Matcher {
       return tomogram_.read(boxes[i]).front();
     };
     setup_.adapt(setup_.study(measure_tomogram(), sample, resources_.execution()),
-                 resources_.best_seat().device);
+                 resources_.best_config().device);
   }
 
   [[nodiscard]] blocks::Layout lay_out() const {
-    const auto demand = [&](const blocks::BlockSizes& sizes) {
+    const auto memory = [&](const blocks::BlockSizes& sizes) {
       const double mask_bytes =
           tomogram_mask_ && streamed_ ? 8.0 * static_cast<double>(voxel_count(sizes.core)) : 0;
-      return blocks::Demand{
+      return blocks::BlockMemory{
           .plan = MatchPlan::needs(sizes, pattern_, tomogram_mask_.has_value()),
           .lane_bytes =
               streamed_ ? std::max(mask_bytes, blocks::streamed_bytes(sizes.window, sizes.core, *streamed_))
@@ -40,20 +40,21 @@ class Matcher {
           .shared_bytes =
               static_cast<double>((search_.rotations.size() + given_rotations_) * sizeof(Matrix))};
     };
-    std::vector<blocks::Seat> seats = resources_.seats(1, false);
-    for (blocks::Seat& seat : seats) seat.lanes = 1;  // reading a block is nothing beside its rotations
-    return choose_layout(MatchPlan::cutting(tomogram_.shape(), pattern_), resources_, seats, demand);
+    std::vector<blocks::WorkerConfig> configs = resources_.configs(1, false);
+    for (blocks::WorkerConfig& config : configs)
+      config.lanes = 1;  // reading a block is nothing beside its rotations
+    return choose_layout(MatchPlan::geometry(tomogram_.shape(), pattern_), resources_, configs, memory);
   }
 
   Search run(const blocks::Layout& layout, const blocks::Output& score, const blocks::Output& index,
              const ProgressCallback& progress) {
-    blocks::Crew<MatchPlan> crew(layout, [&](const blocks::Seat& seat) {
-      return std::make_unique<MatchPlan>(seat, layout.sizes, pattern_, tomogram_mask_.has_value());
+    blocks::WorkerPool<MatchPlan> pool(layout, [&](const blocks::WorkerConfig& config) {
+      return std::make_unique<MatchPlan>(config, layout.sizes, pattern_, tomogram_mask_.has_value());
     });
     const std::int64_t total = layout.blocks.size() * std::ssize(search_.rotations);
     const auto report = [&](int /*blocks*/, int /*of*/) { report_progress(progress, tried_, total); };
     std::vector<Tally> tallies(layout.blocks.size());
-    crew.run(
+    pool.run(
         [&](BlockTask& task, auto& station) {
           MatchPlan& plan = *station.plan;
           const Tally tally = search(task, plan);
@@ -74,7 +75,7 @@ class Matcher {
     search_.sigma =
         std::sqrt(squared_scores / static_cast<double>(search_.voxels * std::ssize(search_.rotations)));
     search_.blocks = layout.blocks.size();
-    for (const blocks::Seat& seat : layout.seats) search_.workers.push_back(seat.device);
+    for (const blocks::WorkerConfig& config : layout.configs) search_.workers.push_back(config.device);
     return std::move(search_);
   }
 
@@ -85,8 +86,8 @@ class Matcher {
     Moments all{};
     for (std::int64_t index = 0; index < slabs.size(); ++index) {
       const blocks::Piece piece = tomogram_.read(slabs[index].core).front();
-      const Workbench bench = Workbench::beside(piece.voxels, resources_.threads());
-      all.merge(bench.finite_moments(bench.bring(piece.voxels), "the tomogram"));
+      const VolumeProcessor processor = VolumeProcessor::beside(piece.voxels, resources_.threads());
+      all.merge(processor.finite_moments(processor.bring(piece.voxels), "the tomogram"));
     }
     require(all.scatter_a() > 0, "the tomogram is constant");
     return Scaling::standard(all);
@@ -124,7 +125,8 @@ Matches match_template(const ArrayView& tomogram, const ArrayView& particle, con
                        const ProgressCallback& progress) {
   const Device home = tomogram.device;
   const double result_bytes = home.is_cuda() ? 0 : 8.0 * static_cast<double>(element_count(tomogram.shape));
-  Matcher matcher(tomogram, {}, tomogram_mask, particle, options, near(execution, home), result_bytes);
+  Matcher matcher(tomogram, {}, tomogram_mask, particle, options, resolve_device_for(execution, home),
+                  result_bytes);
   const Array score = make_result(tomogram.shape, home, "matching");
   const Array index(tomogram.shape, DType::int32, home);
   const OutputView index_as_floats{.data = index.data(), .shape = tomogram.shape, .device = home};
@@ -140,7 +142,7 @@ Matches match_template(const ArrayView& tomogram, const ArrayView& particle, con
       through_host(index_as_floats, [&](const OutputView& indices) { run(scores, indices); });
     });
   }
-  Workbench::beside(index, execution.threads)
+  VolumeProcessor::beside(index, execution.threads)
       .queue()
       .each({1, extent_of(tomogram.shape)}, ToIntegers{index.data()});
   return {std::move(search), score, index};

@@ -3,19 +3,19 @@
 namespace wavefold::compare {
 
 MatchKernels::MatchKernels(const Pattern& pattern, Device device, int threads)
-    : pattern_(pattern), bench_({.device = device, .threads = threads}, device) {
+    : pattern_(pattern), processor_({.device = device, .threads = threads}, device) {
   if (pattern.rotates_mask) {
-    mask_ = bench_.bordered(mask_.get(), size_);
-    masks_ = bench_.volumes(batch_);
+    mask_ = processor_.bordered(mask_.get(), size_);
+    masks_ = processor_.volumes(batch_);
   }
   if (pattern.weights.size() > 0) {
-    weights_ = bench_.floats(pattern.weights);
-    spectra_ = bench_.spectra(batch_);
+    weights_ = processor_.floats(pattern.weights);
+    spectra_ = processor_.spectra(batch_);
   }
 }
 
 void MatchKernels::prepare(int first, int count) {
-  engine::LoopQueue& queue = bench_.queue();
+  engine::LoopQueue& queue = processor_.queue();
   batch_.items = count;
   std::vector<Pullback> pullbacks;
   for (const Matrix& rotation : std::span(pattern_.rotations).subspan(first, count))
@@ -41,11 +41,12 @@ ArrayView MatchKernels::reversed(bool with_template) {
     terms.push_back({.level = is_flat ? 0 : static_cast<float>(sum / weight),
                      .scale = is_flat ? 0 : static_cast<float>(1 / (weight * std::sqrt(variance)))});
   }
-  bench_.queue().each(batch_, ReversedKernel{kernels_.get(), with_template ? rotated_.get() : nullptr,
-                                             masks_.get(), pattern_.rotates_mask,
-                                             bench_.queue().upload(terms).get(), batch_.voxels_per_item()});
-  bench_.queue().wait();
-  return {kernels_.get(), {std::int64_t{batch_.items} * size_.z, size_.y, size_.x}, bench_.device()};
+  processor_.queue().each(
+      batch_, ReversedKernel{kernels_.get(), with_template ? rotated_.get() : nullptr, masks_.get(),
+                             pattern_.rotates_mask, processor_.queue().upload(terms).get(),
+                             batch_.voxels_per_item()});
+  processor_.queue().wait();
+  return {kernels_.get(), {std::int64_t{batch_.items} * size_.z, size_.y, size_.x}, processor_.device()};
 }
 
 }  // namespace wavefold::compare

@@ -3,7 +3,7 @@
 // The kernels of template matching. With m the mask over its sum, and t the template after its rotation and
 // the filter, less its mean and over its deviation under m, the tomogram is correlated with m t, and with m.
 
-#include "compare/workbench.hpp"
+#include "compare/volume_processor.hpp"
 
 namespace wavefold::compare {
 
@@ -40,16 +40,16 @@ class MatchKernels {
   ArrayView reversed(bool with_template);
 
   const Pattern& pattern_;
-  Workbench bench_;
+  VolumeProcessor processor_;
   Extent size_ = pattern_.size();
   Batch batch_{pattern_.batch, size_};
-  Scratch<float> particle_ = bench_.bordered(bench_.floats(pattern_.particle).get(), size_);
-  Scratch<float> mask_ = bench_.floats(pattern_.mask);
+  Scratch<float> particle_ = processor_.bordered(processor_.floats(pattern_.particle).get(), size_);
+  Scratch<float> mask_ = processor_.floats(pattern_.mask);
   Scratch<float> weights_;
-  Scratch<float> rotated_ = bench_.volumes(batch_);
+  Scratch<float> rotated_ = processor_.volumes(batch_);
   Scratch<float> masks_ = mask_;
   Scratch<Bin> spectra_;
-  Scratch<float> kernels_ = bench_.volumes(batch_);
+  Scratch<float> kernels_ = processor_.volumes(batch_);
   std::vector<Totals<3>> sums_;  ///< Of m, m t and m t^2, before m and t are normalised.
 };
 

@@ -1,10 +1,10 @@
 #include "compare/match_plan.hpp"
 
-#include "compare/steps.hpp"
+#include "compare/kernels/steps.hpp"
 
 namespace wavefold::compare {
 
-blocks::Cutting MatchPlan::cutting(const Shape& tomogram, const Pattern& pattern) {
+blocks::BlockGeometry MatchPlan::geometry(const Shape& tomogram, const Pattern& pattern) {
   const int correlations = pattern.whitening.size() > 0 ? 2 : 1;
   // Both faces of an axis that is not cut share one margin of zeros.
   const Extent least = per_axis([](int length, int box) { return std::max(length + box / 2, box); },
@@ -26,12 +26,12 @@ engine::Needs MatchPlan::needs(const blocks::BlockSizes& sizes, const Pattern& p
   return needs;
 }
 
-MatchPlan::MatchPlan(const blocks::Seat& seat, const blocks::BlockSizes& sizes, const Pattern& pattern,
-                     bool is_masked)
+MatchPlan::MatchPlan(const blocks::WorkerConfig& config, const blocks::BlockSizes& sizes,
+                     const Pattern& pattern, bool is_masked)
     : pattern_(pattern),
       grid_(sizes.grid),
-      backend_(engine::make_backend(seat.device, seat.threads, grid_, needs(sizes, pattern, is_masked))),
-      kernels_(pattern, seat.device, seat.threads),
+      backend_(engine::make_backend(config.device, config.threads, grid_, needs(sizes, pattern, is_masked))),
+      kernels_(pattern, config.device, config.threads),
       window_(backend_->make_volume(sizes.window)),
       weight_(backend_->make_volume(sizes.core)),
       best_(backend_->make_volume(sizes.core)),

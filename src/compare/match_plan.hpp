@@ -11,10 +11,10 @@ namespace wavefold::compare {
 
 class MatchPlan {
  public:
-  static blocks::Cutting cutting(const Shape& tomogram, const Pattern& pattern);
+  static blocks::BlockGeometry geometry(const Shape& tomogram, const Pattern& pattern);
   static engine::Needs needs(const blocks::BlockSizes& sizes, const Pattern& pattern, bool is_masked);
 
-  MatchPlan(const blocks::Seat& seat, const blocks::BlockSizes& sizes, const Pattern& pattern,
+  MatchPlan(const blocks::WorkerConfig& config, const blocks::BlockSizes& sizes, const Pattern& pattern,
             bool is_masked);
 
   /// Takes the part of the tomogram at `source`, and the mask of the core within it.

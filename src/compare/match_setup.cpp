@@ -38,7 +38,7 @@ double radius_of(const Array& mask) {
 
 std::vector<Matrix> choose_rotations(const Shape& box, double radius, const MatchOptions& options) {
   require(options.rotations.empty() || !options.step, "rotations take the place of a step");
-  require(options.rotations.size() <= 1 << 24, "at most ", 1 << 24, " rotations can be tried");
+  require(options.rotations.size() <= 1 << 24, "at most {} rotations can be tried", 1 << 24);
   symmetry_group(options.symmetry);
   std::ranges::for_each(options.rotations, require_rotation);
   if (!options.rotations.empty()) return options.rotations;
@@ -50,7 +50,7 @@ std::vector<Matrix> choose_rotations(const Shape& box, double radius, const Matc
 /// The tomogram gets the filter as a kernel of the template's size, so blocks do not change the result.
 void whiten(Pattern& pattern, const Array& gains) {
   const Batch batch{1, pattern.size()};
-  const Workbench host({.device = Device::cpu(), .threads = 1}, Device::cpu());
+  const VolumeProcessor host({.device = Device::cpu(), .threads = 1}, Device::cpu());
   const Scratch<Bin> spectrum = host.spectra(batch);
   for (std::int64_t i = 0; i < gains.size(); ++i) {
     pattern.weights.data()[i] *= gains.data()[i];
@@ -77,12 +77,13 @@ Pattern MatchSetup::pattern_of(const ArrayView& particle, const MatchOptions& op
   require_image(shape, "the tomogram");
   require_image(particle.shape, "the template");
   const Extent whole = extent_of(shape);
-  require(whole.z > 1 || extent_of(particle.shape).z == 1, "the template is ", shape_text(particle.shape),
-          ", but the tomogram is one plane of ", shape_text(shape));
+  require(whole.z > 1 || extent_of(particle.shape).z == 1,
+          "the template is {}, but the tomogram is one plane of {}", shape_text(particle.shape),
+          shape_text(shape));
   require(std::max({whole.z, whole.y, whole.x}) <= engine::kLongestAxis, "the tomogram has too long an axis");
   if (options.mask) require_same_shape(particle.shape, "the template", options.mask->shape, "its mask");
 
-  const Workbench host({.device = Device::cpu(), .threads = 1}, Device::cpu());
+  const VolumeProcessor host({.device = Device::cpu(), .threads = 1}, Device::cpu());
   const Resident resident = host.bring(particle);
   Scaling scaling = Scaling::unit_power(host.finite_moments(resident, "the template"));
   if (options.invert) scaling.unit = -scaling.unit;
@@ -143,7 +144,7 @@ Overview MatchSetup::study(Scaling scaling, const std::function<blocks::Piece(st
 
 void MatchSetup::adapt(const Overview& overview, Device lead) {
   pattern.batch =
-      std::min(Workbench::batch_on(lead, 1, pattern.size()), static_cast<int>(search.rotations.size()));
+      std::min(VolumeProcessor::batch_on(lead, 1, pattern.size()), static_cast<int>(search.rotations.size()));
   pattern.tomogram = overview.scaling;
   if (pattern.whitening.size() == 0) return;
   require(overview.gains.shape() == pattern.weights.shape(), "the whitening is not on the template's grid");
@@ -155,9 +156,9 @@ Tally search_block(MatchPlan& plan, const Box& source, const Box& core,
                    const std::function<void()>& tried) {
   std::int64_t voxels = element_count(core.shape);
   if (mask) {
-    const Workbench bench = Workbench::beside(mask->voxels, 1);
-    const Resident resident = bench.bring(mask->voxels);
-    voxels = std::llround(bench.moments(resident, resident, &resident).count);
+    const VolumeProcessor processor = VolumeProcessor::beside(mask->voxels, 1);
+    const Resident resident = processor.bring(mask->voxels);
+    voxels = std::llround(processor.moments(resident, resident, &resident).count);
     plan.load_mask(mask->voxels);
   }
   if (voxels == 0) {

@@ -91,9 +91,10 @@ std::vector<Peak> sweep(const blocks::Input& score, const Box& inner, double cut
   return candidates;
 }
 
-std::vector<Peak> peaks_of(const blocks::Input& score, const PeakOptions& options) {
+std::vector<Peak> peaks_of(const blocks::Input& score, const PeakOptions& options,
+                           const WarningCallback& warning) {
   require_image(score.shape(), "the score map");
-  require(options.radius >= 0 && options.radius < 1e6, "the peaks' radius cannot be ", options.radius);
+  require(options.radius >= 0 && options.radius < 1e6, "the peaks' radius cannot be {}", options.radius);
   require(!std::isnan(options.cutoff) && options.limit >= 0,
           "the cut-off must be a number, and the limit 0 or more");
   Box inner = Box::whole(score.shape());
@@ -109,13 +110,21 @@ std::vector<Peak> peaks_of(const blocks::Input& score, const PeakOptions& option
     }
     more = candidates.size() == kCandidatesPerSweep && std::ssize(taken.peaks) < options.limit;
   }
+  if (element_count(inner.shape) == 0) {
+    warn(warning, formatted("no voxel of {} is {} from the faces, so none is picked; give a smaller `radius`",
+                            shape_text(score.shape()), std::ceil(options.radius)));
+  } else if (taken.peaks.empty() && options.limit > 0) {
+    warn(warning,
+         "no score is above the cut-off; if the particles' contrast is not the template's, `invert=True` "
+         "helps");
+  }
   return std::move(taken.peaks);
 }
 
 }  // namespace
 
 double score_cutoff(double sigma, double trials, double false_positives) {
-  require(false_positives > 0, "the number of false positives must be positive, not ", false_positives);
+  require(false_positives > 0, "the number of false positives must be positive, not {}", false_positives);
   // erfc(x) = 2 false_positives / trials, by bisection.
   double low = 0;
   double high = 30;
@@ -124,12 +133,14 @@ double score_cutoff(double sigma, double trials, double false_positives) {
   return sigma * std::numbers::sqrt2 * low;
 }
 
-std::vector<Peak> find_peaks(const ArrayView& score, const PeakOptions& options) {
-  return peaks_of(score, options);
+std::vector<Peak> find_peaks(const ArrayView& score, const PeakOptions& options,
+                             const WarningCallback& warning) {
+  return peaks_of(score, options, warning);
 }
 
-std::vector<Peak> find_peaks(const Source& score, const PeakOptions& options) {
-  return peaks_of(score, options);
+std::vector<Peak> find_peaks(const Source& score, const PeakOptions& options,
+                             const WarningCallback& warning) {
+  return peaks_of(score, options, warning);
 }
 
 }  // namespace wavefold::compare

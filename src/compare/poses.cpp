@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compare/workbench.hpp"
+#include "compare/volume_processor.hpp"
 
 namespace wavefold::compare {
 namespace {
@@ -72,8 +72,7 @@ Pose Pose::inverse() const {
 
 Matrix rotation_from(const Vector& angles, Convention convention) {
   const auto [first, middle, last] = angles;
-  require(std::isfinite(first + middle + last), "the angles ", first, ", ", middle, ", ", last,
-          " are not finite");
+  require(std::isfinite(first + middle + last), "the angles {}, {}, {} are not finite", first, middle, last);
   if (convention == Convention::tom) return three_turns(last, kX, middle, first);
   return transposed(three_turns(first, convention == Convention::eman ? kX : kY, middle, last));
 }
@@ -108,12 +107,12 @@ void require_rotation(const Matrix& matrix) {
     determinant += matrix[0][i] * (matrix[1][(i + 1) % 3] * matrix[2][(i + 2) % 3] -
                                    matrix[1][(i + 2) % 3] * matrix[2][(i + 1) % 3]);
   }
-  require(determinant > 0, "a rotation cannot mirror, but this matrix has the determinant ", determinant);
+  require(determinant > 0, "a rotation cannot mirror, but this matrix has the determinant {}", determinant);
 }
 
 void require_pose(const Pose& pose) {
   require_rotation(pose.rotation);
-  for (const double part : pose.shift) require(std::abs(part) < 1e6, "a shift cannot be ", part, " voxels");
+  for (const double part : pose.shift) require(std::abs(part) < 1e6, "a shift cannot be {} voxels", part);
 }
 
 double angle_between(const Matrix& a, const Matrix& b, const std::vector<Matrix>& group) {
@@ -145,13 +144,13 @@ Array mirrored(const ArrayView& volume) {
 Array transform(const ArrayView& volume, const Pose& pose, const Execution& execution) {
   require_image(volume.shape, "the volume");
   require_pose(pose);
-  const Workbench bench(execution, volume.device);
+  const VolumeProcessor processor(execution, volume.device);
   const Extent size = extent_of(volume.shape);
-  const Scratch<float> voxels = bench.floats(volume);
-  const Scratch<float> source = bench.bordered(voxels.get(), size);
-  const Scratch<Pullback> pullback = bench.queue().upload(std::vector{pullback_of(pose, size)});
-  bench.queue().each({1, size}, Resample{voxels.get(), {source.get(), size}, pullback.get()});
-  return bench.result(voxels.get(), volume.shape, volume.device);
+  const Scratch<float> voxels = processor.floats(volume);
+  const Scratch<float> source = processor.bordered(voxels.get(), size);
+  const Scratch<Pullback> pullback = processor.queue().upload(std::vector{pullback_of(pose, size)});
+  processor.queue().each({1, size}, Resample{voxels.get(), {source.get(), size}, pullback.get()});
+  return processor.result(voxels.get(), volume.shape, volume.device);
 }
 
 }  // namespace wavefold::compare

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iomanip>
 
 #include "compare/half_maps.hpp"
 
@@ -34,16 +33,16 @@ class Postprocessor {
     require(!options_.mask || !options_.auto_mask, "a mask is given, so none can be made");
     if (options_.mask) {
       require_same_shape(shape_, "a half map", options_.mask->shape, "the mask");
-      mask_ = bench_.soft_mask(*options_.mask, &result_.mask_fraction);
+      mask_ = processor_.soft_mask(*options_.mask, &result_.mask_fraction);
     } else if (options_.auto_mask) {
       MaskOptions made = *options_.auto_mask;
       if (made.low_pass == 0) made.low_pass = std::max(3.0, 15 / options_.pixel_size);
       halves_.write_mean(volumes_.get(), 1);
-      bench_.queue().wait();
-      const ArrayView mean(volumes_.get(), shape_, bench_.device());
-      mask_ = bench_.soft_mask(soft_mask(mean, made, execution_), &result_.mask_fraction);
+      processor_.queue().wait();
+      const ArrayView mean(volumes_.get(), shape_, processor_.device());
+      mask_ = processor_.soft_mask(soft_mask(mean, made, execution_), &result_.mask_fraction);
     }
-    if (mask_) result_.mask = bench_.result(mask_.get(), shape_, home_);
+    if (mask_) result_.mask = processor_.result(mask_.get(), shape_, home_);
   }
 
   Curve curve_of_halves(const float* mask) {
@@ -52,9 +51,9 @@ class Postprocessor {
   }
 
   Curve curve_of_volumes() {
-    bench_.queue().forward(halves_.batch, volumes_.get(), spectra_.get());
+    processor_.queue().forward(halves_.batch, volumes_.get(), spectra_.get());
     const Bin* second = spectra_.get() + halves_.one().half().voxels();
-    Curve curve = shells_.curve(shells_.sums(bench_, spectra_.get(), second));
+    Curve curve = shells_.curve(shells_.sums(processor_, spectra_.get(), second));
     curve.correlation[0] = 1;
     return curve;
   }
@@ -64,8 +63,9 @@ class Postprocessor {
     constexpr double kRandomizeBelow = 0.8;
     int from = result_.unmasked.resolution(kRandomizeBelow).shell + 1;
     if (const auto given = options_.randomize_from) {
-      require(*given >= 2 * options_.pixel_size, "phases cannot be randomised from ", *given,
-              " Å, beyond the Nyquist limit of ", 2 * options_.pixel_size, " Å");
+      require(*given >= 2 * options_.pixel_size,
+              "phases cannot be randomised from {} Å, beyond the Nyquist limit of {} Å", *given,
+              2 * options_.pixel_size);
       from =
           std::max(1, static_cast<int>(shortest_side(halves_.batch.extent) * options_.pixel_size / *given));
     } else if (from == shells_.count()) {
@@ -73,8 +73,8 @@ class Postprocessor {
                   "the unmasked curve never falls below 0.8, so no phases are randomised; are the halves "
                   "independent?");
     }
-    randomize(bench_, halves_.batch, spectra_.get(), volumes_.get(), from, options_.seed);
-    bench_.queue().each(halves_.batch, Multiply{volumes_.get(), volumes_.get(), mask_.get()});
+    randomize(processor_, halves_.batch, spectra_.get(), volumes_.get(), from, options_.seed);
+    processor_.queue().each(halves_.batch, Multiply{volumes_.get(), volumes_.get(), mask_.get()});
     result_.randomized = curve_of_volumes();
     result_.randomized_from = from;
     result_.corrected.correlation =
@@ -91,14 +91,14 @@ class Postprocessor {
     result_.resolution = final.at_shell * options_.pixel_size;
     if (with_mask.shell < without.shell) {
       warn(execution_.warning,
-           concat(std::setprecision(4), "the mask lowers the resolution from ",
-                  without.at_shell * options_.pixel_size, " Å to ", result_.masked_resolution, " Å; the ",
-                  result_.uses_mask ? "masked" : "unmasked", " curve is used"));
+           formatted("the mask lowers the resolution from {:.4g} Å to {:.4g} Å; the {} curve is used",
+                     without.at_shell * options_.pixel_size, result_.masked_resolution,
+                     result_.uses_mask ? "masked" : "unmasked"));
     }
     if (result_.uses_mask && result_.randomized_from && result_.randomized.correlation[final.shell] > 0.1) {
-      warn(execution_.warning, concat(std::setprecision(2), "with random phases the curve is still ",
-                                      result_.randomized.correlation[final.shell],
-                                      " at the final resolution: the mask may be too sharp or too tight"));
+      warn(execution_.warning, formatted("with random phases the curve is still {:.2g} at the final "
+                                         "resolution: the mask may be too sharp or too tight",
+                                         result_.randomized.correlation[final.shell]));
     }
   }
 
@@ -106,36 +106,36 @@ class Postprocessor {
     float* map = volumes_.get();
     halves_.write_mean(map, halves_.unit);
     result_.sharpened =
-        sharpen_in_place(bench_, map, halves_.batch.extent, halves_.unit, result_.corrected.correlation,
+        sharpen_in_place(processor_, map, halves_.batch.extent, halves_.unit, result_.corrected.correlation,
                          options_.pixel_size, options, execution_.warning);
-    result_.sharpened.map = bench_.result(map, shape_, home_);
+    result_.sharpened.map = processor_.result(map, shape_, home_);
     if (!mask_) return;
-    bench_.queue().each(halves_.one(), Multiply{map, map, mask_.get()});
-    result_.sharpened_masked = bench_.result(map, shape_, home_);
+    processor_.queue().each(halves_.one(), Multiply{map, map, mask_.get()});
+    result_.sharpened_masked = processor_.result(map, shape_, home_);
   }
 
   HalfMaps halves_;
-  const Workbench& bench_ = halves_.bench;
+  const VolumeProcessor& processor_ = halves_.processor;
   const PostprocessOptions& options_;
   const Execution& execution_;
   Shape shape_;
   Device home_;
   Shells shells_{halves_.batch.extent, {.counting = Counting::relion}};
-  Scratch<float> volumes_ = bench_.volumes(halves_.batch);
-  Scratch<Bin> spectra_ = bench_.spectra(halves_.batch);
+  Scratch<float> volumes_ = processor_.volumes(halves_.batch);
+  Scratch<Bin> spectra_ = processor_.spectra(halves_.batch);
   Scratch<float> mask_;
   Postprocessed result_;
 };
 
 }  // namespace
 
-void randomize(const Workbench& bench, Batch halves, Bin* spectra, float* volumes, int from,
+void randomize(const VolumeProcessor& processor, Batch halves, Bin* spectra, float* volumes, int from,
                std::uint64_t seed) {
-  bench.queue().each(
+  processor.queue().each(
       halves.half(),
       RandomizePhases{spectra, Frequencies::per_voxel(halves.extent, shortest_side(halves.extent)),
                       1.0 * from, seed, 1 / static_cast<float>(halves.voxels_per_item())});
-  bench.queue().inverse(halves, spectra, volumes);
+  processor.queue().inverse(halves, spectra, volumes);
 }
 
 std::vector<double> corrected_for_mask(std::vector<double> masked, const std::vector<double>& randomized,

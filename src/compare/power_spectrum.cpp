@@ -9,7 +9,7 @@ namespace wavefold::compare {
 PowerSpectrum::PowerSpectrum(const Shape& box, int threads)
     : shape_(box),
       batch_{1, extent_of(box)},
-      bench_({.device = Device::cpu(), .threads = threads}, Device::cpu()),
+      processor_({.device = Device::cpu(), .threads = threads}, Device::cpu()),
       window_(box),
       power_(batch_.half().voxels()) {
   const Extent size = batch_.extent;
@@ -25,13 +25,14 @@ PowerSpectrum::PowerSpectrum(const Shape& box, int threads)
 }
 
 void PowerSpectrum::add(const ArrayView& part) {
-  const Resident resident = bench_.bring(part);
-  const Scaling scaling = Scaling::standard(bench_.finite_moments(resident, "the volume"));
+  const Resident resident = processor_.bring(part);
+  const Scaling scaling = Scaling::standard(processor_.finite_moments(resident, "the volume"));
   const Extent size = resident.batch().extent;
   const Extent corner = per_axis([](int own, int box) { return (own - box) / 2; }, size, batch_.extent);
-  const Scratch<float> box = bench_.cut(bench_.floats(resident, scaling).get(), size, corner, batch_.extent);
-  bench_.queue().each(batch_, Multiply{box.get(), box.get(), window_.data()});
-  const Scratch<Bin> spectrum = bench_.spectrum(bench_.of(box.get(), batch_.extent));
+  const Scratch<float> box =
+      processor_.cut(processor_.floats(resident, scaling).get(), size, corner, batch_.extent);
+  processor_.queue().each(batch_, Multiply{box.get(), box.get(), window_.data()});
+  const Scratch<Bin> spectrum = processor_.spectrum(processor_.of(box.get(), batch_.extent));
   for (std::int64_t i = 0; i < std::ssize(power_); ++i)
     power_[i] += scaling.unit * scaling.unit * inner(spectrum[i], spectrum[i]);
   ++boxes_;
@@ -50,9 +51,9 @@ void PowerSpectrum::check(TiltRange range, const WarningCallback& warning) const
     if (given.data()[i] < opposite.data()[i]) only_opposite += power_[i];
   });
   if (only_opposite > 2 * only_given) {
-    warn(warning,
-         concat("the data's power fits tilts from ", -range.high, " to ", -range.low, " better than from ",
-                range.low, " to ", range.high, ": the sign of the tilts may be wrong"));
+    warn(warning, formatted("the data's power fits tilts from {} to {} better than from {} to {}: the sign "
+                            "of the tilts may be wrong",
+                            -range.high, -range.low, range.low, range.high));
   }
 }
 

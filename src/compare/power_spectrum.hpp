@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compare/workbench.hpp"
+#include "compare/volume_processor.hpp"
 
 namespace wavefold::compare {
 
@@ -22,7 +22,7 @@ class PowerSpectrum {
  private:
   Shape shape_;
   Batch batch_;
-  Workbench bench_;
+  VolumeProcessor processor_;
   Array window_;
   std::vector<double> power_;  ///< Summed over the boxes, per unit of the window's power.
   int boxes_ = 0;

@@ -5,51 +5,53 @@
 
 namespace wavefold::compare {
 
-Scorer::Scorer(const Workbench& bench, const ArrayView& reference, const AlignOptions& options)
-    : bench_(bench),
+Scorer::Scorer(const VolumeProcessor& processor, const ArrayView& reference, const AlignOptions& options)
+    : processor_(processor),
       options_(options),
       size_(extent_of(reference.shape)),
       lags_(per_axis([](int reach, int length) { return 2 * std::min(reach, (length - 1) / 2) + 1; },
                      Extent{options.search[0], options.search[1], options.search[2]}, size_)) {
   const Array weights = weights_of(options.filter, reference.shape);
-  weights_ = bench.floats(weights);
-  magnitudes_ = options.filter.weight ? bench.floats(magnitudes_of(weights)) : weights_;
-  const Resident resident = bench.bring(reference);
-  const Moments own = bench.finite_moments(resident, "the reference");
+  weights_ = processor.floats(weights);
+  magnitudes_ = options.filter.weight ? processor.floats(magnitudes_of(weights)) : weights_;
+  const Resident resident = processor.bring(reference);
+  const Moments own = processor.finite_moments(resident, "the reference");
   require(own.scatter_a() > 0, "the reference is constant");
   Scaling scaling{.unit = Scaling::standard(own).unit};
   Scratch<float> mask;
   if (options.mask) require_same_shape(reference.shape, "the reference", options.mask->shape, "the mask");
   if (options.mask || options.score == Score::constrained) {
-    mask = options.mask ? bench.soft_mask(*options.mask) : bench.floats(filling_sphere(reference.shape));
-    scaling.level = scaling.unit * bench.background(bench.floats(resident, scaling).get(), mask.get(), size_);
+    mask =
+        options.mask ? processor.soft_mask(*options.mask) : processor.floats(filling_sphere(reference.shape));
+    scaling.level =
+        scaling.unit * processor.background(processor.floats(resident, scaling).get(), mask.get(), size_);
   }
   unit_ = scaling.unit;
-  bench.queue().each({1, size_},
-                     Convert{volumes_.get(), resident.elements, scaling.level, 1 / unit_, {}, mask.get()});
-  reference_ = bench.bordered(volumes_.get(), size_);
+  processor.queue().each(
+      {1, size_}, Convert{volumes_.get(), resident.elements, scaling.level, 1 / unit_, {}, mask.get()});
+  reference_ = processor.bordered(volumes_.get(), size_);
 }
 
 Scorer::Target Scorer::prepare(const ArrayView& particle, const std::string& name,
                                const Vector& around) const {
   constexpr double kSigmas = FscTomoOptions().sigmas;
-  const Resident resident = bench_.bring(particle);
-  const Scaling scaling = Scaling::standard(bench_.finite_moments(resident, name));
+  const Resident resident = processor_.bring(particle);
+  const Scaling scaling = Scaling::standard(processor_.finite_moments(resident, name));
   const Batch half = Batch{1, size_}.half();
-  const Scratch<Bin> filtered = bench_.spectrum(resident, scaling);
-  bench_.queue().each(half, Weigh{filtered.get(), magnitudes_.get()});
+  const Scratch<Bin> filtered = processor_.spectrum(resident, scaling);
+  processor_.queue().each(half, Weigh{filtered.get(), magnitudes_.get()});
   const auto first = [](double center, int lags) { return static_cast<int>(std::lround(center)) - lags / 2; };
   Target target{
       .scaling = scaling,
       .filtered = filtered,
-      .power = bench_.queue().reduce(half, CrossPower{filtered.get(), filtered.get(), size_.x})[0].sum[2],
+      .power = processor_.queue().reduce(half, CrossPower{filtered.get(), filtered.get(), size_.x})[0].sum[2],
       .first_lag = {first(around[2], lags_.z), first(around[1], lags_.y), first(around[0], lags_.x)}};
   if (options_.score == Score::ccc || options_.score == Score::dot)
-    target.voxels = bench_.floats(resident, scaling);
+    target.voxels = processor_.floats(resident, scaling);
   if (options_.score == Score::fsc_tomo) {
-    target.spectrum = bench_.spectrum(resident, scaling);
+    target.spectrum = processor_.spectrum(resident, scaling);
     if (const auto range = options_.filter.tilt_range)
-      target.floor = wedge_floor(bench_, target.spectrum.get(), size_, *range, kSigmas);
+      target.floor = wedge_floor(processor_, target.spectrum.get(), size_, *range, kSigmas);
   }
   return target;
 }
@@ -60,14 +62,15 @@ void Scorer::resample(const std::vector<Trial>& shifts) {
     const auto [x, y, z] = shifts[i].shift;
     pullbacks.push_back(pullback_of({.rotation = rotations_[i], .shift = {x, y, z}}, size_));
   }
-  bench_.queue().each(
-      batch(), Resample{volumes_.get(), {reference_.get(), size_}, bench_.queue().upload(pullbacks).get()});
+  processor_.queue().each(
+      batch(),
+      Resample{volumes_.get(), {reference_.get(), size_}, processor_.queue().upload(pullbacks).get()});
 }
 
 void Scorer::rotate(std::vector<Matrix> rotations) {
   rotations_ = std::move(rotations);
   resample(std::vector<Trial>(rotations_.size()));
-  bench_.queue().forward(batch(), volumes_.get(), rotated_.get());
+  processor_.queue().forward(batch(), volumes_.get(), rotated_.get());
 }
 
 Trial Scorer::locate(const PeakOfLags::State& peak, Extent first_lag) const {
@@ -93,7 +96,7 @@ std::vector<double> Scorer::scores_at(const std::vector<Trial>& shifts, const Ta
   std::vector<double> scores;
   if (options_.score == Score::fsc_tomo) {
     const Band band = options_.filter.band.value_or(Band{});
-    bench_.queue().forward(batch(), volumes_.get(), products_.get());
+    processor_.queue().forward(batch(), volumes_.get(), products_.get());
     const MeasuredProducts products{target.spectrum.get(),
                                     products_.get(),
                                     Frequencies::per_voxel(size_),
@@ -101,13 +104,13 @@ std::vector<double> Scorer::scores_at(const std::vector<Trial>& shifts, const Ta
                                     target.floor,
                                     band.low,
                                     band.high};
-    std::ranges::transform(bench_.queue().reduce(batch().half(), products), std::back_inserter(scores),
+    std::ranges::transform(processor_.queue().reduce(batch().half(), products), std::back_inserter(scores),
                            cosine_of);
     return scores;
   }
-  const Resident particle = bench_.of(target.voxels.get(), size_);
+  const Resident particle = processor_.of(target.voxels.get(), size_);
   for (const Moments& m :
-       bench_.moments(particle, bench_.of(volumes_.get(), size_), nullptr, batch().items)) {
+       processor_.moments(particle, processor_.of(volumes_.get(), size_), nullptr, batch().items)) {
     scores.push_back(options_.score == Score::ccc ? m.correlation()
                                                   : unit_ * (target.scaling.unit * m.mean_product() +
                                                              target.scaling.level * m.mean_b()));
@@ -116,7 +119,7 @@ std::vector<double> Scorer::scores_at(const std::vector<Trial>& shifts, const Ta
 }
 
 std::vector<Trial> Scorer::score(const Target& target) {
-  engine::LoopQueue& queue = bench_.queue();
+  engine::LoopQueue& queue = processor_.queue();
   const auto powers = queue.reduce(batch().half(), CrossPower{target.filtered.get(), rotated_.get(), size_.x,
                                                               weights_.get(), products_.get()});
   queue.inverse(batch(), products_.get(), volumes_.get());

@@ -2,7 +2,7 @@
 
 // Scoring rotations of a reference against particles, each at its best shift.
 
-#include "compare/workbench.hpp"
+#include "compare/volume_processor.hpp"
 
 namespace wavefold::compare {
 
@@ -24,7 +24,7 @@ class Scorer {
     double floor = 0;
   };
 
-  Scorer(const Workbench& bench, const ArrayView& reference, const AlignOptions& options);
+  Scorer(const VolumeProcessor& processor, const ArrayView& reference, const AlignOptions& options);
 
   /// The most rotations at a time.
   [[nodiscard]] int capacity() const { return capacity_; }
@@ -41,19 +41,19 @@ class Scorer {
   [[nodiscard]] std::vector<double> scores_at(const std::vector<Trial>& shifts, const Target& target);
   [[nodiscard]] Batch batch() const { return {static_cast<int>(rotations_.size()), size_}; }
 
-  const Workbench& bench_;
+  const VolumeProcessor& processor_;
   const AlignOptions& options_;
   Extent size_;
   Extent lags_;  ///< How many are tried.
-  int capacity_ = bench_.batch_for(size_);
+  int capacity_ = processor_.batch_for(size_);
   double unit_ = 1;            ///< Of the reference's values.
   Scratch<float> reference_;   ///< With a border.
   Scratch<float> weights_;     ///< For the reference.
   Scratch<float> magnitudes_;  ///< For the particles, which have those signs already.
   std::vector<Matrix> rotations_;
-  Scratch<Bin> rotated_ = bench_.spectra({capacity_, size_});
-  Scratch<Bin> products_ = bench_.spectra({capacity_, size_});
-  Scratch<float> volumes_ = bench_.volumes({capacity_, size_});
+  Scratch<Bin> rotated_ = processor_.spectra({capacity_, size_});
+  Scratch<Bin> products_ = processor_.spectra({capacity_, size_});
+  Scratch<float> volumes_ = processor_.volumes({capacity_, size_});
 };
 
 }  // namespace wavefold::compare

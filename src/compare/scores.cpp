@@ -6,7 +6,7 @@ namespace wavefold::compare {
 namespace {
 
 double undefined(const Execution& execution, std::string_view score, std::string_view reason) {
-  warn(execution.warning, concat(score, " is undefined: ", reason));
+  warn(execution.warning, formatted("{} is undefined: {}", score, reason));
   return NAN;
 }
 
@@ -21,7 +21,7 @@ std::string_view fault_of(const Moments& moments, bool needs_variation) {
 
 /// Two images on one device, with their moments.
 struct Pairing {
-  Workbench bench;
+  VolumeProcessor processor;
   Resident a;
   Resident b;
   std::optional<Resident> inside;
@@ -29,19 +29,19 @@ struct Pairing {
 
   Pairing(const ArrayView& first, const ArrayView& second, const std::optional<ArrayView>& mask,
           const Execution& execution)
-      : bench(execution, first.device.is_cuda() ? first.device : second.device) {
+      : processor(execution, first.device.is_cuda() ? first.device : second.device) {
     require_same_shape(first.shape, "the first image", second.shape, "the second");
     if (mask) require_same_shape(first.shape, "the image", mask->shape, "the mask");
-    a = bench.bring(first);
-    b = &first == &second ? a : bench.bring(second);
-    if (mask) inside = bench.bring(*mask);
-    moments = bench.moments(a, b, inside ? &*inside : nullptr);
+    a = processor.bring(first);
+    b = &first == &second ? a : processor.bring(second);
+    if (mask) inside = processor.bring(*mask);
+    moments = processor.moments(a, b, inside ? &*inside : nullptr);
   }
 
   [[nodiscard]] Scratch<Bin> spectrum(const Resident& image, Scaling scaling) const {
-    const Scratch<float> voxels = bench.floats(image, scaling);
-    if (inside) bench.queue().each(image.batch(), KeepInside{voxels.get(), inside->elements});
-    return bench.spectrum(bench.of(voxels.get(), image.batch().extent));
+    const Scratch<float> voxels = processor.floats(image, scaling);
+    if (inside) processor.queue().each(image.batch(), KeepInside{voxels.get(), inside->elements});
+    return processor.spectrum(processor.of(voxels.get(), image.batch().extent));
   }
 
   [[nodiscard]] Scaling scaling_a() const { return Scaling::standard(moments); }
@@ -53,18 +53,18 @@ struct Pairing {
 double dot_of_spectra(const ArrayView& a, const ArrayView& b, const DotOptions& options,
                       const Execution& execution) {
   require_same_shape(a.shape, "the first spectrum", b.shape, "the second");
-  require(is_complex(a.dtype) && is_complex(b.dtype), "both images or both spectra are needed, not ",
-          name_of(a.dtype), " and ", name_of(b.dtype));
+  require(is_complex(a.dtype) && is_complex(b.dtype), "both images or both spectra are needed, not {} and {}",
+          name_of(a.dtype), name_of(b.dtype));
   require(!options.mask, "a mask applies to images, not to spectra");
   const std::int64_t columns = a.shape.back();
   const std::int64_t width = options.width != 0 ? options.width : std::max<std::int64_t>(1, 2 * columns - 2);
-  require(width > 0 && width / 2 + 1 == columns, "an image of width ", width, " has no spectrum of ", columns,
-          " columns");
-  const Workbench bench(execution, a.device);
-  const Resident first = bench.bring(a);
-  const Resident second = bench.bring(b);
+  require(width > 0 && width / 2 + 1 == columns, "an image of width {} has no spectrum of {} columns", width,
+          columns);
+  const VolumeProcessor processor(execution, a.device);
+  const Resident first = processor.bring(a);
+  const Resident second = processor.bring(b);
   const SpectrumProducts products{first.elements, second.elements, static_cast<int>(width)};
-  const Totals<3> totals = bench.queue().reduce(first.batch(), products).front();
+  const Totals<3> totals = processor.queue().reduce(first.batch(), products).front();
   if (!std::isfinite(totals.sum[1] + totals.sum[2]))
     return undefined(execution, "dot", "some values are not finite");
   const std::int64_t voxels = element_count(a.shape) / columns * width;
@@ -108,14 +108,14 @@ void normalize(const ArrayView& image, const OutputView& out, const Normalizatio
   const Moments& moments = own.moments;
   const std::string_view fault = fault_of(moments, false);
   require(fault.empty() || (normalization.mean && normalization.divisor),
-          "the image cannot be normalised: ", fault);
+          "the image cannot be normalised: {}", fault);
   require(normalization.divisor || moments.scatter_a() > 0, "a constant image cannot be normalised");
   const Scaling scaling{
       .level = normalization.mean.value_or(moments.mean_a()),
       .unit = normalization.divisor.value_or(std::sqrt(moments.scatter_a() / (moments.count - 1)))};
-  require(std::isfinite(scaling.level) && std::isfinite(1 / scaling.unit), "cannot subtract ", scaling.level,
-          " and divide by ", scaling.unit);
-  own.bench.queue().read(own.bench.floats(own.a, scaling).get(), out);
+  require(std::isfinite(scaling.level) && std::isfinite(1 / scaling.unit),
+          "cannot subtract {} and divide by {}", scaling.level, scaling.unit);
+  own.processor.queue().read(own.processor.floats(own.a, scaling).get(), out);
 }
 
 Array normalize(const ArrayView& image, const Normalization& normalization, const Execution& execution) {
@@ -127,10 +127,11 @@ Array normalize(const ArrayView& image, const Normalization& normalization, cons
 double value_at_wrap(const ArrayView& image, const Shape& index) {
   require_image(image.shape, "the image");
   require_real(image.dtype);
-  require(index.size() == image.shape.size(), "the index has ", index.size(), " parts, but the image has ",
-          image.shape.size(), " axes");
+  require(index.size() == image.shape.size(), "the index has {} parts, but the image has {} axes",
+          index.size(), image.shape.size());
   Box voxel{.origin = index, .shape = Shape(index.size(), 1)};
-  std::ranges::transform(index, image.shape, voxel.origin.begin(), wrap<std::int64_t>);
+  std::ranges::transform(index, image.shape, voxel.origin.begin(),
+                         [](std::int64_t at, std::int64_t size) { return wrap(at, size); });
   Array storage;
   return Elements{view_on_host(image.part(voxel), storage).data, image.dtype}(Voxel{});
 }
@@ -146,7 +147,7 @@ double ccc_tomo(const ArrayView& a, const ArrayView& b, const CccTomoOptions& op
   const Scratch<Bin> second = pair.spectrum(pair.b, pair.scaling_b());
   const Batch batch = pair.a.batch();
   const double cross_power =
-      pair.bench.queue()
+      pair.processor.queue()
           .reduce(batch.half(), CrossPower{first.get(), second.get(), batch.extent.x})[0]
           .sum[1];
   // For standardised images c(0) is the count times their correlation, and the mean of c is 0.
@@ -163,10 +164,12 @@ double ccc_tomo(const ArrayView& correlation, bool normalize, const Execution& e
   return (at_zero - all.mean) / std::sqrt(all.variance);
 }
 
-double wedge_floor(const Workbench& bench, const Bin* spectrum, Extent size, TiltRange range, double sigmas) {
-  const Scratch<float> measured = bench.floats(weights_of({.tilt_range = range}, engine::shape_of(size, 3)));
+double wedge_floor(const VolumeProcessor& processor, const Bin* spectrum, Extent size, TiltRange range,
+                   double sigmas) {
+  const Scratch<float> measured =
+      processor.floats(weights_of({.tilt_range = range}, engine::shape_of(size, 3)));
   const WedgeAmplitudes amplitudes{spectrum, measured.get(), Frequencies::per_voxel(size)};
-  const Totals<3> totals = bench.queue().reduce(Batch{1, size}.half(), amplitudes).front();
+  const Totals<3> totals = processor.queue().reduce(Batch{1, size}.half(), amplitudes).front();
   const auto& [count, sum, squares] = totals.sum;
   if (count < 2) return 0;
   return std::pow(sum / count + sigmas * std::sqrt(std::max(0.0, squares - sum * sum / count) / (count - 1)),
@@ -175,8 +178,8 @@ double wedge_floor(const Workbench& bench, const Bin* spectrum, Extent size, Til
 
 double fsc_tomo(const ArrayView& a, const ArrayView& b, const FscTomoOptions& options,
                 const Execution& execution) {
-  require(options.low >= 0 && options.low < options.high, "the band must rise from 0 or more, not from ",
-          options.low, " to ", options.high);
+  require(options.low >= 0 && options.low < options.high,
+          "the band must rise from 0 or more, not from {} to {}", options.low, options.high);
   require(options.floor_a.value_or(0) >= 0 && options.floor_b.value_or(0) >= 0 && options.sigmas >= 0,
           "the floors and sigmas cannot be negative");
   const Pairing pair(a, b, options.mask, execution);
@@ -190,14 +193,14 @@ double fsc_tomo(const ArrayView& a, const ArrayView& b, const FscTomoOptions& op
   const auto floor_of = [&](std::optional<double> given, std::optional<TiltRange> range, const Bin* spectrum,
                             double power, double otherwise) {
     if (given) return *given;
-    return range ? power * wedge_floor(pair.bench, spectrum, size, *range, options.sigmas) : otherwise;
+    return range ? power * wedge_floor(pair.processor, spectrum, size, *range, options.sigmas) : otherwise;
   };
   const double floor_a = floor_of(options.floor_a, options.tilt_range_a, first.get(), power_a, 0);
   const double floor_b = floor_of(options.floor_b, options.tilt_range_b, second.get(), power_b, floor_a);
   const MeasuredProducts products{first.get(),       second.get(),      Frequencies::per_voxel(size),
                                   floor_a / power_a, floor_b / power_b, options.low,
                                   options.high};
-  const double score = cosine_of(pair.bench.queue().reduce(pair.a.batch().half(), products).front());
+  const double score = cosine_of(pair.processor.queue().reduce(pair.a.batch().half(), products).front());
   return std::isnan(score)
              ? undefined(execution, "fsc_tomo", "no coefficient in the band is above both floors")
              : score;

@@ -2,7 +2,7 @@
 
 // The formulas that both the scores and the alignment use.
 
-#include "compare/workbench.hpp"
+#include "compare/volume_processor.hpp"
 
 namespace wavefold::compare {
 
@@ -18,6 +18,7 @@ inline double spread_of_lags(double cross_power, double voxels) {
 }
 
 /// (mean + sigmas x deviation)^2 of the amplitudes in the missing wedge; 0 if that holds hardly any.
-double wedge_floor(const Workbench& bench, const Bin* spectrum, Extent size, TiltRange range, double sigmas);
+double wedge_floor(const VolumeProcessor& processor, const Bin* spectrum, Extent size, TiltRange range,
+                   double sigmas);
 
 }  // namespace wavefold::compare

@@ -43,20 +43,21 @@ std::vector<SymmetryAxis> axes_of(std::string_view given) {
   const bool is_axial = (name.starts_with('c') || name.starts_with('d')) &&
                         std::from_chars(name.data() + 1, end, fold).ptr == end && fold >= 1 &&
                         fold <= kMostFolds;
-  require(is_axial, "the symmetry must be Cn or Dn (n up to ", kMostFolds,
-          "), T, O, I, I1 to I4, tet, oct or icos, not \"", given, "\"");
+  require(is_axial,
+          "the symmetry must be Cn or Dn (n up to {}), T, O, I, I1 to I4, tet, oct or icos, not \"{}\"",
+          kMostFolds, given);
   if (name[0] == 'c') return {{kAlongZ, fold}};
   return {{kAlongZ, fold}, {kAlongX, 2}};
 }
 
 void require_step(double step) {
-  require(step > 0 && step <= 360, "an angular step must be above 0 and at most 360 degrees, not ", step);
+  require(step > 0 && step <= 360, "an angular step must be above 0 and at most 360 degrees, not {}", step);
 }
 
 void require_few(double rotations) {
-  require(rotations <= kMostRotations, "the search would have ", std::round(rotations),
-          " rotations, but at most ", static_cast<int>(kMostRotations),
-          " can be tried; a larger step is needed");
+  require(rotations <= kMostRotations,
+          "the search would have {} rotations, but at most {} can be tried; a larger step is needed",
+          std::round(rotations), static_cast<int>(kMostRotations));
 }
 
 /// From `first` up to but without `end`.
@@ -157,7 +158,7 @@ std::vector<Matrix> grid_rotations(const AngleGrid& grid) {
   double count = 1;
   for (const AngleGrid::Range& range : {grid.az, grid.alt, grid.phi}) {
     require_step(range.step);
-    require(range.first <= range.end, "a range of angles must rise, not run from ", range.first, " to ",
+    require(range.first <= range.end, "a range of angles must rise, not run from {} to {}", range.first,
             range.end);
     count *= std::max(1.0, (range.end - range.first) / range.step);
   }
@@ -178,7 +179,7 @@ std::vector<Matrix> grid_rotations(const AngleGrid& grid) {
 std::vector<Matrix> rotations_for(const Shape& shape, double step, std::string_view symmetry) {
   if (engine::extent_of(shape).z > 1) return sphere_rotations(step, symmetry);
   const std::vector<SymmetryAxis> axes = axes_of(symmetry);
-  require(axes.size() == 1, "a 2D image can have only the symmetry Cn, not ", symmetry);
+  require(axes.size() == 1, "a 2D image can have only the symmetry Cn, not {}", symmetry);
   return grid_rotations(
       {.az = {0, 360.0 / axes.front().fold, step}, .alt = {0, 0, step}, .phi = {0, 0, step}});
 }

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "compare/workbench.hpp"
+#include "compare/volume_processor.hpp"
 
 namespace wavefold::compare {
 
@@ -21,13 +21,15 @@ class Shells {
 
   [[nodiscard]] int count() const { return count_; }
   /// The sums of each item's shells, item after item.
-  [[nodiscard]] std::vector<ShellSums> sums(const Workbench& bench, const Bin* a, const Bin* b,
+  [[nodiscard]] std::vector<ShellSums> sums(const VolumeProcessor& processor, const Bin* a, const Bin* b,
                                             int items = 1) const;
-  [[nodiscard]] std::vector<double> mean_amplitudes(const Workbench& bench, const Bin* spectrum) const;
+  [[nodiscard]] std::vector<double> mean_amplitudes(const VolumeProcessor& processor,
+                                                    const Bin* spectrum) const;
   [[nodiscard]] Curve curve(std::span<const ShellSums> sums) const;
 
  private:
-  [[nodiscard]] std::vector<ShellSums> sums(const Workbench& bench, const ShellTerms& terms, int items) const;
+  [[nodiscard]] std::vector<ShellSums> sums(const VolumeProcessor& processor, const ShellTerms& terms,
+                                            int items) const;
 
   Counting counting_;
   int count_;
@@ -36,7 +38,7 @@ class Shells {
 };
 
 /// Randomises the phases of two volumes from a shell on. Their spectra are destroyed.
-void randomize(const Workbench& bench, Batch halves, Bin* spectra, float* volumes, int from,
+void randomize(const VolumeProcessor& processor, Batch halves, Bin* spectra, float* volumes, int from,
                std::uint64_t seed);
 
 /// (masked - randomized) / (1 - randomized), from two shells after the first that was randomised.
@@ -47,7 +49,7 @@ std::vector<double> corrected_for_mask(std::vector<double> masked, const std::ve
 std::vector<float> fsc_weights(const std::vector<double>& correlation);
 
 /// `sharpen` for a map on the workbench whose values are in this unit. It leaves the result in its place.
-Sharpened sharpen_in_place(const Workbench& bench, float* map, Extent size, double unit,
+Sharpened sharpen_in_place(const VolumeProcessor& processor, float* map, Extent size, double unit,
                            const std::vector<double>& correlation, double pixel_size,
                            const SharpenOptions& options, const WarningCallback& warning);
 

@@ -24,9 +24,9 @@ std::int64_t element_count(const Shape& shape) {
   constexpr std::int64_t kLimit = std::int64_t{1} << 56;  // leaves room to count bytes without overflow
   std::int64_t count = 1;
   for (const auto size : shape) {
-    if (size < 0) throw ArgumentError(concat("the shape ", shape_text(shape), " has a negative size"));
+    if (size < 0) throw ArgumentError(formatted("the shape {} has a negative size", shape_text(shape)));
     if (__builtin_mul_overflow(count, size, &count) || count > kLimit) {
-      throw MemoryError(concat("an array of shape ", shape_text(shape), " cannot fit in any memory"));
+      throw MemoryError(formatted("an array of shape {} cannot fit in any memory", shape_text(shape)));
     }
   }
   return count;
@@ -48,8 +48,8 @@ ArrayView ArrayView::part(const Box& box) const {
     cut.data = static_cast<const std::byte*>(cut.data) + box.origin[axis] * strides[axis] * size_of(dtype);
   }
   if (inside) return cut;
-  throw ArgumentError(concat("a box of ", shape_text(box.shape), " at ", shape_text(box.origin),
-                             " does not lie in an array of ", shape_text(shape)));
+  throw ArgumentError(formatted("a box of {} at {} does not lie in an array of {}", shape_text(box.shape),
+                                shape_text(box.origin), shape_text(shape)));
 }
 
 Array::Array(Shape shape, DType dtype, Device device)
@@ -59,7 +59,7 @@ Array::Array(Shape shape, DType dtype, Device device)
       memory_(allocate(device_, element_count(shape_) * size_of(dtype))) {}
 
 Array Array::reshaped(Shape shape) const {
-  require(element_count(shape) == size(), "an array of ", shape_text(shape_), " cannot become ",
+  require(element_count(shape) == size(), "an array of {} cannot become {}", shape_text(shape_),
           shape_text(shape));
   Array result = *this;
   result.shape_ = std::move(shape);
@@ -67,7 +67,7 @@ Array Array::reshaped(Shape shape) const {
 }
 
 Array::operator OutputView() const {
-  require(dtype_ == DType::float32, "a result is float32, but the array for it is ", name_of(dtype_));
+  require(dtype_ == DType::float32, "a result is float32, but the array for it is {}", name_of(dtype_));
   return {.data = data(), .shape = shape_, .device = device_};
 }
 

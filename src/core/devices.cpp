@@ -39,6 +39,8 @@ std::string cpu_model() {
 
 std::string_view version() { return WAVEFOLD_VERSION; }
 
+int cuda_runtime_version() { return gpu::runtime_version(); }
+
 Device Device::parse(std::string_view name) {
   if (name == "auto") return {};
   if (name == "cpu") return cpu();
@@ -48,7 +50,7 @@ Device Device::parse(std::string_view name) {
     const char* end = name.data() + name.size();
     if (std::from_chars(name.data() + prefix.size(), end, index).ptr == end && index >= 0) return cuda(index);
   }
-  throw ArgumentError(concat("device must be auto, cpu, cuda or cuda:N, not \"", name, "\""));
+  throw ArgumentError(formatted("device must be auto, cpu, cuda or cuda:N, not \"{}\"", name));
 }
 
 void Execution::set_devices(std::string_view names) {
@@ -59,7 +61,7 @@ void Execution::set_devices(std::string_view names) {
 }
 
 std::string Device::name() const {
-  if (is_cuda()) return concat("cuda:", index);
+  if (is_cuda()) return formatted("cuda:{}", index);
   return kind == Kind::cpu ? "cpu" : "auto";
 }
 
@@ -69,7 +71,7 @@ Isa chosen_isa() {
   const char* asked = std::getenv("WAVEFOLD_ISA");
   if (asked == nullptr || *asked == '\0') return widest_isa();
   const auto* found = std::ranges::find(kIsaNames, asked);
-  require(found != kIsaNames.end(), "WAVEFOLD_ISA must be baseline, avx2 or avx512, not \"", asked, "\"");
+  require(found != kIsaNames.end(), "WAVEFOLD_ISA must be baseline, avx2 or avx512, not \"{}\"", asked);
   return std::min(widest_isa(), static_cast<Isa>(found - kIsaNames.begin()));
 }
 
@@ -94,14 +96,14 @@ Device resolve(Device asked, Device input) {
   }
   if (std::ranges::find(usable, asked, &DeviceInfo::device) != usable.end()) return asked;
   throw DeviceError(
-      concat("cannot use ", asked.name(), ": ",
-             problem.empty() ? concat("this machine has ", usable.size(), " GPU(s)") : problem));
+      formatted("cannot use {}: {}", asked.name(),
+                problem.empty() ? formatted("this machine has {} GPU(s)", usable.size()) : problem));
 }
 
 int resolve_threads(int asked) {
   constexpr int kMostThreads = 1024;
-  require(asked >= 0 && asked <= kMostThreads, "threads must be from 1 to ", kMostThreads,
-          ", or 0 for every core, not ", asked);
+  require(asked >= 0 && asked <= kMostThreads, "threads must be from 1 to {}, or 0 for every core, not {}",
+          kMostThreads, asked);
   if (asked > 0) return asked;
 #ifdef __linux__
   if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);

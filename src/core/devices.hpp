@@ -20,7 +20,7 @@ Isa chosen_isa();
 Device resolve(Device asked, Device input = Device::cpu());
 
 /// `execution`, with its device resolved for data on `input`.
-inline Execution near(Execution execution, Device input) {
+inline Execution resolve_device_for(Execution execution, Device input) {
   if (execution.workers.empty()) execution.device = resolve(execution.device, input);
   return execution;
 }

@@ -33,7 +33,7 @@ Float16 Float16::nearest(float value) {
 }
 
 void require_real(DType dtype) {
-  if (is_complex(dtype)) throw ArgumentError(concat("real numbers are needed, not ", name_of(dtype)));
+  if (is_complex(dtype)) throw ArgumentError(formatted("real numbers are needed, not {}", name_of(dtype)));
 }
 
 const std::byte* row_start(const ArrayView& view, std::int64_t row) {
@@ -74,6 +74,42 @@ void copy_rows(const ArrayView& view, std::byte* out) {
   const std::int64_t length = view.shape.back();
   for (std::int64_t row = 0, rows = element_count(view.shape) / length; row < rows; ++row)
     copy_row(view, row, out + row * length * size_of(view.dtype));
+}
+
+void copy_values(const ArrayView& from, const ArrayView& to) {
+  if (from.shape.size() > 1 && from.shape.back() == 1) {  // longer rows are quicker
+    const auto without_last_axis = [](ArrayView view) {
+      view.shape.pop_back();
+      view.strides.pop_back();
+      return view;
+    };
+    return copy_values(without_last_axis(from), without_last_axis(to));
+  }
+  const std::int64_t length = from.shape.back();
+  const std::int64_t size = size_of(from.dtype);
+  std::vector<std::byte> line(to.strides.back() == 1 ? 0 : length * size);
+  for (std::int64_t row = 0, rows = element_count(from.shape) / length; row < rows; ++row) {
+    auto* out = const_cast<std::byte*>(row_start(to, row));
+    copy_row(from, row, line.empty() ? out : line.data());
+    for (std::int64_t x = 0; x * size < std::ssize(line); ++x)
+      std::memcpy(out + x * to.strides.back() * size, &line[x * size], size);
+  }
+}
+
+bool is_contiguous(const ArrayView& view) {
+  std::int64_t stride = 1;
+  for (auto axis = std::ssize(view.shape) - 1; axis >= 0; stride *= view.shape[axis--]) {
+    if (view.shape[axis] > 1 && view.strides[axis] != stride) return false;
+  }
+  return true;
+}
+
+double value_at(const Array& array, std::int64_t index) {
+  double value = 0;
+  with_element_type(array.dtype(), [&]<class T>(std::type_identity<T>) {
+    value = static_cast<std::conditional_t<std::is_arithmetic_v<T>, double, float>>(array.data<T>()[index]);
+  });
+  return value;
 }
 
 bool may_overlap(const ArrayView& a, const ArrayView& b) {

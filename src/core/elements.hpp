@@ -81,6 +81,16 @@ void copy_row(const ArrayView& view, std::int64_t row, std::byte* out);
 /// The same for all rows.
 void copy_rows(const ArrayView& view, std::byte* out);
 
+/// Copies between two host arrays of one shape and type, with any strides. The memory of `to` must be
+/// writable.
+void copy_values(const ArrayView& from, const ArrayView& to);
+
+/// Whether the elements follow each other in C order.
+bool is_contiguous(const ArrayView& view);
+
+/// The element of a real host array at an index in C order.
+double value_at(const Array& array, std::int64_t index);
+
 /// Whether the memory between the lowest and highest elements of two arrays overlaps.
 bool may_overlap(const ArrayView& a, const ArrayView& b);
 

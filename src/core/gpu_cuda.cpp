@@ -44,12 +44,12 @@ Survey take_survey() {
     if (has_kernels_for(capability)) {
       found.usable.push_back({.device = Device::cuda(index),
                               .model = properties.name,
-                              .code = concat("sm_", capability),
+                              .code = formatted("sm_{}", capability),
                               .processors = properties.multiProcessorCount,
                               .memory = static_cast<std::int64_t>(properties.totalGlobalMem)});
     } else {
-      found.problem = concat("this build has no kernels for the ", properties.name,
-                             "; rebuild with CUDAARCHS=", capability);
+      found.problem = formatted("this build has no kernels for the {}; rebuild with CUDAARCHS={}",
+                                properties.name, capability);
     }
   }
   if (count > 0) pthread_atfork(nullptr, nullptr, [] { inherited_by_fork = true; });
@@ -70,7 +70,7 @@ const Survey& survey() {
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // clears the error, so that the next call can succeed
-  const auto message = concat("cannot ", action, ": ", cudaGetErrorString(status));
+  const auto message = formatted("cannot {}: {}", action, cudaGetErrorString(status));
   if (status == cudaErrorMemoryAllocation) throw MemoryError(message);
   throw DeviceError(message);
 }
@@ -112,7 +112,7 @@ std::shared_ptr<void> allocate(int index, std::int64_t bytes) {
   const DeviceScope scope(index);
   void* memory = nullptr;
   check(cudaMalloc(&memory, bytes),
-        concat("allocate ", bytes_text(static_cast<double>(bytes)), " on cuda:", index));
+        formatted("allocate {} on cuda:{}", bytes_text(static_cast<double>(bytes)), index));
   return {memory, cudaFree};
 }
 

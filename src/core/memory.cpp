@@ -68,7 +68,7 @@ std::shared_ptr<void> allocate(Device device, std::int64_t bytes) {
   bytes = round_up(bytes, alignment);
   void* memory = std::aligned_alloc(alignment, bytes);
   if (memory == nullptr) {
-    throw MemoryError(concat("cannot allocate ", bytes_text(static_cast<double>(bytes)), " of host memory"));
+    throw MemoryError(formatted("cannot allocate {} of host memory", bytes_text(static_cast<double>(bytes))));
   }
 #ifdef MADV_HUGEPAGE
   if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
@@ -91,7 +91,7 @@ double free_memory(Device device) {
 
 Array make_result(const Shape& shape, Device device, std::string_view job) {
   require_memory(device, 4.0 * static_cast<double>(element_count(shape)),
-                 concat("the ", shape_text(shape), " result of ", job));
+                 formatted("the {} result of {}", shape_text(shape), job));
   return Array(shape, DType::float32, device);
 }
 
@@ -99,15 +99,15 @@ void require_memory(Device device, double bytes, std::string_view job) {
   if (bytes < kAlwaysFits) return;
   const double free = free_memory(device);
   if (bytes <= free) return;
-  throw MemoryError(concat(job, " needs ", bytes_text(bytes), " of memory on ", device.name(), ", but only ",
-                           bytes_text(free), " is free",
-                           device.is_cuda() ? "; the device \"cpu\" may have more" : ""));
+  throw MemoryError(formatted("{} needs {} of memory on {}, but only {} is free{}", job, bytes_text(bytes),
+                              device.name(), bytes_text(free),
+                              device.is_cuda() ? "; the device \"cpu\" may have more" : ""));
 }
 
 void require_within_limit(std::int64_t limit, double bytes, std::string_view job) {
   if (limit <= 0 || bytes <= static_cast<double>(limit)) return;
-  throw MemoryError(concat(job, " needs ", bytes_text(bytes), " of memory on cpu, but the limit is ",
-                           bytes_text(static_cast<double>(limit))));
+  throw MemoryError(formatted("{} needs {} of memory on cpu, but the limit is {}", job, bytes_text(bytes),
+                              bytes_text(static_cast<double>(limit))));
 }
 
 }  // namespace wavefold

@@ -16,9 +16,6 @@ void prefault(void* data, std::int64_t bytes);
 
 std::int64_t total_host_memory();
 
-/// What the process can still get on a device without harm.
-double free_memory(Device device);
-
 /// A job this small would take less time than asking whether it fits.
 inline constexpr double kAlwaysFits = 16e6;
 
@@ -27,8 +24,5 @@ void require_memory(Device device, double bytes, std::string_view job);
 
 /// The same unless `bytes` are within the host's `limit`, which is 0 if there is none.
 void require_within_limit(std::int64_t limit, double bytes, std::string_view job);
-
-/// A float32 array for the result of `job`, once `require_memory` has let it pass.
-Array make_result(const Shape& shape, Device device, std::string_view job);
 
 }  // namespace wavefold

@@ -1,14 +1,25 @@
 #include "core/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <iomanip>
+#include <locale>
+
+fmt::format_context::iterator fmt::formatter<wavefold::Rounded>::format(wavefold::Rounded number,
+                                                                        format_context& context) const {
+  return format_to(context.out(), runtime(fmt::format("{{:{}}}", specification)), number.value);
+}
 
 namespace wavefold {
 
+std::string format_arguments(fmt::string_view format, fmt::format_args arguments) {
+  return fmt::vformat(format, arguments);
+}
+
 std::string shape_text(const Shape& shape) {
   std::string text;
-  for (const auto size : shape) text += concat(text.empty() ? "" : "x", size);
+  for (const auto size : shape) text += formatted("{}{}", text.empty() ? "" : "x", size);
   return text.empty() ? "()" : text;
 }
 
@@ -16,23 +27,11 @@ std::string bytes_text(double bytes) {
   constexpr std::array units{"bytes", "kB", "MB", "GB", "TB", "PB", "EB"};
   std::size_t unit = 0;
   for (; bytes >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= 1000;
-  return concat(std::setprecision(3), bytes, " ", units[unit]);
+  return formatted("{:.3g} {}", bytes, units[unit]);
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {
-  return concat(count, " ", noun, count == 1 ? "" : "s");
-}
-
-std::string xml_text(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    if (c == '&' || c == '<' || c == '>') {
-      out += concat("&#", int{c}, ";");
-    } else {
-      out += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
-    }
-  }
-  return out;
+  return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string lowercase(std::string text) {

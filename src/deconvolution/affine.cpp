@@ -49,7 +49,7 @@ Affine Affine::inverse() const {
   require(std::isfinite(determinant + rows[0][3] + rows[1][3] + rows[2][3]),
           "the affine has a non-finite entry");
   require(std::abs(determinant) > 1e-6 * scale(0) * scale(1) * scale(2),
-          "the affine is singular (its determinant is ", determinant, "): it flattens the volume");
+          "the affine is singular (its determinant is {}): it flattens the volume", determinant);
   Affine back;
   for (int row = 0; row < 3; ++row) {
     for (int column = 0; column < 3; ++column) {
@@ -61,7 +61,7 @@ Affine Affine::inverse() const {
 }
 
 Box Affine::bounds(const Shape& shape) const {
-  require(shape.size() == 3, "an affine maps a volume of 3 axes, not one of shape ", shape_text(shape));
+  require(shape.size() == 3, "an affine maps a volume of 3 axes, not one of shape {}", shape_text(shape));
   (void)inverse();
   constexpr double kRounding = 1e-6;
   Box box;
@@ -70,8 +70,8 @@ Box Affine::bounds(const Shape& shape) const {
     double high = row[3];
     for (int axis = 0; axis < 3; ++axis)
       (row[axis] < 0 ? low : high) += row[axis] * static_cast<double>(shape[axis] - 1);
-    require(high - low < engine::kLongestAxis && std::abs(low) < 1e12, "the affine spreads the volume from ",
-            low, " to ", high, "; it must map voxels to voxels");
+    require(high - low < engine::kLongestAxis && std::abs(low) < 1e12,
+            "the affine spreads the volume from {} to {}; it must map voxels to voxels", low, high);
     box.origin.push_back(std::llround(std::floor(low + kRounding)));
     box.shape.push_back(std::llround(std::ceil(high - kRounding)) - box.origin.back() + 1);
   }

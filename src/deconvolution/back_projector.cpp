@@ -42,11 +42,11 @@ PerAxis<double> full_widths(const Kernel& psf) {
 }  // namespace
 
 Array wiener_butterworth(const ArrayView& psf, const WienerButterworthOptions& options) {
-  require(options.alpha > 0 && std::isfinite(options.alpha), "the Wiener alpha must be positive, not ",
+  require(options.alpha > 0 && std::isfinite(options.alpha), "the Wiener alpha must be positive, not {}",
           options.alpha);
-  require(options.beta.value_or(1) > 0, "the Butterworth beta must be positive, not ",
+  require(options.beta.value_or(1) > 0, "the Butterworth beta must be positive, not {}",
           options.beta.value_or(1));
-  require(options.order >= 1, "the Butterworth order must be at least 1, not ", options.order);
+  require(options.order >= 1, "the Butterworth order must be at least 1, not {}", options.order);
   Kernel kernel = deconvolution::unit_psf(psf);
   const engine::Extent size = kernel.extent;
   const auto from_center = [&](int z, int y, int x) {

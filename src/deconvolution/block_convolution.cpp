@@ -5,7 +5,7 @@
 #include "core/elements.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
-#include "deconvolution/steps.hpp"
+#include "deconvolution/kernels/steps.hpp"
 #include "engine/lengths.hpp"
 
 namespace wavefold::deconvolution {
@@ -24,16 +24,17 @@ Extent grid_for(Extent image, Extent kernel, Boundary boundary) {
 blocks::Layout lay_out(const ConvolutionJob& job, const std::vector<Kernel>& kernels,
                        const blocks::Resources& resources) {
   const Extent kernel = kernels.front().extent;
-  const auto demand = [&](const blocks::BlockSizes& sizes) {
-    return blocks::Demand{
+  const auto memory = [&](const blocks::BlockSizes& sizes) {
+    return blocks::BlockMemory{
         .plan = job.needs(sizes, kernel, static_cast<int>(kernels.size())),
         .lane_bytes = job.streamed ? blocks::streamed_bytes(sizes.window, sizes.core, *job.streamed) : 0,
         .shared_bytes = job.other_host_bytes};
   };
   if (resources.devices().size() == 1 && !job.streamed) {
-    if (auto whole = whole_layout(job.cutting(kernel), resources, demand)) return *std::move(whole);
+    if (auto whole = whole_layout(job.geometry(kernel), resources, memory)) return *std::move(whole);
   }
-  return choose_layout(job.cutting(kernel), resources, resources.seats(2, job.streamed.has_value()), demand);
+  return choose_layout(job.geometry(kernel), resources, resources.configs(2, job.streamed.has_value()),
+                       memory);
 }
 
 }  // namespace
@@ -43,12 +44,12 @@ ConvolutionJob checked_job(const Shape& shape, const ArrayView& kernel, const Co
           "a convolution's boundary is mirror, circular, zero or one, not free");
   checked_extent(shape, "the image");
   require_same_axes(shape, kernel.shape, "the kernel");
-  return {.name = concat("convolving a ", shape_text(shape), " image"),
+  return {.name = formatted("convolving a {} image", shape_text(shape)),
           .shape = shape,
           .boundary = options.boundary};
 }
 
-blocks::Cutting ConvolutionJob::cutting(Extent kernel) const {
+blocks::BlockGeometry ConvolutionJob::geometry(Extent kernel) const {
   return {.job = name,
           .shape = shape,
           .halo = per_axis([](int size) { return size - 1; }, kernel),
@@ -62,11 +63,11 @@ engine::Needs ConvolutionJob::needs(const blocks::BlockSizes& sizes, Extent kern
           .transfer_functions = kernels};
 }
 
-ConvolutionPlan::ConvolutionPlan(const blocks::Seat& seat, const blocks::BlockSizes& sizes, Boundary boundary,
-                                 const engine::Needs& needs)
+ConvolutionPlan::ConvolutionPlan(const blocks::WorkerConfig& config, const blocks::BlockSizes& sizes,
+                                 Boundary boundary, const engine::Needs& needs)
     : grid_(sizes.grid),
       boundary_(boundary),
-      backend_(engine::make_backend(seat.device, seat.threads, grid_, needs)),
+      backend_(engine::make_backend(config.device, config.threads, grid_, needs)),
       voxels_(backend_->make_volume(sizes.window)) {}
 
 void ConvolutionPlan::load(const std::vector<blocks::Piece>& pieces, const Placement& placement,
@@ -110,17 +111,17 @@ BlockConvolution::BlockConvolution(const ConvolutionJob& job, const std::vector<
 
 BlockConvolution::BlockConvolution(const ConvolutionJob& job, const std::vector<Kernel>& kernels,
                                    const blocks::Layout& layout)
-    : crew_(layout, [&](const blocks::Seat& seat) {
+    : pool_(layout, [&](const blocks::WorkerConfig& config) {
         const engine::Needs needs =
             job.needs(layout.sizes, kernels.front().extent, static_cast<int>(kernels.size()));
-        auto plan = std::make_unique<ConvolutionPlan>(seat, layout.sizes, job.boundary, needs);
+        auto plan = std::make_unique<ConvolutionPlan>(config, layout.sizes, job.boundary, needs);
         for (const Kernel& kernel : kernels) plan->transfers.push_back(plan->transform(kernel));
         return plan;
       }) {}
 
 void BlockConvolution::run(const blocks::Input& input, const blocks::Output& output,
                            const Filtering& filtering, const ProgressCallback& progress) {
-  crew_.run(
+  pool_.run(
       [&](BlockTask& task, auto& station) {
         convolve_block(task, *station.plan, station.turn, input, output, filtering);
       },
@@ -128,9 +129,9 @@ void BlockConvolution::run(const blocks::Input& input, const blocks::Output& out
 }
 
 void BlockConvolution::run_whole(const ArrayView& image, const OutputView& out) {
-  ConvolutionPlan& plan = crew_.lead();
+  ConvolutionPlan& plan = pool_.lead();
   const auto output_ready = plan.backend().prepare_output(out);
-  const Placement placement = plan.place(crew_.layout().blocks[0], image.shape);
+  const Placement placement = plan.place(pool_.layout().blocks[0], image.shape);
   plan.load({{.voxels = image}}, placement, &image.shape);
   plan.convolve(placement, plan.transfers.front());
   plan.read(placement, out);

@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "blocks/crew.hpp"
 #include "blocks/ends.hpp"
+#include "blocks/worker_pool.hpp"
 #include "deconvolution/kernel.hpp"
 #include "deconvolution/window.hpp"
 
@@ -18,7 +18,7 @@ struct ConvolutionJob {
   std::optional<DType> streamed{};  ///< The source's type, if the ends are streams.
   double other_host_bytes = 0;
 
-  [[nodiscard]] blocks::Cutting cutting(engine::Extent kernel) const;
+  [[nodiscard]] blocks::BlockGeometry geometry(engine::Extent kernel) const;
   [[nodiscard]] engine::Needs needs(const blocks::BlockSizes& sizes, engine::Extent kernel,
                                     int kernels) const;
 };
@@ -28,7 +28,7 @@ ConvolutionJob checked_job(const Shape& shape, const ArrayView& kernel, const Co
 /// Convolves one block at a time, on one device.
 class ConvolutionPlan {
  public:
-  ConvolutionPlan(const blocks::Seat& seat, const blocks::BlockSizes& sizes, Boundary boundary,
+  ConvolutionPlan(const blocks::WorkerConfig& config, const blocks::BlockSizes& sizes, Boundary boundary,
                   const engine::Needs& needs);
 
   [[nodiscard]] engine::TransferFunction transform(const Kernel& kernel) {
@@ -77,13 +77,13 @@ class BlockConvolution {
            const ProgressCallback& progress);
   /// For a layout of one block: on the caller's thread, with arrays anywhere.
   void run_whole(const ArrayView& image, const OutputView& out);
-  [[nodiscard]] PlanInfo info() const { return info_of(crew_.layout(), crew_.lead().backend()); }
+  [[nodiscard]] PlanInfo info() const { return info_of(pool_.layout(), pool_.lead().backend()); }
 
  private:
   BlockConvolution(const ConvolutionJob& job, const std::vector<Kernel>& kernels,
                    const blocks::Layout& layout);
 
-  blocks::Crew<ConvolutionPlan> crew_;
+  blocks::WorkerPool<ConvolutionPlan> pool_;
 };
 
 }  // namespace wavefold::deconvolution

@@ -6,36 +6,37 @@
 
 #include "core/elements.hpp"
 #include "core/text.hpp"
-#include "deconvolution/steps.hpp"
+#include "deconvolution/kernels/steps.hpp"
 #include "engine/lengths.hpp"
 
 namespace wavefold::deconvolution {
 
 Extent checked_extent(const Shape& shape, std::string_view name) {
-  require(!shape.empty() && shape.size() <= 3, name, " has ", shape.size(), " axes (shape ",
-          shape_text(shape), "), but it must have 1 to 3");
-  require(element_count(shape) > 0, name, " is empty (shape ", shape_text(shape), ")");
-  require(std::ranges::max(shape) <= engine::kLongestAxis, name, " has shape ", shape_text(shape),
-          ", but no axis may be longer than ", engine::kLongestAxis);
+  require(!shape.empty() && shape.size() <= 3, "{} has {} axes (shape {}), but it must have 1 to 3", name,
+          shape.size(), shape_text(shape));
+  require(element_count(shape) > 0, "{} is empty (shape {})", name, shape_text(shape));
+  require(std::ranges::max(shape) <= engine::kLongestAxis,
+          "{} has shape {}, but no axis may be longer than {}", name, shape_text(shape),
+          engine::kLongestAxis);
   return engine::extent_of(shape);
 }
 
 Extent checked_extent(const ArrayView& view, std::string_view name) {
   const Extent extent = checked_extent(view.shape, name);
-  require(view.data != nullptr && view.strides.size() == view.shape.size(), name,
-          " needs data and one stride for each axis");
+  require(view.data != nullptr && view.strides.size() == view.shape.size(),
+          "{} needs data and one stride for each axis", name);
   return extent;
 }
 
 void require_same_axes(const Shape& image, const Shape& kernel, std::string_view kernel_name) {
-  require(image.size() == kernel.size(), kernel_name, " has ", kernel.size(), " axes (shape ",
-          shape_text(kernel), "), but the image has ", image.size(), " (shape ", shape_text(image), ")");
+  require(image.size() == kernel.size(), "{} has {} axes (shape {}), but the image has {} (shape {})",
+          kernel_name, kernel.size(), shape_text(kernel), image.size(), shape_text(image));
 }
 
 void require_lengths(const std::vector<double>& lengths, std::size_t axes, std::string_view name) {
-  require(lengths.size() == axes, name, " has ", lengths.size(), " values, but there are ", axes, " axes");
+  require(lengths.size() == axes, "{} has {} values, but there are {} axes", name, lengths.size(), axes);
   for (const double length : lengths) {
-    require(std::isfinite(length) && length > 0, name, " must be positive and finite, not ", length);
+    require(std::isfinite(length) && length > 0, "{} must be positive and finite, not {}", name, length);
   }
 }
 
@@ -51,24 +52,24 @@ void throw_non_finite(const ArrayView& view, std::string_view name, std::int64_t
   }
   std::string position;
   for (auto axis = std::ssize(view.shape) - 1; axis >= 0; first /= view.shape[axis--]) {
-    position = concat(first % view.shape[axis] + (origin.empty() ? 0 : origin[axis]),
-                      position.empty() ? "" : ", ", position);
+    position = formatted("{}{}{}", first % view.shape[axis] + (origin.empty() ? 0 : origin[axis]),
+                         position.empty() ? "" : ", ", position);
   }
-  throw ArgumentError(concat(name, " has ", origin.empty() ? "" : "at least ",
-                             counted(count, "non-finite value"), " (NaN, infinite or beyond float32), ",
-                             origin.empty() ? "the first" : "one", " at (", position, ")"));
+  throw ArgumentError(formatted("{} has {}{} (NaN, infinite or beyond float32), {} at ({})", name,
+                                origin.empty() ? "" : "at least ", counted(count, "non-finite value"),
+                                origin.empty() ? "the first" : "one", position));
 }
 
 void require_planned(const Shape& planned, const ArrayView& image, const OutputView& out) {
   checked_extent(image, "the image");
-  require(image.shape == planned, "the image has shape ", shape_text(image.shape), ", but the plan is for ",
+  require(image.shape == planned, "the image has shape {}, but the plan is for {}", shape_text(image.shape),
           shape_text(planned));
-  require(out.data != nullptr && out.shape == planned, "the output has shape ", shape_text(out.shape),
-          ", but it needs memory for ", shape_text(planned));
+  require(out.data != nullptr && out.shape == planned, "the output has shape {}, but it needs memory for {}",
+          shape_text(out.shape), shape_text(planned));
 }
 
 void require_transformable(double sum, std::string_view name) {
-  require(sum < 1e36, name, " sums to ", sum, ", which overflows float32 transforms; scale it down");
+  require(sum < 1e36, "{} sums to {}, which overflows float32 transforms; scale it down", name, sum);
 }
 
 double inspect(engine::Backend& backend, const engine::Volume& volume, const ArrayView& piece,

@@ -67,7 +67,7 @@ Array convolve(const ArrayView& image, const ArrayView& kernel, const ConvolveOp
                const Execution& execution, const ProgressCallback& progress) {
   checked_extent(image, "the image");
   Array out = make_result(image.shape, image.device, "a convolution");
-  Convolver plan(image.shape, kernel, options, near(execution, image.device));
+  Convolver plan(image.shape, kernel, options, resolve_device_for(execution, image.device));
   plan.run(image, out, progress);
   return out;
 }
@@ -97,12 +97,13 @@ BlockConvolver::BlockConvolver(const BlockGrid& grid, const ArrayView& kernel, c
     const std::int64_t size = kernel.shape[axis];
     require(first.window.origin[axis] == -((size - 1) / 2) &&
                 first.window.shape[axis] == first.core.shape[axis] + size - 1,
-            "the grid's halo is not that of a kernel of ", shape_text(kernel.shape));
+            "the grid's halo is not that of a kernel of {}", shape_text(kernel.shape));
   }
-  const blocks::BlockSizes sizes = sizes_of(grid, job.cutting(taps.extent));
-  const blocks::Seat seat{.device = resolve(execution.device), .threads = resolve_threads(execution.threads)};
+  const blocks::BlockSizes sizes = sizes_of(grid, job.geometry(taps.extent));
+  const blocks::WorkerConfig config{.device = resolve(execution.device),
+                                    .threads = resolve_threads(execution.threads)};
   state_ = std::make_shared<State>(
-      grid, std::make_unique<ConvolutionPlan>(seat, sizes, job.boundary, job.needs(sizes, taps.extent, 1)));
+      grid, std::make_unique<ConvolutionPlan>(config, sizes, job.boundary, job.needs(sizes, taps.extent, 1)));
   state_->plan->transfers = {state_->plan->transform(taps)};
 }
 

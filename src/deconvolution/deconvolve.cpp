@@ -16,23 +16,23 @@ using namespace deconvolution;
 
 struct Deconvolver::State {
   State(const Shape& image, const Kernel& psf, const DeconvolveOptions& settled, const Execution& execution)
-      : shape(image), iteration(engine::extent_of(image), psf.extent, settled) {
-    const std::string job = concat("deconvolving a ", shape_text(shape), " image");
+      : shape(image), warning(execution.warning), iteration(engine::extent_of(image), psf.extent, settled) {
+    const std::string job = formatted("deconvolving a {} image", shape_text(shape));
     const blocks::Resources resources(execution, 4.0 * static_cast<double>(element_count(shape)));
-    const blocks::Seat seat = resources.best_seat();
-    const auto shortfall = resources.shortfall({seat}, iteration.grid(), {.plan = iteration.needs(job)});
+    const blocks::WorkerConfig config = resources.best_config();
+    const auto shortfall = resources.shortfall({config}, iteration.grid(), {.plan = iteration.needs(job)});
     // The host's share of the block-wise iteration is as large as the whole on the CPU.
-    if (shortfall && !seat.device.is_cuda() && execution.block.empty())
-      throw MemoryError(concat(job, " ", *shortfall));
+    if (shortfall && !config.device.is_cuda() && execution.block.empty())
+      throw MemoryError(formatted("{} {}", job, *shortfall));
     const std::vector<Kernel> kernels = RichardsonLucy::kernels(psf, settled);
     if (shortfall || !execution.block.empty()) {
       allocate_blocks(kernels, resources, job);
     } else {
-      iteration.allocate(seat, kernels, job);
-      info = {.device = seat.device,
+      iteration.allocate(config, kernels, job);
+      info = {.device = config.device,
               .path = std::string(iteration.backend().path()),
               .padded_shape = {},
-              .workers = {seat.device}};
+              .workers = {config.device}};
     }
     info.padded_shape = engine::shape_of(iteration.grid(), shape.size());
   }
@@ -64,6 +64,7 @@ struct Deconvolver::State {
   }
 
   Shape shape;
+  WarningCallback warning;
   RichardsonLucy iteration;
   std::optional<BlockConvolution> convolution;
   PlanInfo info;
@@ -97,6 +98,7 @@ DeconvolveReport Deconvolver::run(const ArrayView& image, const OutputView& out,
     state.repeat_progress();
   });
   state.iteration.read(out);
+  warn_of_background(options(), report.mean, state.warning);
   return report;
 }
 
@@ -108,7 +110,7 @@ Array deconvolve(const ArrayView& image, const ArrayView& psf, const DeconvolveO
                  const Execution& execution, const ProgressCallback& progress) {
   checked_extent(image, "the image");
   Array out = make_result(image.shape, image.device, "a deconvolution");
-  Deconvolver plan(image.shape, psf, options, near(execution, image.device));
+  Deconvolver plan(image.shape, psf, options, resolve_device_for(execution, image.device));
   plan.run(image, out, progress);
   return out;
 }

@@ -5,8 +5,8 @@
 
 #include "core/gpu.hpp"
 #include "deconvolution/checks.hpp"
-#include "deconvolution/sampling.hpp"
-#include "deconvolution/steps.hpp"
+#include "deconvolution/kernels/sampling.hpp"
+#include "deconvolution/kernels/steps.hpp"
 #include "engine/lengths.hpp"
 
 namespace wavefold {
@@ -15,16 +15,16 @@ namespace {
 using namespace deconvolution;
 
 double radians(double angle) {
-  require(angle > 0 && angle < 90, "the angle must be between 0 and 90 degrees, not ", angle);
+  require(angle > 0 && angle < 90, "the angle must be between 0 and 90 degrees, not {}", angle);
   return angle * std::numbers::pi / 180;
 }
 
 std::int64_t sheared_width(const Shape& stack, const DeskewOptions& options) {
-  require(stack.size() == 3, "deskewing needs a stack of 3 axes, not one of shape ", shape_text(stack));
+  require(stack.size() == 3, "deskewing needs a stack of 3 axes, not one of shape {}", shape_text(stack));
   checked_extent(stack, "the stack");
   const double added = std::ceil(std::abs(options.shear) * static_cast<double>(stack[0]));
-  require(added < engine::kLongestAxis, "a shear of ", options.shear, " pixels per plane is too large");
-  require(std::isfinite(static_cast<float>(options.fill)), "the fill must be finite, not ", options.fill);
+  require(added < engine::kLongestAxis, "a shear of {} pixels per plane is too large", options.shear);
+  require(std::isfinite(static_cast<float>(options.fill)), "the fill must be finite, not {}", options.fill);
   return stack[2] + static_cast<std::int64_t>(added);
 }
 
@@ -54,8 +54,8 @@ struct Levelling {
 }  // namespace
 
 double shear_of(double step, double angle, double pixel) {
-  require(std::isfinite(step) && pixel > 0, "the step must be finite and the pixel positive, not ", step,
-          " and ", pixel);
+  require(std::isfinite(step) && pixel > 0, "the step must be finite and the pixel positive, not {} and {}",
+          step, pixel);
   return step * std::cos(radians(angle)) / pixel;
 }
 
@@ -70,8 +70,9 @@ Array deskew_planes(const ArrayView& planes, std::int64_t first, std::int64_t de
   Shape stack = planes.shape;
   stack[0] = depth;
   const auto width = static_cast<int>(sheared_width(stack, options));
-  require(!options.rotate && first >= 0 && first + given.z <= depth, "planes ", first, " to ",
-          first + given.z - 1, " must lie in the stack's ", depth, ", and cannot be rotated alone");
+  require(!options.rotate && first >= 0 && first + given.z <= depth,
+          "planes {} to {} must lie in the stack's {}, and cannot be rotated alone", first,
+          first + given.z - 1, depth);
   Array result = make_result({given.z, given.y, width}, planes.device, "deskewing");
 
   // A slab at a time keeps the working memory small. Moving host data to a GPU would cost more than the work.

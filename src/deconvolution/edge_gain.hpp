@@ -1,7 +1,7 @@
 #pragma once
 
 #include "deconvolution/kernel.hpp"
-#include "deconvolution/steps.hpp"
+#include "deconvolution/kernels/steps.hpp"
 
 namespace wavefold::deconvolution {
 

@@ -7,14 +7,14 @@
 #include "core/memory.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
-#include "deconvolution/steps.hpp"
+#include "deconvolution/kernels/steps.hpp"
 
 namespace wavefold::deconvolution {
 
 Kernel::Kernel(Extent size) : extent(size) {
   const auto count = engine::voxel_count(size);
   require_memory(Device::cpu(), 12.0 * static_cast<double>(count),
-                 concat("a kernel of ", shape_text(engine::shape_of(size, 3))));
+                 formatted("a kernel of {}", shape_text(engine::shape_of(size, 3))));
   taps.resize(count);
 }
 
@@ -36,8 +36,8 @@ void Kernel::normalize(std::string_view name) {
   const double sum = std::reduce(taps.begin(), taps.end());
   const double magnitude = std::transform_reduce(taps.begin(), taps.end(), 0.0, std::plus{},
                                                  [](double tap) { return std::abs(tap); });
-  require(sum > 1e-6 * magnitude, name, " sums to ", std::abs(sum) > 1e-6 * magnitude ? sum : 0.0,
-          ", but it must have a positive sum");
+  require(sum > 1e-6 * magnitude, "{} sums to {}, but it must have a positive sum", name,
+          std::abs(sum) > 1e-6 * magnitude ? sum : 0.0);
   for (double& tap : taps) tap /= sum;
 }
 

@@ -19,32 +19,32 @@ using engine::PerAxis;
 
 void check(const Optics& optics, const Sampling& sampling) {
   const auto require_positive = [](double value, std::string_view name) {
-    require(std::isfinite(value) && value > 0, name, " must be positive and finite, not ", value);
+    require(std::isfinite(value) && value > 0, "{} must be positive and finite, not {}", name, value);
   };
   require_positive(optics.wavelength, "the wavelength");
   require_positive(optics.na, "the NA");
   require_positive(optics.immersion_index, "the immersion index");
   require_positive(optics.sample_index.value_or(1), "the sample index");
-  require(std::isfinite(optics.depth) && optics.depth >= 0, "the depth must be at least 0, not ",
+  require(std::isfinite(optics.depth) && optics.depth >= 0, "the depth must be at least 0, not {}",
           optics.depth);
-  require(optics.na <= optics.immersion_index, "the NA (", optics.na, ") cannot exceed the immersion index (",
-          optics.immersion_index, ")");
+  require(optics.na <= optics.immersion_index, "the NA ({}) cannot exceed the immersion index ({})",
+          optics.na, optics.immersion_index);
   const std::size_t axes = sampling.voxel_size.size();
-  require(axes == 2 || axes == 3, "the voxel size must be (z, y, x) or (y, x), not ", axes, " values");
+  require(axes == 2 || axes == 3, "the voxel size must be (z, y, x) or (y, x), not {} values", axes);
   require_lengths(sampling.voxel_size, axes, "the voxel size");
-  require(sampling.oversample >= 0 && sampling.oversample <= 101, "oversample must be from 1 to 101, not ",
+  require(sampling.oversample >= 0 && sampling.oversample <= 101, "oversample must be from 1 to 101, not {}",
           sampling.oversample);
   const double pixel = sampling.voxel_size.back() * optics.na / optics.wavelength;
-  require(pixel > 2e-3 && pixel < 100, "a pixel of ", sampling.voxel_size.back(), " and a wavelength of ",
-          optics.wavelength, " cannot be in the same unit");
+  require(pixel > 2e-3 && pixel < 100, "a pixel of {} and a wavelength of {} cannot be in the same unit",
+          sampling.voxel_size.back(), optics.wavelength);
 }
 
 /// The shape given, or else the odd one that reaches `radii` voxels from its centre and no further than
 /// the image is long.
 Extent choose_extent(const Shape& given, const std::vector<double>& radii, const Shape& image) {
   for (const Shape* shape : {&given, &image}) {
-    require(shape->empty() || shape->size() == radii.size(), "the shape ", shape_text(*shape), " must have ",
-            radii.size(), " axes");
+    require(shape->empty() || shape->size() == radii.size(), "the shape {} must have {} axes",
+            shape_text(*shape), radii.size());
   }
   Shape shape = given;
   for (std::size_t axis = 0; given.empty() && axis < radii.size(); ++axis) {
@@ -125,7 +125,7 @@ Array widefield(const Optics& optics, const Sampling& sampling, Defocus defocus,
 
 void require_matched(const Optics& optics, std::string_view model) {
   require(optics.depth == 0 && optics.sample_index.value_or(optics.immersion_index) == optics.immersion_index,
-          "the ", model, " model has no sample index or depth; use Gibson-Lanni");
+          "the {} model has no sample index or depth; use Gibson-Lanni", model);
 }
 
 Array sample_gaussian(const std::vector<double>& sigma, const Shape& shape, const Shape& image_shape) {

@@ -55,13 +55,12 @@ Array prepare(const ArrayView& measured, const PrepareOptions& options) {
   }
   if (!options.shape.empty()) {
     checked_extent(options.shape, "the prepared PSF");
-    require(options.shape.size() == axes, "the shape ", shape_text(options.shape), " must have ", axes,
-            " axes");
+    require(options.shape.size() == axes, "the shape {} must have {} axes", shape_text(options.shape), axes);
   }
   const double background = options.background ? *options.background : median(psf.taps);
   const double brightest = std::ranges::max(psf.taps);
-  require(std::isfinite(background) && brightest > background, "nothing in the measured PSF (at most ",
-          brightest, ") is above its background of ", background);
+  require(std::isfinite(background) && brightest > background,
+          "nothing in the measured PSF (at most {}) is above its background of {}", brightest, background);
   for (double& tap : psf.taps) tap = std::max(0.0, tap - background);
 
   const auto peak = psf.peak();
@@ -69,8 +68,8 @@ Array prepare(const ArrayView& measured, const PrepareOptions& options) {
   for (std::size_t i = 0; i < axes; ++i) {
     const Axis axis = kAxes.at(3 - axes + i);
     const double step = resamples ? options.target_voxel_size[i] / options.voxel_size[i] : 1;
-    require(step > 0.01 && step < 100, "the measured PSF's voxel size and the target differ by a factor of ",
-            step, "; check their units");
+    require(step > 0.01 && step < 100,
+            "the measured PSF's voxel size and the target differ by a factor of {}; check their units", step);
     const int margin = std::min(peak.*axis, psf.extent.*axis - 1 - peak.*axis);
     require(!options.shape.empty() || margin > 0 || psf.extent.*axis < 3,
             "the measured PSF's brightest voxel lies on its edge; crop it to one whole bead");

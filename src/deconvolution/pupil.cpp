@@ -44,8 +44,10 @@ Pupil::Pupil(const psf::Optics& optics, Defocus defocus, double radius, double h
   const double farthest = std::max(swing(-half_depth - 4 * std::abs(paraxial_focus())),
                                    swing(half_depth + 4 * std::abs(paraxial_focus())));
   const double radians = wavenumber_ * (radius * aperture + farthest);
-  require(radians < 2e4, "the PSF would span ", std::round(radians / (2 * pi)),
-          " wavelengths; check the units of its voxel size and depth, or give it a smaller shape");
+  require(radians < 2e4,
+          "the PSF would span {} wavelengths; check the units of its voxel size and depth, or give it a "
+          "smaller shape",
+          std::round(radians / (2 * pi)));
   const int count = std::max(256, static_cast<int>(radians / 2));  // three nodes to a wave
   for (int index = 0; index < count; ++index) {
     const Node node = gauss_legendre(index, count);

@@ -71,13 +71,13 @@ void RichardsonLucy::allocate(std::unique_ptr<engine::Backend> backend,
   }
 }
 
-void RichardsonLucy::allocate(const blocks::Seat& seat, const std::vector<Kernel>& kernels,
+void RichardsonLucy::allocate(const blocks::WorkerConfig& config, const std::vector<Kernel>& kernels,
                               const std::string& job) {
-  auto backend = engine::make_backend(seat.device, seat.threads, grid_, needs(job));
+  auto backend = engine::make_backend(config.device, config.threads, grid_, needs(job));
   std::vector<engine::TransferFunction> transfers(kernels.size());
   std::ranges::transform(kernels, transfers.begin(),
                          [&](const Kernel& kernel) { return transfer_function(*backend, grid_, kernel); });
-  allocate(std::move(backend), std::move(transfers), kernels.front(), seat.threads);
+  allocate(std::move(backend), std::move(transfers), kernels.front(), config.threads);
 }
 
 void RichardsonLucy::load(const ArrayView& image, std::optional<double> known_mean) {

@@ -18,7 +18,8 @@ class RichardsonLucy {
   /// The PSF, and the back projector if that is another.
   static std::vector<Kernel> kernels(const Kernel& psf, const DeconvolveOptions& settled);
 
-  void allocate(const blocks::Seat& seat, const std::vector<Kernel>& kernels, const std::string& job);
+  void allocate(const blocks::WorkerConfig& config, const std::vector<Kernel>& kernels,
+                const std::string& job);
   /// With a back end of the caller's, and its transfer function for each of the `kernels`.
   void allocate(std::unique_ptr<engine::Backend> backend, std::vector<engine::TransferFunction> transfers,
                 const Kernel& psf, int threads);

@@ -10,14 +10,14 @@ namespace wavefold::deconvolution {
 
 DeconvolveOptions settle(DeconvolveOptions options, std::size_t axes) {
   const auto require_amount = [](double value, std::string_view name) {
-    require(std::isfinite(static_cast<float>(value)) && value >= 0, name,
-            " must be finite and at least 0, not ", value);
+    require(std::isfinite(static_cast<float>(value)) && value >= 0,
+            "`{}` must be finite and at least 0, not {}", name, value);
   };
   require_amount(options.background, "background");
   require_amount(options.tolerance, "tolerance");
-  require_amount(options.total_variation, "total variation");
+  require_amount(options.total_variation, "total_variation");
   require_amount(options.floor.value_or(0), "floor");
-  require(options.iterations.value_or(1) >= 1, "iterations must be at least 1, not ",
+  require(options.iterations.value_or(1) >= 1, "`iterations` must be at least 1, not {}",
           options.iterations.value_or(1));
   require(options.boundary != Boundary::zero && options.boundary != Boundary::one,
           "a deconvolution's boundary is free, mirror or circular, not a constant");
@@ -43,14 +43,28 @@ Problem checked_problem(const Shape& shape, const ArrayView& psf, const Deconvol
   const double center = kernel(kernel.extent.z / 2, kernel.extent.y / 2, kernel.extent.x / 2);
   if (center < 0.5 * std::ranges::max(kernel.taps)) {
     std::string voxels;
-    for (const auto part : engine::shape_of(offset, axes)) voxels += concat(voxels.empty() ? "" : ", ", part);
-    warn(warning, concat("the PSF's peak is (", voxels, ") voxels from its centre, which shifts the result; ",
-                         "a measured PSF should be prepared first"));
+    for (const auto part : engine::shape_of(offset, axes))
+      voxels += formatted("{}{}", voxels.empty() ? "" : ", ", part);
+    warn(warning, formatted("the PSF's peak is ({}) voxels from its centre, which shifts the result; a "
+                            "measured PSF should be prepared first",
+                            voxels));
   }
   if (settled.back_projector != BackProjector::matched && settled.tolerance == 0 && settled.iterations > 10) {
     warn(warning, "the Wiener-Butterworth projector amplifies noise and can diverge beyond 10 iterations");
   }
+  const auto& [alpha, beta, order] = settled.wiener_butterworth;
+  if (const psf::WienerButterworthOptions usual; settled.back_projector == BackProjector::matched &&
+                                                 (alpha != usual.alpha || beta || order != usual.order)) {
+    warn(warning,
+         "the Wiener-Butterworth options do nothing without `back_projector=\"wiener_butterworth\"`");
+  }
   return problem;
+}
+
+void warn_of_background(const DeconvolveOptions& options, double mean, const WarningCallback& warning) {
+  if (options.background > 1.05 * mean)
+    warn(warning,
+         formatted("`background={}` is above the image's mean, so little will be left", options.background));
 }
 
 }  // namespace wavefold::deconvolution

@@ -17,4 +17,7 @@ struct Problem {
 Problem checked_problem(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options,
                         const WarningCallback& warning);
 
+/// Warns if the background leaves little of an image with this mean.
+void warn_of_background(const DeconvolveOptions& options, double mean, const WarningCallback& warning);
+
 }  // namespace wavefold::deconvolution

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "blocks/crew.hpp"
 #include "blocks/ends.hpp"
+#include "blocks/worker_pool.hpp"
+#include "core/elements.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
 #include "deconvolution/richardson_lucy.hpp"
@@ -22,12 +23,12 @@ Extent usual_overlap(const Kernel& psf, int times) {
 Extent checked_overlap(const Shape& given, std::size_t axes) {
   const Shape overlap = given.size() == 1 ? Shape(axes, given.front()) : given;
   require(overlap.size() == axes && std::ranges::min(overlap) >= 0 && std::ranges::max(overlap) < 1 << 20,
-          "the overlap needs ", axes, " sizes from 0 on, not ", shape_text(given));
+          "the overlap needs {} sizes from 0 on, not {}", axes, shape_text(given));
   return engine::corner_of(overlap);
 }
 
-blocks::Cutting tile_cutting(const Shape& shape, const Problem& problem, Extent overlap) {
-  return {.job = concat("deconvolving a ", shape_text(shape), " image"),
+blocks::BlockGeometry tile_geometry(const Shape& shape, const Problem& problem, Extent overlap) {
+  return {.job = formatted("deconvolving a {} image", shape_text(shape)),
           .shape = shape,
           .halo = per_axis([](int side) { return 2 * side; }, overlap),
           .whole_grid = RichardsonLucy(engine::extent_of(shape), problem.psf.extent, problem.settled).grid(),
@@ -35,17 +36,32 @@ blocks::Cutting tile_cutting(const Shape& shape, const Problem& problem, Extent 
           .margin = per_axis([](int size) { return size - 1; }, problem.psf.extent)};
 }
 
-void require_independent(const DeconvolveOptions& options) {
-  require(options.boundary != Boundary::circular, "tiles need free or mirror edges, not circular ones");
-  require(options.tolerance == 0, "tiles need one count of iterations for all, not a tolerance");
+namespace {
+
+void require_independent(const DeconvolveOptions& options, std::string_view reason = {}) {
+  require(options.boundary != Boundary::circular, "{}tiles need free or mirror edges, not circular ones",
+          reason);
+  require(options.tolerance == 0, "{}tiles need one count of iterations for all, not a `tolerance`", reason);
+}
+
+}  // namespace
+
+bool chooses_tiles(TileUse use, const DeconvolveOptions& options, const std::function<bool()>& exact_fits) {
+  if (use == TileUse::never || (use == TileUse::automatic && exact_fits())) return false;
+  require_independent(
+      options,
+      use == TileUse::always
+          ? ""
+          : "the exact iteration does not fit in memory (`tiles=\"never\"` says how much it needs), and ");
+  return true;
 }
 
 void warn_of_tiles(const BlockGrid& tiles, Extent overlap, const WarningCallback& warning) {
   if (tiles.size() == 1) return;
-  warn(warning,
-       concat("the image is deconvolved as ", tiles.size(), " independent tiles of ",
-              shape_text(tiles.largest_window()), " with an overlap of ",
-              shape_text(engine::shape_of(overlap, tiles.shape().size())), ", so the result is approximate"));
+  warn(warning, formatted("the image is deconvolved as {} independent tiles of {} with an overlap of {}, so "
+                          "the result is approximate",
+                          tiles.size(), shape_text(tiles.largest_window()),
+                          shape_text(engine::shape_of(overlap, tiles.shape().size()))));
 }
 
 }  // namespace wavefold::deconvolution
@@ -82,17 +98,19 @@ PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView&
     return std::make_unique<RichardsonLucy>(tile, problem.psf.extent, problem.settled);
   };
 
-  const std::string job = concat("deconvolving a ", shape_text(image.shape), " image");
+  const std::string job = formatted("deconvolving a {} image", shape_text(image.shape));
   const blocks::Resources resources(execution);
   Extent overlap{};
   const auto lay_out = [&](Extent reach) {
     overlap = reach;
-    blocks::Cutting cutting = tile_cutting(image.shape, problem, overlap);
-    cutting.whole_rows = tiles.whole_rows;
-    return choose_layout(cutting, resources, resources.seats(1, true), [&](const blocks::BlockSizes& sizes) {
-      return blocks::Demand{.plan = plan_for(sizes.window)->needs(job),
-                            .lane_bytes = blocks::streamed_bytes(sizes.window, sizes.core, image.dtype)};
-    });
+    blocks::BlockGeometry geometry = tile_geometry(image.shape, problem, overlap);
+    geometry.whole_rows = tiles.whole_rows;
+    return choose_layout(geometry, resources, resources.configs(1, true),
+                         [&](const blocks::BlockSizes& sizes) {
+                           return blocks::BlockMemory{
+                               .plan = plan_for(sizes.window)->needs(job),
+                               .lane_bytes = blocks::streamed_bytes(sizes.window, sizes.core, image.dtype)};
+                         });
   };
   const blocks::Layout layout = [&] {
     if (!tiles.overlap.empty()) return lay_out(checked_overlap(tiles.overlap, image.shape.size()));
@@ -106,20 +124,22 @@ PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView&
     }
   }();
   require(!tiles.whole_rows || layout.sizes.core.x == image.shape.back(),
-          "the block must hold whole rows of ", image.shape.back(), " voxels");
+          "the block must hold whole rows of {} voxels", image.shape.back());
   const auto count = static_cast<int>(layout.blocks.size());
   warn_of_tiles(layout.blocks, overlap, execution.warning);
   const double mean = checked_mean(image, layout, [&] {
     if (progress) progress(0, count);
   });
 
+  warn_of_background(options, mean, execution.warning);
+
   const std::vector<Kernel> kernels = RichardsonLucy::kernels(problem.psf, problem.settled);
-  blocks::Crew<RichardsonLucy> crew(layout, [&](const blocks::Seat& seat) {
+  blocks::WorkerPool<RichardsonLucy> pool(layout, [&](const blocks::WorkerConfig& config) {
     auto plan = plan_for(layout.sizes.window);
-    plan->allocate(seat, kernels, job);
+    plan->allocate(config, kernels, job);
     return plan;
   });
-  crew.run(
+  pool.run(
       [&](BlockTask& task, auto& station) {
         std::vector<blocks::Piece> pieces = blocks::Input(image).read(task.block.window);
         std::unique_lock turn(station.turn);
@@ -132,9 +152,49 @@ PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView&
                                     [&](const engine::Destination& to) { station.plan->read(to, core); });
       },
       progress);
-  PlanInfo info = info_of(layout, crew.lead().backend());
+  PlanInfo info = info_of(layout, pool.lead().backend());
   if (count > 1) info.overlap = engine::shape_of(overlap, image.shape.size());
   return info;
+}
+
+std::optional<Deconvolver> plan_unless_tiled(const Shape& shape, const ArrayView& psf,
+                                             const DeconvolveOptions& options, TileUse use,
+                                             const Execution& execution) {
+  std::optional<Deconvolver> plan;
+  const auto exact_fits = [&] {
+    try {
+      plan.emplace(shape, psf, options, execution);
+    } catch (const MemoryError&) {
+      return false;
+    }
+    return true;
+  };
+  if (!chooses_tiles(use, options, exact_fits) && !plan) plan.emplace(shape, psf, options, execution);
+  return plan;
+}
+
+Array deconvolve_or_tile(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options,
+                         const TileOptions& tiles, const Execution& execution,
+                         const ProgressCallback& progress) {
+  checked_extent(image, "the image");
+  const Execution resolved = resolve_device_for(execution, image.device);
+  std::optional<Deconvolver> exact = plan_unless_tiled(image.shape, psf, options, tiles.use, resolved);
+  Array result = make_result(image.shape, image.device, "a deconvolution");
+  if (exact) {
+    exact->run(image, result, progress);
+    return result;
+  }
+  Array storage;
+  const ArrayView on_host = view_on_host(image, storage);
+  const Source source{.shape = image.shape,
+                      .read = [&](const Box& box) { return to_host(on_host.part(box)); }};
+  through_host(result, [&](const OutputView& out) {
+    const Sink sink = [&](const Shape& origin, const ArrayView& part) {
+      engine::copy_into({out, {origin, part.shape}}, part);
+    };
+    deconvolve_tiles(source, sink, psf, options, tiles, resolved, progress);
+  });
+  return result;
 }
 
 }  // namespace wavefold

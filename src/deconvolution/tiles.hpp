@@ -12,10 +12,11 @@ namespace wavefold::deconvolution {
 engine::Extent usual_overlap(const Kernel& psf, int times = 3);
 engine::Extent checked_overlap(const Shape& given, std::size_t axes);
 
-blocks::Cutting tile_cutting(const Shape& shape, const Problem& problem, engine::Extent overlap);
+blocks::BlockGeometry tile_geometry(const Shape& shape, const Problem& problem, engine::Extent overlap);
 
-/// Refuses the options that tie distant voxels together.
-void require_independent(const DeconvolveOptions& options);
+/// The one choice between the exact iteration and tiles. Throws if the tiles that it chooses cannot honour
+/// the options.
+bool chooses_tiles(TileUse use, const DeconvolveOptions& options, const std::function<bool()>& exact_fits);
 
 void warn_of_tiles(const BlockGrid& tiles, engine::Extent overlap, const WarningCallback& warning);
 

@@ -51,7 +51,7 @@ PlanInfo info_of(const blocks::Layout& layout, const engine::Backend& backend) {
                 .padded_shape = engine::shape_of(layout.sizes.grid, layout.blocks.shape().size()),
                 .blocks = layout.blocks.size(),
                 .block = layout.blocks.size() > 1 ? layout.blocks.largest_window() : Shape{}};
-  for (const blocks::Seat& seat : layout.seats) info.workers.push_back(seat.device);
+  for (const blocks::WorkerConfig& config : layout.configs) info.workers.push_back(config.device);
   return info;
 }
 

@@ -157,7 +157,7 @@ class LoopQueue {
   virtual void read_array(const float* first, const OutputView& target) = 0;
 };
 
-/// A queue on `device`, which must be resolved. A GPU's queue goes back to a shelf with its plans and some of
+/// A queue on `device`, which must be resolved. A GPU's queue goes back to a pool with its plans and some of
 /// its memory, because making those takes longer than most jobs.
 std::shared_ptr<LoopQueue> make_loop_queue(Device device, int threads);
 

@@ -17,7 +17,7 @@ Slot Workspace::place(Pair size, std::int64_t& next) const {
   const int pitch = on_gpu_ ? size.col | 1 : round_up(size.col, kPlaneSlack) | kPlaneSlack;
   const std::int64_t offset = next;
   next += std::int64_t{pitch} * size.row;
-  if (next > INT_MAX) throw MemoryError(concat("a plane of ", size.row, "x", size.col, " is too large"));
+  if (next > INT_MAX) throw MemoryError(formatted("a plane of {}x{} is too large", size.row, size.col));
   return {.offset = static_cast<int>(offset), .pitch = pitch};
 }
 
@@ -41,7 +41,7 @@ FarSlot Workspace::far(Pair size) {
 }
 
 LineSlot Workspace::line(int length, int count) {
-  require(lengths_.size() < LineSlot::kMost, "a program has at most ", LineSlot::kMost, " transforms");
+  require(lengths_.size() < LineSlot::kMost, "a program has at most {} transforms", LineSlot::kMost);
   largest_transform_ = std::max(largest_transform_, std::int64_t{length} * count);
   lengths_.push_back(length);
   return {.index = static_cast<int>(lengths_.size()) - 1};

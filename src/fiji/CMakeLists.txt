@@ -1,7 +1,7 @@
 # One file that a user can copy into Fiji: it carries its own C++ and CUDA runtimes, and shows only its C functions.
 # JNA unloads libraries, but this one's threads outlive any call, so it stays (nodelete).
-add_library(wavefold_fiji SHARED interface.cpp plan_cache.cpp)
-wavefold_configure(wavefold_fiji)
+add_library(wavefold_fiji SHARED interface.cpp)
+wavefold_configure_front(wavefold_fiji)
 target_link_libraries(wavefold_fiji PRIVATE wavefold)
 target_link_options(wavefold_fiji PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,nodelete LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

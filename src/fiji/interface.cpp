@@ -1,15 +1,18 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <set>
 
-#include "core/gpu.hpp"
-#include "core/memory.hpp"
-#include "core/text.hpp"
-#include "deconvolution/checks.hpp"
-#include "fiji/plan_cache.hpp"
+#include "wavefold/cached_convolution.hpp"
+#include "wavefold/convolve.hpp"
+#include "wavefold/error.hpp"
 #include "wavefold/fiji.h"
 
 namespace wavefold::fiji {
@@ -45,11 +48,19 @@ void report_fallback(const Error& error, const std::string& remedy) {
 }
 
 /// Fiji numbers the usable GPUs from 0.
+const std::vector<DeviceInfo>& gpus() {
+  static const auto* usable = [] {
+    const std::vector<DeviceInfo> all = devices();
+    return new std::vector(all.begin() + 1, all.end());
+  }();
+  return *usable;
+}
+
 const DeviceInfo& gpu_at(int number) {
-  const auto& [usable, problem] = gpu::survey();
-  if (number >= 0 && number < std::ssize(usable)) return usable[number];
-  throw DeviceError(concat("there is no GPU ", number, ": ",
-                           problem.empty() ? concat("this machine has ", usable.size()) : problem));
+  if (number >= 0 && number < std::ssize(gpus())) return gpus()[number];
+  throw DeviceError(fmt::format(
+      "there is no GPU {}: {}", number,
+      gpus().empty() ? cuda_unavailable_reason() : fmt::format("this machine has {}", gpus().size())));
 }
 
 Device device_at(int number) { return number == -1 ? Device::cpu() : gpu_at(number).device; }
@@ -57,16 +68,21 @@ Device device_at(int number) { return number == -1 ? Device::cpu() : gpu_at(numb
 /// Ten times the compute capability.
 int capability_of(const DeviceInfo& gpu) { return std::stoi(gpu.code.substr(gpu.code.find('_') + 1)); }
 
+void require_pointer(const void* pointer, std::string_view name) {
+  if (pointer == nullptr) throw ArgumentError(fmt::format("{} is a null pointer", name));
+}
+
 Shape shape_from(const int* sizes, int axes, std::string_view name) {
-  require(sizes != nullptr, "the size of ", name, " is a null pointer");
+  require_pointer(sizes, fmt::format("the size of {}", name));
   Shape shape(sizes, sizes + axes);
-  require(std::ranges::min(shape) > 0, "the size of ", name, " is ", shape_text(shape),
-          ", but it must be positive");
+  if (std::ranges::min(shape) < 1)
+    throw ArgumentError(
+        fmt::format("the size of {} is {}, but it must be positive", name, fmt::join(shape, "x")));
   return shape;
 }
 
 ArrayView view_from(const float* voxels, const int* sizes, std::string_view name) {
-  require(voxels != nullptr, name, " is a null pointer");
+  require_pointer(voxels, name);
   return {voxels, shape_from(sizes, 3, name)};
 }
 
@@ -77,7 +93,7 @@ void convolve_somewhere(const ArrayView& image, const ArrayView& kernel, float* 
   try {
     const Device device = device_at(number);
     try {
-      return PlanCache::of(device).convolve(image, kernel, out, writing);
+      return cached::convolve(device, image, kernel, out, writing);
     } catch (const MemoryError& error) {
       if (writing) throw;
       report_fallback(error, "working in smaller blocks on " + device.name());
@@ -88,7 +104,7 @@ void convolve_somewhere(const ArrayView& image, const ArrayView& kernel, float* 
     throw;
   } catch (const Error& error) {
     if (number == -1 || (writing && result == image.data)) throw;
-    report_fallback(error, concat("the CPU stands in for GPU ", number));
+    report_fallback(error, fmt::format("the CPU stands in for GPU {}", number));
     convolve_somewhere(image, kernel, result, -1);
   }
 }
@@ -103,14 +119,15 @@ float* convolve_into_new(const ArrayView& image, const ArrayView& kernel, int nu
 
 /// A periodic kernel with its centre moved from index 0 to K/2.
 Array centered(const ArrayView& kernel) {
-  const engine::Extent size = engine::extent_of(kernel.shape);
+  const std::int64_t planes = kernel.shape[0];
+  const std::int64_t rows = kernel.shape[1];
+  const std::int64_t length = kernel.shape[2];
   Array moved(kernel.shape);
   const auto* from = static_cast<const float*>(kernel.data);
-  deconvolution::for_each_index({size.z, size.y, 1}, [&](int z, int y, int /*x*/) {
-    const std::int64_t row = std::int64_t{(z + size.z / 2) % size.z} * size.y + (y + size.y / 2) % size.y;
-    std::rotate_copy(from, from + size.x - size.x / 2, from + size.x, moved.data() + row * size.x);
-    from += size.x;
-  });
+  for (std::int64_t row = 0; row < planes * rows; ++row, from += length) {
+    const std::int64_t target = (row / rows + planes / 2) % planes * rows + (row + rows / 2) % rows;
+    std::rotate_copy(from, from + length - length / 2, from + length, moved.data() + target * length);
+  }
   return moved;
 }
 
@@ -145,13 +162,13 @@ float* convolution3DfftCUDA_test(const float* image, const int* image_size, cons
 }
 
 int getNumDevicesCUDA() {
-  return guarded(-1, [] { return static_cast<int>(gpu::survey().usable.size()); });
+  return guarded(-1, [] { return static_cast<int>(gpus().size()); });
 }
 
 void getNameDeviceCUDA(int device, char* name) {
   guarded(false, [&] {
     constexpr std::size_t kBytes = 256;
-    require(name != nullptr, "the name's buffer is a null pointer");
+    require_pointer(name, "the name's buffer");
     std::fill_n(name, kBytes, '\0');
     (device == -1 ? devices().front() : gpu_at(device)).model.copy(name, kBytes - 1);
     return true;
@@ -164,8 +181,7 @@ long long getMemDeviceCUDA(int device) {
 
 long long getFreeMemDeviceCUDA(int device) {
   return guarded(-1LL, [&] {
-    const auto bytes =
-        std::llround(free_memory(device_at(device)) + PlanCache::of(device_at(device)).bytes());
+    const auto bytes = std::llround(free_memory(device_at(device)) + cached::bytes_kept(device_at(device)));
     return std::min(bytes, getMemDeviceCUDA(device));
   });
 }
@@ -180,22 +196,18 @@ int getCUDAcomputeCapabilityMinorVersion(int device) {
 
 int selectDeviceWithHighestComputeCapability() {
   return guarded(-1, [] {
-    const auto& gpus = gpu::survey().usable;
-    return gpus.empty() ? -1
-                        : static_cast<int>(std::ranges::max_element(gpus, {}, capability_of) - gpus.begin());
+    return gpus().empty()
+               ? -1
+               : static_cast<int>(std::ranges::max_element(gpus(), {}, capability_of) - gpus().begin());
   });
 }
 
-int cuda_version() { return gpu::runtime_version(); }
+int cuda_version() { return cuda_runtime_version(); }
 
 int gpu_mem_needed_mb(const int* shape, int axes) {
   return guarded(-1, [&] {
-    require(axes >= 1 && axes <= 3, "an array has 1 to 3 axes, not ", axes);
-    const deconvolution::ConvolutionJob job{
-        .name = {}, .shape = shape_from(shape, axes, "the array"), .boundary = Boundary::circular};
-    const engine::Extent size = deconvolution::checked_extent(job.shape, "the array");
-    const blocks::BlockSizes sizes{.core = size, .window = size, .grid = job.cutting({1, 1, 1}).whole_grid};
-    const double bytes = footprint(Device::cuda(), 1, sizes.grid, job.needs(sizes, {1, 1, 1}, 1));
+    if (axes < 1 || axes > 3) throw ArgumentError(fmt::format("an array has 1 to 3 axes, not {}", axes));
+    const double bytes = cached::gpu_bytes_needed(shape_from(shape, axes, "the array"));
     return static_cast<int>(std::min<double>(std::ceil(bytes / (1 << 20)), INT_MAX));
   });
 }
@@ -204,11 +216,11 @@ const char* wavefold_last_error() { return last_error.data(); }
 
 void wavefold_clear_cache() {
   guarded(false, [] {
-    PlanCache::clear_all();
+    cached::clear();
     return true;
   });
 }
 
 long long wavefold_cached_bytes(int device) {
-  return guarded(-1LL, [&] { return std::llround(PlanCache::of(device_at(device)).bytes()); });
+  return guarded(-1LL, [&] { return std::llround(cached::bytes_kept(device_at(device))); });
 }

@@ -1,10 +1,8 @@
 // For a real object at the depth d, U(f) U(-f) has the phase -2 pi wavelength d f^2. Binned along f^2 it is a
 // tone, which one transform finds roughly, and exact sums then refine.
 
-#include <iomanip>
-
 #include "engine/lengths.hpp"
-#include "holography/loops/spectra.hpp"
+#include "holography/kernels/spectra.hpp"
 #include "holography/propagator.hpp"
 #include "holography/search.hpp"
 
@@ -18,8 +16,8 @@ Interval rough_depth(engine::LoopQueue& queue, Batch batch, Quadrant quadrant, d
   // A bin's phase errs by under pi / 32 at any depth of the interval.
   const double width = 1 / (32 * wavelength * std::max(-interval[0], interval[1]));
   const double bins = std::floor(largest_squared / width) + 2;
-  require(bins <= kMostBins, "the interval is ", bins / kMostBins,
-          " times as far as this method can search; check the units");
+  require(bins <= kMostBins, "the interval is {} times as far as this method can search; check the units",
+          bins / kMostBins);
   std::vector<std::complex<double>> line;
   for (const auto& [sum] : queue.histogram(batch, static_cast<int>(bins), BinTones{quadrant, width}))
     line.emplace_back(sum[0], sum[1]);
@@ -44,24 +42,24 @@ AxisDepth depth_by_axis_transform(const ArrayView& field, Interval interval, con
   constexpr double kLeastCoherence = 0.1;
   constexpr double kNegligibleDecay = 20;
   require_collimated(optics, "the axis transformation");
-  require(na > 0 && std::isfinite(na), "the aperture must be positive, not ", na);
+  require(na > 0 && std::isfinite(na), "the aperture must be positive, not {}", na);
   interval = ordered(interval);
   const Pair size = plane_size(field.shape, "the field", false);
-  const Hop grid = hop_of(0, optics, size);
+  const PropagationStep grid = step_of(0, optics, size);
   const double decay = std::numbers::pi * std::pow(grid.wavelength / na, 2);
   const AxisDepth found = in_precision_of(field.dtype, [&]<class Real>() {
-    const Bench<Real> bench(execution, field.device);
-    engine::LoopQueue& queue = bench.queue();
-    const Fields<Real> spectrum = bench.load(field, "the field");
-    bench.transform(spectrum, Sign::forward);
+    const PlaneProcessor<Real> processor(execution, field.device);
+    engine::LoopQueue& queue = processor.queue();
+    const Fields<Real> spectrum = processor.load(field, "the field");
+    processor.transform(spectrum, Sign::forward);
     const Fields<Real> fold{nullptr, 1, size / 2 + 1};
     const auto tones = queue.allocate<Complex<double>>(fold.batch().voxels());
-    const Quadrant quadrant{tones.get(), grid.step};
+    const Quadrant quadrant{tones.get(), grid.frequency_step};
     const double floor =
         1e-12 * queue.reduce(spectrum.batch(), LargestProduct<Real>{spectrum.planes()})[0].most + 1e-300;
     const double weight =
         queue.reduce(fold.batch(), FoldTones<Real>{quadrant, spectrum.planes(), decay, floor})[0].sum[0];
-    require(weight > 0, "an aperture of ", na, " passes none of the field's frequencies");
+    require(weight > 0, "an aperture of {} passes none of the field's frequencies", na);
 
     const double largest =
         std::min(kNegligibleDecay / decay, quadrant.squared({0, 0, size.row / 2, size.col / 2, 0, 0}));
@@ -77,8 +75,9 @@ AxisDepth depth_by_axis_transform(const ArrayView& field, Interval interval, con
                      std::min(best.at - interval[0], interval[1] - best.at) < 2 * tolerance};
   });
   if (found.coherence < kLeastCoherence) {
-    warn(execution.warning, concat(std::setprecision(2), "the coherence is only ", found.coherence,
-                                   ": no real object lies in one plane of this interval"));
+    warn(execution.warning,
+         formatted("the coherence is only {:.2g}: no real object lies in one plane of this interval",
+                   found.coherence));
   } else if (found.at_end) {
     warn(execution.warning,
          "the coherence has no maximum inside the interval; try a wider one, or the other sign");

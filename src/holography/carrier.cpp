@@ -1,4 +1,4 @@
-#include "holography/loops/spectra.hpp"
+#include "holography/kernels/spectra.hpp"
 #include "holography/stages.hpp"
 
 namespace wavefold::holography {
@@ -7,7 +7,8 @@ namespace {
 /// Compares the power about the carrier with the greatest about that point turned by 45, 90 and 135 degrees,
 /// and with the frame's level.
 template <class Real>
-Carrier rated(const Bench<Real>& bench, const Fields<Real>& spectrum, RowCol<double> carrier, double level) {
+Carrier rated(const PlaneProcessor<Real>& processor, const Fields<Real>& spectrum, RowCol<double> carrier,
+              double level) {
   std::vector<RowCol<double>> centers;
   for (const double turns : {0.0, 0.125, 0.25, 0.375}) {
     const auto [row, col] = multiply(Complex<double>{carrier.row, carrier.col}, turned<double>(turns));
@@ -15,9 +16,9 @@ Carrier rated(const Bench<Real>& bench, const Fields<Real>& spectrum, RowCol<dou
   }
   const double radius = std::max(std::hypot(carrier.row, carrier.col) / 3,
                                  1.0 / std::min(spectrum.size.row, spectrum.size.col));
-  const auto discs =
-      bench.queue().reduce({4, spectrum.batch().extent},
-                           DiscPower<Real>{spectrum.planes(), bench.queue().upload(centers).get(), radius});
+  const auto discs = processor.queue().reduce(
+      {4, spectrum.batch().extent},
+      DiscPower<Real>{spectrum.planes(), processor.queue().upload(centers).get(), radius});
   const auto mean = [](const Totals<2>& disc) { return disc.sum[0] / disc.sum[1]; };
   constexpr double kWindowRms = 3.0 / 8;
   return {carrier, mean(discs[0]) / std::max({mean(discs[1]), mean(discs[2]), mean(discs[3])}),
@@ -27,20 +28,21 @@ Carrier rated(const Bench<Real>& bench, const Fields<Real>& spectrum, RowCol<dou
 }  // namespace
 
 template <class Real>
-Carrier carrier_of(const Bench<Real>& bench, const Fields<Real>& frame, double exclude) {
+Carrier carrier_of(const PlaneProcessor<Real>& processor, const Fields<Real>& frame, double exclude) {
   const Pair size = frame.size;
-  const Summary own = bench.summarize(frame);
-  bench.subtract_means(frame);
-  bench.modulate(frame, [&](auto axis, int index) {
+  const Summary own = processor.summarize(frame);
+  processor.subtract_means(frame);
+  processor.modulate(frame, [&](auto axis, int index) {
     return Complex<double>{std::pow(std::sin(std::numbers::pi * (index + 0.5) / axis(size)), 2), 0};
   });
-  bench.transform(frame, Sign::forward);
-  const auto strongest = bench.queue().reduce(frame.batch(), StrongestBin<Real>{frame.planes(), exclude})[0];
+  processor.transform(frame, Sign::forward);
+  const auto strongest =
+      processor.queue().reduce(frame.batch(), StrongestBin<Real>{frame.planes(), exclude})[0];
   if (strongest.power == 0) return {{}, 0};
 
   const Pair bin = RowCol<std::int64_t>{strongest.index / size.col, strongest.index % size.col}.as<int>();
   const auto height = [&](Pair at) {
-    return magnitude(narrowed<double>(bench.queue().download(
+    return magnitude(narrowed<double>(processor.queue().download(
         frame.planes().row(0, wrap(at.row, size.row)) + wrap(at.col, size.col), 1)[0]));
   };
   // This is exact for one tone under a Hann window.
@@ -51,19 +53,19 @@ Carrier carrier_of(const Bench<Real>& bench, const Fields<Real>& frame, double e
            length;
   };
   const RowCol<double> frequency{refined({1, 0}, bin.row, size.row), refined({0, 1}, bin.col, size.col)};
-  return rated(bench, frame, frequency, own.amplitude / own.count);
+  return rated(processor, frame, frequency, own.amplitude / own.count);
 }
 
-template Carrier carrier_of(const Bench<float>&, const Fields<float>&, double);
-template Carrier carrier_of(const Bench<double>&, const Fields<double>&, double);
+template Carrier carrier_of(const PlaneProcessor<float>&, const Fields<float>&, double);
+template Carrier carrier_of(const PlaneProcessor<double>&, const Fields<double>&, double);
 
 Carrier find_carrier(const ArrayView& frame, double exclude, const Execution& execution) {
   plane_size(frame.shape, "the frame", false);
   require_real(frame.dtype);
-  require(exclude >= 0 && exclude < 0.5, "from 0 to 0.5 cycles per pixel can be excluded, not ", exclude);
+  require(exclude >= 0 && exclude < 0.5, "from 0 to 0.5 cycles per pixel can be excluded, not {}", exclude);
   const Carrier carrier = in_precision_of(frame.dtype, [&]<class Real>() {
-    const Bench<Real> bench(execution, frame.device);
-    return carrier_of(bench, bench.load(frame, "the frame"), exclude);
+    const PlaneProcessor<Real> processor(execution, frame.device);
+    return carrier_of(processor, processor.load(frame, "the frame"), exclude);
   });
   check_carrier(carrier, execution.warning);
   return carrier;

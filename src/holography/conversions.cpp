@@ -12,17 +12,17 @@ Array to_off_axis(const ArrayView& field, RowCol<double> angles, const Optics& o
       optics.in_medium();
   if (const double fastest = std::max(std::abs(carrier.row), std::abs(carrier.col)); fastest >= 0.5)
     warn(execution.warning,
-         concat("the carrier has ", fastest, " cycles per pixel, so it aliases; it must stay under 0.5"));
+         formatted("the carrier has {} cycles per pixel, so it aliases; it must stay under 0.5", fastest));
   return in_precision_of(field.dtype, [&]<class Real>() {
-    const Bench<Real> bench(execution, field.device);
-    const Fields<Real> tilted = bench.load(field, "the field");
-    bench.modulate(tilted, [&](auto axis, int index) {
+    const PlaneProcessor<Real> processor(execution, field.device);
+    const Fields<Real> tilted = processor.load(field, "the field");
+    processor.modulate(tilted, [&](auto axis, int index) {
       return turned<double>(axis(carrier) * (index - (axis(size) - 1) / 2.0));
     });
-    const Summary range = bench.summarize(tilted);
-    Array result = bench.result(field.shape, Form::real, field.device);
-    bench.deliver(tilted, Form::real, result, 0, range.least,
-                  range.most > range.least ? range.most - range.least : 1);
+    const Summary range = processor.summarize(tilted);
+    Array result = processor.result(field.shape, Form::real, field.device);
+    processor.deliver(tilted, Form::real, result, 0, range.least,
+                      range.most > range.least ? range.most - range.least : 1);
     return result;
   });
 }
@@ -35,18 +35,18 @@ Array to_hpo(const ArrayView& field, double depth, const Optics& optics, const H
   require(options.na || depth != 0, "at a depth of 0 the aperture must be given");
   const double aperture =
       std::abs(options.reduction_rate * options.na.value_or(size.col * optics.pitch.col / (2 * depth)));
-  require(aperture > 0 && std::isfinite(aperture), "the reduction rate times the aperture cannot be ",
+  require(aperture > 0 && std::isfinite(aperture), "the reduction rate times the aperture cannot be {}",
           aperture);
   const double wavelength = optics.in_medium();
-  return map_planes(field, "the field", Form::complex, execution, [&](const auto& bench, auto fields) {
-    bench.transform(fields, Sign::forward);
-    bench.modulate(fields, [&](auto axis, int index) {
+  return map_planes(field, "the field", Form::complex, execution, [&](const auto& processor, auto fields) {
+    processor.transform(fields, Sign::forward);
+    processor.modulate(fields, [&](auto axis, int index) {
       const double step = axis(RowCol<double>{1 / (size.row * optics.pitch.row), 0});
       const double squared = std::pow(absolute_index(index, axis(size)) * step, 2);
       return scaled(turned<double>(wavelength * depth * squared / 2),
                     std::exp(-std::numbers::pi * std::pow(wavelength / aperture, 2) * squared) / axis(size));
     });
-    bench.transform(fields, Sign::inverse);
+    processor.transform(fields, Sign::inverse);
     return fields;
   });
 }
@@ -56,20 +56,21 @@ Array compensate_color(const ArrayView& channels, RowCol<double> pitch,
                        const Execution& execution) {
   const Pair size = plane_size(channels.shape, "the field");
   const int count = plane_count(channels.shape);
-  require(std::ssize(wavelengths) == count && std::ssize(focal_lengths) == count, "the field has ",
-          counted(count, "channel"), ", but there are ", counted(std::ssize(wavelengths), "wavelength"),
-          " and ", counted(std::ssize(focal_lengths), "focal length"));
-  std::vector<Hop> hops;
+  require(std::ssize(wavelengths) == count && std::ssize(focal_lengths) == count,
+          "the field has {}, but there are {} and {}", counted(count, "channel"),
+          counted(std::ssize(wavelengths), "wavelength"), counted(std::ssize(focal_lengths), "focal length"));
+  std::vector<PropagationStep> steps;
   for (int channel = 0; channel < count; ++channel) {
     const Optics optics{pitch, wavelengths[channel]};
     require_optics(optics);
     check_distance(focal_lengths[0] - focal_lengths[channel], optics, size, execution.warning);
-    hops.push_back(hop_of(focal_lengths[0] - focal_lengths[channel], optics, size));
+    steps.push_back(step_of(focal_lengths[0] - focal_lengths[channel], optics, size));
   }
-  auto next = hops.begin();
-  return map_planes(channels, "the field", Form::complex, execution, [&](const auto& bench, auto fields) {
+  auto next = steps.begin();
+  return map_planes(channels, "the field", Form::complex, execution, [&](const auto& processor, auto fields) {
     const auto first = std::exchange(next, next + fields.items);
-    return Propagator(bench, std::move(fields), {Model::fresnel, Padding::none}).finally_at({first, next});
+    return Propagator(processor, std::move(fields), {Model::fresnel, Padding::none})
+        .finally_at({first, next});
   });
 }
 

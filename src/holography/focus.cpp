@@ -19,14 +19,15 @@ Region region_of(const std::optional<Box>& roi, Pair size) {
 }
 
 template <class Real>
-std::vector<double> scores_of(const Bench<Real>& bench, const Fields<Real>& fields, Region region,
-                              Metric metric) {
+std::vector<double> scores_of(const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
+                              Region region, Metric metric) {
   const auto [first, size] = region;
   const Batch batch = fields.over(metric == Metric::tog || metric == Metric::gradient ? size - 1 : size);
   const Planes<Real> corner{fields.planes().row(0, first.row) + first.col, fields.size};
   const auto count = static_cast<double>(batch.voxels_per_item());
   std::vector<double> scores;
-  for (const auto& [sum, squares, most] : bench.queue().reduce(batch, MeasureFocus<Real>{corner, metric})) {
+  for (const auto& [sum, squares, most] :
+       processor.queue().reduce(batch, MeasureFocus<Real>{corner, metric})) {
     require(std::isfinite(squares), "the field is too strong for its precision; scale it down");
     const double mean = sum / count;
     const double tamura =
@@ -36,23 +37,23 @@ std::vector<double> scores_of(const Bench<Real>& bench, const Fields<Real>& fiel
   return scores;
 }
 
-/// It forms an even `batch` of images at a time. An odd number of hops gives one score more.
+/// It forms an even `batch` of images at a time. An odd number of steps gives one score more.
 template <class Real>
-std::vector<double> sharpness_of_images(const Bench<Real>& bench, Propagator<Real>& propagator,
-                                        std::vector<Hop> hops, int batch, double threshold) {
-  if (hops.size() % 2 == 1) hops.push_back(hops.back());
+std::vector<double> sharpness_of_images(const PlaneProcessor<Real>& processor, Propagator<Real>& propagator,
+                                        std::vector<PropagationStep> steps, int batch, double threshold) {
+  if (steps.size() % 2 == 1) steps.push_back(steps.back());
   std::vector<double> scores;
-  for (auto first = hops.begin(); first != hops.end();) {
-    const auto end = std::ranges::next(first, batch, hops.end());
+  for (auto first = steps.begin(); first != steps.end();) {
+    const auto end = std::ranges::next(first, batch, steps.end());
     const Fields<Real> pairs = propagator.real_parts_at({std::exchange(first, end), end});
     const Brenner<Real> brenner{pairs.planes(), static_cast<Real>(threshold)};
-    for (const Totals<2>& both : bench.queue().reduce(pairs.over(pairs.size - 2), brenner))
+    for (const Totals<2>& both : processor.queue().reduce(pairs.over(pairs.size - 2), brenner))
       scores.insert(scores.end(), both.sum, both.sum + 2);
   }
   return scores;
 }
 
-/// Scores `count` evenly spaced depths, by `score(hops)` for `batch` at a time.
+/// Scores `count` evenly spaced depths, by `score(steps)` for `batch` at a time.
 template <class Score>
 Focus scan(Interval interval, int count, int batch, const Optics& optics, Pair grid, const Score& score,
            const ProgressCallback& progress) {
@@ -60,10 +61,10 @@ Focus scan(Interval interval, int count, int batch, const Optics& optics, Pair g
   for (int i = 0; i < count; ++i)
     focus.depths.push_back(std::lerp(interval[0], interval[1], i / (count - 1.0)));
   for (int first = 0; first < count; first += batch) {
-    std::vector<Hop> hops;
+    std::vector<PropagationStep> steps;
     for (int i = first; i < std::min(first + batch, count); ++i)
-      hops.push_back(hop_of(-focus.depths[i], optics, grid));
-    std::ranges::copy(score(hops), std::back_inserter(focus.scores));
+      steps.push_back(step_of(-focus.depths[i], optics, grid));
+    std::ranges::copy(score(steps), std::back_inserter(focus.scores));
     if (progress) progress(std::min(first + batch, count), count);
   }
   focus.scores.resize(count);
@@ -96,9 +97,9 @@ std::size_t choose_best(Focus& focus, double sign, bool skips_first_slope, const
   focus.depth = focus.depths[best];
   focus.at_end = best == 0 || best + 1 == focus.scores.size();
   if (focus.at_end) {
-    warn(warning, concat("the score has no ", sign > 0 ? "maximum" : "minimum",
-                         " inside the interval: the best depth is its ", best == 0 ? "lower" : "upper",
-                         " end; try a wider one, the other sign, or the other extreme"));
+    warn(warning, formatted("the score has no {} inside the interval: the best depth is its {} end; try a "
+                            "wider one, the other sign, or the other extreme",
+                            sign > 0 ? "maximum" : "minimum", best == 0 ? "lower" : "upper"));
   }
   return best;
 }
@@ -110,48 +111,48 @@ void require_region(const Box& roi, Pair size) {
   const auto fits = [&](int axis, int length) {
     return roi.origin[axis] >= 0 && roi.shape[axis] > 1 && roi.shape[axis] <= length - roi.origin[axis];
   };
-  require(fits(0, size.row) && fits(1, size.col), "the region of ", shape_text(roi.shape), " pixels at ",
-          roi.origin[0], ", ", roi.origin[1], " must have at least 2x2 and lie within ", size.row, "x",
-          size.col);
+  require(fits(0, size.row) && fits(1, size.col),
+          "the region of {} pixels at {}, {} must have at least 2x2 and lie within {}x{}",
+          shape_text(roi.shape), roi.origin[0], roi.origin[1], size.row, size.col);
 }
 
 template <class Real>
-Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval, const Optics& optics,
-                 const FocusOptions& options, bool skips_first_slope, const WarningCallback& warning,
-                 const ProgressCallback& progress) {
+Focus find_focus(const PlaneProcessor<Real>& processor, Fields<Real> field, Interval interval,
+                 const Optics& optics, const FocusOptions& options, bool skips_first_slope,
+                 const WarningCallback& warning, const ProgressCallback& progress) {
   interval = checked_interval(interval, optics, field.size, warning);
-  require(options.samples >= 3 && options.samples <= kMostDepths, "a scan has 3 to ", kMostDepths,
-          " samples, not ", options.samples);
+  require(options.samples >= 3 && options.samples <= kMostDepths, "a scan has 3 to {} samples, not {}",
+          kMostDepths, options.samples);
   const Region region = region_of(options.roi, field.size);
-  Propagator propagator(bench, std::move(field), options.propagation);
+  Propagator propagator(processor, std::move(field), options.propagation);
   const Pair grid = propagator.grid();
-  const auto score = [&](const std::vector<Hop>& hops) {
-    return scores_of(bench, propagator.at(hops), region, options.metric);
+  const auto score = [&](const std::vector<PropagationStep>& steps) {
+    return scores_of(processor, propagator.at(steps), region, options.metric);
   };
-  Focus focus =
-      scan(interval, options.samples, bench.batch_for(grid, options.samples), optics, grid, score, progress);
+  Focus focus = scan(interval, options.samples, processor.batch_for(grid, options.samples), optics, grid,
+                     score, progress);
 
   const double sign = options.extreme == Extreme::max ? 1 : -1;
   const std::size_t best = choose_best(focus, sign, skips_first_slope, warning);
   const Interval around{focus.depths[std::max<std::size_t>(best, 1) - 1],
                         focus.depths[std::min(best + 1, focus.depths.size() - 1)]};
-  const auto merit = [&](double depth) { return sign * score({hop_of(-depth, optics, grid)})[0]; };
+  const auto merit = [&](double depth) { return sign * score({step_of(-depth, optics, grid)})[0]; };
   focus.depth = maximize(merit, around, {focus.depth, sign * focus.scores[best]},
                          1e-3 * (focus.depths[1] - focus.depths[0]))
                     .at;
   return focus;
 }
 
-template Focus find_focus(const Bench<float>&, Fields<float>, Interval, const Optics&, const FocusOptions&,
-                          bool, const WarningCallback&, const ProgressCallback&);
-template Focus find_focus(const Bench<double>&, Fields<double>, Interval, const Optics&, const FocusOptions&,
-                          bool, const WarningCallback&, const ProgressCallback&);
+template Focus find_focus(const PlaneProcessor<float>&, Fields<float>, Interval, const Optics&,
+                          const FocusOptions&, bool, const WarningCallback&, const ProgressCallback&);
+template Focus find_focus(const PlaneProcessor<double>&, Fields<double>, Interval, const Optics&,
+                          const FocusOptions&, bool, const WarningCallback&, const ProgressCallback&);
 
 double focus_metric(const ArrayView& field, Metric metric, const Execution& execution) {
   const Pair size = plane_size(field.shape, "the field", false);
   return in_precision_of(field.dtype, [&]<class Real>() {
-    const Bench<Real> bench(execution, field.device);
-    return scores_of(bench, bench.load(field, "the field"), {{}, size}, metric)[0];
+    const PlaneProcessor<Real> processor(execution, field.device);
+    return scores_of(processor, processor.load(field, "the field"), {{}, size}, metric)[0];
   });
 }
 
@@ -159,8 +160,8 @@ Focus autofocus(const ArrayView& field, Interval interval, const Optics& optics,
                 const Execution& execution, const ProgressCallback& progress) {
   plane_size(field.shape, "the field", false);
   return in_precision_of(field.dtype, [&]<class Real>() {
-    const Bench<Real> bench(execution, field.device);
-    return find_focus(bench, bench.load(field, "the field"), interval, optics, options, false,
+    const PlaneProcessor<Real> processor(execution, field.device);
+    return find_focus(processor, processor.load(field, "the field"), interval, optics, options, false,
                       execution.warning, progress);
   });
 }
@@ -169,24 +170,25 @@ Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics
                          const SharpnessOptions& options, const Execution& execution,
                          const ProgressCallback& progress) {
   const Pair size = plane_size(field.shape, "the field", false);
-  require(size.row > 2 && size.col > 2, "the sharpness needs at least 3x3 pixels, not ",
+  require(size.row > 2 && size.col > 2, "the sharpness needs at least 3x3 pixels, not {}",
           shape_text(field.shape));
   interval = checked_interval(interval, optics, size, execution.warning);
-  require(options.steps >= 1 && options.steps < kMostDepths, "a search has 1 to ", kMostDepths - 1,
-          " steps, not ", options.steps);
-  require(options.threshold >= 0, "the threshold cannot be ", options.threshold);
+  require(options.steps >= 1 && options.steps < kMostDepths, "a search has 1 to {} steps, not {}",
+          kMostDepths - 1, options.steps);
+  require(options.threshold >= 0, "the threshold cannot be {}", options.threshold);
   Focus focus = in_precision_of(field.dtype, [&]<class Real>() {
-    const Bench<Real> bench(execution, field.device);
-    const int images = 2 * bench.batch_for(size, options.steps / 2 + 1);
+    const PlaneProcessor<Real> processor(execution, field.device);
+    const int images = 2 * processor.batch_for(size, options.steps / 2 + 1);
     // A threshold applies to each pixel, so it needs the images.
     std::optional<Sharpness<Real>> from_spectrum;
-    if (options.threshold == 0) from_spectrum.emplace(bench, bench.load(field, "the field"));
+    if (options.threshold == 0) from_spectrum.emplace(processor, processor.load(field, "the field"));
     std::optional<Propagator<Real>> propagator;
-    const auto score = [&](const std::vector<Hop>& hops) {
-      if (const auto scores = from_spectrum ? from_spectrum->at(hops) : std::nullopt) return *scores;
+    const auto score = [&](const std::vector<PropagationStep>& steps) {
+      if (const auto scores = from_spectrum ? from_spectrum->at(steps) : std::nullopt) return *scores;
       if (!propagator)
-        propagator.emplace(bench, bench.load(field, "the field"), Propagation{Model::fresnel, Padding::none});
-      return sharpness_of_images(bench, *propagator, hops, images, options.threshold);
+        propagator.emplace(processor, processor.load(field, "the field"),
+                           Propagation{Model::fresnel, Padding::none});
+      return sharpness_of_images(processor, *propagator, steps, images, options.threshold);
     };
     return scan(interval, options.steps + 1, from_spectrum ? Sharpness<Real>::kHopsAtATime : images, optics,
                 size, score, progress);
@@ -196,7 +198,7 @@ Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics
   } else {
     focus.depth = NAN;
     warn(execution.warning,
-         concat("there is no focus: no difference reaches the threshold of ", options.threshold));
+         formatted("there is no focus: no difference reaches the threshold of {}", options.threshold));
   }
   return focus;
 }

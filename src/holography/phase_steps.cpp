@@ -1,7 +1,7 @@
 // A frame is a + 2 Re w cos(shift) + 2 Im w sin(shift), with w = O conj R.
 
-#include "holography/bench.hpp"
-#include "holography/loops/phases.hpp"
+#include "holography/kernels/phases.hpp"
+#include "holography/plane_processor.hpp"
 #include "holography/search.hpp"
 
 namespace wavefold::holography {
@@ -11,8 +11,8 @@ std::vector<double> checked_shifts(const ArrayView& frames, std::vector<double> 
   require_real(frames.dtype);
   plane_size(frames.shape, "the stack of frames");
   const int count = plane_count(frames.shape);
-  require(count >= 3, "phase shifting needs at least 3 frames, not ", count);
-  require(shifts.empty() || std::ssize(shifts) == count, "there are ", count, " frames, but ",
+  require(count >= 3, "phase shifting needs at least 3 frames, not {}", count);
+  require(shifts.empty() || std::ssize(shifts) == count, "there are {} frames, but {}", count,
           counted(std::ssize(shifts), "phase shift"));
   for (int k = static_cast<int>(shifts.size()); k < count; ++k) shifts.push_back(kTurn<double> * k / count);
   return shifts;
@@ -38,9 +38,9 @@ std::vector<Complex<double>> weights_for(const std::vector<double>& shifts) {
 Array phase_shift(const ArrayView& frames, const std::vector<double>& shifts, const Execution& execution) {
   const auto weights = weights_for(checked_shifts(frames, shifts));
   return in_precision_of(frames.dtype, [&]<class Real>() {
-    const Bench<Real> bench(execution, frames.device);
-    Array field = bench.result({frames.shape[1], frames.shape[2]}, Form::complex, frames.device);
-    bench.deliver(bench.combine(bench.bring(frames), weights, "a frame"), Form::complex, field);
+    const PlaneProcessor<Real> processor(execution, frames.device);
+    Array field = processor.result({frames.shape[1], frames.shape[2]}, Form::complex, frames.device);
+    processor.deliver(processor.combine(processor.bring(frames), weights, "a frame"), Form::complex, field);
     return field;
   });
 }
@@ -48,14 +48,14 @@ Array phase_shift(const ArrayView& frames, const std::vector<double>& shifts, co
 std::vector<double> estimate_shifts(const ArrayView& frames, std::vector<double> start, int iterations,
                                     const Execution& execution) {
   std::vector<double> shifts = checked_shifts(frames, std::move(start));
-  require(iterations >= 1 && iterations <= 10'000, "there can be 1 to 10000 iterations, not ", iterations);
+  require(iterations >= 1 && iterations <= 10'000, "there can be 1 to 10000 iterations, not {}", iterations);
   return in_precision_of(frames.dtype, [&]<class Real>() {
-    const Bench<Real> bench(execution, frames.device);
-    const engine::Resident stack = bench.bring(frames);
+    const PlaneProcessor<Real> processor(execution, frames.device);
+    const engine::Resident stack = processor.bring(frames);
     for (int iteration = 0; iteration < iterations; ++iteration) {
-      const Fields<Real> field = bench.combine(stack, weights_for(shifts), "a frame");
-      const auto fits = bench.queue().reduce({static_cast<int>(shifts.size()), field.batch().extent},
-                                             FitFringes<Real>{stack.elements, field.data()});
+      const Fields<Real> field = processor.combine(stack, weights_for(shifts), "a frame");
+      const auto fits = processor.queue().reduce({static_cast<int>(shifts.size()), field.batch().extent},
+                                                 FitFringes<Real>{stack.elements, field.data()});
       std::ranges::transform(fits, shifts.begin(), [](const NormalSums<3>& sums) {
         const auto own = solve_normal(sums.sum, std::span(sums.sum).last(3), 3);
         if (!own) throw ArgumentError("the frames have no fringes, so their shifts cannot be estimated");

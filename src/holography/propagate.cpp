@@ -1,4 +1,3 @@
-#include <iomanip>
 
 #include "holography/propagator.hpp"
 
@@ -6,34 +5,34 @@ namespace wavefold::holography {
 namespace {
 
 void require_length(double length, std::string_view name) {
-  require(length > 0 && std::isfinite(length), name, " must be positive, not ", length);
+  require(length > 0 && std::isfinite(length), "{} must be positive, not {}", name, length);
 }
 
 template <class Real>
 Array propagate_in(const ArrayView& field, const std::vector<double>& z, const std::vector<Optics>& optics,
                    const PropagateOptions& options, const Execution& execution,
                    const ProgressCallback& progress) {
-  const Bench<Real> bench(execution, field.device);
+  const PlaneProcessor<Real> processor(execution, field.device);
   const Pair grid = padded_size(plane_size(field.shape, "the field"), options.propagation);
   const std::int64_t fields = std::ssize(optics);
   const std::int64_t total = fields * std::ssize(z);
   Shape shape = field.shape;
   shape.insert(shape.begin(), std::ssize(z));
-  Array result = bench.result(shape, options.form, field.device);
+  Array result = processor.result(shape, options.form, field.device);
   // A batch is several fields at one distance, or several distances of the only field.
-  const std::int64_t together = bench.batch_for(grid, fields);
-  const std::int64_t distances = fields > 1 ? 1 : bench.batch_for(grid, std::ssize(z));
+  const std::int64_t together = processor.batch_for(grid, fields);
+  const std::int64_t distances = fields > 1 ? 1 : processor.batch_for(grid, std::ssize(z));
   for (std::int64_t first = 0, done = 0; first < fields; first += together) {
     const std::int64_t count = std::min(together, fields - first);
-    Propagator propagator(bench, bench.load(planes_of(field, first, count), "the field"),
+    Propagator propagator(processor, processor.load(planes_of(field, first, count), "the field"),
                           options.propagation);
     for (std::int64_t near = 0; near < std::ssize(z); near += distances) {
-      std::vector<Hop> hops;
+      std::vector<PropagationStep> steps;
       for (std::int64_t i = 0; i < count * std::min(distances, std::ssize(z) - near); ++i)
-        hops.push_back(hop_of(z[near + i / count], optics[first + i % count], grid));
-      bench.deliver(z.size() == 1 ? propagator.finally_at(hops) : propagator.at(hops), options.form, result,
-                    near * fields + first);
-      done += std::ssize(hops);
+        steps.push_back(step_of(z[near + i / count], optics[first + i % count], grid));
+      processor.deliver(z.size() == 1 ? propagator.finally_at(steps) : propagator.at(steps), options.form,
+                        result, near * fields + first);
+      done += std::ssize(steps);
       if (progress) progress(static_cast<int>(done), static_cast<int>(total));
     }
   }
@@ -67,7 +66,7 @@ void require_optics(const Optics& optics) {
 
 void require_collimated(const Optics& optics, std::string_view job) {
   require_optics(optics);
-  require(!optics.source_distance, job, " needs a collimated beam, not a point source");
+  require(!optics.source_distance, "{} needs a collimated beam, not a point source", job);
 }
 
 double reach_of(const Optics& optics, Pair size) {
@@ -78,29 +77,29 @@ double reach_of(const Optics& optics, Pair size) {
 void check_distance(double z, const Optics& optics, Pair size, const WarningCallback& warning) {
   constexpr double kFar = 5;
   constexpr double kWidestWave = 30;  // in pixels; no microscope samples so finely
-  require(std::isfinite(z), "a distance must be finite, not ", z);
-  require(!optics.source_distance || z > -*optics.source_distance, "a depth of ", -z,
-          " is not before the source, which is ", optics.source_distance.value_or(0), " away");
+  require(std::isfinite(z), "a distance must be finite, not {}", z);
+  require(!optics.source_distance || z > -*optics.source_distance,
+          "a depth of {} is not before the source, which is {} away", -z, optics.source_distance.value_or(0));
   if (const double pixels = optics.in_medium() / std::min(optics.pitch.row, optics.pitch.col);
       pixels > kWidestWave)
-    return warn(warning, concat(std::setprecision(3), "the wavelength spans ", pixels,
-                                " pixels, so nearly all detail is evanescent; check the units"));
+    return warn(
+        warning,
+        formatted("the wavelength spans {:.3g} pixels, so nearly all detail is evanescent; check the units",
+                  pixels));
   const double distance = std::abs(z) * optics.magnification(z);
   if (distance <= kFar * reach_of(optics, size)) return;
-  warn(
-      warning,
-      concat(
-          std::setprecision(3), "the distance is ", distance / optics.critical_distance({size.row, size.col}),
-          " times the critical one, so fine detail is lost or repeats; check the units, and whether the beam "
-          "diverges, or use the single-FFT Fresnel transform"));
+  warn(warning,
+       formatted("the distance is {:.3g} times the critical one, so fine detail is lost or repeats; check "
+                 "the units, and whether the beam diverges, or use the single-FFT Fresnel transform",
+                 distance / optics.critical_distance({size.row, size.col})));
 }
 
-Hop hop_of(double z, const Optics& optics, Pair grid) {
+PropagationStep step_of(double z, const Optics& optics, Pair grid) {
   const double magnification = optics.magnification(z);
-  return {
-      .z = z / magnification,
-      .wavelength = optics.in_medium(),
-      .step = {magnification / (grid.row * optics.pitch.row), magnification / (grid.col * optics.pitch.col)}};
+  return {.z = z / magnification,
+          .wavelength = optics.in_medium(),
+          .frequency_step = {magnification / (grid.row * optics.pitch.row),
+                             magnification / (grid.col * optics.pitch.col)}};
 }
 
 Array propagate(const ArrayView& field, const std::vector<double>& z, const Optics& optics,
@@ -108,12 +107,11 @@ Array propagate(const ArrayView& field, const std::vector<double>& z, const Opti
                 const ProgressCallback& progress) {
   const Pair size = plane_size(field.shape, "the field");
   std::vector each(plane_count(field.shape), optics);
-  require(options.wavelengths.empty() || options.wavelengths.size() == each.size(), "there are ",
-          counted(std::ssize(each), "field"), ", but ",
-          counted(std::ssize(options.wavelengths), "wavelength"));
+  require(options.wavelengths.empty() || options.wavelengths.size() == each.size(), "there are {}, but {}",
+          counted(std::ssize(each), "field"), counted(std::ssize(options.wavelengths), "wavelength"));
   for (std::size_t i = 0; i < options.wavelengths.size(); ++i) each[i].wavelength = options.wavelengths[i];
   std::ranges::for_each(each, require_optics);
-  require(!z.empty() && z.size() * each.size() <= INT_MAX, "there cannot be ", z.size(), " distances");
+  require(!z.empty() && z.size() * each.size() <= INT_MAX, "there cannot be {} distances", z.size());
   for (const double one : z) check_distance(one, each[0], size, {});
   check_distance(
       std::ranges::max(z, {}, [&](double one) { return std::abs(one) * optics.magnification(one); }), each[0],
@@ -131,7 +129,7 @@ Array propagate(const ArrayView& field, double z, const Optics& optics, const Pr
 PitchedField fresnel_transform(const ArrayView& field, double z, const Optics& optics,
                                const Execution& execution) {
   require_collimated(optics, "the Fresnel transform");
-  require(z != 0 && std::isfinite(z), "the Fresnel transform needs a distance other than ", z);
+  require(z != 0 && std::isfinite(z), "the Fresnel transform needs a distance other than {}", z);
   const Pair size = plane_size(field.shape, "the field");
   if (std::abs(z) < optics.critical_distance(field.shape) / 2)
     warn(execution.warning,
@@ -145,13 +143,13 @@ PitchedField fresnel_transform(const ArrayView& field, double z, const Optics& o
     const double tilt = std::copysign(1.0, z) * center * (index - tilt_origin) / axis(size);
     return turned<double>(std::pow((index - center) * axis(own), 2) / (2 * area) + tilt);
   };
-  const auto work = [&](const auto& bench, auto fields) {
-    bench.modulate(fields, [&](auto axis, int index) { return chirp(optics.pitch, axis, index, 0); });
-    bench.transform(fields, z > 0 ? Sign::forward : Sign::inverse);
+  const auto work = [&](const auto& processor, auto fields) {
+    processor.modulate(fields, [&](auto axis, int index) { return chirp(optics.pitch, axis, index, 0); });
+    processor.transform(fields, z > 0 ? Sign::forward : Sign::inverse);
     // Each axis has the root of 1 / (i wavelength z).
     const Complex<double> root =
         scaled(turned<double>(-std::copysign(0.125, z)), 1 / std::sqrt(std::abs(area)));
-    bench.modulate(fields, [&](auto axis, int index) {
+    processor.modulate(fields, [&](auto axis, int index) {
       return multiply(chirp(pitch, axis, index, axis(size) / 2), scaled(root, axis(optics.pitch)));
     });
     return fields;
@@ -160,31 +158,32 @@ PitchedField fresnel_transform(const ArrayView& field, double z, const Optics& o
 }
 
 Array fft(const ArrayView& field, const Execution& execution) {
-  return map_planes(field, "the field", Form::complex, execution, [](const auto& bench, auto fields) {
-    bench.transform(fields, Sign::forward);
+  return map_planes(field, "the field", Form::complex, execution, [](const auto& processor, auto fields) {
+    processor.transform(fields, Sign::forward);
     return fields;
   });
 }
 
 Array ifft(const ArrayView& spectrum, const Execution& execution) {
-  return map_planes(spectrum, "the spectrum", Form::complex, execution, [](const auto& bench, auto fields) {
-    bench.modulate(fields,
-                   [&](auto axis, int /*index*/) { return Complex<double>{1.0 / axis(fields.size), 0}; });
-    bench.transform(fields, Sign::inverse);
-    return fields;
-  });
+  return map_planes(
+      spectrum, "the spectrum", Form::complex, execution, [](const auto& processor, auto fields) {
+        processor.modulate(
+            fields, [&](auto axis, int /*index*/) { return Complex<double>{1.0 / axis(fields.size), 0}; });
+        processor.transform(fields, Sign::inverse);
+        return fields;
+      });
 }
 
 Array without_mean(const ArrayView& field, const Execution& execution) {
-  return map_planes(field, "the field", Form::complex, execution, [](const auto& bench, auto fields) {
-    bench.subtract_means(fields);
+  return map_planes(field, "the field", Form::complex, execution, [](const auto& processor, auto fields) {
+    processor.subtract_means(fields);
     return fields;
   });
 }
 
 Array in_form(const ArrayView& field, Form form, const Execution& execution) {
   return map_planes(field, "the field", form, execution,
-                    [](const auto& /*bench*/, auto fields) { return fields; });
+                    [](const auto& /*processor*/, auto fields) { return fields; });
 }
 
 }  // namespace wavefold::holography

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "holography/bench.hpp"
-#include "holography/loops/waves.hpp"
+#include "holography/kernels/waves.hpp"
+#include "holography/plane_processor.hpp"
 
 namespace wavefold::holography {
 
@@ -14,7 +14,7 @@ double reach_of(const Optics& optics, Pair size);
 /// Throws if z is not finite or at the source, and warns if it is far beyond that reach.
 void check_distance(double z, const Optics& optics, Pair size, const WarningCallback& warning);
 /// On a grid of this size. A diverging beam is a collimated one with the pitch and z over the magnification.
-Hop hop_of(double z, const Optics& optics, Pair grid);
+PropagationStep step_of(double z, const Optics& optics, Pair grid);
 
 inline Pair padded_size(Pair size, const Propagation& propagation) {
   return propagation.padding == Padding::none ? size : size * 2;
@@ -25,34 +25,35 @@ template <class Real>
 class Propagator {
  public:
   /// The fields are spent.
-  Propagator(const Bench<Real>& bench, Fields<Real> fields, const Propagation& propagation)
-      : bench_(bench),
+  Propagator(const PlaneProcessor<Real>& processor, Fields<Real> fields, const Propagation& propagation)
+      : processor_(processor),
         spectra_(padded(std::move(fields), propagation.padding)),
         transfer_{spectra_.size, propagation.model == Model::fresnel,
                   propagation.band_limit.value_or(propagation.padding != Padding::none)} {
-    bench.transform(spectra_, Sign::forward);
+    processor.transform(spectra_, Sign::forward);
   }
 
   [[nodiscard]] Pair grid() const { return spectra_.size; }
 
-  /// One hop for each field, or any number for one field. Each result is the corner of a plane of the grid.
-  [[nodiscard]] Fields<Real> at(const std::vector<Hop>& hops) {
-    const Fields<Real> results = room_for(static_cast<int>(hops.size()));
+  /// One step for each field, or any number for one field. Each result is the corner of a plane of the grid.
+  [[nodiscard]] Fields<Real> at(const std::vector<PropagationStep>& steps) {
+    const Fields<Real> results = room_for(static_cast<int>(steps.size()));
     return inverted(results, Refocus<Real>{results.planes(), spectra_.planes(), spectra_.items > 1, transfer_,
-                                           bench_.queue().upload(hops).get()});
+                                           processor_.queue().upload(steps).get()});
   }
 
-  /// One hop for each field, in the spectra's own memory.
-  [[nodiscard]] Fields<Real> finally_at(const std::vector<Hop>& hops) {
+  /// One step for each field, in the spectra's own memory.
+  [[nodiscard]] Fields<Real> finally_at(const std::vector<PropagationStep>& steps) {
     results_ = spectra_;
-    return at(hops);
+    return at(steps);
   }
 
-  /// The real parts after an even number of Fresnel hops: two in each plane, as its real and imaginary part.
-  [[nodiscard]] Fields<Real> real_parts_at(const std::vector<Hop>& hops) {
-    const Fields<Real> factors = bench_.make(static_cast<int>(hops.size()), {1, grid().row + grid().col});
-    bench_.queue().each(factors.batch(),
-                        SplitTransfer<Real>{factors.data(), transfer_, bench_.queue().upload(hops).get()});
+  /// The real parts after an even number of Fresnel steps: two in each plane, as its real and imaginary part.
+  [[nodiscard]] Fields<Real> real_parts_at(const std::vector<PropagationStep>& steps) {
+    const Fields<Real> factors =
+        processor_.make(static_cast<int>(steps.size()), {1, grid().row + grid().col});
+    processor_.queue().each(factors.batch(), SplitTransfer<Real>{factors.data(), transfer_,
+                                                                 processor_.queue().upload(steps).get()});
     const Fields<Real> results = room_for(factors.items / 2);
     return inverted(results, RefocusRealParts<Real>{results.planes(), spectra_.planes(), factors.data()});
   }
@@ -64,30 +65,30 @@ class Propagator {
     if (padding == Padding::mean) {
       const int rim = 2 * (fields.size.row + fields.size.col - 2);
       std::ranges::transform(
-          bench_.queue().reduce(fields.over({1, rim}), RimSum<Real>{fields.planes()}), fill.begin(),
+          processor_.queue().reduce(fields.over({1, rim}), RimSum<Real>{fields.planes()}), fill.begin(),
           [&](const Totals<2>& totals) {
             return narrowed<Real>(Complex<double>{totals.sum[0] / rim, totals.sum[1] / rim});
           });
     }
-    const Scratch<Complex<Real>> fills = padding == Padding::edge ? nullptr : bench_.queue().upload(fill);
-    Fields<Real> large = bench_.make(fields.items, fields.size * 2);
-    bench_.queue().each(large.batch(), Pad<Real>{large.data(), fields.planes(), fills.get()});
+    const Scratch<Complex<Real>> fills = padding == Padding::edge ? nullptr : processor_.queue().upload(fill);
+    Fields<Real> large = processor_.make(fields.items, fields.size * 2);
+    processor_.queue().each(large.batch(), Pad<Real>{large.data(), fields.planes(), fills.get()});
     return large;
   }
 
   Fields<Real> room_for(int items) {
-    if (results_.items < items) results_ = bench_.make(items, grid());
+    if (results_.items < items) results_ = processor_.make(items, grid());
     return {results_.memory, items, grid()};
   }
 
   template <class Multiply>
   Fields<Real> inverted(const Fields<Real>& results, const Multiply& multiply) const {
-    bench_.queue().each(results.folded(), multiply);
-    bench_.transform(results, Sign::inverse);
+    processor_.queue().each(results.folded(), multiply);
+    processor_.transform(results, Sign::inverse);
     return results;
   }
 
-  const Bench<Real>& bench_;
+  const PlaneProcessor<Real>& processor_;
   Fields<Real> spectra_;
   Transfer transfer_;
   Fields<Real> results_;
@@ -95,10 +96,10 @@ class Propagator {
 
 /// All fields at one distance. They are spent.
 template <class Real>
-Fields<Real> propagated(const Bench<Real>& bench, Fields<Real> fields, double z, const Optics& optics,
-                        const Propagation& propagation) {
-  const std::vector hops(fields.items, hop_of(z, optics, padded_size(fields.size, propagation)));
-  return Propagator(bench, std::move(fields), propagation).finally_at(hops);
+Fields<Real> propagated(const PlaneProcessor<Real>& processor, Fields<Real> fields, double z,
+                        const Optics& optics, const Propagation& propagation) {
+  const std::vector steps(fields.items, step_of(z, optics, padded_size(fields.size, propagation)));
+  return Propagator(processor, std::move(fields), propagation).finally_at(steps);
 }
 
 }  // namespace wavefold::holography

@@ -33,8 +33,8 @@ class Reconstructor::Work {
 namespace {
 
 std::string frames_name(std::int64_t first, std::int64_t count) {
-  return count == 1 ? concat("frame ", first)
-                    : concat("one of the frames ", first, " to ", first + count - 1);
+  return count == 1 ? formatted("frame {}", first)
+                    : formatted("one of the frames {} to {}", first, first + count - 1);
 }
 
 template <class Real>
@@ -44,8 +44,8 @@ class Plan final : public Reconstructor::Work {
        const ProgressCallback& progress)
       : options_(options),
         threads_(resolve_threads(execution.threads)),
-        bench_(execution, frames.device),
-        recording_(bench_, frames, options.geometry, options.sideband, options.background,
+        processor_(execution, frames.device),
+        recording_(processor_, frames, options.geometry, options.sideband, options.background,
                    execution.warning) {
     require_optics(options.optics);
     warning = execution.warning;
@@ -65,8 +65,8 @@ class Plan final : public Reconstructor::Work {
                .shape = {size_.row, size_.col},
                .pitch = optics.pitch / optics.magnification(-focus.depth),
                .is_unwrapped = options.unwrap && !has_twin,
-               .device = bench_.device()};
-    require(setting.is_unwrapped || !options.flatten, "only an unwrapped phase can be flattened",
+               .device = processor_.device()};
+    require(setting.is_unwrapped || !options.flatten, "only an unwrapped phase can be flattened{}",
             has_twin ? ", and an in-line one needs twin iterations for that" : "");
     if (options.flatten && options.flatten->mask)
       options_.flatten->mask = mask_ = in_field(*options.flatten->mask);
@@ -74,25 +74,25 @@ class Plan final : public Reconstructor::Work {
 
   [[nodiscard]] Reconstruction allocate(Shape leading, Device home) const override {
     leading.insert(leading.end(), setting.shape.begin(), setting.shape.end());
-    return {bench_.result(leading, Form::real, home), bench_.result(leading, Form::real, home), 0};
+    return {processor_.result(leading, Form::real, home), processor_.result(leading, Form::real, home), 0};
   }
 
   std::int64_t reconstruct(int lane, const ArrayView& frames, const std::string& name,
                            const Reconstruction& result, std::int64_t first) override {
-    const Bench<Real>& bench = lane < 0 ? bench_ : lanes_[lane];
+    const PlaneProcessor<Real>& processor = lane < 0 ? processor_ : lanes_[lane];
     require(setting.geometry == Geometry::field || !is_complex(frames.dtype),
             "a recorded frame is real, but this one is complex");
     const double depth = setting.focus.depth;
-    Fields<Real> fields = recording_.fields_of(bench, bench.load(frames, name));
+    Fields<Real> fields = recording_.fields_of(processor, processor.load(frames, name));
     fields = options_.twin_iterations != 0
-                 ? without_twin(bench, fields, depth, options_.optics, {options_.twin_iterations})
-                 : propagated(bench, fields, -depth, options_.optics, options_.focus.propagation);
-    const Fields<Real> phases = phases_of(bench, fields, size_);
-    const std::int64_t residues = setting.is_unwrapped ? unwrap_in_place(bench, phases) : 0;
-    if (options_.flatten) flatten_in_place(bench, phases, *options_.flatten);
-    bench.deliver(fields, Form::amplitude, result.amplitude, first);
-    bench.deliver(phases, Form::real, result.phase, first);
-    bench.queue().wait();
+                 ? without_twin(processor, fields, depth, options_.optics, {options_.twin_iterations})
+                 : propagated(processor, fields, -depth, options_.optics, options_.focus.propagation);
+    const Fields<Real> phases = phases_of(processor, fields, size_);
+    const std::int64_t residues = setting.is_unwrapped ? unwrap_in_place(processor, phases) : 0;
+    if (options_.flatten) flatten_in_place(processor, phases, *options_.flatten);
+    processor.deliver(fields, Form::amplitude, result.amplitude, first);
+    processor.deliver(phases, Form::real, result.phase, first);
+    processor.queue().wait();
     return residues;
   }
 
@@ -103,7 +103,7 @@ class Plan final : public Reconstructor::Work {
            "iterations remove that");
     }
     // A GPU's lanes copy while others compute. Each of the CPU's takes whole frames, if there are enough.
-    const bool on_gpu = bench_.device().is_cuda();
+    const bool on_gpu = processor_.device().is_cuda();
     const Pair size = recording_.frame_size();
     const std::int64_t batch =
         std::clamp<std::int64_t>((on_gpu ? 1 << 22 : 1 << 16) / size.row / size.col, 1, frames);
@@ -118,7 +118,7 @@ class Plan final : public Reconstructor::Work {
     }
     const auto used = static_cast<int>(std::min<std::int64_t>(lanes, batches.size()));
     while (std::ssize(lanes_) < used)
-      lanes_.emplace_back(Execution{.device = bench_.device(), .threads = 1}, bench_.device());
+      lanes_.emplace_back(Execution{.device = processor_.device(), .threads = 1}, processor_.device());
     Worker worker{
         .work = [&](BlockTask& own) { task(own.lane, own.block.core.origin[0], own.block.core.shape[0]); },
         .lanes = used};
@@ -150,9 +150,10 @@ class Plan final : public Reconstructor::Work {
     if (focus.roi) require_region(*focus.roi, recording_.frame_size());
     if (focus.roi || recording_.carrier()) focus.roi = in_field(focus.roi.value_or(inner_region()));
     const bool is_open = !options_.interval;
-    Focus found = find_focus(bench_, recording_.fields_of(bench_, bench_.load(frame, "the frame")),
-                             options_.interval.value_or(usual_interval()), options_.optics, focus,
-                             is_open && recording_.geometry() == Geometry::in_line, warning, progress);
+    Focus found =
+        find_focus(processor_, recording_.fields_of(processor_, processor_.load(frame, "the frame")),
+                   options_.interval.value_or(usual_interval()), options_.optics, focus,
+                   is_open && recording_.geometry() == Geometry::in_line, warning, progress);
     if (is_open && std::abs(found.depth) < (found.depths[1] - found.depths[0]) / 2)
       warn(warning,
            "the best depth is the sensor's own plane, on which a score can lock; unless the object was in "
@@ -189,16 +190,16 @@ class Plan final : public Reconstructor::Work {
     for (std::int64_t i = 0; i < own.size(); ++i)
       own.data()[i] = whole.data()[i / size_.col * frame.row / size_.row * frame.col +
                                    i % size_.col * frame.col / size_.col];
-    return copy_to(own, bench_.device());
+    return copy_to(own, processor_.device());
   }
 
   ReconstructOptions options_;  ///< With the field's pitch.
   int threads_;
-  Bench<Real> bench_;
+  PlaneProcessor<Real> processor_;
   Recording<Real> recording_;
   Pair size_ = recording_.field_size();
   Array mask_;
-  std::deque<Bench<Real>> lanes_;
+  std::deque<PlaneProcessor<Real>> lanes_;
 };
 
 }  // namespace
@@ -233,7 +234,7 @@ std::int64_t Reconstructor::run(const FrameStream& stream, const ProgressCallbac
   std::atomic<std::int64_t> residues = 0;
   const auto task = [&](int lane, std::int64_t first, std::int64_t count) {
     const Array frames = stream.read(first, count);
-    require(plane_count(frames.shape()) == count, "the stream gave ", shape_text(frames.shape()), " for ",
+    require(plane_count(frames.shape()) == count, "the stream gave {} for {}", shape_text(frames.shape()),
             counted(count, "frame"));
     Reconstruction part = work_->allocate({count}, Device::cpu());
     residues += part.residues = work_->reconstruct(lane, frames, frames_name(first, count), part, 0);

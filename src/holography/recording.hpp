@@ -1,10 +1,10 @@
 #pragma once
 
-#include "holography/bench.hpp"
+#include "holography/plane_processor.hpp"
 
 namespace wavefold::holography {
 
-/// A background on a bench, ready to be taken from frames there, or on another bench of that device.
+/// A background on a processor, ready to be taken from frames there, or on another processor of that device.
 template <class Real>
 struct Divisor {
   Fields<Real> dark;
@@ -12,11 +12,11 @@ struct Divisor {
   bool phase_only;
   Real least = 0;
 
-  Divisor(const Bench<Real>& bench, const Background& background, Pair size);
+  Divisor(const PlaneProcessor<Real>& processor, const Background& background, Pair size);
   /// Once `field` is final.
-  void measure(const Bench<Real>& bench);
-  void subtract_dark(const Bench<Real>& bench, const Fields<Real>& frames) const;
-  void divide(const Bench<Real>& bench, const Fields<Real>& fields) const;
+  void measure(const PlaneProcessor<Real>& processor);
+  void subtract_dark(const PlaneProcessor<Real>& processor, const Fields<Real>& frames) const;
+  void divide(const PlaneProcessor<Real>& processor, const Fields<Real>& fields) const;
 };
 
 /// How one set-up's frames become fields on the sensor.
@@ -24,8 +24,8 @@ template <class Real>
 class Recording {
  public:
   /// It settles what is not given on the first of the frames.
-  Recording(const Bench<Real>& bench, const ArrayView& frames, Geometry geometry, const Sideband& sideband,
-            const Background& background, const WarningCallback& warning);
+  Recording(const PlaneProcessor<Real>& processor, const ArrayView& frames, Geometry geometry,
+            const Sideband& sideband, const Background& background, const WarningCallback& warning);
 
   [[nodiscard]] Geometry geometry() const { return geometry_; }
   [[nodiscard]] std::optional<RowCol<double>> carrier() const { return carrier_; }
@@ -34,11 +34,12 @@ class Recording {
   [[nodiscard]] Pair frame_size() const { return frame_size_; }
   [[nodiscard]] Pair field_size() const { return field_size_; }
   /// The frames are spent.
-  [[nodiscard]] Fields<Real> fields_of(const Bench<Real>& bench, Fields<Real> frames) const;
+  [[nodiscard]] Fields<Real> fields_of(const PlaneProcessor<Real>& processor, Fields<Real> frames) const;
 
  private:
   void choose_sideband(RowCol<double> carrier, const Sideband& sideband);
-  [[nodiscard]] Fields<Real> demodulated(const Bench<Real>& bench, const Fields<Real>& frames) const;
+  [[nodiscard]] Fields<Real> demodulated(const PlaneProcessor<Real>& processor,
+                                         const Fields<Real>& frames) const;
 
   Geometry geometry_;
   Pair frame_size_;

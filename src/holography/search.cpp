@@ -10,7 +10,7 @@ namespace wavefold::holography {
 
 Interval ordered(Interval interval) {
   require(std::isfinite(interval[1] - interval[0]) && interval[0] != interval[1],
-          "an interval needs two different, finite ends, not ", interval[0], " and ", interval[1]);
+          "an interval needs two different, finite ends, not {} and {}", interval[0], interval[1]);
   std::ranges::sort(interval);
   return interval;
 }

@@ -1,26 +1,27 @@
 #pragma once
 
-#include "holography/bench.hpp"
-#include "holography/loops/sharpness.hpp"
+#include "holography/kernels/sharpness.hpp"
+#include "holography/plane_processor.hpp"
 
 namespace wavefold::holography {
 
-/// The sum of the squared differences across two rows of a field's real part, after any Fresnel hops. It is
-/// the sum over the periodic plane (see "holography/loops/sharpness.hpp") less the last two rows and columns.
+/// The sum of the squared differences across two rows of a field's real part, after any Fresnel steps. It is
+/// the sum over the periodic plane (see "holography/kernels/sharpness.hpp") less the last two rows and
+/// columns.
 template <class Real>
 class Sharpness {
  public:
   static constexpr int kHopsAtATime = 256;
 
   /// The field is spent.
-  Sharpness(const Bench<Real>& bench, const Fields<Real>& field)
-      : bench_(bench),
+  Sharpness(const PlaneProcessor<Real>& processor, const Fields<Real>& field)
+      : processor_(processor),
         size_(field.size),
         products_(make_matrices(1, true)),
         rows_(make_matrices(2, true)),
         columns_(make_matrices(2, false)) {
-    engine::LoopQueue& queue = bench.queue();
-    bench.transform(field, Sign::forward);
+    engine::LoopQueue& queue = processor.queue();
+    processor.transform(field, Sign::forward);
     queue.each(field.batch(), Differentiate<Real>{field.planes()});
     queue.each(rows_.batch(), FoldEdges<Real>{rows_.view, field.data(), size_.col, 1});
     queue.each(columns_.batch(), FoldEdges<Real>{columns_.view, field.data(), 1, size_.col});
@@ -31,17 +32,17 @@ class Sharpness {
   }
 
   /// Nothing if a score is so small a share of the sums that it has lost digits.
-  [[nodiscard]] std::optional<std::vector<double>> at(std::vector<Hop> hops) const {
+  [[nodiscard]] std::optional<std::vector<double>> at(std::vector<PropagationStep> steps) const {
     constexpr double kLeastShare = 0.01;
     const double average = 0.5 * size_.row * size_.col * power_;
-    std::vector<double> scores(hops.size());
-    hops.resize(round_up(static_cast<int>(hops.size()), kDepths), hops.back());
-    const Hops on_device{bench_.queue().upload(hops), static_cast<int>(hops.size()) / kDepths};
+    std::vector<double> scores(steps.size());
+    steps.resize(round_up(static_cast<int>(steps.size()), kDepths), steps.back());
+    const Hops on_device{processor_.queue().upload(steps), static_cast<int>(steps.size()) / kDepths};
     const Fields<Real> products = spectra_of(products_, on_device, 2);
     const Fields<Real> rows = spectra_of(rows_, on_device, 1);
     const Fields<Real> columns = spectra_of(columns_, on_device, 1);
-    bench_.transform(rows, Sign::inverse);
-    bench_.transform(columns, Sign::inverse);
+    processor_.transform(rows, Sign::inverse);
+    processor_.transform(columns, Sign::inverse);
     const auto of_products = sums_of(products, size_.col);
     const auto of_rows = sums_of(rows, size_.col);
     const auto of_columns = sums_of(columns, size_.row - 2);
@@ -68,47 +69,47 @@ class Sharpness {
     [[nodiscard]] Batch batch() const { return {1, {count, view.rows(), view.kept}}; }
   };
   struct Hops {
-    Scratch<Hop> all;
+    Scratch<PropagationStep> all;
     int groups = 0;
   };
 
   [[nodiscard]] Matrices make_matrices(int count, bool sums_vertically) const {
     FoldedMatrices<Real> view{nullptr, size_.row, size_.col};
     if (!sums_vertically) std::swap(view.summed, view.kept);
-    const auto memory = bench_.make(count * view.panels(), {view.rows(), kPanel}).memory;
+    const auto memory = processor_.make(count * view.panels(), {view.rows(), kPanel}).memory;
     view.data = memory.get();
     return {memory, view, count, sums_vertically};
   }
 
-  [[nodiscard]] Scratch<AtDepths<Real>> chirps(const Hops& hops, bool is_vertical, int power) const {
+  [[nodiscard]] Scratch<AtDepths<Real>> chirps(const Hops& steps, bool is_vertical, int power) const {
     const int rows = (is_vertical ? size_.row : size_.col) / 2 + 1;
-    auto table = bench_.queue().template allocate<AtDepths<Real>>(std::int64_t{hops.groups} * rows);
+    auto table = processor_.queue().template allocate<AtDepths<Real>>(std::int64_t{steps.groups} * rows);
     const Transfer unit{.size = size_, .is_fresnel = true, .is_limited = false, .scale = 1};
-    bench_.queue().each({hops.groups, {1, rows, kDepths}},
-                        TabulateChirps<Real>{table.get(), unit, hops.all.get(), is_vertical, power});
+    processor_.queue().each({steps.groups, {1, rows, kDepths}},
+                            TabulateChirps<Real>{table.get(), unit, steps.all.get(), is_vertical, power});
     return table;
   }
 
-  /// A line for each hop and matrix, after H to this power.
-  [[nodiscard]] Fields<Real> spectra_of(const Matrices& matrices, const Hops& hops, int power) const {
-    const int parts = bench_.device().is_cuda() ? 8 : 1;  // whole columns are too few to fill a GPU
+  /// A line for each step and matrix, after H to this power.
+  [[nodiscard]] Fields<Real> spectra_of(const Matrices& matrices, const Hops& steps, int power) const {
+    const int parts = processor_.device().is_cuda() ? 8 : 1;  // whole columns are too few to fill a GPU
     const int length = matrices.view.kept;
-    const Fields<Real> sums = bench_.make(hops.groups * kDepths * matrices.count, {parts, length});
-    bench_.queue().each({hops.groups, {matrices.count * parts, matrices.view.panels(), kPanel}},
-                        SumWithChirps<Real>{sums.data(), matrices.view, matrices.count, parts,
-                                            chirps(hops, matrices.sums_vertically, power).get()});
-    Fields<Real> spectra = bench_.make(sums.items, {1, length});
-    bench_.queue().each({hops.groups * kDepths, {1, matrices.count, length}},
-                        FinishLines<Real>{spectra.data(), sums.data(), parts, length,
-                                          chirps(hops, !matrices.sums_vertically, power).get()});
+    const Fields<Real> sums = processor_.make(steps.groups * kDepths * matrices.count, {parts, length});
+    processor_.queue().each({steps.groups, {matrices.count * parts, matrices.view.panels(), kPanel}},
+                            SumWithChirps<Real>{sums.data(), matrices.view, matrices.count, parts,
+                                                chirps(steps, matrices.sums_vertically, power).get()});
+    Fields<Real> spectra = processor_.make(sums.items, {1, length});
+    processor_.queue().each({steps.groups * kDepths, {1, matrices.count, length}},
+                            FinishLines<Real>{spectra.data(), sums.data(), parts, length,
+                                              chirps(steps, !matrices.sums_vertically, power).get()});
     return spectra;
   }
 
   [[nodiscard]] std::vector<Totals<2>> sums_of(const Fields<Real>& lines, int length) const {
-    return bench_.queue().reduce(lines.over({1, length}), SumRealParts<Real>{lines.planes()});
+    return processor_.queue().reduce(lines.over({1, length}), SumRealParts<Real>{lines.planes()});
   }
 
-  const Bench<Real>& bench_;
+  const PlaneProcessor<Real>& processor_;
   Pair size_;
   Matrices products_;  ///< Over `power_`.
   Matrices rows_;

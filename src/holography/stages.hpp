@@ -1,43 +1,45 @@
 #pragma once
 
-// The steps that a reconstruction takes over from the functions of their own, on fields that are on a bench.
-// Each is defined beside that function, for float and double.
+// The steps that a reconstruction takes over from the functions of their own, on fields that are on a
+// processor. Each is defined beside that function, for float and double.
 
-#include "holography/bench.hpp"
+#include "holography/plane_processor.hpp"
 
 namespace wavefold::holography {
 
 /// The field is spent. If it `skips_first_slope`, scores that fall from the lower end do not count.
 template <class Real>
-Focus find_focus(const Bench<Real>& bench, Fields<Real> field, Interval interval, const Optics& optics,
-                 const FocusOptions& options, bool skips_first_slope, const WarningCallback& warning,
-                 const ProgressCallback& progress);
+Focus find_focus(const PlaneProcessor<Real>& processor, Fields<Real> field, Interval interval,
+                 const Optics& optics, const FocusOptions& options, bool skips_first_slope,
+                 const WarningCallback& warning, const ProgressCallback& progress);
 
 /// Throws unless it has at least 2x2 pixels, within a field of this size.
 void require_region(const Box& roi, Pair size);
 
 /// The frame is spent.
 template <class Real>
-Carrier carrier_of(const Bench<Real>& bench, const Fields<Real>& frame, double exclude = 0.05);
+Carrier carrier_of(const PlaneProcessor<Real>& processor, const Fields<Real>& frame, double exclude = 0.05);
 
 /// Throws if none was found, and warns if it is doubtful.
 void check_carrier(const Carrier& carrier, const WarningCallback& warning);
 
 /// From the holograms' amplitudes to the objects' transmissions.
 template <class Real>
-Fields<Real> without_twin(const Bench<Real>& bench, const Fields<Real>& amplitudes, double depth,
+Fields<Real> without_twin(const PlaneProcessor<Real>& processor, const Fields<Real>& amplitudes, double depth,
                           const Optics& optics, const TwinOptions& options,
                           const ProgressCallback& progress = {});
 
 /// Of the fields' corners.
 template <class Real>
-Fields<Real> phases_of(const Bench<Real>& bench, const Fields<Real>& fields, Pair size);
+Fields<Real> phases_of(const PlaneProcessor<Real>& processor, const Fields<Real>& fields, Pair size);
 /// Gives the number of residues.
 template <class Real>
-std::int64_t unwrap_in_place(const Bench<Real>& bench, const Fields<Real>& phases, bool congruent = true);
+std::int64_t unwrap_in_place(const PlaneProcessor<Real>& processor, const Fields<Real>& phases,
+                             bool congruent = true);
 /// Warns if there are any.
 void check_residues(std::int64_t residues, const WarningCallback& warning);
 template <class Real>
-void flatten_in_place(const Bench<Real>& bench, const Fields<Real>& phases, const FlattenOptions& options);
+void flatten_in_place(const PlaneProcessor<Real>& processor, const Fields<Real>& phases,
+                      const FlattenOptions& options);
 
 }  // namespace wavefold::holography

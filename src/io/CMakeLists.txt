@@ -1,11 +1,13 @@
 add_library(wavefold_io STATIC
-  axes.cpp band_file.cpp file.cpp in_memory.cpp literals.cpp npy.cpp number_table.cpp pictures.cpp raw.cpp reader.cpp
-  star.cpp writer.cpp cryo/em.cpp cryo/mrc_read.cpp cryo/mrc_write.cpp geo/load.cpp geo/reader.cpp holo/config.cpp
-  holo/ohc.cpp holo/pairs.cpp)
+  added_formats.cpp axes.cpp band_file.cpp bigstitcher.cpp external.cpp file.cpp literals.cpp npy.cpp number_table.cpp
+  pictures.cpp raw.cpp reader.cpp star.cpp whole_images.cpp writer.cpp xml.cpp cryo/em.cpp cryo/gzip.cpp
+  cryo/mrc_read.cpp cryo/mrc_write.cpp geo/load.cpp geo/reader.cpp holo/config.cpp holo/ohc.cpp holo/pairs.cpp)
 add_library(wavefold::io ALIAS wavefold_io)
 set_target_properties(wavefold_io PROPERTIES EXPORT_NAME io)
 wavefold_configure(wavefold_io)
-target_link_libraries(wavefold_io PUBLIC wavefold PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(wavefold_io PUBLIC wavefold PRIVATE ${CMAKE_DL_LIBS} ZLIB::ZLIB pugixml::pugixml
+                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_include_directories(wavefold_io SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 # Programs find the GDAL plug-in through their run path.
 target_link_options(wavefold_io INTERFACE
   $<INSTALL_INTERFACE:LINKER:-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>)
@@ -19,38 +21,20 @@ if(GDAL_FOUND)
                         CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
   wavefold_compile_by_folder(wavefold_gdal)
   add_dependencies(wavefold_io wavefold_gdal)
-  install(TARGETS wavefold_gdal LIBRARY ${WAVEFOLD_INSTALL_SHARED})
-endif()
-
-if(STB_INCLUDE_DIR)
-  target_include_directories(wavefold_io SYSTEM PRIVATE ${STB_INCLUDE_DIR})
-  target_compile_definitions(wavefold_io PRIVATE WAVEFOLD_WITH_STB)
-endif()
-
-if(ZLIB_FOUND)
-  target_sources(wavefold_io PRIVATE cryo/gzip.cpp)
-  target_link_libraries(wavefold_io PRIVATE ZLIB::ZLIB)
-else()
-  target_sources(wavefold_io PRIVATE cryo/gzip_absent.cpp)
-endif()
-
-if(pugixml_FOUND)
-  target_sources(wavefold_io PRIVATE bigstitcher.cpp)
-  target_compile_definitions(wavefold_io PRIVATE WAVEFOLD_WITH_PUGIXML)
-  target_link_libraries(wavefold_io PRIVATE pugixml::pugixml)
-else()
-  target_sources(wavefold_io PRIVATE bigstitcher_absent.cpp)
+  if(SKBUILD)
+    install(TARGETS wavefold_gdal LIBRARY DESTINATION wavefold COMPONENT wheel)
+  else()
+    install(TARGETS wavefold_gdal LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  endif()
 endif()
 
 if(TIFF_FOUND)
   target_sources(wavefold_io PRIVATE
     tiff/folder.cpp tiff/handle.cpp tiff/imagej.cpp tiff/pages.cpp tiff/read.cpp tiff/tifffile.cpp tiff/write.cpp
-    $<IF:$<BOOL:${pugixml_FOUND}>,tiff/ome.cpp,tiff/ome_absent.cpp>)
+    tiff/ome.cpp)
   target_link_libraries(wavefold_io PRIVATE TIFF::TIFF)
 else()
   target_sources(wavefold_io PRIVATE tiff/absent.cpp)
 endif()
 wavefold_compile_by_folder(wavefold_io)
-set_source_files_properties(pictures.cpp PROPERTIES UNITY_GROUP pictures)
-set_source_files_properties(pictures.cpp ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wavefold_io.dir/Unity/unity_pictures_cxx.cxx
-                            PROPERTIES COMPILE_OPTIONS "-O2;-Wno-unused-function") # stb defines more than is used
+set_source_files_properties(pictures.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # it holds all of stb

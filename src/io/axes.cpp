@@ -31,8 +31,10 @@ std::int64_t stated_count(const Shape& shape, const Path& path) {
   for (const std::int64_t size : shape) {
     count *= static_cast<double>(std::max<std::int64_t>(size, 1));
     if (size > INT_MAX || count > 0x1p48)
-      fail(path, "its header gives the sizes ", shape_text(shape),
-           ", but an image has less than 2^31 voxels along an axis, and at most 2^48 in all");
+      fail(path,
+           "its header gives the sizes {}, but an image has less than 2^31 voxels along an axis, and at most "
+           "2^48 in all",
+           shape_text(shape));
   }
   return element_count(shape);
 }
@@ -40,30 +42,32 @@ std::int64_t stated_count(const Shape& shape, const Path& path) {
 void check_axes(const ImageInfo& info, const Path& path) {
   const std::string& axes = info.axes;
   if (axes.size() != info.shape.size()) {
-    fail(path, "it has ", info.shape.size(), " axes (shape ", shape_text(info.shape), "), but \"", axes,
-         "\" names ", axes.size());
+    fail(path, "it has {} axes (shape {}), but \"{}\" names {}", info.shape.size(), shape_text(info.shape),
+         axes, axes.size());
   }
   const auto is_known = [&](char axis) {
     return kLetters.find(axis) != std::string::npos && std::ranges::count(axes, axis) == 1;
   };
   if (!std::ranges::all_of(axes, is_known) || axes.find('X') == std::string::npos) {
-    fail(path, "the axes must be distinct letters of ", kLetters, " with X among them, not \"", axes, "\"");
+    fail(path, "the axes must be distinct letters of {} with X among them, not \"{}\"", kLetters, axes);
   }
   if (stated_count(info.shape, path) == 0)
-    fail(path, "the image is empty (shape ", shape_text(info.shape), ")");
+    fail(path, "the image is empty (shape {})", shape_text(info.shape));
 }
 
 void name_axes(ImageInfo& info, const Path& path, const OpenOptions& options) {
   const std::size_t count = info.shape.size();
-  if (count == 0 || count > kLetters.size()) fail(path, "it has ", count, " axes, but an image has 1 to 5");
+  if (count == 0 || count > kLetters.size()) fail(path, "it has {} axes, but an image has 1 to 5", count);
   if (!options.axes.empty()) {
     info.axes = options.axes;
     for (char& axis : info.axes) axis = static_cast<char>(std::toupper(static_cast<unsigned char>(axis)));
+  } else if (info.axes.empty() && count == 4 && options.is_stack) {
+    info.axes = "TZYX";
   } else if (info.axes.empty()) {
     info.axes = kLetters.substr(kLetters.size() - count);
     if (count > 3) {
-      warn(options.warning, concat(path.string(), " does not name its axes, so its shape ",
-                                   shape_text(info.shape), " is taken as ", info.axes));
+      warn(options.warning, formatted("{} does not name its axes, so its shape {} is taken as {}", path,
+                                      shape_text(info.shape), info.axes));
     }
   }
   check_axes(info, path);
@@ -90,19 +94,56 @@ std::int64_t stride_of(char axis, std::string_view axes, const Shape& strides) {
   return at == std::string::npos ? 0 : strides[at];
 }
 
+namespace {
+
+/// Values for the axes `from`, in the order of the axes `to`.
+Shape rearranged(const Shape& values, std::string_view from, std::string_view to, std::int64_t missing) {
+  Shape result;
+  for (const char axis : to)
+    result.push_back(from.find(axis) == std::string::npos ? missing : values[from.find(axis)]);
+  return result;
+}
+
+ArrayView rearranged(ArrayView view, std::string_view from, std::string_view to) {
+  view.shape = rearranged(view.shape, from, to, 1);
+  view.strides = rearranged(view.strides, from, to, 0);
+  return view;
+}
+
+}  // namespace
+
+Box region_of(const ImageInfo& info, VolumeIndex volume, const Box& box) {
+  const Shape origin{volume.time, volume.channel, box.origin[0], box.origin[1], box.origin[2]};
+  return {rearranged(origin, kLetters, info.axes, 0), rearranged(box.shape, "ZYX", info.axes, 1)};
+}
+
+std::pair<VolumeIndex, Box> volume_box_of(const ImageInfo& info, const Box& region) {
+  const Shape volume = rearranged(region.origin, info.axes, "TC", 0);
+  return {{volume[0], volume[1]},
+          {rearranged(region.origin, info.axes, "ZYX", 0), rearranged(region.shape, info.axes, "ZYX", 1)}};
+}
+
+ArrayView in_stored_order(const ImageInfo& info, const ArrayView& voxels) {
+  return rearranged(voxels, "ZYX", info.axes);
+}
+
+ArrayView in_volume_order(const ImageInfo& info, const ArrayView& values) {
+  return rearranged(values, info.axes, "ZYX");
+}
+
 Box checked_box(const ImageInfo& info, VolumeIndex volume, Box box) {
   require(volume.time >= 0 && volume.time < info.size('T') && volume.channel >= 0 &&
               volume.channel < info.size('C'),
-          "there is no time point ", volume.time, " of channel ", volume.channel, " in a ", info.axes,
-          " image of shape ", shape_text(info.shape));
+          "there is no time point {} of channel {} in a {} image of shape {}", volume.time, volume.channel,
+          info.axes, shape_text(info.shape));
   const Shape shape = info.volume_shape();
   bool inside = box.origin.size() == shape.size() && box.shape.size() == shape.size();
   for (std::size_t axis = 0; inside && axis < shape.size(); ++axis) {
     inside =
         box.origin[axis] >= 0 && box.shape[axis] > 0 && box.shape[axis] <= shape[axis] - box.origin[axis];
   }
-  require(inside, "a box of ", shape_text(box.shape), " at ", shape_text(box.origin),
-          " does not lie in a volume of ", shape_text(shape));
+  require(inside, "a box of {} at {} does not lie in a volume of {}", shape_text(box.shape),
+          shape_text(box.origin), shape_text(shape));
   box.origin.insert(box.origin.begin(), 3 - shape.size(), 0);
   box.shape.insert(box.shape.begin(), 3 - shape.size(), 1);
   return box;

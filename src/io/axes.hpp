@@ -28,6 +28,15 @@ Shape contiguous_strides(const Shape& shape);
 /// The stride of the axis with this letter; 0 if there is none.
 std::int64_t stride_of(char axis, std::string_view axes, const Shape& strides);
 
+/// A volume's box with three axes, as a box over all of the image's axes.
+Box region_of(const ImageInfo& info, VolumeIndex volume, const Box& box);
+/// The other way round. The volume is the region's first.
+std::pair<VolumeIndex, Box> volume_box_of(const ImageInfo& info, const Box& region);
+
+/// The same memory: from (z, y, x) to all of the image's axes, and back for the first volume.
+ArrayView in_stored_order(const ImageInfo& info, const ArrayView& voxels);
+ArrayView in_volume_order(const ImageInfo& info, const ArrayView& values);
+
 /// The box with three axes. Throws unless it, and the volume, lie inside the image.
 Box checked_box(const ImageInfo& info, VolumeIndex volume, Box box);
 

@@ -1,18 +1,18 @@
 #include "io/band_file.hpp"
 
 #include <bit>
+#include <nlohmann/json.hpp>
 
 #include "core/elements.hpp"
 #include "io/formats.hpp"
 #include "io/geo/load.hpp"
 #include "io/literals.hpp"
+#include "io/xml.hpp"
 
 namespace wavefold::io {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "the headers below say so");
-
-void write_text(const File& file, const std::string& text) { file.write(0, text.data(), std::ssize(text)); }
 
 void write_interleaved(const File& file, std::int64_t offset, const BandImage& image) {
   with_element_type(image.dtype, [&]<class T>(std::type_identity<T>) {
@@ -38,81 +38,117 @@ std::pair<std::string_view, std::string_view> type_names(DType dtype) {
 }
 
 std::string isce_xml(const BandImage& image, const std::string& name) {
-  const auto property = [](std::string_view key, const auto& value) {
-    return concat("  <property name=\"", key, "\"><value>", xml_text(concat(value)), "</value></property>\n");
-  };
-  const auto coordinate = [&](int number, int size) {
-    return concat("  <component name=\"coordinate", number, "\">\n",
-                  "    <factorymodule>isceobj.Image</factorymodule>\n",
-                  "    <factoryname>createCoordinate</factoryname>\n  ", property("startingvalue", 0), "  ",
-                  property("delta", 1), "  ", property("size", size), "  </component>\n");
+  const auto property = [](pugi::xml_node parent, const char* key, const auto& value) {
+    const pugi::xml_node node = add_element(parent, "property");
+    set_attribute(node, "name", key);
+    add_element(node, "value", formatted("{}", value));
   };
   std::string description = "bands:";
   for (const Band& band : image.bands)
-    description += concat(" ", band.name, band.unit.empty() ? "" : " (" + band.unit + ")");
-  for (const auto& [key, text] : image.notes) description += concat("; ", key, ": ", text);
-  return concat("<imageFile>\n", property("access_mode", "read"), property("byte_order", "l"),
-                property("data_type", type_names(image.dtype).first), property("description", description),
-                property("file_name", name), property("length", image.shape.row),
-                property("width", image.shape.col), property("number_bands", image.bands.size()),
-                property("scheme", "BIP"), coordinate(1, image.shape.col), coordinate(2, image.shape.row),
-                "</imageFile>\n");
+    description += formatted(" {}{}", band.name, band.unit.empty() ? "" : " (" + band.unit + ")");
+  for (const auto& [key, text] : image.notes) description += formatted("; {}: {}", key, text);
+
+  pugi::xml_document document;
+  const pugi::xml_node root = add_element(document, "imageFile");
+  property(root, "access_mode", "read");
+  property(root, "byte_order", "l");
+  property(root, "data_type", type_names(image.dtype).first);
+  property(root, "description", legible(description));
+  property(root, "file_name", name);
+  property(root, "length", image.shape.row);
+  property(root, "width", image.shape.col);
+  property(root, "number_bands", image.bands.size());
+  property(root, "scheme", "BIP");
+  for (const auto& [axis, size] :
+       {std::pair{"coordinate1", image.shape.col}, {"coordinate2", image.shape.row}}) {
+    const pugi::xml_node component = add_element(root, "component");
+    set_attribute(component, "name", axis);
+    add_element(component, "factorymodule", "isceobj.Image");
+    add_element(component, "factoryname", "createCoordinate");
+    property(component, "startingvalue", 0);
+    property(component, "delta", 1);
+    property(component, "size", size);
+  }
+  return xml_text(document);
 }
 
 std::string isce_vrt(const BandImage& image, const std::string& name) {
-  const auto element = [](std::string_view tag, const auto& value) {
-    return concat("    <", tag, ">", xml_text(concat(value)), "</", tag, ">\n");
-  };
-  std::string text = concat("<VRTDataset rasterXSize=\"", image.shape.col, "\" rasterYSize=\"",
-                            image.shape.row, "\">\n  <Metadata>\n");
-  for (const auto& [key, note] : image.notes)
-    text += concat("    <MDI key=\"", key, "\">", xml_text(note), "</MDI>\n");
-  text += "  </Metadata>\n";
+  pugi::xml_document document;
+  const pugi::xml_node root = add_element(document, "VRTDataset");
+  set_attribute(root, "rasterXSize", std::to_string(image.shape.col));
+  set_attribute(root, "rasterYSize", std::to_string(image.shape.row));
+  const pugi::xml_node metadata = add_element(root, "Metadata");
+  for (const auto& [key, note] : image.notes) set_attribute(add_element(metadata, "MDI", note), "key", key);
   if (const auto& place = image.georeference; place && !place->crs.empty() && place->control_points.empty()) {
     std::string numbers;
     for (const double number : place->transform)
-      numbers += concat(numbers.empty() ? "" : ", ", exact_text(number));
-    text += concat("  <SRS>", xml_text(place->crs), "</SRS>\n  <GeoTransform>", numbers, "</GeoTransform>\n");
+      numbers += (numbers.empty() ? "" : ", ") + exact_text(number);
+    add_element(root, "SRS", place->crs);
+    add_element(root, "GeoTransform", numbers);
   }
   const std::int64_t size = size_of(image.dtype);
   const std::int64_t pixel = size * std::ssize(image.bands);
   for (int index = 0; const Band& band : image.bands) {
-    text += concat("  <VRTRasterBand dataType=\"", type_names(image.dtype).second, "\" band=\"", index + 1,
-                   "\" subClass=\"VRTRawRasterBand\">\n", element("Description", band.name),
-                   element("UnitType", band.unit), "    <SourceFilename relativeToVRT=\"1\">", xml_text(name),
-                   "</SourceFilename>\n", element("ByteOrder", "LSB"), element("ImageOffset", index * size),
-                   element("PixelOffset", pixel), element("LineOffset", pixel * image.shape.col),
-                   "  </VRTRasterBand>\n");
-    ++index;
+    const pugi::xml_node node = add_element(root, "VRTRasterBand");
+    set_attribute(node, "dataType", std::string(type_names(image.dtype).second));
+    set_attribute(node, "band", std::to_string(index + 1));
+    set_attribute(node, "subClass", "VRTRawRasterBand");
+    add_element(node, "Description", legible(band.name));
+    add_element(node, "UnitType", band.unit);
+    if (image.nodata && !std::isnan(*image.nodata))
+      add_element(node, "NoDataValue", exact_text(*image.nodata));
+    set_attribute(add_element(node, "SourceFilename", name), "relativeToVRT", "1");
+    add_element(node, "ByteOrder", "LSB");
+    add_element(node, "ImageOffset", std::to_string(index++ * size));
+    add_element(node, "PixelOffset", std::to_string(pixel));
+    add_element(node, "LineOffset", std::to_string(pixel * image.shape.col));
   }
-  return text + "</VRTDataset>\n";
+  return xml_text(document);
 }
 
-/// Notes, names and units are our own words, so they need no escapes.
 std::string notes_as_json(const BandImage& image) {
-  std::string text = "{\n";
-  for (const auto& [key, note] : image.notes) text += concat("  \"", key, "\": \"", note, "\",\n");
-  text += "  \"units\": {";
-  for (const Band& band : image.bands)
-    text += concat(&band == image.bands.data() ? "\"" : ", \"", band.name, "\": \"", band.unit, "\"");
-  return text + "}\n}\n";
+  nlohmann::ordered_json notes;
+  for (const auto& [key, note] : image.notes) notes[key] = note;
+  for (const Band& band : image.bands) notes["units"][band.name] = band.unit;
+  return notes.dump(2) + "\n";
+}
+
+/// Each band is a channel.
+void write_channels(const Path& path, const BandImage& image, bool overwrite) {
+  ImageInfo info{.shape = {std::ssize(image.bands), image.shape.row, image.shape.col},
+                 .axes = "CYX",
+                 .nodata = image.nodata,
+                 .georeference = image.georeference};
+  for (const Band& band : image.bands) info.channel_names.push_back(band.name);
+  Writer writer(path, info, overwrite);
+  for (std::int64_t channel = 0; channel < info.size('C'); ++channel)
+    writer.write({.channel = channel}, values_of(image.bands[channel], image.shape));
+  writer.commit();
 }
 
 }  // namespace
 
+Array values_of(const Band& band, Pair shape) {
+  Array values({shape.row, shape.col});
+  for (std::int64_t cell = 0; cell < values.size(); ++cell)
+    values.data()[cell] = static_cast<float>(band.value(cell));
+  return values;
+}
+
 BandFile::Format BandFile::format_of(const Path& path) {
-  const std::string extension = lowercase(path.extension().string());
+  if (is_added_output(path)) return Format::added;
+  const std::string extension = extension_of(path);
   if (extension == ".npy") return Format::npy;
   return extension == ".tif" || extension == ".tiff" ? Format::geotiff : Format::isce;
 }
 
 std::vector<Path> BandFile::paths_of(const Path& path) {
-  if (format_of(path) == Format::geotiff) return {path};
+  if (format_of(path) == Format::geotiff || format_of(path) == Format::added) return {path};
   if (format_of(path) == Format::npy) return {path, path.string() + ".json"};
   return {path, path.string() + ".xml", path.string() + ".vrt"};
 }
 
-BandFile::BandFile(const Path& path, bool overwrite) {
+BandFile::BandFile(const Path& path, bool overwrite) : overwrite_(overwrite) {
   if (format_of(path) == Format::geotiff) geo::gdal_for(path);
   for (const Path& one : paths_of(path)) files_.emplace_back(one, overwrite);
 }
@@ -122,18 +158,21 @@ void BandFile::write(const BandImage& image) {
   switch (format_of(path)) {
     case Format::isce:
       write_interleaved(files_[0], 0, image);
-      write_text(files_[1], isce_xml(image, path.filename()));
-      return write_text(files_[2], isce_vrt(image, path.filename()));
+      files_[1].write(isce_xml(image, path.filename()));
+      return files_[2].write(isce_vrt(image, path.filename()));
     case Format::geotiff:
-      return write_text(files_[0],
-                        geo::about_file(path, [&] { return geo::gdal_for(path).encode_geotiff(image); }));
+      return files_[0].write(
+          geo::with_file_context(path, [&] { return geo::gdal_for(path).encode_geotiff(image); }));
+    case Format::added:
+      write_channels(path, image, overwrite_);
+      return files_.clear();  // it only tried the name
     case Format::npy:
       std::string fields;
-      for (const Band& band : image.bands) fields += concat("('", band.name, "', '<f4'), ");
+      for (const Band& band : image.bands) fields += formatted("('{}', '<f4'), ", band.name);
       write_interleaved(files_[0],
                         write_npy_header(files_[0], "[" + fields + "]", {image.shape.row, image.shape.col}),
                         image);
-      return write_text(files_[1], notes_as_json(image));
+      return files_[1].write(notes_as_json(image));
   }
 }
 

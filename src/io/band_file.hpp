@@ -7,13 +7,17 @@
 
 namespace wavefold::io {
 
+/// A band as float32.
+Array values_of(const Band& band, Pair shape);
+
 /// A file for a `BandImage`, with its sidecars. They appear at `commit`, and without it not at all.
 class BandFile {
  public:
   enum class Format : std::uint8_t {
     isce,  ///< Raw and interleaved by pixel, with NAME.xml and NAME.vrt.
     geotiff,
-    npy,  ///< An array of records, with the notes and units in NAME.json.
+    npy,    ///< An array of records, with the notes and units in NAME.json.
+    added,  ///< One of `add_format`, with a channel for each band. It appears at `write`.
   };
 
   /// By the extension; any that names no other format is ISCE's.
@@ -28,6 +32,7 @@ class BandFile {
   void commit();
 
  private:
+  bool overwrite_;
   std::deque<PendingFile> files_;
 };
 

@@ -2,6 +2,7 @@
 
 // Results with several named values in each cell of a grid.
 
+#include <cmath>
 #include <functional>
 #include <string>
 #include <utility>
@@ -24,6 +25,7 @@ struct BandImage {
   std::vector<std::pair<std::string, std::string>> notes{};
   std::optional<Georeference> georeference{};
   DType dtype = DType::float32;  ///< An ISCE file may also hold uint8 or float64.
+  std::optional<double> nodata = NAN;
 };
 
 }  // namespace wavefold::io

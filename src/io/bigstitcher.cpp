@@ -19,11 +19,11 @@ class ProjectReader {
   explicit ProjectReader(const Path& path) : path_(path) {
     const std::string text = read_text(path);
     const pugi::xml_parse_result result = document_.load_buffer(text.data(), text.size());
-    if (!result) fail(path, "the XML is damaged at byte ", result.offset, ": ", result.description());
+    if (!result) fail(path, "the XML is damaged at byte {}: {}", result.offset, result.description());
     root_ = document_.child("SpimData");
     if (!root_)
-      fail(path, "this is not a BigStitcher project: its root is <", document_.document_element().name(),
-           ">, not <SpimData>");
+      fail(path, "this is not a BigStitcher project: its root is <{}>, not <SpimData>",
+           document_.document_element().name());
     sequence_ = required(root_, "SequenceDescription");
     base_ = (path.parent_path() / path_in(root_.child("BasePath"))).lexically_normal();
   }
@@ -32,9 +32,10 @@ class ProjectReader {
     const Node loader = required(sequence_, "ImageLoader");
     const std::string format = loader.attribute("format").value();
     if (!is_file_list(format) && !format.starts_with("spimreconstruction.stack.")) {
-      fail(path_, "its image loader is \"", format,
-           "\", but only TIFF files can be read (spimreconstruction.stack.ij, stack.loci, filelist and "
-           "filemap2)");
+      fail(path_,
+           "its image loader is \"{}\", but only TIFF files can be read (spimreconstruction.stack.ij, "
+           "stack.loci, filelist and filemap2)",
+           format);
     }
     if (loader.child("ZGrouped").text().as_bool())
       fail(path_, "its planes are in files of their own (ZGrouped), but one file for each view is needed");
@@ -42,16 +43,16 @@ class ProjectReader {
     for (const Node registration : required(root_, "ViewRegistrations").children("ViewRegistration")) {
       Project::View view{.timepoint = registration.attribute("timepoint").as_int(),
                          .setup = registration.attribute("setup").as_int()};
-      if (!about(view, sequence_.child("MissingViews")).empty()) continue;
+      if (!with_context(view, sequence_.child("MissingViews")).empty()) continue;
       const Node setup = describe(view);
       is_file_list(format) ? find_in_list(view, loader) : find_by_pattern(view, loader, setup);
       for (const Node transform : registration.children("ViewTransform"))
         view.transforms.push_back(numbers<12>(required(transform, "affine")));
-      for (const Node psf : about(view, root_.child("PointSpreadFunctions"))) {
+      for (const Node psf : with_context(view, root_.child("PointSpreadFunctions"))) {
         if (const Node file = psf.child("File") ? psf.child("File") : psf.child("file"))
           view.psf = base_ / "psf" / path_in(file);
       }
-      for (const Node list : about(view, root_.child("ViewInterestPoints")))
+      for (const Node list : with_context(view, root_.child("ViewInterestPoints")))
         view.points[list.attribute("label").value()] = base_ / (path_in(list) += ".ip.txt");
       project.channel_names[view.channel] = name_of("channel", view.channel);
       project.views.push_back(std::move(view));
@@ -78,7 +79,7 @@ class ProjectReader {
   }
 
   /// The children that name the view's time point and setup.
-  static std::vector<Node> about(const Project::View& view, Node parent, const char* setup = "setup") {
+  static std::vector<Node> with_context(const Project::View& view, Node parent, const char* setup = "setup") {
     std::vector<Node> found;
     for (const Node child : parent.children()) {
       if (child.attribute("timepoint").as_int(-1) == view.timepoint &&
@@ -89,7 +90,7 @@ class ProjectReader {
   }
 
   [[nodiscard]] Node required(Node parent, const char* name) const {
-    if (!parent.child(name)) fail(path_, "<", parent.name(), "> has no <", name, ">");
+    if (!parent.child(name)) fail(path_, "<{}> has no <{}>", parent.name(), name);
     return parent.child(name);
   }
 
@@ -100,7 +101,7 @@ class ProjectReader {
       return std::abs(number_in(word).value_or(INFINITY)) < 1e15;
     };
     if (words.size() != Count || !std::ranges::all_of(words, is_number))
-      fail(path_, "<", node.name(), "> needs ", Count, " numbers, not \"", text_of(node), "\"");
+      fail(path_, "<{}> needs {} numbers, not \"{}\"", node.name(), Count, text_of(node));
     std::array<double, Count> values{};
     std::ranges::transform(words, values.begin(),
                            [](std::string_view word) { return number_in(word).value_or(0); });
@@ -119,7 +120,7 @@ class ProjectReader {
       if (entry.child("id").text().as_int(-1) == id && entry.child("name"))
         return text_of(entry.child("name"));
     }
-    return concat(id);
+    return formatted("{}", id);
   }
 
   /// Fills in what the view's setup says, and returns that.
@@ -127,7 +128,7 @@ class ProjectReader {
     const Node setup = required(sequence_, "ViewSetups").find_child([&](Node any) {
       return any.child("id").text().as_int(-1) == view.setup;
     });
-    if (!setup) fail(path_, "setup ", view.setup, " is registered, but there is no such <ViewSetup>");
+    if (!setup) fail(path_, "setup {} is registered, but there is no such <ViewSetup>", view.setup);
     view.channel = setup.child("attributes").child("channel").text().as_int();
     view.angle = setup.child("attributes").child("angle").text().as_int(view.setup);
     if (setup.child("size")) view.shape = zyx(setup.child("size"));
@@ -140,9 +141,9 @@ class ProjectReader {
   }
 
   void find_in_list(Project::View& view, Node loader) const {
-    const std::vector<Node> mappings = about(view, loader.child("files"), "view_setup");
+    const std::vector<Node> mappings = with_context(view, loader.child("files"), "view_setup");
     if (mappings.empty())
-      fail(path_, "it names no file for setup ", view.setup, " at time point ", view.timepoint);
+      fail(path_, "it names no file for setup {} at time point {}", view.setup, view.timepoint);
     view.file = base_ / path_in(required(mappings.front(), "file"));
     view.series = mappings.front().attribute("series").as_int();
     view.channel_in_file = mappings.front().attribute("channel").as_int();
@@ -154,7 +155,7 @@ class ProjectReader {
     const auto named = [&](const char* kind) {
       return name_of(kind, setup.child("attributes").child(kind).text().as_int());
     };
-    const std::map<char, std::string> values{{'t', concat(view.timepoint)},
+    const std::map<char, std::string> values{{'t', formatted("{}", view.timepoint)},
                                              {'a', named("angle")},
                                              {'c', named("channel")},
                                              {'i', named("illumination")},
@@ -163,7 +164,7 @@ class ProjectReader {
       const auto close = name.find('}', open);
       const auto value = values.find(name[open + 1]);
       if (close == std::string::npos || value == values.end())
-        fail(path_, "its file pattern \"", name, "\" has a field that is not t, a, c, i or x");
+        fail(path_, "its file pattern \"{}\" has a field that is not t, a, c, i or x", name);
       const std::size_t width = close - open - 1;
       const std::string padded =
           std::string(width - std::min(width, value->second.size()), '0') + value->second;

@@ -14,10 +14,13 @@ constexpr std::int64_t kMostDeflation = 1032;
 using Path = std::filesystem::path;
 
 /// Throws a `FileError` that starts with the path.
-template <class... Parts>
-[[noreturn]] void fail(const Path& path, const Parts&... parts) {
-  throw FileError(concat(path.string(), ": ", parts...));
+template <class... Arguments>
+[[noreturn]] void fail(const Path& path, FormatString<Arguments...> format, const Arguments&... arguments) {
+  throw FileError(formatted("{}: {}", path, formatted<Arguments...>(format, arguments...)));
 }
+
+/// In lower case.
+std::string extension_of(const Path& path);
 
 /// In lower case: ".map" for "A.MAP" and for "a.map.gz".
 std::string extension_under_gzip(const Path& path);
@@ -46,6 +49,9 @@ class File {
   /// The first `bytes` bytes, or all of a shorter file.
   [[nodiscard]] std::string head(std::int64_t bytes) const;
   void write(std::int64_t offset, const void* from, std::int64_t bytes) const;
+
+  /// From the start.
+  void write(std::string_view bytes) const { write(0, bytes.data(), std::ssize(bytes)); }
 
   /// Throws if the disk has no room for that.
   void resize(std::int64_t bytes) const;
@@ -79,11 +85,28 @@ class PendingFile : public File {
   static void abandon_all();
 
  private:
-  void require_replaceable() const;
-
   bool overwrite_;
   Path target_;  ///< With links followed.
   Path hidden_;
+};
+
+/// A place in a hidden folder where other code makes a file or a folder, which moves to `path` at `commit`.
+class PendingPath {
+ public:
+  /// Throws as `PendingFile` does.
+  PendingPath(const Path& path, bool overwrite);
+  PendingPath(const PendingPath&) = delete;
+  PendingPath& operator=(const PendingPath&) = delete;
+  ~PendingPath();
+
+  [[nodiscard]] Path hidden_path() const { return folder_ / path_.filename(); }
+  void commit();
+
+ private:
+  Path path_;
+  bool overwrite_;
+  Path target_;
+  Path folder_;
 };
 
 }  // namespace wavefold::io

@@ -1,7 +1,6 @@
 #pragma once
 
-// Each format's way in and out. A format whose library is missing is built from a source with "absent" in
-// its name, and says so when it is asked for.
+// Each format's way in and out. Without libtiff, "tiff/absent.cpp" says so when a TIFF is asked for.
 
 #include "io/file.hpp"
 #include "wavefold/io.hpp"
@@ -23,7 +22,12 @@ inline bool is_gzip(std::string_view head) { return head.starts_with("\x1F\x8B")
 std::unique_ptr<File> gunzipped(const Path& path, std::int64_t bytes);
 
 std::unique_ptr<Reader> open_picture(const Path& path, const OpenOptions& options);
-std::unique_ptr<Reader> open_ohc(const Path& path, const OpenOptions& options);
+std::unique_ptr<Reader> open_hologram(const Path& path, const OpenOptions& options);
+
+/// The formats of `add_format`. Null if none of them is the file's.
+std::unique_ptr<Reader> open_added(const Path& path, const OpenOptions& options);
+std::unique_ptr<Store> start_added(const Path& path, const ImageInfo& info, bool overwrite);
+bool is_added_output(const Path& path);
 
 /// Null if GDAL does not know the format.
 std::unique_ptr<Reader> open_geo(const Path& path, const OpenOptions& options);

@@ -45,14 +45,14 @@ std::unique_ptr<Reader> open_npy(const Path& path, const OpenOptions& options) {
   RawLayout layout{.offset = 8 + length_bytes + length};
   file.require_size(layout.offset);
   if (layout.offset > kLongestHeader)
-    fail(path, "its header has ", layout.offset, " bytes, but at most 64 KiB are read");
+    fail(path, "its header has {} bytes, but at most 64 KiB are read", layout.offset);
 
   const std::string dictionary = head.substr(8 + length_bytes, length);
   const std::string_view type = entry_of(dictionary, "descr").value_or("");
   const auto shape = sizes_in(entry_of(dictionary, "shape").value_or("missing"));
   if (type.empty() || !shape) fail(path, "its .npy header is damaged");
   const auto* code = std::ranges::find(kTypeCodes, type.substr(1), &TypeCode::first);
-  if (code == kTypeCodes.end()) fail(path, "its type is \"", type, "\", but plain numbers are needed");
+  if (code == kTypeCodes.end()) fail(path, "its type is \"{}\", but plain numbers are needed", type);
 
   ImageInfo info{.shape = *shape, .dtype = code->second};
   name_axes(info, path, options);
@@ -66,23 +66,25 @@ std::unique_ptr<Reader> open_npy(const Path& path, const OpenOptions& options) {
 }
 
 std::int64_t write_npy_header(const File& file, const std::string& type, const Shape& shape) {
-  std::string dictionary = concat("{'descr': ", type, ", 'fortran_order': False, 'shape': (");
-  for (const auto size : shape) dictionary += concat(size, ", ");
+  std::string dictionary = formatted("{{'descr': {}, 'fortran_order': False, 'shape': (", type);
+  for (const auto size : shape) dictionary += formatted("{}, ", size);
   dictionary += ")}";
   constexpr std::size_t kPrefix = 10;
   dictionary.resize(round_up<std::size_t>(kPrefix + dictionary.size() + 1, 64) - kPrefix - 1, ' ');
   dictionary += '\n';
-  const std::string header = concat(kMagic, '\1', '\0', static_cast<char>(dictionary.size() & 0xFFU),
-                                    static_cast<char>(dictionary.size() >> 8U), dictionary);
+  const std::string header = std::string(kMagic) +
+                             std::string{1, 0, static_cast<char>(dictionary.size() & 0xFFU),
+                                         static_cast<char>(dictionary.size() >> 8U)} +
+                             dictionary;
   file.write(0, header.data(), std::ssize(header));
   return std::ssize(header);
 }
 
 Opening start_npy(const File& file, const ImageInfo& info) {
   const auto* code = std::ranges::find(kTypeCodes, info.dtype, &TypeCode::second);
-  if (code == kTypeCodes.end()) fail(file.path(), "a .npy file cannot hold ", name_of(info.dtype));
+  if (code == kTypeCodes.end()) fail(file.path(), "a .npy file cannot hold {}", name_of(info.dtype));
   return {.stored = info,
-          .offset = write_npy_header(file, concat("'", kOwnOrder, code->first, "'"), info.shape)};
+          .offset = write_npy_header(file, formatted("'{}{}'", kOwnOrder, code->first), info.shape)};
 }
 
 }  // namespace wavefold::io

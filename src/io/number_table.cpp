@@ -24,7 +24,7 @@ struct Line {
     return !is_comment && 2 * std::ranges::count_if(cells, is_number) > std::ssize(filled());
   }
   [[nodiscard]] double value(const std::string& cell, const Path& name) const {
-    if (!is_number(cell)) fail(name, "line ", number, " has \"", cell, "\" where a number is needed");
+    if (!is_number(cell)) fail(name, "line {} has \"{}\" where a number is needed", number, cell);
     return number_in(cell).value_or(0);
   }
 };
@@ -64,7 +64,7 @@ std::vector<Line> lines_of(std::string_view text, const Path& name) {
     ++number;
     for (const char* slip : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}) {
       if (words.find(slip) != std::string::npos)
-        fail(name, "line ", number, " has a spreadsheet's error, ", slip);
+        fail(name, "line {} has a spreadsheet's error, {}", number, slip);
     }
     const bool is_comment = trimmed(words).starts_with('#');
     const std::size_t mark = words.find('#');
@@ -96,7 +96,7 @@ class Heading {
         line.cells.size() == cells_.size() + 1 && !line.cells.back().empty();  // as R writes
     if (!has_row_names && (line.cells.size() < cells_.size() - (cells_.back().empty() ? 1 : 0) ||
                            line.filled().size() > cells_.size())) {
-      fail(path, "line ", line.number, " has ", line.cells.size(), " columns, but the heading has ",
+      fail(path, "line {} has {} columns, but the heading has {}", line.number, line.cells.size(),
            cells_.size());
     }
     std::vector<double> numbers;
@@ -123,7 +123,7 @@ void require_no_length(const Line& line, const Path& path) {
   for (const std::string& cell : line.cells) {
     for (const std::string_view word : words_of(cell, " _")) {
       if (word.size() > 1 && micrometers_per(word))
-        fail(path, "line ", line.number, " has the unit \"", word, "\", but positions in pixels are needed");
+        fail(path, "line {} has the unit \"{}\", but positions in pixels are needed", line.number, word);
     }
   }
 }
@@ -134,8 +134,8 @@ std::string read_text(const Path& path) {
   constexpr std::int64_t kLargest = 2'000'000'000;
   const File file(path);
   if (file.size() > kLargest)
-    fail(path, "it has ", bytes_text(static_cast<double>(file.size())),
-         ", but a list, a table or XML has at most 2 GB");
+    fail(path, "it has {}, but a list, a table or XML has at most 2 GB",
+         bytes_text(static_cast<double>(file.size())));
   return file.head(kLargest);
 }
 
@@ -159,7 +159,7 @@ std::vector<double> parse_numbers(std::string_view text, const Path& name) {
 std::vector<std::vector<double>> read_positions(const Path& path,
                                                 const std::vector<std::vector<AxisName>>& axes) {
   std::string usual;
-  for (const auto& names : axes) usual += concat(usual.empty() ? "" : " ", names.front().word);
+  for (const auto& names : axes) usual += formatted("{}{}", usual.empty() ? "" : " ", names.front().word);
   std::optional<Heading> heading;
   int unknown_heading = 0;
   std::vector<std::vector<double>> positions;
@@ -179,10 +179,10 @@ std::vector<std::vector<double>> read_positions(const Path& path,
       positions.push_back(heading->position(line, path));
     } else {
       if (unknown_heading > 0)
-        fail(path, "the heading on line ", unknown_heading, " must name all of ", usual);
+        fail(path, "the heading on line {} must name all of {}", unknown_heading, usual);
       if (cells.size() != axes.size())
-        fail(path, "line ", line.number, " has ", cells.size(), " columns, but ", usual,
-             " are needed, or a heading that names them");
+        fail(path, "line {} has {} columns, but {} are needed, or a heading that names them", line.number,
+             cells.size(), usual);
       std::vector<double>& position = positions.emplace_back();
       for (const std::string& cell : cells) position.push_back(line.value(cell, path));
     }

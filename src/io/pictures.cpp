@@ -9,7 +9,6 @@
 #include "core/memory.hpp"
 #include "engine/elements.hpp"
 
-#ifdef WAVEFOLD_WITH_STB
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_STATIC
 #define STBI_ONLY_PNG
@@ -21,9 +20,9 @@
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_STATIC
 #define STBI_WRITE_NO_STDIO
+#pragma GCC diagnostic ignored "-Wunused-function"  // stb defines more than is used
 #include <stb_image.h>
 #include <stb_image_write.h>
-#endif
 
 namespace wavefold::io {
 
@@ -52,8 +51,6 @@ std::vector<std::uint8_t> stretched(const ArrayView& image) {
   }
   return pixels;
 }
-
-#ifdef WAVEFOLD_WITH_STB
 
 namespace {
 
@@ -98,8 +95,6 @@ std::string grey_bmp(const std::vector<std::uint8_t>& pixels, std::uint32_t heig
 
 }  // namespace
 
-std::string pictures_unavailable_reason() { return {}; }
-
 Array read_picture(const Path& path) {
   const File file(path);
   const std::string bytes = file.head(INT_MAX);
@@ -114,15 +109,15 @@ Array read_picture(const Path& path) {
   if (height == INT_MIN || height == 0 || width < 1) fail(path, "the picture is empty");
   height = std::abs(height);
   if (std::int64_t{height} * width > kMostPixels)
-    fail(path, "it has ", height, "x", width, " pixels, but a picture has at most 2^28");
+    fail(path, "it has {}x{} pixels, but a picture has at most 2^28", height, width);
   // A JPEG spends a bit on each 8x8 block, and a PNG deflates a bit for each pixel.
   file.require_size(std::int64_t{height} * width / 8 / (bytes.starts_with("\xFF") ? 64 : kMostDeflation));
   require_whole_bmp(file, bytes, height, width);
-  require_memory(Device::cpu(), 16.0 * height * width, concat("reading ", path.string()));
+  require_memory(Device::cpu(), 16.0 * height * width, formatted("reading {}", path));
   const int wanted = channels < 3 ? 1 : 3;
   const auto planar = [&]<class T>(T* loaded) {
     const std::unique_ptr<T, void (*)(void*)> pixels(loaded, stbi_image_free);
-    if (!pixels) fail(path, "it is damaged or cut short: ", stbi_failure_reason());
+    if (!pixels) fail(path, "it is damaged or cut short: {}", stbi_failure_reason());
     const std::int64_t count = std::int64_t{height} * width;
     bool is_grey = true;
     for (std::int64_t i = 0; i < wanted * count && is_grey; ++i)
@@ -152,20 +147,5 @@ std::string encode_picture(PictureFormat format, const std::vector<std::uint8_t>
   if (done == 0) throw MemoryError("cannot encode the picture");
   return bytes;
 }
-
-#else
-
-std::string pictures_unavailable_reason() {
-  return "pictures are left out of this build: install stb (libstb-dev) and build again";
-}
-
-Array read_picture(const Path& path) { fail(path, pictures_unavailable_reason()); }
-
-std::string encode_picture(PictureFormat /*format*/, const std::vector<std::uint8_t>& /*pixels*/,
-                           int /*height*/, int /*width*/) {
-  throw FileError(pictures_unavailable_reason());
-}
-
-#endif
 
 }  // namespace wavefold::io

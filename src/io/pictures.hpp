@@ -8,9 +8,6 @@
 
 namespace wavefold::io {
 
-/// Why this build has no such files; empty if it has.
-std::string pictures_unavailable_reason();
-
 bool has_picture_magic(std::string_view head);
 /// [y, x], or [c, y, x] if its red, green and blue differ anywhere; uint8 or uint16. Transparency is dropped.
 Array read_picture(const Path& path);

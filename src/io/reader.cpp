@@ -1,11 +1,14 @@
 #include <algorithm>
 
 #include "core/devices.hpp"
+#include "core/elements.hpp"
 #include "core/memory.hpp"
 #include "io/axes.hpp"
 #include "io/formats.hpp"
 #include "io/geo/load.hpp"
 #include "io/pictures.hpp"
+#include "wavefold/hologram_files.hpp"
+#include "wavefold/options.hpp"
 
 namespace wavefold::io {
 
@@ -18,13 +21,18 @@ bool is_tiff(std::string_view magic) {
 
 /// Raw samples may start as gzip does, by chance.
 bool holds_mrc(const Path& file, std::string_view magic) {
-  return is_gzip(magic) && lowercase(file.extension().string()) == ".gz";
+  return is_gzip(magic) && extension_of(file) == ".gz";
+}
+
+/// Other programs call their raw rasters .bin too.
+bool is_described_pair(const Path& file) {
+  return config_beside(file) && is_hologram_file(Path(file).replace_extension(".bmp"));
 }
 
 /// ISCE names an image with or without its sidecar's extension, and a mosaic has nothing but its VRT.
 Path file_named_by(const Path& path) {
   std::error_code unknown;
-  const Path image = lowercase(path.extension().string()) == ".xml" ? Path(path).replace_extension() : path;
+  const Path image = extension_of(path) == ".xml" ? Path(path).replace_extension() : path;
   for (const Path& file : {image, Path(image.string() + ".vrt")}) {
     if (std::filesystem::exists(file, unknown)) return file;
   }
@@ -33,7 +41,22 @@ Path file_named_by(const Path& path) {
 
 }  // namespace
 
-Reader::Reader(ImageInfo info, std::vector<Path> files) : info_(std::move(info)), files_(std::move(files)) {}
+void declare(OptionTable& table, OpenOptions& options) {
+  static constexpr Choices<bool, 2> kByteKinds{{{{"signed", false}, {"unsigned", true}}}};
+  table.add("axes", options.axes, kinds::kText.shown_as("LETTERS"),
+            "The image's axes in place of the file's own, such as TYX for a stack that is a movie");
+  table.add("series", options.series, kinds::kIndex,
+            "Which image of a file that holds several, counted from 0");
+  table.add("dataset", options.dataset, kinds::kText,
+            "Which image of an HDF5 or netCDF file, by the end of its path");
+  table.add("bytes", options.unsigned_bytes, kByteKinds, "How the 8-bit voxels of an MRC or EM file are read")
+      .by_default("signed, unless IMOD's flag says otherwise");
+}
+
+Reader::Reader(ImageInfo info, std::vector<Path> files, std::string name)
+    : info_(std::move(info)), files_(std::move(files)), name_(std::move(name)) {
+  if (name_.empty() && !files_.empty()) name_ = files_.front();
+}
 
 Array Reader::read(VolumeIndex volume, int threads) const {
   return read(volume, Box::whole(info_.volume_shape()), threads);
@@ -42,13 +65,39 @@ Array Reader::read(VolumeIndex volume, int threads) const {
 Array Reader::read(VolumeIndex volume, const Box& box, int threads) const {
   const Box inside = checked_box(info_, volume, box);
   require_memory(Device::cpu(), static_cast<double>(element_count(box.shape) * size_of(info_.dtype)),
-                 concat("reading ", shape_text(box.shape), " voxels of ", files_.front().string()));
+                 formatted("reading {} voxels of {}", shape_text(box.shape), name_));
   Array voxels(box.shape, info_.dtype);
   read_into(volume, inside, voxels.data<std::byte>(), resolve_threads(threads));
   return voxels;
 }
 
+Array Reader::read_region(const Box& region, int threads) const {
+  require(region.origin.size() == info_.shape.size() && region.shape.size() == info_.shape.size(),
+          "a region of {} needs {} axes, not {}", name_, info_.shape.size(), region.shape.size());
+  require_memory(Device::cpu(), static_cast<double>(element_count(region.shape) * size_of(info_.dtype)),
+                 formatted("reading {} voxels of {}", shape_text(region.shape), name_));
+  Array values(region.shape, info_.dtype);
+  const ImageInfo part{.shape = region.shape, .axes = info_.axes};
+  const auto [first, box] = volume_box_of(info_, region);
+  const auto axes = std::ssize(info_.volume_shape());
+  const Box asked{{box.origin.end() - axes, box.origin.end()}, {box.shape.end() - axes, box.shape.end()}};
+  for (std::int64_t index = 0; index < part.size('T') * part.size('C') && values.size() > 0; ++index) {
+    const VolumeIndex offset{.time = index / part.size('C'), .channel = index % part.size('C')};
+    const VolumeIndex volume{first.time + offset.time, first.channel + offset.channel};
+    const ArrayView target =
+        in_volume_order(info_, ArrayView(values).part(region_of(info_, offset, Box::whole(box.shape))));
+    if (is_contiguous(target)) {
+      read_into(volume, checked_box(info_, volume, asked),
+                static_cast<std::byte*>(const_cast<void*>(target.data)), resolve_threads(threads));
+    } else {
+      copy_values(read(volume, asked, threads).reshaped(box.shape), target);
+    }
+  }
+  return values;
+}
+
 std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
+  if (auto reader = open_added(path, options)) return reader;
   if (std::error_code unknown; std::filesystem::is_directory(path, unknown))
     return open_tiff_folder(path, options);
   const Path file = file_named_by(path);
@@ -59,21 +108,22 @@ std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
   const std::string extension = extension_under_gzip(file);
   const bool is_picture = std::ranges::count(std::array{".png", ".bmp", ".jpg", ".jpeg"}, extension) > 0 &&
                           has_picture_magic(magic);
-  if (is_picture && pictures_unavailable_reason().empty()) return open_picture(file, options);
-  if (extension == ".ohc") return open_ohc(file, options);
+  if (is_hologram_file(file) &&
+      (extension == ".ohc" || (is_picture ? options.joins_pairs : is_described_pair(file))))
+    return open_hologram(file, options);
+  if (is_picture) return open_picture(file, options);
   if (extension == ".em") return open_em(file, options);
   if (has_mrc_magic(magic) || is_mrc_extension(extension) || holds_mrc(file, magic))
     return open_mrc(file, options);
   if (!geo::unavailable_reason().empty())
-    fail(file, "this is not a TIFF, MRC, EM or .npy file, and ", geo::unavailable_reason());
+    fail(file, "this is not a TIFF, MRC, EM or .npy file, and {}", geo::unavailable_reason());
   auto reader = open_geo(file, options);
   if (const Path vrt = file.string() + ".vrt"; !reader && std::filesystem::exists(vrt))
     reader = open_geo(vrt, options);
   if (!reader)
     fail(file,
          "this is not a TIFF, MRC, EM or .npy file, nor a raster that GDAL knows; raw samples need a .xml, "
-         ".vrt or "
-         ".hdr file beside them");
+         ".vrt or .hdr file beside them");
   return reader;
 }
 

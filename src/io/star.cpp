@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
 
 #include "io/number_table.hpp"
 
@@ -58,7 +57,7 @@ class Tokens {
   }
 
   Token enclosed(std::size_t end) {
-    if (end == std::string_view::npos) fail(path_, "line ", line_, " opens a quotation that is not closed");
+    if (end == std::string_view::npos) fail(path_, "line {} opens a quotation that is not closed", line_);
     const Token token{text_.substr(at_ + 1, end - at_ - 1), Kind::value, line_};
     at_ = end + 1;
     return token;
@@ -77,7 +76,7 @@ class StarParser {
   void take(const Token& token) {
     if (token.kind == Kind::block) return start(std::string(token.text.substr(5)));
     if (blocks_.empty())
-      fail(path_, "this is not a STAR file: line ", token.line, " comes before any \"data_\"");
+      fail(path_, "this is not a STAR file: line {} comes before any \"data_\"", token.line);
     if (token.kind == Kind::value) return take_value(token);
     // A table and labelled values in one block become two blocks of that name.
     if (token.kind == Kind::loop ? !block().labels.empty() : block().is_loop && !block().rows.empty())
@@ -88,7 +87,7 @@ class StarParser {
     }
     if (!block().is_loop) require_whole_row();
     if (block().has(token.text.substr(1)))
-      fail(path_, "line ", token.line, " repeats the label ", token.text);
+      fail(path_, "line {} repeats the label {}", token.line, token.text);
     block().labels.emplace_back(token.text.substr(1));
     row_line_ = token.line;
   }
@@ -118,7 +117,7 @@ class StarParser {
     if (rows.empty()) rows.emplace_back();
     last_line_ = token.line;
     if (rows.back().size() == block().labels.size())
-      fail(path_, "line ", token.line, " has more values than the ", block().labels.size(), " labels");
+      fail(path_, "line {} has more values than the {} labels", token.line, block().labels.size());
     rows.back().emplace_back(token.text);
   }
 
@@ -126,9 +125,9 @@ class StarParser {
     if (block().is_loop && block().rows.empty()) return;
     const std::size_t values = block().rows.empty() ? 0 : block().rows.back().size();
     if (values == block().labels.size()) return;
-    if (!block().is_loop) fail(path_, "the label on line ", row_line_, " has no value");
-    fail(path_, "line ", row_line_, " has ", counted(static_cast<std::int64_t>(values), "value"),
-         ", but there are ", block().labels.size(), " labels");
+    if (!block().is_loop) fail(path_, "the label on line {} has no value", row_line_);
+    fail(path_, "line {} has {}, but there are {} labels", row_line_,
+         counted(static_cast<std::int64_t>(values), "value"), block().labels.size());
   }
 
   const Path& path_;
@@ -149,7 +148,17 @@ std::string quoted(const std::string& value) {
     const auto closes_early = [](char a, char b) { return a == '"' && is_blank(b); };
     if (std::ranges::adjacent_find(value, closes_early) == value.end()) return '"' + value + '"';
   }
-  throw ArgumentError(concat("a STAR file cannot hold the text \"", value, "\""));
+  throw ArgumentError(formatted("a STAR file cannot hold the text \"{}\"", value));
+}
+
+/// Names and labels cannot be quoted.
+void require_words(const StarBlock& block) {
+  const auto is_word = [](const std::string& text) {
+    return text.find_first_of(" \t\r\n") == std::string::npos;
+  };
+  require(is_word(block.name), "a STAR block's name is one word, not \"{}\"", block.name);
+  for (const std::string& label : block.labels)
+    require(is_word(label) && !label.empty(), "a STAR label is one word, not \"{}\"", label);
 }
 
 }  // namespace
@@ -172,7 +181,7 @@ void StarBlock::set(std::size_t row, const std::string& label, std::string value
 void StarBlock::set(std::size_t row, const std::string& label, double value) {
   const double size = std::abs(value);
   const bool is_plain = size < 1e7 && (size >= 1e-3 || size < 1e-12);
-  set(row, label, concat(is_plain ? std::fixed : std::scientific, size < 1e-12 ? 0 : value));
+  set(row, label, is_plain ? formatted("{:f}", size < 1e-12 ? 0 : value) : formatted("{:e}", value));
 }
 
 void StarBlock::erase(std::string_view label) {
@@ -191,25 +200,30 @@ std::vector<StarBlock> read_star(const Path& path) {
 }
 
 std::string star_text(const std::vector<StarBlock>& blocks) {
-  std::ostringstream text;
+  std::string text;
   // RELION takes a file with this version to have its optics groups, and converts one without it.
   const bool has_optics = std::ranges::count(blocks, "optics", &StarBlock::name) > 0;
   for (const StarBlock& block : blocks) {
-    text << (has_optics ? "\n# version 30001\n" : "") << "\ndata_" << block.name
-         << (block.is_loop ? "\n\nloop_\n" : "\n\n");
+    require_words(block);
+    text += formatted("{}\ndata_{}\n\n{}", has_optics ? "\n# version 30001\n" : "", block.name,
+                      block.is_loop ? "loop_\n" : "");
     for (std::size_t i = 0; i < block.labels.size(); ++i) {
-      if (block.is_loop) text << concat('_', block.labels[i], " #", i + 1, '\n');
-      if (!block.is_loop)
-        text << '_' << std::left << std::setw(40) << block.labels[i] << ' ' << quoted(block.rows[0][i])
-             << '\n';
+      text += block.is_loop ? formatted("_{} #{}\n", block.labels[i], i + 1)
+                            : formatted("_{:<40} {}\n", block.labels[i], quoted(block.rows.at(0).at(i)));
     }
     if (!block.is_loop) continue;
     for (const auto& row : block.rows) {
       for (std::size_t i = 0; i < row.size(); ++i)
-        text << std::right << std::setw(12) << quoted(row[i]) << (i + 1 < row.size() ? ' ' : '\n');
+        text += formatted("{:>12}{}", quoted(row[i]), i + 1 < row.size() ? ' ' : '\n');
     }
   }
-  return text.str();
+  return text;
+}
+
+void write_star(const Path& path, const std::vector<StarBlock>& blocks, bool overwrite) {
+  PendingFile file(path, overwrite);
+  file.write(star_text(blocks));
+  file.commit();
 }
 
 }  // namespace wavefold::io

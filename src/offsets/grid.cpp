@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "core/memory.hpp"
-#include "offsets/names.hpp"
+#include "offsets/pair_text.hpp"
 
 namespace wavefold::offsets {
 namespace {
@@ -14,7 +14,7 @@ constexpr int kFarthest = 1 << 28;  // sums of a few positions then fit an int
 constexpr int kLargestWindow = 4096;
 
 void require_range(std::string_view name, int value, int least, int most) {
-  require(value >= least && value <= most, name, " must be from ", least, " to ", most, ", not ", value);
+  require(value >= least && value <= most, "`{}` must be from {} to {}, not {}", name, least, most, value);
 }
 
 void require_range(std::string_view name, Pair value, int least, int most) {
@@ -38,14 +38,14 @@ void check(const Options& options) {
   require_range("surface_oversampling", options.surface_oversampling, 1, 256);
   require_range("snr_box", options.snr_box, 2, INT_MAX);
   require_range("prefilter_width", options.prefilter_width, 3, 255);
-  require(options.prefilter_width % 2 == 1, "prefilter_width must be odd, not ", options.prefilter_width);
+  require(options.prefilter_width % 2 == 1, "`prefilter_width` must be odd, not {}", options.prefilter_width);
   require_range("max_window", options.max_window, 0, kLargestWindow);
   require(
       options.max_window == 0 || options.max_window >= 2 * std::max(options.window.row, options.window.col),
-      "max_window must be at least twice the window of ", pair_text(options.window), ", not ",
+      "`max_window` must be at least twice the window of {}, not {}", pair_text(options.window),
       options.max_window);
   require(!options.coarse_search || options.gross_offsets.empty(),
-          "coarse_search finds a gross offset for each window, so none can be given with it");
+          "`coarse_search` finds a gross offset for each window, so none can be given with it");
 }
 
 Pair regular_shape(Pair image, const Options& options, Pair automatic_start) {
@@ -53,21 +53,22 @@ Pair regular_shape(Pair image, const Options& options, Pair automatic_start) {
   const Pair room = max(image - automatic_start * 2 - options.window, {});
   const Pair shape{grid.count.row.value_or(room.row / grid.skip.row),
                    grid.count.col.value_or(room.col / grid.skip.col)};
-  require(shape.row > 0 && shape.col > 0, "the grid has no window: with a window of ",
-          pair_text(options.window), ", a search of ", pair_text(options.search), ", a skip of ",
-          pair_text(grid.skip), " and a margin of ", automatic_start.row - options.search.row,
-          ", the image must be at least ", pair_text(automatic_start * 2 + options.window + grid.skip),
-          ", but it is ", pair_text(image));
+  require(shape.row > 0 && shape.col > 0,
+          "the grid has no window: with a window of {}, a search of {}, a skip of {} and a margin of {}, the "
+          "image must be at least {}, but it is {}",
+          pair_text(options.window), pair_text(options.search), pair_text(grid.skip),
+          automatic_start.row - options.search.row,
+          pair_text(automatic_start * 2 + options.window + grid.skip), pair_text(image));
   require(1.0 * shape.row * grid.skip.row <= kFarthest && 1.0 * shape.col * grid.skip.col <= kFarthest,
-          "a grid of ", pair_text(shape), " with a skip of ", pair_text(grid.skip), " is beyond any image");
+          "a grid of {} with a skip of {} is beyond any image", pair_text(shape), pair_text(grid.skip));
   return shape;
 }
 
 Pair shape_of_centers(const Grid& grid) {
   const int columns = grid.count.col.value_or(1);
   const Pair shape{grid.count.row.value_or(static_cast<int>(grid.centers.size() / columns)), columns};
-  require(std::int64_t{shape.row} * shape.col == std::ssize(grid.centers), "there are ", grid.centers.size(),
-          " centers, but a count of ", pair_text(shape));
+  require(std::int64_t{shape.row} * shape.col == std::ssize(grid.centers),
+          "there are {} centers, but a count of {}", grid.centers.size(), pair_text(shape));
   return shape;
 }
 
@@ -77,7 +78,7 @@ Field lay_out(const Shape& reference, const Options& options) {
   check(options);
   require(
       reference.size() == 2 && std::ranges::min(reference) > 0 && std::ranges::max(reference) <= kFarthest,
-      "the reference must be an image with two axes, but its shape is ", shape_text(reference));
+      "the reference must be an image with two axes, but its shape is {}", shape_text(reference));
   const Grid& grid = options.grid;
   const Pair image{static_cast<int>(reference[0]), static_cast<int>(reference[1])};
   const Pair gross = options.gross_offset;
@@ -87,17 +88,17 @@ Field lay_out(const Shape& reference, const Options& options) {
       .shape = grid.centers.empty() ? regular_shape(image, options, automatic) : shape_of_centers(grid),
       .estimator = options.estimator};
   const std::int64_t count = std::int64_t{field.shape.row} * field.shape.col;
-  require(count <= INT_MAX, "a grid of ", pair_text(field.shape), " has too many windows");
-  require(options.gross_offsets.empty() || std::ssize(options.gross_offsets) == count, "there are ",
-          options.gross_offsets.size(), " gross offsets, but the grid has ", pair_text(field.shape), " = ",
-          count, " windows");
+  require(count <= INT_MAX, "a grid of {} has too many windows", pair_text(field.shape));
+  require(options.gross_offsets.empty() || std::ssize(options.gross_offsets) == count,
+          "there are {} gross offsets, but the grid has {} = {} windows", options.gross_offsets.size(),
+          pair_text(field.shape), count);
   require_memory(Device::cpu(), static_cast<double>(count * sizeof(Match)),
-                 concat("a grid of ", pair_text(field.shape)));
+                 formatted("a grid of {}", pair_text(field.shape)));
   field.matches.reserve(count);
   for (int i = 0; i < count; ++i) {
     const Pair own = options.gross_offsets.empty() ? Pair{} : options.gross_offsets[i];
-    require_range("a gross offset", own, -kFarthest, kFarthest);
-    if (!grid.centers.empty()) require_range("a center", grid.centers[i], -kFarthest, kFarthest);
+    require_range("gross_offset", own, -kFarthest, kFarthest);
+    if (!grid.centers.empty()) require_range("centers", grid.centers[i], -kFarthest, kFarthest);
     const Pair steps{i / field.shape.col * grid.skip.row, i % field.shape.col * grid.skip.col};
     field.matches.push_back(
         {.corner = grid.centers.empty() ? start + steps : grid.centers[i] - options.window / 2,

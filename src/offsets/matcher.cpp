@@ -45,12 +45,12 @@ Matcher::Programs::Programs(const Scene& scene, const Options& options, Depth de
   if (options.estimator == Estimator::refined) refine.emplace(workspaces[2], options);
 }
 
-Matcher::Matcher(const Scene& scene, const Options& options, Depth depth, const blocks::Seat& seat,
+Matcher::Matcher(const Scene& scene, const Options& options, Depth depth, const blocks::WorkerConfig& config,
                  double workspace_bytes)
     : scene_(scene),
       options_(options),
-      device_(seat.device),
-      queue_(engine::make_team_queue(device_, seat.threads, workspace_bytes)),
+      device_(config.device),
+      queue_(engine::make_team_queue(device_, config.threads, workspace_bytes)),
       programs_(scene, options, depth, device_, [this](const auto& table) { return place(table); }) {}
 
 double Matcher::least_workspace_bytes(const Scene& scene, const Options& options, Depth depth,

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "engine/team_queue.hpp"
-#include "offsets/refine.hpp"
+#include "offsets/kernels/refine.hpp"
 #include "offsets/scene.hpp"
 
 namespace wavefold::offsets {
@@ -27,7 +27,7 @@ ArrayView bring_to(Device device, const ArrayView& view, engine::TeamQueue& queu
 class Matcher {
  public:
   /// No more teams run at a time than fit in `workspace_bytes`.
-  Matcher(const Scene& scene, const Options& options, Depth depth, const blocks::Seat& seat,
+  Matcher(const Scene& scene, const Options& options, Depth depth, const blocks::WorkerConfig& config,
           double workspace_bytes);
 
   /// What a team needs at least.

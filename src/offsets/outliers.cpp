@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "offsets/names.hpp"
+#include "offsets/pair_text.hpp"
 
 namespace wavefold::offsets {
 namespace {
@@ -71,11 +71,12 @@ void fill_gaps(std::vector<Offset>& offsets, Pair shape, int radius, const std::
 }
 
 Filtered reject_outliers(const std::vector<Offset>& offsets, Pair shape, const OutlierOptions& options) {
-  require(shape.row >= 0 && std::int64_t{shape.row} * shape.col == std::ssize(offsets), "there are ",
-          offsets.size(), " offsets, but the grid is ", pair_text(shape));
-  require(options.threshold > 0, "threshold must be positive, not ", options.threshold);
-  require(options.noise >= 0, "noise cannot be negative: ", options.noise);
-  require(options.radius >= 1 && options.radius <= 100, "radius must be from 1 to 100, not ", options.radius);
+  require(shape.row >= 0 && std::int64_t{shape.row} * shape.col == std::ssize(offsets),
+          "there are {} offsets, but the grid is {}", offsets.size(), pair_text(shape));
+  require(options.threshold > 0, "threshold must be positive, not {}", options.threshold);
+  require(options.noise >= 0, "noise cannot be negative: {}", options.noise);
+  require(options.radius >= 1 && options.radius <= 100, "radius must be from 1 to 100, not {}",
+          options.radius);
   Filtered result{.offsets = offsets, .verdicts = std::vector(offsets.size(), Verdict::kept)};
   Neighbors neighbors(offsets, shape, options.radius);
   const auto stands_out = [&](int i) {

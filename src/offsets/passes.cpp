@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "offsets/names.hpp"
 #include "offsets/outliers.hpp"
+#include "offsets/pair_text.hpp"
 
 namespace wavefold::offsets {
 namespace {
@@ -44,9 +44,10 @@ void find_gross_offsets(const Scene& scene, const Options& options, const blocks
   const Pair lowest = max(wide.search - gross, {});
   const Pair highest =
       min(size_of(scene.reference), size_of(scene.secondary) - gross - wide.search) - options.window;
-  require(max(lowest, highest) == highest, "no window of ", pair_text(options.window),
-          " with a coarse_search of ", pair_text(wide.search), " fits in images of ",
-          pair_text(size_of(scene.reference)), " and ", pair_text(size_of(scene.secondary)));
+  require(max(lowest, highest) == highest,
+          "no window of {} with a `coarse_search` of {} fits in images of {} and {}",
+          pair_text(options.window), pair_text(wide.search), pair_text(size_of(scene.reference)),
+          pair_text(size_of(scene.secondary)));
   Pair first = highest;
   Pair last = lowest;
   for (const Match& match : field.matches) {

@@ -1,4 +1,4 @@
-#include "offsets/peak.hpp"
+#include "offsets/kernels/peak.hpp"
 
 namespace wavefold::offsets {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/memory.hpp"
 #include "offsets/matcher.hpp"
-#include "offsets/names.hpp"
+#include "offsets/pair_text.hpp"
 
 namespace wavefold::offsets {
 namespace {
@@ -81,30 +81,31 @@ class Cutter {
 };
 
 /// A GPU's three lanes keep its bus and its cores busy. The CPU's second lane reads while the first computes.
-std::vector<blocks::Seat> seats_for(const Scene& scene, const blocks::Resources& resources) {
+std::vector<blocks::WorkerConfig> configs_for(const Scene& scene, const blocks::Resources& resources) {
   const auto streams = [](const Image& image) { return std::holds_alternative<Source>(image.samples); };
-  std::vector<blocks::Seat> seats = resources.seats(1, streams(scene.reference) || streams(scene.secondary));
-  for (blocks::Seat& seat : seats) {
-    if (!seat.device.is_cuda()) continue;
-    seat.lanes = 3;
-    seat.threads = ceil_div(seat.threads, seat.lanes);
+  std::vector<blocks::WorkerConfig> configs =
+      resources.configs(1, streams(scene.reference) || streams(scene.secondary));
+  for (blocks::WorkerConfig& config : configs) {
+    if (!config.device.is_cuda()) continue;
+    config.lanes = 3;
+    config.threads = ceil_div(config.threads, config.lanes);
   }
-  return seats;
+  return configs;
 }
 
 /// What each lane may take. Every lane counts against the host's memory, where it holds what it reads.
-double bytes_per_lane(const std::vector<blocks::Seat>& seats, const blocks::Resources& resources,
+double bytes_per_lane(const std::vector<blocks::WorkerConfig>& configs, const blocks::Resources& resources,
                       double least, const Options& options) {
   double each = INFINITY;
   std::vector<Device> memories = resources.devices();
   memories.push_back(Device::cpu());
   for (const Device device : memories) {
     int lanes = 0;
-    for (const blocks::Seat& seat : seats)
-      lanes += seat.device == device || !device.is_cuda() ? seat.lanes : 0;
+    for (const blocks::WorkerConfig& config : configs)
+      lanes += config.device == device || !device.is_cuda() ? config.lanes : 0;
     if (const auto lack = resources.shortfall(device, lanes * least)) {
-      throw MemoryError(concat("matching windows of ", pair_text(options.window), " with a search of ",
-                               pair_text(options.search), " ", *lack));
+      throw MemoryError(formatted("matching windows of {} with a search of {} {}", pair_text(options.window),
+                                  pair_text(options.search), *lack));
     }
     each = std::min(each, resources.room_on(device) / lanes);
   }
@@ -131,19 +132,19 @@ void match_windows(const Scene& scene, const Options& options, Depth depth,
   if (windows.empty()) return;
 
   // Half of a lane's memory is for its strip, and half for its teams.
-  const std::vector<blocks::Seat> seats = seats_for(scene, resources);
+  const std::vector<blocks::WorkerConfig> configs = configs_for(scene, resources);
   const double least =
       std::max(cutter.bytes_for_one(), Matcher::least_workspace_bytes(scene, options, depth, Device::cpu()));
-  const double half = bytes_per_lane(seats, resources, 2 * least, options) / 2;
+  const double half = bytes_per_lane(configs, resources, 2 * least, options) / 2;
   std::vector<Strip> strips;
   cutter.cut(windows, std::min(half, kAmpleStripBytes), strips);
 
   std::vector<Worker> workers;
   std::deque<std::vector<std::optional<Matcher>>> matchers;
-  for (const blocks::Seat& seat : seats) {
-    const auto work = [&, &own = matchers.emplace_back(seat.lanes)](BlockTask& task) {
+  for (const blocks::WorkerConfig& config : configs) {
+    const auto work = [&, &own = matchers.emplace_back(config.lanes)](BlockTask& task) {
       std::optional<Matcher>& matcher = own[task.lane];
-      if (!matcher) matcher.emplace(scene, options, depth, seat, half);
+      if (!matcher) matcher.emplace(scene, options, depth, config, half);
       const Strip& strip = strips[task.index];
       std::vector<Match> batch;
       batch.reserve(strip.windows.size());
@@ -154,7 +155,7 @@ void match_windows(const Scene& scene, const Options& options, Depth depth,
       for (std::size_t i = 0; i < batch.size(); ++i) matches[strip.windows[i]].estimate = batch[i].estimate;
       done += static_cast<int>(batch.size());
     };
-    workers.push_back({.work = work, .lanes = seat.lanes});
+    workers.push_back({.work = work, .lanes = config.lanes});
   }
   run_pass(BlockGrid({std::ssize(strips)}, {1}, {1}), workers, [&](int /*strips_done*/, int /*strips*/) {
     if (progress) progress(done, total);

@@ -15,10 +15,11 @@ std::vector<Result> grade(const ArrayView& surfaces, int box, std::int64_t templ
   const Shape& shape = surfaces.shape;
   require(
       shape.size() == 3 && shape[0] <= INT_MAX && shape[1] * shape[2] > 1 && shape[1] * shape[2] <= 1 << 26,
-      "surfaces must have the shape (count, rows, columns) with at least two lags, not ", shape_text(shape));
+      "surfaces must have the shape (count, rows, columns) with at least two lags, not {}",
+      shape_text(shape));
   require_real(surfaces.dtype);
-  require(box >= 2, "the box must be at least 2, not ", box);
-  require(template_size >= 1, "template_size must be at least 1, not ", template_size);
+  require(box >= 2, "the box must be at least 2, not {}", box);
+  require(template_size >= 1, "template_size must be at least 1, not {}", template_size);
   const auto count = static_cast<int>(shape[0]);
   if (count == 0) return {};
 

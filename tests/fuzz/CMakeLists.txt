@@ -1,19 +1,18 @@
-if(NOT (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND TIFF_FOUND AND ZLIB_FOUND AND pugixml_FOUND AND STB_INCLUDE_DIR
-        AND nlohmann_json_FOUND))
-  message(FATAL_ERROR "WAVEFOLD_FUZZ needs Clang and the optional libraries; scripts/fuzz installs them")
+if(NOT (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND TIFF_FOUND))
+  message(FATAL_ERROR "WAVEFOLD_FUZZ needs Clang and libtiff; scripts/fuzz installs them")
 endif()
 
 # The parsers are compiled again with sanitizers, and without the engine or the GDAL plug-in.
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB_RECURSE io CONFIGURE_DEPENDS ${src}/io/*.cpp)
 list(FILTER io EXCLUDE REGEX "(absent|/gdal_[a-z]+|/band_file)\\.cpp$")
-set(others array devices elements gpu_absent memory parallel text)
+set(others array devices elements gpu_absent memory numbers options parallel text value)
 list(TRANSFORM others REPLACE ".+" "${src}/core/\\0.cpp")
-list(APPEND others ${src}/cli/compare/pose_table.cpp ${src}/cli/values.cpp ${src}/compare/poses.cpp)
+list(APPEND others ${src}/workflows/compare/pose_table.cpp ${src}/compare/poses.cpp)
 add_executable(wavefold_fuzz fuzz.cpp ${io} ${others})
 wavefold_configure(wavefold_fuzz)
 target_compile_definitions(wavefold_fuzz PRIVATE
-  _GLIBCXX_ASSERTIONS WAVEFOLD_VERSION="${PROJECT_VERSION}" WAVEFOLD_WITH_PUGIXML WAVEFOLD_WITH_STB)
+  _GLIBCXX_ASSERTIONS WAVEFOLD_VERSION="${PROJECT_VERSION}")
 target_include_directories(wavefold_fuzz SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(wavefold_fuzz PRIVATE
   TIFF::TIFF ZLIB::ZLIB pugixml::pugixml nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

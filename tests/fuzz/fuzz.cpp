@@ -8,14 +8,15 @@
 #include <fstream>
 #include <map>
 
-#include "cli/compare/pose_table.hpp"
-#include "cli/values.hpp"
 #include "compare/poses.hpp"
+#include "core/numbers.hpp"
 #include "io/bigstitcher.hpp"
 #include "io/literals.hpp"
 #include "io/number_table.hpp"
 #include "wavefold/hologram_files.hpp"
 #include "wavefold/io.hpp"
+#include "wavefold/options.hpp"
+#include "workflows/compare/pose_table.hpp"
 
 namespace wavefold::fuzz {
 namespace {
@@ -89,7 +90,7 @@ void tiff_folder(std::string_view names) {
   std::filesystem::create_directory("input");
   if (!std::filesystem::exists("input.tif")) described_tiff(std::string(1, '\0'));
   for (const std::string_view name : words_of(names, std::string_view("\n/\0", 3))) {
-    const Path plane = concat("input/", name.substr(0, 200), ".tif");
+    const Path plane = formatted("input/{}.tif", name.substr(0, 200));
     if (!exists(plane)) std::filesystem::create_hard_link("input.tif", plane);
   }
   read_corners("input");
@@ -113,7 +114,7 @@ void star(std::string_view text) {
 }
 
 void poses(std::string_view text) {
-  const cli::PoseTable table(saved("input.star", text));
+  const workflows::PoseTable table(saved("input.star", text));
   for (std::size_t row = 0; row < table.size(); ++row) {
     expect(table.coordinate_size(row).value_or(1) > 0, "a pixel size is positive");
     compare::require_rotation(table.rotation(row));
@@ -131,13 +132,15 @@ void bigstitcher(std::string_view xml) {
 }
 
 void values(std::string_view text) {
-  const auto parse_with = [&](const auto&... parsers) {
-    (allow_refusal<ArgumentError>([&] { parsers(text); }), ...);
-  };
-  parse_with(cli::count_from, cli::length_from, cli::bytes_from, cli::shape_from, cli::voxel_size_from,
-             Device::parse, io::seconds_per, io::sizes_in);
-  if (const auto number = io::number_in(text))
-    expect(io::number_in(io::exact_text(*number)) == number, "a number that is written reads back");
+  using namespace kinds;
+  for (const Kind& kind : {kAnswer, kCount, kNumber, kLength, kAngstroms, kBytes, kDays, kShape, kVoxelSize})
+    allow_refusal<ArgumentError>([&] { kind.check(kind.read(Value::of(text))); });
+  allow_refusal<ArgumentError>([&] { Device::parse(text); });
+  allow_refusal<ArgumentError>([&] { io::sizes_in(text); });
+  if (const auto number = number_in(text))
+    expect(number_in(exact_text(*number)) == number, "a number that is written reads back");
+  const auto as_it_is = [](std::string_view /*keyword*/, std::string_view /*value*/) { return std::nullopt; };
+  expect(respell_keywords(text, as_it_is) == text, "a message without known keywords stays as it is");
 }
 
 const std::function<void(std::string_view)>& chosen_target() {

@@ -36,7 +36,7 @@ def test_demo_and_every_example(command):
     truth, result = (tifffile.imread(f"wavefold-demo/{name}.tif") for name in ("truth", "deconvolved"))
     assert relative_error(result, truth) == pytest.approx(report["error_after"], rel=1e-3)
     assert len(ET.parse(report["plot"]).findall("{*}image")) == 6
-    listing = command.run("--help").stdout.partition("Commands:")[2].partition("Example:")[0]
+    listing = command.run("--help").stdout.partition("Commands:")[2].partition("Example")[0]
     names = [line.split()[0] for line in listing.splitlines() if line.strip()]
     assert {"demo", "devices", "info", "psf", "convolve", "deconvolve"} <= set(names)
     command.run("demo", "offsets")
@@ -54,8 +54,13 @@ def test_devices_and_info(command, problem):
     ]
     image = problem[0]
     expected = {"shape": [10, 20, 24], "dtype": "float64", "axes": "ZYX", "voxel_size": None, "non_finite": 0}
-    statistics = {"min": image.min(), "max": image.max(), "mean": pytest.approx(image.mean())}
-    assert command.json("info", "in.npy") == {**expected, **statistics}
+    statistics = {
+        "min": image.min(),
+        "max": image.max(),
+    }
+    report = command.json("info", "in.npy")
+    assert {key: report[key] for key in expected | statistics} == expected | statistics
+    assert report["mean"] == pytest.approx(image.mean())
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_killed_worker_changes_nothing(client, device, tmp_path):
 
 def test_workers_keep_their_plans_and_share_the_cores(client):
     def plans():
-        return [id(plan) for seat in _workers._seats.values() for plan in seat.plans.values()]
+        return [id(plan) for state in _workers._states.values() for plan in state.plans.values()]
 
     result = wf.distributed.convolve(da.from_array(IMAGE, 20), PSF, block=20, device="cpu")
     addresses = list(client.scheduler_info()["workers"])

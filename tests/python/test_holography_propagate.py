@@ -203,7 +203,7 @@ def test_bad_input(device):
     field = random_field((8, 9))
     for options, message in [
         ({"pitch": 0}, "pitch must be positive, not 0"),
-        ({"pitch": (1, 2, 3)}, "one number or two"),
+        ({"pitch": (1, 2, 3)}, "pitch: .*1 or 2 values"),
         ({"wavelength": -1}, "wavelength must be positive, not -1"),
         ({"wavelength": [1, 2]}, "1 field, but 2 wavelengths"),
         ({"z": np.nan}, "finite"),

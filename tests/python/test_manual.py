@@ -35,7 +35,7 @@ def test_examples_run(command, page):
 
 @pages_with("cpp")
 def test_cpp_examples_are_quoted_from_code_that_runs(page):
-    sources = [ROOT / "tests/package/manual.cpp", *ROOT.glob("src/deconvolution/*.?pp")]
+    sources = [ROOT / "tests/package/manual.cpp", *ROOT.glob("src/deconvolution/**/*.?pp")]
     code = re.sub(r"\s", "", "".join(source.read_text() for source in sources))
     for line in examples(page, "cpp").splitlines():
         assert re.sub(r"//.*|\s", "", line) in code, line

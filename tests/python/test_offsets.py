@@ -236,7 +236,7 @@ def test_snr_and_covariance_of_surfaces(backend):
         ({"window": 0}, "window must be from 4 to 4096, not 0"),
         ({"search": (4, -1)}, "search must be"),
         ({"window": 16, "gross_offset": np.zeros((3, 3, 2))}, r"\(3, 3, 2\), but the grid needs \(1, 2, 2\)"),
-        ({"gross_offset": (0.5, 0)}, "whole numbers"),
+        ({"gross_offset": (0.5, 0)}, "gross_offset: a whole number"),
         ({"deramp": "linear"}, "deramp must be magnitude, carrier, none or tops"),
         ({"window": 16, "reference_mask": np.ones((5, 5))}, "is 160x192, but its mask is 5x5"),
         ({"prefilter_width": 8}, "odd"),

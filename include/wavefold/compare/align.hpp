@@ -31,6 +31,12 @@ enum class Score : std::uint8_t {
   fsc_tomo,
 };
 
+inline constexpr Choices<Score, 5> kScores{{{{"constrained", Score::constrained},
+                                             {"ccc", Score::ccc},
+                                             {"dot", Score::dot},
+                                             {"ccc_tomo", Score::ccc_tomo},
+                                             {"fsc_tomo", Score::fsc_tomo}}}};
+
 struct AlignOptions {
   double step = 10;                    ///< Of the sphere search.
   std::vector<Matrix> rotations{};     ///< In its place.
@@ -51,6 +57,8 @@ struct AlignOptions {
   double max_angle = 180;  ///< How far a result may be from its initial pose.
 };
 
+void declare(OptionTable& table, AlignOptions& options);
+
 /// For each particle its best poses, best first. An undefined score is NaN, and ranks last.
 std::vector<std::vector<Pose>> align(const Particles& particles, const ArrayView& reference,
                                      const AlignOptions& options = {}, const Execution& execution = {},
@@ -65,6 +73,8 @@ struct AverageOptions {
   double floor = 1;  ///< The least that a coefficient is divided by.
 };
 
+void declare(OptionTable& table, AverageOptions& options);
+
 /// Takes each particle back from its pose, and divides the spectrum of the sum by the sum of the weights.
 Array average(const Particles& particles, const std::vector<Pose>& poses, const AverageOptions& options = {},
               const Execution& execution = {}, const ProgressCallback& progress = {});
@@ -76,6 +86,8 @@ struct HalvesOptions {
   double floor = 1;
   std::vector<int> subsets{};  ///< 0 or 1 for each particle; by default they alternate.
 };
+
+void declare(OptionTable& table, HalvesOptions& options);
 
 struct Halves {
   std::array<Array, 2> maps;

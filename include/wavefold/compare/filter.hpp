@@ -29,6 +29,8 @@ struct Filter {
   std::optional<ArrayView> weight{};
 };
 
+void declare(OptionTable& table, Filter& filter);
+
 /// The weights on the stored half of a spectrum, kx = 0 to nx / 2, in host memory.
 Array weights_of(const Filter& filter, const Shape& shape);
 

@@ -16,6 +16,9 @@ enum class Counting : std::uint8_t {
   eman,    ///< EMAN2's weights and frequencies.
 };
 
+inline constexpr Choices<Counting, 3> kCountings{
+    {{{"full", Counting::full}, {"relion", Counting::relion}, {"eman", Counting::eman}}}};
+
 /// Where a curve falls below a level. Lengths are in voxels, and infinite if the first shell is below.
 struct Resolution {
   int shell = 0;                          ///< The last one before the first crossing.
@@ -44,6 +47,8 @@ struct FscOptions {
   Counting counting = Counting::full;
   double width = 1;  ///< Of a shell, in steps of the shortest axis.
 };
+
+void declare(OptionTable& table, FscOptions& options);
 
 /// No mean is removed, and nothing is windowed or padded. A shell without power has the correlation 0.
 Curve fsc(const ArrayView& a, const ArrayView& b, const FscOptions& options = {},

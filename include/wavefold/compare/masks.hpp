@@ -22,6 +22,8 @@ struct MaskOptions {
   double edge = 6;
 };
 
+void declare(OptionTable& table, MaskOptions& options);
+
 /// The voxels from the threshold on, grown by less than `extend`, with a cosine edge.
 Array soft_mask(const ArrayView& map, const MaskOptions& options = {}, const Execution& execution = {});
 

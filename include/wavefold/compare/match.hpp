@@ -25,6 +25,8 @@ struct MatchOptions {
   bool mirror = false;  ///< The template; see `mirrored`.
 };
 
+void declare(OptionTable& table, MatchOptions& options);
+
 /// The score that Gaussian noise of this deviation passes `false_positives` times in so many trials.
 double score_cutoff(double sigma, double trials, double false_positives = 1);
 
@@ -66,13 +68,17 @@ struct PeakOptions {
   std::int64_t limit = INT64_MAX;
 };
 
+void declare(OptionTable& table, PeakOptions& options);
+
 struct Peak {
   std::array<std::int64_t, 3> position;  ///< (x, y, z).
   float score;
 };
 
-/// Takes the voxels above the cut-off greedily, best first.
-std::vector<Peak> find_peaks(const ArrayView& score, const PeakOptions& options);
-std::vector<Peak> find_peaks(const Source& score, const PeakOptions& options);
+/// Takes the voxels above the cut-off greedily, best first. It warns if there is none.
+std::vector<Peak> find_peaks(const ArrayView& score, const PeakOptions& options,
+                             const WarningCallback& warning = {});
+std::vector<Peak> find_peaks(const Source& score, const PeakOptions& options,
+                             const WarningCallback& warning = {});
 
 }  // namespace wavefold::compare

@@ -32,6 +32,9 @@ enum class Convention : std::uint8_t {
   tom,     ///< (phi, theta, psi): Rz(psi) Rx(theta) Rz(phi).
 };
 
+inline constexpr Choices<Convention, 3> kConventions{
+    {{{"relion", Convention::relion}, {"eman", Convention::eman}, {"tom", Convention::tom}}}};
+
 Matrix rotation_from(const Vector& angles, Convention convention);
 Vector angles_from(const Matrix& rotation, Convention convention);
 

@@ -14,6 +14,8 @@ struct SharpenOptions {
   std::optional<double> low_pass{};  ///< A resolution.
 };
 
+void declare(OptionTable& table, SharpenOptions& options);
+
 /// A straight line through the logarithm of the shells' mean amplitudes, against their squared frequency.
 struct GuinierFit {
   double slope;
@@ -41,6 +43,8 @@ struct PostprocessOptions {
   std::uint64_t seed = 0;
   std::optional<SharpenOptions> sharpen{};
 };
+
+void declare(OptionTable& table, PostprocessOptions& options);
 
 /// Curves are in RELION's counting, with 1 in shell 0. Without a mask all but `randomized` are the same.
 struct Postprocessed {
@@ -72,6 +76,8 @@ struct LocalOptions {
   bool filter = false;
   double bfactor = 0;  ///< For the filtered map.
 };
+
+void declare(OptionTable& table, LocalOptions& options);
 
 struct LocalResolution {
   Array resolution;  ///< 0 where no window reaches.

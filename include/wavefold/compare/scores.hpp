@@ -20,6 +20,8 @@ struct DotOptions {
   std::int64_t width = 0;  ///< Of the images that spectra came from; by default it is even.
 };
 
+void declare(OptionTable& table, DotOptions& options);
+
 /// The mean product. Complex arrays are taken as the stored halves of the images' spectra.
 double dot(const ArrayView& a, const ArrayView& b, const DotOptions& options = {},
            const Execution& execution = {});
@@ -38,6 +40,8 @@ struct Normalization {
   std::optional<ArrayView> mask{};  ///< Where those are measured.
 };
 
+void declare(OptionTable& table, Normalization& options);
+
 /// (image - mean) / divisor. `out` may be the image's own memory.
 void normalize(const ArrayView& image, const OutputView& out, const Normalization& normalization = {},
                const Execution& execution = {});
@@ -51,6 +55,8 @@ struct CccTomoOptions {
   bool normalize = true;            ///< Gives c(0) as a z-score among all d.
   std::optional<ArrayView> mask{};  ///< Outside it each image is its mean within, or 0 unless `normalize`.
 };
+
+void declare(OptionTable& table, CccTomoOptions& options);
 
 /// The circular correlation c(d) = sum of a(x + d) b(x) at d = 0.
 double ccc_tomo(const ArrayView& a, const ArrayView& b, const CccTomoOptions& options = {},
@@ -71,6 +77,8 @@ struct FscTomoOptions {
   double high = INFINITY;
   std::optional<ArrayView> mask{};  ///< Outside it each image is its mean within.
 };
+
+void declare(OptionTable& table, FscTomoOptions& options);
 
 /// The correlation of the coefficients that both images have measured.
 double fsc_tomo(const ArrayView& a, const ArrayView& b, const FscTomoOptions& options = {},

@@ -15,6 +15,8 @@ struct HpoOptions {
   std::optional<double> na{};  ///< By default the field's width over twice the depth.
 };
 
+void declare(OptionTable& table, HpoOptions& options);
+
 /// A hologram with horizontal parallax only: y is low-passed and brought into focus at `depth`.
 Array to_hpo(const ArrayView& field, double depth, const Optics& optics, const HpoOptions& options = {},
              const Execution& execution = {});

@@ -20,7 +20,15 @@ enum class Metric : std::uint8_t {
   peak,      ///< The largest amplitude, for particles on a dark field.
 };
 
+inline constexpr Choices<Metric, 5> kMetrics{{{{"tog", Metric::tog},
+                                               {"gradient", Metric::gradient},
+                                               {"tamura", Metric::tamura},
+                                               {"l1", Metric::l1},
+                                               {"peak", Metric::peak}}}};
+
 enum class Extreme : std::uint8_t { max, min };
+
+inline constexpr Choices<Extreme, 2> kExtremes{{{{"max", Extreme::max}, {"min", Extreme::min}}}};
 
 struct FocusOptions {
   Metric metric = Metric::tog;
@@ -29,6 +37,8 @@ struct FocusOptions {
   int samples = 41;          ///< Of the scan, which is then refined to a thousandth of a step.
   Propagation propagation{};
 };
+
+void declare(OptionTable& table, FocusOptions& options);
 
 struct Focus {
   double depth = 0;
@@ -47,6 +57,8 @@ struct SharpnessOptions {
   int steps = 100;       ///< One more depth than this is tried.
   double threshold = 0;  ///< For the differences, in the field's unit.
 };
+
+void declare(OptionTable& table, SharpnessOptions& options);
 
 /// Openholo's search: Brenner's gradient of the real part after unpadded Fresnel propagation. It needs an
 /// object that is real in focus. The depth is NaN if no difference reaches the threshold.

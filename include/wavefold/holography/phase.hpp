@@ -18,11 +18,15 @@ Unwrapped unwrap(const ArrayView& phase, bool congruent = true, const Execution&
 
 enum class Surface : std::uint8_t { plane, quadric };
 
+inline constexpr Choices<Surface, 2> kSurfaces{{{{"plane", Surface::plane}, {"quadric", Surface::quadric}}}};
+
 struct FlattenOptions {
   Surface surface = Surface::plane;
   std::optional<ArrayView> mask{};  ///< The background is where it is above 0.5.
   std::optional<int> border{};  ///< Or so many pixels along each side: by default a tenth of the shorter one.
 };
+
+void declare(OptionTable& table, FlattenOptions& options);
 
 /// An unwrapped phase, less the surface that fits its background best.
 Array flatten(const ArrayView& phase, const FlattenOptions& options = {}, const Execution& execution = {});

@@ -28,7 +28,12 @@ struct Optics {
   [[nodiscard]] RowCol<double> transformed_pitch(const Shape& shape, double z) const;
 };
 
+void declare(OptionTable& table, Optics& optics);
+
 enum class Model : std::uint8_t { angular_spectrum, fresnel };
+
+inline constexpr Choices<Model, 2> kModels{
+    {{{"angular_spectrum", Model::angular_spectrum}, {"fresnel", Model::fresnel}}}};
 
 /// All but `none`, which is periodic, double each axis.
 enum class Padding : std::uint8_t {
@@ -38,20 +43,33 @@ enum class Padding : std::uint8_t {
   none,
 };
 
+inline constexpr Choices<Padding, 4> kPaddings{
+    {{{"edge", Padding::edge}, {"mean", Padding::mean}, {"zero", Padding::zero}, {"none", Padding::none}}}};
+
 struct Propagation {
   Model model = Model::angular_spectrum;
   Padding padding = Padding::edge;
   std::optional<bool> band_limit{};  ///< Drops the frequencies that would alias; by default if it is padded.
 };
 
+void declare(OptionTable& table, Propagation& propagation);
+
 /// What a result holds of a field.
 enum class Form : std::uint8_t { complex, amplitude, intensity, phase, real };
+
+inline constexpr Choices<Form, 5> kForms{{{{"complex", Form::complex},
+                                           {"amplitude", Form::amplitude},
+                                           {"intensity", Form::intensity},
+                                           {"phase", Form::phase},
+                                           {"real", Form::real}}}};
 
 struct PropagateOptions {
   Propagation propagation{};
   Form form = Form::complex;
   std::vector<double> wavelengths{};  ///< One for each field of a stack, in place of that of the optics.
 };
+
+void declare(OptionTable& table, PropagateOptions& options);
 
 /// The field, or each of a stack, at z. Evanescent waves become 0.
 Array propagate(const ArrayView& field, double z, const Optics& optics, const PropagateOptions& options = {},

@@ -19,6 +19,11 @@ enum class Geometry : std::uint8_t {
   field,    ///< The frames are fields already.
 };
 
+inline constexpr Choices<Geometry, 4> kGeometries{{{{"auto", Geometry::automatic},
+                                                    {"off_axis", Geometry::off_axis},
+                                                    {"in_line", Geometry::in_line},
+                                                    {"field", Geometry::field}}}};
+
 struct ReconstructOptions {
   Optics optics;
   Geometry geometry = Geometry::automatic;
@@ -34,6 +39,8 @@ struct ReconstructOptions {
   bool unwrap = true;
   std::optional<FlattenOptions> flatten{};  ///< Its mask has the frame's size.
 };
+
+void declare(OptionTable& table, ReconstructOptions& options);
 
 /// What was settled on the first frame.
 struct Setting {

@@ -13,6 +13,8 @@ struct Background {
       false;  ///< Takes only the background's phase from a complex field, as when it is speckled.
 };
 
+void declare(OptionTable& table, Background& background);
+
 /// (frames - dark) / (background - dark), and 1 where the divisor vanishes. It is real if they all are.
 Array divide_background(const ArrayView& frames, const Background& background,
                         const Execution& execution = {});
@@ -45,6 +47,8 @@ struct Sideband {
   [[nodiscard]] bool is_described() const { return carrier || conjugate || radius || soft || crop; }
 };
 
+void declare(OptionTable& table, Sideband& sideband);
+
 /// The field in the sideband of an off-axis frame, or of each of a stack, divided by the background's.
 Array demodulate(const ArrayView& frames, const Sideband& sideband = {}, const Background& background = {},
                  const Execution& execution = {});
@@ -61,6 +65,8 @@ struct TwinOptions {
   int iterations = 50;
   std::optional<ArrayView> support{};  ///< The object is clear where this is not above 0.5.
 };
+
+void declare(OptionTable& table, TwinOptions& options);
 
 /// The transmission of a sparse, absorbing object from its in-line hologram, divided by the background. The
 /// twin image fades as the object is forbidden any gain.

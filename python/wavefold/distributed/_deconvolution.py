@@ -3,15 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from .. import _core, _deconvolution
-from .._arrays import Array, lend, like, on_host
-from .._deconvolution import METHOD_KEYWORDS, Deconvolver, Tiles, method_options
-from .._execution import execution, sizes
+from .. import _core, deconvolution
+from .._arrays import Array, like, on_host, to_dlpack
+from ..deconvolution import Deconvolver
 from ._graph import Box, Graph, even_chunks, places
 from ._keywords import allowance, job_for, keywords_of, lazy, preferred_voxels
 from ._workers import Job, Share
@@ -52,15 +51,15 @@ def _convolution(
     keywords: Mapping[str, Any],
     voxels: int,
     share: Share | None = None,
-) -> _core.ScatteredConvolution:
-    plan = _core.ScatteredConvolution(shape, lend(kernel), keywords["boundary"], allowance(keywords, voxels))
+) -> _core.DistributedConvolution:
+    plan = _core.DistributedConvolution(shape, to_dlpack(kernel), {**keywords}, allowance(keywords, voxels))
     if share:
-        plan.prepare(execution(*share))
+        plan.prepare(share._asdict())
     return plan
 
 
-def _convolve_block(plan: _core.ScatteredConvolution, index: int, voxels: Array) -> Array:
-    return like(voxels, plan.run(index, lend(voxels)))
+def _convolve_block(plan: _core.DistributedConvolution, index: int, voxels: Array) -> Array:
+    return like(voxels, plan.run(index, to_dlpack(voxels)))
 
 
 def convolve(image: Array, kernel: Array, **keywords: Any) -> da.Array:
@@ -68,7 +67,7 @@ def convolve(image: Array, kernel: Array, **keywords: Any) -> da.Array:
 
     Axes before the kernel's, such as time and channel, hold separate volumes.
     """
-    keywords = keywords_of(_deconvolution.convolve, keywords)
+    keywords = keywords_of(deconvolution.convolve, keywords)
     image, kernel = lazy(image, "the image"), on_host(kernel)
     # The time goes to reading, and a block decodes each chunk that it touches.
     voxels = 8 * preferred_voxels(image)
@@ -92,16 +91,14 @@ def deconvolve(image: Array, psf: Array, **keywords: Any) -> da.Array:
     the single machine's result. A larger one is cut into overlapping tiles, with a warning, unless ``tiles``
     is "never": then each volume is one task, in which ``block`` and the limits act as on one machine.
     """
-    keywords = keywords_of(_deconvolution.deconvolve, keywords, without=("shear",), tiles="auto")
+    keywords = keywords_of(deconvolution.deconvolve, keywords, without=("shear",), tiles="auto")
     image, psf = lazy(image, "the image"), on_host(psf)
-    if keywords["tiles"] not in get_args(Tiles):
-        raise ValueError(f'tiles must be never, auto or always, not "{keywords["tiles"]}"')
     shape = _volume_shape(image, psf)
     wish = allowance({**keywords, "block": shape} if keywords["tiles"] == "never" else keywords, math.inf)
-    options, overlap = method_options(keywords), sizes(keywords["overlap"])
-    grid = _core.scattered_tiles(shape, lend(psf), options, overlap, wish, execution())
+    grid = _core.deconvolution_tiles(shape, to_dlpack(psf), keywords, wish)
     limits = ("block", "memory_limit", "gpu_memory_limit") if keywords["tiles"] == "never" else ()
-    method = {name: keywords[name] for name in (*METHOD_KEYWORDS, *limits)}
+    names = (*(row["name"] for row in _core.describe_table("DeconvolveOptions")), *limits)
+    method = {name: keywords[name] for name in names}
     make_plan = partial(_deconvolver, tuple(grid.largest_window()), psf, method)
 
     def describe(index: int) -> tuple[Box, Box]:

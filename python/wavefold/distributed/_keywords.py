@@ -11,7 +11,6 @@ from dask.tokenize import tokenize
 
 from .. import _core
 from .._arrays import Array, gpu_of, on_host
-from .._execution import checked_bytes, execution, sizes
 from ._workers import Job
 
 _USUAL_BYTES = 2 * 10**9
@@ -49,14 +48,13 @@ def keywords_of(
     if unknown := given.keys() - keywords.keys():
         raise TypeError(f"a job on Dask arrays takes no keyword {unknown.pop()!r}")
     keywords |= {name: on_host(value) if gpu_of(value) else value for name, value in given.items()}
-    execution(keywords["device"], keywords["threads"])
+    _core.task_limits(keywords)
     return keywords
 
 
 def task_bytes(keywords: Mapping[str, Any], default: float = _USUAL_BYTES) -> float:
     """Give the memory that one task may take."""
-    limits = (checked_bytes(keywords[name], name) for name in ("memory_limit", "gpu_memory_limit"))
-    return min(filter(None, limits), default=default)
+    return min(filter(None, _core.task_limits({**keywords})[1:]), default=default)
 
 
 def preferred_voxels(image: da.Array) -> int:
@@ -67,7 +65,7 @@ def preferred_voxels(image: da.Array) -> int:
 def allowance(keywords: Mapping[str, Any], voxels: float) -> _core.Allowance:
     """Say what the library may choose blocks from. Unless a limit is given, wide halos make them larger."""
     voxels = min(voxels, task_bytes(keywords) / _core.Allowance.bytes_per_voxel)
-    return _core.Allowance(sizes(keywords["block"]), task_bytes(keywords, math.inf), voxels)
+    return _core.Allowance(_core.task_limits({**keywords})[0], task_bytes(keywords, math.inf), voxels)
 
 
 def job_for(kind: str, make_plan: Callable[..., Any], keywords: Mapping[str, Any], *inputs: Any) -> Job:

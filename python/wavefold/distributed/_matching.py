@@ -1,6 +1,5 @@
 """Template matching in a Dask array."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,10 +9,9 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _matching
-from .._arrays import Array, lend, lend_optional, like, on_host
-from .._execution import execution
-from .._matching import Peak, match_parts
+from .. import _core, compare
+from .._arrays import Array, like, on_host, optional_dlpack, to_dlpack
+from ..compare import Peak
 from ._graph import Graph, even_chunks, member, places
 from ._keywords import allowance, job_for, keywords_of, lazy, preferred_voxels
 from ._workers import Job, Share
@@ -32,7 +30,7 @@ class Matches:
 
     @property
     def voxels(self) -> da.Array:
-        """How many are searched."""
+        """How many voxels are searched."""
         return self.tallies[..., 1].sum()
 
     @property
@@ -40,12 +38,12 @@ class Matches:
         """The RMS score over all voxels and rotations."""
         return da.sqrt(self.tallies[..., 0].sum() / da.maximum(self.voxels * len(self.rotations), 1))
 
-    def compute(self, **options: Any) -> _matching.Matches:
+    def compute(self, **options: Any) -> compare.Matches:
         """Run the search once, and bring both maps into this process."""
         score, index, sigma, voxels = dask.compute(self.score, self.index, self.sigma, self.voxels, **options)
         if voxels == 0:
             raise ValueError("the tomogram's mask is empty: none of its voxels is above 0.5")
-        return _matching.Matches(score, index, self.rotations, float(sigma), int(voxels), self.radius)
+        return compare.Matches(score, index, self.rotations, float(sigma), int(voxels), self.radius)
 
     def peaks(self, **options: Any) -> list[Peak]:
         """Compute, and pick particles; see :meth:`wavefold.compare.Matches.peaks`."""
@@ -68,23 +66,19 @@ class _Search:
     voxels: int
     is_masked: bool
 
-    def layout(self) -> _core.ScatteredMatch:
+    def layout(self) -> _core.DistributedMatch:
         wish = allowance(self.keywords, self.voxels)
-        return _core.ScatteredMatch(self.shape, lend(self.template), match_parts(self.keywords), wish)
+        return _core.DistributedMatch(self.shape, to_dlpack(self.template), {**self.keywords}, wish)
 
     def study(self, mean: Array, deviation: Array, samples: list[Array]) -> _Overview:
         mean, deviation = float(mean), float(deviation)
-        if not math.isfinite(mean + deviation):
-            raise ValueError("the tomogram has voxels that are not finite")
-        if deviation == 0:
-            raise ValueError("the tomogram is constant")
-        gains = self.layout().study(mean, deviation, [lend(one) for one in samples], execution("cpu", 1))
+        gains = self.layout().study(mean, deviation, [to_dlpack(one) for one in samples])
         return _Overview(mean, deviation, None if gains is None else np.asarray(gains))
 
-    def plan(self, share: Share, overview: _Overview) -> _core.ScatteredMatch:
+    def plan(self, share: Share, overview: _Overview) -> _core.DistributedMatch:
         plan = self.layout()
         mean, deviation, gains = overview
-        plan.prepare(mean, deviation, lend_optional(gains), self.is_masked, execution(*share))
+        plan.prepare(mean, deviation, optional_dlpack(gains), self.is_masked, share._asdict())
         return plan
 
 
@@ -92,7 +86,7 @@ def _match_block(
     job: Job, overview: _Overview, number: int, voxels: Array, mask: Array | None
 ) -> dict[str, Array]:
     with job.plan(overview) as plan:
-        score, index, *tally = plan.run(number, lend(voxels), lend_optional(mask))
+        score, index, *tally = plan.run(number, to_dlpack(voxels), optional_dlpack(mask))
     return {
         "score": like(voxels, score),
         "index": like(voxels, index).astype(np.int32),
@@ -106,7 +100,7 @@ def match_template(tomogram: Array, template: Array, **keywords: Any) -> Matches
     ``tomogram_mask`` may be a Dask array too.
     """
     given_mask = keywords.pop("tomogram_mask", None)
-    keywords = keywords_of(_matching.match_template, keywords)
+    keywords = keywords_of(compare.match_template, keywords)
     tomogram, template = lazy(tomogram, "the tomogram"), on_host(template)
     mask = None if given_mask is None else lazy(given_mask, "the tomogram's mask")
     if mask is not None and mask.shape != tomogram.shape:

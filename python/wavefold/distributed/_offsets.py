@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from .. import _core, offsets
 from .._arrays import Array, on_host
-from .._execution import Sizes
-from .._windows import pair, windows_of
+from ..offsets._dense import match_windows, window_keywords
 from ._graph import Box, Graph, even_chunks, member, places
 from ._keywords import job_for, keywords_of, lazy, preferred_voxels, task_bytes
 from ._workers import Job, Share
@@ -30,6 +29,12 @@ _MEMBERS: dict[str, tuple[type, tuple[int, ...]]] = {
 """The arrays of a field: each one's type, and its axes after the grid's."""
 
 
+def warn_of_failures(valid: Array, at_border: Array) -> None:
+    """Make the checks that need all of a field's windows."""
+    on_border = int(at_border.sum())
+    _core.warn_of_failures(int(valid.sum()) - on_border, on_border)
+
+
 @dataclass(frozen=True, eq=False)
 class Field(offsets.Field):
     """A :class:`wavefold.offsets.Field` of Dask arrays."""
@@ -37,6 +42,7 @@ class Field(offsets.Field):
     def compute(self, **options: Any) -> offsets.Field:
         """Match the windows once, and bring all arrays into this process."""
         (arrays,) = dask.compute({name: getattr(self, name) for name in _MEMBERS}, **options)
+        warn_of_failures(arrays["valid"], arrays["at_border"])
         return offsets.Field(**arrays, estimator=self.estimator)
 
 
@@ -54,33 +60,33 @@ class _Grid:
     """All windows, as rows and columns."""
 
     def __init__(self, shapes: tuple[tuple[int, ...], ...], keywords: Mapping[str, Any]) -> None:
-        options, gross, centers = windows_of(shapes[0], keywords)
-        self.shape, self._start = options.lay_out(shapes[0])
+        keywords = window_keywords(shapes[0], keywords)
+        layout = _core.WindowLayout(shapes[0], keywords)
+        gross, centers = keywords["gross_offset"].astype(np.int32), keywords["centers"]
+        self.shape, self._start = tuple(layout.shape), layout.start
         self.axes = self.shape if centers is None else centers.shape[:-1]
-        if gross.size not in (2, 2 * math.prod(self.shape)):
+        if gross.ndim > 1 and gross.size not in (2, 2 * math.prod(self.shape)):
             raise ValueError(
                 f"gross_offset has the shape {gross.shape}, but the grid needs {(*self.axes, 2)}"
             )
         self._images = shapes
-        self._gross = gross if gross.ndim == 1 else gross.reshape(*self.shape, 2)
-        self._centers = None if centers is None else centers.reshape(*self.shape, 2)
-        self._window, self._skip, search = (
-            np.array(pair(keywords[name], name)) for name in ("window", "skip", "search")
-        )
+        self._gross = gross if gross.ndim <= 1 else gross.reshape(*self.shape, 2)
+        self._centers = None if centers is None else centers.astype(np.int32).reshape(*self.shape, 2)
+        self._window, self._skip = np.array(layout.window), np.array(layout.skip)
         # Each doubling of a failed window is decided by one more ring of neighbours.
-        self._rings = max(0, int((keywords["max_window"] or 0) // self._window.max()).bit_length() - 1)
-        self._reach = search + options.rim() + self._window * (2**self._rings - 1) // 2 + 1
-        if keywords["coarse_search"] is not None:
-            self._reach += pair(keywords["coarse_search"], "coarse_search")
+        self._rings = max(0, int(layout.max_window // self._window.max()).bit_length() - 1)
+        self._reach = layout.reach + self._window * (2**self._rings - 1) // 2 + 1
 
-    def cut(self, block: Sizes | None, pixels: int) -> _core.BlockGrid:
+    def cut(self, block: list[int], pixels: int) -> _core.BlockGrid:
         """Make blocks of windows that read about this shape, or else so many pixels."""
         steps = self._skip
         if self._centers is not None:
             jumps = (abs(np.diff(self._centers, axis=axis)).max(axis=-1) for axis in (0, 1))
             steps = np.array([max(1, jump.mean()) if jump.size else 1 for jump in jumps])
         halo = self._window + 2 * self._reach + 2 * self._rings * steps
-        size = np.maximum(math.isqrt(pixels), 2 * halo) if block is None else np.array(pair(block, "block"))
+        if len(block) > 2:
+            raise ValueError(f"block must be a size or a pair of sizes, not {block}")
+        size = np.array(block) if block else np.maximum(math.isqrt(pixels), 2 * halo)
         if any(size < halo):
             raise ValueError(
                 f"a block must be at least {np.ceil(halo).astype(int).tolist()} for one window, not {block}"
@@ -105,7 +111,7 @@ class _Grid:
             corners = np.moveaxis(np.mgrid[box], 0, -1) * self._skip + self._start
         else:
             corners = self._centers[box] - self._window // 2
-        gross = self._gross if self._gross.ndim == 1 else self._gross[box]
+        gross = self._gross if self._gross.ndim <= 1 else self._gross[box]
         (here, first), (there, second) = (
             self._region(image, at.min(axis=(0, 1)), at.max(axis=(0, 1)))
             for image, at in enumerate((corners, corners + gross))
@@ -121,13 +127,14 @@ class _Grid:
         return _Part((first, second), placing, tuple(kept))
 
 
-def _matcher(keywords: Mapping[str, Any], share: Share) -> partial[offsets.Field]:
-    return partial(offsets.dense, **{**keywords, **share._asdict()})
+def _worker_keywords(keywords: Mapping[str, Any], share: Share) -> dict[str, Any]:
+    return {**keywords, **share._asdict()}
 
 
 def _match_part(job: Job, part: _Part, reference: Array, secondary: Array, *masks: Array) -> dict[str, Array]:
-    with job.plan() as dense:
-        field = dense(reference, secondary, reference_mask=masks[0], secondary_mask=masks[1], **part.placing)
+    with job.plan() as shared:
+        keywords = {**shared, **part.placing, "reference_mask": masks[0], "secondary_mask": masks[1]}
+        field = match_windows(_core.dense_offsets_part, reference, secondary, keywords)
     arrays = {name: on_host(getattr(field, name))[part.kept].copy() for name in _MEMBERS}
     here, there = (np.array([span.start for span in region], np.int32) for region in part.regions)
     for name, shift in (
@@ -169,12 +176,13 @@ def dense_offsets(reference: Array, secondary: Array, **keywords: Any) -> Field:
     keywords = keywords_of(offsets.dense, keywords, block=None)
     grid = _Grid(tuple(image.shape for image in images), keywords)
     blocks = grid.cut(
-        keywords["block"], min(preferred_voxels(images[0]), int(task_bytes(keywords) / _BYTES_PER_PIXEL))
+        _core.task_limits(keywords)[0],
+        min(preferred_voxels(images[0]), int(task_bytes(keywords) / _BYTES_PER_PIXEL)),
     )
     shared = {
         name: value for name, value in keywords.items() if name not in ("block", "centers", "gross_offset")
     }
-    job = job_for("offsets", partial(_matcher, shared), keywords, images, masks)
+    job = job_for("offsets", partial(_worker_keywords, shared), keywords, images, masks)
 
     graph, chunks = Graph(job.name), even_chunks(grid.shape, blocks.largest_core())
     for number, place in enumerate(places(chunks)):

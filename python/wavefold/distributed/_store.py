@@ -31,7 +31,7 @@ from ._graph import Box, places
 from ._inputs import SharedPaths, files_in, stamp, zarr_paths
 from ._keywords import identity
 from ._matching import Matches
-from ._offsets import Field
+from ._offsets import Field, warn_of_failures
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Result = TypeVar("Result", Field, Matches)
@@ -204,6 +204,8 @@ def store(
     stored = {
         name: read_array(folder / name) for name, array in arrays.items() if isinstance(array, da.Array)
     }
+    if isinstance(result, Field):
+        warn_of_failures(*(zarr.open_array(folder / name, mode="r")[...] for name in ("valid", "at_border")))
     return dataclasses.replace(result, **stored)
 
 

@@ -1,6 +1,5 @@
 """What a Dask worker keeps between tasks: its share of its machine, and its latest plans."""
 
-import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -10,10 +9,10 @@ from typing import Any, NamedTuple
 
 from dask.system import CPU_COUNT
 from dask.tokenize import tokenize
-from distributed import get_client, get_worker
+from distributed import get_client, get_worker, warn
 
 from .._devices import devices
-from .._execution import Devices
+from .._options import Devices, forward_warning
 
 _PLANS_KEPT = 2  # so that two jobs can take turns
 
@@ -55,26 +54,24 @@ def share_of(device: Devices, threads: int | None) -> Share:
     return Share(choices[rank % len(choices)], threads or max(1, min(len(cores), CPU_COUNT) // rivals))
 
 
-def _reuse_freed_memory() -> None:
-    """Raise glibc's thresholds, unless users have replaced the one that Dask sets.
-
-    With Dask's, each chunk that Zarr decodes or encodes takes fresh pages, which cost as much as a
-    convolution.
-    """
-    trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
-    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536" and hasattr(libc, "mallopt"):
-        libc.mallopt(mmap_threshold, 4 << 20)  # larger arrays get huge pages, which are cheap
-        libc.mallopt(trim_threshold, 16 << 20)
+@contextmanager
+def _warnings_to_clients() -> Iterator[None]:
+    """Nobody reads a worker's own warnings."""
+    token = forward_warning.set(None if _worker_address() is None else warn)
+    try:
+        yield
+    finally:
+        forward_warning.reset(token)
 
 
 @dataclass
-class _Seat:
+class _WorkerState:
     turn: threading.Lock = field(default_factory=threading.Lock)
     plans: dict[str, Any] = field(default_factory=dict)
     """By the job and what it knows of its input, the latest last."""
 
 
-_seats: dict[str | None, _Seat] = {}
+_states: dict[str | None, _WorkerState] = {}
 """By worker, as several can live in one process."""
 
 
@@ -91,19 +88,18 @@ class Job:
     @contextmanager
     def plan(self, *arguments: Any) -> Iterator[Any]:
         """Give this worker's plan. It uses the whole share, so a worker's tasks take turns at it."""
-        seat = _seats.setdefault(_worker_address(), _Seat())
+        state = _states.setdefault(_worker_address(), _WorkerState())
         key = tokenize(self.name, arguments)
-        with seat.turn:
-            plan = seat.plans.pop(key, None)
+        with state.turn, _warnings_to_clients():
+            plan = state.plans.pop(key, None)
             if plan is None:
-                for name in list(seat.plans)[: 1 - _PLANS_KEPT]:
-                    del seat.plans[name]
-                _reuse_freed_memory()
+                for name in list(state.plans)[: 1 - _PLANS_KEPT]:
+                    del state.plans[name]
                 share = share_of(self.device, self.threads)
                 try:
                     plan = self.make_plan(share, *arguments)
                 except MemoryError:
-                    seat.plans.clear()
+                    state.plans.clear()
                     plan = self.make_plan(share, *arguments)
-            seat.plans[key] = plan
+            state.plans[key] = plan
             yield plan

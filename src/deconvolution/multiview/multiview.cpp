@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <iomanip>
 #include <numeric>
 
 #include "core/elements.hpp"
@@ -22,35 +21,35 @@ using engine::Extent;
 Problem checked_problem(std::span<const ArrayView> views, std::span<const ArrayView> psfs,
                         std::span<const ArrayView> weights, const MultiviewOptions& options) {
   require(!views.empty(), "there are no views");
-  require(psfs.size() == views.size(), "there are ", views.size(), " views, but ", psfs.size(), " PSFs");
-  require(weights.empty() || weights.size() == views.size(), "there are ", views.size(), " views, but ",
-          weights.size(), " weights");
+  require(psfs.size() == views.size(), "there are {} views, but {} PSFs", views.size(), psfs.size());
+  require(weights.empty() || weights.size() == views.size(), "there are {} views, but {} weights",
+          views.size(), weights.size());
   require(options.iterations >= 1 && options.iterations < 1 << 20,
-          "iterations must be at least 1 and under a million, not ", options.iterations);
+          "iterations must be at least 1 and under a million, not {}", options.iterations);
   require(std::isfinite(options.tikhonov) && options.tikhonov >= 0,
-          "tikhonov must be finite and at least 0, not ", options.tikhonov);
-  require(std::isfinite(options.osem) && options.osem > 0, "osem must be finite and positive, not ",
+          "tikhonov must be finite and at least 0, not {}", options.tikhonov);
+  require(std::isfinite(options.osem) && options.osem > 0, "osem must be finite and positive, not {}",
           options.osem);
   require(options.outside == Boundary::one || options.outside == Boundary::mirror,
           "outside must be one or mirror");
   Problem problem{{views.begin(), views.end()}, {weights.begin(), weights.end()}, {}, {}, options};
   const auto require_shape = [&](const ArrayView& array, const std::string& name) {
     checked_extent(array, name);
-    require(array.shape == problem.shape(), name, " has shape ", shape_text(array.shape), ", but view 0 has ",
-            shape_text(problem.shape()));
+    require(array.shape == problem.shape(), "{} has shape {}, but view 0 has {}", name,
+            shape_text(array.shape), shape_text(problem.shape()));
   };
   for (std::size_t view = 0; view < views.size(); ++view) {
-    require_shape(views[view], concat("view ", view));
-    if (!weights.empty()) require_shape(weights[view], concat("the weight of view ", view));
-    require_same_axes(problem.shape(), psfs[view].shape, concat("the PSF of view ", view));
-    problem.psfs.push_back(unit_psf(psfs[view], concat("the PSF of view ", view)));
+    require_shape(views[view], formatted("view {}", view));
+    if (!weights.empty()) require_shape(weights[view], formatted("the weight of view {}", view));
+    require_same_axes(problem.shape(), psfs[view].shape, formatted("the PSF of view {}", view));
+    problem.psfs.push_back(unit_psf(psfs[view], formatted("the PSF of view {}", view)));
   }
   if (options.start_image) require_shape(*options.start_image, "the start image");
   return problem;
 }
 
 /// A block does both convolutions, so its halo is twice a convolution's.
-blocks::Cutting cutting_of(const Problem& problem) {
+blocks::BlockGeometry geometry_of(const Problem& problem) {
   const Extent reach = problem.reach();
   return {.job = problem.job(),
           .shape = problem.shape(),
@@ -62,10 +61,10 @@ blocks::Cutting cutting_of(const Problem& problem) {
 /// If no block fits, the PSFs give up their faint tails, a little at a time.
 blocks::Layout lay_out_blocks(Problem& problem, const blocks::Resources& resources) {
   const auto attempt = [&] {
-    return choose_layout(cutting_of(problem), resources, resources.seats(2, false),
+    return choose_layout(geometry_of(problem), resources, resources.configs(2, false),
                          [&](const blocks::BlockSizes& sizes) {
-                           return blocks::Demand{.plan = Plan::needs(problem, sizes, false),
-                                                 .shared_bytes = 2 * problem.volume_bytes()};
+                           return blocks::BlockMemory{.plan = Plan::needs(problem, sizes, false),
+                                                      .shared_bytes = 2 * problem.volume_bytes()};
                          });
   };
   const std::vector<Kernel> whole = problem.psfs;
@@ -75,8 +74,9 @@ blocks::Layout lay_out_blocks(Problem& problem, const blocks::Resources& resourc
       blocks::Layout layout = attempt();
       if (lost > 0) {
         warn(resources.execution().warning,
-             concat("to fit a block in memory, the PSFs were trimmed, which took up to ",
-                    std::setprecision(2), 100 * lost, " % of their energy"));
+             formatted(
+                 "to fit a block in memory, the PSFs were trimmed, which took up to {:.2g} % of their energy",
+                 100 * lost));
       }
       return layout;
     } catch (const MemoryError&) {
@@ -97,11 +97,12 @@ MultiviewResult deconvolve_multiview(std::span<const ArrayView> views, std::span
                                      std::span<const ArrayView> weights, const MultiviewOptions& options,
                                      const Execution& execution, const ProgressCallback& progress) {
   Problem problem = checked_problem(views, psfs, weights, options);
-  const blocks::Resources resources(near(execution, views.front().device), problem.volume_bytes());
-  const auto whole = whole_layout(cutting_of(problem), resources, [&](const blocks::BlockSizes& sizes) {
+  const blocks::Resources resources(resolve_device_for(execution, views.front().device),
+                                    problem.volume_bytes());
+  const auto whole = whole_layout(geometry_of(problem), resources, [&](const blocks::BlockSizes& sizes) {
     engine::Needs needs = Plan::needs(problem, sizes, true);
     needs.transfer_functions = std::max(needs.transfer_functions, 5);  // room to blur the first estimate
-    return blocks::Demand{.plan = needs};
+    return blocks::BlockMemory{.plan = needs};
   });
   const blocks::Layout layout = whole ? *whole : lay_out_blocks(problem, resources);
   Steps steps{.progress = progress, .total = options.iterations * static_cast<int>(views.size())};

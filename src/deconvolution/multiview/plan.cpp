@@ -5,7 +5,7 @@
 #include "blocks/ends.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
-#include "deconvolution/steps.hpp"
+#include "deconvolution/kernels/steps.hpp"
 
 namespace wavefold::deconvolution::multiview {
 
@@ -16,7 +16,7 @@ using engine::extent_of;
 using engine::Then;
 
 std::string Problem::job() const {
-  return concat("deconvolving ", views.size(), " views of ", shape_text(shape()));
+  return formatted("deconvolving {} views of {}", views.size(), shape_text(shape()));
 }
 
 Extent Problem::reach() const {
@@ -46,11 +46,13 @@ engine::Needs Plan::needs(const Problem& problem, const blocks::BlockSizes& size
           .transfer_functions = 2 * static_cast<int>(slots)};
 }
 
-Plan::Plan(const Problem& problem, const blocks::Seat& seat, const blocks::BlockSizes& sizes, bool resident)
+Plan::Plan(const Problem& problem, const blocks::WorkerConfig& config, const blocks::BlockSizes& sizes,
+           bool resident)
     : problem_(problem),
       sizes_(sizes),
       resident_(resident),
-      backend_(engine::make_backend(seat.device, seat.threads, sizes.grid, needs(problem, sizes, resident))),
+      backend_(
+          engine::make_backend(config.device, config.threads, sizes.grid, needs(problem, sizes, resident))),
       slots_(resident ? problem.views.size() : 1) {
   for (engine::Volume* volume : {&estimate, &share, &spare_}) *volume = backend_->make_volume(sizes.window);
   for (Slot& slot : slots_) {
@@ -101,8 +103,8 @@ Survey Plan::survey(const Box& box) {
   fill(spare_, region);
   for (std::size_t view = 0; view < problem_.views.size(); ++view) {
     const Slot& slot = fetch(view, box, box, box.origin);
-    const std::string weights = concat("the weight of view ", view);
-    inspect(*backend_, slot.data, problem_.views[view].part(box), concat("view ", view), origin);
+    const std::string weights = formatted("the weight of view {}", view);
+    inspect(*backend_, slot.data, problem_.views[view].part(box), formatted("view {}", view), origin);
     if (slot.weights.ref) inspect(*backend_, slot.weights, problem_.weights[view].part(box), weights, origin);
     backend_->map(
         AnyStep(Step{Tally{
@@ -110,7 +112,7 @@ Survey Plan::survey(const Box& box) {
             .summed(),
         region);
     const engine::Sums sums = backend_->sums();
-    require(sums[Tally::kNegative] == 0, weights, " has negative values");
+    require(sums[Tally::kNegative] == 0, "{} has negative values", weights);
     found.weighted.push_back(sums[Tally::kWeighted]);
     found.peaks.push_back(backend_->largest(slot.data, region));
   }

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "deconvolution/kernel.hpp"
-#include "deconvolution/multiview/steps.hpp"
+#include "deconvolution/kernels/multiview_steps.hpp"
 #include "deconvolution/window.hpp"
 #include "wavefold/multiview.hpp"
 
@@ -42,7 +42,8 @@ struct Survey {
 class Plan {
  public:
   static engine::Needs needs(const Problem& problem, const blocks::BlockSizes& sizes, bool resident);
-  Plan(const Problem& problem, const blocks::Seat& seat, const blocks::BlockSizes& sizes, bool resident);
+  Plan(const Problem& problem, const blocks::WorkerConfig& config, const blocks::BlockSizes& sizes,
+       bool resident);
 
   /// Checks the views in a box, and leaves its `share`.
   Survey survey(const Box& box);

@@ -102,7 +102,7 @@ std::vector<Kernel> back_projectors(const std::vector<Kernel>& psfs, MultiviewMo
       if (other == own) continue;
       std::ranges::transform(product.taps, factors[own * views + other].taps, product.taps.begin(),
                              std::multiplies{});
-      product.normalize(concat("the back projector of view ", own));
+      product.normalize(formatted("the back projector of view {}", own));
     }
   }
   return projectors;

@@ -5,7 +5,7 @@
 #include "core/devices.hpp"
 #include "deconvolution/checks.hpp"
 #include "deconvolution/kernel.hpp"
-#include "deconvolution/sampling.hpp"
+#include "deconvolution/kernels/sampling.hpp"
 
 namespace wavefold {
 namespace {
@@ -15,8 +15,8 @@ using engine::Extent;
 
 /// A volume with three axes, on the host.
 ArrayView checked_volume(const ArrayView& view, std::string_view name, Array& storage) {
-  require(view.shape.size() == 3, name, " has ", view.shape.size(), " axes (shape ", shape_text(view.shape),
-          "), but it must have 3");
+  require(view.shape.size() == 3, "{} has {} axes (shape {}), but it must have 3", name, view.shape.size(),
+          shape_text(view.shape));
   checked_extent(view, name);
   return view_on_host(view, storage);
 }
@@ -28,18 +28,28 @@ float least_datum(const ArrayView& raw) {
   return mean >= 10 ? 1 : static_cast<float>(std::max(1e-3 * mean, 1e-30));
 }
 
+bool overlap(const Box& a, const Box& b) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (a.origin[axis] >= b.origin[axis] + b.shape[axis] || b.origin[axis] >= a.origin[axis] + a.shape[axis])
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 RegisteredView register_view(const ArrayView& raw, const Affine& affine, const Box& box,
-                             const Blending& blending, int threads) {
+                             const Blending& blending, int threads, const WarningCallback& warning) {
   Array storage;
   const ArrayView source = checked_volume(raw, "the view", storage);
   require(box.origin.size() == 3 && box.shape.size() == 3, "the box must have 3 axes");
   checked_extent(box.shape, "the box");
   require(std::isfinite(blending.border) && std::isfinite(blending.range) && blending.range >= 0,
-          "blending needs a finite border and a range from 0 on, not ", blending.border, " and ",
+          "blending needs a finite border and a range from 0 on, not {} and {}", blending.border,
           blending.range);
   const Affine back = affine.inverse();
+  if (!overlap(affine.bounds(source.shape), box))
+    warn(warning, "the view lies outside the bounding box, so it adds nothing");
   require_memory(Device::cpu(), 8.0 * static_cast<double>(element_count(box.shape)),
                  "a view and its weights on " + shape_text(box.shape));
   RegisteredView view{.voxels = Array(box.shape), .weights = Array(box.shape)};
@@ -115,7 +125,7 @@ Array psf::from_beads(const ArrayView& image, std::span<const Affine::Point> pos
                       const WarningCallback& warning) {
   Array storage;
   const ArrayView source = checked_volume(image, "the image of beads", storage);
-  require(shape.size() == 3, "the PSF's shape must have 3 axes, not ", shape.size());
+  require(shape.size() == 3, "the PSF's shape must have 3 axes, not {}", shape.size());
   Kernel sum(checked_extent(shape, "the PSF"));
   std::size_t used = 0;
   with_element_type(source.dtype, [&]<class T>(std::type_identity<T>) {
@@ -132,11 +142,13 @@ Array psf::from_beads(const ArrayView& image, std::span<const Affine::Point> pos
       ++used;
     }
   });
-  require(used > 0, "none of the ", positions.size(), " beads has a whole patch of ", shape_text(shape),
-          " inside the image of ", shape_text(image.shape), "; positions are (z, y, x) in voxels");
+  require(used > 0,
+          "none of the {} beads has a whole patch of {} inside the image of {}; positions are (z, y, x) in "
+          "voxels",
+          positions.size(), shape_text(shape), shape_text(image.shape));
   if (used < positions.size()) {
-    warn(warning, concat(positions.size() - used, " of ", positions.size(),
-                         " beads are too near the image's faces, and are left out"));
+    warn(warning, formatted("{} of {} beads are too near the image's faces, and are left out",
+                            positions.size() - used, positions.size()));
   }
   const double least = std::ranges::min(sum.taps);
   for (double& tap : sum.taps) tap -= least;

@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <numeric>
 
-#include "blocks/crew.hpp"
+#include "blocks/worker_pool.hpp"
 #include "core/devices.hpp"
 #include "core/elements.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
-#include "deconvolution/steps.hpp"
+#include "deconvolution/kernels/steps.hpp"
 #include "wavefold/psf.hpp"
 
 namespace wavefold::deconvolution::multiview {
 namespace {
 
 float osem_of(const Problem& problem, const Survey& survey) {
-  require(survey.used > 0, "no voxel is covered: ",
+  require(survey.used > 0, "no voxel is covered: {}",
           survey.seen > 0 ? "every weight is 0 where its view has data"
                           : "no view has a positive value, and 0 means no data");
   if (problem.options.osem_rule == OsemRule::min)
@@ -28,8 +28,9 @@ float average_of(const Survey& survey) { return static_cast<float>(survey.sum_of
 
 void warn_if_faint(const Survey& survey, const Execution& execution) {
   if (average_of(survey) > 100 * kFloor) return;
-  warn(execution.warning, concat("the views' mean is ", average_of(survey),
-                                 ", and the estimate never falls below ", kFloor, "; scale them up"));
+  warn(execution.warning,
+       formatted("the views' mean is {}, and the estimate never falls below {}; scale them up",
+                 average_of(survey), kFloor));
 }
 
 /// Blurs the fused views, within what `taken` bytes on `device` leave of the limits.
@@ -59,9 +60,9 @@ class BlockRun {
   }
 
   void run(const Execution& execution, MultiviewResult& result) {
-    auto crew = make_crew();
-    result.info = info_of(layout_, crew->lead().backend());
-    survey(*crew);
+    auto pool = make_pool();
+    result.info = info_of(layout_, pool->lead().backend());
+    survey(*pool);
     result.osem = osem_;
     warn_if_faint(whole_, execution);
     if (const auto& image = problem_.options.start_image) {
@@ -72,16 +73,16 @@ class BlockRun {
     } else if (problem_.options.start == MultiviewStart::average) {
       std::fill_n(current_.data, spare_.size(), average_of(whole_));
     } else {
-      crew->run([&](BlockTask& task, auto& station) { fuse(task, *station.plan); }, std::ref(steps_));
-      crew.reset();
+      pool->run([&](BlockTask& task, auto& station) { fuse(task, *station.plan); }, std::ref(steps_));
+      pool.reset();
       blur(next_.view(), current_, execution, Device::cpu(), 2 * problem_.volume_bytes(), std::ref(steps_));
-      crew = make_crew();
+      pool = make_pool();
     }
     std::transform(current_.data, current_.data + spare_.size(), current_.data,
                    [](float x) { return std::max(x, kFloor); });
 
     while (steps_.done < steps_.total) {
-      crew->run([&](BlockTask& task,
+      pool->run([&](BlockTask& task,
                     auto& station) { update(steps_.done % problem_.views.size(), task, *station.plan); },
                 std::ref(steps_));
       std::swap(current_, next_);
@@ -92,14 +93,14 @@ class BlockRun {
 
  private:
   // Every lane has a plan of its own, so none waits for a turn.
-  [[nodiscard]] std::unique_ptr<blocks::Crew<Plan>> make_crew() const {
-    return std::make_unique<blocks::Crew<Plan>>(layout_, [&](const blocks::Seat& seat) {
-      return std::make_unique<Plan>(problem_, seat, layout_.sizes, false);
+  [[nodiscard]] std::unique_ptr<blocks::WorkerPool<Plan>> make_pool() const {
+    return std::make_unique<blocks::WorkerPool<Plan>>(layout_, [&](const blocks::WorkerConfig& config) {
+      return std::make_unique<Plan>(problem_, config, layout_.sizes, false);
     });
   }
 
-  void survey(blocks::Crew<Plan>& crew) {
-    crew.run(
+  void survey(blocks::WorkerPool<Plan>& pool) {
+    pool.run(
         [&](BlockTask& task, auto& station) {
           Survey found = station.plan->survey(task.block.core);
           if (!task.claim()) return;
@@ -147,8 +148,8 @@ class BlockRun {
 
 void run_resident(const Problem& problem, const blocks::Layout& layout, const Execution& execution,
                   Steps& steps, MultiviewResult& result) {
-  const blocks::Seat& seat = layout.seats.front();
-  Plan plan(problem, seat, layout.sizes, true);
+  const blocks::WorkerConfig& config = layout.configs.front();
+  Plan plan(problem, config, layout.sizes, true);
   engine::Backend& backend = plan.backend();
   result.info = info_of(layout, backend);
   const Block all = layout.blocks[0];
@@ -164,14 +165,14 @@ void run_resident(const Problem& problem, const blocks::Layout& layout, const Ex
   } else {
     plan.fuse(all.core, osem);
     // This borrows the room of the transfer functions, which are not made yet.
-    const Array fused(problem.shape(), DType::float32, seat.device);
+    const Array fused(problem.shape(), DType::float32, config.device);
     backend.read(plan.estimate, OutputView(fused));
     engine::Needs needs = Plan::needs(problem, layout.sizes, true);
     needs.transfer_functions = 1;
     Execution alone = execution;
-    alone.workers = {seat.device};
-    blur(fused, fused, alone, seat.device, footprint(seat.device, seat.threads, layout.sizes.grid, needs),
-         std::ref(steps));
+    alone.workers = {config.device};
+    blur(fused, fused, alone, config.device,
+         footprint(config.device, config.threads, layout.sizes.grid, needs), std::ref(steps));
     backend.write(plan.estimate, fused);
   }
   plan.raise(all.core);

@@ -17,7 +17,7 @@ struct Steps {
   }
 };
 
-/// On the one seat of a layout that is not cut. It fills all of `result`.
+/// On the one worker of a layout that is not cut. It fills all of `result`.
 void run_resident(const Problem& problem, const blocks::Layout& layout, const Execution& execution,
                   Steps& steps, MultiviewResult& result);
 

@@ -15,12 +15,14 @@ class Cufft {
   void* library_ = open();
 
   static void* open() {
-    const auto name = concat("libcufft.so.", CUFFT_VER_MAJOR);
-    for (const auto& path : {name, concat(WAVEFOLD_CUDA_LIBRARY_DIR, "/", name)}) {
+    const auto name = formatted("libcufft.so.{}", CUFFT_VER_MAJOR);
+    for (const auto& path : {name, formatted("{}/{}", WAVEFOLD_CUDA_LIBRARY_DIR, name)}) {
       if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
     }
-    throw DeviceError(concat("this job needs cuFFT on a GPU, but ", name, " cannot be loaded (", dlerror(),
-                             "); install the CUDA toolkit, or pip install 'wavefold[cuda]'"));
+    throw DeviceError(
+        formatted("this job needs cuFFT on a GPU, but {} cannot be loaded ({}); install the CUDA toolkit, or "
+                  "pip install 'wavefold[cuda]'",
+                  name, dlerror()));
   }
   template <class Function>
   Function* find(const char* name) const {
@@ -47,9 +49,9 @@ const Cufft& cufft() {
 }
 
 void check_cufft(cufftResult status, std::string_view action) {
-  if (status == CUFFT_ALLOC_FAILED) throw MemoryError(concat("cuFFT has too little GPU memory to ", action));
-  if (status != CUFFT_SUCCESS)
-    throw DeviceError(concat("cuFFT cannot ", action, " (its error ", status, ")"));
+  if (status == CUFFT_ALLOC_FAILED)
+    throw MemoryError(formatted("cuFFT has too little GPU memory to {}", action));
+  if (status != CUFFT_SUCCESS) throw DeviceError(formatted("cuFFT cannot {} (its error {})", action, status));
 }
 
 }  // namespace

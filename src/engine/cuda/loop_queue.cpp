@@ -165,7 +165,7 @@ class GpuLoops final : public LoopQueue {
   [[nodiscard]] dim3 blocks_of_map(Batch batch) const {
     const std::int64_t plane = std::int64_t{batch.extent.y} * batch.extent.x;
     const std::int64_t planes = std::int64_t{batch.items} * batch.extent.z;
-    require(std::max(plane, planes) <= INT_MAX, "a plane of ", plane, " voxels is too large for a GPU");
+    require(std::max(plane, planes) <= INT_MAX, "a plane of {} voxels is too large for a GPU", plane);
     const auto per_plane = ceil_div<std::int64_t>(plane, kLoopThreads);
     const std::int64_t wanted = std::int64_t{64} * info_.processors;
     return {static_cast<unsigned>(per_plane),

@@ -42,7 +42,7 @@ int append(std::vector<float>& words, std::span<const T> values) {
 
 /// A `TeamLine` and its tables.
 std::vector<float> describe_line(int length, const std::vector<int>& radices) {
-  require(radices.size() <= TeamLine::kMostStages, "a transform of ", length, " is too long for a team");
+  require(radices.size() <= TeamLine::kMostStages, "a transform of {} is too long for a team", length);
   std::vector<float> words(sizeof(TeamLine) / sizeof(float));
   TeamLine line{.length = length, .stage_count = 0, .positions = 0, .stages = {}};
   for (int span = length; const int radix : radices) {

@@ -45,8 +45,8 @@ struct Lane {
 class BorrowedLane {
  public:
   BorrowedLane(Device device, std::int64_t chunk_bytes) {
-    std::unique_lock lock(shelf().mutex);
-    auto& idle = shelf().idle;
+    std::unique_lock lock(pool().mutex);
+    auto& idle = pool().idle;
     const auto found = std::ranges::find_if(
         idle, [&](const Lane& lane) { return lane.device == device && lane.chunk_bytes >= chunk_bytes; });
     if (found != idle.end()) held_.splice(held_.end(), idle, found);
@@ -54,8 +54,8 @@ class BorrowedLane {
     if (held_.empty()) held_.push_back(Lane{.device = device, .chunk_bytes = chunk_bytes});
   }
   ~BorrowedLane() {
-    const std::scoped_lock lock(shelf().mutex);
-    shelf().idle.splice(shelf().idle.begin(), held_);
+    const std::scoped_lock lock(pool().mutex);
+    pool().idle.splice(pool().idle.begin(), held_);
   }
   BorrowedLane(const BorrowedLane&) = delete;
   BorrowedLane& operator=(const BorrowedLane&) = delete;
@@ -63,12 +63,12 @@ class BorrowedLane {
   const Lane& operator*() const { return held_.front(); }
 
  private:
-  struct Shelf {
+  struct Pool {
     std::mutex mutex;
     std::list<Lane> idle;
   };
-  static Shelf& shelf() {
-    static auto* kept = new Shelf;  // never destroyed: CUDA may be gone by then
+  static Pool& pool() {
+    static auto* kept = new Pool;  // never destroyed: CUDA may be gone by then
     return *kept;
   }
 

@@ -38,7 +38,7 @@ std::unique_ptr<Reader> open_em(const Path& path, const OpenOptions& options) {
   bytes_of(sizeof header)->read(0, &header, sizeof header);
   const auto* type = std::ranges::find(kEmTypes, header.type, &EmType::first);
   if (type == kEmTypes.end())
-    fail(path, "its EM type is ", int{header.type}, ", but 1, 2, 4, 5 or 9 is needed");
+    fail(path, "its EM type is {}, but 1, 2, 4, 5 or 9 is needed", int{header.type});
   const bool is_big = header.machine == 0 || header.machine == 3 || header.machine == 5;  // OS-9, SGI, Mac
   RawLayout layout{.offset = sizeof header, .swapped = is_big != (std::endian::native == std::endian::big)};
   ImageInfo info{.dtype = type->second == DType::int8 && options.unsigned_bytes == true ? DType::uint8
@@ -47,7 +47,7 @@ std::unique_ptr<Reader> open_em(const Path& path, const OpenOptions& options) {
     info.shape.insert(info.shape.begin(),
                       layout.swapped ? static_cast<std::int32_t>(__builtin_bswap32(size)) : size);
   if (std::ranges::min(info.shape) < 1 || 1.0 * info.shape[0] * info.shape[1] * info.shape[2] > 0x1p56)
-    fail(path, "this is not an EM file: its header gives the sizes ", shape_text(info.shape));
+    fail(path, "this is not an EM file: its header gives the sizes {}", shape_text(info.shape));
   if (info.shape[0] == 1) info.shape.erase(info.shape.begin());
   name_axes(info, path, options);
   layout.strides = contiguous_strides(info.shape);
@@ -57,7 +57,7 @@ std::unique_ptr<Reader> open_em(const Path& path, const OpenOptions& options) {
 Opening start_em(const File& file, const ImageInfo& info) {
   const auto* type = std::ranges::find(kEmTypes, info.dtype, &EmType::second);
   if (type == kEmTypes.end() || info.size('T') * info.size('C') > 1 || std::ranges::max(info.shape) > INT_MAX)
-    fail(file.path(), "an EM file cannot hold a ", info.axes, " image of ", shape_text(info.shape), " ",
+    fail(file.path(), "an EM file cannot hold a {} image of {} {}", info.axes, shape_text(info.shape),
          name_of(info.dtype));
   const auto size = [&](char axis) { return static_cast<std::int32_t>(info.size(axis)); };
   const EmHeader header{

@@ -9,7 +9,7 @@ namespace wavefold::io {
 
 std::unique_ptr<File> gunzipped(const Path& path, std::int64_t bytes) {
   if (const std::int64_t size = File(path).size(); size < bytes / kMostDeflation)
-    fail(path, "the file is truncated: its ", size, " bytes cannot unpack to ", bytes);
+    fail(path, "the file is truncated: its {} bytes cannot unpack to {}", size, bytes);
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> source(gzopen(path.c_str(), "rbe"), gzclose);
   if (!source) fail(path, "cannot open it");
   auto copy = std::make_unique<TemporaryFile>(path);
@@ -20,7 +20,7 @@ std::unique_ptr<File> gunzipped(const Path& path, std::int64_t bytes) {
     int status = Z_OK;
     gzerror(source.get(), &status);
     if (status != Z_OK)
-      fail(path, status == Z_BUF_ERROR ? "the file is truncated" : "its compressed data is damaged");
+      fail(path, "{}", status == Z_BUF_ERROR ? "the file is truncated" : "its compressed data is damaged");
     if (count <= 0) break;
     copy->write(done, chunk.data(), count);
     done += count;

@@ -36,37 +36,37 @@ class Mrc {
 
   Mrc(const Path& path, std::string_view bytes) : path_(path) {
     if (bytes.size() < sizeof header)
-      fail(path, "the file is truncated: it has ", bytes.size(), " bytes, but an MRC header has ",
+      fail(path, "the file is truncated: it has {} bytes, but an MRC header has {}", bytes.size(),
            sizeof header);
     std::memcpy(&header, bytes.data(), sizeof header);
     swapped = oddness(byte_swapped(header)) < oddness(header);
     if (swapped) header = byte_swapped(header);
     if (oddness(header) > 0x1p56 || header.extended_bytes < 0) {
-      fail(path, "this is not an MRC file: its header gives the sizes ", header.sizes[0], ", ",
-           header.sizes[1], ", ", header.sizes[2], ", the mode ", header.mode, " and ", header.extended_bytes,
-           " extended bytes");
+      fail(
+          path,
+          "this is not an MRC file: its header gives the sizes {}, {}, {}, the mode {} and {} extended bytes",
+          header.sizes[0], header.sizes[1], header.sizes[2], header.mode, header.extended_bytes);
     }
     const auto [first, second, third, fourth] = header.machine_stamp;
     const bool is_little = (std::endian::native == std::endian::little) != swapped;
     if (is_little ? first != 0x44 || (second != 0x44 && second != 0x41) : first != 0x11 || second != 0x11)
       oddities.push_back(
-          concat("its machine stamp is odd, so it is taken as ", is_little ? "little" : "big", "-endian"));
+          formatted("its machine stamp is odd, so it is taken as {}-endian", is_little ? "little" : "big"));
     if (!has_mrc_magic(bytes)) oddities.emplace_back("it lacks the word \"MAP\"");
     if (header.axes == std::array{0, 0, 0}) {
       header.axes = {1, 2, 3};
       oddities.emplace_back("its axes are not set, so they are taken as 1 2 3");
     }
     if (!std::ranges::is_permutation(header.axes, std::array{1, 2, 3}))
-      fail(path, "its axes are ", header.axes[0], " ", header.axes[1], " ", header.axes[2],
-           ", but 1, 2 and 3 in some order are needed");
+      fail(path, "its axes are {} {} {}, but 1, 2 and 3 in some order are needed", header.axes[0],
+           header.axes[1], header.axes[2]);
   }
 
   [[nodiscard]] DType dtype(const OpenOptions& options) const {
     const auto* found = std::ranges::find(kMrcModes, header.mode, &MrcMode::mode);
     if (found == kMrcModes.end()) {
-      fail(path_, "its MRC mode is ", header.mode,
-           header.mode == 3 ? " (complex int16)" : (header.mode == 16 ? " (RGB)" : ""),
-           ", but 0, 1, 2, 4, 6, 12 or 101 is needed");
+      fail(path_, "its MRC mode is {}{}, but 0, 1, 2, 4, 6, 12 or 101 is needed", header.mode,
+           header.mode == 3 ? " (complex int16)" : (header.mode == 16 ? " (RGB)" : ""));
     }
     const bool imod_unsigned = header.imod_stamp == MrcHeader::kImodStamp && header.imod_flags % 2 == 0;
     return header.mode == 0 && options.unsigned_bytes.value_or(imod_unsigned) ? DType::uint8 : found->dtype;
@@ -85,7 +85,7 @@ class Mrc {
     const bool has_volumes = header.space_group >= MrcHeader::kStackOfVolumes && header.sampling[2] > 0 &&
                              header.sampling[2] < sections;
     const std::int64_t depth = has_volumes ? header.sampling[2] : sections;
-    if (sections % depth != 0) fail(path_, "its ", sections, " sections are not whole volumes of ", depth);
+    if (sections % depth != 0) fail(path_, "its {} sections are not whole volumes of {}", sections, depth);
     const std::array<std::int64_t, 3> sizes{columns, lines, depth};
     const std::array<std::int64_t, 3> steps{1, columns, std::int64_t{columns} * lines};
     ImageInfo info{.shape = Shape(3), .axes = "ZYX", .dtype = dtype(options)};
@@ -165,8 +165,9 @@ std::unique_ptr<Reader> open_mrc(const Path& path, const OpenOptions& options) {
   if (mrc.is_packed()) file = unpacked(*file, mrc);
   auto reader = open_raw(std::move(file), info, layout);
   std::string notes;
-  for (const std::string& oddity : mrc.oddities) notes += concat(notes.empty() ? "" : "; ", oddity);
-  if (!notes.empty()) warn(options.warning, concat(path.string(), ": ", notes));
+  for (const std::string& oddity : mrc.oddities)
+    notes += formatted("{}{}", notes.empty() ? "" : "; ", oddity);
+  if (!notes.empty()) warn(options.warning, formatted("{}: {}", path, notes));
   return reader;
 }
 

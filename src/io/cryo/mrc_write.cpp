@@ -50,11 +50,11 @@ Opening start_mrc(const File& file, const ImageInfo& info) {
   static_assert(std::endian::native == std::endian::little);
   const auto* mode = std::ranges::find(kMrcModes, info.dtype, &MrcMode::dtype);
   if (mode == kMrcModes.end() || mode->mode == MrcHeader::kPackedNibbles)
-    fail(file.path(), "an MRC file cannot hold ", name_of(info.dtype));
+    fail(file.path(), "an MRC file cannot hold {}", name_of(info.dtype));
   const std::int64_t stacked = info.size('T') * info.size('C');
   const std::int64_t depth = info.size('Z');
   if (std::max({info.size('X'), info.size('Y'), stacked * depth}) > INT_MAX)
-    fail(file.path(), "an MRC file cannot hold ", shape_text(info.shape), " voxels");
+    fail(file.path(), "an MRC file cannot hold {} voxels", shape_text(info.shape));
   const auto whole = [](std::int64_t size) { return static_cast<std::int32_t>(size); };
   const bool holds_images = depth == 1 || (stacked == 1 && extension_under_gzip(file.path()) == ".mrcs");
   const Cell cell = info.cell.value_or(Cell{});

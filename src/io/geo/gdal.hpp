@@ -2,11 +2,11 @@
 
 // What the plug-in's sources share.
 
+#include <fmt/format.h>
 #include <gdal_priv.h>
 
 #include <stdexcept>
 
-#include "core/text.hpp"
 #include "io/geo/plugin.hpp"
 
 namespace wavefold::io::geo {

@@ -85,7 +85,8 @@ std::optional<Georeference> nisar_grid(const std::string& path, const std::strin
 std::string choose_subdataset(GDALDataset& container, const std::string& wanted) {
   const CPLStringList listed(container.GetMetadata("SUBDATASETS"), FALSE);
   std::vector<std::string> names;
-  while (const char* name = listed.FetchNameValue(concat("SUBDATASET_", names.size() + 1, "_NAME").c_str()))
+  while (const char* name =
+             listed.FetchNameValue(fmt::format("SUBDATASET_{}_NAME", names.size() + 1).c_str()))
     names.emplace_back(name);
   const std::vector<std::string> usual{"swaths/frequencyA/HH", "swaths/frequencyA/VV", "grids/frequencyA/HH",
                                        "grids/frequencyA/VV"};
@@ -94,8 +95,8 @@ std::string choose_subdataset(GDALDataset& container, const std::string& wanted)
       if (name.ends_with(end.starts_with('/') ? end : "/" + end) || name.ends_with(":" + end)) return name;
     }
   }
-  std::string message = wanted.empty() ? "it holds several images, so --dataset must name one of"
-                                       : concat("it has no dataset \"", wanted, "\", but only");
+  std::string message = wanted.empty() ? "it holds several images, so `dataset` must name one of"
+                                       : fmt::format("it has no dataset \"{}\", but only", wanted);
   for (const std::string& name : names)
     message += "\n  " + name.substr(name.find_first_not_of('/', name.rfind(':') + 1));
   throw std::runtime_error(names.empty() ? "it holds no image" : message);
@@ -171,7 +172,7 @@ std::unique_ptr<Dataset> open_dataset(const std::string& path, const OpenOptions
     opened = open_handle(name);
     Session::check(opened != nullptr && opened->GetRasterCount() > 0);
   } else if (!options.dataset.empty() && options.warning && EQUAL(opened->GetDriverName(), "HDF5Image")) {
-    options.warning(concat(path, " holds only one image, which is taken for \"", options.dataset, "\""));
+    options.warning(fmt::format("{} holds only one image, which is taken for \"{}\"", path, options.dataset));
   }
   require_whole(*opened);
   const bool is_hdf5 = EQUAL(opened->GetDriverName(), "HDF5Image");

@@ -11,10 +11,10 @@ namespace {
 void require_bytes(const std::string& file, double needed, GDALRasterBand& band) {
   VSIStatBufL status{};
   if (VSIStatL(file.c_str(), &status) != 0 || static_cast<double>(status.st_size) >= needed) return;
-  throw std::runtime_error(concat(CPLGetFilename(file.c_str()), " is truncated: it has ", status.st_size,
-                                  " bytes, but needs ", static_cast<std::int64_t>(std::min(needed, 0x1p62)),
-                                  " for ", band.GetYSize(), "x", band.GetXSize(), " samples of ",
-                                  GDALGetDataTypeName(band.GetRasterDataType())));
+  throw std::runtime_error(fmt::format(
+      "{} is truncated: it has {} bytes, but needs {} for {}x{} samples of {}", CPLGetFilename(file.c_str()),
+      status.st_size, static_cast<std::int64_t>(std::min(needed, 0x1p62)), band.GetYSize(), band.GetXSize(),
+      GDALGetDataTypeName(band.GetRasterDataType())));
 }
 
 /// Offsets are in bytes, and those of pixels and lines may be negative.
@@ -28,7 +28,8 @@ double end_of_tiff(GDALRasterBand& band) {
   int height = 0;
   band.GetBlockSize(&width, &height);
   const auto of_last_block = [&](std::string_view item) {
-    const std::string key = concat(item, (band.GetXSize() - 1) / width, "_", (band.GetYSize() - 1) / height);
+    const std::string key =
+        fmt::format("{}{}_{}", item, (band.GetXSize() - 1) / width, (band.GetYSize() - 1) / height);
     const char* value = band.GetMetadataItem(key.c_str(), "TIFF");
     return value == nullptr ? 0 : CPLAtof(value);
   };

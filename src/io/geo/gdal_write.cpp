@@ -24,7 +24,7 @@ void locate(GDALDataset& dataset, Georeference place) {
 
 std::string encode_geotiff(const BandImage& image) {
   const Session session;
-  const std::string name = concat("/vsimem/wavefold-", &image, ".tif");
+  const std::string name = fmt::format("/vsimem/wavefold-{}.tif", fmt::ptr(&image));
   const auto [rows, columns] = image.shape;
   const char* options[] = {"INTERLEAVE=BAND", "BIGTIFF=IF_SAFER", nullptr};
   GDALDatasetUniquePtr dataset(GetGDALDriverManager()->GetDriverByName("GTiff")->Create(
@@ -38,7 +38,7 @@ std::string encode_geotiff(const BandImage& image) {
     GDALRasterBand& stored = *dataset->GetRasterBand(++number);
     stored.SetDescription(band.name.c_str());
     stored.SetUnitType(band.unit.c_str());
-    stored.SetNoDataValue(NAN);
+    if (image.nodata) stored.SetNoDataValue(*image.nodata);
     for (std::int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(band.value(i));
     Session::check(stored.RasterIO(GF_Write, 0, 0, columns, rows, values.data(), columns, rows, GDT_Float32,
                                    0, 0, nullptr) == CE_None);

@@ -15,7 +15,7 @@ struct Plugin {
       gdal = static_cast<const Gdal*>(dlsym(library, kPluginSymbol));
     if (gdal == nullptr)
       failure =
-          concat("the GDAL plug-in is missing: install libgdal-dev and build from source (", dlerror(), ")");
+          formatted("the GDAL plug-in is missing: install libgdal-dev and build from source ({})", dlerror());
   }
 };
 
@@ -29,7 +29,7 @@ const Plugin& plugin() {
 const std::string& unavailable_reason() { return plugin().failure; }
 
 const Gdal& gdal_for(const Path& path) {
-  if (plugin().gdal == nullptr) fail(path, plugin().failure);
+  if (plugin().gdal == nullptr) fail(path, "{}", plugin().failure);
   return *plugin().gdal;
 }
 

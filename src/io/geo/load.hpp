@@ -13,11 +13,11 @@ const Gdal& gdal_for(const Path& path);
 
 /// Runs `work`, and turns what the plug-in throws into a `FileError`.
 template <class Work>
-auto about_file(const Path& path, const Work& work) {
+auto with_file_context(const Path& path, const Work& work) {
   try {
     return work();
   } catch (const std::runtime_error& error) {
-    fail(path, error.what());
+    fail(path, "{}", error.what());
   }
 }
 

@@ -35,6 +35,6 @@ struct Gdal {
 };
 
 /// The name of the plug-in's `const Gdal`. Its number changes with this boundary.
-inline constexpr const char* kPluginSymbol = "wavefold_gdal_1";
+inline constexpr const char* kPluginSymbol = "wavefold_gdal_2";
 
 }  // namespace wavefold::io::geo

@@ -29,7 +29,8 @@ class GeoReader final : public Reader {
       const RowCol<std::int64_t> size{std::min(start + run, bottom) - corner.row, box.shape[2]};
       const auto band = static_cast<int>(volume.time + volume.channel + box.origin[0] + plane);  // one varies
       std::byte* to = out + (plane * box.shape[1] + corner.row - top) * size.col * size_of(info().dtype);
-      geo::about_file(files().front(), [&] { dataset_->read(band, corner.as<int>(), size.as<int>(), to); });
+      geo::with_file_context(files().front(),
+                             [&] { dataset_->read(band, corner.as<int>(), size.as<int>(), to); });
     });
   }
 
@@ -40,12 +41,12 @@ class GeoReader final : public Reader {
 
 std::unique_ptr<Reader> open_geo(const Path& path, const OpenOptions& options) {
   const geo::Gdal& gdal = geo::gdal_for(path);
-  auto dataset = geo::about_file(path, [&] { return gdal.open(path, options); });
+  auto dataset = geo::with_file_context(path, [&] { return gdal.open(path, options); });
   if (!dataset) return {};
   dataset->files.insert(dataset->files.begin(), path);
   ImageInfo info = dataset->info;
   name_axes(info, path, options);
-  if (!info.axes.ends_with("YX")) fail(path, "its last axes are YX, so they cannot be ", info.axes);
+  if (!info.axes.ends_with("YX")) fail(path, "its last axes are YX, so they cannot be {}", info.axes);
   return std::make_unique<GeoReader>(std::move(info), std::move(dataset));
 }
 

@@ -62,7 +62,7 @@ OhcHeader checked_header(const File& file) {
     fail(path, "this is the early, text form of .ohc, but the binary one is needed");
   file.require_size(sizeof header);
   const auto need = [&](bool holds, std::string_view name, unsigned value, std::string_view needed) {
-    if (!holds) fail(path, "its ", name, " is ", value, ", but ", needed, " is needed");
+    if (!holds) fail(path, "its {} is {}, but {} is needed", name, value, needed);
   };
   need(header.sample_type == OhcHeader::kFloat32 || header.sample_type == OhcHeader::kFloat64, "sample type",
        header.sample_type, "9 (float32) or 10 (float64)");
@@ -93,7 +93,7 @@ Hologram read_ohc(const Path& path) {
   const std::int64_t parts = header.coding <= OhcHeader::kRealAndImaginary ? 2 : 1;
   const std::int64_t bytes = parts * count * (is_double ? 8 : 4);
   file.require_size(offset + bytes);
-  require_memory(Device::cpu(), 3.0 * static_cast<double>(bytes), concat("reading ", path.string()));
+  require_memory(Device::cpu(), 3.0 * static_cast<double>(bytes), formatted("reading {}", path));
   const Array samples({parts * count}, is_double ? DType::float64 : DType::float32);
   file.read(offset, samples.data<void>(), bytes);
 

@@ -1,12 +1,12 @@
 // A complex field as two real files, NAME_re and NAME_im: 8-bit BMP, or float64 by columns with no header.
 
 #include <deque>
-#include <iomanip>
 #include <numeric>
 
 #include "engine/volume.hpp"
 #include "io/holo/ohc.hpp"
 #include "io/pictures.hpp"
+#include "io/xml.hpp"
 
 namespace wavefold::io {
 namespace {
@@ -23,7 +23,8 @@ struct PairName {
       : base(Path(path).replace_extension().string()), extension(path.extension().string()) {
     for (const std::string_view color : {"", "_r", "_g", "_b"}) {
       const std::string lower = lowercase(base);
-      if (is_pair || !(lower.ends_with(concat("_re", color)) || lower.ends_with(concat("_im", color))))
+      if (is_pair ||
+          !(lower.ends_with(formatted("_re{}", color)) || lower.ends_with(formatted("_im{}", color))))
         continue;
       is_pair = true;
       has_color = !color.empty();
@@ -41,8 +42,8 @@ struct PairName {
   }
   /// A channel is named only where each has a file.
   [[nodiscard]] Path file(int part, std::optional<std::int64_t> channel = {}) const {
-    return concat(base, std::array{"_re", "_im", "_RE", "_IM"}[part + (is_upper ? 2 : 0)],
-                  channel ? concat("_", "RGB"[*channel]) : "", extension);
+    return formatted("{}{}{}{}", base, std::array{"_re", "_im", "_RE", "_IM"}[part + (is_upper ? 2 : 0)],
+                     channel ? formatted("_{}", "RGB"[*channel]) : "", extension);
   }
 };
 
@@ -52,7 +53,7 @@ Hologram read_bmp_pair(const PairName& name, bool keeps_mean) {
   const std::array sizes{engine::extent_of(parts[0].shape()), engine::extent_of(parts[1].shape())};
   const Pair size{sizes[0].y, sizes[0].x};
   if (size != Pair{sizes[1].y, sizes[1].x})
-    fail(files[1], "it is ", shape_text(parts[1].shape()), ", but ", files[0].string(), " is ",
+    fail(files[1], "it is {}, but {} is {}", shape_text(parts[1].shape()), files[0],
          shape_text(parts[0].shape()));
   const int channels = std::max(sizes[0].z, sizes[1].z);
   const std::int64_t plane = std::int64_t{size.row} * size.col;
@@ -85,8 +86,8 @@ Hologram read_bin(const Path& path, const PairName& name, const std::optional<Op
   for (const Path& own : hologram.files) {
     const File file(own);
     if (file.size() != 8 * plane)
-      fail(own, "it has ", file.size(), " bytes, but the ", size.row, "x", size.col, " numbers that ",
-           config->path().string(), " states take ", 8 * plane);
+      fail(own, "it has {} bytes, but the {}x{} numbers that {} states take {}", file.size(), size.row,
+           size.col, config->path(), 8 * plane);
     file.read(0, planes.emplace_back(plane).data(), 8 * plane);
   }
   // A file on its own has the real part only, and by rows.
@@ -113,9 +114,10 @@ void write_bin(const File& file, ArrayView plane) {
 
 std::string config_text(const Hologram& hologram) {
   const engine::Extent size = engine::extent_of(hologram.field.shape());
-  std::string text = "<holoParam>\n";
-  const auto add = [&](std::string_view name, double value) {
-    text += concat("  <", name, ">", std::setprecision(15), value, "</", name, ">\n");
+  pugi::xml_document document;
+  const pugi::xml_node root = add_element(document, "holoParam");
+  const auto add = [&](const char* name, double value) {
+    add_element(root, name, formatted("{:.15g}", value));
   };
   add("pixel_number_x", size.y);
   add("pixel_number_y", size.x);
@@ -125,7 +127,7 @@ std::string config_text(const Hologram& hologram) {
   }
   if (!hologram.wavelengths.empty()) add("wavelength", hologram.wavelengths[0]);
   add("wavelength_num", size.z);
-  return text + "</holoParam>\n";
+  return xml_text(document);
 }
 
 }  // namespace
@@ -159,7 +161,7 @@ std::vector<Path> HologramWriter::files_of(const Path& path, std::int64_t channe
   const PairName name(path);
   if (name.is(".ohc")) return {path};
   if (!name.is(".bin") && !name.is(".bmp")) fail(path, "a hologram's file ends in .ohc, .bmp or .bin");
-  if (channels != 1 && channels != 3) fail(path, "a pair holds 1 or 3 channels, not ", channels);
+  if (channels != 1 && channels != 3) fail(path, "a pair holds 1 or 3 channels, not {}", channels);
   std::vector<Path> files = name.files(name.is(".bin") && channels == 3);
   files.emplace_back(name.file(0).string() + ".xml");
   return files;
@@ -180,19 +182,16 @@ void HologramWriter::write(const Hologram& hologram) {
   const PairName name(path);
   require(is_complex(field.dtype()) && !field.device().is_cuda() && field.shape().size() >= 2 &&
               field.shape().size() <= 3 && engine::extent_of(field.shape()).z == channels,
-          files[0].path().string(), " takes a complex host array with ", counted(channels, "channel"),
-          ", not ", name_of(field.dtype()), " of ", shape_text(field.shape()));
+          "{} takes a complex host array with {}, not {} of {}", files[0].path(),
+          counted(channels, "channel"), name_of(field.dtype()), shape_text(field.shape()));
   if (name.is(".ohc")) return write_ohc(files[0], hologram);
   const engine::Extent size = engine::extent_of(field.shape());
-  const auto put = [](const File& file, const std::string& bytes) {
-    file.write(0, bytes.data(), std::ssize(bytes));
-  };
   for (int i = 0; i + 1 < std::ssize(files); ++i) {
     const ArrayView part = part_of(field, i % 2);
     if (name.is(".bin")) write_bin(files[i], part.part({{i / 2, 0, 0}, {1, size.y, size.x}}));
-    if (name.is(".bmp")) put(files[i], encode_picture(PictureFormat::bmp, stretched(part), size.y, size.x));
+    if (name.is(".bmp")) files[i].write(encode_picture(PictureFormat::bmp, stretched(part), size.y, size.x));
   }
-  put(files.back(), config_text(hologram));
+  files.back().write(config_text(hologram));
 }
 
 void HologramWriter::commit() {

@@ -33,7 +33,7 @@ std::vector<std::pair<std::string, std::string>> numbers_in_name(const Path& fil
   std::vector<std::pair<std::string, std::string>> numbers;
   for (auto first = name.find_first_of(kDigits); first != std::string::npos;) {
     const auto end = name.find_first_not_of(kDigits, first);
-    const auto words = words_of(std::string_view(name).substr(0, first), concat(kDigits, "_-. "));
+    const auto words = words_of(std::string_view(name).substr(0, first), formatted("{}_-. ", kDigits));
     numbers.emplace_back(words.empty() ? "" : words.back(), name.substr(first, end - first));
     first = name.find_first_of(kDigits, end);
   }
@@ -63,9 +63,10 @@ ImageInfo axes_of(const std::vector<Path>& files, const Path& folder, const Open
       info.shape.size() > 1 && info.shape.size() < 4 && element_count(info.shape) == std::ssize(files);
   if (is_grid && (info.axes.size() == info.shape.size() || !options.axes.empty())) return info;
   if (is_grid || (!info.axes.empty() && options.axes.empty())) {
-    fail(folder, "several numbers vary in its ", files.size(), " names (they take ", shape_text(info.shape),
-         " values); ",
-         is_grid ? "name them with --axes, as in CZYX" : "some planes are missing, or else give --axes ZYX");
+    fail(folder, "several numbers vary in its {} names (they take {} values); {}", files.size(),
+         shape_text(info.shape),
+         is_grid ? "name them with `axes`, as in CZYX"
+                 : "some planes are missing, or else give `axes=\"ZYX\"`");
   }
   return {.shape = {std::ssize(files)}, .axes = "Z"};
 }
@@ -82,7 +83,7 @@ std::unique_ptr<Reader> open_tiff_folder(const Path& folder, const OpenOptions& 
   for (const Path& file : files) {
     const Stack one = stack_of(list_pages(file), {});
     if (const auto planes = element_count(one.info.shape); planes > 1) {
-      fail(file, "it has ", planes, " planes, but each file of a folder must be one plane");
+      fail(file, "it has {} planes, but each file of a folder must be one plane", planes);
     }
     stack.planes.push_back({.file = stack.planes.size(), .page = one.planes.front().page});
   }

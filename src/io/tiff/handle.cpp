@@ -41,8 +41,8 @@ Handle Handle::open(const Path& path, const char* mode) {
 void Handle::check(bool succeeded) const {
   if (succeeded && !lost_a_tag) return;
   const bool writing = tiff_ && TIFFGetMode(get()) != 0;
-  fail(path_, writing ? "cannot write" : "the file is truncated or damaged", " (libtiff: ", complaint.data(),
-       ")");
+  fail(path_, "{} (libtiff: {})", writing ? "cannot write" : "the file is truncated or damaged",
+       complaint.data());
 }
 
 bool Handle::next_directory() const {

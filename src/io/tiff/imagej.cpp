@@ -17,7 +17,7 @@ class Description {
 
   [[nodiscard]] std::string_view text(std::string_view key, std::string_view absent = {}) const {
     for (const std::string_view line : words_of(contents_.description, "\r\n")) {
-      if (line.starts_with(concat(key, '='))) return trimmed(line.substr(key.size() + 1));
+      if (line.starts_with(formatted("{}=", key))) return trimmed(line.substr(key.size() + 1));
     }
     return absent;
   }
@@ -26,7 +26,7 @@ class Description {
     if (text(key).empty()) return absent;
     const Shape sizes = sizes_in(text(key)).value_or(Shape{});
     if (sizes.size() != 1 || sizes[0] < 1)
-      fail(contents_.path, "its ImageJ header says ", key, "=", text(key));
+      fail(contents_.path, "its ImageJ header says {}={}", key, text(key));
     return sizes[0];
   }
 
@@ -73,8 +73,9 @@ Stack imagej_axes(const Contents& contents, const OpenOptions& options) {
   const std::int64_t slices =
       description.count("slices", images / stated_count({frames, channels}, contents.path));
   if (stated_count({frames, slices, channels}, contents.path) != images) {
-    fail(contents.path, "its ImageJ header says ", frames, " frames of ", slices, " slices of ", channels,
-         " channels, but there are ", images, " images");
+    fail(contents.path,
+         "its ImageJ header says {} frames of {} slices of {} channels, but there are {} images", frames,
+         slices, channels, images);
   }
   Stack stack;
   stack.add_axis('T', frames);
@@ -84,7 +85,7 @@ Stack imagej_axes(const Contents& contents, const OpenOptions& options) {
   const std::string_view unit = description.text("unit", "pixel");
   if (!micrometers_per(unit) && !unit.starts_with("pixel") && !unit.empty()) {
     warn(options.warning,
-         concat(contents.path.string(), " has its voxel size in \"", unit, "\", which is ignored"));
+         formatted("{} has its voxel size in \"{}\", which is ignored", contents.path, unit));
   }
   const auto length = [&](double value, std::string_view unit_key) {
     return std::isfinite(value) ? value * micrometers_per(description.text(unit_key, unit)).value_or(0) : 0;
@@ -100,9 +101,9 @@ Stack imagej_axes(const Contents& contents, const OpenOptions& options) {
 }
 
 std::string imagej_description(const ImageInfo& info) {
-  std::string text = concat("ImageJ=1.11a\nimages=", info.size('T') * info.size('Z') * info.size('C'), "\n");
+  std::string text = formatted("ImageJ=1.11a\nimages={}\n", info.size('T') * info.size('Z') * info.size('C'));
   for (const auto& [key, axis] : {std::pair{"channels", 'C'}, {"slices", 'Z'}, {"frames", 'T'}}) {
-    if (info.size(axis) > 1) text += concat(key, "=", info.size(axis), "\n");
+    if (info.size(axis) > 1) text += formatted("{}={}\n", key, info.size(axis));
   }
   if (info.shape.size() > 3) text += "hyperstack=true\n";
   if (info.size('C') > 1) text += "mode=composite\n";
@@ -110,10 +111,10 @@ std::string imagej_description(const ImageInfo& info) {
     text += "unit=um\n";
     // A missing spacing would stand for 1 um, so an unknown one is written as 0.
     if (info.size('Z') > 1 || info.voxel_size[0] > 0)
-      text += concat("spacing=", exact_text(info.voxel_size[0]), "\n");
+      text += formatted("spacing={}\n", exact_text(info.voxel_size[0]));
   }
-  if (info.scale != 1) text += concat("cf=0\nc0=0\nc1=", exact_text(1 / info.scale), "\nvunit=counts\n");
-  if (info.frame_interval > 0) text += concat("finterval=", exact_text(info.frame_interval), "\n");
+  if (info.scale != 1) text += formatted("cf=0\nc0=0\nc1={}\nvunit=counts\n", exact_text(1 / info.scale));
+  if (info.frame_interval > 0) text += formatted("finterval={}\n", exact_text(info.frame_interval));
   return text;
 }
 

@@ -55,13 +55,13 @@ class OmeReader {
     const Node pixels = choose_pixels(options);
     const std::string order = pixels.attribute("DimensionOrder").value();
     if (!order.starts_with("XY") || !std::ranges::is_permutation(order, std::string_view("XYZCT"))) {
-      fail(path_, "its OME-XML has the DimensionOrder \"", order, "\"");
+      fail(path_, "its OME-XML has the DimensionOrder \"{}\"", order);
     }
     const int samples = std::max(1, child(pixels, "Channel").attribute("SamplesPerPixel").as_int(1));
     for (const char axis : {order[4], order[3], order[2]}) {
       const auto size =
-          pixels.attribute(concat("Size", axis).c_str()).as_llong() / (axis == 'C' ? samples : 1);
-      if (size < 1) fail(path_, "its OME-XML has no positive Size", axis);
+          pixels.attribute(formatted("Size{}", axis).c_str()).as_llong() / (axis == 'C' ? samples : 1);
+      if (size < 1) fail(path_, "its OME-XML has no positive Size{}", axis);
       stack_.add_axis(axis, size);
     }
     read_calibration(pixels);
@@ -71,7 +71,7 @@ class OmeReader {
 
  private:
   void check(const pugi::xml_parse_result& result) const {
-    if (!result) fail(path_, "its OME-XML is damaged at byte ", result.offset, ": ", result.description());
+    if (!result) fail(path_, "its OME-XML is damaged at byte {}: {}", result.offset, result.description());
   }
 
   /// The file that a TiffData element refers to. The UUID finds this file even after it has been renamed.
@@ -92,11 +92,11 @@ class OmeReader {
     const auto first = std::ranges::find_if(images, is_here);
     const std::int64_t series = options.series.value_or(first == images.end() ? 0 : first - images.begin());
     if (series < 0 || series >= std::ssize(images)) {
-      fail(path_, "it has no series ", series, ": its OME-XML lists ", images.size(), " images");
+      fail(path_, "it has no series {}: its OME-XML lists {} images", series, images.size());
     }
     if (const auto count = std::ranges::count_if(images, is_here); count > 1 && !options.series) {
       warn(options.warning,
-           concat(path_.string(), " holds ", count, " images, and only series ", series, " is read"));
+           formatted("{} holds {} images, and only series {} is read", path_, count, series));
     }
     return child(images[series], "Pixels");
   }
@@ -108,7 +108,7 @@ class OmeReader {
       return unit * std::max(0.0, number_in(pixels.attribute(name.c_str()).value()).value_or(0));
     };
     for (int i = 0; i < 3; ++i)
-      stack_.info.voxel_size[i] = measure(concat("PhysicalSize", "ZYX"[i]), micrometers_per, "um");
+      stack_.info.voxel_size[i] = measure(formatted("PhysicalSize{}", "ZYX"[i]), micrometers_per, "um");
     stack_.info.frame_interval = measure("TimeIncrement", seconds_per, "s");
     for (const Node channel : children(pixels, "Channel")) {
       stack_.info.channel_names.emplace_back(channel.attribute("Name").value());
@@ -131,7 +131,7 @@ class OmeReader {
 
       std::int64_t plane = 0;
       for (const char axis : stack_.info.axes) {
-        const std::int64_t first = data.attribute(concat("First", axis).c_str()).as_uint();
+        const std::int64_t first = data.attribute(formatted("First{}", axis).c_str()).as_uint();
         plane += std::min(first, stack_.info.size(axis)) * stride_of(axis, stack_.info.axes, strides);
       }
       std::size_t page = data.attribute("IFD").as_uint();
@@ -143,7 +143,7 @@ class OmeReader {
       }
     }
     if (std::ssize(planes) < total) {
-      fail(path_, "the image is truncated: its OME-XML needs ", total, " planes, but there are ",
+      fail(path_, "the image is truncated: its OME-XML needs {} planes, but there are {}", total,
            planes.size());
     }
     for (const auto& [number, plane] : planes) stack_.planes.push_back(plane);
@@ -166,7 +166,7 @@ Stack ome_stack(const Contents& contents, const OpenOptions& options) {
 std::string ome_description(const Path& path, const ImageInfo& info, std::string_view order) {
   const bool is_float = info.dtype == DType::float32 || info.dtype == DType::float64;
   if (!is_float && (info.dtype >= DType::float16 || size_of(info.dtype) == 8)) {
-    fail(path, "an OME-TIFF file cannot hold ", name_of(info.dtype));
+    fail(path, "an OME-TIFF file cannot hold {}", name_of(info.dtype));
   }
   const std::string type(is_float ? (info.dtype == DType::float32 ? "float" : "double")
                                   : name_of(info.dtype));
@@ -178,32 +178,33 @@ std::string ome_description(const Path& path, const ImageInfo& info, std::string
   set(document.first_child(), "encoding", "UTF-8");
   Node root = document.append_child("OME");
   set(root, "xmlns", "http://www.openmicroscopy.org/Schemas/OME/2016-06");
-  set(root, "Creator", concat("wavefold ", version()));
+  set(root, "Creator", formatted("wavefold {}", version()));
   Node image = root.append_child("Image");
   set(image, "ID", "Image:0");
   if (info.scale != 1)
     image.append_child("Description").text() =
-        concat("Values are multiplied by ", exact_text(info.scale)).c_str();
+        formatted("Values are multiplied by {}", exact_text(info.scale)).c_str();
   Node pixels = image.append_child("Pixels");
   set(pixels, "ID", "Pixels:0");
-  set(pixels, "DimensionOrder", concat("XY", std::string(order.rbegin(), order.rend())));
+  set(pixels, "DimensionOrder", formatted("XY{}", std::string(order.rbegin(), order.rend())));
   set(pixels, "Type", type);
   for (const char axis : std::string_view("XYZCT"))
-    set(pixels, concat("Size", axis), concat(info.size(axis)));
+    set(pixels, formatted("Size{}", axis), formatted("{}", info.size(axis)));
   for (int i = 0; i < 3; ++i) {
-    if (info.voxel_size[i] > 0) set(pixels, concat("PhysicalSize", "ZYX"[i]), exact_text(info.voxel_size[i]));
+    if (info.voxel_size[i] > 0)
+      set(pixels, formatted("PhysicalSize{}", "ZYX"[i]), exact_text(info.voxel_size[i]));
   }
   if (info.frame_interval > 0) set(pixels, "TimeIncrement", exact_text(info.frame_interval));
   for (std::int64_t c = 0; c < info.size('C'); ++c) {
     const Node channel = pixels.append_child("Channel");
-    set(channel, "ID", concat("Channel:0:", c));
+    set(channel, "ID", formatted("Channel:0:{}", c));
     set(channel, "SamplesPerPixel", "1");
     if (c < std::ssize(info.channel_names) && !info.channel_names[c].empty())
       set(channel, "Name", info.channel_names[c]);
   }
   const Node data = pixels.append_child("TiffData");
   set(data, "IFD", "0");
-  set(data, "PlaneCount", concat(info.size('T') * info.size('C') * info.size('Z')));
+  set(data, "PlaneCount", formatted("{}", info.size('T') * info.size('C') * info.size('Z')));
   std::ostringstream text;
   document.save(text, "", pugi::format_raw);
   return text.str();

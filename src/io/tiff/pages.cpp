@@ -18,10 +18,11 @@ using std::uint32_t;
 DType dtype_of_page(const Handle& tiff) {
   const unsigned bits = tiff.field<uint16_t>(TIFFTAG_BITSPERSAMPLE);
   const auto kind = tiff.field<uint16_t>(TIFFTAG_SAMPLEFORMAT);
-  if (kind > SAMPLEFORMAT_VOID) fail(tiff.path(), "its samples are complex, and ", geo::unavailable_reason());
+  if (kind > SAMPLEFORMAT_VOID)
+    fail(tiff.path(), "its samples are complex, and {}", geo::unavailable_reason());
   const unsigned least = kind == SAMPLEFORMAT_IEEEFP ? 16 : 8;
   if (!std::has_single_bit(bits) || bits < least || bits > 64) {
-    fail(tiff.path(), "its samples have ", bits, " bits, but 8, 16, 32 or 64 are needed");
+    fail(tiff.path(), "its samples have {} bits, but 8, 16, 32 or 64 are needed", bits);
   }
   if (kind == SAMPLEFORMAT_IEEEFP)
     return std::array{DType::float16, DType::float32, DType::float64}[bits / 32];
@@ -32,8 +33,10 @@ DType dtype_of_page(const Handle& tiff) {
 void require_decodable(const Handle& tiff) {
   const auto compression = tiff.field<uint16_t>(TIFFTAG_COMPRESSION);
   if (TIFFIsCODECConfigured(compression) == 0) {
-    fail(tiff.path(), "this libtiff cannot decode compression scheme ", compression,
-         "; save the file uncompressed, or with Deflate or LZW");
+    fail(tiff.path(),
+         "this libtiff cannot decode compression scheme {}; save the file uncompressed, or with Deflate or "
+         "LZW",
+         compression);
   }
   if (tiff.field<uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR && compression != COMPRESSION_JPEG) {
     fail(tiff.path(), "its colours are YCbCr, but grey or RGB is needed");
@@ -115,8 +118,8 @@ void require_whole(const Handle& tiff, const PageFormat& format, const File& fil
     const std::int64_t stored = capped(TIFFGetStrileByteCount(tiff.get(), chunk));
     const std::int64_t pixels = chunks.rows(chunk % strips * chunks.height, format) * row_bytes;
     if (stored == 0 || stored < pixels / most_expansion(compression))
-      fail(file.path(), "the file is truncated or damaged: a strip or tile of ", stored,
-           " bytes cannot hold ", pixels);
+      fail(file.path(), "the file is truncated or damaged: a strip or tile of {} bytes cannot hold {}",
+           stored, pixels);
     end = std::max(end, capped(TIFFGetStrileOffset(tiff.get(), chunk)) +
                             std::max(stored, compression == COMPRESSION_NONE ? pixels : 0));
   }
@@ -126,7 +129,7 @@ void require_whole(const Handle& tiff, const PageFormat& format, const File& fil
 }  // namespace
 
 std::string PageFormat::text() const {
-  return concat(height, "x", width, samples > 1 ? concat("x", samples) : "", " ", name_of(dtype));
+  return formatted("{}x{}{} {}", height, width, samples > 1 ? formatted("x{}", samples) : "", name_of(dtype));
 }
 
 bool is_geotiff(const Path& path) {

@@ -64,7 +64,7 @@ ImageInfo describe(Stack& stack, const Path& path, const OpenOptions& options) {
   const PageFormat format = stack.planes.front().page.format;
   for (const Plane& plane : stack.planes) {
     if (plane.page.format == format) continue;
-    fail(stack.files[plane.file], "it has a plane of ", plane.page.format.text(), ", but the first is ",
+    fail(stack.files[plane.file], "it has a plane of {}, but the first is {}", plane.page.format.text(),
          format.text());
   }
   ImageInfo info = stack.info;
@@ -83,13 +83,13 @@ ImageInfo describe(Stack& stack, const Path& path, const OpenOptions& options) {
   if (format.samples > 1) info.shape[of_samples] *= format.samples;
   if (!named) info.axes.clear();
   if (!named && format.samples > 1 && !format.planar && leading < 3) {
-    info.axes = concat(std::string_view("TZ").substr(2 - leading), "YXC");
+    info.axes = formatted("{}YXC", std::string_view("TZ").substr(2 - leading));
   }
   for (double& size : info.voxel_size) size = to_seven_digits(size);
   name_axes(info, path, options);
   if (info.axes.substr(leading + (format.planar && of_samples == leading ? 1 : 0), 2) != "YX") {
-    fail(path, "its shape is ", shape_text(info.shape), " with pages of ", format.text(),
-         ", so its axes cannot be ", info.axes);
+    fail(path, "its shape is {} with pages of {}, so its axes cannot be {}", shape_text(info.shape),
+         format.text(), info.axes);
   }
   if (format.samples > 1) stack.sample_axis = info.axes[of_samples];
   return info;
@@ -103,7 +103,7 @@ Stack tiff::stack_of(const Contents& contents, const OpenOptions& options) {
   const bool is_ome =
       description.find("<OME") != std::string::npos || description.find(":OME ") != std::string::npos;
   if (is_ome && !is_imagej) return ome_stack(contents, options);
-  if (options.series.value_or(0) != 0) fail(contents.path, "it has no series ", options.series.value_or(0));
+  if (options.series.value_or(0) != 0) fail(contents.path, "it has no series {}", options.series.value_or(0));
 
   std::vector<Plane> planes;
   for (const Page& page : contents.pages) {
@@ -126,8 +126,8 @@ std::unique_ptr<Reader> tiff::open_stack(Stack stack, const Path& path, const Op
     return std::make_unique<TiffReader>(std::move(info), std::move(stack));
   // ImageJ over 4 GB and MetaMorph write one directory, and all the planes back to back.
   if (stack.planes.size() > 1 || first.raw_offset == 0) {
-    fail(path, planes > std::ssize(stack.planes) ? "the file is truncated: " : "", "its header says ", planes,
-         " planes, but it has ", stack.planes.size());
+    fail(path, "{}its header says {} planes, but it has {}",
+         planes > std::ssize(stack.planes) ? "the file is truncated: " : "", planes, stack.planes.size());
   }
   return open_raw(
       path, info,
@@ -139,8 +139,8 @@ bool has_tiff() { return true; }
 std::unique_ptr<Reader> open_tiff(const Path& path, const OpenOptions& options) {
   if (is_geotiff(path)) {
     if (!geo::unavailable_reason().empty()) {
-      warn(options.warning, concat(path.string(), " is read without its georeference and no-data value, as ",
-                                   geo::unavailable_reason()));
+      warn(options.warning, formatted("{} is read without its georeference and no-data value, as {}", path,
+                                      geo::unavailable_reason()));
     } else if (auto reader = open_geo(path, options)) {
       return reader;
     }

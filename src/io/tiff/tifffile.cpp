@@ -35,8 +35,8 @@ Stack tifffile_axes(const Contents& contents, std::int64_t pages) {
   Stack stack;
   if (shape.size() > in_page) stack.info.shape.assign(shape.begin(), shape.end() - static_cast<int>(in_page));
   if (element_count(stack.info.shape) > pages && entry_of(contents.description, "truncated") != "true") {
-    fail(contents.path, "the file is truncated: its shape is ", shape_text(shape), ", but it has ", pages,
-         " pages");
+    fail(contents.path, "the file is truncated: its shape is {}, but it has {} pages", shape_text(shape),
+         pages);
   }
   if (element_count(stack.info.shape) < pages) stack.info.shape = {pages};  // appended to, page by page
   const std::string leading = axes.substr(0, stack.info.shape.size());
@@ -72,8 +72,7 @@ std::unique_ptr<Reader> open_tifffile_array(const Contents& contents, const Open
       element_count({first.format.height, first.format.width, first.format.samples, size_of(info.dtype)});
   if (first.raw_offset == 0 ||
       contents.pages.back().raw_offset != first.raw_offset + (std::ssize(contents.pages) - 1) * page_bytes) {
-    fail(contents.path, "with the axes ", info.axes,
-         " it must be uncompressed; or save it with Y and X last");
+    fail(contents.path, "with the axes {} it must be uncompressed; or save it with Y and X last", info.axes);
   }
   return open_raw(
       contents.path, info,

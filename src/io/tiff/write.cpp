@@ -113,7 +113,7 @@ Opening lay_out(const File& file, const ImageInfo& info, const std::string& desc
 
 Opening start_imagej_tiff(const File& file, const ImageInfo& info) {
   if (info.dtype != DType::uint8 && info.dtype != DType::uint16 && info.dtype != DType::float32) {
-    fail(file.path(), "ImageJ's TIFF holds uint8, uint16 or float32, not ", name_of(info.dtype));
+    fail(file.path(), "ImageJ's TIFF holds uint8, uint16 or float32, not {}", name_of(info.dtype));
   }
   const ImageInfo stored = reordered(info, "TZCYX");
   const std::string description = tiff::imagej_description(stored);

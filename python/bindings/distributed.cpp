@@ -1,0 +1,112 @@
+// The blocks of jobs that Dask hands out.
+
+#include "wavefold/distributed.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.hpp"
+#include "compare/conversions.hpp"
+#include "keywords.hpp"
+
+namespace wavefold::python {
+namespace {
+
+/// As a slice for each axis.
+nb::tuple slices_of(const Box& box) {
+  nb::list slices;
+  for (std::size_t axis = 0; axis < box.shape.size(); ++axis)
+    slices.append(nb::slice(box.origin[axis], box.origin[axis] + box.shape[axis]));
+  return nb::tuple(slices);
+}
+
+void bind_grids(nb::module_& module) {
+  nb::class_<BlockAllowance>(module, "Allowance")
+      .def(nb::init<Shape, double, double>())
+      .def_ro_static("bytes_per_voxel", &BlockAllowance::kBytesPerVoxel);
+  nb::class_<BlockGrid>(module, "BlockGrid")
+      .def(nb::init<Shape, Shape, Shape>())
+      .def("largest_core", &BlockGrid::largest_core)
+      .def("largest_window", &BlockGrid::largest_window)
+      .def("__len__", &BlockGrid::size)
+      .def("core", [](const BlockGrid& self, std::int64_t index) { return slices_of(self[index].core); })
+      .def("window", [](const BlockGrid& self, std::int64_t index) { return slices_of(self[index].window); });
+  module.def("task_limits", [](const Keywords& keywords) {
+    const Execution execution = keywords.execution();
+    return std::tuple(execution.block, execution.memory_limit, execution.gpu_memory_limit);
+  });
+  module.def("deconvolution_tiles", [](const Shape& shape, const Input& psf, const Keywords& keywords,
+                                       const BlockAllowance& allowance) {
+    return distributed::deconvolution_tiles(shape, view_of(psf), keywords.as<DeconvolveOptions>(),
+                                            keywords.as<TileOptions>(), allowance, warn);
+  });
+}
+
+void bind_convolution(nb::module_& module) {
+  using Self = distributed::Convolution;
+  nb::class_<Self>(module, "DistributedConvolution")
+      .def("__init__",
+           [](Self* self, const Shape& shape, const Input& kernel, const Keywords& keywords,
+              const BlockAllowance& allowance) {
+             new (self) Self(shape, view_of(kernel), keywords.as<ConvolveOptions>(), allowance);
+           })
+      .def_prop_ro("grid", &Self::grid)
+      .def("source", [](const Self& self, std::int64_t index) { return slices_of(self.source(index)); })
+      .def("prepare",
+           [](Self& self, const Keywords& keywords) {
+             released([&](const Execution& execution) { self.prepare(execution); }, keywords.execution());
+           })
+      .def("run", [](Self& self, std::int64_t index, const Input& voxels) {
+        return compute([&](const ArrayView& view) { return self.run(index, view); }, view_of(voxels));
+      });
+}
+
+void bind_match(nb::module_& module) {
+  using Self = distributed::Match;
+  nb::class_<Self>(module, "DistributedMatch")
+      .def("__init__",
+           [](Self* self, const Shape& shape, const Input& particle, const Keywords& keywords,
+              const BlockAllowance& allowance) {
+             new (self) Self(shape, view_of(particle), keywords.as<compare::MatchOptions>(), allowance);
+           })
+      .def_prop_ro("grid", &Self::grid)
+      .def_prop_ro("radius", [](const Self& self) { return self.search().radius; })
+      .def("rotations", [](const Self& self) { return share_matrices(self.search().rotations); })
+      .def("source", [](const Self& self, std::int64_t index) { return slices_of(self.source(index)); })
+      .def("samples",
+           [](const Self& self) {
+             nb::list boxes;
+             for (const Box& box : self.samples()) boxes.append(slices_of(box));
+             return boxes;
+           })
+      .def("study",
+           [](const Self& self, double mean, double deviation, const std::vector<Input>& samples) {
+             const Execution one_thread{.device = Device::cpu(), .threads = 1, .warning = warn};
+             return share_if_any(self.study(mean, deviation, views_of(samples), one_thread).gains);
+           })
+      .def("prepare",
+           [](Self& self, double mean, double deviation, const OptionalInput& gains, bool is_masked,
+              const Keywords& keywords) {
+             const Self::Overview overview{mean, deviation, gains ? to_host(view_of(*gains)) : Array()};
+             released([&](const Execution& execution) { self.prepare(overview, is_masked, execution); },
+                      keywords.execution());
+           })
+      .def("run", [](Self& self, std::int64_t index, const Input& voxels, const OptionalInput& mask) {
+        const ArrayView view = view_of(voxels);
+        const auto inside = view_of(mask);
+        const ProgressCallback poll = Keywords(nb::dict()).progress();
+        const Self::Maps maps = released([&] { return self.run(index, view, inside, [&] { poll(0, 0); }); });
+        return std::tuple(share(maps.score), share(maps.index), maps.squared_scores, maps.voxels);
+      });
+}
+
+}  // namespace
+
+void bind_distributed(nb::module_& module) {
+  bind_grids(module);
+  bind_convolution(module);
+  bind_match(module);
+}
+
+}  // namespace wavefold::python

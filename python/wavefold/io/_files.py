@@ -1,0 +1,110 @@
+"""Opens and writes images."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from .. import _core
+from .._options import Progress, with_options
+from ._image import Image
+from ._info import Georeference, ImageInfo
+from ._sources import PathLike, Source, as_sliceable
+
+
+@with_options("OpenOptions")
+def open(
+    path: PathLike,
+    *,
+    series: int | None = None,
+    dataset: str | None = None,
+    axes: str | None = None,
+    bytes: Literal["signed", "unsigned"] | None = None,
+) -> Image:
+    """Open an image without reading its voxels.
+
+    Args:
+        path: The file, or a folder of TIFF planes.
+    """
+    choices = locals().copy()
+    del choices["path"]
+    reopen = functools.partial(open, os.path.abspath(path), **choices)
+    return Image(_core.open_path(path, choices), reopen)
+
+
+def write(
+    path: PathLike,
+    array: Source,
+    *,
+    like: ImageInfo | PathLike | None = None,
+    axes: str | None = None,
+    voxel_size: Sequence[float | None] | None = None,
+    frame_interval: float | None = None,
+    channel_names: Sequence[str] | None = None,
+    nodata: float | None = None,
+    georeference: Georeference | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> None:
+    """Write an image, a slab at a time. The file appears whole or not at all.
+
+    The keywords from ``axes`` to ``georeference`` are fields of :class:`ImageInfo`, and replace the model's.
+
+    Args:
+        path: The new file, whose extension names its format.
+        array: The voxels: any array that can be sliced, an open image, or a path.
+        like: The model whose metadata the file gets. By default an image keeps its own. An array with fewer
+            axes is taken to have the model's last ones.
+        overwrite: Replace the file if it exists.
+        progress: Called as ``progress(done, total)``, counting volumes. An exception cancels the job.
+    """
+    keywords, names = locals().copy(), {field.name for field in dataclasses.fields(ImageInfo)}
+    given = {name: value for name, value in keywords.items() if name in names and value is not None}
+    image = open(array) if isinstance(array, str | os.PathLike) else array
+    model = open(like) if isinstance(like, str | os.PathLike) else like
+    if model is None and isinstance(image, Image):
+        model = image
+    source = as_sliceable(image, "the array")
+    own = source.info
+    inherited = {} if model is None else _inherited(model, own.shape, axes or "", georeference is None)
+    fields = {name: getattr(own, name) for name in names} | inherited | given
+    source.info = ImageInfo(**fields)
+    channels = dict(zip(source.info.axes.upper() or "TCZYX"[-len(own.shape) :], own.shape, strict=False)).get(
+        "C", 1
+    )
+    if channel_names is not None and len(channel_names) != channels:
+        raise ValueError(
+            f"channel_names has {len(channel_names)} names, but the image has {channels} channels"
+        )
+    _core.write_image(path, _core.open_sliceable(source, {}), bool(overwrite), keywords)
+
+
+def _inherited(model: ImageInfo, shape: tuple[int, ...], axes: str, keeps_place: bool) -> dict[str, Any]:
+    """Give the model's metadata, as far as it holds for an array of this shape."""
+    extra = len(model.shape) - len(shape)
+    if not axes and (extra < 0 or (extra > 0 and shape != model.shape[extra:])):
+        raise ValueError(
+            f"the shape {shape} does not tell which of {model.axes} {model.shape} it has; give axes"
+        )
+    axes = axes.upper() or model.axes[extra:]
+    old, new = dict(zip(model.axes, model.shape, strict=True)), dict(zip(axes, shape, strict=False))
+    sizes = dict(zip((axis for axis in "ZYX" if axis in old), model.voxel_size or (), strict=False))
+
+    def unchanged(letters: str) -> bool:
+        return all(old.get(axis, 1) == new.get(axis, 1) for axis in letters)
+
+    if model.georeference and keeps_place and not unchanged("YX"):
+        raise ValueError(
+            f"the model's georeference is for the shape {model.shape}, not {shape}; give georeference"
+        )
+    return {
+        "axes": axes,
+        "voxel_size": [sizes.get(axis) for axis in "ZYX" if axis in axes],
+        "frame_interval": model.frame_interval if "T" in axes else None,
+        "channel_names": model.channel_names if unchanged("C") else (),
+        "wavelengths": model.wavelengths if unchanged("C") else (),
+        "nodata": model.nodata,
+        "georeference": model.georeference,
+        "cell": model.cell if unchanged("ZYX") else None,
+    }

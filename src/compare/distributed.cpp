@@ -1,0 +1,67 @@
+#include "wavefold/distributed.hpp"
+
+#include <cmath>
+
+#include "compare/match_setup.hpp"
+
+namespace wavefold::distributed {
+
+struct Match::State {
+  State(const Shape& tomogram, const ArrayView& particle, const compare::MatchOptions& options,
+        const BlockAllowance& allowance)
+      : setup(tomogram, particle, options), grid(cut_into(geometry, block_within(allowance, geometry))) {}
+
+  compare::MatchSetup setup;
+  blocks::BlockGeometry geometry = compare::MatchPlan::geometry(setup.shape, setup.pattern);
+  BlockGrid grid;
+  std::unique_ptr<compare::MatchPlan> plan;
+};
+
+Match::Match(const Shape& tomogram, const ArrayView& particle, const compare::MatchOptions& options,
+             const BlockAllowance& allowance)
+    : state_(std::make_shared<State>(tomogram, particle, options, allowance)) {}
+
+const compare::Search& Match::search() const { return state_->setup.search; }
+
+const BlockGrid& Match::grid() const { return state_->grid; }
+
+Box Match::source(std::int64_t index) const {
+  return blocks::clipped(grid()[index].window, state_->setup.shape);
+}
+
+std::vector<Box> Match::samples() const { return state_->setup.samples(); }
+
+Match::Overview Match::study(double mean, double deviation, const std::vector<ArrayView>& samples,
+                             const Execution& execution) const {
+  require(std::isfinite(mean + deviation), "the tomogram has voxels that are not finite");
+  require(deviation > 0, "the tomogram is constant");
+  const auto sample = [&](std::size_t i) { return blocks::Piece{samples.at(i)}; };
+  return {mean, deviation, state_->setup.study({mean, deviation}, sample, execution).gains};
+}
+
+void Match::prepare(const Overview& overview, bool is_masked, const Execution& execution) {
+  auto& [setup, geometry, blocks, plan] = *state_;
+  const blocks::WorkerConfig config = blocks::Resources(execution).best_config();
+  setup.adapt({{overview.mean, overview.deviation}, overview.gains}, config.device);
+  plan = std::make_unique<compare::MatchPlan>(config, sizes_of(blocks, geometry), setup.pattern, is_masked);
+}
+
+Match::Maps Match::run(std::int64_t index, const ArrayView& voxels, const std::optional<ArrayView>& mask,
+                       const std::function<void()>& poll) {
+  const auto& plan = state_->plan;
+  const Box window = source(index);
+  const Box core = grid()[index].core;
+  require(plan && voxels.shape == window.shape && (!mask || mask->shape == core.shape),
+          "block {} needs a plan, {} voxels and a mask of {}", index, shape_text(window.shape),
+          shape_text(core.shape));
+  const Array score = make_result(core.shape, voxels.device, "matching");
+  const Array best = make_result(core.shape, voxels.device, "matching");
+  const compare::Tally tally = search_block(
+      *plan, window, core, mask ? std::optional(blocks::Piece{*mask}) : std::nullopt,
+      [&] { return blocks::Piece{voxels}; }, poll);
+  plan->read_score(OutputView(score));
+  plan->read_index(OutputView(best));
+  return {score, best, tally.squared_scores, tally.voxels};
+}
+
+}  // namespace wavefold::distributed

@@ -1,0 +1,3 @@
+#include "engine/cpu/compile_loops.hpp"
+
+#include "compare/kernels/loop_list.hpp"

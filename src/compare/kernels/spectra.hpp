@@ -1,0 +1,209 @@
+#pragma once
+
+// Loops over the stored halves of spectra.
+
+#include <numbers>
+
+#include "compare/kernels/elements.hpp"
+#include "wavefold/compare/fsc.hpp"
+
+namespace wavefold::compare {
+
+WAVEFOLD_INLINE double inner(Bin a, Bin b) { return double{a.re} * b.re + double{a.im} * b.im; }
+
+/// The frequencies of a grid, in some unit.
+struct Frequencies {
+  Extent size;
+  engine::PerAxis<double> step;
+
+  static Frequencies per_voxel(Extent size, double scale = 1) {
+    return {size, per_axis([&](int length) { return scale / length; }, size)};
+  }
+  [[nodiscard]] WAVEFOLD_INLINE double along_z(int z) const {
+    return engine::signed_index(z, size.z) * step.z;
+  }
+  [[nodiscard]] WAVEFOLD_INLINE double squared(int z, int y, int x) const {
+    const double fy = engine::signed_index(y, size.y) * step.y;
+    return along_z(z) * along_z(z) + fy * fy + x * step.x * x * step.x;
+  }
+  /// Whether a stored coefficient stands for itself alone, and not for its opposite too.
+  [[nodiscard]] WAVEFOLD_INLINE bool is_unpaired(int x) const { return x == 0 || 2 * x == size.x; }
+};
+
+/// For each shell the sums of A conj B, |A|^2, |B|^2 (or |A| in its place) and the weights, and the count of
+/// the whole sphere. Shell s holds the frequencies within a half of s, and an exact tie goes outwards. The
+/// loop's z and y are |kz| and |ky|. Products are taken in float32, so the maps' values must be moderate.
+struct ShellTerms {
+  static constexpr int kTerms = 5;
+  const Bin* a;
+  const Bin* b;
+  Frequencies in_shells;
+  Counting counting;
+  bool wants_amplitude;
+
+  [[nodiscard]] WAVEFOLD_INLINE int bin(Voxel at) const {
+    return static_cast<int>(std::sqrt(in_shells.squared(at.z, at.y, at.x)) + (0.5 + 1e-9));
+  }
+
+  [[nodiscard]] WAVEFOLD_INLINE engine::Terms<kTerms> terms(Voxel at) const {
+    const Extent size = in_shells.size;
+    const float full = in_shells.is_unpaired(at.x) ? 1 : 2;
+    const float usual = counting == Counting::full ? full : (counting == Counting::eman ? 2 : 1);
+    engine::Terms<kTerms> sums{};
+    engine::unroll<4>([&](auto signs) {
+      const int z = (signs & 2) != 0 ? engine::opposite_index(at.z, size.z) : at.z;
+      const int y = (signs & 1) != 0 ? engine::opposite_index(at.y, size.y) : at.y;
+      const bool is_repeat = ((signs & 2) != 0 && z == at.z) || ((signs & 1) != 0 && y == at.y);
+      const bool eman_drops = at.x == 0 && (2 * z > size.z || (z == 0 && 2 * y > size.y));
+      const float weight = is_repeat || (counting == Counting::eman && eman_drops) ? 0 : usual;
+      const std::int64_t index =
+          ((std::int64_t{at.item} * size.z + z) * size.y + y) * (size.x / 2 + 1) + at.x;
+      const Bin p = a[index];
+      const Bin q = b[index];
+      const float power = p.re * p.re + p.im * p.im;
+      sums.value[0] += weight * (p.re * q.re + p.im * q.im);
+      sums.value[1] += weight * power;
+      sums.value[2] += weight * (wants_amplitude ? sqrtf(power) : q.re * q.re + q.im * q.im);
+      sums.value[3] += weight;
+      sums.value[4] += is_repeat ? 0 : full;
+    });
+    return sums;
+  }
+};
+
+/// Over the whole sphere but its centre: the sums of A conj B, |A B|^2 and |B|^2. Each item has its own B,
+/// which `weights` multiply if there are any. If there is a `product` it gets A conj B.
+struct CrossPower {
+  using State = Totals<3>;
+  const Bin* a;
+  const Bin* b;
+  int width;
+  const float* weights = nullptr;
+  Bin* product = nullptr;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const float factor = at.in_item == 0 ? 0 : (weights != nullptr ? weights[at.in_item] : 1);
+    const Bin first = a[at.in_item];
+    const Bin second = scaled(b[at.index], factor);
+    const double count = at.x == 0 || 2 * at.x == width ? 1 : 2;
+    const double power = count * inner(second, second);
+    state.merge({count * inner(first, second), power * inner(first, first), power});
+    if (product != nullptr) product[at.index] = engine::multiply<true>(first, second);
+  }
+};
+
+/// The sums of A conj B, |A|^2 and |B|^2 over the stored coefficients above two floors, within a band. Each
+/// item has its own B.
+struct MeasuredProducts {
+  using State = Totals<3>;
+  const Bin* a;
+  const Bin* b;
+  Frequencies frequencies;
+  double floor_a;
+  double floor_b;
+  double low = 0;
+  double high = INFINITY;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const Bin first = a[at.in_item];
+    const Bin second = b[at.index];
+    const double squared = frequencies.squared(at.z, at.y, at.x);
+    if (inner(first, first) > floor_a && inner(second, second) > floor_b &&
+        squared > low * low * (1 + 1e-12) && squared < high * high * (1 - 1e-12)) {
+      state.merge({inner(first, second), inner(first, first), inner(second, second)});
+    }
+  }
+};
+
+/// The count, sum and sum of squares of the amplitudes that were not measured, from 0.05 to 0.25 cycles per
+/// voxel.
+struct WedgeAmplitudes {
+  using State = Totals<3>;
+  const Bin* spectrum;
+  const float* measured;
+  Frequencies frequencies;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const double squared = frequencies.squared(at.z, at.y, at.x);
+    if (measured[at.in_item] > 0 || squared < 0.05 * 0.05 - 1e-12 || squared > 0.25 * 0.25 + 1e-12) return;
+    const double power = inner(spectrum[at.index], spectrum[at.index]);
+    state.merge({1, std::sqrt(power), power});
+  }
+};
+
+/// Each spectrum times the same weights.
+struct Weigh {
+  Bin* spectra;
+  const float* weights;
+  float scale = 1;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    spectra[at.index] = scaled(spectra[at.index], scale * weights[at.in_item]);
+  }
+};
+
+/// Multiplies by a weight for each shell, of which each item has its own, and by exp(-B f^2 / 4). The corners
+/// beyond f = 1/2 become 0. The low-pass is a raised cosine over a shell on either side of `cutoff`.
+struct WeighShells {
+  Bin* spectra;
+  const float* weights;
+  int shells;
+  Frequencies per_voxel;
+  double side;     ///< Shells to a cycle per voxel.
+  double bfactor;  ///< In square voxels.
+  double cutoff = INFINITY;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const double squared = per_voxel.squared(at.z, at.y, at.x);
+    const double radius = std::sqrt(squared) * side;
+    const auto shell = static_cast<int>(std::floor(radius + 0.5 + 1e-9));
+    float weight = 0;
+    if (shell < shells && squared <= 0.25 + 1e-12 && radius < cutoff + 1) {
+      weight = weights[at.item * shells + shell] * expf(static_cast<float>(-bfactor * squared / 4));
+      if (radius > cutoff - 1)
+        weight *= 0.5F + 0.5F * cosf(static_cast<float>(std::numbers::pi * (radius - cutoff + 1) / 2));
+    }
+    spectra[at.index] = scaled(spectra[at.index], weight);
+  }
+};
+
+/// Turns the coefficients from a radius on by u(k) - u(-k) turns, with u uniform: that is uniform too, and
+/// keeps the map real. A coefficient that is its own opposite gets a random sign.
+struct RandomizePhases {
+  Bin* spectra;
+  Frequencies in_shells;
+  double from;
+  std::uint64_t seed;
+  float scale;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    Bin factor{scale, 0};
+    if (in_shells.squared(at.z, at.y, at.x) >= from * from - 1e-6) {
+      const Extent size = in_shells.size;
+      const std::uint64_t own = key(at.item, at.z, at.y, at.x);
+      const std::uint64_t opposite =
+          key(at.item, engine::opposite_index(at.z, size.z), engine::opposite_index(at.y, size.y),
+              engine::opposite_index(at.x, size.x));
+      const float turns =
+          own == opposite ? (uniform(own) < 0.5F ? 0.5F : 0) : uniform(own) - uniform(opposite);
+      const float angle = 2 * std::numbers::pi_v<float> * turns;
+      factor = {scale * cosf(angle), scale * sinf(angle)};
+    }
+    spectra[at.index] = multiply(spectra[at.index], factor);
+  }
+
+ private:
+  [[nodiscard]] WAVEFOLD_INLINE std::uint64_t key(std::uint64_t item, int z, int y, int x) const {
+    const Extent size = in_shells.size;
+    return ((item * size.z + z) * size.y + y) * size.x + x;
+  }
+  /// SplitMix64's value at this place in the seed's sequence.
+  [[nodiscard]] WAVEFOLD_INLINE float uniform(std::uint64_t place) const {
+    std::uint64_t bits = seed * 0xD1342543DE82EF95U + (place + 1) * 0x9E3779B97F4A7C15U;
+    bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
+    return static_cast<float>(static_cast<int>(bits >> 40U)) * 0x1p-24F;
+  }
+};
+
+}  // namespace wavefold::compare

@@ -1,9 +1,0 @@
-#include "compare/steps.hpp"
-
-#include "engine/cpu/compile_steps.hpp"
-
-namespace wavefold::engine::cpu {
-
-template void apply_to_strip<kIsa, compare::Step>(const void*, Strip&);
-
-}  // namespace wavefold::engine::cpu

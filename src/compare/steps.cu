@@ -1,4 +1,0 @@
-#include "compare/steps.hpp"
-#include "engine/cuda/compile_steps.cuh"
-
-template struct wavefold::engine::cuda::CompiledSteps<wavefold::compare::Step, WAVEFOLD_MENU_PART>;

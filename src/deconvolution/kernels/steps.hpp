@@ -1,0 +1,228 @@
+#pragma once
+
+// The pointwise mathematics of convolution and Richardson-Lucy, for every device.
+// The image sits at the start of a periodic grid, so the padding before it is the grid's end.
+
+#include <variant>
+
+#include "deconvolution/kernels/multiview_steps.hpp"
+#include "engine/basic_steps.hpp"
+
+namespace wavefold::deconvolution {
+
+using engine::AxisMap;
+using engine::Extent;
+using engine::PerAxis;
+using engine::StepUse;
+using engine::VolumeRef;
+
+/// y = max(floor, x + momentum (x - previous x)): where an iteration starts from. It is formed anew wherever
+/// it is needed, which saves a volume and its traffic.
+struct Extrapolate {
+  static constexpr StepUse kUse = StepUse::fused;
+  VolumeRef current;
+  VolumeRef previous;
+  float momentum;
+  float floor;
+
+  template <class Pack>
+  [[nodiscard]] WAVEFOLD_INLINE Pack ahead(Pack x, Pack before, float by) const {
+    return max(x + by * (x - before), floor);
+  }
+  /// y, from any way to `load` a volume.
+  template <class Load>
+  [[nodiscard]] WAVEFOLD_INLINE auto from(const Load& load) const {
+    const auto x = load(current);
+    return ahead(x, momentum > 0 ? load(previous) : x, momentum);
+  }
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack /*value*/) const {
+    return from([&](VolumeRef volume) { return site.load(volume); });
+  }
+};
+
+/// Takes H y and gives d / (H y + background) - 1. The 1 is left out because the back projection of the rest
+/// is small, and so is its rounding error.
+struct Ratio {
+  static constexpr StepUse kUse = StepUse::fused;
+  VolumeRef data;
+  float background;
+  float least_model;
+
+  template <class Pack>
+  [[nodiscard]] WAVEFOLD_INLINE Pack model(Pack blurred) const {
+    return max(blurred + background, least_model);
+  }
+  template <class Site>
+  [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
+    return site.load(data);
+  }
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& /*site*/, Pack blurred, Pack measured) const {
+    return max(measured, 0.0F) / model(blurred) - 1.0F;
+  }
+};
+
+/// `Ratio`, and the sum over the image of the I-divergence d ln(d / m) - d + m, where m = H y + background.
+struct JudgedRatio {
+  static constexpr StepUse kUse = StepUse::fused;
+  static constexpr int kDivergence = 0;
+  Ratio ratio;
+  Extent image;
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack blurred) const {
+    const Pack d = max(ratio.fetch(site), 0.0F);
+    if (site.z < image.z && site.y < image.y) {
+      const Pack m = ratio.model(blurred);
+      const Pack divergence = d * log(max(d / m, 1e-30F)) - (d - m);
+      site.add(kDivergence, if_less(site.columns(), static_cast<float>(image.x), divergence, 0.0F));
+    }
+    return ratio(site, blurred, d);
+  }
+};
+
+/// Indexes an axis of a table in which the `skipped` entries after `first` equal it and are left out.
+struct FoldedAxis {
+  int first = 0;
+  int skipped = 0;
+
+  WAVEFOLD_INLINE int operator()(int index) const {
+    if (index <= first) return index;
+    return index > first + skipped ? index - skipped : first;
+  }
+};
+
+/// Takes c, the back projection of `Ratio`, and makes the new estimate x = y (1 + W c) / damping. Gives the y
+/// of the next iteration.
+struct Update {
+  static constexpr StepUse kUse = StepUse::fused;
+  static constexpr int kCorrelation = 0;  ///< Of this change x - y with the last one.
+  static constexpr int kLastNorm = 1;     ///< Of the last change with itself.
+  Extrapolate start;
+  VolumeRef next;  ///< May be either volume of `start`.
+  float next_momentum;
+  VolumeRef gain;  ///< W, if it is not 1; a gain of 0 marks a voxel that the data does not see.
+  FoldedAxis gain_z;
+  FoldedAxis gain_y;
+  VolumeRef damping;  ///< If there is total variation.
+  VolumeRef change;   ///< If Biggs-Andrews needs it.
+
+  template <class Pack>
+  struct Inputs {
+    Pack x;
+    Pack before;
+    Pack weight;
+  };
+  template <class Site>
+  [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
+    using Pack = decltype(site.columns());
+    return Inputs<Pack>{site.load(start.current), start.momentum > 0 ? site.load(start.previous) : Pack(0.0F),
+                        gain ? site.load(gain, gain_z(site.z), gain_y(site.y)) : Pack(1.0F)};
+  }
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack correction, const Inputs<Pack>& inputs) const {
+    const auto& [x, before, weight] = inputs;
+    const Pack y = start.ahead(x, before, start.momentum);
+    Pack estimate = y * if_less(0.0F, weight, 1.0F + weight * correction, 0.0F);
+    if (damping) estimate = estimate / site.load(damping);
+    estimate = max(estimate, start.floor);
+    if (change) {
+      const Pack last = site.load(change);
+      site.add(kCorrelation, (estimate - y) * last);
+      site.add(kLastNorm, last * last);
+      site.store(change, estimate - y);
+    }
+    site.store(next, estimate);
+    return start.ahead(estimate, x, next_momentum);
+  }
+};
+
+/// damping = max(0.1, 1 - weight div(grad y / |grad y|)), by forward differences and a backward divergence.
+/// Nothing flows across the seam where the padding after the image meets the padding before it.
+struct TotalVariation {
+  static constexpr StepUse kUse = StepUse::map_only;
+  Extrapolate start;
+  VolumeRef damping;
+  float weight;
+  float epsilon;  ///< Keeps |grad y| from zero.
+  Extent grid;
+  Extent last;  ///< The index just before the seam.
+  PerAxis<float> inverse_spacing;
+
+  WAVEFOLD_INLINE static int neighbour(int index, int offset, int size) {
+    const int moved = index + offset;
+    if (moved < 0) return moved + size;
+    return moved < size ? moved : moved % size;
+  }
+
+  /// grad y / |grad y| at an offset from the site.
+  template <class Pack, class Site>
+  WAVEFOLD_INLINE PerAxis<Pack> normal(const Site& site, int dz, int dy, int dx) const {
+    const auto sample = [&](int z, int y, int shift) {
+      const auto source = [&](int x) { return neighbour(x, shift, grid.x); };
+      return start.from([&](VolumeRef volume) {
+        return shift == 0 ? site.load(volume, z, y) : site.gather(volume, z, y, source, 0.0F);
+      });
+    };
+    const int z = neighbour(site.z, dz, grid.z);
+    const int y = neighbour(site.y, dy, grid.y);
+    const Pack here = sample(z, y, dx);
+    const Pack along_z = z == last.z ? Pack(0.0F) : sample(neighbour(z, 1, grid.z), y, dx) - here;
+    const Pack along_y = y == last.y ? Pack(0.0F) : sample(z, neighbour(y, 1, grid.y), dx) - here;
+    const Pack from_seam = site.columns() - static_cast<float>(neighbour(last.x, -dx, grid.x));
+    const Pack along_x = if_less(0.0F, from_seam * from_seam, sample(z, y, dx + 1) - here, 0.0F);
+    const PerAxis<Pack> g{along_z * inverse_spacing.z, along_y * inverse_spacing.y,
+                          along_x * inverse_spacing.x};
+    const Pack scale = 1.0F / sqrt(g.z * g.z + g.y * g.y + g.x * g.x + epsilon * epsilon);
+    return {g.z * scale, g.y * scale, g.x * scale};
+  }
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+    const PerAxis<Pack> here = normal<Pack>(site, 0, 0, 0);
+    const Pack curvature = (here.z - normal<Pack>(site, -1, 0, 0).z) * inverse_spacing.z +
+                           (here.y - normal<Pack>(site, 0, -1, 0).y) * inverse_spacing.y +
+                           (here.x - normal<Pack>(site, 0, 0, -1).x) * inverse_spacing.x;
+    site.store(damping, max(1.0F - weight * curvature, 0.1F));
+    return value;
+  }
+};
+
+/// Moves each plane along x by its own shift, with linear interpolation.
+struct Shear {
+  static constexpr StepUse kUse = StepUse::map_only;
+  VolumeRef source;
+  VolumeRef target;
+  int width;      ///< Of the source.
+  double offset;  ///< Voxel (z, y, x) shows the source at x + offset - shear (z + first).
+  double shear;
+  double first;
+  float fill;
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+    constexpr double kRounding = 1e-9;  // a whole shift must not lose a column
+    const double shift = offset - shear * (site.z + first);
+    const int truncated = static_cast<int>(shift);
+    const int whole =
+        truncated + (shift + kRounding >= truncated + 1 ? 1 : 0) - (shift + kRounding < truncated ? 1 : 0);
+    const int next = shift - whole > kRounding ? 1 : 0;
+    const auto sample = [&](int step) {
+      const auto column = [&](int x) {
+        return x + whole >= 0 && x + whole + next < width ? x + whole + step : -1;
+      };
+      return site.gather(source, site.z, site.y, column, fill);
+    };
+    const Pack left = sample(0);
+    site.store(target, left + static_cast<float>(shift - whole) * (sample(next) - left));
+    return value;
+  }
+};
+
+using Step =
+    std::variant<engine::Extend, engine::Store, engine::Fill, engine::Inspect, Extrapolate, Ratio,
+                 JudgedRatio, Update, TotalVariation, Shear, multiview::ViewRatio, multiview::ViewUpdate,
+                 multiview::Tally, multiview::Share, multiview::Blend, multiview::Quotient, multiview::Raise>;
+
+}  // namespace wavefold::deconvolution

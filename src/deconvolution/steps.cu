@@ -1,4 +1,0 @@
-#include "deconvolution/steps.hpp"
-#include "engine/cuda/compile_steps.cuh"
-
-template struct wavefold::engine::cuda::CompiledSteps<wavefold::deconvolution::Step, WAVEFOLD_MENU_PART>;

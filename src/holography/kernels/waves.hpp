@@ -1,0 +1,215 @@
+#pragma once
+
+// Loops that propagate fields and score their focus.
+
+#include "holography/kernels/fields.hpp"
+
+namespace wavefold::holography {
+
+WAVEFOLD_INLINE int absolute_index(int index, int length) {
+  return index < length - index ? index : length - index;
+}
+
+/// One propagation, as that of a collimated beam.
+struct PropagationStep {
+  double z;
+  double wavelength;              ///< In the medium.
+  RowCol<double> frequency_step;  ///< 1 / the padded extent.
+};
+
+struct Transfer {
+  Pair size;
+  bool is_fresnel;
+  bool is_limited;
+  double scale = 1 / (1.0 * size.row * size.col);
+
+  /// exp(-2 pi i wavelength z q / (1 + c)) over the size, with q = f^2 and c = sqrt(1 - wavelength^2 q). That
+  /// form has no difference of large numbers. Fresnel's has c = 1.
+  template <class Real>
+  WAVEFOLD_INLINE Complex<Real> at(const PropagationStep& step, int y, int x) const {
+    constexpr double kRounding = 1e-14;
+    const double fy = absolute_index(y, size.row) * step.frequency_step.row;
+    const double fx = absolute_index(x, size.col) * step.frequency_step.col;
+    const double q = fy * fy + fx * fx;
+    const double squared = 1 - step.wavelength * step.wavelength * q;
+    const double cosine = is_fresnel ? 1 : std::sqrt(squared > kRounding ? squared : 0);
+    const double turns = -step.wavelength * step.z * q * (is_fresnel ? 0.5 : 1 / (1 + cosine));
+    // A wave that moves sideways by over half the extent would come in from the other side.
+    const double reach = is_limited ? 2 * step.wavelength * std::abs(step.z) * (1 - kRounding) : 0;
+    const double sideways = fy * step.frequency_step.row > fx * step.frequency_step.col
+                                ? fy * step.frequency_step.row
+                                : fx * step.frequency_step.col;
+    return scaled(turned<Real>(turns), reach * sideways < cosine ? static_cast<Real>(scale) : 0);
+  }
+};
+
+/// Each item is a spectrum, its own or the first, times its transfer function. The loop's y is |ky|, as both
+/// rows have the same factors. It may work in place.
+template <class Real>
+struct Refocus {
+  Planes<Real> results;
+  Planes<Real> spectra;
+  bool has_own_spectra;
+  Transfer transfer;
+  const PropagationStep* steps;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const int item = has_own_spectra ? at.item : 0;
+    const int opposite = engine::opposite_index(at.y, transfer.size.row);
+    const Complex<Real> upper = spectra.row(item, at.y)[at.x];
+    const Complex<Real> lower = spectra.row(item, opposite)[at.x];
+    const Complex<Real> factor = transfer.at<Real>(steps[at.item], at.y, at.x);
+    results.row(at.item, at.y)[at.x] = multiply(upper, factor);
+    results.row(at.item, opposite)[at.x] = multiply(lower, factor);
+  }
+};
+
+/// Fresnel's transfer function is a factor for the row times one for the column. Each item is a step, and the
+/// loop's x runs over the rows and then the columns.
+template <class Real>
+struct SplitTransfer {
+  Complex<Real>* factors;
+  Transfer transfer;
+  const PropagationStep* steps;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const int x = at.x - transfer.size.row;
+    factors[at.index] = scaled(transfer.at<Real>(steps[at.item], x < 0 ? at.x : 0, x < 0 ? 0 : x),
+                               static_cast<Real>(x < 0 ? 1 : 0.5 / transfer.scale));
+  }
+};
+
+/// Where only real parts are wanted, one transform serves two steps: each item becomes the spectrum of
+/// Re u(first) + i Re u(second). That of Re u is (U(k) + conj U(-k)) / 2. The loop's y is |ky|.
+template <class Real>
+struct RefocusRealParts {
+  Planes<Real> results;
+  Planes<Real> spectrum;
+  const Complex<Real>* factors;  ///< From `SplitTransfer`, with that half.
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const int rows = spectrum.size.row;
+    const int columns = spectrum.size.col;
+    const int y = engine::opposite_index(at.y, rows);
+    const int x = engine::opposite_index(at.x, columns);
+    const Complex<Real> own = spectrum.row(0, at.y)[at.x];
+    const Complex<Real> opposite = spectrum.row(0, y)[x];
+    const auto real_part = [&](const Complex<Real>* split) {
+      const Complex<Real> factor = multiply(split[at.y], split[rows + at.x]);
+      return multiply(own, factor) + conj(multiply(opposite, factor));
+    };
+    const Complex<Real> first = real_part(factors + 2 * at.item * (rows + columns));
+    const Complex<Real> second = real_part(factors + (2 * at.item + 1) * (rows + columns));
+    results.row(at.item, at.y)[at.x] = {first.re - second.im, first.im + second.re};
+    if (y != at.y) results.row(at.item, y)[x] = {first.re + second.im, second.re - first.im};
+  }
+};
+
+/// The sum of the outermost pixels. The loop's x runs round the rim.
+template <class Real>
+struct RimSum {
+  using State = Totals<2>;
+  Planes<Real> fields;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const auto [rows, columns] = fields.size;
+    const int down = at.x - 2 * columns;
+    const Complex<Real> value = down < 0 ? fields.row(at.item, at.x % 2 * (rows - 1))[at.x / 2]
+                                         : fields.row(at.item, 1 + down / 2)[down % 2 * (columns - 1)];
+    state.merge(State{{value.re, value.im}});
+  }
+};
+
+/// Doubles both axes, with the field at the origin. Beyond it comes each item's `fill`, or else the nearer
+/// edge.
+template <class Real>
+struct Pad {
+  Complex<Real>* padded;
+  Planes<Real> fields;
+  const Complex<Real>* fill;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const auto source = [](int index, int length) {
+      return index < length ? index : (index < 2 * length - length / 2 ? length - 1 : 0);
+    };
+    const bool is_filled = fill != nullptr && (at.y >= fields.size.row || at.x >= fields.size.col);
+    padded[at.index] =
+        is_filled ? fill[at.item]
+                  : fields.row(at.item, source(at.y, fields.size.row))[source(at.x, fields.size.col)];
+  }
+};
+
+struct FocusSums {
+  double sum;
+  double squares;
+  double most;
+
+  WAVEFOLD_INLINE void merge(const FocusSums& other) {
+    *this = {sum + other.sum, squares + other.squares, other.most > most ? other.most : most};
+  }
+};
+
+/// Of the amplitude, or of the magnitude of a forward difference. `fields` starts at the region's corner.
+template <class Real>
+struct MeasureFocus {
+  using State = FocusSums;
+  Planes<Real> fields;
+  Metric metric;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const Complex<Real>* own = &fields(at);
+    Real squared = power_of(*own);
+    if (metric == Metric::tog) squared = power_of(own[fields.size.col] - *own) + power_of(own[1] - *own);
+    if (metric == Metric::gradient) {
+      const Real amplitude = std::sqrt(squared);
+      squared =
+          power_of(Complex<Real>{magnitude(own[fields.size.col]) - amplitude, magnitude(own[1]) - amplitude});
+    }
+    const double value = std::sqrt(squared);
+    state.merge({value, value * value, value});
+  }
+};
+
+/// For the real and the imaginary part: the squared difference across two rows if it reaches the threshold,
+/// or else that across two columns.
+template <class Real>
+struct Brenner {
+  using State = Totals<2>;
+  Planes<Real> fields;
+  Real threshold;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const Complex<Real>* own = &fields(at);
+    const Complex<Real> down = own[2 * fields.size.col] - *own;
+    const Complex<Real> across = own[2] - *own;
+    const auto term = [&](Real first, Real second) -> Real {
+      return std::abs(first) >= threshold ? first * first
+                                          : (std::abs(second) >= threshold ? second * second : 0);
+    };
+    state.merge({term(down.re, across.re), term(down.im, across.im)});
+  }
+};
+
+/// In the object's plane nothing gains light, and nothing lies outside the support.
+template <class Real>
+struct ForbidGain {
+  Complex<Real>* fields;
+  Elements support;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    if (power_of(fields[at.index]) > 1 || (support.data != nullptr && !(support(at) > 0.5)))
+      fields[at.index] = {1, 0};
+  }
+};
+
+template <class Real>
+struct RestoreAmplitude {
+  Complex<Real>* fields;
+  const Complex<Real>* amplitudes;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    fields[at.index] = scaled(direction_of(fields[at.index]), amplitudes[at.index].re);
+  }
+};
+
+}  // namespace wavefold::holography

@@ -1,3 +1,0 @@
-#include "engine/cpu/compile_loops.hpp"
-
-#include "holography/loop_list.hpp"

@@ -1,3 +1,0 @@
-#include "engine/cuda/compile_loops.cuh"
-
-#include "holography/loop_list.hpp"

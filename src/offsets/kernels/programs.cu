@@ -1,0 +1,2 @@
+#include "engine/cuda/compile_programs.cuh"
+#include "offsets/kernels/program_list.hpp"

@@ -1,2 +1,0 @@
-#include "engine/cpu/compile_programs.hpp"
-#include "offsets/program_list.hpp"

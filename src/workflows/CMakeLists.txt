@@ -1,0 +1,20 @@
+add_library(wavefold_workflows STATIC
+  catalog.cpp demo.cpp info.cpp input.cpp job.cpp report.cpp tables.cpp
+  compare/align.cpp compare/average.cpp compare/compare.cpp compare/demo.cpp compare/filters.cpp compare/fsc.cpp
+  compare/fsc_report.cpp compare/maps.cpp compare/match.cpp compare/options.cpp compare/particles.cpp
+  compare/pose_table.cpp
+  deconvolution/convolve.cpp deconvolution/deconvolve.cpp deconvolution/demo.cpp deconvolution/deskew.cpp
+  deconvolution/multiview.cpp deconvolution/options.cpp deconvolution/output_stack.cpp deconvolution/psf.cpp
+  deconvolution/psf_source.cpp deconvolution/series.cpp deconvolution/skew.cpp deconvolution/view_sets.cpp
+  holography/convert.cpp holography/demo.cpp holography/focus.cpp holography/input.cpp holography/options.cpp
+  holography/output.cpp holography/plot.cpp holography/propagate.cpp holography/reconstruct.cpp
+  holography/recording.cpp
+  offsets/demo.cpp offsets/images.cpp offsets/offsets.cpp offsets/options.cpp offsets/plot.cpp offsets/products.cpp
+  offsets/windows.cpp
+  plots/chart.cpp plots/figure.cpp plots/projection.cpp plots/svg.cpp)
+add_library(wavefold::workflows ALIAS wavefold_workflows)
+set_target_properties(wavefold_workflows PROPERTIES EXPORT_NAME workflows)
+wavefold_configure(wavefold_workflows)
+target_link_libraries(wavefold_workflows PUBLIC wavefold_io nlohmann_json::nlohmann_json
+                      PRIVATE pugixml::pugixml Threads::Threads)
+wavefold_compile_by_folder(wavefold_workflows)

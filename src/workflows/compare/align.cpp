@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "workflows/compare/filters.hpp"
+#include "workflows/compare/particles.hpp"
+
+namespace wavefold::workflows {
+namespace {
+
+using Poses = std::vector<std::vector<compare::Pose>>;
+
+void choose_rotations(Job& job, const AlignOptions& options, compare::AlignOptions& method) {
+  const auto& ranges = options.grid_ranges;
+  if (options.grid || ranges[0] || ranges[1] || ranges[2]) {
+    require_usage(options.rotations.empty() && method.rotations.empty(),
+                  "`rotations` takes the place of the grid");
+    const auto range = [&](int i, double end) {
+      return ranges[i].value_or(compare::AngleGrid::Range{0, end, method.step});
+    };
+    method.rotations = compare::grid_rotations({range(0, 360), range(1, 180), range(2, 360)});
+  }
+  if (options.rotations.empty()) return;
+  job.protect(options.rotations);
+  method.rotations = read_rotations(options.rotations, options.convention);
+}
+
+/// A search of all rotations keeps only the particles' shifts.
+std::vector<compare::Pose> initial_poses(Job& job, const ParticleSet& set, double max_angle) {
+  std::vector<compare::Pose> poses = set.poses();
+  if (max_angle >= 180) {
+    for (compare::Pose& pose : poses) pose.rotation = compare::kIdentity;
+  } else if (!set.table().convention()) {
+    job.warn("the particles have no angles, so `max_angle` counts from no rotation");
+  }
+  return poses;
+}
+
+Report report_of(Job& job, const Poses& poses, compare::Convention convention) {
+  constexpr std::size_t kMostLines = 20;
+  Json all = Json::array();
+  std::string summary = formatted("particle      score   angles, and shift in voxels, as {} stores them",
+                                  compare::kConventions.name(convention));
+  for (std::size_t index = 0; index < poses.size(); ++index) {
+    for (const compare::Pose& pose : poses[index]) {
+      const compare::StoredPose stored = compare::stored_as(pose, convention);
+      all.push_back({{"particle", index},
+                     {"score", pose.score},
+                     {"rotation", pose.rotation},
+                     {"shift_xyz", pose.shift},
+                     {"angles", stored.angles},
+                     {"stored_shift", stored.shift}});
+      if (!job.output.empty() && all.size() > kMostLines) continue;
+      summary += formatted("\n{:>8}{:>11.4g}", index + 1, pose.score);
+      for (const auto& [first, second, third] : {stored.angles, stored.shift})
+        summary += formatted("{:>9.2f}{:>9.2f}{:>9.2f}", first, second, third);
+    }
+  }
+  if (!job.output.empty())
+    summary += formatted("\nWrote {} to {} in {}", counted(std::ssize(all), "pose"), job.output,
+                         duration_text(job.seconds()));
+  return job.finish({{"output", json_of(job.output)}, {"poses", all}, {"seconds", job.seconds()}}, summary);
+}
+
+}  // namespace
+
+Report align(const std::vector<Input>& particles, const AlignOptions& options, const Execution& execution,
+             const StageCallback& progress) {
+  AlignOptions own = options;
+  Job job(own, execution, progress);
+  Maps maps(job, options.maps);
+  const MapFile file = maps.open(options.reference);
+  ParticleSet set(job, maps, particles, options.picks, file.shape());
+  maps.require_cubic();
+  compare::AlignOptions& method = own.method;
+  maps.read_mask(options.mask, method.mask, file);
+  Array mirrored_mask;
+  if (method.mask && options.mirror) method.mask = mirrored_mask = compare::mirrored(*method.mask);
+  settle_filter(job, maps, options.filtering, method.filter);
+  choose_rotations(job, options, method);
+  method.initial = initial_poses(job, set, method.max_angle);
+  TextOutput output(job, job.output);
+  job.start_plot();
+
+  Array reference = maps.read(file);
+  if (options.invert) reference = compare::normalize(reference, {0, -1}, {.device = Device::cpu()});
+  if (options.mirror) reference = compare::mirrored(reference);
+  const compare::Particles volumes = set.particles();
+  const Poses poses = compare::align(volumes, reference, method, job.execution, job.progress("aligning"));
+  const PoseTable table = set.table_with(poses, options.convention);
+  output.write(table.star());
+  output.commit();
+  if (job.output.empty()) job.keep("result", table.blocks());
+  if (job.plots()) {
+    Array storage;
+    job.plot(Figure{.title = formatted("The first particle, with a score of {:.3g}", poses[0][0].score),
+                    .rows = {{maps.sections("Particle", volumes.read(0, storage)),
+                              maps.sections("Reference in its pose",
+                                            compare::transform(reference, poses[0][0], job.execution))}},
+                    .caption = "Central sections"});
+  }
+  return report_of(job, poses, options.convention);
+}
+
+}  // namespace wavefold::workflows

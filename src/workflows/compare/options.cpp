@@ -1,0 +1,217 @@
+// The tables of these workflows' options.
+
+#include "core/text.hpp"
+#include "wavefold/workflows/compare.hpp"
+#include "workflows/tables.hpp"
+
+namespace wavefold::workflows {
+namespace {
+
+using namespace kinds;
+
+constexpr Kind kStarFile = kPath.shown_as("FILE.star");
+
+void declare_maps(OptionTable& table, MapOptions& maps, bool writes_maps) {
+  static constexpr Choices<DType, 2> kTypes{{{{"float32", DType::float32}, {"float16", DType::float16}}}};
+  table.heading("The files");
+  table.add("pixel_size", maps.pixel_size, kAngstroms,
+            "A pixel size that replaces that of every file, such as 1.06A");
+  table.add(OptionTable::of(maps.open)["bytes"]);
+  if (writes_maps) table.add("dtype", maps.dtype, kTypes, "The type of the maps that are written");
+}
+
+/// It follows the table of a `compare::Filter`.
+void declare_filtering(OptionTable& table, FilterOptions& filtering) {
+  table.heading(table["tilt_range"].heading);
+  if (table.find("weight") != nullptr) take_image(table, "weight", filtering.weight);
+  table.add("tilts", filtering.tilts, kPath,
+            "A text file with one tilt angle on each line, in place of `tilt_range`");
+  table.add("flip_tilts", filtering.flip_tilts, kFlag,
+            "Negate the tilt angles, on whose sign programs disagree");
+  table.add("low_pass", filtering.low_pass, kAngstroms,
+            "The finest detail that counts, such as 30A, in place of `band`");
+  table.add("high_pass", filtering.high_pass, kAngstroms,
+            "The coarsest detail that counts, in place of `band`");
+}
+
+void declare_picks(OptionTable& table, PickOptions& picks) {
+  table.add("tomogram", picks.tomograms, kImages,
+            "The tomogram in which a STAR file's picks lie. Give each of several, named as in that file");
+  table.add("coordinate_size", picks.coordinate_size, kAngstroms, "The unit of rlnCoordinateX")
+      .by_default("the STAR file's pixel size, or else the tomogram's");
+}
+
+void declare_rotations(OptionTable& table, Path& rotations, compare::Convention& convention) {
+  allow_file(
+      table, "rotations", rotations,
+      "The rotations to try, in place of those of `step`: a STAR file, or a text file with three angles on "
+      "each line");
+  table.add("convention", convention, compare::kConventions,
+            "Whose Euler angles are written, and read from a text file");
+}
+
+void declare_grid(OptionTable& table, AlignOptions& options) {
+  table.add("grid", options.grid, kFlag,
+            "Try the rotations of EMAN2's grid aligner, not those of its sphere aligner");
+  for (auto* range = options.grid_ranges.data(); const char* angle : {"az", "alt", "phi"}) {
+    table
+        .add(
+            angle, kNumber.list("FIRST,END,STEP", 3, 3),
+            formatted("The range of {} in EMAN2's grid, in degrees", angle),
+            [range](const Value& given) {
+              *range = std::make_from_tuple<compare::AngleGrid::Range>(given.as<std::array<double, 3>>());
+            },
+            [range] { return *range ? Value::of(std::bit_cast<std::array<double, 3>>(**range)) : Value(); })
+        .by_default("all of it");
+    ++range;
+  }
+}
+
+void declare_mask(OptionTable& table, FscOptions& options) {
+  table.heading("The mask, whose effect is corrected by phase randomisation");
+  table.add(
+      "mask", kImage.shown_as("FILE|auto"),
+      "A mask in [0, 1] that multiplies the maps, or auto to make one from their mean",
+      [&options](const Value& given) {
+        options.auto_mask = given == Value::of("auto");
+        options.mask = options.auto_mask ? Input() : given.as<Input>();
+      },
+      [&options] { return options.auto_mask ? Value::of("auto") : Value::of(options.mask); });
+  table.include(options.masking, {{"threshold", "mask_threshold"},
+                                  {"low_pass", "mask_low_pass"},
+                                  {"extend", "mask_extend"},
+                                  {"edge", "mask_edge"}});
+  table.add("mask_low_pass", options.masking.low_pass, kAngstroms,
+            "The resolution to which the mean map is filtered before the automatic mask's threshold");
+  table.add("save_mask", options.save_mask, kPath, "Write the mask to this file");
+  table.include(options.method, {{"pixel_size", ""}, {"mask", ""}});
+}
+
+}  // namespace
+
+void declare(OptionTable& table, CompareOptions& options) {
+  borrow<compare::DotOptions>(table, "mask", options.mask).kind = kImage;
+  table.add(
+      "score", kText.list("NAME,..."), "The scores that are computed, of ccc, dot, ccc_tomo and fsc_tomo",
+      [&options](const Value& given) {
+        options.scores.clear();
+        for (const std::string& name : given.as<std::vector<std::string>>()) {
+          require(name != "constrained", "\"constrained\" is a score of the workflow align");
+          options.scores.push_back(compare::kScores.parse("score", name));
+        }
+      },
+      [&options] {
+        std::vector<std::string> names;
+        names.reserve(options.scores.size());
+        for (const compare::Score score : options.scores) names.push_back(compare::kScores.name(score));
+        return Value::of(names);
+      });
+  borrow<compare::DotOptions>(table, "normalize", options.normalize);
+  table.heading("For the score fsc_tomo");
+  table.include(options.filter, {{"weight", ""}});
+  declare_filtering(table, options.filtering);
+  borrow<compare::FscTomoOptions>(table, "sigmas", options.sigmas);
+  declare_maps(table, options.maps, false);
+  declare_reporting(table, options.plot, options.overwrite, "the maps' central sections");
+}
+
+void declare(OptionTable& table, FscOptions& options) {
+  table.heading("The curve");
+  table
+      .add("counting", options.counting, compare::kCountings,
+           "How the stored half of the spectrum is weighted, as the whole sphere or as RELION or EMAN2 do")
+      .by_default("full, but relion with a mask, a sharpened map, STAR or XML");
+  borrow<compare::FscOptions>(table, "width", options.width);
+  borrow<compare::AlignOptions>(table, "symmetry", options.symmetry).help += ", for the half-bit level";
+  table.add("diameter", options.diameter, kAngstroms, "The particle's diameter, for the half-bit level");
+  table.add("table", options.table, kPath, "Write the curves to this file as columns of text");
+  table.add("star", options.star, kPath, "Write the curves to this STAR file, as RELION does");
+  table.add("xml", options.xml, kPath, "Write the curve to this XML file, for the EMDB");
+  declare_mask(table, options);
+  table.heading("Sharpening");
+  table.add("sharpen", options.sharpen, kPath,
+            "Write the sharpened mean map to this file, and with a mask also to NAME_masked");
+  table.include(options.sharpening);
+  table.heading("Local resolution");
+  table.add("local_resolution", options.local_resolution, kPath,
+            "Write a map of the local resolution, in Å, to this file");
+  table.add("local_filter", options.local_filter, kPath,
+            "Write the mean map to this file, filtered to its local resolution and sharpened");
+  borrow<compare::LocalOptions>(table, "sampling", options.local.sampling);
+  borrow<compare::LocalOptions>(table, "worst", options.local.worst);
+  declare_maps(table, options.maps, true);
+  declare_reporting(table, options.plot, options.overwrite, "the curves");
+}
+
+void declare(OptionTable& table, AlignOptions& options) {
+  table.add("reference", options.reference, kImage, "The map to which the particles are aligned").required();
+  table
+      .add("output", options.output, kStarFile,
+           "The file that gets the poses and scores, with the input's other columns")
+      .checked_by(ends_in(".star"));
+  declare_picks(table, options.picks);
+  table.add("invert", options.invert, kFlag, "Invert the reference's contrast");
+  table.add("mirror", options.mirror, kFlag, "Mirror the reference and its mask along their first axis");
+  table.heading("The search");
+  table.include(options.method);
+  table["max_angle"].help =
+      "How far a particle may turn from its pose in the STAR file, where 180 is any pose";
+  take_image(table, "mask", options.mask);
+  declare_rotations(table, options.rotations, options.convention);
+  declare_grid(table, options);
+  declare_filtering(table, options.filtering);
+  declare_maps(table, options.maps, false);
+  declare_reporting(table, options.plot, options.overwrite,
+                    "the first particle beside the reference in its pose");
+}
+
+void declare(OptionTable& table, AverageOptions& options) {
+  table.add("output", options.output, kPath, "The file that gets the average");
+  declare_picks(table, options.picks);
+  table.add("box", options.box, kShape.shown_as("N|Z,Y,X"),
+            "The box that is cut from the tomogram around each pick");
+  borrow<compare::AverageOptions>(table, "symmetry", options.method.align.symmetry);
+  borrow<compare::AverageOptions>(table, "floor", options.method.floor);
+  table.heading("Two independent halves (by rlnRandomSubset, or else alternating)");
+  table.add("halves", options.halves, kFlag, "Also write NAME_half1 and NAME_half2, and report their FSC");
+  table.include(options.method, {{"subsets", ""}, {"symmetry", ""}, {"floor", ""}});
+  table["iterations"].help += ". The poses go to NAME.star";
+  take_image(table, "mask", options.mask);
+  declare_filtering(table, options.filtering);
+  declare_maps(table, options.maps, true);
+  declare_reporting(table, options.plot, options.overwrite, "the average's central sections");
+}
+
+void declare(OptionTable& table, MatchOptions& options) {
+  static constexpr Choices<int, 2> kVersions{{{{"4", 4}, {"5", 5}}}};
+  table
+      .add("template", options.particle, kImage,
+           "The template, with the tomogram's pixel size and the particle's centre at its voxel n / 2")
+      .required();
+  table.add("output", options.output, kStarFile, "The file that gets the picks").checked_by(ends_in(".star"));
+  table.heading("The search");
+  table.include(options.method);
+  take_image(table, "mask", options.mask);
+  table["step"].help += ", where 0 tries only the template as it is";
+  table.add("tomogram_mask", options.tomogram_mask, kImage,
+            "The tomogram is searched only where this mask is above 0.5");
+  declare_rotations(table, options.rotations, options.convention);
+  declare_filtering(table, options.filtering);
+  table.heading("The results");
+  table.add("false_positives", options.false_positives, kPositive,
+            "How many picks noise alone is expected to give, which sets the cut-off");
+  borrow<compare::PeakOptions>(table, "cutoff", options.cutoff)
+      .by_default("it follows from `false_positives`");
+  borrow<compare::PeakOptions>(table, "radius", options.radius).by_default("the mask's radius");
+  borrow<compare::PeakOptions>(table, "limit", options.limit);
+  table.add("relion", options.relion, kVersions, "The version of RELION whose columns the picks have");
+  table.add("save_score", options.save_score, kPath, "Write each voxel's best score to this file");
+  table.add("save_index", options.save_index, kPath,
+            "Write the number of each voxel's best rotation, from 0, to this file");
+  table.add("save_rotations", options.save_rotations, kPath,
+            "Write the rotations that were tried to this file, in order, with three angles on each line");
+  declare_maps(table, options.maps, true);
+  declare_reporting(table, options.plot, options.overwrite, "the scores with the picks");
+}
+
+}  // namespace wavefold::workflows

@@ -1,0 +1,52 @@
+#pragma once
+
+// The particles of a job: volumes or stacks of them, or a STAR file that lists such files or places
+// in tomograms.
+
+#include "workflows/compare/pose_table.hpp"
+
+namespace wavefold::workflows {
+
+class ParticleSet {
+ public:
+  /// `box` is the shape that is cut from tomograms, if one is known.
+  ParticleSet(Job& job, Maps& maps, const std::vector<Input>& inputs, PickOptions picks, const Shape& box);
+
+  /// It lasts as long as this object.
+  [[nodiscard]] compare::Particles particles();
+  /// One row for each particle.
+  [[nodiscard]] const PoseTable& table() const { return table_; }
+  /// The table's, within each particle's box.
+  [[nodiscard]] std::vector<compare::Pose> poses() const;
+  /// The table with these poses and their scores; a particle with several gets a ranked row for each.
+  [[nodiscard]] PoseTable table_with(const std::vector<std::vector<compare::Pose>>& poses,
+                                     compare::Convention convention) const;
+
+ private:
+  struct Place {
+    Input file;
+    std::int64_t volume = 0;
+    Shape corner{};               ///< Of its box, if the file is a tomogram.
+    compare::Vector remainder{};  ///< From the box's centre to the table's position.
+  };
+
+  void list_volumes(const std::vector<Input>& inputs);
+  void find_images();
+  void add_volume(const Place& place);
+  void find_in_tomograms(const Shape& box);
+  [[nodiscard]] const Input& tomogram_of(std::size_t row) const;
+  /// In the tomogram's voxels.
+  double coordinate_unit(std::size_t row);
+  const MapFile& reach(const Input& file);
+  Array read(const Place& place);
+
+  Job& job_;
+  Maps& maps_;
+  PickOptions picks_;
+  PoseTable table_;
+  std::vector<Place> places_;
+  Shape shape_;
+  MapFile open_;  ///< The last one that was read: there may be more files than can be open at once.
+};
+
+}  // namespace wavefold::workflows

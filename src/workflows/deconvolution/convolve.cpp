@@ -1,0 +1,37 @@
+#include "deconvolution/kernel.hpp"
+#include "workflows/deconvolution/psf_source.hpp"
+#include "workflows/deconvolution/series.hpp"
+
+namespace wavefold::workflows {
+
+Report convolve(const Input& image, const ConvolveOptions& options, const Execution& execution,
+                const StageCallback& progress) {
+  ConvolveOptions own = options;
+  Job job(own, execution, progress);
+  Series series(job, image, options.image, options.storage);
+  const auto kernels = for_each_channel(read_kernels(job, options.kernel), series.info(), "kernel");
+  for (const NamedKernel& kernel : kernels)
+    with_context(kernel.name, [&] { return deconvolution::Kernel(kernel.taps, "the kernel"); });
+
+  PlanInfo chosen;
+  Method method{.activity = "convolving"};
+  method.plan = [&](std::int64_t channel, const Execution& beside_volumes) -> VolumeWork {
+    try {
+      const auto plan = std::make_shared<Convolver>(series.info().volume_shape(), kernels[channel].taps,
+                                                    options.method, beside_volumes);
+      chosen = plan->info();
+      return std::bind_front(&Convolver::run, plan);
+    } catch (const MemoryError&) {
+      return nullptr;
+    }
+  };
+  method.stream = [&](std::int64_t channel, const Source& source, const Sink& sink,
+                      const ProgressCallback& tell) {
+    chosen = wavefold::convolve(source, sink, kernels[channel].taps, options.method, job.execution, tell);
+  };
+  Json report = series.run(method);
+  report.update(json_of(chosen));
+  return job.finish(report, summary_of(job, series.info(), chosen));
+}
+
+}  // namespace wavefold::workflows

@@ -1,0 +1,172 @@
+#include "workflows/deconvolution/series.hpp"
+
+#include <algorithm>
+#include <future>
+
+#include "core/memory.hpp"
+#include "deconvolution/checks.hpp"
+
+namespace wavefold::workflows {
+
+class Series::Run {
+ public:
+  Run(Series& series, const Method& method) : series_(series), method_(method) {
+    const io::ImageInfo& result = method.reshape ? method.reshape->output : info_;
+    series.output_.start(result);
+    for (std::int64_t channel = 0;
+         job_.plots() && channel < std::min<std::int64_t>(info_.size('C'), kMostChannelsDrawn); ++channel) {
+      const std::string label = info_.size('C') > 1 ? formatted(", {}", channel_label(info_, channel)) : "";
+      figure_.rows.push_back({{"Before" + label, Projection(shape_), info_.voxel_size},
+                              {"After" + label, Projection(result.volume_shape()), result.voxel_size}});
+    }
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run() { is_over_ = true; }
+
+  const Figure& all() {
+    // A large first volume waits for the plan, so that a job that cannot fit is refused at once.
+    const bool is_small = element_count(shape_) <= 1 << 28 && job_.execution.memory_limit == 0;
+    if (method_.plan && method_.reads_ahead && is_small)
+      reading_ = std::async(std::launch::async, [this] { return read(0, Box::whole(shape_)); });
+    if (method_.is_slow && count_ > 1 && info_.dtype >= DType::float16)
+      scanning_ = std::async(std::launch::async, [this] { scan_ahead(); });
+    for (std::int64_t index = 0; index < count_; ++index) {
+      if (index % times_ == 0) plan(index / times_);
+      work_ ? in_memory(index) : streamed(index);
+    }
+    if (writing_.valid()) writing_.get();
+    return figure_;
+  }
+
+ private:
+  /// Channels are outermost, so that each needs one plan.
+  [[nodiscard]] io::VolumeIndex volume_at(std::int64_t index) const {
+    return {.time = index % times_, .channel = index / times_};
+  }
+
+  [[nodiscard]] std::string name_of(std::int64_t index) const {
+    return series_.path_.string() +
+           (count_ > 1 ? formatted(", time point {} of channel {}", index % times_, index / times_) : "");
+  }
+
+  void draw(std::int64_t index, int panel, const ArrayView& part, const Shape& origin) {
+    if (index % times_ != 0 || index / times_ >= std::ssize(figure_.rows)) return;
+    const std::scoped_lock lock(drawing_);
+    figure_.rows[index / times_][panel].projection.add(part, origin);
+  }
+
+  Array read(std::int64_t index, const Box& box) {
+    Array voxels = series_.reader_->read(volume_at(index), box, job_.execution.threads);
+    draw(index, 0, voxels, box.origin);
+    return voxels;
+  }
+
+  void write(std::int64_t index, const Shape& origin, const ArrayView& part) {
+    const Sink sink = [&](const Shape& at, const ArrayView& voxels) {
+      series_.output_.write(volume_at(index), voxels, at);
+      draw(index, 1, voxels, at);
+    };
+    method_.reshape ? method_.reshape->apply(origin, part, sink) : sink(origin, part);
+  }
+
+  /// Looks through the later volumes for non-finite voxels, so that hours of work do not end in one.
+  void scan_ahead() const {
+    for (std::int64_t index = 1; index < count_; ++index) {
+      Box plane = Box::whole(shape_);
+      if (shape_.size() == 3) plane.shape[0] = 1;
+      for (; plane.origin[0] < shape_[0] && !is_over_; plane.origin[0] += plane.shape[0]) {
+        with_context(name_of(index), [&] {
+          return deconvolution::inspect_on_host(series_.reader_->read(volume_at(index), plane, 1),
+                                                "the image", plane.origin);
+        });
+      }
+    }
+  }
+
+  ProgressCallback progress_of(std::int64_t index) {
+    return [this, index](int done, int total) {
+      if (scanning_.valid() && scanning_.wait_for(Clock::duration::zero()) == std::future_status::ready) {
+        try {
+          scanning_.get();
+        } catch (const ArgumentError& error) {
+          throw Error(error.what());  // it names its own volume
+        }
+      }
+      job_.show(method_.activity, (static_cast<double>(index) + static_cast<double>(done) / total) /
+                                      static_cast<double>(count_));
+    };
+  }
+
+  void plan(std::int64_t channel) {
+    work_ = nullptr;
+    Execution execution = job_.execution;
+    const double buffers = static_cast<double>(std::min<std::int64_t>(count_, 2) * element_count(shape_) *
+                                               (size_of(info_.dtype) + 4));
+    execution.memory_in_use =
+        std::llround(buffers + (method_.reshape ? method_.reshape->bytes_per_volume : 0));
+    const double room =
+        execution.memory_limit > 0 ? static_cast<double>(execution.memory_limit) : free_memory(Device::cpu());
+    // Whole volumes in memory are of no use if they leave the blocks little of it.
+    if (!method_.plan || (method_.stream && !method_.is_slow && buffers > room / 3)) return;
+    work_ = method_.plan(channel, execution);
+  }
+
+  void in_memory(std::int64_t index) {
+    const Array input = reading_.valid() ? reading_.get() : read(index, Box::whole(shape_));
+    if (index + 1 < count_)
+      reading_ =
+          std::async(std::launch::async, [this, index] { return read(index + 1, Box::whole(shape_)); });
+    Array& result = results_.at(index % 2);
+    if (result.size() == 0) result = Array(shape_);
+    with_context(name_of(index), [&] { work_(input, result, progress_of(index)); });
+    if (writing_.valid()) writing_.get();
+    writing_ = std::async(std::launch::async,
+                          [this, index, result] { write(index, Box::whole(shape_).origin, result); });
+  }
+
+  void streamed(std::int64_t index) {
+    if (writing_.valid()) writing_.get();
+    reading_ = {};
+    results_ = {};
+    const Source source{
+        .shape = shape_, .dtype = info_.dtype, .read = [&](const Box& box) { return read(index, box); }};
+    const Sink sink = [&](const Shape& origin, const ArrayView& part) { write(index, origin, part); };
+    with_context(name_of(index), [&] { method_.stream(index / times_, source, sink, progress_of(index)); });
+  }
+
+  Series& series_;
+  const Method& method_;
+  Job& job_ = series_.job_;
+  const io::ImageInfo& info_ = series_.info_;
+  Shape shape_ = info_.volume_shape();
+  std::int64_t times_ = info_.size('T');
+  std::int64_t count_ = times_ * info_.size('C');
+  Figure figure_{.title =
+                     formatted("{}{}", series_.path_.filename(), times_ > 1 ? ", first time point" : "")};
+  std::mutex drawing_;
+  VolumeWork work_;
+  std::array<Array, 2> results_;
+  std::atomic<bool> is_over_ = false;
+  // Last, so that their threads end before what they use.
+  std::future<Array> reading_;
+  std::future<void> writing_;
+  std::future<void> scanning_;
+};
+
+Series::Series(Job& job, const Input& image, const ImageOptions& options, const Storage& storage)
+    : job_(job),
+      path_(image.name()),
+      output_(job, storage),
+      reader_(job.open(image, options.open)),
+      info_(calibrated(reader_->info(), options)) {}
+
+Json Series::run(const Method& method) {
+  const Figure figure = Run(*this, method).all();
+  Json report{{"input", path_.string()}};
+  report.update(output_.commit());
+  job_.plot(figure);
+  return report;
+}
+
+}  // namespace wavefold::workflows

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+
+#include "workflows/deconvolution/output_stack.hpp"
+
+namespace wavefold::workflows {
+
+/// Turns a volume into its result.
+using VolumeWork =
+    std::function<void(const ArrayView& volume, const OutputView& out, const ProgressCallback&)>;
+
+/// Gives a result another shape on its way out.
+struct Reshape {
+  io::ImageInfo output;
+  double bytes_per_volume;  ///< What it takes for a whole volume.
+  std::function<void(const Shape& origin, const ArrayView& part, const Sink& sink)> apply;
+};
+
+/// What a workflow does to each volume. It has `plan`, `stream`, or both.
+struct Method {
+  std::string activity;
+  /// Makes a channel's plan for volumes in memory. If it gives none, they are streamed.
+  std::function<VolumeWork(std::int64_t channel, const Execution&)> plan{};
+  std::function<void(std::int64_t channel, const Source&, const Sink&, const ProgressCallback&)> stream{};
+  /// It takes far longer than reading, and streaming is its last resort.
+  bool is_slow = false;
+  /// There will probably be a plan, so a small first volume is read while it is made.
+  bool reads_ahead = true;
+  std::optional<Reshape> reshape{};
+};
+
+/// Puts every channel and time point of an image through a method and into the output. The next volume is
+/// read and the last one written meanwhile.
+class Series {
+ public:
+  /// Opens the image.
+  Series(Job& job, const Input& image, const ImageOptions& options, const Storage& storage);
+
+  [[nodiscard]] const io::ImageInfo& info() const { return info_; }
+  /// Returns the start of the report.
+  Json run(const Method& method);
+
+ private:
+  class Run;
+
+  Job& job_;
+  Path path_;
+  OutputStack output_;
+  std::shared_ptr<const io::Reader> reader_;
+  io::ImageInfo info_;
+};
+
+}  // namespace wavefold::workflows

@@ -1,0 +1,101 @@
+#include <cmath>
+
+#include "workflows/holography/plot.hpp"
+#include "workflows/holography/recording.hpp"
+
+namespace wavefold::workflows::holo {
+namespace {
+
+bool is_openholos(const FocusOptions& options) { return options.by_sharpness || options.by_axis_transform; }
+
+std::string metric_name(const FocusOptions& options) {
+  if (options.by_axis_transform) return "axis_transform";
+  return options.by_sharpness ? "sharpness" : holography::kMetrics.name(options.method.focus.metric);
+}
+
+void check_usage(Job& job, const FocusOptions& options) {
+  const bool shapes_scan = job.is_given({"extreme", "roi", "samples", "model", "padding", "band_limit"});
+  require_usage(
+      !is_openholos(options) || (options.method.interval && !shapes_scan),
+      "{} needs `interval`, and takes no `extreme`, `roi`, `samples`, `model`, `padding` or `band_limit`",
+      metric_name(options));
+  require_usage(options.by_sharpness || !job.is_given({"steps", "threshold"}),
+                "`steps` and `threshold` need `metric=\"sharpness\"`");
+  require_usage(options.by_axis_transform || !job.is_given({"na"}), "`na` needs `metric=\"axis_transform\"`");
+}
+
+struct Found {
+  holography::Setting setting;
+  holography::Optics optics;  ///< Of the field on the sensor.
+  Array field{};              ///< Only if it is needed.
+  std::optional<double> coherence{};
+};
+
+Found search(const Job& job, const Array& frame, const FocusOptions& options,
+             holography::ReconstructOptions method) {
+  const holography::Interval interval = method.interval.value_or(holography::Interval{});
+  if (is_openholos(options)) {
+    method.depth = 0;
+    method.interval.reset();
+  }
+  Found found{holography::Reconstructor(frame, method, job.execution, job.progress("focusing")).setting(),
+              method.optics};
+  auto& [setting, optics, field, coherence] = found;
+  optics.pitch = setting.pitch * optics.magnification(-setting.focus.depth);
+  if (is_openholos(options) || job.plots()) {
+    field =
+        holography::recorded_field(frame, setting.geometry, method.sideband, method.background, job.execution)
+            .field.reshaped(setting.shape);
+  }
+  if (options.by_axis_transform) {
+    const auto depth =
+        holography::depth_by_axis_transform(field, interval, optics, options.na, job.execution);
+    setting.focus = {.depth = depth.depth, .at_end = depth.at_end};
+    coherence = depth.coherence;
+  } else if (options.by_sharpness) {
+    setting.focus = holography::depth_by_sharpness(field, interval, optics, options.sharpness, job.execution);
+  }
+  return found;
+}
+
+HoloFigure figure_of(const Job& job, const Path& name, const Found& found, const FocusOptions& options) {
+  const holography::Focus& focus = found.setting.focus;
+  const double depth = std::isnan(focus.depth) ? 0 : focus.depth;
+  const holography::Propagation fresnel{holography::Model::fresnel, holography::Padding::none};
+  const Array focused = holography::propagate(
+      found.field, -depth, found.optics, {is_openholos(options) ? fresnel : options.method.focus.propagation},
+      job.execution);
+  HoloFigure figure = HoloFigure::of(formatted("{} at a depth of {}", name.filename(), length_text(depth)),
+                                     focused, found.setting.pitch);
+  figure.focus = focus;
+  figure.metric = metric_name(options);
+  return figure;
+}
+
+}  // namespace
+
+Report focus(const std::vector<Input>& frames, const FocusOptions& options, const Execution& execution,
+             const StageCallback& progress) {
+  FocusOptions own = options;
+  Job job(own, execution, progress);
+  check_usage(job, options);
+  HoloInput input(job, frames, options.files, options.method.optics);
+  holography::ReconstructOptions method = options.method;
+  method.optics = input.optics();
+  const Recording recording(job, input, options.recording, method);
+  job.start_plot();
+  const Found found =
+      with_context(input.name(), [&] { return search(job, recording.read(0, 1), options, method); });
+  if (job.plots()) job.plot(figure_of(job, input.name(), found, options).svg());
+
+  Json report = json_of(found.setting);
+  report.update(recording.json());
+  report.update(input.json());
+  report.update({{"coherence", workflows::json_of(found.coherence)}, {"seconds", job.seconds()}});
+  return job.finish(report,
+                    formatted("{}{}\n{}", setting_text(found.setting),
+                              found.coherence ? formatted("\ncoherence {:.2g}", *found.coherence) : "",
+                              input.sampling_text()));
+}
+
+}  // namespace wavefold::workflows::holo

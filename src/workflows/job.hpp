@@ -1,0 +1,135 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "io/file.hpp"
+#include "wavefold/options.hpp"
+#include "workflows/plots/figure.hpp"
+#include "workflows/report.hpp"
+
+namespace wavefold::workflows {
+
+/// Runs `work`, and puts `subject` before the message of an `ArgumentError` from it that is about the data.
+template <class Work>
+auto with_context(const std::string& subject, const Work& work) {
+  try {
+    return work();
+  } catch (const UsageError&) {
+    throw;
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(formatted("{}: {}", subject, error.what()));
+  }
+}
+
+/// The planes of a plain stack are often labelled as frames or channels. This gives the axes of an image that
+/// has no depth with Z for its frames, or for its channels if there are more than `most_channels`.
+std::string axes_as_stack(const io::ImageInfo& info, int most_channels);
+/// For that, where an image may have real channels.
+inline constexpr int kMostUsualChannels = 4;
+
+/// What the image says of itself, with the voxel size of the options.
+io::ImageInfo calibrated(io::ImageInfo info, const ImageOptions& options);
+
+/// What all workflows do alike: checking the options, warnings, safe outputs and the report.
+class Job {
+ public:
+  /// `options` must outlive the job. The report has their values as they are at `finish`.
+  template <class Options>
+  Job(Options& options, const Execution& given, StageCallback progress)
+      : Job(given, table_with_defaults(options), std::move(progress)) {
+    if constexpr (requires { options.output; }) output = options.output;
+    plot_path = options.plot;
+    overwrite = options.overwrite;
+  }
+
+  /// Whether any of these options differs from its default.
+  [[nodiscard]] bool is_given(std::initializer_list<std::string_view> names);
+
+  /// Opens an input, which no output may then replace.
+  std::shared_ptr<const io::Reader> open(const Input& input, io::OpenOptions options = {});
+  /// The same with the axes of `axes_as_stack`.
+  std::shared_ptr<const io::Reader> open_as_stack(const Input& input, int most_channels,
+                                                  io::OpenOptions options = {});
+  /// Notes another file that no output may replace.
+  void protect(const Path& input) { inputs_.insert(input); }
+
+  /// Outputs start once the inputs are open and before the work, so that a bad one fails early. Without an
+  /// `output`, this one fills the report's "result".
+  [[nodiscard]] io::Writer start_output(const io::ImageInfo& info);
+  [[nodiscard]] io::Writer start_in_memory(const io::ImageInfo& info);
+  void keep(const std::string& name, const Array& result) { report_.arrays[name] = result; }
+  void keep(const std::string& name, const std::vector<io::StarBlock>& result) {
+    report_.tables[name] = result;
+  }
+  /// The output's name, for a summary.
+  [[nodiscard]] std::string output_text() const { return output.empty() ? "the result" : output.string(); }
+
+  void start_plot();
+  [[nodiscard]] bool plots() const { return plot_file_.has_value(); }
+  void plot(const std::string& svg);
+  void plot(const Figure& figure) {
+    if (plots()) plot(figure.svg());
+  }
+  void require_not_an_input(const Path& path) const;
+  /// Throws if an output would replace an input or another output.
+  void claim(const Path& path);
+
+  void show(std::string_view activity, double fraction) const {
+    if (progress_) progress_(activity, fraction);
+  }
+  [[nodiscard]] ProgressCallback progress(std::string_view activity) const;
+  /// Passes a warning on, once.
+  void warn(const std::string& message);
+  [[nodiscard]] double seconds() const { return seconds_since(start_); }
+  /// Adds the settings that `results` does not have, and the warnings.
+  Report finish(Json results, std::string summary);
+
+  Execution execution;
+  Path output;
+  Path plot_path;
+  bool overwrite = false;
+  bool takes_complex = false;  ///< Else `open` refuses complex images.
+
+ private:
+  Job(const Execution& given, OptionTable table, StageCallback progress);
+
+  /// A table takes the values that it finds as the defaults.
+  template <class Options>
+  static OptionTable table_with_defaults(Options& options) {
+    Options given = std::exchange(options, {});
+    OptionTable table = OptionTable::of(options);
+    options = std::move(given);
+    return table;
+  }
+
+  Clock::time_point start_ = Clock::now();
+  OptionTable table_;
+  StageCallback progress_;
+  WarningCallback warning_;
+  std::set<Path> inputs_;
+  std::set<Path> outputs_;
+  std::optional<io::PendingFile> plot_file_;
+  std::mutex warnings_mutex_;
+  std::set<std::string> warnings_;
+  Report report_;
+};
+
+/// A text file that appears at `commit`. With no path it is dropped.
+class TextOutput {
+ public:
+  TextOutput(Job& job, const Path& path);
+
+  void write(const std::string& text) const {
+    if (file_) file_->write(text);
+  }
+  void commit() {
+    if (file_) file_->commit();
+  }
+
+ private:
+  std::optional<io::PendingFile> file_;
+};
+
+}  // namespace wavefold::workflows
