@@ -26,6 +26,9 @@ jobs:
           echo /usr/local/cuda-13.0/bin >> "$GITHUB_PATH"
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2 # for scripts/test-arrays
+        with:
+          init-shell: none
       - run: .ci/run
       - name: Build the release, for every architecture
         if: github.ref_type == 'tag'

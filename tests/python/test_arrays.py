@@ -110,3 +110,57 @@ def test_jax(device, monkeypatch):
     assert result.device == image.device
     assert relative_error(np.asarray(result), EXPECTED) < 1e-5
     assert wf.psf.wiener_butterworth(image).device == image.device
+
+
+@pytest.fixture(params=["torch", "jax"])
+def foreign(request, device, monkeypatch):
+    """Copies a NumPy array to PyTorch or JAX, on each device."""
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    library = pytest.importorskip(request.param)
+    if request.param == "torch":
+        return lambda array: library.tensor(array, device=device)
+    return lambda array: library.device_put(array, library.devices(device)[0])
+
+
+VOLUME, OTHER = np.random.default_rng(2).random((2, 16, 16, 16), np.float32) + 1
+SCENE = np.random.default_rng(3).standard_normal((64, 128), np.float32).view(np.complex64)
+PSF = wf.psf.gaussian(sigma=(0.7, 0.7, 0.7))
+OPTICS = {"pitch": 3.45, "wavelength": 0.532}
+GRID = {"window": 16, "search": 4, "skip": 16}
+MOVED = np.roll(SCENE, (2, -1), (0, 1))
+
+# Each job takes a function that converts its inputs.
+ARRAY_JOBS = {
+    "deconvolve": lambda to: wf.deconvolve(to(VOLUME), to(PSF), iterations=3),
+    "multiview": lambda to: wf.deconvolve_multiview([to(VOLUME), to(OTHER)], [to(PSF)] * 2, iterations=2),
+    "deskew": lambda to: wf.deskew(to(VOLUME), 1.3),
+    "offsets": lambda to: wf.offsets.dense(to(SCENE), to(MOVED), **GRID).offsets,
+    "snr": lambda to: wf.offsets.snr(to(VOLUME), box=5),
+    "normalize": lambda to: wf.compare.normalize(to(VOLUME), mask=to(OTHER - 1)),
+    "filtered": lambda to: wf.compare.filtered(to(VOLUME), tilt_range=(-60, 60)),
+    "match": lambda to: wf.compare.match_template(to(VOLUME), to(OTHER[:8, :8, :8]), step=90).score,
+    "propagate": lambda to: wf.holography.propagate(to(SCENE), 100, **OPTICS),
+    "reconstruct": lambda to: (
+        wf.holography.reconstruct(to(SCENE), **OPTICS, depth=50, unwrap=False).amplitude
+    ),
+}
+NUMBER_JOBS = {
+    "ccc": lambda to: wf.compare.ccc(to(VOLUME), to(VOLUME + OTHER)),
+    "fsc": lambda to: wf.compare.fsc(to(VOLUME), to(VOLUME + OTHER)).correlation,
+    "align": lambda to: wf.compare.align(to(VOLUME + OTHER), to(VOLUME), step=90, refine=False)[0].score,
+    "focus_metric": lambda to: wf.holography.focus_metric(to(SCENE)),
+}
+
+
+@pytest.mark.parametrize("job", ARRAY_JOBS.values(), ids=ARRAY_JOBS)
+def test_every_field_returns_the_kind_of_array_it_got(foreign, job):
+    result, expected, model = job(foreign), job(np.asarray), foreign(VOLUME)
+    assert (type(result), result.device) == (type(model), model.device)
+    values = np.asarray(result.cpu() if hasattr(result, "cpu") else result)
+    assert (values.shape, values.dtype) == (expected.shape, expected.dtype)
+    assert np.linalg.norm(values - expected) < 1e-5 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("job", NUMBER_JOBS.values(), ids=NUMBER_JOBS)
+def test_scores_are_those_of_numpy_arrays(foreign, job):
+    assert job(foreign) == pytest.approx(job(np.asarray), rel=1e-5)
