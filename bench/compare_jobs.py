@@ -1,16 +1,16 @@
-"""Scores, shell correlation, alignment and template matching."""
+"""Scores, shell correlation and template matching."""
 
 import json
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from file_jobs import run_command
-from hardware import finished, gpu_bandwidth, gpu_flops, gpu_torch, host_bandwidth
+from hardware import compiled, finished, gpu_bandwidth, gpu_torch, host_bandwidth
 from measure import BUILD, Note, Timing, UnavailableError, median_seconds, relative_difference, shape_text
 from numpy.typing import NDArray
 
@@ -32,6 +32,11 @@ def blob(side: int) -> NDArray[np.float32]:
     return np.asarray(smooth * compare.sphere(smooth.shape, side / 3, 3))
 
 
+def default_mask(side: int) -> NDArray[np.float32]:
+    """Make the soft sphere that `align` and `match_template` take if they are given no mask."""
+    return np.asarray(compare.sphere((side,) * 3, side // 2 - 3, 3))
+
+
 def ccc() -> Iterator[Timing]:
     """With the maps on the GPU."""
     torch = gpu_torch()
@@ -41,19 +46,43 @@ def ccc() -> Iterator[Timing]:
         p, q = (a - a.mean()).ravel(), (b - b.mean()).ravel()
         return float(p @ q / torch.sqrt((p @ p) * (q @ q)))
 
+    @compiled
+    def in_one_pass(p: Any, q: Any) -> Any:
+        mean_p, mean_q = p.mean(), q.mean()
+        variances = ((p * p).mean() - mean_p**2) * ((q * q).mean() - mean_q**2)
+        return ((p * q).mean() - mean_p * mean_q) * variances.rsqrt()
+
     seconds = median_seconds(lambda: compare.ccc(a, b), 500)
     floor = 2 * a.nbytes / gpu_bandwidth()
-    yield Timing(
-        "256x256x256",
-        seconds,
-        "PyTorch",
-        median_seconds(peer, 100),
-        abs(compare.ccc(a, b) / peer() - 1),
-        floor,
+    for name, work in (("PyTorch", peer), ("torch.compile", lambda: float(in_one_pass(a, b)))):
+        difference = abs(compare.ccc(a, b) / work() - 1)
+        yield Timing("256x256x256", seconds, name, median_seconds(work, 100), difference, floor)
+
+
+def _compiled_fsc(a: Any, b: Any, shells: Any, weights: Any) -> Callable[[], Any]:
+    """Sum the shells without atomics: the bins are listed beforehand, in rows that each lie in one shell."""
+    torch, count, row = gpu_torch(), len(a) // 2 + 1, 1024
+    members = [(shells == shell).nonzero()[:, 0] for shell in range(count)]
+    padded = [torch.nn.functional.pad(one, (0, -len(one) % row), value=-1).view(-1, row) for one in members]
+    bins = torch.cat(padded)
+    shares, bins = weights.ravel()[bins] * (bins >= 0), bins.clamp(min=0).int()
+    owners = torch.tensor(
+        [shell for shell, rows in enumerate(padded) for _ in range(len(rows))], device="cuda"
     )
+    belongs = (torch.arange(count, device="cuda")[:, None] == owners).float()
+
+    @compiled
+    def curve(p: Any, q: Any) -> Any:
+        p, q = p.reshape(-1, 2), q.reshape(-1, 2)
+        p_re, p_im, q_re, q_im = p[:, 0][bins], p[:, 1][bins], q[:, 0][bins], q[:, 1][bins]
+        products = (p_re * q_re + p_im * q_im, p_re * p_re + p_im * p_im, q_re * q_re + q_im * q_im)
+        ab, aa, bb = [(belongs * (shares * one).sum(1)).sum(1) for one in products]
+        return ab * aa.rsqrt() * bb.rsqrt()
+
+    return lambda: curve(*(torch.view_as_real(torch.fft.rfftn(one)) for one in (a, b))).cpu().numpy()
 
 
-def fsc_timing(side: int) -> Timing:
+def fsc_timings(side: int, compiles: bool = False) -> Iterator[Timing]:
     """With the maps on the GPU. The peer's shell numbers and weights are made beforehand."""
     torch = gpu_torch()
     a, b = torch.randn(2, side, side, side, device="cuda") + torch.randn(side, side, side, device="cuda")
@@ -68,36 +97,32 @@ def fsc_timing(side: int) -> Timing:
         ab, aa, bb = (torch.bincount(shells, (weights * one).ravel()) for one in products)
         return (ab / torch.sqrt(aa * bb))[: len(a) // 2 + 1].cpu().numpy()
 
-    seconds = median_seconds(lambda: compare.fsc(a, b), 100)
-    difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), peer())
-    return Timing(
-        f"{side}x{side}x{side}",
-        seconds,
-        "PyTorch",
-        median_seconds(peer, 20),
-        difference,
-        FSC_SWEEPS * a.nbytes / gpu_bandwidth(),
-    )
+    seconds, floor = median_seconds(lambda: compare.fsc(a, b), 100), FSC_SWEEPS * a.nbytes / gpu_bandwidth()
+    peers: dict[str, Callable[[], Any]] = {"PyTorch": peer}
+    if compiles:
+        peers["torch.compile"] = _compiled_fsc(a, b, shells, weights)
+    for name, work in peers.items():
+        difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), work())
+        yield Timing(shape_text(a.shape), seconds, name, median_seconds(work, 20), difference, floor)
 
 
 def fsc() -> Iterator[Timing]:
     """Two maps of the usual size."""
-    yield fsc_timing(256)
+    return fsc_timings(256, compiles=True)
 
 
-def match_timing(shape: tuple[int, ...], side: int, extra: int) -> Timing:
+def match_timing(shape: tuple[int, ...], side: int, extra: int, defaults: bool = False) -> Timing:
     """One of `extra` more rotations, on the GPU. The peer neither rotates the template nor pads."""
     gpu_torch()
     import cupy
 
     tomogram = cupy.random.default_rng(0).standard_normal(shape, "float32")
-    template, mask = blob(side), compare.sphere((side,) * 3, side / 2 - 4, 3)
-    rotations = compare.sphere_rotations(20)
+    template, rotations = blob(side), compare.sphere_rotations(20)
+    mask = default_mask(side) if defaults else compare.sphere((side,) * 3, side / 2 - 4, 3)
+    options: dict[str, Any] = {} if defaults else {"mask": mask, "tilt_range": (-60, 60)}
 
     def ours(count: int) -> compare.Matches:
-        return compare.match_template(
-            tomogram, template, mask=mask, rotations=rotations[:count], tilt_range=(-60, 60)
-        )
+        return compare.match_template(tomogram, template, rotations=rotations[:count], **options)
 
     few = median_seconds(lambda: ours(extra // 5), 3)
     many = median_seconds(lambda: ours(extra // 5 + extra), 3)
@@ -117,7 +142,8 @@ def match_timing(shape: tuple[int, ...], side: int, extra: int) -> Timing:
     def slide(spectrum: Any, kernel: Any) -> Any:
         return cupy.fft.irfftn(product(spectrum, cupy.fft.rfftn(kernel)), shape)
 
-    weights, wedged = mask / mask.sum(), compare.filtered(template, tilt_range=(-60, 60), device="cpu")
+    weights = mask / mask.sum()
+    wedged = template.copy() if defaults else compare.filtered(template, tilt_range=(-60, 60), device="cpu")
     wedged -= (weights * wedged).sum()
     kernel, window = placed(weights * wedged / np.sqrt((weights * wedged**2).sum())), placed(weights)
     spectrum = cupy.fft.rfftn(tomogram)
@@ -144,53 +170,9 @@ def match() -> Iterator[Timing]:
     yield match_timing((256, 512, 512), 48, 500)
 
 
-def align() -> Iterator[Timing | Note]:
-    """The constrained score of one particle on the GPU, in batches of 256 rotations for the peer."""
-    torch, side = gpu_torch(), 64
-    model, rotations = blob(side), compare.sphere_rotations(15)
-    noisy = compare.transform(model, compare.Pose(rotations[1000], np.array([1, -2, 0]))) + half_maps(side)[1]
-    reference, particle = torch.from_numpy(model).cuda(), torch.from_numpy(noisy).cuda()
-    wedge = torch.from_numpy(compare.fourier_weights(model.shape, tilt_range=(-60, 60))).cuda()
-    wedge[0, 0, 0] = 0
-    counts = torch.tensor([1] + [2] * (side // 2 - 1) + [1], device="cuda")
-    along = torch.arange(side, device="cuda") - side // 2
-    points = (
-        torch.stack(torch.meshgrid(along, along, along, indexing="ij")[::-1], -1).reshape(-1, 3) * 2 / side
-    )
-    matrices, lags = torch.from_numpy(rotations).float().cuda(), torch.arange(-3, 4, device="cuda")
-
-    def normalized(volumes: Any) -> Any:
-        spectra = torch.fft.rfftn(volumes, dim=(-3, -2, -1)) * wedge
-        return (
-            spectra * (counts * (spectra.real**2 + spectra.imag**2)).sum((-3, -2, -1), keepdim=True).rsqrt()
-        )
-
-    def peer() -> Any:
-        scores, target = [], normalized(particle)
-        for batch in matrices.split(256):
-            grid = (points @ batch + 1 / side).reshape(1, -1, side, side, 3)
-            turned = torch.nn.functional.grid_sample(reference[None, None], grid, align_corners=False)
-            product = target * normalized(turned.reshape(-1, side, side, side)).conj()
-            correlation = torch.fft.irfftn(product, dim=(1, 2, 3), norm="forward")
-            scores.append(correlation[:, lags[:, None, None], lags[:, None], lags].amax((1, 2, 3)))
-        return torch.cat(scores).topk(5).values.cpu().numpy()
-
-    def ours(particles: Any) -> Any:
-        options: dict[str, Any] = {
-            "rotations": rotations,
-            "tilt_range": (-60, 60),
-            "refine": False,
-            "best": 5,
-        }
-        return compare.align(particles, reference, mask=torch.ones_like(reference), **options)
-
-    seconds, theirs = median_seconds(lambda: ours(particle), 5), median_seconds(peer, 3)
-    difference = relative_difference(np.array([pose.score for pose in ours(particle)], np.float32), peer())
-    floor = len(rotations) * 2 * 2.5 * model.size * np.log2(model.size) / gpu_flops()  # two real transforms
-    yield Timing(f"{len(rotations)} rotations of 64x64x64", seconds, "PyTorch", theirs, difference, floor)
-    together = median_seconds(lambda: ours([particle] * 32), 1) / 32
-    rates = len(rotations) / np.array([seconds, together, theirs])
-    yield Note("{:,.0f} rotations/s, and {:,.0f} with 32 particles in a call; PyTorch {:,.0f}".format(*rates))
+def match_default() -> Iterator[Timing]:
+    """The same with the default mask and no wedge. The default step would only add rotations."""
+    yield match_timing((256, 512, 512), 48, 500, defaults=True)
 
 
 def cpu_fsc() -> Iterator[Timing]:

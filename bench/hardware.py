@@ -25,6 +25,18 @@ def gpu_torch() -> Any:
     return torch
 
 
+def compiled(function: Callable[..., Any]) -> Any:
+    """Fuse a function with torch.compile, anew for each shape."""
+    return gpu_torch().compile(function, dynamic=False)
+
+
+TORCH_PEERS: dict[str, Callable[[Any], Any]] = {
+    "PyTorch": lambda function: function,
+    "torch.compile": compiled,
+}
+"""What each peer does to a function of real tensors. torch.compile fuses no complex numbers."""
+
+
 def finished(work: Callable[[], object]) -> Callable[[], object]:
     """Make ``work`` wait for the GPU."""
     return lambda: (work(), gpu_torch().cuda.synchronize())

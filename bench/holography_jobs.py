@@ -1,12 +1,12 @@
-"""Focusing, and streams of off-axis frames."""
+"""Focusing on the GPU, and what the jobs on holograms share."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-from hardware import bus_bandwidth, gpu_bandwidth, gpu_flops, gpu_torch
-from measure import Note, Timing, median_seconds, relative_difference, shape_text
+from hardware import TORCH_PEERS, gpu_bandwidth, gpu_flops, gpu_torch
+from measure import Note, Timing, median_seconds, peer_module, relative_difference, shape_text
 from numpy.typing import NDArray
 
 from wavefold import holography as holo
@@ -19,6 +19,11 @@ def squared_frequencies(torch: Any, shape: tuple[int, ...], pitch: float) -> Any
     """Give f² on the GPU."""
     rows, columns = (torch.fft.fftfreq(side, pitch, device="cuda") for side in shape)
     return rows[:, None] ** 2 + columns**2
+
+
+def edge_padding(torch: Any, side: int) -> Any:
+    """Give the indices that double an axis by repeating its ends, with the axis itself first."""
+    return (torch.arange(2 * side, device="cuda") - side // 2).clamp(0, side - 1).roll(-(side // 2))
 
 
 def _sharpness(planes: Any) -> Any:
@@ -116,6 +121,68 @@ def focus() -> Iterator[Timing | Note]:
     yield Note(f"10000 depths take {(used[0] - used[1]) / 1e6:.0f} MB more than 100", used[0] - used[1] < 3e8)
 
 
+def _torch_autofocus(
+    field: Any, depths: NDArray[Any], fuse: Callable[[Any], Any]
+) -> Callable[[], tuple[float, NDArray[np.float32]]]:
+    """Scan four depths at a time and refine with SciPy. Each frequency's phase rate and reach are ready."""
+    torch, side, optimize = gpu_torch(), len(field), peer_module("scipy.optimize")
+    squared = squared_frequencies(torch, (2 * side,) * 2, PITCH).double()
+    cosine, along = (
+        (1 - WAVELENGTH**2 * squared).sqrt(),
+        torch.fft.fftfreq(2 * side, PITCH, device="cuda").abs(),
+    )
+    rate = (2 * np.pi * WAVELENGTH * squared / (1 + cosine)).float()
+    reach = (side * PITCH * cosine / (WAVELENGTH * torch.maximum(along[:, None], along))).float()
+    edges, tog = edge_padding(torch, side), fuse(_tog)
+
+    @fuse
+    def refocused(spectrum: Any, some: Any) -> Any:
+        (re, im), z = spectrum.unbind(-1), some[:, None, None]
+        passes = z.abs() <= reach
+        c, s = torch.cos(z * rate) * passes, torch.sin(z * rate) * passes
+        return torch.stack((re * c - im * s, re * s + im * c), -1)
+
+    def job() -> tuple[float, NDArray[np.float32]]:
+        spectrum = torch.view_as_real(torch.fft.fft2(field[edges[:, None], edges], norm="forward"))
+
+        def scores(some: Any) -> Any:
+            spectra = torch.view_as_complex(refocused(spectrum, some).contiguous())
+            return tog(torch.view_as_real(torch.fft.ifft2(spectra, norm="forward"))[:, :side, :side])
+
+        batches = torch.from_numpy(depths).float().cuda().split(4)
+        curve = torch.cat([scores(some) for some in batches]).cpu().numpy()
+        best = int(curve.argmax())
+        found = optimize.minimize_scalar(
+            lambda depth: -float(scores(torch.tensor([float(depth)], device="cuda"))),
+            bounds=(depths[max(best - 1, 0)], depths[min(best + 1, len(depths) - 1)]),
+            method="bounded",
+            options={"xatol": 1e-3 * (depths[1] - depths[0])},
+        )
+        return float(found.x), curve
+
+    return job
+
+
+def focus_default(side: int = 2048) -> Iterator[Timing]:
+    """`autofocus` with no option: 41 depths, padded and band-limited, and the refinement."""
+    torch, depths = gpu_torch(), np.linspace(5000, 15000, 41)
+    points = (np.random.default_rng(0).random((side, side)) > 0.99).astype(np.complex64)
+    field = torch.from_numpy(holo.propagate(points, 9030, **OPTICS)).cuda()
+
+    def ours() -> holo.Focus:
+        return holo.autofocus(field, (depths[0], depths[-1]), **OPTICS)
+
+    found, seconds = ours(), median_seconds(ours, 15)
+    floor = 2 * len(depths) * 4 * field.nbytes / gpu_bandwidth()
+    for name, fuse in TORCH_PEERS.items():
+        peer = _torch_autofocus(field, depths, fuse)
+        depth, curve = peer()
+        difference = max(
+            relative_difference(found.scores.astype(np.float32), curve), abs(found.depth / depth - 1)
+        )
+        yield Timing(shape_text((side, side)), seconds, name, median_seconds(peer, 5), difference, floor)
+
+
 def off_axis_frames(count: int, side: int) -> NDArray[np.uint8]:
     """Record a phase bump. The carrier is a whole number of bins."""
     y, x = np.ogrid[:side, :side]
@@ -124,80 +191,3 @@ def off_axis_frames(count: int, side: int) -> NDArray[np.uint8]:
     return np.tile(
         np.uint8(120 + 90 * np.cos(phase - 2 * np.pi * (y + x) / 4) + 2 * noise), (count // 8, 1, 1)
     )
-
-
-def frames() -> Iterator[Timing | Note]:
-    """From 8-bit frames in a NumPy array to amplitudes and unwrapped phases in new ones."""
-    torch, side, depth = gpu_torch(), 1024, 2000
-    stack, rates = off_axis_frames(512, side), []
-    for crop in (False, True):
-        plan = holo.Reconstructor(
-            stack, **OPTICS, carrier=(-0.25, -0.25), depth=depth, crop=crop, device="cuda"
-        )
-        size = plan(stack[0]).phase.shape[0]
-        peer = _torch_plan(torch, side, size, depth)
-        seconds, theirs = (median_seconds(lambda job=job: job(stack), 3) for job in (plan, peer))  # type: ignore[misc]
-        difference = relative_difference(np.array(plan(stack[:16])[:2]), peer(stack[:16]))
-        floor = max(stack.nbytes, 8 * len(stack) * size**2) / bus_bandwidth()
-        yield Timing(f"{len(stack)} frames to {size}x{size}", seconds, "PyTorch", theirs, difference, floor)
-        rates.append(
-            f"{len(stack) / seconds:,.0f} frames/s at {size}x{size} (PyTorch {len(stack) / theirs:,.0f})"
-        )
-    yield Note(", and ".join(rates))
-
-
-def _torch_plan(torch: Any, side: int, size: int, depth: float) -> Any:
-    """The same steps, with all tables made beforehand, pinned staging, and batches on three streams."""
-    batch, pitch, fft = 8, PITCH * side / size, torch.fft
-    offsets = fft.fftfreq(size, 1 / size, device="cuda")
-    bins = (offsets.long() - side // 4) % side
-    disc = (offsets[:, None] ** 2 + offsets**2 <= (side / 4) ** 2 * 2 / 9) * (size / side) ** 2
-    squared = squared_frequencies(torch, (2 * size,) * 2, pitch).double()
-    cosine, along = (1 - WAVELENGTH**2 * squared).sqrt(), fft.fftfreq(2 * size, pitch, device="cuda").abs()
-    passes = WAVELENGTH * depth * torch.maximum(along[:, None], along) <= size * pitch * cosine
-    transfer = torch.polar(passes.double(), 2 * np.pi * WAVELENGTH * depth * squared / (1 + cosine)).cfloat()
-    edges = (torch.arange(2 * size, device="cuda") - size // 2).clamp(0, size - 1).roll(-(size // 2))
-    # The DCT as two products with its matrix.
-    index = torch.arange(size, device="cuda").double()
-    cosines = torch.cos(np.pi * index[:, None] * (index + 0.5) / size)
-    cosines = (cosines / cosines.norm(dim=1, keepdim=True)).float()
-    curvature = 2 * torch.cos(np.pi * index / size) - 2
-    inverse = (1 / (curvature[:, None] + curvature)).nan_to_num(posinf=0, neginf=0).float()
-
-    def wrap(phase: Any) -> Any:
-        return phase - 2 * np.pi * torch.round(phase / (2 * np.pi))
-
-    def reconstruct(some: Any) -> Any:
-        field = fft.ifft2(fft.fft2(some.float())[:, bins[:, None], bins] * disc)
-        field = fft.ifft2(fft.fft2(field[:, edges[:, None], edges]) * transfer)[:, :size, :size]
-        phase, pad = field.angle(), torch.nn.functional.pad
-        divergence = (
-            pad(wrap(phase.diff(dim=1)), (0, 0, 1, 1)).diff(dim=1) + pad(wrap(phase.diff()), (1, 1)).diff()
-        )
-        smooth = cosines.T @ (cosines @ divergence @ cosines.T * inverse) @ cosines
-        smooth += torch.exp(1j * (phase - smooth)).sum((1, 2), keepdim=True).angle()
-        return torch.stack([field.abs(), smooth + wrap(phase - smooth)])
-
-    lanes = [
-        (
-            torch.cuda.Stream(),
-            torch.empty(batch, side, side, dtype=torch.uint8).pin_memory(),
-            torch.empty(2, batch, size, size).pin_memory(),
-        )
-        for _ in range(3)
-    ]
-
-    def run(stack: NDArray[np.uint8]) -> NDArray[np.float32]:
-        result, batches = np.empty((2, len(stack), size, size), np.float32), len(stack) // batch
-        for turn in range(batches + len(lanes)):
-            stream, up, down = lanes[turn % len(lanes)]
-            stream.synchronize()
-            if (done := turn - len(lanes)) >= 0:
-                torch.from_numpy(result)[:, done * batch : (done + 1) * batch].copy_(down)
-            if turn < batches:
-                up.copy_(torch.from_numpy(stack[turn * batch : (turn + 1) * batch]))
-                with torch.cuda.stream(stream):
-                    down.copy_(reconstruct(up.cuda(non_blocking=True)), non_blocking=True)
-        return result
-
-    return run

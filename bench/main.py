@@ -6,10 +6,12 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import align_jobs
 import compare_jobs
 import cpu_jobs
 import fiji_jobs
 import file_jobs
+import frame_jobs
 import gpu_jobs
 import holography_jobs
 import leak_jobs
@@ -35,6 +37,7 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "rl-step": gpu_jobs.rl_step,
     "rl-job": gpu_jobs.rl_job,
     "multiview": multiview_jobs.multiview,
+    "multiview-default": multiview_jobs.multiview_default,
     "fiji-call": fiji_jobs.fiji_call,
     "gpu-blocks": gpu_jobs.gpu_blocks,
     "gpu-memory": gpu_jobs.gpu_memory,
@@ -43,18 +46,26 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "ccc": compare_jobs.ccc,
     "fsc": compare_jobs.fsc,
     "match": compare_jobs.match,
-    "align": compare_jobs.align,
+    "match-default": compare_jobs.match_default,
+    "align": align_jobs.align,
+    "align-default": align_jobs.align_default,
     "focus": holography_jobs.focus,
-    "frames": holography_jobs.frames,
+    "focus-default": holography_jobs.focus_default,
+    "frames": frame_jobs.frames,
+    "frames-default": frame_jobs.frames_default,
     "commands": startup_jobs.commands,
     "first-calls": startup_jobs.first_calls,
     "shapes": shape_jobs.shapes,
     "cpu-rl-step": cpu_jobs.cpu_rl_step,
     "cpu-scaling": cpu_jobs.cpu_scaling,
     "cpu-convolve": scipy_jobs.cpu_convolve,
+    "cpu-convolve-default": scipy_jobs.cpu_convolve_default,
     "cpu-rl-job": scipy_jobs.cpu_rl_job,
+    "cpu-rl-default": scipy_jobs.cpu_rl_default,
     "cpu-offsets": offsets_jobs.cpu_offsets,
+    "cpu-offsets-default": offsets_jobs.cpu_offsets_default,
     "cpu-fsc": compare_jobs.cpu_fsc,
+    "cpu-fsc-default": scipy_jobs.cpu_fsc_default,
     "match-memory": compare_jobs.match_memory,
     "offsets-files": offsets_jobs.offsets_files,
     "cpu-memory": cpu_jobs.cpu_memory,
@@ -76,7 +87,8 @@ def table_row(job: str, timing: Timing) -> str:
     """Format a result."""
     machine = wf.devices()[0 if job.startswith(("cpu-", "cluster")) else -1].model
     ratio = f"**{timing.peer_seconds / timing.seconds:.2f}x**"
-    race = [timing.peer, milliseconds(timing.peer_seconds), ratio, f"{timing.difference:.0e}"]
+    difference = "" if timing.difference is None else f"{timing.difference:.0e}"
+    race = [timing.peer, milliseconds(timing.peer_seconds), ratio, difference]
     floor = milliseconds(timing.floor) if timing.floor else ""
     cells = [f"`{job}`", machine, timing.case, milliseconds(timing.seconds), floor]
     return f"| {' | '.join(cells + (race if timing.peer else [''] * len(race)))} |"
@@ -102,7 +114,7 @@ def main() -> int:
                     notes.append((job, result))
                     continue
                 print(table_row(job, result), flush=True)
-                if not result.difference < LARGEST_DIFFERENCE:
+                if result.difference is not None and not result.difference < LARGEST_DIFFERENCE:
                     notes.append(
                         (job, Note(f"{result.case}: the result differs from the peer's", passed=False))
                     )

@@ -1,11 +1,13 @@
 """What the benchmark's jobs share: results, timing, inputs and checks."""
 
 import ctypes
+import importlib
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -32,8 +34,8 @@ class Timing:
     seconds: float
     peer: str = ""
     peer_seconds: float = 0
-    difference: float = 0
-    """Relative L2 between the two results."""
+    difference: float | None = None
+    """Relative L2 between the two results; None if the peer has another method, or there is no peer."""
     floor: float = 0
     """The least time that the hardware allows for the bytes or operations of our method."""
 
@@ -57,6 +59,14 @@ def load_peer(name: str) -> ctypes.CDLL:
     if not path.exists():
         raise UnavailableError(f"{path} has not been built")
     return ctypes.CDLL(str(path))
+
+
+def peer_module(name: str) -> ModuleType:
+    """Import a peer that need not be installed."""
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise UnavailableError(str(error)) from error
 
 
 def median_seconds(work: Callable[[], object], repeats: int) -> float:

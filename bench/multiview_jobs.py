@@ -1,5 +1,6 @@
 """Multi-view deconvolution on the GPU."""
 
+import functools
 import itertools
 import statistics
 import time
@@ -7,7 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from hardware import finished, gpu_bandwidth, gpu_torch
+from gpu_jobs import smooth_lengths
+from hardware import TORCH_PEERS, finished, gpu_bandwidth, gpu_torch
 from measure import (
     Timing,
     centered_at_origin,
@@ -15,16 +17,29 @@ from measure import (
     median_seconds,
     random_counts,
     relative_difference,
+    shape_text,
 )
 
 import wavefold as wf
 
 SHAPE, PSF_SIDE, VIEWS, ITERATIONS, TIKHONOV = (256, 512, 512), 25, 4, 6, 0.006
 SWEEPS = 23  # reads and writes of a whole volume for one view
+GRIDS = [(depth, side, side) for depth, side in itertools.product((280, 288, 320), (540, 560, 576))]
+DEFAULT_ITERATIONS, START_SIGMA, START_REACH = 10, 5.0, 15
+
+
+def _spectrum(kernel: Any, grid: tuple[int, ...]) -> Any:
+    torch = gpu_torch()
+    return torch.fft.rfftn(torch.from_numpy(centered_at_origin(kernel, grid)).cuda(), norm="forward")
 
 
 def _torch_iteration(
-    views: Any, weights: Any, psfs: list[Any], grid: tuple[int, ...], fuse: Callable[[Any], Any]
+    views: Any,
+    weights: Any,
+    psfs: list[Any],
+    grid: tuple[int, ...],
+    fuse: Callable[[Any], Any],
+    projectors: list[Any] | None = None,
 ) -> Callable[[Any], Any]:
     """Make the same iteration in PyTorch, with its spectra and normalised weights made beforehand."""
     torch, reach = gpu_torch(), PSF_SIDE // 2
@@ -34,11 +49,8 @@ def _torch_iteration(
         for size, padded in zip(SHAPE[::-1], grid[::-1], strict=True)
         for side in (reach, padded - size - reach)
     ]
-    transfers = [
-        torch.fft.rfftn(torch.from_numpy(centered_at_origin(psf, grid)).cuda(), norm="forward")
-        for psf in psfs
-    ]
-    adjoints = [transfer.conj().resolve_conj() for transfer in transfers]
+    transfers = [_spectrum(psf, grid) for psf in psfs]
+    adjoints = [_spectrum(kernel, grid) for kernel in projectors or map(np.flip, psfs)]
     shares, stiffness = weights / weights.sum(0).clamp(min=1), 2 * TIKHONOV / views.amax((1, 2, 3))
 
     def filtered(volume: Any, spectrum: Any) -> Any:
@@ -66,13 +78,25 @@ def _torch_iteration(
     return iteration
 
 
-def multiview() -> Iterator[Timing]:
-    """One iteration over 4 weighted views with the data on the GPU. The mode does not change its cost."""
+def _views_and_psfs() -> tuple[Any, list[Any]]:
     torch = gpu_torch()
     first = torch.from_numpy(random_counts(SHAPE)).cuda().float()
     views = torch.stack([first.roll(view, 0) for view in range(VIEWS)])
-    weights, start = views / 4000, torch.full_like(first, 2000)
-    psfs = [np.rot90(lopsided_psf(PSF_SIDE), view, (0, 2)) for view in range(VIEWS)]
+    return views, [np.rot90(lopsided_psf(PSF_SIDE), view, (0, 2)) for view in range(VIEWS)]
+
+
+def _quickest_grid(views: Any, weights: Any, psfs: list[Any]) -> tuple[int, ...]:
+    def seconds(grid: tuple[int, ...]) -> float:
+        iteration = _torch_iteration(views, weights, psfs, grid, lambda step: step)
+        return median_seconds(finished(lambda: iteration(views[0])), 3)
+
+    return min(GRIDS, key=seconds)
+
+
+def multiview() -> Iterator[Timing]:
+    """One iteration over 4 weighted views with the data on the GPU. The mode does not change its cost."""
+    torch, (views, psfs) = gpu_torch(), _views_and_psfs()
+    weights, start = views / 4000, torch.full_like(views[0], 2000)
 
     stamps: list[float] = []
     options: dict[str, Any] = {
@@ -85,15 +109,12 @@ def multiview() -> Iterator[Timing]:
         views, psfs, progress=lambda *_: stamps.append(time.perf_counter()), **options
     )
     seconds = float(statistics.median(np.diff(stamps[VIEWS + 1 :: VIEWS])))  # the first makes the spectra
-    floor = VIEWS * SWEEPS * first.nbytes / gpu_bandwidth()
+    floor = VIEWS * SWEEPS * start.nbytes / gpu_bandwidth()
 
     def seconds_of(iteration: Callable[[Any], Any]) -> float:
         return median_seconds(finished(lambda: iteration(start)), 3)
 
-    grids = [(depth, side, side) for depth, side in itertools.product((280, 288, 320), (540, 560, 576))]
-    grid = min(
-        grids, key=lambda grid: seconds_of(_torch_iteration(views, weights, psfs, grid, lambda step: step))
-    )
+    grid = _quickest_grid(views, weights, psfs)
     for name, fuse in (("PyTorch", lambda step: step), ("torch.compile", torch.compile)):
         iteration, expected = _torch_iteration(views, weights, psfs, grid, fuse), start
         for _ in range(ITERATIONS):
@@ -103,3 +124,43 @@ def multiview() -> Iterator[Timing]:
         yield Timing(
             f"4 views of {'x'.join(map(str, SHAPE))}", seconds, peer, seconds_of(iteration), difference, floor
         )
+
+
+def _default_projectors(psfs: list[Any]) -> list[Any]:
+    """Give the back projectors of the mode "optimization_1"."""
+    projectors = []
+    for view, psf in enumerate(psfs):
+        others = psfs[:view] + psfs[view + 1 :]
+        factors = [wf.convolve(np.flip(psf), other, boundary="zero", device="cpu") for other in others]
+        kernel = np.flip(psf) * np.prod(factors, 0, dtype=float)
+        projectors.append(kernel / kernel.sum())
+    return projectors
+
+
+def multiview_default() -> Iterator[Timing]:
+    """The whole call with no option, on the GPU. The peer's spectra and weights are made beforehand."""
+    torch, (views, psfs) = gpu_torch(), _views_and_psfs()
+    weights, projectors = torch.ones_like(views), _default_projectors(psfs)
+    seconds = median_seconds(finished(lambda: wf.deconvolve_multiview(views, psfs)), 5)
+    result = wf.deconvolve_multiview(views, psfs).cpu().numpy()
+    floor = DEFAULT_ITERATIONS * VIEWS * SWEEPS * views[0].nbytes / gpu_bandwidth()
+
+    wide = tuple(next(smooth_lengths(size + 2 * START_REACH)) for size in SHAPE)
+    blur = _spectrum(wf.psf.gaussian((2 * START_REACH + 1,) * 3, sigma=(START_SIGMA,) * 3), wide)
+    inner = tuple(slice(START_REACH, START_REACH + size) for size in SHAPE)
+
+    def job(iteration: Callable[[Any], Any]) -> Any:
+        fused = torch.nn.functional.pad(views.mean(0)[None], (START_REACH,) * 6, mode="reflect")[0]
+        x = torch.fft.irfftn(torch.fft.rfftn(fused, wide).mul_(blur), wide, norm="forward")[
+            inner
+        ].contiguous()
+        for _ in range(DEFAULT_ITERATIONS):
+            x = iteration(x)
+        return x
+
+    case, grid = f"{VIEWS} views of {shape_text(SHAPE)}", _quickest_grid(views, weights, psfs)
+    for name, fuse in TORCH_PEERS.items():
+        peer = functools.partial(job, _torch_iteration(views, weights, psfs, grid, fuse, projectors))
+        difference = relative_difference(result, peer().cpu().numpy())
+        theirs = median_seconds(finished(peer), 3)
+        yield Timing(case, seconds, f"{name} on {shape_text(grid)}", theirs, difference, floor)

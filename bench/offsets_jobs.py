@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 import wavefold as wf
 
 OPERATIONS, REFINED_OPERATIONS = 8e6, 20e6  # in the transforms of one window, with two Newton steps
+REFINED_ERROR = 0.01  # the largest RMS error of our defaults, in pixels
 SHIFT = (2.3, -1.7)
 GRID: dict[str, Any] = {"window": 64, "search": 20, "skip": 32}
 AMPCOR: dict[str, Any] = {"estimator": "ampcor", "deramp": "magnitude"}
@@ -31,6 +32,10 @@ def speckle_pair(side: int) -> list[NDArray[np.complex64]]:
     return [np.tile(period, (side // 1024, side // 1024)) for period in periods]
 
 
+def _rms_error(offsets: NDArray[np.float32]) -> float:
+    return float(np.sqrt(np.mean(np.square(offsets - SHIFT))))
+
+
 def _on_gpu(options: dict[str, Any], operations: float, largest_error: float) -> Iterator[Timing | Note]:
     bus_rate, pair = bus_bandwidth(), speckle_pair(8192)
 
@@ -40,10 +45,8 @@ def _on_gpu(options: dict[str, Any], operations: float, largest_error: float) ->
     field, seconds = job(), median_seconds(job, 7)
     floor = max(2 * pair[0].nbytes / bus_rate, field.snr.size * operations / gpu_flops())
     yield Timing(f"{field.snr.size} windows", seconds, floor=floor)
-    error = np.sqrt(np.mean(np.square(field.offsets - SHIFT)))
-    yield Note(
-        f"{field.snr.size / seconds:,.0f} windows/s, RMS error {error:.3f} px", bool(error < largest_error)
-    )
+    error = _rms_error(field.offsets)
+    yield Note(f"{field.snr.size / seconds:,.0f} windows/s, RMS error {error:.3f} px", error < largest_error)
 
 
 def offsets() -> Iterator[Timing | Note]:
@@ -53,7 +56,22 @@ def offsets() -> Iterator[Timing | Note]:
 
 def offsets_refined() -> Iterator[Timing | Note]:
     """With our defaults."""
-    return _on_gpu({}, REFINED_OPERATIONS, 0.01)
+    return _on_gpu({}, REFINED_OPERATIONS, REFINED_ERROR)
+
+
+def _isce3(pair: list[NDArray[np.complex64]], count: int, deramp: str) -> tuple[float, NDArray[np.float32]]:
+    """Give isce3's time on one core, and its offsets on a square grid of `count` windows a side."""
+    if "ISCE3_PYTHON" not in os.environ:
+        raise UnavailableError("ISCE3_PYTHON does not name a Python that has isce3")
+    script = Path(__file__).resolve().parent / "peers" / "isce3_ampcor.py"
+    peer = [os.environ["ISCE3_PYTHON"], str(script), str(len(pair[0])), str(count), deramp]
+    alone = os.environ | {"OMP_NUM_THREADS": "1"}
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        for name, image in zip(("a.slc", "b.slc"), pair, strict=True):
+            image.tofile(Path(folder, name))
+        seconds = [float(subprocess.check_output(peer, cwd=folder, env=alone).split()[-1]) for _ in range(3)]
+        offsets = np.fromfile(Path(folder, "offsets.bip"), np.float32).reshape(count, count, 2)
+    return float(np.median(seconds)), offsets
 
 
 def cpu_offsets() -> Iterator[Timing | Note]:
@@ -66,28 +84,29 @@ def cpu_offsets() -> Iterator[Timing | Note]:
     field, seconds = job(AMPCOR), median_seconds(lambda: job(AMPCOR), 5)
     rates = field.snr.size / np.array([seconds, median_seconds(lambda: job({}), 5)])
     yield Note(f"one core: {rates[0]:.0f} windows/s, and {rates[1]:.0f} with our defaults")
-    if "ISCE3_PYTHON" not in os.environ:
-        raise UnavailableError("ISCE3_PYTHON does not name a Python that has isce3")
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        for name, image in zip(("a.slc", "b.slc"), pair, strict=True):
-            image.tofile(Path(folder, name))
-        peer = [
-            os.environ["ISCE3_PYTHON"],
-            str(Path(__file__).resolve().parent / "peers" / "isce3_ampcor.py"),
-        ]
-        peer += ["1024", str(len(field.snr))]
-        alone = os.environ | {"OMP_NUM_THREADS": "1"}
-        theirs = [float(subprocess.check_output(peer, cwd=folder, env=alone).split()[-1]) for _ in range(3)]
-        expected = np.fromfile(Path(folder, "offsets.bip"), np.float32).reshape(field.offsets.shape)
-    case = f"{field.snr.size} windows, 1 thread"
-    yield Timing(
-        case,
-        seconds,
-        "isce3",
-        float(np.median(theirs)),
+    theirs, expected = _isce3(pair, len(field.snr), "magnitude")
+    difference, floor = (
         relative_difference(field.offsets, expected),
         field.snr.size * OPERATIONS / core_flops(),
     )
+    yield Timing(f"{field.snr.size} windows, 1 thread", seconds, "isce3", theirs, difference, floor)
+
+
+def cpu_offsets_default() -> Iterator[Timing | Note]:
+    """Our defaults on that grid, against both of isce3's modes. Neither refines, so the truth checks us."""
+    pair = speckle_pair(1024)
+
+    def job() -> wf.offsets.Field:
+        return wf.offsets.dense(pair[0], pair[1], **GRID, device="cpu", threads=1)
+
+    field, seconds = job(), median_seconds(job, 5)
+    case, floor = f"{field.snr.size} windows, 1 thread", field.snr.size * REFINED_OPERATIONS / core_flops()
+    error = _rms_error(field.offsets)
+    for deramp, name in (("magnitude", "magnitudes"), ("carrier", "complex samples")):
+        theirs, offsets = _isce3(pair, len(field.snr), deramp)
+        yield Timing(case, seconds, f"isce3 on {name}", theirs, floor=floor)
+        text = f"the RMS error is {error:.3f} px, and isce3's on {name} {_rms_error(offsets):.3f} px"
+        yield Note(text, error < REFINED_ERROR)
 
 
 def offsets_files() -> Iterator[Note]:

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from compare_jobs import fsc_timing, match_timing
+from compare_jobs import fsc_timings, match_timing
 from gpu_jobs import JOB_ITERATIONS, smooth_lengths, torch_job
 from hardware import gpu_torch
 from holography_jobs import focus_timings
@@ -52,7 +52,7 @@ def shapes() -> Iterator[Timing | Note]:
     """Thirty shapes. Offsets have no peer here, and their size is that of the search area."""
     sweeps: dict[str, Iterable[tuple[int, Timing]]] = {
         "rl-job": ((math.prod(shape), _deconvolution(shape)) for shape in STACKS),
-        "fsc": ((side**3, fsc_timing(side)) for side in BOXES),
+        "fsc": ((side**3, next(fsc_timings(side))) for side in BOXES),
         "match": ((math.prod(shape), match_timing(shape, side, 100)) for shape, side in TOMOGRAMS),
     }
     frames = [[(math.prod(shape), timing) for timing in focus_timings(shape)] for shape in FRAMES]

@@ -1,4 +1,4 @@
-"""Times isce3 on a.slc and b.slc, and writes offsets.bip: isce3_ampcor.py SIDE COUNT."""
+"""Times isce3 on a.slc and b.slc, and writes offsets.bip: isce3_ampcor.py SIDE COUNT magnitude|carrier."""
 
 import sys
 import time
@@ -6,7 +6,8 @@ from pathlib import Path
 
 import isce3
 
-side, count = map(int, sys.argv[1:])
+side, count = map(int, sys.argv[1:3])
+deramp = ("magnitude", "carrier").index(sys.argv[3])
 ampcor = isce3.matchtemplate.PyCPUAmpcor()
 ampcor.referenceImageName, ampcor.secondaryImageName = "a.slc.vrt", "b.slc.vrt"
 ampcor.referenceImageHeight = ampcor.referenceImageWidth = side
@@ -17,7 +18,7 @@ ampcor.referenceStartPixelDownStatic = ampcor.referenceStartPixelAcrossStatic = 
 ampcor.skipSampleDown = ampcor.skipSampleAcross = 32
 ampcor.numberWindowDown = ampcor.numberWindowAcross = count
 ampcor.numberWindowDownInChunk = ampcor.numberWindowAcrossInChunk = 1
-ampcor.derampMethod, ampcor.rawDataOversamplingFactor = 0, 2
+ampcor.derampMethod, ampcor.rawDataOversamplingFactor = deramp, 2
 ampcor.corrSurfaceZoomInWindow, ampcor.corrSurfaceOverSamplingFactor = 16, 32
 ampcor.corrSurfaceOverSamplingMethod, ampcor.corrStatWindowSize = 0, 21
 for output in ("offset", "grossOffset", "snr", "cov", "corr"):
