@@ -54,3 +54,13 @@ def test_links(page):
 )
 def test_what_scripts_make_is_current(script, file):
     assert (ROOT / file).read_text() == subprocess.check_output([sys.executable, ROOT / script], text=True)
+
+
+def test_the_readme_states_the_whole_range_of_the_chart():
+    summary = subprocess.check_output(
+        [sys.executable, ROOT / "bench/chart.py", "--summary"], text=True
+    ).strip()
+    section = " ".join((ROOT / "README.md").read_text().split("\n## Speed\n")[1].split("\n## ")[0].split())
+    alt_text, prose = section.split("](docs/pictures/speed.svg)")
+    assert summary in alt_text
+    assert summary in prose
