@@ -9,6 +9,17 @@ target_compile_options(wavefold_tests PRIVATE -O1)
 target_link_libraries(wavefold_tests PRIVATE wavefold_io GTest::gtest_main)
 gtest_discover_tests(wavefold_tests DISCOVERY_MODE PRE_TEST)
 
+# The C++ front of the tests that compare all fronts.
+add_executable(wavefold_workflow_calls workflow_calls.cpp)
+wavefold_configure_front(wavefold_workflow_calls)
+target_compile_options(wavefold_workflow_calls PRIVATE -O0)
+target_link_libraries(wavefold_workflow_calls PRIVATE wavefold::workflows)
+set_target_properties(wavefold_workflow_calls PROPERTIES BUILD_RPATH $ORIGIN/../lib)
+
+# What takes libtiff's place where that is missing must compile here too.
+add_library(wavefold_without_tiff OBJECT ${PROJECT_SOURCE_DIR}/src/io/tiff/absent.cpp)
+wavefold_configure(wavefold_without_tiff)
+
 set(stage ${CMAKE_CURRENT_BINARY_DIR}/installed)
 add_test(NAME Package.Installs COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${stage})
 add_test(NAME Package.ServesAProgram

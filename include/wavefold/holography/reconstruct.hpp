@@ -25,7 +25,7 @@ inline constexpr Choices<Geometry, 4> kGeometries{{{{"auto", Geometry::automatic
                                                     {"field", Geometry::field}}}};
 
 struct ReconstructOptions {
-  Optics optics;
+  Optics optics{};
   Geometry geometry = Geometry::automatic;
   Background background{};
   Sideband sideband{};

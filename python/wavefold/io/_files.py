@@ -42,6 +42,7 @@ def write(
     voxel_size: Sequence[float | None] | None = None,
     frame_interval: float | None = None,
     channel_names: Sequence[str] | None = None,
+    wavelengths: Sequence[float] | None = None,
     nodata: float | None = None,
     georeference: Georeference | None = None,
     overwrite: bool = False,

@@ -177,7 +177,7 @@ def test_a_java_client(folder, number, name, tmp_path):
     if not (shutil.which("java") and JNA.exists()):
         pytest.skip("Java or JNA is not installed")
     shutil.copy(folder / name, tmp_path)
-    client = Path(__file__).parents[1] / "java" / "FijiClient.java"
+    client = Path(__file__).parents[2] / "java" / "FijiClient.java"
     lines = subprocess.check_output(
         ["java", "-cp", JNA, client, tmp_path / name, str(number)], text=True
     ).splitlines()

@@ -128,7 +128,11 @@ def test_nothing_is_lost_to_an_output(tmp_path):
 def killed(tmp_path):
     """A folder with a job whose process was killed half way."""
     write_ome_zarr(da.from_array(VOLUME, 16), tmp_path / "in.zarr", voxel_size=(3, 1, 1))
-    job = subprocess.run([sys.executable, cluster_support.__file__, tmp_path], check=False)
+    job = subprocess.run(
+        [sys.executable, cluster_support.__file__, tmp_path],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        check=False,
+    )
     assert job.returncode == -signal.SIGKILL
     assert not (tmp_path / "out.zarr").exists()
     return tmp_path
