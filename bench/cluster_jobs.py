@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 import zarr
@@ -18,6 +19,7 @@ import wavefold as wf
 
 PSF = lopsided_psf(9)
 CHUNKS, TILE = (64, 128, 128), (128, 320, 320)
+MALLOC = {"MALLOC_TRIM_THRESHOLD_": 16 << 20, "MALLOC_MMAP_THRESHOLD_": 4 << 20}  # as the manual advises
 LARGEST_OVERHEAD, LARGEST_GROWTH = 1.15, 1.2
 
 
@@ -31,6 +33,9 @@ def _cluster(workers: int) -> Iterator[tuple[Any, Path]]:
     }
     with (
         warnings.catch_warnings(),
+        dask.config.set(
+            {f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in MALLOC.items()}
+        ),
         tempfile.TemporaryDirectory(dir=BUILD) as folder,
         LocalCluster(n_workers=workers, **options) as cluster,
         Client(cluster) as client,

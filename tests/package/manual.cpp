@@ -7,6 +7,7 @@
 #include <vector>
 #include <wavefold/io.hpp>
 #include <wavefold/wavefold.hpp>
+#include <wavefold/workflows.hpp>
 
 namespace wf = wavefold;
 
@@ -28,6 +29,14 @@ bool deconvolves(const wf::Array& cell) {
   const wf::Array sharp =
       wf::deconvolve(file->read(), psf, {.iterations = 25}, {.device = wf::Device::cpu()});
   return center_of(sharp) > center_of(cell);
+}
+
+bool runs_a_workflow(const wf::Array& cell, const wf::Array& psf) {
+  wf::io::write("psf.tif", *wf::io::open(wf::io::ExternalImage::of(psf)), true);
+  const wf::workflows::Report report = wf::workflows::deconvolve(
+      "cell.tif",
+      {.psf = {"psf.tif"}, .output = "sharp.tif", .method = {.iterations = 10}, .overwrite = true});
+  return report.values["iterations"] == 10 && center_of(wf::io::open("sharp.tif")->read()) > center_of(cell);
 }
 
 bool convolves_blocks(const wf::Array& image, const wf::Array& kernel) {
@@ -71,8 +80,8 @@ int main() try {
   const wf::Array large = blob({21, 21, 21});
   const wf::Array small = blob({9, 9, 9});
   int failures = 0;
-  for (const bool passed : {deconvolves(large), convolves_blocks(large, small), matches(large, small),
-                            resolves(large, large), reconstructs()}) {
+  for (const bool passed : {deconvolves(large), runs_a_workflow(large, small), convolves_blocks(large, small),
+                            matches(large, small), resolves(large, large), reconstructs()}) {
     std::cout << (passed ? "passed\n" : "failed\n");
     failures += passed ? 0 : 1;
   }

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page, language):
@@ -36,6 +36,7 @@ def test_examples_run(command, page):
 @pages_with("cpp")
 def test_cpp_examples_are_quoted_from_code_that_runs(page):
     sources = [ROOT / "tests/package/manual.cpp", *ROOT.glob("src/deconvolution/**/*.?pp")]
+    sources += [ROOT / "include/wavefold/offsets.hpp", ROOT / "src/offsets/options.cpp"]
     code = re.sub(r"\s", "", "".join(source.read_text() for source in sources))
     for line in examples(page, "cpp").splitlines():
         assert re.sub(r"//.*|\s", "", line) in code, line
