@@ -34,6 +34,9 @@ BlockGrid deconvolution_tiles(const Shape& shape, const ArrayView& psf, const De
                               const TileOptions& tiles, const BlockAllowance& allowance,
                               const WarningCallback& warning);
 
+/// What `deconvolve` says of the background for an image with this mean. A tile's own mean would mislead.
+void warn_of_background(const DeconvolveOptions& options, double mean, const WarningCallback& warning);
+
 class Match {
  public:
   /// What all blocks need to know of the whole tomogram.

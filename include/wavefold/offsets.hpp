@@ -157,7 +157,10 @@ std::vector<Pair> whole_pairs(const ArrayView& given);
 /// The windows that `dense` would match in a reference of this shape. Throws if there are none.
 Field lay_out(const Shape& reference, const Options& options);
 
-/// Throws if no window lies in the reference. `progress` counts windows. `Execution::block` does not apply.
+/// What `dense` says if all windows of a layout leave the reference, so that none can be valid.
+void warn_of_no_window_inside(const Field& field, const Shape& reference, const WarningCallback& warning);
+
+/// `progress` counts windows. `Execution::block` does not apply.
 Field dense(const Image& reference, const Image& secondary, const Options& options = {},
             const Execution& execution = {}, const ProgressCallback& progress = {});
 

@@ -32,6 +32,7 @@ struct Option {
   bool is_positional = false;
   bool is_required = false;
   bool takes_several = false;  ///< On a command line its values stand in a row.
+  mutable bool was_set = false;
 
   Option& alias(std::string other);
   /// For a default that is decided later, as in "every usable core".
@@ -47,6 +48,8 @@ struct Option {
   /// Nothing where a default of 0 stands for "not given".
   [[nodiscard]] Value value() const;
   [[nodiscard]] bool is_changed() const { return !(load() == initial); }
+  /// Whether it is changed, or a user has named its default value.
+  [[nodiscard]] bool is_given() const { return is_changed() || (was_set && kind.type != Kind::Type::flag); }
   /// Whether it is a flag that is on by default, so that it is spelled "no_NAME".
   [[nodiscard]] bool is_negated() const;
   /// The help with the choices and the default; without `with_value`, only a default in words.
@@ -102,23 +105,34 @@ class OptionTable {
     merge(of(member), renaming);
   }
 
+  /// Makes `check` refuse these options with `message`, unless `apply()` says that they have an effect.
+  void only_if(std::vector<std::string> names, std::function<bool()> apply, std::string message);
+
   /// Throws a `std::logic_error` if there is no such option.
   Option& operator[](std::string_view name);
   /// By its name, an alias, or "no_NAME". Throws an `OptionError` if there is none, or the value is
   /// malformed.
   void set(std::string_view keyword, const Value& given) const;
   [[nodiscard]] const Option* find(std::string_view keyword) const;
-  /// Throws a `UsageError` for a required option that is missing, or a value outside its range.
+  /// Throws a `UsageError` for a required option that is missing, a value outside its range, or an option
+  /// that would have no effect.
   void check() const;
 
   [[nodiscard]] auto begin() const { return options_.begin(); }
   [[nodiscard]] auto end() const { return options_.end(); }
 
  private:
+  struct Condition {
+    std::vector<std::string> names;
+    std::function<bool()> holds;
+    std::string message;
+  };
+
   void merge(OptionTable other, Renaming renaming);
   Option& insert(Option option);
 
   std::list<Option> options_;
+  std::vector<Condition> conditions_;
   std::string heading_ = "Options";
 };
 
@@ -128,5 +142,8 @@ std::string respell_keywords(
     std::string_view message,
     const std::function<std::optional<std::string>(std::string_view keyword, std::string_view value)>&
         respell);
+
+/// Gives a message with its keywords as Python writes them, without backticks.
+std::string with_plain_keywords(std::string_view message);
 
 }  // namespace wavefold

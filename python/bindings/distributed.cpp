@@ -32,6 +32,9 @@ void bind_grids(nb::module_& module) {
       .def("__len__", &BlockGrid::size)
       .def("core", [](const BlockGrid& self, std::int64_t index) { return slices_of(self[index].core); })
       .def("window", [](const BlockGrid& self, std::int64_t index) { return slices_of(self[index].window); });
+  module.def("warn_of_background", [](const Keywords& keywords, double mean) {
+    distributed::warn_of_background(keywords.as<DeconvolveOptions>(), mean, warn);
+  });
   module.def("task_limits", [](const Keywords& keywords) {
     const Execution execution = keywords.execution();
     return std::tuple(execution.block, execution.memory_limit, execution.gpu_memory_limit);

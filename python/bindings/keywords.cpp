@@ -134,11 +134,7 @@ std::string bytes_of(nb::handle text) {
   return {bytes.c_str(), bytes.size()};
 }
 
-nb::str message_of(std::string_view message) {
-  return text_of(respell_keywords(message, [](std::string_view keyword, std::string_view value) {
-    return fmt::format("{}{}{}", keyword, value.empty() ? "" : "=", value);
-  }));
-}
+nb::str message_of(std::string_view message) { return text_of(with_plain_keywords(message)); }
 
 void warn(const std::string& message) {
   const nb::gil_scoped_acquire acquire;
@@ -165,7 +161,8 @@ nb::list describe(const OptionTable& table) {
     row["description"] = option.description(false);
     row["default"] = object_of(option.value());
     row["annotation"] = option.kind.most == 0 ? item : fmt::format("{0} | Sequence[{0}]", item);
-    row["unit"] = option.kind.unit;
+    row["unit"] = option.kind.type == Type::days ? "d" : option.kind.unit;
+    row["is_image"] = option.kind.type == Type::image;
     row["is_positional"] = option.is_positional;
     row["takes_several"] = option.takes_several;
     row["is_required"] = option.is_required;

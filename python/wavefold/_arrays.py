@@ -13,6 +13,9 @@ from . import _core
 Array: TypeAlias = Any
 """An array of NumPy, CuPy, PyTorch, JAX or another library with DLPack."""
 
+ANY_NUMBER = "biufc"
+"""The kinds of dtype for :func:`to_dlpack` where complex arrays are taken too."""
+
 _DLPACK_CUDA_TYPES = (2, 13)  # device memory, managed memory
 _LEGACY_DEFAULT_STREAM = 1
 

@@ -9,7 +9,8 @@ import os
 import sys
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any, TypeAlias, TypeVar
@@ -21,20 +22,29 @@ Sizes: TypeAlias = int | Sequence[int]
 Progress: TypeAlias = Callable[[int, int], object]
 Documented = TypeVar("Documented", bound=Callable[..., Any])
 
-_UNIT_NAMES = {"um": "micrometres", "A": "ångströms", "m": "metres"}
+_UNIT_NAMES = {"um": "micrometres", "A": "ångströms", "m": "metres", "d": "days"}
 PROGRESS_ENTRY = "    progress: Called as ``progress(done, total)``. An exception from it cancels the job."
 
 TABLES_OF: dict[Callable[..., Any], tuple[str, ...]] = {}
 """The tables behind each function or class."""
 
-forward_warning: ContextVar[Callable[[str], None] | None] = ContextVar("forward_warning", default=None)
-"""Takes the library's warnings in place of ``warnings``, where the user is in another process."""
+_receiver: ContextVar[Callable[[str], object] | None] = ContextVar("receiver", default=None)
+
+
+@contextmanager
+def warnings_to(receiver: Callable[[str], object] | None) -> Iterator[None]:
+    """Hand this thread's warnings to a function in place of ``warnings``, unless it is None."""
+    token = _receiver.set(receiver)
+    try:
+        yield
+    finally:
+        _receiver.reset(token)
 
 
 def warn(message: str) -> None:
     """Raise a warning that points at the first caller outside the package."""
-    if forward := forward_warning.get():
-        forward(message)
+    if receiver := _receiver.get():
+        receiver(message)
         return
     frame: FrameType | None = sys._getframe()
     level = 1
@@ -44,9 +54,13 @@ def warn(message: str) -> None:
 
 
 def as_plain(value: Any) -> Any:
-    """Turn a path, an array or another library's number into built-in types, or give None."""
+    """Turn a path, slice, dtype, array or another library's number into built-in types, or give None."""
     if isinstance(value, os.PathLike | bytes):
         return os.fsdecode(value)
+    if isinstance(value, slice):
+        return f"{value.start or 0}:{value.stop}" if value.step in (None, 1) else None
+    if isinstance(value, (type, getattr(sys.modules.get("numpy"), "dtype", type))):
+        return getattr(value, "__name__", str(value))
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, numbers.Integral):
@@ -58,11 +72,15 @@ def as_plain(value: Any) -> Any:
     return float(value) if hasattr(value, "__float__") and not isinstance(value, complex) else None
 
 
-def argument_entry(row: Mapping[str, Any], with_unit: bool = False) -> str:
+def argument_entry(row: Mapping[str, Any], in_workflow: bool = False) -> str:
     """Give a table's row as an entry under "Args:"."""
     text = f"{row['name']}: {row['description'].replace('`', '``')}."
-    if with_unit and row["unit"]:
+    if in_workflow and row["unit"]:
         text += f" A number is in {_UNIT_NAMES[row['unit']]}."
+    if in_workflow and row["name"] == "output":
+        text += " Without it, the report holds the results."
+    if row["is_image"]:
+        text += " Open images and arrays may stand for files."
     return textwrap.fill(text, 100, initial_indent=" " * 4, subsequent_indent=" " * 8, break_on_hyphens=False)
 
 

@@ -45,8 +45,11 @@ CLI::Option* add_value(CLI::App& command, const Option& option, const std::strin
     option.set(words.size() == 1 ? Value::of(words[0]) : Value::of(words));
     return true;
   };
-  CLI::Option* added = command.add_option(names_of(option), set, help)->required(option.is_required);
-  added->type_name(option.is_positional ? "" : std::string(option.kind.placeholder));
+  // An input that has a flag too is listed twice, and "required" would read as if both were needed.
+  const bool is_plain_input = option.is_positional && option.aliases.empty();
+  CLI::Option* added = command.add_option(names_of(option), set, help)
+                           ->required(option.is_required && (is_plain_input || !option.is_positional));
+  added->type_name(is_plain_input ? "" : std::string(option.kind.placeholder));
   if (option.takes_several) added->expected(1, -1)->allow_extra_args();
   return option.takes_several || option.kind.most == INT_MAX ? added->take_all() : added;
 }

@@ -51,7 +51,7 @@ void add_rotations(OptionTable& table, std::vector<Matrix>& rotations) {
 }
 
 void add_seed(OptionTable& table, std::uint64_t& seed) {
-  table.add("seed", seed, kInteger, "The seed of the random phases");
+  table.add("seed", seed, kIndex, "The seed of the random phases");
 }
 
 }  // namespace
@@ -62,13 +62,13 @@ void declare(OptionTable& table, Filter& filter) {
       "The lowest and highest tilt in degrees, which leave the missing wedge. The beam runs along z and "
       "the tilt axis along y");
   table.add(
-      "band", kNonNegative.list("LOW,HIGH", 2, 4),
+      "band", kNonNegative.list("LOW,HIGH", 1, 4),
       "The lowest and highest frequency that count, in cycles per voxel. The widths of the cosine edges "
       "outside "
       "them may follow, and are otherwise 0.03 and 0.05",
       [&filter](const Value& given) {
         const auto parts = given.as<std::vector<double>>();
-        require(parts.size() != 3, "2 or 4 numbers are needed, not \"{}\"", given.spelling());
+        require(parts.size() % 2 == 0, "2 or 4 numbers are needed, not \"{}\"", given.spelling());
         filter.band =
             parts.size() == 2 ? Band{parts[0], parts[1]} : Band{parts[0], parts[1], parts[2], parts[3]};
       },
@@ -190,7 +190,7 @@ void declare(OptionTable& table, AlignOptions& options) {
             "The largest shift that is tried along each axis, in voxels");
   table.add("max_angle", options.max_angle, kAngle, "How far a particle may turn from its initial pose");
   table.add("refine", options.refine, kFlag,
-            "Follow the best peaks with ever smaller turns, and find shifts to a fraction of a voxel");
+            "Refine the best poses to a fraction of a degree and of a voxel");
   table.add("mask", options.mask, kArray, "A mask that multiplies the reference, less its mean outside")
       .by_default("a soft sphere for the constrained score");
   table.add("score", options.score, kScores,

@@ -79,7 +79,9 @@ Option& Option::several() {
 }
 
 void Option::set(const Value& given) const {
-  if (!given.is_none()) naming_option(name, [&] { store(kind.read(given)); });
+  if (given.is_none()) return;
+  naming_option(name, [&] { store(kind.read(given)); });
+  was_set = true;
 }
 
 Value Option::value() const {
@@ -134,6 +136,11 @@ void OptionTable::merge(OptionTable other, Renaming renaming) {
     if (renaming.size() > 0) option.help = respell_keywords(option.help, renamed);
     add(std::move(option));
   }
+  conditions_.insert(conditions_.end(), other.conditions_.begin(), other.conditions_.end());
+}
+
+void OptionTable::only_if(std::vector<std::string> names, std::function<bool()> apply, std::string message) {
+  conditions_.push_back({std::move(names), std::move(apply), std::move(message)});
 }
 
 Option& OptionTable::operator[](std::string_view name) {
@@ -160,13 +167,20 @@ void OptionTable::set(std::string_view keyword, const Value& given) const {
 void OptionTable::check() const {
   for (const Option& option : options_) {
     if (option.is_required && option.value().is_none())
-      throw UsageError(formatted("`{}` is required. {}", option.name, option.help));
-    if (!option.is_changed()) continue;
+      throw UsageError(formatted("`{}` is required: give {:c}{}", option.name, std::tolower(option.help[0]),
+                                 option.help.substr(1)));
+    if (!option.is_given()) continue;
     naming_option(option.name, [&] {
       option.kind.check(option.load());
       if (option.further_check) option.further_check(option.load());
     });
   }
+  const auto is_given = [this](const std::string& name) {
+    const Option* option = find(name);
+    return option != nullptr && option->is_given();
+  };
+  for (const auto& [names, holds, message] : conditions_)
+    require_usage(holds() || std::ranges::none_of(names, is_given), "{}", message);
 }
 
 std::string respell_keywords(
@@ -189,6 +203,12 @@ std::string respell_keywords(
     text.append(message.substr(0, open)).append(spelled.value_or("`"));
     message.remove_prefix((spelled ? close : open) + 1);
   }
+}
+
+std::string with_plain_keywords(std::string_view message) {
+  return respell_keywords(message, [](std::string_view keyword, std::string_view value) {
+    return formatted("{}{}{}", keyword, value.empty() ? "" : "=", value);
+  });
 }
 
 }  // namespace wavefold

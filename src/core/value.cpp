@@ -5,6 +5,7 @@
 
 #include "core/numbers.hpp"
 #include "core/text.hpp"
+#include "wavefold/choices.hpp"
 
 namespace wavefold {
 namespace {
@@ -13,6 +14,7 @@ using Type = Kind::Type;
 
 /// What came, for a message.
 std::string given_text(const Value& value) {
+  if (value.truth() != nullptr) return *value.truth() ? "True" : "False";
   return value.text() != nullptr ? formatted("\"{}\"", *value.text()) : value.spelling();
 }
 
@@ -78,7 +80,9 @@ Value read_item(const Kind& kind, const Value& given) {
       if (given.truth() != nullptr) return given;
       if (text != nullptr && (*text == "yes" || *text == "no")) return Value::of(*text == "yes");
       require(number == 0 || number == 1, "{} is needed, not {}",
-              text != nullptr ? "yes or no" : "True or False", given_text(given));
+              text != nullptr && !kind.placeholder.empty() ? list_of_choices(words_of(kind.placeholder, "|"))
+                                                           : "True or False",
+              given_text(given));
       return Value::of(number == 1);
     case Type::text:
       require(text != nullptr || given.whole() != nullptr, "text is needed, not {}", given_text(given));

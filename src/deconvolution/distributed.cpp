@@ -75,4 +75,8 @@ BlockGrid deconvolution_tiles(const Shape& shape, const ArrayView& psf, const De
   return grid;
 }
 
+void warn_of_background(const DeconvolveOptions& options, double mean, const WarningCallback& warning) {
+  deconvolution::warn_of_background(options, mean, warning);
+}
+
 }  // namespace wavefold::distributed

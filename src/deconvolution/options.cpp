@@ -2,6 +2,8 @@
 
 #include "wavefold/options.hpp"
 
+#include <algorithm>
+
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "wavefold/deconvolve.hpp"
@@ -50,7 +52,7 @@ void declare(OptionTable& table, TileOptions& options) {
       "When to deconvolve in independent tiles, which need little memory but give an approximate result. "
       "With auto, they are used only if the exact iteration does not fit");
   table
-      .add("overlap", options.overlap, kIndex.list("Z,Y,X", 1, 3),
+      .add("overlap", options.overlap, kCount.list("Z,Y,X", 1, 3),
            "How many voxels a tile reaches beyond what is kept of it")
       .by_default("1.5 times the PSF's width");
 }
@@ -72,6 +74,8 @@ void declare(OptionTable& table, MultiviewOptions& options) {
           "or the mean count of overlapping views",
           [&options](const Value& given) {
             if (given.text() != nullptr && !number_in(*given.text())) {
+              require(std::ranges::count(kOsemRules.names(), *given.text()) > 0,
+                      "a number, min or mean is needed, not \"{}\"", *given.text());
               options.osem_rule = kOsemRules.parse("osem", *given.text());
             } else {
               options.osem = kNumber.read(given).as<double>();

@@ -30,7 +30,7 @@ class ExternalReader final : public Reader {
 
   /// Whole chunks, up to a size that is worth a call and adds little to a job's memory.
   [[nodiscard]] Shape piece_shape(const Shape& region) const {
-    constexpr std::int64_t kPieceBytes = 8 << 20;
+    constexpr std::int64_t kPieceBytes = 2 << 20;
     Shape shape(region.size());
     std::ranges::transform(
         image_.chunks, info().shape, shape.begin(),
@@ -108,7 +108,12 @@ ExternalImage ExternalImage::of(const std::shared_ptr<const Reader>& reader) {
 
 std::unique_ptr<Reader> open(const ExternalImage& image, const OpenOptions& options) {
   ImageInfo info = image.info;
-  name_axes(info, image.name, options);
+  try {
+    name_axes(info, image.name, options);
+  } catch (const FileError& error) {
+    if (image.files.empty()) throw ArgumentError(error.what());
+    throw;
+  }
   return std::make_unique<ExternalReader>(info, image);
 }
 

@@ -62,6 +62,19 @@ std::string stem_under_gzip(const Path& path) {
   return (lowercase(path.extension().string()) == ".gz" ? path.stem() : path).stem().string();
 }
 
+void require_not_an_input(const Path& output, const std::vector<Path>& inputs) {
+  std::error_code absent;
+  const bool is_folder = fs::is_directory(output, absent);
+  for (const Path& input : inputs) {
+    if (fs::equivalent(output, input, absent)) fail(output, "it is an input, which an output never replaces");
+    for (Path above = is_folder ? fs::canonical(input, absent) : Path(); above.has_relative_path();) {
+      above = above.parent_path();
+      if (fs::equivalent(output, above, absent))
+        fail(output, "it holds the input {}, which an output never replaces", input);
+    }
+  }
+}
+
 void make_folder(const Path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
@@ -169,7 +182,7 @@ void PendingFile::abandon_all() {
 
 PendingPath::PendingPath(const Path& path, bool overwrite)
     : path_(path), overwrite_(overwrite), target_(target_of(path)), folder_(hidden_beside(target_)) {
-  require_replaceable(path_, target_, overwrite_);
+  require_place();
   const std::scoped_lock lock(unfinished().mutex);
   if (mkdir(folder_.c_str(), 0777) != 0)
     fail(path_, "cannot write in the folder {}: {}", target_.parent_path(), last_error());
@@ -187,8 +200,23 @@ void PendingPath::commit() {
   const std::scoped_lock lock(unfinished().mutex);
   if (!fs::exists(hidden_path()) || std::distance(fs::directory_iterator(folder_), {}) != 1)
     fail(path_, "its writer must make one file or folder, at the path that it is given");
-  require_replaceable(path_, target_, overwrite_);
-  if (rename(hidden_path().c_str(), target_.c_str()) != 0) fail(path_, "cannot write: {}", last_error());
+  require_place();
+  std::error_code error;
+  const bool was_folder = fs::is_directory(target_, error);
+  if (was_folder && !fs::is_directory(hidden_path())) fail(path_, "cannot write: it exists, and is a folder");
+  // What a folder replaces is moved in beside it first, and goes with the hidden folder.
+  const bool swaps = fs::is_directory(hidden_path()) && fs::exists(target_, error);
+  const Path aside = hidden_path() += ".old";
+  if (swaps && rename(target_.c_str(), aside.c_str()) != 0) fail(path_, "cannot write: {}", last_error());
+  fs::rename(hidden_path(), target_, error);
+  if (error && swaps) fs::rename(aside, target_);
+  if (error) fail(path_, "cannot write: {}", error.message());
+}
+
+void PendingPath::require_place() const {
+  std::error_code absent;
+  if (!fs::is_directory(target_, absent)) return require_replaceable(path_, target_, overwrite_);
+  if (!overwrite_) fail(path_, "the folder exists; `overwrite=True` replaces it");
 }
 
 }  // namespace wavefold::io

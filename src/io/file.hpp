@@ -28,6 +28,9 @@ std::string extension_under_gzip(const Path& path);
 /// "A" for both.
 std::string stem_under_gzip(const Path& path);
 
+/// Throws if the output is one of the inputs, or a folder that holds one.
+void require_not_an_input(const Path& output, const std::vector<Path>& inputs);
+
 /// Makes it and its parents, unless it exists.
 void make_folder(const Path& folder);
 
@@ -93,7 +96,7 @@ class PendingFile : public File {
 /// A place in a hidden folder where other code makes a file or a folder, which moves to `path` at `commit`.
 class PendingPath {
  public:
-  /// Throws as `PendingFile` does.
+  /// Throws as `PendingFile` does, but a folder may replace a folder.
   PendingPath(const Path& path, bool overwrite);
   PendingPath(const PendingPath&) = delete;
   PendingPath& operator=(const PendingPath&) = delete;
@@ -103,6 +106,8 @@ class PendingPath {
   void commit();
 
  private:
+  void require_place() const;
+
   Path path_;
   bool overwrite_;
   Path target_;

@@ -99,9 +99,7 @@ void abandon_outputs() { PendingFile::abandon_all(); }
 void write(const Path& path, const Reader& image, bool overwrite, const ProgressCallback& progress) {
   constexpr std::int64_t kSlabBytes = 32 << 20;
   const ImageInfo& info = image.info();
-  std::error_code absent;
-  if (std::ranges::any_of(image.files(), [&](const Path& file) { return equivalent(path, file, absent); }))
-    fail(path, "it is an input, which an output never replaces");
+  require_not_an_input(path, image.files());
   std::unique_ptr<Store> store = start_added(path, info, overwrite);
   if (!store) store = start_planes(path, info, overwrite);
   if (!store) store = start_raster(path, info, overwrite);

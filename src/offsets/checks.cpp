@@ -50,16 +50,17 @@ void check_image(const Image& image, std::string_view role, const WarningCallbac
   }
 }
 
-void require_a_window_inside(const Field& field, const Shape& reference) {
+void warn_of_no_window_inside(const Field& field, const Shape& reference, const WarningCallback& warning) {
   const auto is_inside = [&](const Match& match) {
     const Pair end = match.corner + match.window;
     return min(match.corner, {}) == Pair{} && end.row <= reference[0] && end.col <= reference[1];
   };
   const Match& first = field.matches.front();
-  require(
-      std::ranges::any_of(field.matches, is_inside),
-      "no window lies in the reference of {} pixels: the first, of {}, has its corner at row {}, column {}",
-      shape_text(reference), pair_text(first.window), first.corner.row, first.corner.col);
+  if (std::ranges::any_of(field.matches, is_inside)) return;
+  warn(warning,
+       formatted("no window lies in the reference of {} pixels: the first, of {}, has its corner at row {}, "
+                 "column {}",
+                 shape_text(reference), pair_text(first.window), first.corner.row, first.corner.col));
 }
 
 bool stays_complex(const Image& reference, const Image& secondary, const Options& options,
@@ -79,11 +80,10 @@ bool stays_complex(const Image& reference, const Image& secondary, const Options
 
 void warn_of_equal_windows(const Field& field, const WarningCallback& warning) {
   const auto is_exact = [](const Match& match) { return std::abs(match.estimate.covariance.rows) < 1e-9F; };
-  if (const auto exact = std::ranges::count_if(field.matches, is_exact); exact > 0) {
+  if (std::ranges::any_of(field.matches, is_exact)) {
     warn(warning,
-         formatted("{} windows are the same in both images, so their classic variance is 0 or nearly so; do "
-                   "not use it as a weight",
-                   exact));
+         "some windows are the same in both images, so their classic variance is 0 or nearly so; do not use "
+         "it as a weight");
   }
 }
 

@@ -9,9 +9,6 @@ namespace wavefold::offsets {
 /// Throws unless it is an image, and warns if it seems to have fill that nobody has declared.
 void check_image(const Image& image, std::string_view role, const WarningCallback& warning);
 
-/// Throws if no window lies in the reference.
-void require_a_window_inside(const Field& field, const Shape& reference);
-
 /// Whether complex samples are matched as such. It warns where magnitudes take their place at a cost.
 bool stays_complex(const Image& reference, const Image& secondary, const Options& options,
                    const WarningCallback& warning);

@@ -12,7 +12,7 @@ Field match_all(const Image& reference, const Image& secondary, const Options& o
   check_image(reference, "the reference", execution.warning);
   check_image(secondary, "the secondary", execution.warning);
   Field field = lay_out(shape_of(reference.samples), options);
-  if (is_whole) require_a_window_inside(field, shape_of(reference.samples));
+  if (is_whole) warn_of_no_window_inside(field, shape_of(reference.samples), execution.warning);
   const auto* array = std::get_if<ArrayView>(&reference.samples);
   const blocks::Resources resources(
       resolve_device_for(execution, array != nullptr ? array->device : Device::cpu()));

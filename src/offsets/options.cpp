@@ -45,7 +45,8 @@ void declare_grid(OptionTable& table, Options& options) {
       [] { return Value(); });
   table.add(
       "gross_offset", kOther.shown_as("R,C"),
-      "The offset in whole pixels around which the windows are sought; an array gives each window its own",
+      "The offset in whole pixels around which the windows are sought. In Python, an array gives each window "
+      "its own",
       [&options](const Value& given) {
         if (const auto* each = given.object<ArrayView>()) {
           options.gross_offsets = whole_pairs(*each);

@@ -28,16 +28,13 @@ Job::Job(const Execution& given, OptionTable table, StageCallback progress)
   table_.check();
 }
 
-bool Job::is_given(std::initializer_list<std::string_view> names) {
-  return std::ranges::any_of(names, [&](std::string_view name) { return table_[name].is_changed(); });
-}
-
 std::shared_ptr<const io::Reader> Job::open(const Input& input, io::OpenOptions options) {
   require_usage(!input.empty(), "an input image is missing");
   options.warning = execution.warning;
   auto reader = input.open(options);
-  if (is_complex(reader->info().dtype) && !takes_complex)
-    io::fail(input.name(), "its type is {}, but real numbers are needed", name_of(reader->info().dtype));
+  if (const DType dtype = reader->info().dtype; is_complex(dtype) && !takes_complex)
+    throw ArgumentError(
+        formatted("{}: its type is {}, but real numbers are needed", input.name(), name_of(dtype)));
   inputs_.insert(input.path());
   inputs_.insert(reader->files().begin(), reader->files().end());
   return reader;
@@ -51,9 +48,7 @@ std::shared_ptr<const io::Reader> Job::open_as_stack(const Input& input, int mos
 }
 
 void Job::require_not_an_input(const Path& path) const {
-  std::error_code absent;
-  const auto is_same = [&](const Path& input) { return std::filesystem::equivalent(path, input, absent); };
-  if (std::ranges::any_of(inputs_, is_same)) io::fail(path, "it is an input, which an output never replaces");
+  io::require_not_an_input(path, {inputs_.begin(), inputs_.end()});
 }
 
 void Job::claim(const Path& path) {
@@ -121,7 +116,7 @@ Report Job::finish(Json results, std::string summary) {
       continue;
     results[option.name] = json_of(option.value());
   }
-  if (!warnings_.empty()) results["warnings"] = warnings_;
+  for (const std::string& message : warnings_) results["warnings"].push_back(with_plain_keywords(message));
   report_.values = std::move(results);
   report_.summary = std::move(summary);
   return std::move(report_);

@@ -44,9 +44,6 @@ class Job {
     overwrite = options.overwrite;
   }
 
-  /// Whether any of these options differs from its default.
-  [[nodiscard]] bool is_given(std::initializer_list<std::string_view> names);
-
   /// Opens an input, which no output may then replace.
   std::shared_ptr<const io::Reader> open(const Input& input, io::OpenOptions options = {});
   /// The same with the axes of `axes_as_stack`.

@@ -116,3 +116,13 @@ def command(tmp_path, monkeypatch):
     program = os.path.abspath(program)
     monkeypatch.chdir(tmp_path)
     return Command(program, tmp_path)
+
+
+@pytest.fixture
+def gdal(tmp_path_factory):
+    probe = tmp_path_factory.mktemp("probe") / "probe"
+    probe.write_text("text")
+    with pytest.raises(wf.FileError) as refusal:
+        wf.io.open(probe)
+    if "plug-in is missing" in str(refusal.value):
+        pytest.skip("the GDAL plug-in is not built")

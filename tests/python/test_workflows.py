@@ -264,7 +264,7 @@ def test_lengths_are_text_with_a_unit_or_numbers_in_the_reports():
         ({"psf": "absent.tif"}, OSError, "absent.tif"),
         ({"psf": [PSF, PSF]}, ValueError, "psf"),
         ({"psf": object()}, TypeError, "psf must be a path, an open image or an array of numbers"),
-        ({"psf": np.ma.masked_less(PSF, 0.01)}, OSError, "psf: it has masked entries"),
+        ({"psf": np.ma.masked_less(PSF, 0.01)}, ValueError, "psf: it has masked entries"),
         ({"voxel_size": "1,1,1"}, ValueError, "voxel_size: a length with its unit"),
         ({"output": "out.xyz"}, OSError, "out.xyz"),
     ],
@@ -274,6 +274,39 @@ def test_bad_input_is_named_by_its_keyword(keywords, kind, message, volume, comm
         wf.workflows.deconvolve(volume, **{"psf": PSF, "device": "cpu", **keywords})
     assert not re.search("--|`", str(raised.value))
     assert not any(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords", "message"),
+    [
+        ("average", {"step": 10}, "need iterations"),
+        ("align", {"search": (1, 2)}, "one number or Z,Y,X"),
+        ("fsc", {"mask": None, "mask_edge": 6}, "need mask"),
+        ("fsc", {"sampling": "25A"}, "need local_resolution"),
+        ("fsc", {"seed": -1}, "from 0 on"),
+        ("deconvolve", {"depth": "0um"}, "goes with a model"),
+        ("psf", {"na": 0}, "na: a positive number"),
+        ("offsets", {"max_window": 0}, "from 1 on"),
+        ("holo reconstruct", {"depth": "10um", "metric": "tog"}, "takes the place of the search"),
+        ("holo focus", {"steps": 100}, "need metric"),
+        ("holo propagate", {"model": "single_fft", "padding": "edge"}, "takes no padding"),
+        ("holo convert", {"pitch": "0um"}, "pitch: a positive length"),
+    ],
+)
+def test_a_default_value_is_refused_where_it_cannot_apply(name, keywords, message, enter):
+    enter("python")
+    inputs, keywords = JOBS[name][0], JOBS[name][1] | keywords
+    with pytest.raises(ValueError, match=message):
+        workflow(name)(*inputs, **keywords)
+    named = flags({key: value for key, value in keywords.items() if value is not None})
+    assert subprocess.run(["wavefold", *name.split(), *inputs, *named], check=False).returncode == 2
+
+
+def test_types_and_regions_are_taken_as_numpy_writes_them(volume, enter):
+    enter("python")
+    for dtype in (np.uint16, np.dtype("uint16"), "uint16"):
+        assert wf.workflows.convolve(volume, kernel=PSF, dtype=dtype)["result"].dtype == np.uint16
+    assert wf.workflows.holo.focus("../in/field.ohc", interval=(10, 100), roi=np.s_[:90, 5:99])["roi"]
 
 
 def test_progress_can_cancel_and_leaves_no_file(volume, command):

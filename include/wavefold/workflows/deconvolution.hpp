@@ -36,6 +36,8 @@ struct SkewOptions {
   std::optional<double> shear{};  ///< In pixels, in place of the step.
   bool reverse = false;
   bool rotate = false;
+
+  bool operator==(const SkewOptions&) const = default;
 };
 
 struct PsfOptions {

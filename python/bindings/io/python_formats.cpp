@@ -30,6 +30,7 @@ auto in_python(const std::string& name, const Work& work) {
     return work();
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
+    if (error.matches(PyExc_MemoryError)) throw MemoryError(fmt::format("{}: Python is out of memory", name));
     std::throw_with_nested(FileError(fmt::format("{}: {} ({})", name, bytes_of(nb::str(error.value())),
                                                  nb::type_name(error.type()).c_str())));
   }

@@ -55,19 +55,23 @@ struct Layout {
   Two skip;
   Two reach;  ///< How far beyond a window samples are read.
   int max_window;
+  std::optional<std::string> doubt;  ///< A warning about the whole grid.
 };
 
 Layout layout_of(const Shape& reference, const Keywords& keywords) {
   auto options = keywords.as<Options>();
   options.gross_offsets.clear();
   const Field field = lay_out(reference, options);
+  std::optional<std::string> doubt;
+  warn_of_no_window_inside(field, reference, [&](const std::string& message) { doubt = message; });
   const int rim = distributed::offsets_rim(options);
   return {.shape = row_of(field.shape),
           .start = row_of(field.matches.front().corner),
           .window = row_of(options.window),
           .skip = row_of(options.grid.skip),
           .reach = row_of(options.search + options.coarse_search.value_or(Pair{}) + Pair{rim, rim}),
-          .max_window = options.max_window};
+          .max_window = options.max_window,
+          .doubt = doubt};
 }
 
 template <auto MatchWindows>
@@ -116,7 +120,8 @@ void bind_offsets(nb::module_& module) {
       .def_ro("window", &Layout::window)
       .def_ro("skip", &Layout::skip)
       .def_ro("reach", &Layout::reach)
-      .def_ro("max_window", &Layout::max_window);
+      .def_ro("max_window", &Layout::max_window)
+      .def_ro("doubt", &Layout::doubt);
   module.def("dense_offsets", run_dense<dense>);
   module.def("dense_offsets_part", run_dense<distributed::dense_offsets_part>);
   module.def("warn_of_failures", [](std::int64_t matched, std::int64_t at_border) {

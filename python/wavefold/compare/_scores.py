@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from .. import _core
-from .._arrays import Array, integers, like, optional_dlpack, output_dlpack, to_dlpack
+from .._arrays import ANY_NUMBER, Array, integers, like, optional_dlpack, output_dlpack, to_dlpack
 from .._options import with_options
 
 Range: TypeAlias = tuple[float, float]
@@ -45,7 +45,7 @@ def dot(
 
     Complex arrays are taken as the ``rfftn`` of images whose last axis is ``width`` long, by default even.
     """
-    both = (to_dlpack(a, "biufc"), to_dlpack(b, "biufc"))
+    both = (to_dlpack(a, ANY_NUMBER), to_dlpack(b, ANY_NUMBER))
     return _core.dot(*both, locals())
 
 

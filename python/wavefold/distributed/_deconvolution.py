@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core, deconvolution
 from .._arrays import Array, like, on_host, to_dlpack
+from .._options import warnings_to
 from ..deconvolution import Deconvolver
 from ._graph import Box, Graph, even_chunks, places
 from ._keywords import allowance, job_for, keywords_of, lazy, preferred_voxels
@@ -22,10 +23,12 @@ def _volume_shape(image: da.Array, kernel: Array) -> tuple[int, ...]:
     return tuple(image.shape[-kernel.ndim :])
 
 
-def _in_series(run: Callable[..., Array], job: Job, leading: int, detail: Any, voxels: Array) -> Array:
+def _in_series(
+    run: Callable[..., Array], job: Job, leading: int, detail: Any, voxels: Array, *more: Any
+) -> Array:
     """Run a block without its leading axes, which have one item each."""
     with job.plan() as plan:
-        return run(plan, detail, voxels[(0,) * leading])[(np.newaxis,) * leading]
+        return run(plan, detail, voxels[(0,) * leading], *more)[(np.newaxis,) * leading]
 
 
 def _each_block(
@@ -34,14 +37,19 @@ def _each_block(
     grid: _core.BlockGrid,
     run: Callable[..., Array],
     describe: Callable[[int], tuple[Box, Any]],
+    scalar: da.Array | None = None,
 ) -> da.Array:
-    """Call ``run(plan, detail, voxels)`` on each block of each volume, whose box and detail are described."""
+    """Call ``run(plan, detail, voxels)`` on each block of each volume, whose box and detail are described.
+
+    The first block is also given the value of ``scalar``, so that no other waits for it.
+    """
     graph, core = Graph(job.name), grid.largest_core()
     chunks, leading = even_chunks(image.shape, core), image.ndim - len(core)
     for number, place in enumerate(places(chunks)):
         box, detail = describe(number % len(grid))
         voxels = graph.read(image, (*(slice(item, item + 1) for item in place[:leading]), *box))
-        graph.add_block(place, _in_series, run, job, leading, detail, voxels)
+        more = [graph.value(scalar)] if scalar is not None and number == 0 else []
+        graph.add_block(place, _in_series, run, job, leading, detail, voxels, *more)
     return graph.array(chunks, np.float32, image)
 
 
@@ -76,12 +84,25 @@ def convolve(image: Array, kernel: Array, **keywords: Any) -> da.Array:
     return _each_block(image, job, layout.grid, _convolve_block, lambda index: (layout.source(index), index))
 
 
+def _ignore(message: str) -> None:
+    pass
+
+
 def _deconvolver(shape: tuple[int, ...], psf: Array, method: Mapping[str, Any], share: Share) -> Deconvolver:
-    return Deconvolver(shape, psf, **method, device=share.device, threads=share.threads)
+    with warnings_to(_ignore):  # the client has had those about the PSF and the options
+        return Deconvolver(shape, psf, **method, device=share.device, threads=share.threads)
 
 
-def _deconvolve_tile(plan: Deconvolver, core: Box, voxels: Array) -> Array:
+def _deconvolve_volume(plan: Deconvolver, core: Box, voxels: Array) -> Array:
     return plan(voxels)[core].copy()
+
+
+def _deconvolve_tile(background: float, plan: Deconvolver, core: Box, voxels: Array, *mean: Array) -> Array:
+    """Only the whole image's mean can be held against the background. One tile is given it."""
+    if mean:
+        _core.warn_of_background({"background": background}, float(mean[0]))
+    with warnings_to(_ignore):
+        return _deconvolve_volume(plan, core, voxels)
 
 
 def deconvolve(image: Array, psf: Array, **keywords: Any) -> da.Array:
@@ -108,6 +129,8 @@ def deconvolve(image: Array, psf: Array, **keywords: Any) -> da.Array:
             slice(core.start - whole.start, core.stop - whole.start) for core, whole in spans
         )
 
-    return _each_block(
-        image, job_for("deconvolve", make_plan, keywords, image, psf), grid, _deconvolve_tile, describe
-    )
+    job = job_for("deconvolve", make_plan, keywords, image, psf)
+    if len(grid) == 1:
+        return _each_block(image, job, grid, _deconvolve_volume, describe)
+    mean = da.maximum(image, 0).mean(dtype=float) if keywords["background"] else None
+    return _each_block(image, job, grid, partial(_deconvolve_tile, keywords["background"]), describe, mean)

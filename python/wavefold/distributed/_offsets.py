@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .. import _core, offsets
 from .._arrays import Array, on_host
+from .._options import warn
 from ..offsets._dense import match_windows, window_keywords
 from ._graph import Box, Graph, even_chunks, member, places
 from ._keywords import job_for, keywords_of, lazy, preferred_voxels, task_bytes
@@ -62,6 +63,8 @@ class _Grid:
     def __init__(self, shapes: tuple[tuple[int, ...], ...], keywords: Mapping[str, Any]) -> None:
         keywords = window_keywords(shapes[0], keywords)
         layout = _core.WindowLayout(shapes[0], keywords)
+        if layout.doubt:
+            warn(layout.doubt)
         gross, centers = keywords["gross_offset"].astype(np.int32), keywords["centers"]
         self.shape, self._start = tuple(layout.shape), layout.start
         self.axes = self.shape if centers is None else centers.shape[:-1]

@@ -12,7 +12,7 @@ from dask.tokenize import tokenize
 from distributed import get_client, get_worker, warn
 
 from .._devices import devices
-from .._options import Devices, forward_warning
+from .._options import Devices, warnings_to
 
 _PLANS_KEPT = 2  # so that two jobs can take turns
 
@@ -54,16 +54,6 @@ def share_of(device: Devices, threads: int | None) -> Share:
     return Share(choices[rank % len(choices)], threads or max(1, min(len(cores), CPU_COUNT) // rivals))
 
 
-@contextmanager
-def _warnings_to_clients() -> Iterator[None]:
-    """Nobody reads a worker's own warnings."""
-    token = forward_warning.set(None if _worker_address() is None else warn)
-    try:
-        yield
-    finally:
-        forward_warning.reset(token)
-
-
 @dataclass
 class _WorkerState:
     turn: threading.Lock = field(default_factory=threading.Lock)
@@ -88,9 +78,10 @@ class Job:
     @contextmanager
     def plan(self, *arguments: Any) -> Iterator[Any]:
         """Give this worker's plan. It uses the whole share, so a worker's tasks take turns at it."""
-        state = _states.setdefault(_worker_address(), _WorkerState())
+        address = _worker_address()
+        state = _states.setdefault(address, _WorkerState())
         key = tokenize(self.name, arguments)
-        with state.turn, _warnings_to_clients():
+        with state.turn, warnings_to(warn if address else None):  # a worker's go to the clients
             plan = state.plans.pop(key, None)
             if plan is None:
                 for name in list(state.plans)[: 1 - _PLANS_KEPT]:

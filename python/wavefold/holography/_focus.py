@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._arrays import Array, shape_of, to_dlpack
+from .._arrays import ANY_NUMBER, Array, shape_of, to_dlpack
 from .._options import Progress, with_options
-from ._propagation import ANY_NUMBER, Model, Padding, Pitch, pair_of
+from ._propagation import Model, Padding, Pitch, pair_of
 
 Metric: TypeAlias = Literal["tog", "gradient", "tamura", "l1", "peak"]
 Extreme: TypeAlias = Literal["max", "min"]

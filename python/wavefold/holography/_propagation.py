@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import Array, DeviceArray, floats, gpu_of, integers, like, on_host, to_dlpack
+from .._arrays import ANY_NUMBER, Array, DeviceArray, floats, gpu_of, integers, like, on_host, to_dlpack
 from .._options import Progress, with_options
 
 Pitch: TypeAlias = float | Sequence[float]
 Model: TypeAlias = Literal["angular_spectrum", "fresnel"]
 Padding: TypeAlias = Literal["edge", "mean", "zero", "none"]
-
-ANY_NUMBER = "biufc"
 
 
 def pair_of(values: ArrayLike, name: str) -> list[float]:

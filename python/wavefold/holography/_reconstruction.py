@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from .. import _core
-from .._arrays import Array, like, to_dlpack
+from .._arrays import ANY_NUMBER, Array, like, to_dlpack
 from .._options import Progress, with_options
 from ._focus import Extreme, Focus, Metric, Region, focus_of, region_text
-from ._propagation import ANY_NUMBER, Model, Padding, Pitch
+from ._propagation import Model, Padding, Pitch
 from ._recording import Surface, carrier_pair
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._arrays import Array, floats, like, to_dlpack
+from .._arrays import ANY_NUMBER, Array, floats, like, to_dlpack
 from .._options import Progress, with_options
-from ._propagation import ANY_NUMBER, Pitch, pair_of
+from ._propagation import Pitch, pair_of
 
 Surface: TypeAlias = Literal["plane", "quadric"]
 

@@ -4,10 +4,12 @@ import dataclasses
 import functools
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from .. import _core
-from .._options import Progress, with_options
+from .._formats import writer_for
+from .._options import Progress, warn, warnings_to, with_options
 from ._image import Image
 from ._info import Georeference, ImageInfo
 from ._sources import PathLike, Source, as_sliceable
@@ -51,6 +53,7 @@ def write(
     """Write an image, a slab at a time. The file appears whole or not at all.
 
     The keywords from ``axes`` to ``georeference`` are fields of :class:`ImageInfo`, and replace the model's.
+    A warning names those that the format does not keep.
 
     Args:
         path: The new file, whose extension names its format.
@@ -62,6 +65,9 @@ def write(
     """
     keywords, names = locals().copy(), {field.name for field in dataclasses.fields(ImageInfo)}
     given = {name: value for name, value in keywords.items() if name in names and value is not None}
+    path = os.fspath(path)
+    if not isinstance(like, ImageInfo | str | os.PathLike | None):
+        raise TypeError(f"like must be an open image, an ImageInfo or a path, not {type(like).__name__}")
     image = open(array) if isinstance(array, str | os.PathLike) else array
     model = open(like) if isinstance(like, str | os.PathLike) else like
     if model is None and isinstance(image, Image):
@@ -79,6 +85,16 @@ def write(
             f"channel_names has {len(channel_names)} names, but the image has {channels} channels"
         )
     _core.write_image(path, _core.open_sliceable(source, {}), bool(overwrite), keywords)
+    _warn_of_lost(path, [name for name, value in given.items() if name != "axes"])
+
+
+def _warn_of_lost(path: str, asked: list[str]) -> None:
+    """Say which of the fields that were asked for the file has no place for."""
+    if asked and writer_for(Path(path)) is None:
+        with warnings_to(lambda message: None):
+            stored = open(path)
+        if lost := [name for name in asked if getattr(stored, name) in (None, ())]:
+            warn(f"{path}: its format does not keep {' or '.join(lost)}")
 
 
 def _inherited(model: ImageInfo, shape: tuple[int, ...], axes: str, keeps_place: bool) -> dict[str, Any]:

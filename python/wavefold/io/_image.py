@@ -32,6 +32,11 @@ class Image(ImageInfo):
         return len(self.shape)
 
     @property
+    def size(self) -> int:
+        """The number of voxels."""
+        return math.prod(self.shape)
+
+    @property
     def files(self) -> list[Path]:
         """Every file that holds a part of the image."""
         return self._opened.files()

@@ -79,8 +79,8 @@ def info_from(fields: Mapping[str, Any]) -> ImageInfo:
 
 
 def _positive(value: float | None, name: str) -> float:
-    if value is not None and not 0 < float(value) < math.inf:
-        raise ValueError(f"{name} must be positive or None, not {value}")
+    if isinstance(value, str) or (value is not None and not 0 < float(value) < math.inf):
+        raise ValueError(f"{name} must be a positive number without a unit, or None, not {value!r}")
     return float(value or 0)
 
 

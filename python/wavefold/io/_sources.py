@@ -4,14 +4,14 @@ import contextlib
 import dataclasses
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, to_dlpack
+from .._arrays import ANY_NUMBER, Array, to_dlpack
 from ._extensions import Reader, Region, region_of
 from ._image import Image
 from ._info import ImageInfo, fields_of
@@ -20,7 +20,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathLike | Image | Reader | Array
 """A path, an open image, or any array that can be sliced, such as NumPy's, Zarr's, h5py's or Dask's."""
 
-_ANY_NUMBER = "biufc"
+_MASKED = "it has masked entries, which would be read as data; fill them first"
 
 
 class Sliceable:
@@ -60,12 +60,14 @@ class Sliceable:
         shape = tuple(array.shape)
         if not all(size == size and size > 0 for size in shape):
             raise ValueError(f"{name} is empty or of unknown size: its shape is {shape}")
+        if np.ma.is_masked(array):
+            raise ValueError(f"{name}: {_MASKED}")
         letters = [str(axis).upper() for axis in getattr(array, "dims", ())]
         axes = "".join(letters) if set(letters) <= set("TCZYX") else ""
         if isinstance(getattr(array, "dtype", None), np.dtype):
             dtype = _stored_type(array.dtype)
         else:
-            dtype = np.dtype(_core.describe(to_dlpack(array[(slice(1),) * len(shape)], _ANY_NUMBER))[1])
+            dtype = np.dtype(_core.describe(to_dlpack(array[(slice(1),) * len(shape)], ANY_NUMBER))[1])
         chunks = getattr(array, "chunks", None)
         files = [Path(array.filename)] if isinstance(array, np.memmap) and array.filename else []
         sliceable = Sliceable(name, ImageInfo(shape, dtype, axes), array.__getitem__, chunks, files)
@@ -80,13 +82,13 @@ class Sliceable:
             if not hasattr(values, "__dlpack__"):
                 values = np.asanyarray(values.compute() if hasattr(values, "compute") else values)
         if np.ma.is_masked(values):
-            raise ValueError("it has masked entries, which would be read as data; fill them first")
-        return to_dlpack(values, _ANY_NUMBER)
+            raise ValueError(_MASKED)
+        return to_dlpack(values, ANY_NUMBER)
 
 
 def _stored_type(dtype: Any) -> np.dtype[Any]:
     """Give the type in which the library sees such values."""
-    return np.dtype(_core.describe(to_dlpack(np.zeros(1, dtype), _ANY_NUMBER))[1])
+    return np.dtype(_core.describe(to_dlpack(np.zeros(1, dtype), ANY_NUMBER))[1])
 
 
 def as_source(source: Source, name: str) -> str | _core.OpenImage | Sliceable:
@@ -100,6 +102,8 @@ def as_sliceable(source: Image | Reader | Array, name: str) -> Sliceable:
     """Give an image as a description that can still be changed."""
     if isinstance(source, Image):
         return Sliceable(source._opened.name(), source, source.__getitem__, None, source.files)
+    if isinstance(source, Mapping):
+        raise TypeError(f"{name} must be an image or a path; wavefold.io.write_star saves a table as a file")
     if isinstance(source, Reader):
         return Sliceable.of_reader(source)
     try:

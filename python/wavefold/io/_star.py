@@ -51,6 +51,8 @@ def write_star(path: PathLike, blocks: Mapping[str, Mapping[str, Any]], *, overw
     """
     parts = []
     for name, block in blocks.items():
+        if not hasattr(block, "items"):
+            raise TypeError(f"the block {name} must be a dictionary of columns, not {type(block).__name__}")
         columns = {str(label): np.asarray(values) for label, values in block.items()}
         shapes = {values.shape for values in columns.values()} - {()}
         if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):

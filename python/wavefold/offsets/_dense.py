@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._arrays import Array, host_result_like, on_host, shape_of, to_dlpack
+from .._arrays import ANY_NUMBER, Array, host_result_like, on_host, shape_of, to_dlpack
 from .._options import Devices, Progress, Sizes, with_options
 
 
@@ -108,7 +108,12 @@ def _image_parts(image: Array, mask: Array | None, nodata: float | str | None) -
         shown = ~np.ma.getmaskarray(image)
         image, mask = image.data, shown if mask is None else np.where(shown, on_host(mask), 0)
     missing = None if nodata is None or nodata == "none" else float(nodata)
-    return to_dlpack(image, kinds="biufc"), missing, None if mask is None else to_dlpack(mask), nodata is None
+    return (
+        to_dlpack(image, kinds=ANY_NUMBER),
+        missing,
+        None if mask is None else to_dlpack(mask),
+        nodata is None,
+    )
 
 
 def match_windows(

@@ -52,7 +52,7 @@ def _function(name: str, summary: str, rows: Sequence[Row]) -> Callable[..., Rep
     vars(workflow)["__signature__"] = signature
     workflow.__name__ = workflow.__qualname__ = name.split()[-1]
     workflow.__module__ = ".".join(["wavefold.workflows", *name.split()[:-1]])
-    entries = (argument_entry(row, with_unit=True) for row in ordered)
+    entries = (argument_entry(row, in_workflow=True) for row in ordered)
     workflow.__doc__ = "\n".join([f"{summary}.", "", "Args:", *entries, PROGRESS_ENTRY])
     return workflow
 

@@ -70,8 +70,6 @@ Report average(const std::vector<Input>& particles, const AverageOptions& option
   Job job(own, execution, progress);
   compare::HalvesOptions& method = own.method;
   const bool refines = method.iterations > 0;
-  require_usage(refines || !job.is_given({"max_angle", "step", "search", "mask"}),
-                "`max_angle`, `step`, `search` and `mask` need `iterations`");
   Maps maps(job, options.maps);
   const Shape& box = options.box;
   ParticleSet set(job, maps, particles, options.picks, box);

@@ -19,21 +19,11 @@ struct Steps {
         postprocesses(masks || sharpens || !options.star.empty() || !options.xml.empty()) {}
 };
 
-void check_usage(Job& job, const FscOptions& options, Steps steps) {
+void check_usage(const FscOptions& options, Steps steps) {
   require_usage(
       !steps.postprocesses || (options.width == 1 && options.counting == compare::Counting::relion),
       "`mask`, `sharpen`, `local_filter`, `star` and `xml` use RELION's shells, so `counting` and `width` "
       "cannot change them");
-  require_usage(
-      options.auto_mask || !job.is_given({"mask_threshold", "mask_low_pass", "mask_extend", "mask_edge"}),
-      "`mask_threshold`, `mask_low_pass`, `mask_extend` and `mask_edge` need `mask=\"auto\"`");
-  require_usage(steps.masks || !job.is_given({"save_mask", "force_mask", "randomize_from"}),
-                "`save_mask`, `force_mask` and `randomize_from` need `mask`");
-  require_usage(!options.sharpen.empty() || !options.sharpening.low_pass, "`low_pass` needs `sharpen`");
-  require_usage(steps.sharpens || !job.is_given({"bfactor", "fit_from"}),
-                "`bfactor` and `fit_from` need `sharpen` or `local_filter`");
-  require_usage(steps.is_local || !job.is_given({"sampling", "worst"}),
-                "`sampling` and `worst` need `local_resolution` or `local_filter`");
 }
 
 compare::PostprocessOptions postprocessing(const FscOptions& options, Maps& maps, const MapFile& half) {
@@ -79,7 +69,7 @@ Report fsc(const Input& half1, const Input& half2, const FscOptions& options, co
   const compare::Counting counting =
       options.counting.value_or(steps.postprocesses ? compare::Counting::relion : compare::Counting::full);
   own.counting = counting;
-  check_usage(job, own, steps);
+  check_usage(own, steps);
 
   Maps maps(job, options.maps);
   const std::array files{maps.open(half1), maps.open(half2)};

@@ -50,6 +50,14 @@ void declare_rotations(OptionTable& table, Path& rotations, compare::Convention&
             "Whose Euler angles are written, and read from a text file");
 }
 
+/// Particles in files are volumes, so two sizes would leave an axis to a guess.
+void refuse_two_sizes(Option& option) {
+  option.store = [store = option.store](const Value& sizes) {
+    require(sizes.list()->size() != 2, "one number or Z,Y,X is needed, not \"{}\"", sizes.spelling());
+    store(sizes);
+  };
+}
+
 void declare_grid(OptionTable& table, AlignOptions& options) {
   table.add("grid", options.grid, kFlag,
             "Try the rotations of EMAN2's grid aligner, not those of its sphere aligner");
@@ -96,7 +104,7 @@ void declare(OptionTable& table, CompareOptions& options) {
       [&options](const Value& given) {
         options.scores.clear();
         for (const std::string& name : given.as<std::vector<std::string>>()) {
-          require(name != "constrained", "\"constrained\" is a score of the workflow align");
+          require(name != "constrained", "\"constrained\" is a score of align, and not of compare");
           options.scores.push_back(compare::kScores.parse("score", name));
         }
       },
@@ -141,6 +149,21 @@ void declare(OptionTable& table, FscOptions& options) {
   borrow<compare::LocalOptions>(table, "worst", options.local.worst);
   declare_maps(table, options.maps, true);
   declare_reporting(table, options.plot, options.overwrite, "the curves");
+  const auto filters = [&] { return !options.local_filter.empty(); };
+  table.only_if(
+      {"mask_threshold", "mask_low_pass", "mask_extend", "mask_edge"}, [&] { return options.auto_mask; },
+      "`mask_threshold`, `mask_low_pass`, `mask_extend` and `mask_edge` need `mask=\"auto\"`");
+  table.only_if(
+      {"save_mask", "force_mask", "randomize_from"},
+      [&] { return options.auto_mask || !options.mask.empty() || options.method.mask; },
+      "`save_mask`, `force_mask` and `randomize_from` need `mask`");
+  table.only_if({"low_pass"}, [&] { return !options.sharpen.empty(); }, "`low_pass` needs `sharpen`");
+  table.only_if(
+      {"bfactor", "fit_from"}, [&, filters] { return !options.sharpen.empty() || filters(); },
+      "`bfactor` and `fit_from` need `sharpen` or `local_filter`");
+  table.only_if(
+      {"sampling", "worst"}, [&, filters] { return !options.local_resolution.empty() || filters(); },
+      "`sampling` and `worst` need `local_resolution` or `local_filter`");
 }
 
 void declare(OptionTable& table, AlignOptions& options) {
@@ -163,6 +186,7 @@ void declare(OptionTable& table, AlignOptions& options) {
   declare_maps(table, options.maps, false);
   declare_reporting(table, options.plot, options.overwrite,
                     "the first particle beside the reference in its pose");
+  refuse_two_sizes(table["search"]);
 }
 
 void declare(OptionTable& table, AverageOptions& options) {
@@ -180,6 +204,10 @@ void declare(OptionTable& table, AverageOptions& options) {
   declare_filtering(table, options.filtering);
   declare_maps(table, options.maps, true);
   declare_reporting(table, options.plot, options.overwrite, "the average's central sections");
+  refuse_two_sizes(table["search"]);
+  table.only_if(
+      {"max_angle", "step", "search", "mask"}, [&] { return options.method.iterations > 0; },
+      "`max_angle`, `step`, `search` and `mask` need `iterations`");
 }
 
 void declare(OptionTable& table, MatchOptions& options) {

@@ -14,14 +14,12 @@ class Deconvolve {
     require_usage(is_asked_for(options_.model) == has_model(),
                   "give either `psf=FILE`, or a model: `na`, `wavelength` and `immersion_index`");
     require_usage(!options_.prepare_psf || !has_model(), "`prepare_psf` goes with `psf`");
-    require_usage(options_.prepare_psf || has_model() || !job_.is_given({"psf_shape"}),
-                  "`psf_shape` goes with a model or `prepare_psf`");
   }
 
   Report run(const Input& input) {
     Series series(job_, input, options_.image, options_.storage);
     const io::ImageInfo& image = series.info();
-    if (job_.is_given({"deskew", "psf_is_skewed", "angle", "step", "shear", "reverse", "rotate"}))
+    if (options_.deskew || options_.psf_is_skewed || options_.skew != SkewOptions{})
       skew_.emplace(options_.skew, image);
     if (has_model()) point_out_doubts(image);
     psfs_ = choose_psfs(image);

@@ -136,6 +136,12 @@ void declare(OptionTable& table, PsfOptions& options) {
   borrow<psf::PrepareOptions>(table, "background", options.background);
   borrow<psf::PrepareOptions>(table, "target_voxel_size", options.target_voxel_size);
   declare_reporting(table, options.plot, options.overwrite, "maximum projections");
+  table.only_if(
+      {"beads", "background", "target_voxel_size"}, [&] { return !options.measured.empty(); },
+      "`beads`, `background` and `target_voxel_size` go with `measured`");
+  table.only_if(
+      {"depth"}, [&] { return options.measured.empty(); },
+      "`depth` goes with a model, and not with `measured`");
 }
 
 void declare(OptionTable& table, ConvolveOptions& options) {
@@ -174,6 +180,11 @@ void declare(OptionTable& table, DeconvolveOptions& options) {
   table.heading("Large volumes");
   table.include(options.tiles);
   declare_series(table, options);
+  table.only_if(
+      {"psf_shape"}, [&] { return options.prepare_psf || options.psf.empty(); },
+      "`psf_shape` goes with a model or `prepare_psf`");
+  table.only_if(
+      {"depth"}, [&] { return options.psf.empty(); }, "`depth` goes with a model, and not with `psf`");
 }
 
 void declare(OptionTable& table, MultiviewOptions& options) {
@@ -199,6 +210,8 @@ void declare(OptionTable& table, MultiviewOptions& options) {
       },
       [&options, start] { return options.start.empty() ? start.load() : Value::of(options.start); });
   declare_series(table, options);
+  table.only_if(
+      {"depth"}, [&] { return options.psfs.empty(); }, "`depth` goes with a model, and not with `psfs`");
 }
 
 void declare(OptionTable& table, DeskewOptions& options) {

@@ -55,8 +55,6 @@ Report psf(const PsfOptions& options, const Execution& execution, const StageCal
   require_usage(
       is_asked_for(options.model) == is_model,
       "give either `measured=FILE`, or a model: `na`, `wavelength` and `immersion_index`, or `sigma`");
-  require_usage(!is_model || !job.is_given({"beads", "background", "target_voxel_size"}),
-                "`beads`, `background` and `target_voxel_size` go with `measured`");
   const auto like = options.like.empty() ? std::nullopt : std::optional(job.open(options.like)->info());
   const std::vector<NamedKernel> psfs =
       is_model

@@ -8,18 +8,11 @@
 namespace wavefold::workflows::holo {
 namespace {
 
-void check_usage(Job& job, const ConvertOptions& options) {
+void check_usage(const ConvertOptions& options) {
   require_usage((options.to == Conversion::off_axis) == options.angles.has_value(),
                 "`to=\"off_axis\"` and `angles` need each other");
-  require_usage(options.to == Conversion::hpo || !job.is_given({"depth", "reduction_rate", "na"}),
-                "`depth`, `reduction_rate` and `na` need `to=\"hpo\"`");
   require_usage(options.to == Conversion::color || options.focal_lengths.empty(),
                 "`focal_lengths` needs `to=\"color\"`");
-  const bool describes_recording =
-      job.is_given({"geometry", "background", "dark", "phase_only", "shifts", "estimate_shifts"}) ||
-      options.method.sideband.is_described();
-  require_usage(options.to == Conversion::field || !describes_recording,
-                "the options of the recording need `to=\"field\"`");
 }
 
 struct Converted {
@@ -118,7 +111,7 @@ Report convert(const std::vector<Input>& frames, const ConvertOptions& options, 
                const StageCallback& progress) {
   ConvertOptions own = options;
   Job job(own, execution, progress);
-  check_usage(job, options);
+  check_usage(options);
   HoloInput input(job, frames, options.files, options.method.optics);
   job.start_plot();
   HoloOutput::check(job, job.output);

@@ -13,17 +13,6 @@ std::string metric_name(const FocusOptions& options) {
   return options.by_sharpness ? "sharpness" : holography::kMetrics.name(options.method.focus.metric);
 }
 
-void check_usage(Job& job, const FocusOptions& options) {
-  const bool shapes_scan = job.is_given({"extreme", "roi", "samples", "model", "padding", "band_limit"});
-  require_usage(
-      !is_openholos(options) || (options.method.interval && !shapes_scan),
-      "{} needs `interval`, and takes no `extreme`, `roi`, `samples`, `model`, `padding` or `band_limit`",
-      metric_name(options));
-  require_usage(options.by_sharpness || !job.is_given({"steps", "threshold"}),
-                "`steps` and `threshold` need `metric=\"sharpness\"`");
-  require_usage(options.by_axis_transform || !job.is_given({"na"}), "`na` needs `metric=\"axis_transform\"`");
-}
-
 struct Found {
   holography::Setting setting;
   holography::Optics optics;  ///< Of the field on the sensor.
@@ -78,7 +67,8 @@ Report focus(const std::vector<Input>& frames, const FocusOptions& options, cons
              const StageCallback& progress) {
   FocusOptions own = options;
   Job job(own, execution, progress);
-  check_usage(job, options);
+  require_usage(!is_openholos(options) || options.method.interval, "{} needs `interval`",
+                metric_name(options));
   HoloInput input(job, frames, options.files, options.method.optics);
   holography::ReconstructOptions method = options.method;
   method.optics = input.optics();

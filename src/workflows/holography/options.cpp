@@ -68,6 +68,17 @@ void declare(OptionTable& table, ReconstructOptions& options) {
             "The phase's background is where this mask is above 0.5");
   declare_reporting(table, options.plot, options.overwrite,
                     "the first frame's amplitude and phase, and the focus curve,");
+  const holography::ReconstructOptions& method = options.method;
+  table.only_if(
+      {"interval", "metric", "extreme", "roi", "samples"}, [&] { return !method.depth; },
+      "`depth` takes the place of the search and its options");
+  table.only_if(
+      {"border", "flatten_mask"}, [&] { return options.flatten.has_value(); },
+      "`border` and `flatten_mask` need `flatten`");
+  table.only_if(
+      {"model", "padding", "band_limit"}, [&] { return !method.depth || method.twin_iterations == 0; },
+      "twin iterations use the unpadded angular spectrum, so `model`, `padding` and `band_limit` do not "
+      "apply");
 }
 
 void declare(OptionTable& table, FocusOptions& options) {
@@ -83,6 +94,14 @@ void declare(OptionTable& table, FocusOptions& options) {
             "The numerical aperture that weights the frequencies of the axis transform");
   declare_reporting(table, options.plot, options.overwrite,
                     "the amplitude and phase in focus, and the curve,");
+  table.only_if(
+      {"extreme", "roi", "samples", "model", "padding", "band_limit"},
+      [&] { return !options.by_sharpness && !options.by_axis_transform; },
+      "sharpness and axis_transform take no `extreme`, `roi`, `samples`, `model`, `padding` or `band_limit`");
+  table.only_if(
+      {"steps", "threshold"}, [&] { return options.by_sharpness; },
+      "`steps` and `threshold` need `metric=\"sharpness\"`");
+  table.only_if({"na"}, [&] { return options.by_axis_transform; }, "`na` needs `metric=\"axis_transform\"`");
 }
 
 void declare(OptionTable& table, PropagateOptions& options) {
@@ -102,6 +121,9 @@ void declare(OptionTable& table, PropagateOptions& options) {
   table.include(options.optics);
   declare_files(table, options.files, options.optics);
   declare_reporting(table, options.plot, options.overwrite, "the first plane's amplitude and phase");
+  table.only_if(
+      {"padding", "band_limit"}, [&] { return !options.single_fft; },
+      "single_fft takes no `padding` or `band_limit`");
 }
 
 void declare(OptionTable& table, ConvertOptions& options) {
@@ -144,6 +166,13 @@ void declare(OptionTable& table, ConvertOptions& options) {
   table.add("focal_lengths", options.focal_lengths, kLength.list("R,G,B"),
             "The lens's focal length for each colour, such as 25.9mm,25.6mm,25.4mm");
   declare_reporting(table, options.plot, options.overwrite, "the result's first plane");
+  table.only_if(
+      {"depth", "reduction_rate", "na"}, [&] { return options.to == Conversion::hpo; },
+      "`depth`, `reduction_rate` and `na` need `to=\"hpo\"`");
+  table.only_if(
+      {"geometry", "background", "dark", "phase_only", "shifts", "estimate_shifts", "carrier", "conjugate",
+       "radius", "soft", "crop"},
+      [&] { return options.to == Conversion::field; }, "the options of the recording need `to=\"field\"`");
 }
 
 }  // namespace wavefold::workflows::holo

@@ -86,9 +86,8 @@ Report propagate(const std::vector<Input>& frames, const PropagateOptions& optio
   const std::vector<double> z = distances_of(options);
   const HoloInput input(job, frames, options.files, options.optics);
   const Propagator propagator{job, input, options, z};
-  require_usage(!options.single_fft ||
-                    (z.size() == 1 && !job.is_given({"padding", "band_limit"}) && !input.has_channels()),
-                "single_fft takes one distance and one colour, and no padding or band limit");
+  require_usage(!options.single_fft || (z.size() == 1 && !input.has_channels()),
+                "single_fft takes one distance and one colour");
   holography::PropagateOptions method{options.propagation, form_for(job.output, options.form)};
   if (input.has_channels()) method.wavelengths = input.wavelengths();
   const HoloOutput::Layout layout = propagator.layout(method.form);

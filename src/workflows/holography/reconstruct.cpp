@@ -7,17 +7,8 @@ namespace wavefold::workflows::holo {
 namespace {
 
 void check_usage(Job& job, const ReconstructOptions& options) {
-  const holography::ReconstructOptions& method = options.method;
-  require_usage(!method.depth || !job.is_given({"interval", "metric", "extreme", "roi", "samples"}),
-                "`depth` takes the place of the search and its options");
-  require_usage(options.flatten || !job.is_given({"border", "flatten_mask"}),
-                "`border` and `flatten_mask` need `flatten`");
   require_usage(options.flatten_mask.empty() || !options.border,
                 "`flatten_mask` takes the place of `border`");
-  require_usage(
-      !method.depth || method.twin_iterations == 0 || !job.is_given({"model", "padding", "band_limit"}),
-      "twin iterations use the unpadded angular spectrum, so `model`, `padding` and `band_limit` do not "
-      "apply");
   require_usage(!io::is_picture_file(job.output) && !io::is_hologram_file(job.output),
                 "`output` needs a format with two real channels: .tif or .npy");
 }

@@ -10,6 +10,14 @@
 namespace wavefold::workflows {
 namespace {
 
+/// The grid's shape. A job whose files could hold no valid window is refused.
+Pair checked_grid(const Shape& reference, const offsets::Options& options) {
+  const offsets::Field layout = offsets::lay_out(reference, options);
+  offsets::warn_of_no_window_inside(layout, reference,
+                                    [](const std::string& message) { throw ArgumentError(message); });
+  return layout.shape;
+}
+
 double median_of(std::vector<float> values) {
   if (values.empty()) return NAN;
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -108,7 +116,7 @@ Report offsets(const Input& reference, const Input& secondary, const OffsetsOpti
   OffsetResult result{.options = placed_windows(job, options, shape),
                       .velocity = velocity_scale(options, images),
                       .georeference = images.georeference()};
-  const Pair grid = offsets::lay_out(shape, result.options).shape;
+  const Pair grid = checked_grid(shape, result.options);
   if (options.reject_outliers || options.outliers.fill) {
     require_usage(result.is_regular() || std::min(grid.row, grid.col) > 1,
                   "the outlier test needs neighbours, so `count` must arrange `centers` in a grid");

@@ -62,6 +62,7 @@ void declare_isce(OptionTable& table, IsceOptions& isce) {
   table
       .add("merge_gross_offset", isce.merge_gross_offset, kSwitch,
            "Whether the offsets in the .bip file include the gross offset")
+      .by_default("0")
       .alias("mg");
   table.add("full_geom", isce.full_geom, kPath.shown_as("DIR"),
             "A folder with lat.rdr.full and the like, which are sampled at the windows' centres");

@@ -127,7 +127,7 @@ def test_a_map_keeps_its_origin():
 )
 def test_every_format_reads_back(name, dtype):
     plane = np.arange(256).reshape(8, 32).astype(dtype)
-    wf.io.write(name, plane, voxel_size=(2, 2), wavelengths=[0.5])
+    wf.io.write(name, plane, like=wf.io.ImageInfo(plane.shape, plane.dtype, "YX", (2, 2), wavelengths=[0.5]))
     np.testing.assert_array_equal(np.asarray(wf.io.open(name)).squeeze(), plane)
 
 
@@ -137,7 +137,7 @@ def test_a_hologram_has_its_optics():
     assert (image.voxel_size, image.optics) == (pytest.approx((2, 3)), {"wavelength": pytest.approx(0.633)})
 
 
-def test_a_raster_keeps_its_place(offsets_data):
+def test_a_raster_keeps_its_place(offsets_data, gdal):
     image = wf.io.open(next(offsets_data.glob("yahtse*.tif")))
     with tifffile.TiffFile(image.files[0]) as file:
         scale, corner = (file.geotiff_metadata[key] for key in ("ModelPixelScale", "ModelTiepoint"))
@@ -162,6 +162,11 @@ def test_nothing_is_replaced_unasked(movie):
     with pytest.raises(ValueError, match="one size for each of YX"):
         wf.io.write("sized.tif", np.ones((4, 4), np.uint8), voxel_size=(1, 1, 1))
     assert sorted(os.listdir()) == ["movie.tif", "out.npy"]
+
+
+def test_a_field_that_the_format_cannot_keep_is_named():
+    with pytest.warns(UserWarning, match="a.tif: its format does not keep nodata$"):
+        wf.io.write("a.tif", np.ones((4, 4), np.uint8), voxel_size=(1, 2), nodata=0)
 
 
 def test_star_files():
@@ -262,13 +267,39 @@ def test_formats_that_are_written_in_python(npz):
     assert_doubled()
 
 
+def test_a_format_that_is_a_folder_replaces_only_itself(npz):
+    @wf.io.register
+    class Rows(wf.io.Writer):
+        accepts = staticmethod(lambda path: path.suffix == ".rows")
+
+        def __init__(self, path, info):
+            self.path = path
+            path.mkdir()
+
+        def write(self, region, values):
+            np.save(self.path / f"{values.max()}.npy", values)
+
+        def close(self):
+            pass
+
+    wf.io.write("out.rows", [[1]])
+    with pytest.raises(wf.FileError, match="the folder exists"):
+        wf.io.write("out.rows", [[2]])
+    with pytest.raises(wf.FileError, match="it holds the input"):
+        wf.workflows.convolve("out.rows/1.npy", kernel=np.ones((1, 1)), output="out.rows", overwrite=True)
+    wf.io.write("out.rows", [[3]], overwrite=True)
+    assert os.listdir("out.rows") == ["3.npy"]
+    assert sorted(os.listdir()) == ["damaged.npz", "double.npy", "in.npz", "out.rows"]
+
+
 def test_the_command_of_pip_uses_installed_formats(npz, tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
     (site / "npz_format.py").write_text(FORMAT)
     (site / "npz_format-1.dist-info").mkdir()
     (site / "npz_format-1.dist-info/METADATA").write_text("Name: npz_format\nVersion: 1\n")
     (site / "npz_format-1.dist-info/entry_points.txt").write_text(
-        "[wavefold.formats]\nread = npz_format:NpzReader\nwrite = npz_format:NpzWriter\nbroken = absent:Reader\n"
+        "[wavefold.formats]\nread = npz_format:NpzReader\nwrite = npz_format:NpzWriter\n"
+        "broken = absent:Reader\n"
     )
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), *sys.path])}
 

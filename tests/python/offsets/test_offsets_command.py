@@ -146,7 +146,7 @@ def test_bad_input(command, pair):
     ]:
         assert cause in command.error("offsets", *arguments, "-o", "out")
     for arguments, cause in [
-        (("a.npy",), "SEC is required. The secondary image"),
+        (("a.npy",), "SEC is required: give the secondary image"),
         ((*SMALL, "--time-span", 12), "with its unit"),
         ((*SMALL, "--time-span", "12d"), "needs --pixel-size"),
         ((*SMALL, "-g", 1), "needs --gross-file"),

@@ -15,11 +15,8 @@ GRID = ("--window", 32, "--search", 6, "--skip", 24)
 
 
 @pytest.fixture
-def image(command):
+def image(command, gdal):
     """Whole numbers that every type holds. Its offsets from b.npy are in expected.bip."""
-    Path("probe").write_text("text")
-    if "plug-in is missing" in command.error("info", "probe"):
-        pytest.skip("the GDAL plug-in is not built")
     first, second = speckle_pair((150, 170), SHIFT)
     np.save("a.npy", first := np.round(200 * first).astype(np.complex64))
     np.save("b.npy", second)

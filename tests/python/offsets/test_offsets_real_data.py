@@ -89,7 +89,7 @@ def test_glacier_agrees_with_the_reference(offsets_data, device):
     ("options", "mean"),
     [((), (2.299, -1.700)), (("--estimator", "ampcor"), (2.301, -1.701)), (ISCE_DEFAULTS, (2.246, -1.830))],
 )
-def test_envisat(options, mean, command, offsets_data, device):
+def test_envisat(gdal, options, mean, command, offsets_data, device):
     grid = ("--search", 8, "--skip", 32, "--device", device)
     command.run("offsets", *files_of(offsets_data, "envisat"), *grid, *options, "-o", "offsets")
     # The reference cannot refine the first column, whose pad leaves the image.
@@ -98,7 +98,7 @@ def test_envisat(options, mean, command, offsets_data, device):
     assert options == ISCE_DEFAULTS or offsets.std(0).max() < 0.014
 
 
-def test_winnipeg(command, offsets_data, device):
+def test_winnipeg(gdal, command, offsets_data, device):
     options = ("--search", 8, "--skip", 32, "--estimator", "ampcor", "--device", device)
     report = command.json("offsets", *files_of(offsets_data, "winnipeg"), *options, "-o", "offsets")
     assert abs(read_isce("offsets.bip")).max() <= 1 / 64
