@@ -173,7 +173,7 @@ T Value::as() const {
   } else if constexpr (requires(T member) { member.col; }) {
     const auto [row, col] = as<std::array<decltype(T::col), 2>>();
     return {row, col};
-  } else if constexpr (requires { std::tuple_size<T>::value; }) {
+  } else if constexpr (requires { typename std::tuple_size<T>::type; }) {
     const List& items = std::get<List>(held_);
     T all{};
     for (std::size_t i = 0, missing = all.size() - items.size(); i < all.size(); ++i)

@@ -124,7 +124,7 @@ ProgressCallback Keywords::progress() const {
   };
 }
 
-nb::str text_of(std::string_view bytes) {
+nb::str text_of(const std::string& bytes) {
   return nb::steal<nb::str>(PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes)));
 }
 

@@ -57,7 +57,7 @@ class Keywords {
 };
 
 /// Text of the library's, which may hold a file name in any encoding.
-nb::str text_of(std::string_view bytes);
+nb::str text_of(const std::string& bytes);
 std::string bytes_of(nb::handle text);
 /// A message with its keywords as Python writes them.
 nb::str message_of(std::string_view message);

@@ -56,9 +56,9 @@ class Program {
     } catch (const CLI::Success& request) {
       app_.exit(request);
       return;
-    } catch (const CLI::RequiredError&) {
-      // The table's own check says what the argument is.
     } catch (const CLI::ParseError& error) {
+      // The table's own check says what a missing argument is.
+      if (dynamic_cast<const CLI::RequiredError*>(&error) != nullptr) call_.table.check();
       throw UsageError(fmt::format("{}; see {} --help", error.what(), words_so_far()));
     }
     if (!call_.run) throw UsageError("a command is needed\n\n" + app_.help());

@@ -156,7 +156,7 @@ void declare(OptionTable& table, PostprocessOptions& options) {
         if (given.text() == nullptr) {
           options.mask = given.as<ArrayView>();
         } else {
-          require(*given.text() == "auto", "an array, \"auto\" or None is needed, not \"{}\"", *given.text());
+          require(*given.text() == "auto", R"(an array, "auto" or None is needed, not "{}")", *given.text());
           options.auto_mask.emplace();
         }
       },

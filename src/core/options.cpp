@@ -95,8 +95,7 @@ Value Option::value() const {
 bool Option::is_negated() const { return kind.type == Kind::Type::flag && initial == Value::of(true); }
 
 std::string Option::description(bool with_value) const {
-  const std::string text =
-      choices.empty() ? help : formatted("{}. Choose {}", help, list_of_choices(choices));
+  std::string text = choices.empty() ? help : formatted("{}. Choose {}", help, list_of_choices(choices));
   if (!default_in_words.empty()) return formatted("{} (default: {})", text, default_in_words);
   if (!with_value || kind.type == Kind::Type::flag || value().is_none()) return text;
   return formatted("{} (default {}{})", text, shortened(value()).spelling(), kind.unit);

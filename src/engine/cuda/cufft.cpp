@@ -51,7 +51,8 @@ const Cufft& cufft() {
 void check_cufft(cufftResult status, std::string_view action) {
   if (status == CUFFT_ALLOC_FAILED)
     throw MemoryError(formatted("cuFFT has too little GPU memory to {}", action));
-  if (status != CUFFT_SUCCESS) throw DeviceError(formatted("cuFFT cannot {} (its error {})", action, status));
+  if (status != CUFFT_SUCCESS)
+    throw DeviceError(formatted("cuFFT cannot {} (its error {})", action, static_cast<int>(status)));
 }
 
 }  // namespace

@@ -111,7 +111,7 @@ class Deconvolve {
                             one.name, voxel_size_text(one.voxel_size), voxel_size_text(voxel_size)));
       }
       with_context(one.name, [&] { return deconvolution::unit_psf(one.taps); });
-      if (skews) one.taps = psf::skew(one.taps, skew_->options().shear);
+      if (skew_ && !options_.psf_is_skewed) one.taps = psf::skew(one.taps, skew_->options().shear);
     }
     return psfs;
   }

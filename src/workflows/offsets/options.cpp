@@ -49,7 +49,7 @@ void declare_images(OptionTable& table, PairOptions& images) {
 void declare_isce(OptionTable& table, IsceOptions& isce) {
   constexpr Kind kSwitch = kAnswer.shown_as("0|1");
   table.heading(
-      "As in ISCE's cuDenseOffsets.py, whose defaults are `estimator=\"ampcor\"` and `deramp=\"magnitude\"`");
+      R"(As in ISCE's cuDenseOffsets.py, whose defaults are `estimator="ampcor"` and `deramp="magnitude"`)");
   table
       .add("outprefix", isce.outprefix, kPath.shown_as("TEXT"),
            "The base of the outputs' names, in place of `output`. Its folder is made")
