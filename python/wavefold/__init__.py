@@ -8,13 +8,11 @@ A result is the same kind of array, on the same device. It is float32, except in
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._core import DeviceError, FileError
-from ._core import version as _version
-from ._devices import DeviceInfo, cuda_unavailable_reason, devices
-
 if TYPE_CHECKING:
     from . import compare, holography, io, offsets, psf, workflows
     from . import distributed as distributed
+    from ._core import DeviceError, FileError
+    from ._devices import DeviceInfo, cuda_unavailable_reason, devices
     from .deconvolution import (
         Convolver,
         Deconvolver,
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
         shear_of,
     )
 
-__version__ = _version()
+__version__: str
 __all__ = [
     "Convolver",
     "Deconvolver",
@@ -49,6 +47,11 @@ __all__ = [
     "workflows",
 ]
 _SUBMODULES = ("compare", "distributed", "holography", "io", "offsets", "psf", "workflows")
+_HOMES = {
+    **dict.fromkeys(("DeviceError", "FileError", "__version__"), "._core"),
+    **dict.fromkeys(("DeviceInfo", "cuda_unavailable_reason", "devices"), "._devices"),
+}
+"""The modules of the names that are not deconvolution's."""
 
 
 def __dir__() -> list[str]:
@@ -59,9 +62,12 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         """Import on first use, so that the command starts without NumPy, and Dask stays optional."""
+        if name not in (*__all__, *_SUBMODULES, *_HOMES):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        # Under conda NumPy brings a newer C++ runtime, which SciPy needs, and the first one loaded stays.
+        importlib.import_module("numpy")
         if name in _SUBMODULES:
             return importlib.import_module(f".{name}", __name__)
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(importlib.import_module(".deconvolution", __name__), name)
+        home = importlib.import_module(_HOMES.get(name, ".deconvolution"), __name__)
+        globals()[name] = home.version() if name == "__version__" else getattr(home, name)
         return globals()[name]

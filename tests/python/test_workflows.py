@@ -14,6 +14,7 @@ import pytest
 import reference
 
 import wavefold as wf
+from wavefold import _core
 
 WEDGE = {"tilt_range": (-60, 60)}
 PICKS = {"tomogram": "../in/tomogram.mrc"}
@@ -139,7 +140,7 @@ def assert_same_file(path, other, device):
 
 
 def test_every_workflow_has_a_job():
-    assert [name for name, _, _ in wf._core.describe_workflows()] == list(JOBS)
+    assert [name for name, _, _ in _core.describe_workflows()] == list(JOBS)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
