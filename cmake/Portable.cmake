@@ -5,16 +5,16 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(tiff REQUIRED libtiff-4)
 find_library(tiff_archive libtiff.a REQUIRED)
 list(REMOVE_ITEM tiff_STATIC_LIBRARIES tiff jbig)
-add_library(wavefold_no_jbig STATIC src/io/tiff/jbig_absent.cpp)
+add_library(wavefold_tiff_parts STATIC src/io/tiff/archive_stderr.cpp src/io/tiff/jbig_absent.cpp)
 add_library(TIFF::TIFF INTERFACE IMPORTED)
-target_link_libraries(TIFF::TIFF INTERFACE -Wl,--undefined=TIFFInitJBIG wavefold_no_jbig ${tiff_archive}
-                                           ${tiff_STATIC_LIBRARIES})
+target_link_libraries(TIFF::TIFF INTERFACE -Wl,--undefined=TIFFInitJBIG,--wrap=stderr,--undefined=__wrap_stderr
+                                           wavefold_tiff_parts ${tiff_archive} ${tiff_STATIC_LIBRARIES})
 set(TIFF_FOUND ON)
 
 # GDAL would bring a hundred libraries, some under the GPL.
 set(CMAKE_DISABLE_FIND_PACKAGE_GDAL ON)
 
-# Where the extra wavefold[cuda] puts cuFFT, as seen from the module, and from the command once auditwheel has moved it.
+# Where the extra wavefold[cuda] puts cuFFT, as seen from the module.
 set(CMAKE_INSTALL_RPATH $ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib)
 
 foreach(package libcli11-dev libdeflate-dev libfmt-dev libjpeg-dev liblerc-dev liblzma-dev libpugixml-dev libstb-dev libtiff-dev
