@@ -86,9 +86,9 @@ def to_dlpack(array: Array, kinds: str = "biuf") -> Array:
     return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if gpu_of(array) else array.__dlpack__()
 
 
-def optional_dlpack(array: Array | None, kinds: str = "biuf") -> Array | None:
+def optional_dlpack(array: Array | None) -> Array | None:
     """Lend an array that may be left out."""
-    return None if array is None else to_dlpack(array, kinds)
+    return None if array is None else to_dlpack(array)
 
 
 def output_dlpack(out: Array | None) -> Array | None:

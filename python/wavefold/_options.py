@@ -10,7 +10,7 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any, TypeAlias, TypeVar
@@ -39,6 +39,11 @@ def warnings_to(receiver: Callable[[str], object] | None) -> Iterator[None]:
         yield
     finally:
         _receiver.reset(token)
+
+
+def without_warnings() -> AbstractContextManager[None]:
+    """Drop this thread's warnings."""
+    return warnings_to(lambda message: None)
 
 
 def warn(message: str) -> None:

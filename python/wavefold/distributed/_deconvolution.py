@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core, deconvolution
 from .._arrays import Array, like, on_host, to_dlpack
-from .._options import warnings_to
+from .._options import without_warnings
 from ..deconvolution import Deconvolver
 from ._graph import Box, Graph, even_chunks, places
 from ._keywords import allowance, job_for, keywords_of, lazy, preferred_voxels
@@ -84,12 +84,8 @@ def convolve(image: Array, kernel: Array, **keywords: Any) -> da.Array:
     return _each_block(image, job, layout.grid, _convolve_block, lambda index: (layout.source(index), index))
 
 
-def _ignore(message: str) -> None:
-    pass
-
-
 def _deconvolver(shape: tuple[int, ...], psf: Array, method: Mapping[str, Any], share: Share) -> Deconvolver:
-    with warnings_to(_ignore):  # the client has had those about the PSF and the options
+    with without_warnings():  # the client has had those about the PSF and the options
         return Deconvolver(shape, psf, **method, device=share.device, threads=share.threads)
 
 
@@ -101,7 +97,7 @@ def _deconvolve_tile(background: float, plan: Deconvolver, core: Box, voxels: Ar
     """Only the whole image's mean can be held against the background. One tile is given it."""
     if mean:
         _core.warn_of_background({"background": background}, float(mean[0]))
-    with warnings_to(_ignore):
+    with without_warnings():
         return _deconvolve_volume(plan, core, voxels)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from .. import _core
 from .._formats import writer_for
-from .._options import Progress, warn, warnings_to, with_options
+from .._options import Progress, warn, with_options, without_warnings
 from ._image import Image
 from ._info import Georeference, ImageInfo
 from ._sources import PathLike, Source, as_sliceable
@@ -91,7 +91,7 @@ def write(
 def _warn_of_lost(path: str, asked: list[str]) -> None:
     """Say which of the fields that were asked for the file has no place for."""
     if asked and writer_for(Path(path)) is None:
-        with warnings_to(lambda message: None):
+        with without_warnings():
             stored = open(path)
         if lost := [name for name in asked if getattr(stored, name) in (None, ())]:
             warn(f"{path}: its format does not keep {' or '.join(lost)}")
