@@ -60,6 +60,7 @@ add_library(wavefold STATIC
   deconvolution/options.cpp
   deconvolution/plan_cache.cpp
   deconvolution/psf_models.cpp
+  deconvolution/psf_sectioning.cpp
   deconvolution/psf_prepare.cpp
   deconvolution/pupil.cpp
   deconvolution/richardson_lucy.cpp

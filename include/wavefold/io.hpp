@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "wavefold/array.hpp"
+#include "wavefold/choices.hpp"
 
 namespace wavefold::io {
 
@@ -40,6 +41,33 @@ struct Cell {
   std::array<double, 3> angles{90, 90, 90};  ///< Alpha, beta and gamma.
 };
 
+enum class Modality : std::uint8_t { widefield, confocal, spinning_disk, two_photon, light_sheet };
+inline constexpr Choices<Modality, 5> kModalities{{{{"widefield", Modality::widefield},
+                                                    {"confocal", Modality::confocal},
+                                                    {"spinning_disk", Modality::spinning_disk},
+                                                    {"two_photon", Modality::two_photon},
+                                                    {"light_sheet", Modality::light_sheet}}}};
+
+/// How a channel was recorded. Lengths are in micrometres, and 0 stands for unknown.
+struct ChannelOptics {
+  std::optional<Modality> modality{};
+  double na = 0;
+  double immersion_index = 0;
+  double wavelength = 0;  ///< Of the emission, or of a hologram's light.
+  double excitation = 0;
+  double pinhole = 0;  ///< Its diameter in Airy units.
+
+  friend bool operator==(const ChannelOptics&, const ChannelOptics&) = default;
+};
+
+/// Its numbers, by the names that reports and Python give them.
+inline constexpr std::array<std::pair<const char*, double ChannelOptics::*>, 5> kOpticsNumbers{
+    {{"na", &ChannelOptics::na},
+     {"immersion_index", &ChannelOptics::immersion_index},
+     {"wavelength", &ChannelOptics::wavelength},
+     {"excitation", &ChannelOptics::excitation},
+     {"pinhole", &ChannelOptics::pinhole}}};
+
 struct ImageInfo {
   Shape shape{};
   std::string axes{};  ///< One of the letters T, C, Z, Y and X for each axis, slowest first.
@@ -51,9 +79,12 @@ struct ImageInfo {
   std::optional<double> nodata{};
   std::optional<Georeference> georeference{};
   std::optional<Cell> cell{};
-  std::vector<double>
-      wavelengths{};  ///< Of a hologram's channels, in micrometres; empty if they are unknown.
+  std::vector<ChannelOptics> optics{};  ///< One for each channel, or none.
+  int series_count = 1;                 ///< The images that its file holds.
 
+  /// One for each channel, or none if one is unknown.
+  [[nodiscard]] std::vector<double> wavelengths() const;
+  void set_wavelengths(const std::vector<double>& each);
   /// The length of an axis; 1 if there is no such axis.
   [[nodiscard]] std::int64_t size(char axis) const;
   /// (z, y, x) if there is a Z axis, else (y, x) or (x).
@@ -86,8 +117,18 @@ class Reader {
   /// A box over all of the image's axes, in their own order.
   [[nodiscard]] Array read_region(const Box& region, int threads = 0) const;
 
+  /// Throws if a file has been replaced or rewritten since the image was opened.
+  void require_unchanged() const;
+
  protected:
   Reader(ImageInfo info, std::vector<std::filesystem::path> files, std::string name = {});
+
+  /// The same for one of `files`. It gives that file's absolute path.
+  const std::filesystem::path& unchanged_file(std::size_t index) const;
+  static void read_from(const Reader& other, VolumeIndex volume, const Box& box, std::byte* out,
+                        int threads) {
+    other.read_into(volume, box, out, threads);
+  }
 
  private:
   /// `box` has three axes and lies inside the volume.
@@ -96,23 +137,24 @@ class Reader {
   ImageInfo info_;
   std::vector<std::filesystem::path> files_;
   std::string name_;
+  std::vector<std::pair<std::filesystem::path, std::uint64_t>> versions_;
 };
 
 struct OpenOptions {
   std::string axes{};           ///< Replaces the file's own letters, as in "TYX" for a stack that is a movie.
-  std::optional<int> series{};  ///< Which image of an OME-TIFF file that holds several, from 0.
+  std::optional<int> series{};  ///< Which image of a file that holds several, from 0.
   WarningCallback warning{};
   std::string dataset{};  ///< The end of an image's path in an HDF5 or netCDF file; by default NISAR's first.
-  std::optional<bool>
-      unsigned_bytes{};      ///< Of an MRC or EM file; by default they are signed unless IMOD says not.
+  std::optional<bool> unsigned_bytes{};  ///< Of an MRC or EM file; by default its header decides.
   bool joins_pairs = false;  ///< NAME_re.bmp then stands for a hologram's pair, and not for a picture.
   bool is_stack = false;     ///< Four axes without names are then TZYX, and not CZYX.
+  bool as_stored = false;    ///< A TIFF in which 0 is white is then not turned into brightness.
 };
 
 void declare(OptionTable& table, OpenOptions& options);
 
-/// Opens a .npy, TIFF, MRC, EM, PNG, BMP or JPEG file, one of Openholo's, a folder of TIFF planes, or through
-/// the plug-in any raster that GDAL reads. Throws a `FileError` if it is cut short.
+/// Opens an image in any of the formats of docs/files.md, and never writes a file or opens a network address.
+/// Throws a `FileError` if it is cut short, or needs one of Python's libraries.
 std::unique_ptr<Reader> open(const std::filesystem::path& path, const OpenOptions& options = {});
 
 /// An image whose voxels something else holds or reads.
@@ -148,6 +190,16 @@ class Store {
   /// Everything has been written. It is not called if the job fails.
   virtual void close() = 0;
 };
+
+/// How OME-Zarr is written.
+struct WriteOptions {
+  enum class ZarrVersion : std::uint8_t { v04, v05 };
+
+  std::optional<int> levels{};  ///< Of the pyramid; by default it ends when Y and X are at most 256.
+  ZarrVersion zarr_version = ZarrVersion::v05;
+};
+
+void declare(OptionTable& table, WriteOptions& options);
 
 /// A further file format. Either `open`, or `writes` and `create`, may be left out.
 struct Format {
@@ -185,7 +237,8 @@ class Writer {
 /// encoded whole: .png and .bmp (stretched to 8 bits), Openholo's files, ISCE's .bip, and with a georeference
 /// GeoTIFF.
 void write(const std::filesystem::path& path, const Reader& image, bool overwrite = false,
-           const ProgressCallback& progress = {});
+           const ProgressCallback& progress = {}, const WriteOptions& options = {},
+           const WarningCallback& warning = {});
 
 /// Removes every unfinished output, and stops others from starting or finishing: the process must then end.
 void abandon_outputs();

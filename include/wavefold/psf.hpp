@@ -36,6 +36,30 @@ Array gibson_lanni(const Optics& optics, const Sampling& sampling, int threads =
 /// The paraxial widefield model.
 Array born_wolf(const Optics& optics, const Sampling& sampling, int threads = 0);
 
+/// What a microscope that sections optically adds to the optics.
+struct Sectioning {
+  double excitation = 0;       ///< In vacuum.
+  double pinhole = 1;          ///< Its diameter, in Airy units of 1.22 wavelength / NA.
+  double sheet_thickness = 0;  ///< The full width at half maximum.
+
+  /// A confocal microscope's is by default 0.92 of the emission.
+  [[nodiscard]] double excitation_for(const Optics& optics) const {
+    return excitation != 0 ? excitation : 0.92 * optics.wavelength;
+  }
+};
+
+void declare(OptionTable& table, Sectioning& sectioning);
+
+/// With h the model of Gibson and Lanni: h(excitation) times h(emission) blurred by the pinhole in each
+/// plane.
+Array confocal(const Optics& optics, const Sectioning& sectioning, const Sampling& sampling, int threads = 0);
+/// h(excitation)^2. The emission plays no part.
+Array two_photon(const Optics& optics, const Sectioning& sectioning, const Sampling& sampling,
+                 int threads = 0);
+/// h(emission) exp(-4 ln 2 z^2 / sheet_thickness^2).
+Array light_sheet(const Optics& optics, const Sectioning& sectioning, const Sampling& sampling,
+                  int threads = 0);
+
 /// The Gaussian nearest to a widefield PSF: sigma is 0.21 wavelength / NA across and
 /// 0.75 wavelength n / NA^2 along z.
 Array gaussian(const Optics& optics, const Sampling& sampling);

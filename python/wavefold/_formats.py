@@ -4,9 +4,11 @@ This module does not import NumPy, so that the command starts quickly.
 """
 
 import functools
+import importlib
 import warnings
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -74,4 +76,33 @@ def start_writer(path: Path, fields: dict[str, Any]) -> "StartedWriter":
     """Start a file that a writer accepts."""
     from .io._extensions import StartedWriter
 
-    return StartedWriter(_accepting(path, "write"), path, fields)
+    return StartedWriter(functools.partial(_accepting(path, "write"), path), fields)
+
+
+def extra(module: str) -> ModuleType:
+    """Import the module of one of the extras' formats."""
+    return importlib.import_module(f"wavefold.io.formats.{module}")
+
+
+def load_extra(module: str) -> str:
+    """Import it, and give the cause if a library is missing."""
+    try:
+        extra(module)
+    except ImportError as error:
+        return f"{error.name} is not installed" if isinstance(error, ModuleNotFoundError) else str(error)
+    return ""
+
+
+def open_extra(module: str, format: str, path: Path, series: int, dataset: str) -> "Sliceable":
+    """Open a file that the library has recognised."""
+    from .io.formats._opening import Opened
+
+    return Opened(functools.partial(extra(module).Image, path.absolute(), series, dataset), path, format)
+
+
+def start_ome_zarr(path: Path, fields: dict[str, Any], levels: int | None, version: str) -> "StartedWriter":
+    """Start a Zarr group."""
+    from .io._extensions import StartedWriter
+    from .io.formats.ome_zarr_writer import Pyramid
+
+    return StartedWriter(functools.partial(Pyramid, path, levels=levels, version=version), fields)

@@ -16,12 +16,15 @@ from ._options import with_options
 
 __all__ = [
     "born_wolf",
+    "confocal",
     "from_beads",
     "gaussian",
     "gibson_lanni",
+    "light_sheet",
     "prepare",
     "skew",
     "transform",
+    "two_photon",
     "wiener_butterworth",
 ]
 
@@ -59,6 +62,66 @@ def born_wolf(
 ) -> NDArray[np.float32]:
     """Compute the paraxial widefield PSF."""
     return np.asarray(_core.born_wolf(locals()))
+
+
+@with_options("PsfOptics", "PsfSectioning", "PsfSampling", "Execution")
+def confocal(
+    shape: Sequence[int] | None = None,
+    *,
+    voxel_size: Sequence[float],
+    wavelength: float,
+    na: float,
+    immersion_index: float,
+    excitation: float | None = None,
+    pinhole: float = 1,
+    sample_index: float | None = None,
+    depth: float = 0,
+    recenter: bool = True,
+    oversample: int | None = None,
+    image_shape: Sequence[int] | None = None,
+    threads: int | None = None,
+) -> NDArray[np.float32]:
+    """Compute a confocal PSF: the excitation's times the emission's, which the pinhole blurs."""
+    return np.asarray(_core.confocal(locals()))
+
+
+@with_options("PsfOptics", "PsfSectioning", "PsfSampling", "Execution")
+def two_photon(
+    shape: Sequence[int] | None = None,
+    *,
+    voxel_size: Sequence[float],
+    excitation: float,
+    na: float,
+    immersion_index: float,
+    sample_index: float | None = None,
+    depth: float = 0,
+    recenter: bool = True,
+    oversample: int | None = None,
+    image_shape: Sequence[int] | None = None,
+    threads: int | None = None,
+) -> NDArray[np.float32]:
+    """Compute a two-photon PSF: the square of the excitation's."""
+    return np.asarray(_core.two_photon(locals()))
+
+
+@with_options("PsfOptics", "PsfSectioning", "PsfSampling", "Execution")
+def light_sheet(
+    shape: Sequence[int] | None = None,
+    *,
+    voxel_size: Sequence[float],
+    wavelength: float,
+    na: float,
+    immersion_index: float,
+    sheet_thickness: float,
+    sample_index: float | None = None,
+    depth: float = 0,
+    recenter: bool = True,
+    oversample: int | None = None,
+    image_shape: Sequence[int] | None = None,
+    threads: int | None = None,
+) -> NDArray[np.float32]:
+    """Compute a light sheet's PSF: the emission's times a Gaussian along z."""
+    return np.asarray(_core.light_sheet(locals()))
 
 
 @with_options("PsfOptics", "PsfSampling")

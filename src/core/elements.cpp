@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "core/devices.hpp"
 #include "core/gpu.hpp"
@@ -68,6 +69,32 @@ void copy_row(const ArrayView& view, std::int64_t row, std::byte* out) {
     };
     is_complex(view.dtype) ? gather(2 * sizeof(T)) : gather(sizeof(T));
   });
+}
+
+void require_finite_result(const ArrayView& result, std::string_view name) {
+  const std::int64_t count = element_count(result.shape);
+  if (result.dtype < DType::float16 || count == 0 || result.shape.empty()) return;
+  const bool is_dense = is_contiguous(result);
+  const std::int64_t length = is_dense ? count : result.shape.back();
+  const int parts = is_complex(result.dtype) ? 2 : 1;
+  std::vector<std::byte> row(is_dense ? 0 : length * size_of(result.dtype));
+  int is_spoiled = 0;
+  with_real_type(result.dtype, [&]<class T>(std::type_identity<T>) {
+    using Wide = std::conditional_t<std::is_same_v<T, double>, double, float>;
+    for (std::int64_t index = 0; index < count / length; ++index) {
+      if (!is_dense) copy_row(result, index, row.data());
+      int found = 0;
+      for (const T value :
+           std::span(static_cast<const T*>(is_dense ? result.data : row.data()), length * parts))
+        found |= static_cast<int>(!std::isfinite(static_cast<Wide>(value)));
+      is_spoiled |= found;
+    }
+  });
+  require(
+      is_spoiled == 0,
+      "{} would hold NaN or infinity: an input has such values, or a value or setting is so extreme that it "
+      "overflows, as a fill value near 3.4e38 does",
+      name);
 }
 
 void copy_rows(const ArrayView& view, std::byte* out) {

@@ -135,6 +135,15 @@ void declare(OptionTable& table, Optics& optics) {
   table.add("depth", optics.depth, kLength, "The emitter's distance from the coverslip");
 }
 
+void declare(OptionTable& table, Sectioning& sectioning) {
+  table
+      .add("excitation", sectioning.excitation, kPositiveLength, "The wavelength of the excitation in vacuum")
+      .by_default("0.92 of the emission's, in a confocal model");
+  table.add("pinhole", sectioning.pinhole, kPositive, "The diameter of a confocal pinhole, in Airy units");
+  table.add("sheet_thickness", sectioning.sheet_thickness, kPositiveLength,
+            "The full width at half maximum of a light sheet");
+}
+
 void declare(OptionTable& table, Sampling& sampling) {
   table.add("voxel_size", sampling.voxel_size, kVoxelSize,
             "The image's voxel size as (z, y, x), or as (y, x) for the focal plane alone");

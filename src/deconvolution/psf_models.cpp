@@ -1,3 +1,5 @@
+#include "deconvolution/psf_models.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -5,13 +7,9 @@
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
-#include "deconvolution/kernel.hpp"
-#include "deconvolution/pupil.hpp"
 #include "engine/lengths.hpp"
-#include "wavefold/psf.hpp"
 
 namespace wavefold::psf {
-namespace {
 
 using namespace deconvolution;
 using engine::Extent;
@@ -39,8 +37,6 @@ void check(const Optics& optics, const Sampling& sampling) {
           sampling.voxel_size.back(), optics.wavelength);
 }
 
-/// The shape given, or else the odd one that reaches `radii` voxels from its centre and no further than
-/// the image is long.
 Extent choose_extent(const Shape& given, const std::vector<double>& radii, const Shape& image) {
   for (const Shape* shape : {&given, &image}) {
     require(shape->empty() || shape->size() == radii.size(), "the shape {} must have {} axes",
@@ -54,13 +50,14 @@ Extent choose_extent(const Shape& given, const std::vector<double>& radii, const
   return checked_extent(shape, "the PSF");
 }
 
-/// Lengths (z, y, x), or (y, x) for two axes, in voxels.
 std::vector<double> in_voxels(double axial, double lateral, const std::vector<double>& voxel_size) {
   std::vector<double> lengths(voxel_size.size(), lateral);
   if (lengths.size() == 3) lengths[0] = axial;
   std::ranges::transform(lengths, voxel_size, lengths.begin(), std::divides{});
   return lengths;
 }
+
+namespace {
 
 PerAxis<double> with_three_axes(std::vector<double> values) {
   values.insert(values.begin(), 3 - values.size(), 1.0);
@@ -79,7 +76,33 @@ void add_interpolated(const std::vector<double>& table, double at, std::vector<d
   }
 }
 
-Array widefield(const Optics& optics, const Sampling& sampling, Defocus defocus, int threads) {
+void require_matched(const Optics& optics, std::string_view model) {
+  require(optics.depth == 0 && optics.sample_index.value_or(optics.immersion_index) == optics.immersion_index,
+          "the {} model has no sample index or depth; use Gibson-Lanni", model);
+}
+
+Array sample_gaussian(const std::vector<double>& sigma, const Shape& shape, const Shape& image_shape) {
+  require_lengths(sigma, sigma.size(), "sigma");
+  std::vector<double> radii = sigma;
+  for (double& radius : radii) radius *= 4;
+  Kernel psf(choose_extent(shape, radii, image_shape));
+  const auto profiles = per_axis(
+      [](int size, double width) {
+        const int center = size / 2;
+        std::vector<double> profile(size);
+        for (int i = 0; i < size; ++i) profile[i] = std::exp(-0.5 * std::pow((i - center) / width, 2));
+        return profile;
+      },
+      psf.extent, with_three_axes(sigma));
+  for_each_index(psf.extent,
+                 [&](int z, int y, int x) { psf(z, y, x) = profiles.z[z] * profiles.y[y] * profiles.x[x]; });
+  psf.normalize("the PSF");
+  return psf.to_array(sigma.size());
+}
+
+}  // namespace
+
+Kernel widefield(const Optics& optics, const Sampling& sampling, Defocus defocus, int threads) {
   check(optics, sampling);
   threads = resolve_threads(threads);
   // Every plane of a widefield PSF holds the same light, so no size holds it all. This one follows the cone
@@ -120,42 +143,16 @@ Array widefield(const Optics& optics, const Sampling& sampling, Defocus defocus,
     }
   });
   psf.normalize("the PSF");
-  return psf.to_array(axes);
+  return psf;
 }
-
-void require_matched(const Optics& optics, std::string_view model) {
-  require(optics.depth == 0 && optics.sample_index.value_or(optics.immersion_index) == optics.immersion_index,
-          "the {} model has no sample index or depth; use Gibson-Lanni", model);
-}
-
-Array sample_gaussian(const std::vector<double>& sigma, const Shape& shape, const Shape& image_shape) {
-  require_lengths(sigma, sigma.size(), "sigma");
-  std::vector<double> radii = sigma;
-  for (double& radius : radii) radius *= 4;
-  Kernel psf(choose_extent(shape, radii, image_shape));
-  const auto profiles = per_axis(
-      [](int size, double width) {
-        const int center = size / 2;
-        std::vector<double> profile(size);
-        for (int i = 0; i < size; ++i) profile[i] = std::exp(-0.5 * std::pow((i - center) / width, 2));
-        return profile;
-      },
-      psf.extent, with_three_axes(sigma));
-  for_each_index(psf.extent,
-                 [&](int z, int y, int x) { psf(z, y, x) = profiles.z[z] * profiles.y[y] * profiles.x[x]; });
-  psf.normalize("the PSF");
-  return psf.to_array(sigma.size());
-}
-
-}  // namespace
 
 Array gibson_lanni(const Optics& optics, const Sampling& sampling, int threads) {
-  return widefield(optics, sampling, Defocus::exact, threads);
+  return widefield(optics, sampling, Defocus::exact, threads).to_array(sampling.voxel_size.size());
 }
 
 Array born_wolf(const Optics& optics, const Sampling& sampling, int threads) {
   require_matched(optics, "Born-Wolf");
-  return widefield(optics, sampling, Defocus::paraxial, threads);
+  return widefield(optics, sampling, Defocus::paraxial, threads).to_array(sampling.voxel_size.size());
 }
 
 Array gaussian(const Optics& optics, const Sampling& sampling) {

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "io/formats.hpp"
+#include "io/stores.hpp"
 
 namespace wavefold::io {
 namespace {
@@ -20,23 +21,6 @@ struct AddedFormats {
     const std::scoped_lock lock(all().mutex);
     return all().latest_first;
   }
-};
-
-/// Lets a format write where nobody looks, and gives the result its name once it is whole.
-class HiddenStore final : public Store {
- public:
-  HiddenStore(const Format& format, const Path& path, const ImageInfo& info, bool overwrite)
-      : folder_(path, overwrite), store_(format.create(folder_.hidden_path(), info)) {}
-
-  void write(const Box& region, const ArrayView& values) override { store_->write(region, values); }
-  void close() override {
-    store_->close();
-    folder_.commit();
-  }
-
- private:
-  PendingPath folder_;
-  std::unique_ptr<Store> store_;
 };
 
 }  // namespace
@@ -59,10 +43,9 @@ bool is_added_output(const Path& path) {
                              [&](const Format& format) { return format.writes && format.writes(path); });
 }
 
-std::unique_ptr<Store> start_added(const Path& path, const ImageInfo& info, bool overwrite) {
+std::unique_ptr<Store> start_added(OutputSet& outputs, const Path& path, const ImageInfo& info) {
   for (const Format& format : AddedFormats::copy()) {
-    if (format.writes && format.writes(path))
-      return std::make_unique<HiddenStore>(format, path, info, overwrite);
+    if (format.writes && format.writes(path)) return format.create(outputs.add_place(path), info);
   }
   return nullptr;
 }

@@ -26,6 +26,18 @@ std::vector<double> ImageInfo::volume_voxel_size() const {
   return sizes;
 }
 
+std::vector<double> ImageInfo::wavelengths() const {
+  std::vector<double> each(optics.size());
+  std::ranges::transform(optics, each.begin(), &ChannelOptics::wavelength);
+  if (std::ranges::count(each, 0.0) > 0) each.clear();
+  return each;
+}
+
+void ImageInfo::set_wavelengths(const std::vector<double>& each) {
+  optics.resize(each.size());
+  for (std::size_t channel = 0; channel < each.size(); ++channel) optics[channel].wavelength = each[channel];
+}
+
 std::int64_t stated_count(const Shape& shape, const Path& path) {
   double count = 1;
   for (const std::int64_t size : shape) {
@@ -72,6 +84,29 @@ void name_axes(ImageInfo& info, const Path& path, const OpenOptions& options) {
   }
   check_axes(info, path);
   if (std::ssize(info.channel_names) != info.size('C')) info.channel_names.clear();
+  if (std::ssize(info.optics) != info.size('C') ||
+      std::ranges::count(info.optics, ChannelOptics{}) == info.size('C'))
+    info.optics.clear();
+}
+
+int chosen_series(std::int64_t count, const Path& path, const OpenOptions& options, int usual) {
+  const int series = options.series.value_or(usual);
+  if (series < 0 || series >= count)
+    fail(path, "it has no series {}, as it holds {}", series, counted(count, "image"));
+  if (count > 1 && !options.series)
+    warn(options.warning, formatted("{} holds {} images, and only series {} is read; `series` picks another",
+                                    path, count, series));
+  return series;
+}
+
+std::string axes_as_stack(const ImageInfo& info, int most_channels) {
+  std::string axes = info.axes;
+  const bool has_many_channels = info.size('C') > most_channels && axes.find('C') < axes.find('Y');
+  if (info.size('Z') > 1 || (info.size('T') == 1 && !has_many_channels)) return axes;
+  const char planes = info.size('T') > 1 ? 'T' : 'C';
+  std::ranges::replace(axes, 'Z', planes);
+  axes[info.axes.find(planes)] = 'Z';
+  return axes;
 }
 
 ImageInfo reordered(ImageInfo info, std::string_view order) {

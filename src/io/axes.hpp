@@ -19,6 +19,14 @@ void check_axes(const ImageInfo& info, const Path& path);
 /// end of TCZYX, with a warning if it has more than a volume's axes.
 void name_axes(ImageInfo& info, const Path& path, const OpenOptions& options);
 
+/// The series of `options`, or else `usual`, with a warning if there are others. Throws if there is no such
+/// one.
+int chosen_series(std::int64_t count, const Path& path, const OpenOptions& options, int usual = 0);
+
+/// The planes of a plain stack are often labelled as frames or channels. This gives the axes of an image that
+/// has no depth with Z for its frames, or for its channels if there are more than `most_channels`.
+std::string axes_as_stack(const ImageInfo& info, int most_channels);
+
 /// The same image with its axes in `order`, which has all five letters; T, C and Z are dropped at length 1.
 ImageInfo reordered(ImageInfo info, std::string_view order);
 

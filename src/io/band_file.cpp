@@ -7,6 +7,7 @@
 #include "io/formats.hpp"
 #include "io/geo/load.hpp"
 #include "io/literals.hpp"
+#include "io/stores.hpp"
 #include "io/xml.hpp"
 
 namespace wavefold::io {
@@ -53,7 +54,7 @@ std::string isce_xml(const BandImage& image, const std::string& name) {
   property(root, "access_mode", "read");
   property(root, "byte_order", "l");
   property(root, "data_type", type_names(image.dtype).first);
-  property(root, "description", legible(description));
+  property(root, "description", description);
   property(root, "file_name", name);
   property(root, "length", image.shape.row);
   property(root, "width", image.shape.col);
@@ -93,7 +94,7 @@ std::string isce_vrt(const BandImage& image, const std::string& name) {
     set_attribute(node, "dataType", std::string(type_names(image.dtype).second));
     set_attribute(node, "band", std::to_string(index + 1));
     set_attribute(node, "subClass", "VRTRawRasterBand");
-    add_element(node, "Description", legible(band.name));
+    add_element(node, "Description", band.name);
     add_element(node, "UnitType", band.unit);
     if (image.nodata && !std::isnan(*image.nodata))
       add_element(node, "NoDataValue", exact_text(*image.nodata));
@@ -114,13 +115,13 @@ std::string notes_as_json(const BandImage& image) {
 }
 
 /// Each band is a channel.
-void write_channels(const Path& path, const BandImage& image, bool overwrite) {
+void write_channels(OutputSet& outputs, const Path& path, const BandImage& image) {
   ImageInfo info{.shape = {std::ssize(image.bands), image.shape.row, image.shape.col},
                  .axes = "CYX",
                  .nodata = image.nodata,
                  .georeference = image.georeference};
   for (const Band& band : image.bands) info.channel_names.push_back(band.name);
-  Writer writer(path, info, overwrite);
+  Writer writer(start_image(outputs, path, info), info, path);
   for (std::int64_t channel = 0; channel < info.size('C'); ++channel)
     writer.write({.channel = channel}, values_of(image.bands[channel], image.shape));
   writer.commit();
@@ -136,7 +137,7 @@ Array values_of(const Band& band, Pair shape) {
 }
 
 BandFile::Format BandFile::format_of(const Path& path) {
-  if (is_added_output(path)) return Format::added;
+  if (is_added_output(path) || is_zarr_output(path)) return Format::added;
   const std::string extension = extension_of(path);
   if (extension == ".npy") return Format::npy;
   return extension == ".tif" || extension == ".tiff" ? Format::geotiff : Format::isce;
@@ -148,36 +149,41 @@ std::vector<Path> BandFile::paths_of(const Path& path) {
   return {path, path.string() + ".xml", path.string() + ".vrt"};
 }
 
-BandFile::BandFile(const Path& path, bool overwrite) : overwrite_(overwrite) {
-  if (format_of(path) == Format::geotiff) geo::gdal_for(path);
-  for (const Path& one : paths_of(path)) files_.emplace_back(one, overwrite);
+BandFile::BandFile(OutputSet& outputs, const Path& path) : outputs_(&outputs), path_(path) {
+  const Format format = format_of(path);
+  if (format == Format::added) {
+    outputs.try_place(path);
+    return;
+  }
+  if (format == Format::geotiff) geo::require_gdal(path);
+  if (const std::string name = path.filename(); format == Format::isce && legible(name) != trimmed(name))
+    fail(path,
+         "its sidecars cannot hold this name; use UTF-8, without control characters or a blank at its start");
+  for (const Path& one : paths_of(path)) files_.push_back(&outputs.add_file(one));
 }
 
 void BandFile::write(const BandImage& image) {
-  const Path& path = files_[0].path();
-  switch (format_of(path)) {
+  switch (format_of(path_)) {
     case Format::isce:
-      write_interleaved(files_[0], 0, image);
-      files_[1].write(isce_xml(image, path.filename()));
-      return files_[2].write(isce_vrt(image, path.filename()));
-    case Format::geotiff:
-      return files_[0].write(
-          geo::with_file_context(path, [&] { return geo::gdal_for(path).encode_geotiff(image); }));
-    case Format::added:
-      write_channels(path, image, overwrite_);
-      return files_.clear();  // it only tried the name
+      write_interleaved(*files_[0], 0, image);
+      files_[1]->write(isce_xml(image, path_.filename()));
+      return files_[2]->write(isce_vrt(image, path_.filename()));
+    case Format::geotiff: return files_[0]->write(geo::encode_geotiff(image, path_));
+    case Format::added: return write_channels(*outputs_, path_, image);
     case Format::npy:
       std::string fields;
       for (const Band& band : image.bands) fields += formatted("('{}', '<f4'), ", band.name);
-      write_interleaved(files_[0],
-                        write_npy_header(files_[0], "[" + fields + "]", {image.shape.row, image.shape.col}),
-                        image);
-      return files_[1].write(notes_as_json(image));
+      const Shape shape{image.shape.row, image.shape.col};
+      write_interleaved(*files_[0], write_npy_header(*files_[0], "[" + fields + "]", shape), image);
+      return files_[1]->write(notes_as_json(image));
   }
 }
 
-void BandFile::commit() {
-  for (PendingFile& file : files_) file.commit();
+bool BandFile::starts_with_band(const Path& path, std::string_view name) {
+  const Path sidecar = path.string() + ".xml";
+  const std::string text = exists(sidecar) ? File(sidecar).head(1 << 16) : "";
+  return text.find(formatted("bands: {}", name)) != std::string::npos &&
+         text.find("software: wavefold") != std::string::npos;
 }
 
 }  // namespace wavefold::io

@@ -1,23 +1,21 @@
 #pragma once
 
-#include <deque>
-
 #include "io/bands.hpp"
-#include "io/file.hpp"
+#include "io/output_set.hpp"
 
 namespace wavefold::io {
 
 /// A band as float32.
 Array values_of(const Band& band, Pair shape);
 
-/// A file for a `BandImage`, with its sidecars. They appear at `commit`, and without it not at all.
+/// A file for a `BandImage`, with its sidecars.
 class BandFile {
  public:
   enum class Format : std::uint8_t {
     isce,  ///< Raw and interleaved by pixel, with NAME.xml and NAME.vrt.
     geotiff,
     npy,    ///< An array of records, with the notes and units in NAME.json.
-    added,  ///< One of `add_format`, with a channel for each band. It appears at `write`.
+    added,  ///< OME-Zarr or one of `add_format`, with a channel for each band.
   };
 
   /// By the extension; any that names no other format is ISCE's.
@@ -26,14 +24,17 @@ class BandFile {
   static std::vector<Path> paths_of(const Path& path);
 
   /// Throws if they could not be written.
-  BandFile(const Path& path, bool overwrite);
+  BandFile(OutputSet& outputs, const Path& path);
 
   void write(const BandImage& image);
-  void commit();
+
+  /// Whether it is an ISCE image of ours whose first band has this name.
+  static bool starts_with_band(const Path& path, std::string_view name);
 
  private:
-  bool overwrite_;
-  std::deque<PendingFile> files_;
+  OutputSet* outputs_;
+  Path path_;
+  std::vector<const File*> files_;
 };
 
 }  // namespace wavefold::io

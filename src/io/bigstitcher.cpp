@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <pugixml.hpp>
 
 #include "io/literals.hpp"
-#include "io/number_table.hpp"
+#include "io/text_file.hpp"
+#include "io/xml.hpp"
 
 namespace wavefold::io {
 namespace {
@@ -17,9 +17,7 @@ std::string text_of(Node node) { return std::string(trimmed(node.child_value()))
 class ProjectReader {
  public:
   explicit ProjectReader(const Path& path) : path_(path) {
-    const std::string text = read_text(path);
-    const pugi::xml_parse_result result = document_.load_buffer(text.data(), text.size());
-    if (!result) fail(path, "the XML is damaged at byte {}: {}", result.offset, result.description());
+    parse_xml(document_, read_bytes(path), path);
     root_ = document_.child("SpimData");
     if (!root_)
       fail(path, "this is not a BigStitcher project: its root is <{}>, not <SpimData>",
@@ -30,30 +28,28 @@ class ProjectReader {
 
   Project read() const {
     const Node loader = required(sequence_, "ImageLoader");
-    const std::string format = loader.attribute("format").value();
-    if (!is_file_list(format) && !format.starts_with("spimreconstruction.stack.")) {
-      fail(path_,
-           "its image loader is \"{}\", but only TIFF files can be read (spimreconstruction.stack.ij, "
-           "stack.loci, filelist and filemap2)",
-           format);
-    }
     if (loader.child("ZGrouped").text().as_bool())
       fail(path_, "its planes are in files of their own (ZGrouped), but one file for each view is needed");
     Project project;
     for (const Node registration : required(root_, "ViewRegistrations").children("ViewRegistration")) {
       Project::View view{.timepoint = registration.attribute("timepoint").as_int(),
                          .setup = registration.attribute("setup").as_int()};
-      if (!with_context(view, sequence_.child("MissingViews")).empty()) continue;
+      if (!with_context(view, sequence_.child("MissingViews")).empty() || !is_listed(view.timepoint))
+        continue;
       const Node setup = describe(view);
-      is_file_list(format) ? find_in_list(view, loader) : find_by_pattern(view, loader, setup);
+      find(view, loader, setup);
       for (const Node transform : registration.children("ViewTransform"))
         view.transforms.push_back(numbers<12>(required(transform, "affine")));
       for (const Node psf : with_context(view, root_.child("PointSpreadFunctions"))) {
         if (const Node file = psf.child("File") ? psf.child("File") : psf.child("file"))
           view.psf = base_ / "psf" / path_in(file);
       }
-      for (const Node list : with_context(view, root_.child("ViewInterestPoints")))
-        view.points[list.attribute("label").value()] = base_ / (path_in(list) += ".ip.txt");
+      for (const Node list : with_context(view, root_.child("ViewInterestPoints"))) {
+        const Path text = base_ / (path_in(list) += ".ip.txt");
+        const Path n5 = base_ / "interestpoints.n5" / path_in(list) / "interestpoints/loc";
+        std::error_code absent;
+        view.points[list.attribute("label").value()] = exists(n5, absent) ? n5 : text;
+      }
       project.channel_names[view.channel] = name_of("channel", view.channel);
       project.views.push_back(std::move(view));
     }
@@ -67,15 +63,39 @@ class ProjectReader {
   }
 
  private:
-  static bool is_file_list(const std::string& format) {
-    return format == "spimreconstruction.filelist" || format == "spimreconstruction.filemap2";
+  /// Projects made on Windows have backslashes, and new ones write "file:" before an absolute path.
+  [[nodiscard]] Path path_in(Node node) const { return path_of(text_of(node)); }
+
+  [[nodiscard]] Path path_of(std::string text) const {
+    std::ranges::replace(text, '\\', '/');
+    if (text.starts_with("file:/")) text.erase(0, text.starts_with("file:///") ? 7 : 5);
+    require_local(text, path_);
+    return text;
   }
 
-  /// Projects made on Windows have backslashes.
-  static Path path_in(Node node) {
-    std::string text = text_of(node);
-    std::ranges::replace(text, '\\', '/');
-    return text;
+  /// <Timepoints> is a range, a list of ids, or a pattern such as "0,4,10-100:5".
+  [[nodiscard]] bool is_listed(int timepoint) const {
+    const Node times = sequence_.child("Timepoints");
+    if (times.child("first"))
+      return times.child("first").text().as_int() <= timepoint &&
+             timepoint <= required(times, "last").text().as_int();
+    if (times.child("id"))
+      return !times.find_child([&](Node id) { return id.text().as_int(-1) == timepoint; }).empty();
+    const std::string pattern = text_of(times.child("integerpattern"));
+    for (const std::string_view part : words_of(pattern, ",")) {
+      Shape ends;
+      for (const std::string_view word : words_of(part, "-: ")) {
+        const Shape number = sizes_in(word).value_or(Shape{});
+        if (number.size() != 1)
+          fail(path_, "its time points are \"{}\", but numbers and ranges are needed", pattern);
+        ends.push_back(number[0]);
+      }
+      const std::int64_t step = ends.size() > 2 ? std::max<std::int64_t>(ends[2], 1) : 1;
+      if (!ends.empty() && ends[0] <= timepoint && timepoint <= ends[ends.size() > 1 ? 1 : 0] &&
+          (timepoint - ends[0]) % step == 0)
+        return true;
+    }
+    return pattern.empty();
   }
 
   /// The children that name the view's time point and setup.
@@ -131,6 +151,8 @@ class ProjectReader {
     if (!setup) fail(path_, "setup {} is registered, but there is no such <ViewSetup>", view.setup);
     view.channel = setup.child("attributes").child("channel").text().as_int();
     view.angle = setup.child("attributes").child("angle").text().as_int(view.setup);
+    view.tile = setup.child("attributes").child("tile").text().as_int();
+    view.illumination = setup.child("attributes").child("illumination").text().as_int();
     if (setup.child("size")) view.shape = zyx(setup.child("size"));
     if (const Node voxel = setup.child("voxelSize"); voxel.child("size")) {
       const auto [x, y, z] = numbers<3>(voxel.child("size"));
@@ -138,6 +160,46 @@ class ProjectReader {
       if (unit > 0 && std::min({x, y, z}) > 0) view.voxel_size = {z * unit, y * unit, x * unit};
     }
     return setup;
+  }
+
+  /// Says where the view's voxels are.
+  void find(Project::View& view, Node loader, Node setup) const {
+    const std::string format = loader.attribute("format").value();
+    if (format == "spimreconstruction.filelist" || format == "spimreconstruction.filemap2") {
+      find_in_list(view, loader);
+    } else if (format.starts_with("spimreconstruction.stack.")) {
+      find_by_pattern(view, loader, setup);
+    } else if (format == "bdv.hdf5") {
+      view.file = base_ / path_in(required(loader, "hdf5"));
+      view.dataset = formatted("t{:05}/s{:02}/0/cells", view.timepoint, view.setup);
+    } else if (format == "bdv.n5") {
+      view.file = base_ / path_in(required(loader, "n5")) /
+                  formatted("setup{}/timepoint{}/s0", view.setup, view.timepoint);
+    } else if (format == "bdv.multimg.zarr") {
+      find_in_zarr(view, loader);
+    } else {
+      fail(path_,
+           "its image loader is \"{}\", but one of these is needed: bdv.hdf5, bdv.n5, bdv.multimg.zarr, and "
+           "spimreconstruction's stack.ij, stack.loci, filelist and filemap2",
+           format);
+    }
+  }
+
+  void find_in_zarr(Project::View& view, Node loader) const {
+    const Node group = loader.child("zgroups").find_child([&](Node one) {
+      return one.attribute("setup").as_int(-1) == view.setup &&
+             one.attribute("tp").as_int(one.attribute("timepoint").as_int(-1)) == view.timepoint;
+    });
+    if (!group) fail(path_, "it names no zgroup for setup {} at time point {}", view.setup, view.timepoint);
+    view.file = base_ / path_in(required(loader, "zarr")) /
+                path_of(group.attribute("path").as_string(group.child_value("path"))).relative_path();
+    const auto indices = words_of(group.attribute("indicies").value(), "[], ");  // so spelled
+    const auto index = [&](std::size_t place) {
+      return static_cast<int>(
+          std::clamp(place < indices.size() ? number_in(indices[place]).value_or(-1) : 0, -1.0, 1e9));
+    };
+    view.channel_in_file = index(0);
+    view.time_in_file = index(1);
   }
 
   void find_in_list(Project::View& view, Node loader) const {

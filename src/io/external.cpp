@@ -136,8 +136,8 @@ std::unique_ptr<Reader> open_hologram(const Path& path, const OpenOptions& optio
   image.files.insert(image.files.end(), hologram.files.begin(), hologram.files.end());
   const RowCol<double> pitch = hologram.pitch.value_or(RowCol<double>{}) * kMicrometersPerMeter;
   image.info.voxel_size = {0, pitch.row, pitch.col};
-  for (const double wavelength : hologram.wavelengths)
-    image.info.wavelengths.push_back(wavelength * kMicrometersPerMeter);
+  for (double& wavelength : hologram.wavelengths) wavelength *= kMicrometersPerMeter;
+  image.info.set_wavelengths(hologram.wavelengths);
   return open(image, options);
 }
 

@@ -6,50 +6,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
-#include <mutex>
-#include <random>
-#include <set>
 #include <system_error>
-#include <utility>
 
 namespace wavefold::io {
-namespace {
 
 namespace fs = std::filesystem;
 
 std::string last_error() { return std::generic_category().message(errno); }
-
-struct Unfinished {
-  std::mutex mutex;
-  std::set<Path> files;
-};
-
-Unfinished& unfinished() {
-  static auto* kept = new Unfinished;  // never destroyed: a signal may come while the process exits
-  return *kept;
-}
-
-/// With links followed.
-Path target_of(const Path& path) {
-  std::error_code error;
-  Path target = fs::weakly_canonical(fs::absolute(path), error);
-  if (error) fail(path, "cannot write: {}", error.message());
-  return target;
-}
-
-Path hidden_beside(const Path& target) {
-  return target.parent_path() / formatted(".wavefold-{}-{}.part", getpid(), std::random_device{}());
-}
-
-void require_replaceable(const Path& path, const Path& target, bool overwrite) {
-  if (!fs::exists(target)) return;
-  if (!fs::is_regular_file(target)) fail(path, "cannot write: it exists, and is not a plain file");
-  if (!overwrite) fail(path, "the file exists; `overwrite=True` replaces it");
-  if (access(target.c_str(), W_OK) != 0) fail(path, "cannot write: {}", last_error());
-}
-
-}  // namespace
 
 std::string extension_of(const Path& path) { return lowercase(path.extension().string()); }
 
@@ -62,17 +27,28 @@ std::string stem_under_gzip(const Path& path) {
   return (lowercase(path.extension().string()) == ".gz" ? path.stem() : path).stem().string();
 }
 
-void require_not_an_input(const Path& output, const std::vector<Path>& inputs) {
-  std::error_code absent;
-  const bool is_folder = fs::is_directory(output, absent);
-  for (const Path& input : inputs) {
-    if (fs::equivalent(output, input, absent)) fail(output, "it is an input, which an output never replaces");
-    for (Path above = is_folder ? fs::canonical(input, absent) : Path(); above.has_relative_path();) {
-      above = above.parent_path();
-      if (fs::equivalent(output, above, absent))
-        fail(output, "it holds the input {}, which an output never replaces", input);
-    }
-  }
+std::uint64_t version_of(const Path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return 0;
+  std::array<std::int64_t, 5> state{static_cast<std::int64_t>(status.st_dev),
+                                    static_cast<std::int64_t>(status.st_ino)};
+  if (!S_ISDIR(status.st_mode))
+    state = {state[0], state[1], status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(state.data()), sizeof state});
+}
+
+std::uint64_t version_of_store(const Path& folder) {
+  std::uint64_t sum = version_of(folder);
+  std::error_code gone;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, gone),
+       end;
+       !gone && entry != end; entry.increment(gone))
+    sum += version_of(entry->path());
+  return sum;
+}
+
+void require_version(const Path& path, std::uint64_t now, std::uint64_t before) {
+  if (now != before) fail(path, "it has changed since it was opened, so old and new data could be mixed");
 }
 
 void make_folder(const Path& folder) {
@@ -133,24 +109,6 @@ TemporaryFile::TemporaryFile(const Path& original) {
   unlink(name.c_str());
 }
 
-PendingFile::PendingFile(const Path& path, bool overwrite)
-    : overwrite_(overwrite), target_(target_of(path)), hidden_(hidden_beside(target_)) {
-  path_ = path;
-  require_replaceable(path_, target_, overwrite_);
-  const std::scoped_lock lock(unfinished().mutex);
-  descriptor_ = ::open(target_.parent_path().c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
-  if (descriptor_ >= 0) return;
-  // Network file systems have no nameless files.
-  descriptor_ = ::open(hidden_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) fail(path_, "cannot write in the folder {}: {}", target_.parent_path(), last_error());
-  unfinished().files.insert(hidden_);
-}
-
-PendingFile::~PendingFile() {
-  const std::scoped_lock lock(unfinished().mutex);
-  if (unfinished().files.erase(hidden_) > 0) unlink(hidden_.c_str());
-}
-
 void File::resize(std::int64_t bytes) const {
   struct statvfs disk{};
   const bool is_known = fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0;
@@ -159,64 +117,6 @@ void File::resize(std::int64_t bytes) const {
     fail(path_, "it needs {}, but its disk has only {} free", bytes_text(static_cast<double>(bytes)),
          bytes_text(room));
   if (ftruncate(descriptor_, bytes) != 0) fail(path_, "cannot write: {}", last_error());
-}
-
-void PendingFile::commit() {
-  const std::scoped_lock lock(unfinished().mutex);
-  const bool is_nameless = unfinished().files.insert(hidden_).second;
-  const std::string own = formatted("/proc/self/fd/{}", descriptor_);
-  if ((is_nameless && linkat(AT_FDCWD, own.c_str(), AT_FDCWD, hidden_.c_str(), AT_SYMLINK_FOLLOW) != 0) ||
-      ::close(std::exchange(descriptor_, -1)) != 0)
-    fail(path_, "cannot write: {}", last_error());
-  require_replaceable(path_, target_, overwrite_);
-  if (struct stat old{}; stat(target_.c_str(), &old) == 0) chmod(hidden_.c_str(), old.st_mode & 0777U);
-  if (rename(hidden_.c_str(), target_.c_str()) != 0) fail(path_, "cannot write: {}", last_error());
-  unfinished().files.erase(hidden_);
-}
-
-void PendingFile::abandon_all() {
-  unfinished().mutex.lock();
-  std::error_code ignored;
-  for (const Path& file : unfinished().files) fs::remove_all(file, ignored);
-}
-
-PendingPath::PendingPath(const Path& path, bool overwrite)
-    : path_(path), overwrite_(overwrite), target_(target_of(path)), folder_(hidden_beside(target_)) {
-  require_place();
-  const std::scoped_lock lock(unfinished().mutex);
-  if (mkdir(folder_.c_str(), 0777) != 0)
-    fail(path_, "cannot write in the folder {}: {}", target_.parent_path(), last_error());
-  unfinished().files.insert(folder_);
-}
-
-PendingPath::~PendingPath() {
-  const std::scoped_lock lock(unfinished().mutex);
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
-  unfinished().files.erase(folder_);
-}
-
-void PendingPath::commit() {
-  const std::scoped_lock lock(unfinished().mutex);
-  if (!fs::exists(hidden_path()) || std::distance(fs::directory_iterator(folder_), {}) != 1)
-    fail(path_, "its writer must make one file or folder, at the path that it is given");
-  require_place();
-  std::error_code error;
-  const bool was_folder = fs::is_directory(target_, error);
-  if (was_folder && !fs::is_directory(hidden_path())) fail(path_, "cannot write: it exists, and is a folder");
-  // What a folder replaces is moved in beside it first, and goes with the hidden folder.
-  const bool swaps = fs::is_directory(hidden_path()) && fs::exists(target_, error);
-  const Path aside = hidden_path() += ".old";
-  if (swaps && rename(target_.c_str(), aside.c_str()) != 0) fail(path_, "cannot write: {}", last_error());
-  fs::rename(hidden_path(), target_, error);
-  if (error && swaps) fs::rename(aside, target_);
-  if (error) fail(path_, "cannot write: {}", error.message());
-}
-
-void PendingPath::require_place() const {
-  std::error_code absent;
-  if (!fs::is_directory(target_, absent)) return require_replaceable(path_, target_, overwrite_);
-  if (!overwrite_) fail(path_, "the folder exists; `overwrite=True` replaces it");
 }
 
 }  // namespace wavefold::io

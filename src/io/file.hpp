@@ -28,8 +28,15 @@ std::string extension_under_gzip(const Path& path);
 /// "A" for both.
 std::string stem_under_gzip(const Path& path);
 
-/// Throws if the output is one of the inputs, or a folder that holds one.
-void require_not_an_input(const Path& output, const std::vector<Path>& inputs);
+/// What errno says.
+std::string last_error();
+
+/// It changes with a file's identity, size or time. Only the identity of a folder counts.
+std::uint64_t version_of(const Path& path);
+/// The same over all the files in a folder, at any depth.
+std::uint64_t version_of_store(const Path& folder);
+/// Throws unless the two are equal.
+void require_version(const Path& path, std::uint64_t now, std::uint64_t before);
 
 /// Makes it and its parents, unless it exists.
 void make_folder(const Path& folder);
@@ -70,48 +77,6 @@ class File {
 class TemporaryFile : public File {
  public:
   explicit TemporaryFile(const Path& original);
-};
-
-/// A new file that has no name until it is whole, so that even a killed process leaves nothing. Where the
-/// file system cannot do that, it has a hidden name.
-class PendingFile : public File {
- public:
-  /// Throws if the file could not be written, or exists and `overwrite` is not set.
-  PendingFile(const Path& path, bool overwrite);
-  PendingFile(const PendingFile&) = delete;
-  PendingFile& operator=(const PendingFile&) = delete;
-  ~PendingFile() override;
-
-  void commit();
-
-  /// Removes every unfinished file, and stops others from starting or finishing: the process must then end.
-  static void abandon_all();
-
- private:
-  bool overwrite_;
-  Path target_;  ///< With links followed.
-  Path hidden_;
-};
-
-/// A place in a hidden folder where other code makes a file or a folder, which moves to `path` at `commit`.
-class PendingPath {
- public:
-  /// Throws as `PendingFile` does, but a folder may replace a folder.
-  PendingPath(const Path& path, bool overwrite);
-  PendingPath(const PendingPath&) = delete;
-  PendingPath& operator=(const PendingPath&) = delete;
-  ~PendingPath();
-
-  [[nodiscard]] Path hidden_path() const { return folder_ / path_.filename(); }
-  void commit();
-
- private:
-  void require_place() const;
-
-  Path path_;
-  bool overwrite_;
-  Path target_;
-  Path folder_;
 };
 
 }  // namespace wavefold::io

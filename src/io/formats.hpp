@@ -10,6 +10,10 @@ namespace wavefold::io {
 std::unique_ptr<Reader> open_npy(const Path& path, const OpenOptions& options);
 std::unique_ptr<Reader> open_tiff(const Path& path, const OpenOptions& options);
 bool has_tiff();
+bool has_tiff_magic(std::string_view head);
+inline bool has_hdf5_magic(std::string_view head) { return head.starts_with("\x89HDF\r\n\x1A\n"); }
+/// The XML in GDAL's own tag, if there is one.
+std::string gdal_notes_of_tiff(const Path& path);
 /// The TIFF files of a folder as one stack, in the order of the numbers in their names.
 std::unique_ptr<Reader> open_tiff_folder(const Path& folder, const OpenOptions& options);
 
@@ -26,10 +30,8 @@ std::unique_ptr<Reader> open_hologram(const Path& path, const OpenOptions& optio
 
 /// The formats of `add_format`. Null if none of them is the file's.
 std::unique_ptr<Reader> open_added(const Path& path, const OpenOptions& options);
-std::unique_ptr<Store> start_added(const Path& path, const ImageInfo& info, bool overwrite);
-bool is_added_output(const Path& path);
 
-/// Null if GDAL does not know the format.
+/// Null if it is no raster of an allowed format.
 std::unique_ptr<Reader> open_geo(const Path& path, const OpenOptions& options);
 
 /// `type` is a Python literal. Gives the header's length.
@@ -45,7 +47,7 @@ struct Opening {
 };
 
 Opening start_npy(const File& file, const ImageInfo& info);
-Opening start_mrc(const File& file, const ImageInfo& info);
+Opening start_mrc(const File& file, const ImageInfo& info, std::string_view role);
 Opening start_em(const File& file, const ImageInfo& info);
 Opening start_imagej_tiff(const File& file, const ImageInfo& info);
 Opening start_ome_tiff(const File& file, const ImageInfo& info);

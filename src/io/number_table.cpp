@@ -1,194 +1,189 @@
 #include "io/number_table.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <set>
 
-#include "io/literals.hpp"
+#include "core/numbers.hpp"
+#include "io/delimited.hpp"
+#include "io/text_file.hpp"
 
 namespace wavefold::io {
 namespace {
 
-bool is_number(std::string_view cell) { return number_in(cell).has_value(); }
+using Cells = std::vector<std::string>;
+using Axes = std::vector<std::vector<AxisName>>;
+using Rows = std::vector<std::vector<double>>;
 
-struct Line {
-  int number;
-  bool is_comment;
-  std::vector<std::string> cells;  ///< Some may be empty.
+constexpr std::string_view kDelimiters = "\t;, ";
 
-  [[nodiscard]] std::vector<std::string> filled() const {
-    std::vector<std::string> all = cells;
-    std::erase(all, "");
-    return all;
-  }
-  /// Most of it is numbers, so a word in it is a slip.
-  [[nodiscard]] bool is_data() const {
-    return !is_comment && 2 * std::ranges::count_if(cells, is_number) > std::ssize(filled());
-  }
-  [[nodiscard]] double value(const std::string& cell, const Path& name) const {
-    if (!is_number(cell)) fail(name, "line {} has \"{}\" where a number is needed", number, cell);
-    return number_in(cell).value_or(0);
-  }
+struct Layout {
+  char delimiter = ' ';
+  std::size_t width = 0;
+  std::vector<std::pair<std::size_t, double>> columns{};  ///< Of each axis, and the number it counts from.
+  int heading = 0;                                        ///< Its line, if there is one.
 };
 
-std::vector<std::string> cells_of(std::string line) {
-  std::erase_if(line, [](char c) { return std::string_view("\r\"[]()").find(c) != std::string::npos; });
-  const std::string_view marks = "\t;,";
-  const auto* mark = std::ranges::find_first_of(marks, trimmed(line));
-  std::vector<std::string> cells;
-  if (mark == marks.end()) {
-    for (const std::string_view word : words_of(line, " \t")) cells.emplace_back(word);
-    return cells;
-  }
-  std::istringstream parts(line + *mark);
-  for (std::string cell; std::getline(parts, cell, *mark);) {
-    std::string with_point = cell;
-    std::ranges::replace(with_point, ',', '.');
-    if (is_number(with_point)) cell = with_point;
-    const auto words = words_of(cell, ",; ");
-    if (words.empty() || !std::ranges::all_of(words, is_number)) {
-      cells.emplace_back(trimmed(cell));
-    } else {
-      cells.insert(cells.end(), words.begin(), words.end());  // as in "1 0 0 0; 0 1 0 0"
-    }
-  }
+/// Without the empty cells that spreadsheets leave at the end, beyond the first `width`.
+Cells cells_of(const Line& line, char delimiter, std::size_t width = 0) {
+  Cells cells = line.cells(delimiter);
+  while (cells.size() > width && cells.back().empty()) cells.pop_back();
   return cells;
 }
 
-/// Without the blank ones.
-std::vector<Line> lines_of(std::string_view text, const Path& name) {
-  text = plain_text(text, name);
-  const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
-  std::istringstream stream{std::string(text)};
-  std::vector<Line> lines;
-  int number = 0;
-  for (std::string words; std::getline(stream, words, line_end);) {
-    ++number;
-    for (const char* slip : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}) {
-      if (words.find(slip) != std::string::npos)
-        fail(name, "line {} has a spreadsheet's error, {}", number, slip);
+/// A heading's cells as names: "Tilt angle (deg)" gives "tilt_angle", and "X px" gives "x".
+Cells names_in(Line line, char delimiter) {
+  for (std::size_t open = 0; (open = line.text.find_first_of("([", open)) != std::string::npos;)
+    line.text.erase(open, std::min(line.text.find_first_of(")]", open), line.text.size()) + 1 - open);
+  if (const auto colon = line.text.find(':'); line.is_comment && colon != std::string::npos)
+    line.text.erase(0, colon + 1);
+  Cells names = cells_of(line, delimiter);
+  for (std::string& name : names) {
+    const std::string text = lowercase(std::exchange(name, {}));
+    for (const std::string_view word : words_of(text, " _")) {
+      if (name.empty() || !(word == "px" || word.starts_with("pixel") || word.starts_with("voxel")))
+        name += formatted("{}{}", name.empty() ? "" : "_", word);
     }
-    const bool is_comment = trimmed(words).starts_with('#');
-    const std::size_t mark = words.find('#');
-    Line line{number, is_comment, cells_of(is_comment ? words.substr(mark + 1) : words.substr(0, mark))};
-    if (!line.filled().empty()) lines.push_back(std::move(line));
   }
-  return lines;
+  return names;
 }
 
-/// A line's words, as in "X (px)" or "x_px", looked up among the axes' names.
-class Heading {
- public:
-  Heading(const Line& line, const std::vector<std::vector<AxisName>>& axes) : cells_(line.cells) {
-    for (const std::vector<AxisName>& names : axes) {
-      for (const AxisName& name : names) {
-        const auto cell =
-            std::ranges::find_if(cells_, [&](const std::string& text) { return names_it(text, name.word); });
-        if (cell == cells_.end()) continue;
-        columns_.emplace_back(cell - cells_.begin(), name.first);
-        break;
+std::optional<Layout> named_by(const Line& line, char delimiter, const Axes& axes, const Path& path) {
+  const Cells names = names_in(line, delimiter);
+  Layout layout{.delimiter = delimiter, .width = names.size(), .heading = line.number};
+  for (const auto& words : axes) {
+    const auto word = std::ranges::find_first_of(words, names, {}, &AxisName::word);
+    if (word == words.end()) return std::nullopt;
+    layout.columns.emplace_back(std::ranges::find(names, word->word) - names.begin(), word->first);
+  }
+  for (const auto& [column, first] : layout.columns) {
+    if (std::ranges::count(names, names[column]) > 1 && !line.is_comment)
+      fail(path, "line {} has two columns named \"{}\"", line.number, names[column]);
+  }
+  return layout;
+}
+
+/// Whether words such as "pos_x pos_y pos_z" differ only in the axis, so that they may be meant as a heading.
+bool hints_at_axes(const Line& comment, std::size_t count) {
+  std::multiset<std::string> rests;
+  for (std::string name : names_in(comment, comment.text.find(',') == std::string::npos ? ' ' : ',')) {
+    if (std::erase_if(name, [](char c) { return c >= 'x' && c <= 'z'; }) > 0) rests.insert(name);
+  }
+  return count > 1 && std::ranges::any_of(rests, [&](const auto& rest) { return rests.count(rest) > 1; });
+}
+
+/// For a table whose first row is just one of these counts of numbers.
+Layout without_heading(const Line& first, const std::set<std::size_t>& widths, const std::string& needed,
+                       const Path& path) {
+  for (const char delimiter : kDelimiters) {
+    const Cells cells = cells_of(first, delimiter);
+    if (!widths.contains(cells.size()) ||
+        !std::ranges::all_of(cells, [](const auto& cell) { return number_in_cell(cell).has_value(); }))
+      continue;
+    Layout layout{.delimiter = delimiter, .width = cells.size()};
+    bool counts_up = cells.size() > 1;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      layout.columns.emplace_back(i, 0);
+      counts_up = counts_up && cells[i] == std::to_string(i);
+    }
+    if (counts_up)
+      fail(path, "line {} may be numbers or pandas' heading; write a heading of names", first.number);
+    return layout;
+  }
+  fail(path, "line {} is \"{}\", but {}", first.number, first.text.substr(0, 80), needed);
+}
+
+Rows rows_of(const std::vector<Line>& lines, const Layout& layout, const Path& path) {
+  Rows rows;
+  std::vector<std::pair<int, std::string>> with_commas;
+  std::optional<std::size_t> row_names;  // as R writes them
+  for (const Line& line : lines) {
+    if (line.is_comment || line.number <= layout.heading) continue;
+    const Cells cells = cells_of(line, layout.delimiter, layout.width);
+    const auto is_px = [&](const auto& column) {
+      return column.first < cells.size() && cells[column.first] == "px";
+    };
+    if (rows.empty() && layout.heading > 0 && std::ranges::all_of(layout.columns, is_px)) continue;
+    if (!row_names) row_names = line.text.starts_with('"') && cells.size() == layout.width + 1 ? 1 : 0;
+    if (cells.size() != layout.width + *row_names) {
+      fail(path, "line {} has {}, but the {} has {}", line.number, counted(std::ssize(cells), "column"),
+           layout.heading > 0 ? "heading" : "first row", layout.width);
+    }
+    std::vector<double>& row = rows.emplace_back();
+    for (const auto& [column, first] : layout.columns) {
+      const std::string& cell = cells[column + *row_names];
+      const auto number = number_in_cell(cell);
+      if (!number) fail(path, "line {} has \"{}\" where a number is needed", line.number, cell);
+      if (cell.find(',') != std::string::npos) with_commas.emplace_back(line.number, cell);
+      row.push_back(*number - first);
+    }
+  }
+  if (rows.empty()) fail(path, "there are no numbers in it");
+  const auto groups_thousands = [](const auto& one) { return one.second.size() - one.second.find(',') == 4; };
+  const bool may_be_two_columns =
+      layout.width == 1 && layout.heading == 0 && with_commas.size() == rows.size();
+  if (may_be_two_columns || (!with_commas.empty() && layout.delimiter != ';' &&
+                             std::ranges::all_of(with_commas, groups_thousands))) {
+    fail(path, "line {} has \"{}\", whose comma may be a decimal mark or part {}; write decimal points",
+         with_commas[0].first, with_commas[0].second, may_be_two_columns ? "columns" : "thousands");
+  }
+  return rows;
+}
+
+const Line& first_row(const std::vector<Line>& lines, const Path& path) {
+  const auto first = std::ranges::find(lines, false, &Line::is_comment);
+  if (first == lines.end()) fail(path, "there are no numbers in it");
+  return *first;
+}
+
+Layout layout_of(const std::vector<Line>& lines, const Axes& axes, const Path& path) {
+  const Line& first = first_row(lines, path);
+  for (const bool in_comment : {false, true}) {
+    for (const Line& line : lines) {
+      if (line.is_comment != in_comment || (in_comment && line.number > first.number)) continue;
+      if (number_in_cell(line.cells(' ').front())) break;
+      for (const char delimiter : kDelimiters) {
+        std::optional<Layout> layout = named_by(line, delimiter, axes, path);
+        if (!layout) continue;
+        // A comment need not have the rows' delimiter.
+        for (const char own : in_comment ? kDelimiters : std::string_view(&delimiter, 1)) {
+          layout->delimiter = own;
+          if (!in_comment || cells_of(first, own).size() == layout->width) return *layout;
+        }
       }
+      if (in_comment && hints_at_axes(line, axes.size()))
+        fail(path, "the comment on line {} seems to name the axes; make it a heading of plain names",
+             line.number);
     }
   }
-
-  [[nodiscard]] std::size_t named() const { return columns_.size(); }
-
-  [[nodiscard]] std::vector<double> position(const Line& line, const Path& path) const {
-    const bool has_row_names =
-        line.cells.size() == cells_.size() + 1 && !line.cells.back().empty();  // as R writes
-    if (!has_row_names && (line.cells.size() < cells_.size() - (cells_.back().empty() ? 1 : 0) ||
-                           line.filled().size() > cells_.size())) {
-      fail(path, "line {} has {} columns, but the heading has {}", line.number, line.cells.size(),
-           cells_.size());
-    }
-    std::vector<double> numbers;
-    numbers.reserve(columns_.size());
-    for (const auto& [column, first] : columns_)
-      numbers.push_back(line.value(line.cells[column + (has_row_names ? 1 : 0)], path) - first);
-    return numbers;
-  }
-
- private:
-  static bool names_it(const std::string& cell, std::string_view word) {
-    const std::string text = lowercase(cell);
-    const auto parts = words_of(text, " _");
-    if (text == word) return true;
-    return parts.size() > 1 && parts[0] == word &&
-           (parts[1] == "px" || parts[1].starts_with("pixel") || parts[1].starts_with("voxel"));
-  }
-
-  std::vector<std::string> cells_;
-  std::vector<std::pair<std::size_t, double>> columns_;
-};
-
-void require_no_length(const Line& line, const Path& path) {
-  for (const std::string& cell : line.cells) {
-    for (const std::string_view word : words_of(cell, " _")) {
-      if (word.size() > 1 && micrometers_per(word))
-        fail(path, "line {} has the unit \"{}\", but positions in pixels are needed", line.number, word);
-    }
-  }
+  std::string usual;
+  for (const auto& names : axes) usual += formatted("{}{}", usual.empty() ? "" : " ", names.front().word);
+  return without_heading(first, {axes.size()},
+                         formatted("just {} are needed, or a heading that names them", usual), path);
 }
 
 }  // namespace
 
-std::string read_text(const Path& path) {
-  constexpr std::int64_t kLargest = 2'000'000'000;
-  const File file(path);
-  if (file.size() > kLargest)
-    fail(path, "it has {}, but a list, a table or XML has at most 2 GB",
-         bytes_text(static_cast<double>(file.size())));
-  return file.head(kLargest);
-}
-
-std::string_view plain_text(std::string_view text, const Path& name) {
-  if (constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF"; text.starts_with(kByteOrderMark))
-    text.remove_prefix(kByteOrderMark.size());
-  if (text.find('\0') != std::string_view::npos) fail(name, "this is not UTF-8 text; save it as that");
-  return text;
-}
-
-std::vector<double> parse_numbers(std::string_view text, const Path& name) {
+std::vector<double> parse_matrices(std::string text, const Path& name) {
+  std::ranges::replace_if(text, [](char c) { return c == '[' || c == ']'; }, ' ');
+  const std::vector<Line> lines = lines_of(std::move(text));
+  const Layout layout = without_heading(first_row(lines, name), {1, 4, 12, 16},
+                                        "an affine has rows of 4 numbers, or 12 in a row", name);
   std::vector<double> numbers;
-  for (const Line& line : lines_of(text, name)) {
-    if (line.is_comment || (numbers.empty() && !line.is_data())) continue;
-    for (const std::string& cell : line.filled()) numbers.push_back(line.value(cell, name));
-  }
-  if (numbers.empty()) fail(name, "there are no numbers in it");
+  for (const auto& row : rows_of(lines, layout, name)) numbers.insert(numbers.end(), row.begin(), row.end());
   return numbers;
 }
 
-std::vector<std::vector<double>> read_positions(const Path& path,
-                                                const std::vector<std::vector<AxisName>>& axes) {
-  std::string usual;
-  for (const auto& names : axes) usual += formatted("{}{}", usual.empty() ? "" : " ", names.front().word);
-  std::optional<Heading> heading;
-  int unknown_heading = 0;
-  std::vector<std::vector<double>> positions;
-  for (const Line& line : lines_of(read_text(path), path)) {
-    const std::vector<std::string> cells = line.filled();
-    const bool has_numbers = std::ranges::any_of(cells, is_number);
-    if (positions.empty() && (line.is_comment || !(heading ? has_numbers : line.is_data()))) {
-      const Heading candidate(line, axes);
-      if (!has_numbers && cells.size() >= axes.size() && (!line.is_comment || candidate.named() > 0)) {
-        require_no_length(line, path);
-        unknown_heading = line.number;
-      }
-      if (candidate.named() == axes.size()) heading = candidate;
-    } else if (line.is_comment) {
-      continue;
-    } else if (heading) {
-      positions.push_back(heading->position(line, path));
-    } else {
-      if (unknown_heading > 0)
-        fail(path, "the heading on line {} must name all of {}", unknown_heading, usual);
-      if (cells.size() != axes.size())
-        fail(path, "line {} has {} columns, but {} are needed, or a heading that names them", line.number,
-             cells.size(), usual);
-      std::vector<double>& position = positions.emplace_back();
-      for (const std::string& cell : cells) position.push_back(line.value(cell, path));
+Rows read_positions(const Path& path, const Axes& axes) {
+  const std::vector<Line> lines = lines_of(read_text(path));
+  const Layout layout = layout_of(lines, axes, path);
+  if (const auto heading = std::ranges::find(lines, layout.heading, &Line::number); heading != lines.end()) {
+    for (const std::string_view word : words_of(heading->text, "\t;, _\"()[]")) {
+      if (word.size() > 1 && micrometers_per(word))
+        fail(path, "line {} has the unit \"{}\", but positions in pixels are needed", heading->number, word);
     }
   }
-  if (positions.empty()) fail(path, "there are no numbers in it");
-  return positions;
+  return rows_of(lines, layout, path);
 }
 
 }  // namespace wavefold::io

@@ -1,8 +1,7 @@
 #pragma once
 
-// Text files of numbers, such as bead positions and affines. Tabs, semicolons, commas or blanks part the
-// cells; between tabs or semicolons a comma is a decimal point. "#" starts a comment, and titles may come
-// first.
+// Text files of numbers, such as bead positions and affines. One delimiter serves a whole file, no row is
+// skipped, and what could mean two things is refused. docs/files.md has the rules.
 
 #include <string>
 #include <vector>
@@ -11,12 +10,8 @@
 
 namespace wavefold::io {
 
-std::string read_text(const Path& path);
-/// Without its byte-order mark. Throws if it is not text.
-std::string_view plain_text(std::string_view text, const Path& name);
-
-/// All of them, line by line. `name` is for messages.
-std::vector<double> parse_numbers(std::string_view text, const Path& name);
+/// The rows of matrices with 4 columns, or one matrix on each line, as one list. `name` is for messages.
+std::vector<double> parse_matrices(std::string text, const Path& name);
 
 /// A heading's word for an axis, in lower case, and the number that its column counts from.
 struct AxisName {

@@ -4,20 +4,16 @@
 #include "core/elements.hpp"
 #include "core/memory.hpp"
 #include "io/axes.hpp"
+#include "io/extras.hpp"
 #include "io/formats.hpp"
-#include "io/geo/load.hpp"
 #include "io/pictures.hpp"
+#include "io/project_views.hpp"
 #include "wavefold/hologram_files.hpp"
 #include "wavefold/options.hpp"
 
 namespace wavefold::io {
 
 namespace {
-
-bool is_tiff(std::string_view magic) {
-  using namespace std::string_view_literals;
-  return std::ranges::count(std::array{"II*\0"sv, "II+\0"sv, "MM\0*"sv, "MM\0+"sv}, magic.substr(0, 4)) > 0;
-}
 
 /// Raw samples may start as gzip does, by chance.
 bool holds_mrc(const Path& file, std::string_view magic) {
@@ -29,9 +25,17 @@ bool is_described_pair(const Path& file) {
   return config_beside(file) && is_hologram_file(Path(file).replace_extension(".bmp"));
 }
 
+bool is_project(const Path& file) {
+  if (extension_of(file) != ".xml") return false;
+  std::string head = File(file).head(4096);
+  std::erase(head, '\0');  // as in UTF-16
+  return head.find("<SpimData") != std::string::npos;
+}
+
 /// ISCE names an image with or without its sidecar's extension, and a mosaic has nothing but its VRT.
 Path file_named_by(const Path& path) {
   std::error_code unknown;
+  if (std::filesystem::is_regular_file(path, unknown) && is_project(path)) return path;
   const Path image = extension_of(path) == ".xml" ? Path(path).replace_extension() : path;
   for (const Path& file : {image, Path(image.string() + ".vrt")}) {
     if (std::filesystem::exists(file, unknown)) return file;
@@ -40,6 +44,11 @@ Path file_named_by(const Path& path) {
 }
 
 }  // namespace
+
+bool has_tiff_magic(std::string_view head) {
+  using namespace std::string_view_literals;
+  return std::ranges::count(std::array{"II*\0"sv, "II+\0"sv, "MM\0*"sv, "MM\0+"sv}, head.substr(0, 4)) > 0;
+}
 
 void declare(OptionTable& table, OpenOptions& options) {
   static constexpr Choices<bool, 2> kByteKinds{{{{"signed", false}, {"unsigned", true}}}};
@@ -50,12 +59,25 @@ void declare(OptionTable& table, OpenOptions& options) {
   table.add("dataset", options.dataset, kinds::kText,
             "Which image of an HDF5 or netCDF file, by the end of its path");
   table.add("bytes", options.unsigned_bytes, kByteKinds, "How the 8-bit voxels of an MRC or EM file are read")
-      .by_default("signed, unless IMOD's flag says otherwise");
+      .by_default("what the header's flag or range shows");
+  table.add("as_stored", options.as_stored, kinds::kFlag,
+            "Keep the values of a TIFF in which 0 is white, instead of turning them into brightness");
 }
 
 Reader::Reader(ImageInfo info, std::vector<Path> files, std::string name)
     : info_(std::move(info)), files_(std::move(files)), name_(std::move(name)) {
   if (name_.empty() && !files_.empty()) name_ = files_.front();
+  for (const Path& file : files_) versions_.emplace_back(std::filesystem::absolute(file), version_of(file));
+}
+
+const Path& Reader::unchanged_file(std::size_t index) const {
+  const auto& [path, version] = versions_[index];
+  require_version(files_[index], version_of(path), version);
+  return path;
+}
+
+void Reader::require_unchanged() const {
+  for (std::size_t index = 0; index < files_.size(); ++index) unchanged_file(index);
 }
 
 Array Reader::read(VolumeIndex volume, int threads) const {
@@ -93,18 +115,22 @@ Array Reader::read_region(const Box& region, int threads) const {
       copy_values(read(volume, asked, threads).reshaped(box.shape), target);
     }
   }
+  if (!files_.empty()) unchanged_file(0);
   return values;
 }
 
 std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
   if (auto reader = open_added(path, options)) return reader;
-  if (std::error_code unknown; std::filesystem::is_directory(path, unknown))
-    return open_tiff_folder(path, options);
   const Path file = file_named_by(path);
+  if (const auto format = extra_format_of(file)) return open_extra(*format, file, options);
+  if (std::error_code unknown; std::filesystem::is_directory(file, unknown))
+    return open_tiff_folder(file, options);
   const std::string magic = File(file).head(1024);
   if (magic.empty()) fail(file, "the file is empty");
+  if (has_tiff_magic(magic)) return open_tiff(file, options);
+  if (is_project(file)) return open_project(file, options);
+  chosen_series(1, file, options);
   if (magic.starts_with("\x93NUMPY")) return open_npy(file, options);
-  if (is_tiff(magic)) return open_tiff(file, options);
   const std::string extension = extension_under_gzip(file);
   const bool is_picture = std::ranges::count(std::array{".png", ".bmp", ".jpg", ".jpeg"}, extension) > 0 &&
                           has_picture_magic(magic);
@@ -115,15 +141,13 @@ std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
   if (extension == ".em") return open_em(file, options);
   if (has_mrc_magic(magic) || is_mrc_extension(extension) || holds_mrc(file, magic))
     return open_mrc(file, options);
-  if (!geo::unavailable_reason().empty())
-    fail(file, "this is not a TIFF, MRC, EM or .npy file, and {}", geo::unavailable_reason());
   auto reader = open_geo(file, options);
   if (const Path vrt = file.string() + ".vrt"; !reader && std::filesystem::exists(vrt))
     reader = open_geo(vrt, options);
   if (!reader)
     fail(file,
-         "this is not a TIFF, MRC, EM or .npy file, nor a raster that GDAL knows; raw samples need a .xml, "
-         ".vrt or .hdr file beside them");
+         "its format is not one that is read; convert it to TIFF, as with gdal_translate or Fiji, or put a "
+         ".xml, .vrt or .hdr file beside raw samples");
   return reader;
 }
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/number_table.hpp"
+#include "io/output_set.hpp"
+#include "io/text_file.hpp"
 
 namespace wavefold::io {
 namespace {
@@ -193,7 +194,7 @@ void StarBlock::erase(std::string_view label) {
 
 std::vector<StarBlock> read_star(const Path& path) {
   const std::string text = read_text(path);
-  Tokens tokens(plain_text(text, path), path);
+  Tokens tokens(text, path);
   StarParser parser(path);
   while (const auto token = tokens.next()) parser.take(*token);
   return parser.finish();
@@ -221,9 +222,9 @@ std::string star_text(const std::vector<StarBlock>& blocks) {
 }
 
 void write_star(const Path& path, const std::vector<StarBlock>& blocks, bool overwrite) {
-  PendingFile file(path, overwrite);
-  file.write(star_text(blocks));
-  file.commit();
+  OutputSet outputs(overwrite);
+  outputs.add_file(path).write(star_text(blocks));
+  outputs.commit();
 }
 
 }  // namespace wavefold::io

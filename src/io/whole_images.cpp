@@ -5,8 +5,8 @@
 #include "core/elements.hpp"
 #include "core/memory.hpp"
 #include "io/band_file.hpp"
+#include "io/holo/pairs.hpp"
 #include "io/pictures.hpp"
-#include "wavefold/hologram_files.hpp"
 
 namespace wavefold::io {
 namespace {
@@ -41,36 +41,34 @@ std::string contents_text(const ImageInfo& info) {
   return formatted("{} {} of {}", info.axes, shape_text(info.shape), name_of(info.dtype));
 }
 
-std::unique_ptr<Store> start_hologram(const Path& path, const ImageInfo& info, bool overwrite) {
+std::unique_ptr<Store> start_hologram(OutputSet& outputs, const Path& path, const ImageInfo& info) {
   if (!is_one_image(info) || !is_complex(info.dtype)) {
     fail(
         path,
         "it holds one complex field, not {}; use .npy, or if those are colours, give a `wavelength` for each",
         contents_text(info));
   }
-  const auto writer = std::make_shared<HologramWriter>(path, info.size('C'), overwrite);
+  const auto writer = std::make_shared<HologramFiles>(outputs, path, info.size('C'));
   return gathering(path, info, [writer, info](const Array& field) {
-    Hologram hologram{.field = field, .wavelengths = info.wavelengths};
+    Hologram hologram{.field = field, .wavelengths = info.wavelengths()};
     if (const auto [z, y, x] = info.voxel_size; y > 0 && x > 0)
       hologram.pitch = RowCol<double>{y, x} / kMicrometersPerMeter;
     for (double& wavelength : hologram.wavelengths) wavelength /= kMicrometersPerMeter;
     writer->write(hologram);
-    writer->commit();
   });
 }
 
-std::unique_ptr<Store> start_picture(const Path& path, const ImageInfo& info, bool overwrite) {
+std::unique_ptr<Store> start_picture(OutputSet& outputs, const Path& path, const ImageInfo& info) {
   if (!is_one_image(info) || is_complex(info.dtype) || (info.size('C') != 1 && info.size('C') != 3)) {
     fail(path, "it holds one real image, not {}; use .npy or .tif, or NAME_re.bmp for a complex pair",
          contents_text(info));
   }
-  const auto file = std::make_shared<PendingFile>(path, overwrite);
+  const File* file = &outputs.add_file(path);
   return gathering(path, info, [file, info](const Array& pixels) {
     const PictureFormat format =
         extension_of(file->path()) == ".png" ? PictureFormat::png : PictureFormat::bmp;
     file->write(encode_picture(format, stretched(pixels), static_cast<int>(info.size('Y')),
                                static_cast<int>(info.size('X'))));
-    file->commit();
   });
 }
 
@@ -89,19 +87,19 @@ bool is_picture_file(const Path& path) {
   return !is_hologram_file(path) && (extension_of(path) == ".png" || extension_of(path) == ".bmp");
 }
 
-std::unique_ptr<Store> start_planes(const Path& path, const ImageInfo& info, bool overwrite) {
-  if (is_hologram_file(path)) return start_hologram(path, info, overwrite);
-  return is_picture_file(path) ? start_picture(path, info, overwrite) : nullptr;
+std::unique_ptr<Store> start_planes(OutputSet& outputs, const Path& path, const ImageInfo& info) {
+  if (is_hologram_file(path)) return start_hologram(outputs, path, info);
+  return is_picture_file(path) ? start_picture(outputs, path, info) : nullptr;
 }
 
-std::unique_ptr<Store> start_raster(const Path& path, const ImageInfo& info, bool overwrite) {
+std::unique_ptr<Store> start_raster(OutputSet& outputs, const Path& path, const ImageInfo& info) {
   const bool is_isce = extension_of(path) == ".bip";
   const bool is_geotiff = info.georeference && BandFile::format_of(path) == BandFile::Format::geotiff &&
                           extension_of(path.stem()) != ".ome";
   if (!is_isce && !is_geotiff) return nullptr;
   if (!is_one_image(info)) fail(path, "it holds the bands of one image, not {}", contents_text(info));
   const DType dtype = raster_type(path, info.dtype, is_isce);
-  const auto file = std::make_shared<BandFile>(path, overwrite);
+  const auto file = std::make_shared<BandFile>(outputs, path);
   return gathering(path, info, [file, info, dtype](const Array& values) {
     BandImage image{.shape = RowCol<std::int64_t>{info.size('Y'), info.size('X')}.as<int>(),
                     .georeference = info.georeference,
@@ -114,7 +112,6 @@ std::unique_ptr<Store> start_raster(const Path& path, const ImageInfo& info, boo
       image.bands.push_back({info.channel_names.empty() ? "" : info.channel_names[band], "", value});
     }
     file->write(image);
-    file->commit();
   });
 }
 

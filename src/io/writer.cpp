@@ -1,68 +1,23 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/elements.hpp"
 #include "io/axes.hpp"
-#include "io/formats.hpp"
-#include "io/raw.hpp"
+#include "io/stores.hpp"
 #include "io/whole_images.hpp"
+#include "wavefold/options.hpp"
 
 namespace wavefold::io {
-namespace {
 
-auto format_of(const Path& path) {
-  const std::string extension = extension_of(path);
-  if (extension == ".npy") return &start_npy;
-  if (extension == ".em") return &start_em;
-  if (is_mrc_extension(extension)) return &start_mrc;
-  if (extension != ".tif" && extension != ".tiff") {
-    fail(path, "the extension names no format that can be written: use .tif, .ome.tif, .mrc, .em or .npy");
-  }
-  return extension_of(path.stem()) == ".ome" ? &start_ome_tiff : &start_imagej_tiff;
+void declare(OptionTable& table, WriteOptions& options) {
+  using Version = WriteOptions::ZarrVersion;
+  static constexpr Choices<Version, 2> kVersions{{{{"0.4", Version::v04}, {"0.5", Version::v05}}}};
+  table.add("levels", options.levels, kinds::kCount, "The most levels of an OME-Zarr output's pyramid")
+      .by_default("until Y and X are at most 256");
+  table.add("zarr_version", options.zarr_version, kVersions, "The version of an OME-Zarr output");
 }
-
-/// A format whose voxels follow its header uncompressed.
-class RawStore final : public Store {
- public:
-  RawStore(const Path& path, ImageInfo info, bool overwrite)
-      : given_(std::move(info)), start_(format_of(path)), file_(path, overwrite) {
-    if (is_complex(given_.dtype) && start_ != &start_npy && start_ != &start_mrc)
-      fail(path, "complex samples can be written only as .npy or .mrc");
-    opening_ = start_(file_, given_);
-    layout_ = {.offset = opening_.offset, .strides = contiguous_strides(opening_.stored.shape)};
-    file_.resize(opening_.offset + element_count(given_.shape) * size_of(given_.dtype));
-  }
-
-  void write(const Box& region, const ArrayView& values) override {
-    const auto [volume, box] = volume_box_of(given_, region);
-    ArrayView voxels = in_volume_order(given_, values);
-    Array packed;
-    if (!is_contiguous(voxels)) voxels = packed = copy_to(voxels, Device::cpu());
-    write_raw(file_, opening_.stored, layout_, volume, box, static_cast<const std::byte*>(voxels.data));
-  }
-
-  void close() override {
-    if (opening_.finish) opening_.finish();
-    file_.commit();
-  }
-
- private:
-  ImageInfo given_;
-  Opening (*start_)(const File&, const ImageInfo&);
-  PendingFile file_;
-  Opening opening_{};
-  RawLayout layout_;
-};
-
-std::unique_ptr<Store> start_image(const Path& path, const ImageInfo& info, bool overwrite) {
-  check_axes(info, path);
-  std::unique_ptr<Store> added = start_added(path, info, overwrite);
-  return added ? std::move(added) : std::make_unique<RawStore>(path, info, overwrite);
-}
-
-}  // namespace
 
 struct Writer::State {
+  std::unique_ptr<OutputSet> own_outputs;  ///< If the file is not one of a job's.
   std::unique_ptr<Store> store;
   ImageInfo info;
   std::string name;
@@ -70,17 +25,19 @@ struct Writer::State {
 };
 
 Writer::Writer(const Path& path, const ImageInfo& info, bool overwrite)
-    : Writer(start_image(path, info, overwrite), info, path) {}
+    : state_(new State{std::make_unique<OutputSet>(overwrite), nullptr, info, path}) {
+  state_->store = start_image(*state_->own_outputs, path, info);
+}
 
 Writer::Writer(std::unique_ptr<Store> store, const ImageInfo& info, const std::string& name)
-    : state_(new State{std::move(store), info, name}) {}
+    : state_(new State{nullptr, std::move(store), info, name}) {}
 
 Writer::Writer(Writer&&) noexcept = default;
 Writer& Writer::operator=(Writer&&) noexcept = default;
 Writer::~Writer() = default;
 
 void Writer::write(VolumeIndex volume, const ArrayView& voxels, const Shape& origin) {
-  auto& [store, info, name, turn] = *state_;
+  auto& [own_outputs, store, info, name, turn] = *state_;
   require(voxels.dtype == info.dtype && !voxels.device.is_cuda(), "{} takes host arrays of {}, not {} on {}",
           name, name_of(info.dtype), name_of(voxels.dtype), voxels.device.name());
   const Box box =
@@ -92,18 +49,23 @@ void Writer::write(VolumeIndex volume, const ArrayView& voxels, const Shape& ori
   store->write(region_of(info, volume, box), in_stored_order(info, with_three_axes));
 }
 
-void Writer::commit() { state_->store->close(); }
+void Writer::commit() {
+  state_->store->close();
+  if (state_->own_outputs) state_->own_outputs->commit();
+}
 
-void abandon_outputs() { PendingFile::abandon_all(); }
+void abandon_outputs() { OutputSet::abandon_all(); }
 
-void write(const Path& path, const Reader& image, bool overwrite, const ProgressCallback& progress) {
+void write(const Path& path, const Reader& image, bool overwrite, const ProgressCallback& progress,
+           const WriteOptions& options, const WarningCallback& warning) {
   constexpr std::int64_t kSlabBytes = 32 << 20;
   const ImageInfo& info = image.info();
-  require_not_an_input(path, image.files());
-  std::unique_ptr<Store> store = start_added(path, info, overwrite);
-  if (!store) store = start_planes(path, info, overwrite);
-  if (!store) store = start_raster(path, info, overwrite);
-  Writer writer(store ? std::move(store) : start_image(path, info, overwrite), info, path);
+  OutputSet outputs(overwrite, warning);
+  protect(outputs, image);
+  std::unique_ptr<Store> store = start_added(outputs, path, info);
+  if (!store) store = start_planes(outputs, path, info);
+  if (!store) store = start_raster(outputs, path, info);
+  Writer writer(store ? std::move(store) : start_image(outputs, path, info, options), info, path);
 
   const Shape shape = info.volume_shape();
   const std::int64_t step =
@@ -118,6 +80,7 @@ void write(const Path& path, const Reader& image, bool overwrite, const Progress
     }
   }
   writer.commit();
+  outputs.commit();
 }
 
 }  // namespace wavefold::io

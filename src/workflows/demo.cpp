@@ -31,7 +31,7 @@ Report demo(const DemoOptions& options, const Execution& execution, const StageC
 void start_demo(Job& job, const std::string& picture) {
   if (job.output.empty()) {
     job.output = "wavefold-demo";
-    job.overwrite = job.overwrite || job.plot_path.empty();
+    job.outputs.overwrite = job.outputs.overwrite || job.plot_path.empty();
   }
   io::make_folder(job.output);
   if (job.plot_path.empty()) job.plot_path = job.output / picture;

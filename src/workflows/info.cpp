@@ -58,12 +58,55 @@ Statistics scan(const Job& job, const io::Reader& reader, const io::ImageInfo& i
   return statistics;
 }
 
+/// "GFP, confocal, NA 1.4, emission 520 nm".
+std::string channel_text(const io::ImageInfo& image, std::size_t channel) {
+  std::string text = image.channel_names.empty() ? "" : image.channel_names[channel];
+  const io::ChannelOptics optics = image.optics.empty() ? io::ChannelOptics{} : image.optics[channel];
+  const auto add = [&](bool is_known, const std::string& part) {
+    if (is_known) text += (text.empty() ? "" : ", ") + part;
+  };
+  add(optics.modality.has_value(), io::kModalities.name(optics.modality.value_or(io::Modality{})));
+  add(optics.na > 0, formatted("NA {}", optics.na));
+  add(optics.immersion_index > 0, formatted("index {}", optics.immersion_index));
+  add(optics.wavelength > 0, formatted("wavelength {} nm", 1000 * optics.wavelength));
+  add(optics.excitation > 0, formatted("excitation {} nm", 1000 * optics.excitation));
+  add(optics.pinhole > 0, formatted("pinhole {:.3g} Airy units", optics.pinhole));
+  return text;
+}
+
+/// What is known. A value is a list where the channels differ.
+Json optics_json(const std::vector<io::ChannelOptics>& channels) {
+  Json all = Json::object();
+  const auto add = [&](const char* name, const auto& value_of) {
+    std::vector<Json> values(channels.size());
+    std::ranges::transform(channels, values.begin(), value_of);
+    if (std::ranges::all_of(values, &Json::is_null)) return;
+    all[name] =
+        std::ranges::count(values, values.front()) == std::ssize(values) ? values.front() : Json(values);
+  };
+  add("modality", [](const io::ChannelOptics& one) {
+    return one.modality ? Json(io::kModalities.name(*one.modality)) : Json();
+  });
+  for (const auto& [name, member] : io::kOpticsNumbers)
+    add(name, [number = member](const io::ChannelOptics& one) {
+      return one.*number > 0 ? Json(one.*number) : Json();
+    });
+  return all;
+}
+
 std::string header_text(const io::ImageInfo& image) {
   const std::vector voxel(image.voxel_size.end() - std::ssize(image.volume_shape()), image.voxel_size.end());
   std::string text = formatted("shape       {}\naxes        {}\ndtype       {}{}\nvoxel size  {}",
                                shape_text(image.shape), image.axes, name_of(image.dtype),
                                is_complex(image.dtype) ? " (the figures below are of magnitudes)" : "",
                                std::ranges::max(voxel) > 0 ? voxel_size_text(voxel) : "unknown");
+  if (image.series_count > 1) text += formatted("\nseries      {}", image.series_count);
+  if (image.frame_interval > 0) text += formatted("\ninterval    {} s", image.frame_interval);
+  for (std::size_t channel = 0; channel < std::max(image.channel_names.size(), image.optics.size());
+       ++channel) {
+    if (const std::string line = channel_text(image, channel); !line.empty())
+      text += formatted("\nchannel {:<4}{}", channel, line);
+  }
   if (!image.cell) return text;
   const auto [start, origin, angles] = *image.cell;
   text += formatted("\nstart       {}, {}, {} (z, y, x)", start[0], start[1], start[2]);
@@ -103,7 +146,7 @@ Report info(const Input& image, const InfoOptions& options, const Execution& exe
   InfoOptions own = options;
   Job job(own, execution, progress);
   job.takes_complex = true;
-  const auto reader = job.open(image, options.image.open);
+  const auto reader = job.open_chosen(image, options.image);
   const io::ImageInfo described = calibrated(reader->info(), options.image);
   job.start_plot();
   Figure figure{.title = image.name().filename().string(), .rows = {{}}};
@@ -113,6 +156,10 @@ Report info(const Input& image, const InfoOptions& options, const Execution& exe
   const double mean = statistics.sum / static_cast<double>(statistics.count);
   const std::int64_t non_finite = element_count(described.shape) - statistics.count;
   Json report = json_of(described);
+  report.update({{"optics", optics_json(described.optics)},
+                 {"channel_names", described.channel_names},
+                 {"frame_interval", described.frame_interval > 0 ? Json(described.frame_interval) : Json()},
+                 {"series_count", described.series_count}});
   report.update(
       {{"min", statistics.least}, {"max", statistics.most}, {"mean", mean}, {"non_finite", non_finite}});
   if (const auto& cell = described.cell)

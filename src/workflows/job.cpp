@@ -3,19 +3,13 @@
 #include <algorithm>
 
 #include "core/memory.hpp"
+#include "io/axes.hpp"
+#include "io/stores.hpp"
+#include "io/views.hpp"
 #include "io/whole_images.hpp"
+#include "workflows/selection.hpp"
 
 namespace wavefold::workflows {
-
-std::string axes_as_stack(const io::ImageInfo& info, int most_channels) {
-  std::string axes = info.axes;
-  const bool has_many_channels = info.size('C') > most_channels && axes.find('C') < axes.find('Y');
-  if (info.size('Z') > 1 || (info.size('T') == 1 && !has_many_channels)) return axes;
-  const char planes = info.size('T') > 1 ? 'T' : 'C';
-  std::ranges::replace(axes, 'Z', planes);
-  axes[info.axes.find(planes)] = 'Z';
-  return axes;
-}
 
 io::ImageInfo calibrated(io::ImageInfo info, const ImageOptions& options) {
   std::ranges::copy_backward(options.voxel_size, info.voxel_size.end());
@@ -31,38 +25,27 @@ Job::Job(const Execution& given, OptionTable table, StageCallback progress)
 std::shared_ptr<const io::Reader> Job::open(const Input& input, io::OpenOptions options) {
   require_usage(!input.empty(), "an input image is missing");
   options.warning = execution.warning;
+  protect(input.path());
   auto reader = input.open(options);
   if (const DType dtype = reader->info().dtype; is_complex(dtype) && !takes_complex)
     throw ArgumentError(
         formatted("{}: its type is {}, but real numbers are needed", input.name(), name_of(dtype)));
-  inputs_.insert(input.path());
-  inputs_.insert(reader->files().begin(), reader->files().end());
+  io::protect(outputs, *reader);
   return reader;
+}
+
+std::shared_ptr<const io::Reader> Job::open_chosen(const Input& input, const ImageOptions& options) {
+  const auto reader = open(input, options.open);
+  const io::ImageInfo& info = reader->info();
+  return io::selected(reader, chosen_times(options, info.size('T'), input.name()),
+                      chosen_channels(options, info.size('C'), info.channel_names, input.name()));
 }
 
 std::shared_ptr<const io::Reader> Job::open_as_stack(const Input& input, int most_channels,
                                                      io::OpenOptions options) {
   auto reader = open(input, options);
-  options.axes = axes_as_stack(reader->info(), most_channels);
+  options.axes = io::axes_as_stack(reader->info(), most_channels);
   return options.axes == reader->info().axes ? reader : open(input, options);
-}
-
-void Job::require_not_an_input(const Path& path) const {
-  io::require_not_an_input(path, {inputs_.begin(), inputs_.end()});
-}
-
-void Job::claim(const Path& path) {
-  if (path.empty()) return;
-  require_not_an_input(path);
-  std::error_code unknown;
-  if (!outputs_.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path), unknown)).second &&
-      !unknown)
-    io::fail(path, "two outputs have this name");
-}
-
-TextOutput::TextOutput(Job& job, const Path& path) {
-  job.claim(path);
-  if (!path.empty()) file_.emplace(path, job.overwrite);
 }
 
 io::Writer Job::start_in_memory(const io::ImageInfo& info) {
@@ -70,31 +53,29 @@ io::Writer Job::start_in_memory(const io::ImageInfo& info) {
                  formatted("without an `output`, a result of {} voxels", shape_text(info.shape)));
   const Array result(info.shape, info.dtype);
   keep("result", result);
-  return {io::store_in(result), info, output_text()};
+  return {io::only_finite(io::store_in(result), output_text()), info, output_text()};
 }
 
-io::Writer Job::start_output(const io::ImageInfo& info) {
-  claim(output);
-  std::error_code absent;
-  const auto holds_output = [&](const Path& input) {
-    return std::filesystem::equivalent(std::filesystem::absolute(output).parent_path(), input, absent);
-  };
-  if (!output.empty() && io::extension_of(output) != ".npy" && std::ranges::any_of(inputs_, holds_output))
+io::Writer Job::start_image(const Path& path, const io::ImageInfo& info, const io::WriteOptions& options,
+                            std::string_view role) {
+  return {io::only_finite(io::start_image(outputs, path, info, options, role), path), info, path};
+}
+
+io::Writer Job::start_output(const io::ImageInfo& info, const io::WriteOptions& options) {
+  if (io::extension_of(output).starts_with(".tif") && !outputs.is_input(output) &&
+      outputs.is_input(std::filesystem::absolute(output).parent_path()))
     io::fail(output, "it would become a plane of the input folder");
+  io::Writer writer = output.empty() ? start_in_memory(info) : start_image(output, info, options);
   start_plot();
-  return output.empty() ? start_in_memory(info) : io::Writer(output, info, overwrite);
+  return writer;
 }
 
 void Job::start_plot() {
-  if (plot_path.empty() || plot_file_) return;
-  claim(plot_path);
-  plot_file_.emplace(plot_path, overwrite);
+  if (!plot_path.empty() && !plots()) plot_file_ = &outputs.add_file(plot_path);
 }
 
-void Job::plot(const std::string& svg) {
-  if (!plot_file_) return;
-  plot_file_->write(svg);
-  plot_file_->commit();
+void Job::plot(const std::string& svg) const {
+  if (plots()) plot_file_->write(svg);
 }
 
 ProgressCallback Job::progress(std::string_view activity) const {
@@ -107,6 +88,7 @@ void Job::warn(const std::string& message) {
 }
 
 Report Job::finish(Json results, std::string summary) {
+  outputs.commit();
   if (!plot_path.empty()) results["plot"] = plot_path.string();
   for (const Option& option : table_) {
     const bool names_file =

@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "io/file.hpp"
+#include "io/output_set.hpp"
 #include "wavefold/options.hpp"
 #include "workflows/plots/figure.hpp"
 #include "workflows/report.hpp"
@@ -23,10 +23,7 @@ auto with_context(const std::string& subject, const Work& work) {
   }
 }
 
-/// The planes of a plain stack are often labelled as frames or channels. This gives the axes of an image that
-/// has no depth with Z for its frames, or for its channels if there are more than `most_channels`.
-std::string axes_as_stack(const io::ImageInfo& info, int most_channels);
-/// For that, where an image may have real channels.
+/// For `io::axes_as_stack`, where an image may have real channels.
 inline constexpr int kMostUsualChannels = 4;
 
 /// What the image says of itself, with the voxel size of the options.
@@ -41,20 +38,25 @@ class Job {
       : Job(given, table_with_defaults(options), std::move(progress)) {
     if constexpr (requires { options.output; }) output = options.output;
     plot_path = options.plot;
-    overwrite = options.overwrite;
+    outputs.overwrite = options.overwrite;
   }
 
   /// Opens an input, which no output may then replace.
   std::shared_ptr<const io::Reader> open(const Input& input, io::OpenOptions options = {});
-  /// The same with the axes of `axes_as_stack`.
+  /// The same with only the channels and time points that the options pick.
+  std::shared_ptr<const io::Reader> open_chosen(const Input& input, const ImageOptions& options);
+  /// The same with the axes of `io::axes_as_stack`.
   std::shared_ptr<const io::Reader> open_as_stack(const Input& input, int most_channels,
                                                   io::OpenOptions options = {});
-  /// Notes another file that no output may replace.
-  void protect(const Path& input) { inputs_.insert(input); }
+  /// Notes another file that no output may replace, before it is read.
+  void protect(const Path& input) { outputs.protect(input); }
 
   /// Outputs start once the inputs are open and before the work, so that a bad one fails early. Without an
   /// `output`, this one fills the report's "result".
-  [[nodiscard]] io::Writer start_output(const io::ImageInfo& info);
+  [[nodiscard]] io::Writer start_output(const io::ImageInfo& info, const io::WriteOptions& options = {});
+  /// It refuses values that are not finite. An MRC file's label names its `role` in the set.
+  [[nodiscard]] io::Writer start_image(const Path& path, const io::ImageInfo& info,
+                                       const io::WriteOptions& options = {}, std::string_view role = {});
   [[nodiscard]] io::Writer start_in_memory(const io::ImageInfo& info);
   void keep(const std::string& name, const Array& result) { report_.arrays[name] = result; }
   void keep(const std::string& name, const std::vector<io::StarBlock>& result) {
@@ -64,14 +66,11 @@ class Job {
   [[nodiscard]] std::string output_text() const { return output.empty() ? "the result" : output.string(); }
 
   void start_plot();
-  [[nodiscard]] bool plots() const { return plot_file_.has_value(); }
-  void plot(const std::string& svg);
-  void plot(const Figure& figure) {
+  [[nodiscard]] bool plots() const { return plot_file_ != nullptr; }
+  void plot(const std::string& svg) const;
+  void plot(const Figure& figure) const {
     if (plots()) plot(figure.svg());
   }
-  void require_not_an_input(const Path& path) const;
-  /// Throws if an output would replace an input or another output.
-  void claim(const Path& path);
 
   void show(std::string_view activity, double fraction) const {
     if (progress_) progress_(activity, fraction);
@@ -80,13 +79,13 @@ class Job {
   /// Passes a warning on, once.
   void warn(const std::string& message);
   [[nodiscard]] double seconds() const { return seconds_since(start_); }
-  /// Adds the settings that `results` does not have, and the warnings.
+  /// Makes all outputs appear. Adds the settings that `results` does not have, and the warnings.
   Report finish(Json results, std::string summary);
 
   Execution execution;
   Path output;
   Path plot_path;
-  bool overwrite = false;
+  io::OutputSet outputs{false, [this](const std::string& message) { warn(message); }};
   bool takes_complex = false;  ///< Else `open` refuses complex images.
 
  private:
@@ -105,28 +104,23 @@ class Job {
   OptionTable table_;
   StageCallback progress_;
   WarningCallback warning_;
-  std::set<Path> inputs_;
-  std::set<Path> outputs_;
-  std::optional<io::PendingFile> plot_file_;
+  const io::File* plot_file_ = nullptr;
   std::mutex warnings_mutex_;
   std::set<std::string> warnings_;
   Report report_;
 };
 
-/// A text file that appears at `commit`. With no path it is dropped.
+/// A text file among a job's outputs. With no path it is dropped.
 class TextOutput {
  public:
-  TextOutput(Job& job, const Path& path);
+  TextOutput(Job& job, const Path& path) : file_(path.empty() ? nullptr : &job.outputs.add_file(path)) {}
 
   void write(const std::string& text) const {
-    if (file_) file_->write(text);
-  }
-  void commit() {
-    if (file_) file_->commit();
+    if (file_ != nullptr) file_->write(text);
   }
 
  private:
-  std::optional<io::PendingFile> file_;
+  const io::File* file_;
 };
 
 }  // namespace wavefold::workflows

@@ -122,7 +122,8 @@ void poses(std::string_view text) {
 }
 
 void numbers(std::string_view text) {
-  allow_refusal([&] { expect(!io::parse_numbers(text, "input.txt").empty(), "a list has numbers"); });
+  allow_refusal(
+      [&] { expect(!io::parse_matrices(std::string(text), "input.txt").empty(), "a list has numbers"); });
   for (const auto& position : io::read_positions(saved("input.txt", text), {{{"z"}, {"slice", 1}}, {{"y"}}}))
     expect(position.size() == 2, "a position has every axis");
 }

@@ -15,18 +15,22 @@ namespace wavefold::workflows {
 struct Storage {
   DType dtype = DType::float32;   ///< Or uint16.
   std::optional<double> scale{};  ///< Multiplies the voxels before they are rounded to uint16.
+  io::WriteOptions zarr{};
 };
 
-/// A PSF from the microscope's optics, or a Gaussian of given widths.
+/// A PSF from the microscope's optics, or a Gaussian of given widths. What is 0 or empty comes from the file.
 struct PsfModel {
-  enum class Kind : std::uint8_t { gibson_lanni, born_wolf, gaussian };
+  enum class Kind : std::uint8_t { gibson_lanni, born_wolf, gaussian, confocal, two_photon, light_sheet };
 
-  std::optional<Kind> kind{};  ///< By default Gibson and Lanni's.
+  std::optional<Kind> kind{};  ///< By default that of the file's modality, or Gibson and Lanni's.
   psf::Optics optics{};
   std::vector<double> wavelengths{};  ///< One for each channel, in place of that of the optics.
   psf::Sampling sampling{};           ///< The job sets its voxel size and image shape.
   std::vector<double> sigma{};
   bool sigma_is_in_voxels = true;
+  std::vector<double> excitations{};  ///< One for all channels, or one for each.
+  std::vector<double> pinholes{};     ///< The same, in Airy units.
+  double sheet_thickness = 0;
 };
 
 /// How a stage-scanned light-sheet stack is skewed.
@@ -42,7 +46,7 @@ struct SkewOptions {
 
 struct PsfOptions {
   Path output{};
-  Input like{};                      ///< The image whose voxel size the PSF gets.
+  Input like{};                      ///< The image whose voxel size and optics the PSF gets.
   std::vector<double> voxel_size{};  ///< Of the model or the measurement.
   PsfModel model{};                  ///< Its shape serves a measured PSF too.
   std::vector<Input> measured{};

@@ -42,6 +42,8 @@ class Input {
 struct ImageOptions {
   std::vector<double> voxel_size{};  ///< (z, y, x) or (y, x), in micrometres.
   io::OpenOptions open{};
+  std::vector<std::string> channels{};  ///< Numbers from 0, or names. By default all.
+  std::vector<std::string> times{};     ///< Numbers from 0, or "FIRST:END". By default all.
 };
 
 void declare(OptionTable& table, ImageOptions& options);

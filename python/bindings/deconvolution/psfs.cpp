@@ -16,6 +16,12 @@ Result from_model(const Keywords& keywords) {
                  keywords.execution().threads);
 }
 
+template <Array (*Model)(const psf::Optics&, const psf::Sectioning&, const psf::Sampling&, int)>
+Result from_sectioning_model(const Keywords& keywords) {
+  return compute(Model, keywords.as<psf::Optics>(), keywords.as<psf::Sectioning>(),
+                 keywords.as<psf::Sampling>(), keywords.execution().threads);
+}
+
 Array gaussian_model(const psf::Optics& optics, const psf::Sampling& sampling, int /*threads*/) {
   return psf::gaussian(optics, sampling);
 }
@@ -24,11 +30,15 @@ Array gaussian_model(const psf::Optics& optics, const psf::Sampling& sampling, i
 
 void bind_psfs(nb::module_& module) {
   publish_table<psf::Optics>("PsfOptics");
+  publish_table<psf::Sectioning>("PsfSectioning");
   publish_table<psf::Sampling>("PsfSampling");
   publish_table<psf::PrepareOptions>("PrepareOptions");
   publish_table<psf::WienerButterworthOptions>("WienerButterworthOptions");
   module.def("gibson_lanni", from_model<psf::gibson_lanni>);
   module.def("born_wolf", from_model<psf::born_wolf>);
+  module.def("confocal", from_sectioning_model<psf::confocal>);
+  module.def("two_photon", from_sectioning_model<psf::two_photon>);
+  module.def("light_sheet", from_sectioning_model<psf::light_sheet>);
   module.def("gaussian_from_optics", from_model<gaussian_model>);
   module.def("gaussian", [](const std::vector<double>& sigma, const Shape& shape) {
     return compute([&] { return psf::gaussian(sigma, shape); });

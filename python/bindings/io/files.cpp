@@ -50,6 +50,31 @@ io::Georeference georeference_of(nb::handle parts) {
   return place;
 }
 
+/// A dictionary for each channel.
+nb::list optics_list(const std::vector<io::ChannelOptics>& channels) {
+  nb::list all;
+  for (const io::ChannelOptics& optics : channels) {
+    nb::dict known;
+    if (optics.modality) known["modality"] = io::kModalities.name(*optics.modality);
+    for (const auto& [name, member] : io::kOpticsNumbers) {
+      if (optics.*member > 0) known[name] = optics.*member;
+    }
+    all.append(known);
+  }
+  return all;
+}
+
+io::ChannelOptics optics_of(nb::handle channel) {
+  const auto known = nb::cast<nb::dict>(channel);
+  io::ChannelOptics optics;
+  if (known.contains("modality"))
+    optics.modality = io::kModalities.parse("modality", nb::cast<std::string>(known["modality"]));
+  for (const auto& [name, member] : io::kOpticsNumbers) {
+    if (known.contains(name)) read_field(optics.*member, known[name]);
+  }
+  return optics;
+}
+
 DType dtype_named(std::string_view name) {
   for (int code = 0; code <= static_cast<int>(DType::complex128); ++code) {
     if (name_of(static_cast<DType>(code)) == name) return static_cast<DType>(code);
@@ -84,7 +109,8 @@ nb::dict dict_of(const io::ImageInfo& info) {
   fields["frame_interval"] = info.frame_interval;
   fields["channel_names"] = texts_of(info.channel_names);
   fields["nodata"] = info.nodata;
-  fields["wavelengths"] = info.wavelengths;
+  fields["optics"] = optics_list(info.optics);
+  fields["series_count"] = info.series_count;
   fields["georeference"] = info.georeference ? nb::object(parts_of(*info.georeference)) : nb::none();
   fields["cell"] = info.cell
                        ? nb::object(nb::make_tuple(info.cell->start, info.cell->origin, info.cell->angles))
@@ -100,7 +126,8 @@ io::ImageInfo info_of(const nb::dict& fields) {
   read_field(info.voxel_size, fields["voxel_size"]);
   read_field(info.frame_interval, fields["frame_interval"]);
   read_field(info.nodata, fields["nodata"]);
-  read_field(info.wavelengths, fields["wavelengths"]);
+  read_field(info.series_count, fields["series_count"]);
+  for (const nb::handle channel : fields["optics"]) info.optics.push_back(optics_of(channel));
   if (const nb::object place = fields["georeference"]; !place.is_none())
     info.georeference = georeference_of(place);
   if (const nb::object parts = fields["cell"]; !parts.is_none()) {
@@ -124,6 +151,7 @@ nb::list list_of(const std::vector<io::StarBlock>& blocks) {
 
 void bind_io(nb::module_& module) {
   publish_table<io::OpenOptions>("OpenOptions");
+  publish_table<io::WriteOptions>("WriteOptions");
   const auto open = [](const auto& source, const io::OpenOptions& options) {
     return OpenImage{io::open(source, options)};
   };
@@ -142,7 +170,8 @@ void bind_io(nb::module_& module) {
   });
   module.def("write_image",
              [](const Path& path, const OpenImage& image, bool overwrite, const Keywords& keywords) {
-               released(io::write, path, *image.reader, overwrite, keywords.progress());
+               released(io::write, path, *image.reader, overwrite, keywords.progress(),
+                        keywords.as<io::WriteOptions>(), WarningCallback(warn));
              });
   module.def("read_star", [](const Path& path) { return list_of(released(io::read_star, path)); });
   module.def("write_star", write_star);

@@ -1,13 +1,20 @@
 // Lets the library read and write through objects of Python's, from any thread.
 
 #include <fmt/format.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <bit>
 
 #include "../bindings.hpp"
 #include "images.hpp"
+#include "wavefold/io_extras.hpp"
 
 namespace wavefold::python {
 namespace {
@@ -31,6 +38,8 @@ auto in_python(const std::string& name, const Work& work) {
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     if (error.matches(PyExc_MemoryError)) throw MemoryError(fmt::format("{}: Python is out of memory", name));
+    if (error.matches(nb::module_::import_("wavefold._core").attr("FileError")))
+      std::throw_with_nested(FileError(fmt::format("{}: {}", name, bytes_of(nb::str(error.value())))));
     std::throw_with_nested(FileError(fmt::format("{}: {} ({})", name, bytes_of(nb::str(error.value())),
                                                  nb::type_name(error.type()).c_str())));
   }
@@ -40,13 +49,29 @@ nb::object registry(const char* function) { return nb::module_::import_("wavefol
 
 class PythonStore final : public io::Store {
  public:
-  PythonStore(const Path& path, const io::ImageInfo& info)
-      : name_(path.filename()),
-        writer_(in_python(name_, [&] { return keep(registry("start_writer")(path, dict_of(info))); })) {}
+  /// `start` gives the writer.
+  template <class Start>
+  PythonStore(const Path& path, const Start& start)
+      : name_(path.filename()), writer_(in_python(name_, [&] { return keep(start()); })) {}
 
+  /// Python gets copies, which it may keep. So a large box goes in slabs.
   void write(const Box& region, const ArrayView& values) override {
-    const Array own = copy_to(values, Device::cpu());
-    in_python(name_, [&] { writer_->attr("write")(region.origin, share(own)); });
+    constexpr std::int64_t kSlabBytes = 32 << 20;
+    const auto axis = std::min<std::size_t>(
+        std::ranges::find_if(values.shape, [](auto size) { return size > 1; }) - values.shape.begin(),
+        values.shape.size() - 1);
+    const std::int64_t length = values.shape[axis];
+    const auto fitting = static_cast<std::uint64_t>(
+        kSlabBytes / (element_count(values.shape) / length * size_of(values.dtype)));
+    const auto step =
+        static_cast<std::int64_t>(std::bit_floor(std::max<std::uint64_t>(fitting, 1)));  // as chunks are
+    Shape origin = region.origin;
+    for (Box slab = Box::whole(values.shape); slab.origin[axis] < length;
+         slab.origin[axis] += step, origin[axis] += step) {
+      slab.shape[axis] = std::min(step, length - slab.origin[axis]);
+      const Array own = copy_to(values.part(slab), Device::cpu());
+      in_python(name_, [&] { writer_->attr("write")(origin, share(own)); });
+    }
   }
   void close() override {
     in_python(name_, [&] { writer_->attr("close")(); });
@@ -63,6 +88,48 @@ std::optional<io::ExternalImage> open_in_python(const Path& path, const io::Open
     if (sliceable.is_none()) return std::nullopt;
     return external_of(sliceable);
   });
+}
+
+nb::object raster(const char* function) { return registry("extra")("raster").attr(function); }
+
+io::Extras extras_in_python() {
+  return {.load =
+              [](const io::ExtraFormat& format) {
+                return in_python(std::string(format.name),
+                                 [&] { return bytes_of(registry("load_extra")(format.module)); });
+              },
+          .open =
+              [](const io::ExtraFormat& format, const Path& path, const io::OpenOptions& options) {
+                return in_python(path, [&] {
+                  const nb::object source = registry("open_extra")(
+                      format.module, format.name, path, options.series.value_or(0), text_of(options.dataset));
+                  for (const nb::handle message : source.attr("warnings")) {
+                    if (options.warning) released(options.warning, bytes_of(message));
+                  }
+                  return external_of(source);
+                });
+              },
+          .create_ome_zarr =
+              [](const Path& path, const io::ImageInfo& info, const io::WriteOptions& options) {
+                const char* version =
+                    options.zarr_version == io::WriteOptions::ZarrVersion::v04 ? "0.4" : "0.5";
+                return std::make_unique<PythonStore>(path, [&] {
+                  return registry("start_ome_zarr")(path, dict_of(info), options.levels, version);
+                });
+              },
+          .encode_geotiff =
+              [](const io::GeoTiff& file) {
+                return in_python("GeoTIFF", [&] {
+                  const auto bytes = nb::cast<nb::bytes>(raster("encode_geotiff")(
+                      dict_of(file.info), share(file.values), file.units, file.notes));
+                  return std::string(bytes.c_str(), bytes.size());
+                });
+              },
+          .is_same_crs =
+              [](const std::string& first, const std::string& second) {
+                return in_python("a coordinate system",
+                                 [&] { return nb::cast<bool>(raster("is_same_crs")(first, second)); });
+              }};
 }
 
 }  // namespace
@@ -82,15 +149,19 @@ io::ExternalImage external_of(nb::handle sliceable) {
           .files = nb::cast<std::vector<Path>>(sliceable.attr("files"))};
 }
 
-void bind_formats(nb::module_& /*module*/) {
-  io::add_format(
-      {.open = open_in_python,
-       .writes =
-           [](const Path& path) {
-             return in_python(path, [&] { return !registry("writer_for")(path).is_none(); });
-           },
-       .create = [](const Path& path,
-                    const io::ImageInfo& info) { return std::make_unique<PythonStore>(path, info); }});
+void bind_formats(nb::module_& module) {
+  module.def("gdal_rules", [] { return std::pair(io::kGdalDrivers, io::kGdalSettings); });
+  io::extras() = extras_in_python();
+  io::add_format({.open = open_in_python,
+                  .writes =
+                      [](const Path& path) {
+                        return in_python(path, [&] { return !registry("writer_for")(path).is_none(); });
+                      },
+                  .create =
+                      [](const Path& path, const io::ImageInfo& info) {
+                        return std::make_unique<PythonStore>(
+                            path, [&] { return registry("start_writer")(path, dict_of(info)); });
+                      }});
 }
 
 }  // namespace wavefold::python

@@ -9,24 +9,11 @@ import dask.array as da
 import numpy as np
 import zarr
 import zarr.errors
-from numpy.typing import NDArray
 
 from .._arrays import Array
+from ..io.formats._ngff import AXIS_TYPES, MICROMETERS, ZARR_FORMATS, Level, attributes_of, level_of, ome_part
 from ._keywords import lazy
 from ._store import PathLike, read_array, write_group
-
-_ZARR_FORMATS: dict[str, Literal[2, 3]] = {"0.4": 2, "0.5": 3}
-_AXIS_TYPES = {"t": "time", "c": "channel", "z": "space", "y": "space", "x": "space"}
-_MICROMETERS = {
-    "picometer": 1e-6,
-    "angstrom": 1e-4,
-    "nanometer": 1e-3,
-    "micrometer": 1,
-    "millimeter": 1e3,
-    "centimeter": 1e4,
-    "meter": 1e6,
-    "kilometer": 1e9,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +34,8 @@ class Image:
     def voxel_size(self) -> tuple[float, ...] | None:
         """In µm, along the axes of space; None unless each has a metric unit."""
         axes = zip(self.types, self.units, self.scale, strict=True)
-        sizes = tuple(
-            scale * _MICROMETERS.get(unit or "", 0) for kind, unit, scale in axes if kind == "space"
-        )
+        sizes = tuple(scale * MICROMETERS.get(unit or "", 0) for kind, unit, scale in axes if kind == "space")
         return sizes if sizes and all(sizes) else None
-
-
-def _placement(transforms: Sequence[Mapping[str, Any]], axes: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Compose scales and translations, in their order."""
-    scale, translation = np.ones(axes), np.zeros(axes)
-    for transform in transforms:
-        factor = np.reshape(transform.get("scale", [1] * axes), axes)
-        scale, translation = (
-            scale * factor,
-            translation * factor + np.reshape(transform.get("translation", [0] * axes), axes),
-        )
-    return scale, translation
 
 
 def read_ome_zarr(path: PathLike, *, level: int = 0) -> Image:
@@ -71,30 +44,14 @@ def read_ome_zarr(path: PathLike, *, level: int = 0) -> Image:
     if not folder.is_dir():
         raise FileNotFoundError(f"{path}: there is no such folder")
     try:
-        attributes: dict[str, Any] = zarr.open_group(folder, mode="r").attrs.asdict()
-        ome = attributes.get("ome", attributes)
+        ome = ome_part(zarr.open_group(folder, mode="r").attrs.asdict())
         if "bioformats2raw.layout" in ome or "plate" in ome:
             raise ValueError("it holds several images; name the folder of one, such as 0 or A/1/0")
-        image = ome["multiscales"][0]
-        if (version := ome.get("version", image.get("version", "0.4"))) not in _ZARR_FORMATS:
-            raise ValueError(f"its version is {version}, but 0.4 or 0.5 is needed")
-        if not 0 <= level < len(image["datasets"]):
-            raise ValueError(f"its levels are 0 to {len(image['datasets']) - 1}, not {level}")
-        dataset, axes = image["datasets"][level], image["axes"]
-        data = read_array(folder / dataset["path"])
-        if len(axes) != data.ndim:
-            raise ValueError(f"it names {len(axes)} axes, but its shape is {data.shape}")
-        transforms = dataset["coordinateTransformations"] + image.get("coordinateTransformations", [])
-        scale, translation = _placement(transforms, data.ndim)
-        return Image(
-            data,
-            axes=tuple(axis["name"] for axis in axes),
-            types=tuple(axis.get("type", _AXIS_TYPES.get(axis["name"].lower())) for axis in axes),
-            units=tuple(axis.get("unit") for axis in axes),
-            scale=tuple(scale.tolist()),
-            translation=tuple(translation.tolist()),
-            omero=ome.get("omero"),
-        )
+        own = level_of(ome, level)
+        data = read_array(folder / own.path)
+        if len(own.axes) != data.ndim:
+            raise ValueError(f"it names {len(own.axes)} axes, but its shape is {data.shape}")
+        return Image(data, own.axes, own.types, own.units, own.scale, own.translation, ome.get("omero"))
     except (zarr.errors.ContainsArrayError, zarr.errors.GroupNotFoundError) as error:
         raise ValueError(
             f"{path}: it is not a Zarr group; for an image's array, name the folder above it"
@@ -125,26 +82,11 @@ def _described(data: da.Array, axes: Sequence[str] | None, voxel_size: Sequence[
     return Image(
         data,
         axes=tuple(names),
-        types=tuple(_AXIS_TYPES[name] for name in names),
+        types=tuple(AXIS_TYPES[name] for name in names),
         units=(None,) * others + (None if voxel_size is None else "micrometer",) * spatial,
         scale=(1.0,) * others + sizes,
         translation=(0.0,) * data.ndim,
     )
-
-
-def _attributes(image: Image, version: str) -> dict[str, Any]:
-    axes = [
-        {key: value for key, value in zip(("name", "type", "unit"), axis, strict=True) if value}
-        for axis in zip(image.axes, image.types, image.units, strict=True)
-    ]
-    transforms = [{"type": "scale", "scale": list(image.scale)}]
-    if any(image.translation):
-        transforms.append({"type": "translation", "translation": list(image.translation)})
-    scales = {"axes": axes, "datasets": [{"path": "0", "coordinateTransformations": transforms}]}
-    channels = {"omero": image.omero} if image.omero else {}
-    if version == "0.4":
-        return {"multiscales": [{"version": version, **scales}], **channels}
-    return {"ome": {"version": version, "multiscales": [scales], **channels}}
 
 
 def write_ome_zarr(
@@ -177,7 +119,7 @@ def write_ome_zarr(
         overwrite: Starts anew, and replaces a finished image at the end. Leave it out to resume such a job.
     """
     data = lazy(data, "the image")
-    if version not in _ZARR_FORMATS:
+    if version not in ZARR_FORMATS:
         raise ValueError(f'the version must be "0.4" or "0.5", not {version!r}')
     if not isinstance(like, Image | None):
         raise TypeError("like must be an Image, as read_ome_zarr gives it")
@@ -186,11 +128,12 @@ def write_ome_zarr(
     if like is not None and len(like.axes) != data.ndim:
         raise ValueError(f"the image's shape is {data.shape}, but like has the axes {like.axes}")
     image = like or _described(data, axes, voxel_size)
+    level = Level("0", image.axes, image.types, image.units, image.scale, image.translation)
     folder = write_group(
         path,
         {"0": data},
-        _attributes(image, version),
-        zarr_format=_ZARR_FORMATS[version],
+        attributes_of([level], image.omero, version),
+        zarr_format=ZARR_FORMATS[version],
         axes=image.axes,
         sources=sources,
         compress=compress,

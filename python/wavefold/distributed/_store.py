@@ -4,11 +4,13 @@ The group grows in ``NAME.unfinished/JOB``. Zarr renames each chunk into place, 
 the record of what is done. Tasks that outlive a stopped job can write only into that job's own folder.
 """
 
+import contextlib
 import dataclasses
 import functools
 import itertools
 import math
 import os
+import re
 import shutil
 import uuid
 import warnings
@@ -18,15 +20,14 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import dask
 import dask.array as da
-import numcodecs
 import numpy as np
 import zarr
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 from dask.tokenize import tokenize
-from zarr.codecs import BloscCodec
 
 from .._arrays import Array, on_host
+from ..io.formats._ngff import array_settings, open_array
 from ._graph import Box, places
 from ._inputs import SharedPaths, files_in, stamp, zarr_paths
 from ._keywords import identity
@@ -37,6 +38,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Result = TypeVar("Result", Field, Matches)
 
 _CHUNK_SIDE, _MOST_CHUNK_VOXELS = 256, 2**24  # that viewers fetch quickly
+_JOBS_ENTRY = re.compile(r"[0-9a-f]{32}-[0-9a-f]{32}(\.replaces|\.replaced)?")
 
 
 def _even(array: da.Array) -> da.Array:
@@ -58,13 +60,7 @@ def _stored_chunk(array: da.Array) -> tuple[int, ...]:
 def _make_target(
     group: zarr.Group, name: str, array: da.Array, axes: Sequence[str] | None, compress: bool
 ) -> "zarr.Array[Any]":
-    settings: dict[str, Any]
-    if group.metadata.zarr_format == 2:
-        codec = numcodecs.Blosc("lz4", 5, numcodecs.Blosc.SHUFFLE)
-        settings = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
-    else:
-        codec, settings = BloscCodec(cname="lz4", clevel=5, shuffle="shuffle"), {"dimension_names": axes}
-    settings |= {"chunks": _stored_chunk(array), "compressors": codec if compress else None}
+    settings = array_settings(group.metadata.zarr_format, axes, compress) | {"chunks": _stored_chunk(array)}
     target = group.require_array(name, shape=array.shape, dtype=array.dtype, **settings)
     return target.with_config({"write_empty_chunks": True})
 
@@ -105,9 +101,14 @@ def _writing(
     return da.Array(HighLevelGraph.from_collections(name, tasks, [array]), name, ((1,) * len(tasks),), bool)
 
 
+def _jobs_entries(unfinished: Path) -> list[Path]:
+    """Give what jobs have put there. Anything else is the user's."""
+    return [entry for entry in unfinished.glob("*") if _JOBS_ENTRY.fullmatch(entry.name)]
+
+
 def _clear_for(job: str, unfinished: Path, overwrite: bool) -> None:
     """Leave only what this job can resume from."""
-    for other in (entry for entry in unfinished.glob("*") if entry.is_dir()):
+    for other in (entry for entry in _jobs_entries(unfinished) if entry.is_dir()):
         if overwrite:
             shutil.rmtree(other)
         elif other.name != job:
@@ -176,9 +177,12 @@ def write_group(
     for file in folder.rglob("*.partial"):  # of workers that were killed while they wrote
         file.unlink()
     if output.exists():
-        output.rename(unfinished / "replaced")
+        output.rename(unfinished / f"{job}.replaced")
     folder.rename(output)
-    shutil.rmtree(unfinished)
+    for entry in _jobs_entries(unfinished):
+        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    with contextlib.suppress(OSError):  # it holds something of the user's
+        unfinished.rmdir()
     return output
 
 
@@ -216,7 +220,7 @@ def _read_chunk(shared: SharedPaths, source: "zarr.Array[Any]", box: Box) -> Arr
 
 def read_array(folder: Path) -> da.Array:
     """Open a Zarr array with its own chunks. Dask caches by name, so a replacement gets another."""
-    source = zarr.open_array(folder, mode="r")
+    source = open_array(folder)
     version = stamp([folder / ("zarr.json" if source.metadata.zarr_format == 3 else ".zarray")])
     reader = functools.partial(_read_chunk, SharedPaths([folder]))
     return da.from_array(source, source.chunks, name=f"read-{version}", getitem=reader)

@@ -1,7 +1,7 @@
 """The base classes of formats that are written in Python."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -28,6 +28,7 @@ class Reader(ABC):
 
     shape: tuple[int, ...]
     dtype: DTypeLike
+    axes: str = ""
     chunks: Sequence[int] | None = None
     """The shape of the blocks that are decoded together, which a read then does not split."""
     files: Sequence[Path] = ()
@@ -67,9 +68,8 @@ class Writer(ABC):
 class StartedWriter:
     """A writer as the compiled module calls it."""
 
-    def __init__(self, format: Any, path: Path, fields: Mapping[str, Any]) -> None:
-        info: ImageInfo = info_from(fields)
-        self._writer: Writer = format(path, info)
+    def __init__(self, start: Callable[[ImageInfo], Writer], fields: Mapping[str, Any]) -> None:
+        self._writer = start(info_from(fields))
         self.close = self._writer.close
 
     def write(self, origin: Sequence[int], shared: Array) -> None:

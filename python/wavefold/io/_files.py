@@ -3,15 +3,17 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
+
+import numpy as np
 
 from .. import _core
 from .._formats import writer_for
 from .._options import Progress, warn, with_options, without_warnings
 from ._image import Image
-from ._info import Georeference, ImageInfo
+from ._info import Georeference, ImageInfo, channel_count
 from ._sources import PathLike, Source, as_sliceable
 
 
@@ -23,11 +25,12 @@ def open(
     dataset: str | None = None,
     axes: str | None = None,
     bytes: Literal["signed", "unsigned"] | None = None,
+    as_stored: bool = False,
 ) -> Image:
     """Open an image without reading its voxels.
 
     Args:
-        path: The file, or a folder of TIFF planes.
+        path: The file, or a folder such as one of TIFF planes or of OME-Zarr.
     """
     choices = locals().copy()
     del choices["path"]
@@ -35,6 +38,7 @@ def open(
     return Image(_core.open_path(path, choices), reopen)
 
 
+@with_options("WriteOptions")
 def write(
     path: PathLike,
     array: Source,
@@ -44,9 +48,11 @@ def write(
     voxel_size: Sequence[float | None] | None = None,
     frame_interval: float | None = None,
     channel_names: Sequence[str] | None = None,
-    wavelengths: Sequence[float] | None = None,
+    optics: Mapping[str, Any] | None = None,
     nodata: float | None = None,
     georeference: Georeference | None = None,
+    levels: int | None = None,
+    zarr_version: Literal["0.4", "0.5"] = "0.5",
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> None:
@@ -77,9 +83,7 @@ def write(
     inherited = {} if model is None else _inherited(model, own.shape, axes or "", georeference is None)
     fields = {name: getattr(own, name) for name in names} | inherited | given
     source.info = ImageInfo(**fields)
-    channels = dict(zip(source.info.axes.upper() or "TCZYX"[-len(own.shape) :], own.shape, strict=False)).get(
-        "C", 1
-    )
+    channels = channel_count(source.info)
     if channel_names is not None and len(channel_names) != channels:
         raise ValueError(
             f"channel_names has {len(channel_names)} names, but the image has {channels} channels"
@@ -93,7 +97,7 @@ def _warn_of_lost(path: str, asked: list[str]) -> None:
     if asked and writer_for(Path(path)) is None:
         with without_warnings():
             stored = open(path)
-        if lost := [name for name in asked if getattr(stored, name) in (None, ())]:
+        if lost := [name for name in asked if getattr(stored, name) in (None, (), {})]:
             warn(f"{path}: its format does not keep {' or '.join(lost)}")
 
 
@@ -120,7 +124,7 @@ def _inherited(model: ImageInfo, shape: tuple[int, ...], axes: str, keeps_place:
         "voxel_size": [sizes.get(axis) for axis in "ZYX" if axis in axes],
         "frame_interval": model.frame_interval if "T" in axes else None,
         "channel_names": model.channel_names if unchanged("C") else (),
-        "wavelengths": model.wavelengths if unchanged("C") else (),
+        "optics": {key: value for key, value in model.optics.items() if unchanged("C") or not np.ndim(value)},
         "nodata": model.nodata,
         "georeference": model.georeference,
         "cell": model.cell if unchanged("ZYX") else None,

@@ -41,13 +41,6 @@ class Image(ImageInfo):
         """Every file that holds a part of the image."""
         return self._opened.files()
 
-    @property
-    def optics(self) -> dict[str, Any]:
-        """What the file says of its optics, by the workflows' keywords, such as a hologram's wavelength."""
-        if not self.wavelengths:
-            return {}
-        return {"wavelength": self.wavelengths[0] if len(self.wavelengths) == 1 else list(self.wavelengths)}
-
     def __repr__(self) -> str:
         return f"<wavefold.io.Image {self._opened.name()}: {self.axes} {self.shape} {self.dtype}>"
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,12 +45,47 @@ class ImageInfo:
     frame_interval: float | None = None
     """The seconds between time points."""
     channel_names: Sequence[str] = ()
-    wavelengths: Sequence[float] = ()
-    """The wavelength of each of a hologram's channels."""
+    optics: Mapping[str, Any] = field(default_factory=dict)
+    """Those that are known of ``modality``, ``na``, ``immersion_index``, ``wavelength`` (of the emission, or
+    of a hologram's light), ``excitation`` and ``pinhole`` (in Airy units). Where channels differ a value is
+    a list, with None for unknown."""
     nodata: float | None = None
     """The value of samples that hold no data."""
     georeference: Georeference | None = None
     cell: Cell | None = None
+    series_count: int = 1
+    """How many images its file holds."""
+
+
+_OPTICS = ("modality", "na", "immersion_index", "wavelength", "excitation", "pinhole")
+
+
+def _joined(channels: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    lists = {key: [channel.get(key) for channel in channels] for key in _OPTICS}
+    return {
+        key: values[0] if len(set(values)) == 1 else values for key, values in lists.items() if any(values)
+    }
+
+
+def _by_channel(optics: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
+    channels: list[dict[str, Any]] = [{} for _ in range(count if optics else 0)]
+    for key, given in optics.items():
+        if key not in _OPTICS:
+            raise ValueError(f"optics has {key!r}, but its keys are {', '.join(_OPTICS)}")
+        values = list(given) if np.ndim(given) else [given] * count
+        if len(values) != count:
+            raise ValueError(f"optics has {len(values)} values of {key}, but the image has {count} channels")
+        for channel, value in zip(channels, values, strict=True):
+            if value is not None:
+                channel[key] = value if key == "modality" else _positive(value, key)
+    return channels
+
+
+def channel_count(info: ImageInfo) -> int:
+    """Give the length of the axis C, or 1."""
+    return int(
+        dict(zip(info.axes.upper() or "TCZYX"[-len(info.shape) :], info.shape, strict=False)).get("C", 1)
+    )
 
 
 def _spatial(axes: str) -> list[int]:
@@ -71,7 +106,8 @@ def info_from(fields: Mapping[str, Any]) -> ImageInfo:
         voxel_size=sizes if any(sizes) else None,
         frame_interval=fields["frame_interval"] or None,
         channel_names=tuple(fields["channel_names"]),
-        wavelengths=tuple(fields["wavelengths"]),
+        optics=_joined(fields["optics"]),
+        series_count=fields["series_count"],
         nodata=fields["nodata"],
         georeference=georeference,
         cell=None if cell is None else Cell(*map(tuple, cell)),
@@ -101,6 +137,6 @@ def fields_of(info: ImageInfo) -> dict[str, Any]:
         "axes": info.axes.upper(),
         "voxel_size": voxel_size,
         "frame_interval": _positive(info.frame_interval, "frame_interval"),
-        "wavelengths": [_positive(one, "each wavelength") for one in info.wavelengths],
+        "optics": _by_channel(info.optics, channel_count(info)),
         "nodata": None if info.nodata is None else float(info.nodata),
     }

@@ -68,8 +68,10 @@ class Mrc {
       fail(path_, "its MRC mode is {}{}, but 0, 1, 2, 4, 6, 12 or 101 is needed", header.mode,
            header.mode == 3 ? " (complex int16)" : (header.mode == 16 ? " (RGB)" : ""));
     }
-    const bool imod_unsigned = header.imod_stamp == MrcHeader::kImodStamp && header.imod_flags % 2 == 0;
-    return header.mode == 0 && options.unsigned_bytes.value_or(imod_unsigned) ? DType::uint8 : found->dtype;
+    const bool is_unsigned = header.imod_stamp == MrcHeader::kImodStamp
+                                 ? header.imod_flags % 2 == 0
+                                 : header.least >= 0 && header.most > 127;
+    return header.mode == 0 && options.unsigned_bytes.value_or(is_unsigned) ? DType::uint8 : found->dtype;
   }
 
   [[nodiscard]] std::int64_t offset() const { return std::int64_t{sizeof header} + header.extended_bytes; }

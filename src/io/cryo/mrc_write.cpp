@@ -8,6 +8,7 @@
 #include "io/axes.hpp"
 #include "io/cryo/mrc_header.hpp"
 #include "io/formats.hpp"
+#include "io/stores.hpp"
 
 namespace wavefold::io {
 namespace {
@@ -44,9 +45,22 @@ void add_statistics(const File& file, const ImageInfo& info, MrcHeader& header) 
       static_cast<float>(std::sqrt(std::max(0.0, squares / static_cast<double>(count) - offset * offset)));
 }
 
+constexpr std::size_t kLabelLength = 80;
+
+std::string role_label(std::string_view role) {
+  return role.empty() ? "" : formatted("{:<80}", formatted("wavefold: the {} of a set of outputs", role));
+}
+
 }  // namespace
 
-Opening start_mrc(const File& file, const ImageInfo& info) {
+bool has_role(const Path& path, std::string_view role) {
+  const std::string head = File(path).head(sizeof(MrcHeader));
+  // A program that has changed the map since has added a label.
+  return has_mrc_magic(head) && head[offsetof(MrcHeader, label_count)] == 2 &&
+         head.find(role_label(role)) != std::string::npos;
+}
+
+Opening start_mrc(const File& file, const ImageInfo& info, std::string_view role) {
   static_assert(std::endian::native == std::endian::little);
   const auto* mode = std::ranges::find(kMrcModes, info.dtype, &MrcMode::dtype);
   if (mode == kMrcModes.end() || mode->mode == MrcHeader::kPackedNibbles)
@@ -75,6 +89,9 @@ Opening start_mrc(const File& file, const ImageInfo& info) {
   header.version = 20141;
   header.magic = {'M', 'A', 'P', ' '};
   header.machine_stamp = {0x44, 0x44, 0, 0};
+  for (const std::string& label : {formatted("wavefold {:<71}", version()), role_label(role)}) {
+    if (!label.empty()) label.copy(&header.labels.at(kLabelLength * header.label_count++), kLabelLength);
+  }
   // These say that the statistics are not known.
   header.most = -1;
   header.mean = -2;

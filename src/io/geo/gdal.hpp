@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <gdal_priv.h>
 
+#include <algorithm>
+#include <list>
 #include <stdexcept>
 
 #include "io/geo/plugin.hpp"
@@ -17,6 +19,7 @@ class Session {
   Session() {
     [[maybe_unused]] static const bool registered = (GDALAllRegister(), true);
     CPLErrorReset();
+    for (const auto& [key, value] : kGdalSettings) settings_.emplace_back(key, value, false);
   }
 
   /// Throws GDAL's last complaint unless `succeeded`.
@@ -26,13 +29,14 @@ class Session {
 
  private:
   CPLErrorHandlerPusher silence_{CPLQuietErrorHandler};
-  CPLConfigOptionSetter own_size_check_{"RAW_CHECK_FILE_SIZE", "NO", true};
-  CPLConfigOptionSetter own_handles_{"VRT_SHARED_SOURCE", "0", true};
+  std::list<CPLConfigOptionSetter> settings_;
 };
 
-/// Null if GDAL cannot open it.
-inline GDALDatasetUniquePtr open_handle(const std::string& name) {
-  return GDALDatasetUniquePtr(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR));
+/// Null if no allowed driver can open it.
+inline GDALDatasetUniquePtr open_handle(const std::string& name, unsigned kind = GDAL_OF_RASTER) {
+  std::array<const char*, kGdalDrivers.size() + 1> drivers{};
+  std::ranges::copy(kGdalDrivers, drivers.begin());
+  return GDALDatasetUniquePtr(GDALDataset::Open(name.c_str(), kind | GDAL_OF_VERBOSE_ERROR, drivers.data()));
 }
 
 /// Throws if a file that holds the dataset's samples ends before them. GDAL would read some such as zeros.

@@ -12,6 +12,6 @@ bool is_same_crs(const std::string& first, const std::string& second) {
 }  // namespace
 
 extern "C"
-    [[gnu::visibility("default")]] const Gdal wavefold_gdal_2{open_dataset, encode_geotiff, is_same_crs};
+    [[gnu::visibility("default")]] const Gdal wavefold_gdal_3{open_dataset, encode_geotiff, is_same_crs};
 
 }  // namespace wavefold::io::geo

@@ -54,7 +54,7 @@ std::optional<Georeference> georeference_of(GDALDataset& dataset) {
 
 /// NISAR's geocoded products list their pixels' centres, and an EPSG code, beside each image.
 std::optional<Georeference> nisar_grid(const std::string& path, const std::string& name, const Shape& shape) {
-  const GDALDatasetUniquePtr file(GDALDataset::Open(path.c_str(), GDAL_OF_MULTIDIM_RASTER));
+  const GDALDatasetUniquePtr file = open_handle(path, GDAL_OF_MULTIDIM_RASTER);
   const auto root = file ? file->GetRootGroup() : nullptr;
   const std::string group =
       name == path ? "/science/LSAR/GSLC/grids/frequencyA"
@@ -119,8 +119,6 @@ class GdalDataset final : public Dataset {
     if (const double nodata = first.GetNoDataValue(&has_nodata); has_nodata != 0) info.nodata = nodata;
     info.georeference = georeference_of(*opened);
     first.GetBlockSize(nullptr, &block_rows);
-    const CPLStringList listed(opened->GetFileList());
-    files.assign(listed.List(), listed.List() + listed.size());
     const std::string_view driver = opened->GetDriverName();
     takes_turns_ = driver.starts_with("HDF") || driver == "netCDF";
     handles_[owner()] = std::move(opened);

@@ -1,4 +1,3 @@
-#include <cpl_minixml.h>
 #include <rawdataset.h>
 
 #include <algorithm>
@@ -36,29 +35,10 @@ double end_of_tiff(GDALRasterBand& band) {
   return of_last_block("BLOCK_OFFSET_") + of_last_block("BLOCK_SIZE_");
 }
 
-/// The raw bands of a VRT show their layout only in its XML.
-void require_whole_raw_bands(GDALDataset& vrt) {
-  char** text = vrt.GetMetadata("xml:VRT");
-  const CPLXMLTreeCloser tree(text == nullptr ? nullptr : CPLParseXMLString(*text));
-  const std::filesystem::path folder = std::filesystem::path(vrt.GetDescription()).parent_path();
-  for (const CPLXMLNode* node = tree ? tree->psChild : nullptr; node != nullptr; node = node->psNext) {
-    if (!EQUAL(CPLGetXMLValue(node, "subClass", ""), "VRTRawRasterBand")) continue;
-    const auto number = [&](const char* key) { return CPLAtof(CPLGetXMLValue(node, key, "0")); };
-    GDALRasterBand& band = *vrt.GetRasterBand(static_cast<int>(number("band")));
-    const std::filesystem::path source = CPLGetXMLValue(node, "SourceFilename", "");
-    require_bytes(number("SourceFilename.relativeToVRT") != 0 ? folder / source : source,
-                  end_of_raw(band, number("ImageOffset"), number("PixelOffset"), number("LineOffset")), band);
-  }
-}
+}  // namespace
 
-void require_whole_sources(GDALDataset& vrt, int depth);
-
-void require_whole_at(GDALDataset& dataset, int depth) {
+void require_whole(GDALDataset& dataset) {
   const std::string_view driver = dataset.GetDriverName();
-  if (driver == "VRT") {
-    require_whole_raw_bands(dataset);
-    return require_whole_sources(dataset, depth);
-  }
   for (GDALRasterBand* band : dataset.GetBands()) {
     if (driver == "GTiff") require_bytes(dataset.GetDescription(), end_of_tiff(*band), *band);
     const auto* raw = dynamic_cast<RawRasterBand*>(band);
@@ -70,17 +50,5 @@ void require_whole_at(GDALDataset& dataset, int depth) {
     require_bytes(dataset.GetDescription(), end, *band);
   }
 }
-
-void require_whole_sources(GDALDataset& vrt, int depth) {
-  constexpr int kDeepest = 4;  // VRTs may name one another
-  const CPLStringList files(vrt.GetFileList());
-  for (int i = 1; i < files.size() && depth < kDeepest; ++i) {
-    if (const auto source = open_handle(files[i])) require_whole_at(*source, depth + 1);
-  }
-}
-
-}  // namespace
-
-void require_whole(GDALDataset& dataset) { require_whole_at(dataset, 0); }
 
 }  // namespace wavefold::io::geo

@@ -2,35 +2,49 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+
 namespace wavefold::io::geo {
-namespace {
 
-struct Plugin {
-  const Gdal* gdal = nullptr;
-  std::string failure;
-
-  Plugin() {
-    // The program's run path leads to it.
-    if (void* library = dlopen("libwavefold_gdal.so", RTLD_LAZY))
-      gdal = static_cast<const Gdal*>(dlsym(library, kPluginSymbol));
-    if (gdal == nullptr)
-      failure =
-          formatted("the GDAL plug-in is missing: install libgdal-dev and build from source ({})", dlerror());
-  }
-};
-
-const Plugin& plugin() {
-  static const Plugin loaded;
+const Gdal* plugin() {
+  static const auto* const loaded = []() -> const Gdal* {
+    const char* asked = std::getenv("WAVEFOLD_GDAL");
+    if (asked != nullptr && asked == std::string_view("rasterio")) return nullptr;
+    void* library = dlopen("libwavefold_gdal.so", RTLD_LAZY);  // the program's run path leads to it
+    return library == nullptr ? nullptr : static_cast<const Gdal*>(dlsym(library, kPluginSymbol));
+  }();
   return loaded;
 }
 
-}  // namespace
+std::string unavailable_reason() {
+  const std::string missing = plugin() != nullptr ? "" : missing_for(kRasterio);
+  return missing.empty() ? "" : missing + ", or build from source with libgdal-dev";
+}
 
-const std::string& unavailable_reason() { return plugin().failure; }
+void require_gdal(const Path& path) {
+  if (const std::string reason = unavailable_reason(); !reason.empty()) fail(path, "{}", reason);
+}
 
-const Gdal& gdal_for(const Path& path) {
-  if (plugin().gdal == nullptr) fail(path, "{}", plugin().failure);
-  return *plugin().gdal;
+bool is_same_crs(const std::string& first, const std::string& second, const Path& path) {
+  require_gdal(path);
+  return plugin() != nullptr ? plugin()->is_same_crs(first, second) : extras().is_same_crs(first, second);
+}
+
+std::string encode_geotiff(const BandImage& image, const Path& path) {
+  require_gdal(path);
+  if (plugin() != nullptr) return with_file_context(path, [&] { return plugin()->encode_geotiff(image); });
+  const Shape shape{std::ssize(image.bands), image.shape.row, image.shape.col};
+  GeoTiff file{
+      .info = {.shape = shape, .axes = "CYX", .nodata = image.nodata, .georeference = image.georeference},
+      .values = Array(shape),
+      .notes = image.notes};
+  for (float* next = file.values.data(); const Band& band : image.bands) {
+    file.info.channel_names.push_back(band.name);
+    file.units.push_back(band.unit);
+    for (std::int64_t cell = 0; cell < shape[1] * shape[2]; ++cell)
+      *next++ = static_cast<float>(band.value(cell));
+  }
+  return extras().encode_geotiff(file);
 }
 
 }  // namespace wavefold::io::geo

@@ -1,15 +1,25 @@
 #pragma once
 
-#include "io/file.hpp"
+// GDAL comes from our plug-in where that is built, and otherwise from rasterio.
+
+#include "io/extras.hpp"
 #include "io/geo/plugin.hpp"
 
 namespace wavefold::io::geo {
 
-/// Loads the plug-in. Empty if that works.
-const std::string& unavailable_reason();
+inline constexpr ExtraFormat kRasterio{"GDAL", "raster", "geo"};
 
-/// The plug-in, for the sake of the file `path`, which the error names if there is none.
-const Gdal& gdal_for(const Path& path);
+/// Null if it is missing.
+const Gdal* plugin();
+
+/// Empty if there is a GDAL.
+std::string unavailable_reason();
+/// Throws that reason for the sake of the file `path`, as the two below do.
+void require_gdal(const Path& path);
+
+bool is_same_crs(const std::string& first, const std::string& second, const Path& path);
+/// The bytes of a file with float32 bands.
+std::string encode_geotiff(const BandImage& image, const Path& path);
 
 /// Runs `work`, and turns what the plug-in throws into a `FileError`.
 template <class Work>

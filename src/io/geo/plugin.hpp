@@ -7,7 +7,7 @@
 #include <string>
 
 #include "io/bands.hpp"
-#include "wavefold/io.hpp"
+#include "wavefold/io_extras.hpp"
 
 namespace wavefold::io::geo {
 
@@ -21,13 +21,12 @@ class Dataset {
   /// Reads a rectangle of a band, counted from 0, into contiguous memory. Any thread may call it.
   virtual void read(int band, Pair corner, Pair size, std::byte* out) const = 0;
 
-  ImageInfo info;  ///< Its axes are YX, or CYX.
-  std::vector<std::filesystem::path> files;
+  ImageInfo info;      ///< Its axes are YX, or CYX.
   int block_rows = 1;  ///< The rows that are decoded together.
 };
 
 struct Gdal {
-  /// Null if the file is of no format that GDAL knows.
+  /// Null if the file is of no allowed format. `files_of_raster` must have checked it.
   std::unique_ptr<Dataset> (*open)(const std::string& path, const OpenOptions& options);
   /// The bytes of a file with float32 bands.
   std::string (*encode_geotiff)(const BandImage& image);
@@ -35,6 +34,6 @@ struct Gdal {
 };
 
 /// The name of the plug-in's `const Gdal`. Its number changes with this boundary.
-inline constexpr const char* kPluginSymbol = "wavefold_gdal_2";
+inline constexpr const char* kPluginSymbol = "wavefold_gdal_3";
 
 }  // namespace wavefold::io::geo

@@ -5,14 +5,15 @@
 #include "io/axes.hpp"
 #include "io/formats.hpp"
 #include "io/geo/load.hpp"
+#include "io/geo/sources.hpp"
 
 namespace wavefold::io {
 namespace {
 
 class GeoReader final : public Reader {
  public:
-  GeoReader(ImageInfo image, std::unique_ptr<geo::Dataset> dataset)
-      : Reader(std::move(image), dataset->files), dataset_(std::move(dataset)) {}
+  GeoReader(ImageInfo image, std::vector<Path> all_files, std::unique_ptr<geo::Dataset> dataset)
+      : Reader(std::move(image), std::move(all_files)), dataset_(std::move(dataset)) {}
 
  private:
   /// In runs of whole blocks, which threads share.
@@ -40,14 +41,31 @@ class GeoReader final : public Reader {
 }  // namespace
 
 std::unique_ptr<Reader> open_geo(const Path& path, const OpenOptions& options) {
-  const geo::Gdal& gdal = geo::gdal_for(path);
-  auto dataset = geo::with_file_context(path, [&] { return gdal.open(path, options); });
+  if (!geo::is_raster(path)) return {};
+  const auto [files, sources] = geo::files_of_raster(path);
+  geo::require_gdal(path);
+  // Opening a source shows whether it is cut short.
+  if (geo::plugin() == nullptr) {
+    for (const Path& source : sources)
+      geo::with_file_context(path, [&] { return extras().open(geo::kRasterio, source, {}); });
+    ExternalImage image = extras().open(geo::kRasterio, path, options);
+    image.files = files;
+    return open(image, options);
+  }
+  const auto opened = [&](const Path& file, const OpenOptions& choices) {
+    // GDAL would take a prefix such as "WMS:" for an order.
+    return geo::with_file_context(
+        path, [&] { return geo::plugin()->open(std::filesystem::absolute(file), choices); });
+  };
+  for (const Path& source : sources) {
+    if (!opened(source, {})) fail(path, "it needs {}, whose format is not one that is read", source);
+  }
+  auto dataset = opened(path, options);
   if (!dataset) return {};
-  dataset->files.insert(dataset->files.begin(), path);
   ImageInfo info = dataset->info;
   name_axes(info, path, options);
   if (!info.axes.ends_with("YX")) fail(path, "its last axes are YX, so they cannot be {}", info.axes);
-  return std::make_unique<GeoReader>(std::move(info), std::move(dataset));
+  return std::make_unique<GeoReader>(std::move(info), files, std::move(dataset));
 }
 
 }  // namespace wavefold::io

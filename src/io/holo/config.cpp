@@ -1,20 +1,17 @@
-#include <pugixml.hpp>
-
 #include <cmath>
 
 #include "core/devices.hpp"
 #include "io/file.hpp"
 #include "io/literals.hpp"
-#include "io/number_table.hpp"
+#include "io/text_file.hpp"
+#include "io/xml.hpp"
 #include "wavefold/hologram_files.hpp"
 
 namespace wavefold::io {
 
 OpenholoConfig::OpenholoConfig(const Path& path) : path_(path) {
-  const std::string text = read_text(path);
   pugi::xml_document document;
-  if (const auto result = document.load_buffer(text.data(), text.size()); !result)
-    fail(path, "this is not XML: {} at byte {}", result.description(), result.offset);
+  parse_xml(document, read_bytes(path), path);
   for (const pugi::xml_node child : document.document_element())
     texts_.emplace(lowercase(child.name()), trimmed(child.child_value()));
 }

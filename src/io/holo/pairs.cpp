@@ -1,6 +1,7 @@
 // A complex field as two real files, NAME_re and NAME_im: 8-bit BMP, or float64 by columns with no header.
 
-#include <deque>
+#include "io/holo/pairs.hpp"
+
 #include <numeric>
 
 #include "engine/volume.hpp"
@@ -151,12 +152,6 @@ Hologram read_hologram(const Path& path, const HologramOptions& options) {
   return name.is(".bmp") ? read_bmp_pair(name, options.keeps_mean) : read_ohc(path);
 }
 
-struct HologramWriter::State {
-  Path path;
-  std::int64_t channels;
-  std::deque<PendingFile> files{};
-};
-
 std::vector<Path> HologramWriter::files_of(const Path& path, std::int64_t channels) {
   const PairName name(path);
   if (name.is(".ohc")) return {path};
@@ -167,35 +162,55 @@ std::vector<Path> HologramWriter::files_of(const Path& path, std::int64_t channe
   return files;
 }
 
-HologramWriter::HologramWriter(const Path& path, std::int64_t channels, bool overwrite)
-    : state_(std::make_unique<State>(path, channels)) {
-  for (const Path& file : files_of(path, channels)) state_->files.emplace_back(file, overwrite);
+HologramFiles::HologramFiles(OutputSet& outputs, const Path& path, std::int64_t channels)
+    : path_(path), channels_(channels) {
+  for (const Path& file : HologramWriter::files_of(path, channels)) files_.push_back(&outputs.add_file(file));
+  const PairName name(path);
+  if (!name.is(".bin")) return;
+  // A pair with the other count of colours has other files, and its XML has the same name.
+  const auto is_ours = [settings = files_.back()->path(), channels] {
+    if (!exists(settings)) return false;
+    const std::string other = formatted("<wavelength_num>{}<", channels == 1 ? 3 : 1);
+    return File(settings).head(1024).find(other) != std::string::npos;
+  };
+  for (const Path& file : name.files(channels == 1)) outputs.retire(file, is_ours);
 }
+
+void HologramFiles::write(const Hologram& hologram) const {
+  const Array& field = hologram.field;
+  const PairName name(path_);
+  require(is_complex(field.dtype()) && !field.device().is_cuda() && field.shape().size() >= 2 &&
+              field.shape().size() <= 3 && engine::extent_of(field.shape()).z == channels_,
+          "{} takes a complex host array with {}, not {} of {}", files_[0]->path(),
+          counted(channels_, "channel"), name_of(field.dtype()), shape_text(field.shape()));
+  if (name.is(".ohc")) return write_ohc(*files_[0], hologram);
+  const engine::Extent size = engine::extent_of(field.shape());
+  for (int i = 0; i + 1 < std::ssize(files_); ++i) {
+    const ArrayView part = part_of(field, i % 2);
+    if (name.is(".bin")) write_bin(*files_[i], part.part({{i / 2, 0, 0}, {1, size.y, size.x}}));
+    if (name.is(".bmp"))
+      files_[i]->write(encode_picture(PictureFormat::bmp, stretched(part), size.y, size.x));
+  }
+  files_.back()->write(config_text(hologram));
+}
+
+struct HologramWriter::State {
+  State(const Path& path, std::int64_t channels, bool overwrite)
+      : outputs(overwrite), files(outputs, path, channels) {}
+
+  OutputSet outputs;
+  HologramFiles files;
+};
+
+HologramWriter::HologramWriter(const Path& path, std::int64_t channels, bool overwrite)
+    : state_(std::make_unique<State>(path, channels, overwrite)) {}
 
 HologramWriter::HologramWriter(HologramWriter&&) noexcept = default;
 HologramWriter& HologramWriter::operator=(HologramWriter&&) noexcept = default;
 HologramWriter::~HologramWriter() = default;
 
-void HologramWriter::write(const Hologram& hologram) {
-  const Array& field = hologram.field;
-  const auto& [path, channels, files] = *state_;
-  const PairName name(path);
-  require(is_complex(field.dtype()) && !field.device().is_cuda() && field.shape().size() >= 2 &&
-              field.shape().size() <= 3 && engine::extent_of(field.shape()).z == channels,
-          "{} takes a complex host array with {}, not {} of {}", files[0].path(),
-          counted(channels, "channel"), name_of(field.dtype()), shape_text(field.shape()));
-  if (name.is(".ohc")) return write_ohc(files[0], hologram);
-  const engine::Extent size = engine::extent_of(field.shape());
-  for (int i = 0; i + 1 < std::ssize(files); ++i) {
-    const ArrayView part = part_of(field, i % 2);
-    if (name.is(".bin")) write_bin(files[i], part.part({{i / 2, 0, 0}, {1, size.y, size.x}}));
-    if (name.is(".bmp")) files[i].write(encode_picture(PictureFormat::bmp, stretched(part), size.y, size.x));
-  }
-  files.back().write(config_text(hologram));
-}
+void HologramWriter::write(const Hologram& hologram) { state_->files.write(hologram); }
 
-void HologramWriter::commit() {
-  for (PendingFile& file : state_->files) file.commit();
-}
+void HologramWriter::commit() { state_->outputs.commit(); }
 
 }  // namespace wavefold::io

@@ -6,6 +6,7 @@ constexpr std::string_view kMissing =
     "TIFF is left out of this build: install libtiff (libtiff-dev) and build again";
 
 bool has_tiff() { return false; }
+std::string gdal_notes_of_tiff(const Path& /*path*/) { return {}; }
 std::unique_ptr<Reader> open_tiff(const Path& path, const OpenOptions& /*options*/) {
   fail(path, "{}", kMissing);
 }

@@ -7,6 +7,7 @@
 #include "io/axes.hpp"
 #include "io/literals.hpp"
 #include "io/tiff/stack.hpp"
+#include "io/views.hpp"
 
 namespace wavefold::io::tiff {
 namespace {
@@ -34,35 +35,14 @@ class Description {
   const Contents& contents_;
 };
 
-class SignedReader final : public Reader {
- public:
-  SignedReader(ImageInfo image, std::unique_ptr<Reader> stored)
-      : Reader(std::move(image), stored->files()), stored_(std::move(stored)) {}
-
- private:
-  void read_into(VolumeIndex volume, const Box& box, std::byte* out, int threads) const override {
-    const auto axes = std::ssize(info().volume_shape());
-    const Array raised = stored_->read(
-        volume, {{box.origin.end() - axes, box.origin.end()}, {box.shape.end() - axes, box.shape.end()}},
-        threads);
-    const auto* first = raised.data<std::uint16_t>();
-    std::transform(first, first + raised.size(), reinterpret_cast<std::int16_t*>(out),
-                   [](int value) { return static_cast<std::int16_t>(value - 32768); });
-  }
-
-  std::unique_ptr<Reader> stored_;
-};
-
 }  // namespace
 
 std::unique_ptr<Reader> with_imagej_sign(std::unique_ptr<Reader> reader, const Contents& contents) {
   const Description description(contents);
-  ImageInfo info = reader->info();
-  if (info.dtype != DType::uint16 || number_in(description.text("c0")) != -32768 ||
+  if (reader->info().dtype != DType::uint16 || number_in(description.text("c0")) != -32768 ||
       number_in(description.text("c1")) != 1)
     return reader;
-  info.dtype = DType::int16;
-  return std::make_unique<SignedReader>(std::move(info), std::move(reader));
+  return with_bits_flipped(std::move(reader), 0x8000, DType::int16);
 }
 
 Stack imagej_axes(const Contents& contents, const OpenOptions& options) {

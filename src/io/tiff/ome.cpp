@@ -10,7 +10,8 @@
 #include "core/devices.hpp"
 #include "io/axes.hpp"
 #include "io/literals.hpp"
-#include "io/number_table.hpp"
+#include "io/text_file.hpp"
+#include "io/tiff/ome_optics.hpp"
 #include "io/tiff/stack.hpp"
 
 namespace wavefold::io::tiff {
@@ -18,31 +19,16 @@ namespace {
 
 using Node = pugi::xml_node;
 
-/// The children with this name, whatever their namespace's prefix.
-std::vector<Node> children(Node parent, std::string_view name) {
-  std::vector<Node> found;
-  for (const Node child : parent.children()) {
-    const std::string_view full = child.name();
-    if (full.substr(full.find(':') + 1) == name) found.push_back(child);
-  }
-  return found;
-}
-
-Node child(Node parent, std::string_view name) {
-  const std::vector<Node> found = children(parent, name);
-  return found.empty() ? Node() : found.front();
-}
-
 class OmeReader {
  public:
   explicit OmeReader(const Contents& contents) : path_(contents.path), opened_{{path_, contents}} {
-    check(document_.load_string(contents.description.c_str()));
+    parse_xml(document_, contents.description, path_);
     own_id_ = document_.document_element().attribute("UUID").value();
-    if (const Node pointer = child(document_.document_element(), "BinaryOnly")) {
+    if (const Node pointer = child_named(document_.document_element(), "BinaryOnly")) {
       const Path master = path_.parent_path() / pointer.attribute("MetadataFile").value();
-      check(document_.load_string(
-          (extension_under_gzip(master) == ".ome" ? read_text(master) : list_pages(master).description)
-              .c_str()));
+      parse_xml(document_,
+                extension_of(master) == ".ome" ? read_bytes(master) : list_pages(master).description, master);
+      companion_ = master;
     } else {
       std::set<std::string> names;
       for (const pugi::xpath_node& found : document_.select_nodes("//@FileName"))
@@ -57,7 +43,7 @@ class OmeReader {
     if (!order.starts_with("XY") || !std::ranges::is_permutation(order, std::string_view("XYZCT"))) {
       fail(path_, "its OME-XML has the DimensionOrder \"{}\"", order);
     }
-    const int samples = std::max(1, child(pixels, "Channel").attribute("SamplesPerPixel").as_int(1));
+    const int samples = std::max(1, child_named(pixels, "Channel").attribute("SamplesPerPixel").as_int(1));
     for (const char axis : {order[4], order[3], order[2]}) {
       const auto size =
           pixels.attribute(formatted("Size{}", axis).c_str()).as_llong() / (axis == 'C' ? samples : 1);
@@ -65,40 +51,36 @@ class OmeReader {
       stack_.add_axis(axis, size);
     }
     read_calibration(pixels);
+    stack_.info.optics = read_ome_optics(pixels.parent());
     find_planes(pixels);
+    if (!companion_.empty() && std::ranges::count(stack_.files, companion_) == 0)
+      stack_.files.push_back(companion_);
     return stack_;
   }
 
  private:
-  void check(const pugi::xml_parse_result& result) const {
-    if (!result) fail(path_, "its OME-XML is damaged at byte {}: {}", result.offset, result.description());
-  }
-
   /// The file that a TiffData element refers to. The UUID finds this file even after it has been renamed.
   [[nodiscard]] Path file_of(Node data) const {
-    const Node id = child(data, "UUID");
+    const Node id = child_named(data, "UUID");
     const std::string name = id.attribute("FileName").value();
     if (is_alone_ || name.empty() || (!own_id_.empty() && trimmed(id.child_value()) == own_id_)) return path_;
     return path_.parent_path() / name;
   }
 
   /// The image asked for, or else the first with planes in this file.
-  [[nodiscard]] Node choose_pixels(const OpenOptions& options) const {
-    const std::vector<Node> images = children(document_.document_element(), "Image");
+  [[nodiscard]] Node choose_pixels(const OpenOptions& options) {
+    const std::vector<Node> images = children_named(document_.document_element(), "Image");
     const auto is_here = [&](Node image) {
-      const std::vector<Node> data = children(child(image, "Pixels"), "TiffData");
+      const std::vector<Node> data = children_named(child_named(image, "Pixels"), "TiffData");
       return data.empty() || std::ranges::any_of(data, [&](Node one) { return file_of(one) == path_; });
     };
     const auto first = std::ranges::find_if(images, is_here);
-    const std::int64_t series = options.series.value_or(first == images.end() ? 0 : first - images.begin());
-    if (series < 0 || series >= std::ssize(images)) {
-      fail(path_, "it has no series {}: its OME-XML lists {} images", series, images.size());
-    }
-    if (const auto count = std::ranges::count_if(images, is_here); count > 1 && !options.series) {
-      warn(options.warning,
-           formatted("{} holds {} images, and only series {} is read", path_, count, series));
-    }
-    return child(images[series], "Pixels");
+    OpenOptions choice = options;
+    if (std::ranges::count_if(images, is_here) < 2) choice.warning = {};
+    const int usual = first == images.end() ? 0 : static_cast<int>(first - images.begin());
+    const int series = chosen_series(std::ssize(images), path_, choice, usual);
+    stack_.info.series_count = static_cast<int>(images.size());
+    return child_named(images[series], "Pixels");
   }
 
   void read_calibration(Node pixels) {
@@ -110,7 +92,7 @@ class OmeReader {
     for (int i = 0; i < 3; ++i)
       stack_.info.voxel_size[i] = measure(formatted("PhysicalSize{}", "ZYX"[i]), micrometers_per, "um");
     stack_.info.frame_interval = measure("TimeIncrement", seconds_per, "s");
-    for (const Node channel : children(pixels, "Channel")) {
+    for (const Node channel : children_named(pixels, "Channel")) {
       stack_.info.channel_names.emplace_back(channel.attribute("Name").value());
     }
   }
@@ -118,7 +100,7 @@ class OmeReader {
   void find_planes(Node pixels) {
     const std::int64_t total = stated_count(stack_.info.shape, path_);
     const Shape strides = contiguous_strides(stack_.info.shape);
-    std::vector<Node> all_data = children(pixels, "TiffData");
+    std::vector<Node> all_data = children_named(pixels, "TiffData");
     if (all_data.empty()) all_data.emplace_back();
     std::map<std::int64_t, Plane> planes;
     for (const Node data : all_data) {
@@ -153,6 +135,7 @@ class OmeReader {
   std::map<Path, Contents> opened_;
   pugi::xml_document document_;
   std::string own_id_;
+  Path companion_;         ///< The file that holds the XML, if it is another.
   bool is_alone_ = false;  ///< The XML names one file at most, which is then this one by any name.
   Stack stack_;
 };
@@ -171,7 +154,7 @@ std::string ome_description(const Path& path, const ImageInfo& info, std::string
   const std::string type(is_float ? (info.dtype == DType::float32 ? "float" : "double")
                                   : name_of(info.dtype));
   const auto set = [](Node node, const std::string& name, const std::string& value) {
-    node.append_attribute(name.c_str()) = value.c_str();
+    set_attribute(node, name.c_str(), value);
   };
   pugi::xml_document document;
   set(document.append_child(pugi::node_declaration), "version", "1.0");
@@ -205,6 +188,7 @@ std::string ome_description(const Path& path, const ImageInfo& info, std::string
   const Node data = pixels.append_child("TiffData");
   set(data, "IFD", "0");
   set(data, "PlaneCount", formatted("{}", info.size('T') * info.size('C') * info.size('Z')));
+  write_ome_optics(image, info.optics);
   std::ostringstream text;
   document.save(text, "", pugi::format_raw);
   return text.str();

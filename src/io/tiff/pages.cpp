@@ -20,9 +20,12 @@ DType dtype_of_page(const Handle& tiff) {
   const auto kind = tiff.field<uint16_t>(TIFFTAG_SAMPLEFORMAT);
   if (kind > SAMPLEFORMAT_VOID)
     fail(tiff.path(), "its samples are complex, and {}", geo::unavailable_reason());
+  if (bits > 0 && bits < 16 && kind != SAMPLEFORMAT_INT && kind != SAMPLEFORMAT_IEEEFP)
+    return bits > 8 ? DType::uint16 : DType::uint8;
   const unsigned least = kind == SAMPLEFORMAT_IEEEFP ? 16 : 8;
   if (!std::has_single_bit(bits) || bits < least || bits > 64) {
-    fail(tiff.path(), "its samples have {} bits, but 8, 16, 32 or 64 are needed", bits);
+    fail(tiff.path(), "its samples have {} bits, but 8, 16, 32 or 64 are needed, or up to 16 without a sign",
+         bits);
   }
   if (kind == SAMPLEFORMAT_IEEEFP)
     return std::array{DType::float16, DType::float32, DType::float64}[bits / 32];
@@ -56,6 +59,27 @@ std::int64_t metamorph_planes(const Handle& tiff) {
   return count;
 }
 
+/// Copies `count` samples of a row, from `first` on and `step` apart. Packed ones have their highest bit
+/// first.
+void copy_samples(const PageFormat& format, const std::byte* row, std::int64_t first, std::int64_t step,
+                  std::int64_t count, std::byte* out) {
+  const std::int64_t size = size_of(format.dtype);
+  if (!format.is_packed()) {
+    const std::int64_t run = step == 1 ? count : 1;
+    for (std::int64_t i = 0; i < count; i += run)
+      std::memcpy(out + i * size, row + (first + i * step) * size, run * size);
+    return;
+  }
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t end = (first + i * step + 1) * format.bits;
+    uint32_t window = 0;
+    for (std::int64_t byte = (end - format.bits) / 8; 8 * byte < end; ++byte)
+      window = window << 8U | std::to_integer<uint32_t>(row[byte]);
+    const uint32_t sample = window >> ((8 - end % 8) % 8) & ((1U << format.bits) - 1);
+    std::memcpy(out + i * size, &sample, size);
+  }
+}
+
 /// How a page is cut into strips or tiles.
 struct Chunks {
   bool tiled;
@@ -70,6 +94,11 @@ struct Chunks {
         width(tiled ? tiff.field<uint32_t>(TIFFTAG_TILEWIDTH) : format.width),
         interleaved(!format.planar) {
     tiff.check(height > 0 && width > 0);
+  }
+
+  /// Rows start on whole bytes.
+  [[nodiscard]] std::int64_t row_bytes(const PageFormat& format) const {
+    return (width * (interleaved ? format.samples : 1) * format.bits + 7) / 8;
   }
 
   /// Of the chunk that starts at row y. The last strip is cut off, but no tile is.
@@ -104,9 +133,8 @@ std::int64_t most_expansion(uint16_t compression) {
 void require_whole(const Handle& tiff, const PageFormat& format, const File& file) {
   stated_count({format.height, format.width, format.samples}, file.path());
   const Chunks chunks(tiff, format);
-  const int samples = chunks.interleaved ? format.samples : 1;
-  const std::int64_t row_bytes = stated_count({chunks.height, chunks.width, samples}, file.path()) /
-                                 chunks.height * size_of(format.dtype);
+  stated_count({chunks.height, chunks.width, chunks.interleaved ? format.samples : 1}, file.path());
+  const std::int64_t row_bytes = chunks.row_bytes(format);
   const auto compression = tiff.field<uint16_t>(TIFFTAG_COMPRESSION);
   const uint32_t count = chunks.tiled ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
   const std::int64_t strips = (format.height + chunks.height - 1) / chunks.height;
@@ -129,7 +157,9 @@ void require_whole(const Handle& tiff, const PageFormat& format, const File& fil
 }  // namespace
 
 std::string PageFormat::text() const {
-  return formatted("{}x{}{} {}", height, width, samples > 1 ? formatted("x{}", samples) : "", name_of(dtype));
+  return formatted("{}x{}{} {}{}{}", height, width, samples > 1 ? formatted("x{}", samples) : "",
+                   name_of(dtype), is_packed() ? formatted(" with {} bits", bits) : "",
+                   zero_is_white ? " in which 0 is white" : "");
 }
 
 bool is_geotiff(const Path& path) {
@@ -143,6 +173,18 @@ bool is_geotiff(const Path& path) {
   };
   return tiff.field<uint16_t>(TIFFTAG_SAMPLEFORMAT) > SAMPLEFORMAT_VOID || std::ranges::any_of(kTags, has) ||
          std::filesystem::exists(Path(path).replace_extension(".tfw"));
+}
+
+std::string gdal_notes(const Path& path) {
+  constexpr uint32_t kGdalMetadata = 42112;
+  const Handle tiff = Handle::open(path, "rmc");
+  const TIFFField* field = TIFFFindField(tiff.get(), kGdalMetadata, TIFF_ANY);
+  if (field == nullptr) return {};
+  if (TIFFFieldPassCount(field) == 0) return tiff.field<const char*>(kGdalMetadata, "");
+  uint32_t count = 0;
+  const char* text = "";
+  TIFFGetField(tiff.get(), kGdalMetadata, &count, &text);
+  return {text, count};
 }
 
 Contents list_pages(const Path& path) {
@@ -163,15 +205,19 @@ Contents list_pages(const Path& path) {
     if (page.is_thumbnail) continue;
     require_decodable(tiff);
     page.swapped = TIFFIsByteSwapped(tiff.get()) != 0;
-    if (tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE && TIFFIsTiled(tiff.get()) == 0) {
-      page.raw_offset = static_cast<std::int64_t>(TIFFGetStrileOffset(tiff.get(), 0) & INT64_MAX >> 1);
-    }
     page.format = {.height = tiff.field<uint32_t>(TIFFTAG_IMAGELENGTH),
                    .width = tiff.field<uint32_t>(TIFFTAG_IMAGEWIDTH),
                    .samples = tiff.field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL),
-                   .dtype = dtype_of_page(tiff)};
+                   .dtype = dtype_of_page(tiff),
+                   .bits = tiff.field<uint16_t>(TIFFTAG_BITSPERSAMPLE),
+                   .zero_is_white = tiff.field<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK) ==
+                                    PHOTOMETRIC_MINISWHITE};
     page.format.planar =
         page.format.samples > 1 && tiff.field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+    if (tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE && TIFFIsTiled(tiff.get()) == 0 &&
+        !page.format.is_packed()) {
+      page.raw_offset = static_cast<std::int64_t>(TIFFGetStrileOffset(tiff.get(), 0) & INT64_MAX >> 1);
+    }
     require_whole(tiff, page.format, file);
   }
   return contents;
@@ -185,10 +231,9 @@ void read_page(const Path& path, const Page& page, int sample, const Box& box, s
   }
   const Chunks chunks(tiff, page.format);
   const std::int64_t element = size_of(page.format.dtype);
-  const std::int64_t pixel = element * (chunks.interleaved ? page.format.samples : 1);
-  const auto chunk = allocate(Device::cpu(), element_count({chunks.height, chunks.width, pixel}));
-  const auto* samples =
-      static_cast<const std::byte*>(chunk.get()) + (chunks.interleaved ? sample * element : 0);
+  const std::int64_t step = chunks.interleaved ? page.format.samples : 1;
+  const std::int64_t row_bytes = chunks.row_bytes(page.format);
+  const auto chunk = allocate(Device::cpu(), element_count({chunks.height, row_bytes}));
 
   const std::int64_t top = box.origin[1];
   const std::int64_t left = box.origin[2];
@@ -196,15 +241,13 @@ void read_page(const Path& path, const Page& page, int sample, const Box& box, s
   const std::int64_t right = left + box.shape[2];
   for (std::int64_t y = top / chunks.height * chunks.height; y < bottom; y += chunks.height) {
     for (std::int64_t x = left / chunks.width * chunks.width; x < right; x += chunks.width) {
-      chunks.decode(tiff, y, x, sample, chunk.get(), chunks.rows(y, page.format) * chunks.width * pixel);
+      chunks.decode(tiff, y, x, sample, chunk.get(), chunks.rows(y, page.format) * row_bytes);
       const std::int64_t first = std::max(x, left);
       const std::int64_t count = std::min(x + chunks.width, right) - first;
       for (std::int64_t row = std::max(y, top); row < std::min(y + chunks.height, bottom); ++row) {
-        const std::byte* from = samples + ((row - y) * chunks.width + first - x) * pixel;
-        std::byte* to = out + ((row - top) * box.shape[2] + first - left) * element;
-        const std::int64_t run = pixel == element ? count : 1;
-        for (std::int64_t i = 0; i < count; i += run)
-          std::memcpy(to + i * element, from + i * pixel, run * element);
+        copy_samples(page.format, static_cast<const std::byte*>(chunk.get()) + (row - y) * row_bytes,
+                     (first - x) * step + sample % step, step, count,
+                     out + ((row - top) * box.shape[2] + first - left) * element);
       }
     }
   }

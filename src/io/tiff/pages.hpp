@@ -16,6 +16,10 @@ struct PageFormat {
   int samples = 1;      ///< Per pixel: 3 for RGB.
   bool planar = false;  ///< Each sample has a plane of its own.
   DType dtype = DType::uint8;
+  int bits = 8;  ///< Of a stored sample. Those that fill no whole type are packed.
+  bool zero_is_white = false;
+
+  [[nodiscard]] bool is_packed() const { return bits != 8 * size_of(dtype); }
 
   /// "24x32 uint16".
   [[nodiscard]] std::string text() const;
@@ -43,6 +47,9 @@ struct Contents {
 /// Whether the first page has what GDAL alone understands: a place on a map, a no-data value, complex
 /// samples.
 bool is_geotiff(const Path& path);
+
+/// The XML in GDAL's own tag, if there is one.
+std::string gdal_notes(const Path& path);
 
 /// Throws if a page lies beyond the end of the file, or is of a kind that cannot be decoded.
 Contents list_pages(const Path& path);

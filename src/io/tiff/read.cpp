@@ -10,6 +10,7 @@
 #include "io/literals.hpp"
 #include "io/raw.hpp"
 #include "io/tiff/stack.hpp"
+#include "io/views.hpp"
 
 namespace wavefold::io {
 namespace {
@@ -40,7 +41,7 @@ class TiffReader final : public Reader {
         number += (axis == sample_axis_ ? index / samples_ : index) * stride(axis);
       }
       const Plane& plane = planes_.at(number);
-      read_page(files()[plane.file], plane.page, sample, box, out + z * plane_bytes);
+      read_page(unchanged_file(plane.file), plane.page, sample, box, out + z * plane_bytes);
     });
   }
 
@@ -95,30 +96,7 @@ ImageInfo describe(Stack& stack, const Path& path, const OpenOptions& options) {
   return info;
 }
 
-}  // namespace
-
-Stack tiff::stack_of(const Contents& contents, const OpenOptions& options) {
-  const std::string& description = contents.description;
-  const bool is_imagej = description.starts_with("ImageJ=");
-  const bool is_ome =
-      description.find("<OME") != std::string::npos || description.find(":OME ") != std::string::npos;
-  if (is_ome && !is_imagej) return ome_stack(contents, options);
-  if (options.series.value_or(0) != 0) fail(contents.path, "it has no series {}", options.series.value_or(0));
-
-  std::vector<Plane> planes;
-  for (const Page& page : contents.pages) {
-    if (!page.is_thumbnail) planes.push_back({.page = page});
-  }
-  Stack stack = is_imagej ? imagej_axes(contents, options) : tifffile_axes(contents, std::ssize(planes));
-  stack.files = {contents.path};
-  stack.planes = std::move(planes);
-  for (int i = 0; i < 2 && contents.unit_is_centimeter && !is_imagej; ++i) {
-    if (contents.pixels_per_unit[i] > 0) stack.info.voxel_size[i + 1] = 1e4 / contents.pixels_per_unit[i];
-  }
-  return stack;
-}
-
-std::unique_ptr<Reader> tiff::open_stack(Stack stack, const Path& path, const OpenOptions& options) {
+std::unique_ptr<Reader> open_as_stored(Stack stack, const Path& path, const OpenOptions& options) {
   ImageInfo info = describe(stack, path, options);
   const std::int64_t planes = element_count(stack.info.shape);
   const Page& first = stack.planes.front().page;
@@ -134,13 +112,59 @@ std::unique_ptr<Reader> tiff::open_stack(Stack stack, const Path& path, const Op
       {.offset = first.raw_offset, .strides = contiguous_strides(info.shape), .swapped = first.swapped});
 }
 
+}  // namespace
+
+Stack tiff::stack_of(const Contents& contents, const OpenOptions& options) {
+  const std::string& description = contents.description;
+  const bool is_imagej = description.starts_with("ImageJ=");
+  const bool is_ome =
+      description.find("<OME") != std::string::npos || description.find(":OME ") != std::string::npos;
+  if (is_ome && !is_imagej) return ome_stack(contents, options);
+  chosen_series(1, contents.path, options);
+  if ((description.starts_with("state.") || description.find("scanimage.SI") != std::string::npos) &&
+      options.axes.empty())
+    fail(contents.path,
+         "an early ScanImage wrote it, whose pages may mix channels and times; if they do not, give `axes`");
+
+  std::vector<Plane> planes;
+  for (const Page& page : contents.pages) {
+    if (!page.is_thumbnail) planes.push_back({.page = page});
+  }
+  Stack stack = is_imagej ? imagej_axes(contents, options) : tifffile_axes(contents, std::ssize(planes));
+  stack.files = {contents.path};
+  stack.planes = std::move(planes);
+  stack.has_color_table = is_imagej;
+  for (int i = 0; i < 2 && contents.unit_is_centimeter; ++i) {
+    if (contents.pixels_per_unit[i] > 0) stack.info.voxel_size[i + 1] = 1e4 / contents.pixels_per_unit[i];
+  }
+  return stack;
+}
+
+std::unique_ptr<Reader> tiff::open_stack(Stack stack, const Path& path, const OpenOptions& options) {
+  const PageFormat format = stack.planes.front().page.format;
+  // tifffile marks every boolean mask as one in which 0 is white.
+  const bool is_inverted =
+      format.zero_is_white && format.bits > 1 && !stack.has_color_table && !options.as_stored;
+  auto stored = open_as_stored(std::move(stack), path, options);
+  if (!is_inverted) return stored;
+  if (format.dtype >= DType::float16)
+    fail(path,
+         "it says that 0 is white, but floats have no value for black; `as_stored` reads them as they are");
+  warn(options.warning,
+       formatted("{} says that 0 is white, so its values are turned into brightness; `as_stored` keeps them",
+                 path));
+  return with_bits_flipped(std::move(stored), UINT64_MAX >> (64 - format.bits), format.dtype);
+}
+
 bool has_tiff() { return true; }
+
+std::string gdal_notes_of_tiff(const Path& path) { return gdal_notes(path); }
 
 std::unique_ptr<Reader> open_tiff(const Path& path, const OpenOptions& options) {
   if (is_geotiff(path)) {
-    if (!geo::unavailable_reason().empty()) {
-      warn(options.warning, formatted("{} is read without its georeference and no-data value, as {}", path,
-                                      geo::unavailable_reason()));
+    if (const std::string reason = geo::unavailable_reason(); !reason.empty()) {
+      warn(options.warning,
+           formatted("{} is read without its georeference and no-data value, as {}", path, reason));
     } else if (auto reader = open_geo(path, options)) {
       return reader;
     }

@@ -20,7 +20,8 @@ struct Stack {
   std::vector<Path> files{};
   std::vector<Plane> planes{};  ///< In C order.
 
-  char sample_axis = 'C';  ///< What the samples of a pixel are; 0 if that is not said.
+  char sample_axis = 'C';        ///< What the samples of a pixel are; 0 if that is not said.
+  bool has_color_table = false;  ///< To ImageJ, "0 is white" is only a way to show the samples.
 
   /// Appends an axis, unless its length is 1.
   void add_axis(char axis, std::int64_t length) {

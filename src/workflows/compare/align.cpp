@@ -87,7 +87,6 @@ Report align(const std::vector<Input>& particles, const AlignOptions& options, c
   const Poses poses = compare::align(volumes, reference, method, job.execution, job.progress("aligning"));
   const PoseTable table = set.table_with(poses, options.convention);
   output.write(table.star());
-  output.commit();
   if (job.output.empty()) job.keep("result", table.blocks());
   if (job.plots()) {
     Array storage;

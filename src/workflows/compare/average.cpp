@@ -8,6 +8,7 @@ namespace wavefold::workflows {
 namespace {
 
 constexpr const char* kSubset = "rlnRandomSubset";
+constexpr const char* kRefinedMark = "# wavefold: the refined poses of the average with this name\n";
 
 std::vector<int> subsets_of(const PoseTable& table) {
   std::vector<int> halves;
@@ -36,15 +37,21 @@ class Outputs {
   Outputs(Job& job, Maps& maps, const Shape& shape, const AverageOptions& options)
       : job_(job), count_(options.halves ? 3 : 1) {
     if (job.output.empty()) return;
-    for (int i = 0; i < count_; ++i) {
-      const Path path = i == 0 ? job.output : with_suffix(job.output, formatted("_half{}", i));
-      files_.push_back(maps.start(path, maps.info_for(shape)));
+    const io::ImageInfo info = maps.info_for(shape);
+    files_.push_back(maps.start(job.output, info));
+    for (const char* suffix : {"_half1", "_half2"})
+      files_.push_back(maps.start_companion(job.output, suffix, info, options.halves));
+    const Path poses = Path(job.output).replace_extension(".star");
+    if (options.method.iterations > 0) {
+      table_.emplace(job, poses);
+    } else if (const auto is_ours = [&] { return io::File(poses).head(99).starts_with(kRefinedMark); };
+               exists(poses) && is_ours()) {
+      job.outputs.retire(poses, is_ours);
     }
-    if (options.method.iterations > 0) table_.emplace(job, Path(job.output).replace_extension(".star"));
   }
 
   void write(const PoseTable& refined) {
-    table_ ? table_->write(refined.star()) : job_.keep("refined", refined.blocks());
+    table_ ? table_->write(kRefinedMark + refined.star()) : job_.keep("refined", refined.blocks());
   }
 
   void commit(const std::array<Array, 3>& maps) {
@@ -52,7 +59,6 @@ class Outputs {
       files_.empty() ? job_.keep(i == 0 ? "result" : formatted("half{}", i), maps[i])
                      : files_[i].write(maps[i]);
     for (MapOutput& file : files_) file.commit();
-    if (table_) table_->commit();
   }
 
  private:

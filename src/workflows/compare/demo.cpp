@@ -120,7 +120,7 @@ Report fsc_demo(Job& job) {
   PoseTable picks;
   std::vector<MapOutput> outputs;
   const auto write = [&](const char* name, const Array& map, double pixel_size) {
-    outputs.emplace_back(job.output / name, map_info(map.shape(), pixel_size), job.overwrite).write(map);
+    outputs.emplace_back(job, job.output / name, map_info(map.shape(), pixel_size)).write(map);
   };
   write("half1.mrc", halves[0], kMapPixel);
   write("half2.mrc", halves[1], kMapPixel);
@@ -131,7 +131,6 @@ Report fsc_demo(Job& job) {
   TextOutput table(job, job.output / "picks.star");
   table.write(picks.star());
   for (MapOutput& output : outputs) output.commit();
-  table.commit();
 
   const compare::Curve expected = expected_curve(truth, kNoise);
   if (job.plots()) job.plot(report.svg(expected.correlation));

@@ -100,8 +100,9 @@ Report fsc(const Input& half1, const Input& half2, const FscOptions& options, co
   };
   start(options.save_mask, result.mask);
   start(options.sharpen, result.sharpened.map);
-  if (!options.sharpen.empty() && steps.masks)
-    start(with_suffix(options.sharpen, "_masked"), result.sharpened_masked);
+  outputs.emplace_back(
+      maps.start_companion(options.sharpen, "_masked", maps.info_for(shape, files.data()), steps.masks),
+      &result.sharpened_masked);
   start(options.local_resolution, local_maps.resolution);
   start(options.local_filter, local_maps.filtered);
   std::array texts{TextOutput(job, options.table), TextOutput(job, options.star),
@@ -128,7 +129,6 @@ Report fsc(const Input& half1, const Input& half2, const FscOptions& options, co
   if (!options.star.empty()) texts[1].write(curves.star());
   if (!options.xml.empty()) texts[2].write(curves.xml());
   for (auto& [output, map] : outputs) output.commit();
-  for (TextOutput& text : texts) text.commit();
   if (job.plots()) job.plot(curves.svg());
   return report_of(job, curves, local_maps.resolution, counting);
 }

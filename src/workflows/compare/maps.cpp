@@ -5,6 +5,7 @@
 
 #include "core/elements.hpp"
 #include "io/cryo/mrc_header.hpp"
+#include "io/stores.hpp"
 #include "wavefold/compare/masks.hpp"
 
 namespace wavefold::workflows {
@@ -34,9 +35,9 @@ io::ImageInfo map_info(const Shape& shape, double pixel_size) {
   return info;
 }
 
-MapOutput::MapOutput(const Path& path, const io::ImageInfo& info, bool overwrite)
+MapOutput::MapOutput(Job& job, const Path& path, const io::ImageInfo& info, std::string_view role)
     : path_(path), dtype_(info.dtype) {
-  if (!path.empty()) writer_.emplace(path, info, overwrite);
+  if (!path.empty()) writer_ = job.start_image(path, info, {}, role);
 }
 
 void MapOutput::write(const ArrayView& part, const Shape& origin) {
@@ -135,17 +136,18 @@ io::ImageInfo Maps::info_for(const Shape& shape, const MapFile* model) const {
   return info;
 }
 
-MapOutput Maps::start(const Path& path, const io::ImageInfo& info) {
-  job_.claim(path);
-  return {path, info, job_.overwrite};
+MapOutput Maps::start(const Path& path, const io::ImageInfo& info) { return {job_, path, info}; }
+
+MapOutput Maps::start_companion(const Path& main, std::string_view suffix, const io::ImageInfo& info,
+                                bool is_wanted) {
+  if (main.empty()) return {job_, {}, info};
+  const Path path = main.parent_path() / formatted("{}{}{}", main.stem(), suffix, main.extension());
+  if (!is_wanted) job_.outputs.retire(path, [&] { return io::has_role(path, suffix); });
+  return {job_, is_wanted ? path : Path(), info, suffix};
 }
 
 Panel Maps::sections(const std::string& label, const ArrayView& map) const {
   return {label, Projection::sections(map), info_for(map.shape).voxel_size};
-}
-
-Path with_suffix(const Path& path, std::string_view suffix) {
-  return path.parent_path() / formatted("{}{}{}", path.stem(), suffix, path.extension());
 }
 
 void require_same_shape(const MapFile& a, const MapFile& b) {

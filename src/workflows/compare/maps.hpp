@@ -20,10 +20,10 @@ struct MapFile {
 /// Of a float32 map. A pixel size of 0 is unknown.
 io::ImageInfo map_info(const Shape& shape, double pixel_size);
 
-/// A map that is written in parts, from any thread, and appears at `commit`. With no path it is dropped.
+/// A map that is written in parts, from any thread, until `commit`. With no path it is dropped.
 class MapOutput {
  public:
-  MapOutput(const Path& path, const io::ImageInfo& info, bool overwrite);
+  MapOutput(Job& job, const Path& path, const io::ImageInfo& info, std::string_view role = {});
 
   /// Takes contiguous float32 voxels on the host.
   void write(const ArrayView& part, const Shape& origin = {});
@@ -67,6 +67,9 @@ class Maps {
   /// Of a map of this shape. It lies where `model` does if that has the same shape.
   [[nodiscard]] io::ImageInfo info_for(const Shape& shape, const MapFile* model = nullptr) const;
   [[nodiscard]] MapOutput start(const Path& path, const io::ImageInfo& info);
+  /// Starts `main` with a suffix such as "_half1". If it is not wanted, an earlier run's goes with its set.
+  [[nodiscard]] MapOutput start_companion(const Path& main, std::string_view suffix,
+                                          const io::ImageInfo& info, bool is_wanted);
   [[nodiscard]] Panel sections(const std::string& label, const ArrayView& map) const;
 
  private:
@@ -81,9 +84,6 @@ class Maps {
   Path first_;
   std::string skew_;  ///< What is wrong with the first skewed cell.
 };
-
-/// "a_half1.mrc" for "a.mrc".
-Path with_suffix(const Path& path, std::string_view suffix);
 
 /// Throws unless they have the same voxels, and names both files.
 void require_same_shape(const MapFile& a, const MapFile& b);

@@ -175,8 +175,6 @@ Report match(const Input& tomogram, const MatchOptions& options, const Execution
   if (!options.save_rotations.empty()) rotations.write(rotations_text(search.rotations, options.convention));
   score.commit();
   index.commit();
-  rotations.commit();
-  output.commit();
   for (const compare::Peak& peak : picks.peaks) panel.marks.push_back({peak.position, picks.picking.radius});
   job.plot(Figure{.title = counted(std::ssize(picks.peaks), "pick"),
                   .rows = {{panel}},

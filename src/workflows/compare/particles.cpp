@@ -6,6 +6,7 @@
 #include "blocks/ends.hpp"
 #include "core/elements.hpp"
 #include "core/numbers.hpp"
+#include "io/text_file.hpp"
 
 namespace wavefold::workflows {
 namespace {
@@ -92,6 +93,7 @@ void ParticleSet::find_images() {
     const std::string name = table_.text(row, "rlnImageName");
     const auto at = name.find_first_not_of("0123456789");
     const bool is_numbered = at > 0 && at < 10 && name[at] == '@';
+    io::require_local(is_numbered ? name.substr(at + 1) : name, table_.path());
     Path path = is_numbered ? name.substr(at + 1) : name;
     // RELION's names start from the project's folder, and other programs' from the table's.
     if (const Path beside = table_.path().parent_path() / path; !exists(path) && exists(beside))

@@ -1,18 +1,21 @@
 #include <algorithm>
 
 #include "deconvolution/settings.hpp"
-#include "workflows/deconvolution/psf_source.hpp"
+#include "io/axes.hpp"
+#include "workflows/deconvolution/model_psfs.hpp"
 #include "workflows/deconvolution/skew.hpp"
 
 namespace wavefold::workflows {
 namespace {
 
+constexpr std::string_view kPsfOrModel =
+    "give either `psf=FILE`, or a model: `na`, `wavelength` and `immersion_index`";
+
 class Deconvolve {
  public:
   Deconvolve(DeconvolveOptions options, const Execution& execution, const StageCallback& progress)
       : options_(std::move(options)), job_(options_, execution, progress) {
-    require_usage(is_asked_for(options_.model) == has_model(),
-                  "give either `psf=FILE`, or a model: `na`, `wavelength` and `immersion_index`");
+    require_usage(has_model() || !is_asked_for(options_.model), "{}", kPsfOrModel);
     require_usage(!options_.prepare_psf || !has_model(), "`prepare_psf` goes with `psf`");
   }
 
@@ -21,7 +24,12 @@ class Deconvolve {
     const io::ImageInfo& image = series.info();
     if (options_.deskew || options_.psf_is_skewed || options_.skew != SkewOptions{})
       skew_.emplace(options_.skew, image);
-    if (has_model()) point_out_doubts(image);
+    if (has_model()) {
+      require_usage(is_asked_for(options_.model) || !image.optics.empty(), "{} states no optics, so {}",
+                    input.name(), kPsfOrModel);
+      model_.emplace(options_.model, image.optics);
+      point_out_doubts(image);
+    }
     psfs_ = choose_psfs(image);
     const auto backgrounds = std::ssize(options_.backgrounds);
     require_usage(backgrounds <= 1 || backgrounds == image.size('C'),
@@ -35,16 +43,19 @@ class Deconvolve {
         .stream = std::bind_front(&Deconvolve::in_tiles, this),
         .is_slow = true,
         .reads_ahead = options_.tiles.use != TileUse::always,
+        .copied_channels = model_ ? model_->unlit() : std::vector<std::int64_t>{},
         .reshape = skew_ ? std::optional(skew_->reshape(image, job_.execution)) : std::nullopt};
     Json report = series.run(method);
     if (skew_) report.update(skew_->settings());
     report.update(json_of(chosen_));
-    report["psf"] = has_model() ? settings_of(options_.model) : json_of(options_.psf);
+    report["psf"] = model_ ? model_->settings() : json_of(options_.psf);
     report["psf_shape"] = psfs_.front().taps.shape();
+    report["unchanged_channels"] = method.copied_channels;
     report["iterations_run"] = iterations_run_;
     return job_.finish(
-        report, formatted("{}, after {}", summary_of(job_, skew_ ? skew_->deskewed(image) : image, chosen_),
-                          counted(std::ranges::max(iterations_run_), "iteration")));
+        report,
+        formatted("{}, after {}{}", summary_of(job_, skew_ ? skew_->deskewed(image) : image, chosen_),
+                  counted(std::ranges::max(iterations_run_), "iteration"), model_ ? model_->text() : ""));
   }
 
  private:
@@ -81,7 +92,7 @@ class Deconvolve {
 
   /// A model fits any image, so nothing else would show that its file is labelled wrongly.
   void point_out_doubts(const io::ImageInfo& image) {
-    if (axes_as_stack(image, kMostUsualChannels) != image.axes) {
+    if (io::axes_as_stack(image, kMostUsualChannels) != image.axes) {
       job_.warn(
           formatted("the image's axes are {}, so each plane is deconvolved on its own; if it is a stack, "
                     "name Z with `axes`",
@@ -98,8 +109,8 @@ class Deconvolve {
     const bool skews = skew_ && !options_.psf_is_skewed;
     const std::vector<double> voxel_size = (skews ? skew_->upright(image) : image).volume_voxel_size();
     std::vector<NamedKernel> psfs =
-        has_model() ? model_psfs(options_.model, voxel_size, image.volume_shape(), job_.execution.threads)
-                    : read_kernels(job_, options_.psf);
+        model_ ? model_->make(voxel_size, image.volume_shape(), job_.execution.threads)
+               : read_kernels(job_, options_.psf);
     const std::size_t given = psfs.size();
     psfs = for_each_channel(std::move(psfs), image, "PSF");
     if (given < psfs.size()) job_.warn(formatted("one PSF serves all {} channels", psfs.size()));
@@ -128,6 +139,7 @@ class Deconvolve {
   DeconvolveOptions options_;
   Job job_;
   std::optional<Skew> skew_;
+  std::optional<ModelPsfs> model_;
   std::vector<NamedKernel> psfs_;
   PlanInfo chosen_;
   std::vector<int> iterations_run_;

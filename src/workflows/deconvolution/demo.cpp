@@ -101,8 +101,8 @@ std::vector<io::Writer> start_files(Job& job, const std::vector<std::pair<std::s
   std::vector<io::Writer> files;
   files.reserve(images.size());
   for (const auto& [name, shape] : images) {
-    files.emplace_back(job.output / formatted("{}{}", name, io::has_tiff() ? ".tif" : ".npy"),
-                       io::ImageInfo{.shape = shape, .axes = "ZYX", .voxel_size = kVoxelSize}, job.overwrite);
+    files.push_back(job.start_image(job.output / formatted("{}{}", name, io::has_tiff() ? ".tif" : ".npy"),
+                                    {.shape = shape, .axes = "ZYX", .voxel_size = kVoxelSize}));
   }
   return files;
 }

@@ -2,7 +2,8 @@
 
 #include "core/elements.hpp"
 #include "core/numbers.hpp"
-#include "workflows/deconvolution/psf_source.hpp"
+#include "io/stores.hpp"
+#include "workflows/deconvolution/model_psfs.hpp"
 #include "workflows/tables.hpp"
 
 namespace wavefold::workflows {
@@ -12,7 +13,7 @@ using namespace kinds;
 
 void declare_output(OptionTable& table, Path& output) {
   table.add("output", output, kPath,
-            "The file that gets the result: .tif (for ImageJ), .ome.tif, .mrc or .npy");
+            "The file that gets the result: .tif (for ImageJ), .ome.tif, .ome.zarr, .mrc or .npy");
 }
 
 /// The options that every job on a series of volumes ends with.
@@ -24,6 +25,10 @@ void declare_series(OptionTable& table, Options& options) {
   table.add("dtype", options.storage.dtype, kTypes, "The type of the result's voxels");
   table.add("scale", options.storage.scale, kPositive.shown_as("FACTOR"),
             "A factor that multiplies the whole series before it is rounded to uint16");
+  table.include(options.storage.zarr);
+  table.only_if(
+      {"levels", "zarr_version"}, [&] { return io::is_zarr_output(options.output); },
+      "`levels` and `zarr_version` go with an output that ends in .ome.zarr");
   declare_reporting(table, options.plot, options.overwrite, "maximum projections");
 }
 
@@ -53,10 +58,20 @@ void declare_sigma(OptionTable& table, PsfModel& model) {
 void declare_model(OptionTable& table, PsfModel& model, const std::string& prefix) {
   table.heading("A model PSF");
   table.add(prefix + "model", model.kind, kPsfModels, "The model from which the PSF is computed")
-      .by_default("gibson_lanni");
+      .by_default("that of the file's modality, or else gibson_lanni");
   table.include(model.optics);
   table.add("wavelength", model.wavelengths, kPositiveLength.list("LENGTH,..."),
             "The wavelength of the emission in vacuum, one for each channel, such as 461nm,520nm");
+  for (const char* name : {"na", "immersion_index", "wavelength"}) table[name].by_default("the file's");
+  table
+      .add("excitation", model.excitations, kPositiveLength.list("LENGTH,..."),
+           "The wavelength of a confocal or two-photon microscope's laser, for all channels or for each")
+      .by_default("the file's, or else 0.92 of a confocal microscope's emission");
+  table
+      .add("pinhole", model.pinholes, kPositive.list("NUMBER,..."),
+           "The diameter of a confocal pinhole in Airy units, for all channels or for each")
+      .by_default("the file's, or else 1");
+  borrow<psf::Sectioning>(table, "sheet_thickness", model.sheet_thickness);
   const std::string shape = prefix + "shape";
   table.include(model.sampling, {{"voxel_size", ""}, {"image_shape", ""}, {"shape", shape}});
   declare_sigma(table, model);
@@ -124,7 +139,7 @@ void declare_raw_views(OptionTable& table, MultiviewOptions& options) {
 
 void declare(OptionTable& table, PsfOptions& options) {
   declare_output(table, options.output);
-  table.add("like", options.like, kImage, "Make the PSF for the voxel size of this image");
+  table.add("like", options.like, kImage, "Make the PSF for the voxel size and the optics of this image");
   table.add("voxel_size", options.voxel_size, kinds::kVoxelSize,
             "The voxel size of the model or of the measured bead, such as 300nm,130nm,130nm");
   declare_model(table, options.model, "");
@@ -155,9 +170,9 @@ void declare(OptionTable& table, ConvolveOptions& options) {
 }
 
 void declare(OptionTable& table, DeconvolveOptions& options) {
-  table.add(
-      "psf", options.psf, kImages,
-      "The PSF: one for all channels, or one for each. Without it, a model is computed from the optics");
+  table.add("psf", options.psf, kImages,
+            "The PSF: one for all channels, or one for each. Without it, a model is computed from the file's "
+            "optics");
   declare_output(table, options.output);
   table.add("prepare_psf", options.prepare_psf, kFlag,
             "Take the PSF as a raw bead: clean it up, centre it and resample it");

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "core/elements.hpp"
+
 namespace wavefold::workflows {
 
 OutputStack::OutputStack(Job& job, const Storage& storage)
-    : job_(job), dtype_(storage.dtype), scale_(storage.scale) {
+    : job_(job), dtype_(storage.dtype), scale_(storage.scale), zarr_(storage.zarr) {
   require_usage(dtype_ == DType::float32 || dtype_ == DType::uint16,
                 "`dtype` must be float32 or uint16, not {}", name_of(dtype_));
   require_usage(!scale_ || dtype_ == DType::uint16, "`scale` goes with `dtype=\"uint16\"`");
@@ -15,17 +17,21 @@ void OutputStack::start(io::ImageInfo info) {
   info_ = std::move(info);
   info_.dtype = dtype_;
   info_.scale = scale_.value_or(1);
-  writer_ = std::make_unique<io::Writer>(job_.start_output(info_));
+  writer_ = std::make_unique<io::Writer>(job_.start_output(info_, zarr_));
 }
 
 void OutputStack::write(io::VolumeIndex volume, const ArrayView& part, const Shape& origin) {
   if (dtype_ == DType::float32) return writer_->write(volume, part, origin);
-  // A plane at a time, so that no second copy of a large part is held.
+  require_finite_result(part, job_.output_text());
+  // In slabs, so that no second copy of a large part is held.
+  constexpr std::int64_t kSlabVoxels = 1 << 21;
+  const std::int64_t step =
+      std::max<std::int64_t>(1, kSlabVoxels / (element_count(part.shape) / part.shape[0]));
   Box slab = Box::whole(part.shape);
-  if (part.shape.size() == 3) slab.shape[0] = 1;
-  const Array rounded(slab.shape, dtype_);
   for (Shape at = origin.empty() ? slab.origin : origin; slab.origin[0] < part.shape[0];
-       slab.origin[0] += slab.shape[0], ++at[0]) {
+       slab.origin[0] += step, at[0] += step) {
+    slab.shape[0] = std::min(step, part.shape[0] - slab.origin[0]);
+    const Array rounded(slab.shape, dtype_);
     const auto* first = static_cast<const float*>(part.part(slab).data);
     std::int64_t clipped = 0;
     int bits = 0;

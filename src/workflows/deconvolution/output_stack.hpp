@@ -16,13 +16,14 @@ class OutputStack {
   void start(io::ImageInfo info);
   /// Takes a contiguous float32 part. Any thread may call it.
   void write(io::VolumeIndex volume, const ArrayView& part, const Shape& origin = {});
-  /// Makes the file appear, and returns the start of the report.
+  /// Finishes the file, and returns the start of the report.
   Json commit();
 
  private:
   Job& job_;
   DType dtype_;
   std::optional<double> scale_;
+  io::WriteOptions zarr_;
   io::ImageInfo info_;
   std::unique_ptr<io::Writer> writer_;
   std::atomic<std::int64_t> clipped_ = 0;

@@ -1,4 +1,4 @@
-#include "workflows/deconvolution/psf_source.hpp"
+#include "workflows/deconvolution/model_psfs.hpp"
 
 namespace wavefold::workflows {
 namespace {
@@ -52,16 +52,17 @@ Report psf(const PsfOptions& options, const Execution& execution, const StageCal
   PsfOptions own = options;
   Job job(own, execution, progress);
   const bool is_model = options.measured.empty();
-  require_usage(
-      is_asked_for(options.model) == is_model,
-      "give either `measured=FILE`, or a model: `na`, `wavelength` and `immersion_index`, or `sigma`");
   const auto like = options.like.empty() ? std::nullopt : std::optional(job.open(options.like)->info());
+  require_usage(
+      is_model ? is_asked_for(options.model) || (like && !like->optics.empty())
+               : !is_asked_for(options.model),
+      "give either `measured=FILE`, or a model: `na`, `wavelength` and `immersion_index`, or `sigma`");
+  std::optional<ModelPsfs> model;
+  if (is_model) model.emplace(options.model, like ? like->optics : std::vector<io::ChannelOptics>{});
   const std::vector<NamedKernel> psfs =
-      is_model
-          ? model_psfs(options.model,
-                       options.voxel_size.empty() && like ? like->volume_voxel_size() : options.voxel_size,
-                       like ? like->volume_shape() : Shape{}, execution.threads)
-          : prepared_psfs(job, options, like);
+      model ? model->make(options.voxel_size.empty() && like ? like->volume_voxel_size() : options.voxel_size,
+                          like ? like->volume_shape() : Shape{}, execution.threads)
+            : prepared_psfs(job, options, like);
 
   const io::ImageInfo info = image_of(psfs);
   io::Writer writer = job.start_output(info);
@@ -79,8 +80,9 @@ Report psf(const PsfOptions& options, const Execution& execution, const StageCal
 
   Json report{{"output", json_of(job.output)}};
   report.update(json_of(info));
-  if (is_model) report.update(settings_of(options.model));
-  return job.finish(report, formatted("Wrote {} ({})", job.output_text(), shape_text(info.shape)));
+  if (model) report.update(model->settings());
+  return job.finish(report, formatted("Wrote {} ({}){}", job.output_text(), shape_text(info.shape),
+                                      model ? model->text() : ""));
 }
 
 }  // namespace wavefold::workflows

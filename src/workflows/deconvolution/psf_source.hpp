@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a job's PSFs come from: files, or a model.
+// A job's PSFs and kernels from files.
 
 #include "wavefold/workflows/deconvolution.hpp"
 #include "workflows/job.hpp"
@@ -24,22 +24,11 @@ std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, cons
 /// Whether two voxel sizes are known, and more than 5 % apart.
 bool differ(const std::vector<double>& first, const std::vector<double>& second);
 
-/// Bead positions (z, y, x) from a text file. A heading with x, y and z says which column is which.
+/// Bead positions (z, y, x) from a text file, or from BigStitcher's N5. A heading with x, y and z says which
+/// column is which.
 std::vector<Affine::Point> read_beads(Job& job, const Path& path);
 
 /// The patch around each bead, unless the model has a shape.
 Shape bead_patch(const PsfModel& model);
-
-inline constexpr Choices<PsfModel::Kind, 3> kPsfModels{{{{"gibson_lanni", PsfModel::Kind::gibson_lanni},
-                                                         {"born_wolf", PsfModel::Kind::born_wolf},
-                                                         {"gaussian", PsfModel::Kind::gaussian}}}};
-
-/// Whether anything but its shape and its centring is given.
-bool is_asked_for(const PsfModel& model);
-
-/// One PSF for each wavelength. Either of the image's `voxel_size` and `image_shape` may be empty.
-std::vector<NamedKernel> model_psfs(const PsfModel& model, const std::vector<double>& voxel_size,
-                                    const Shape& image_shape, int threads);
-Json settings_of(const PsfModel& model);
 
 }  // namespace wavefold::workflows

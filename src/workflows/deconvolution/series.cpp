@@ -32,6 +32,10 @@ class Series::Run {
     if (method_.is_slow && count_ > 1 && info_.dtype >= DType::float16)
       scanning_ = std::async(std::launch::async, [this] { scan_ahead(); });
     for (std::int64_t index = 0; index < count_; ++index) {
+      if (std::ranges::count(method_.copied_channels, index / times_) > 0) {
+        copy(index);
+        continue;
+      }
       if (index % times_ == 0) plan(index / times_);
       work_ ? in_memory(index) : streamed(index);
     }
@@ -125,6 +129,18 @@ class Series::Run {
                           [this, index, result] { write(index, Box::whole(shape_).origin, result); });
   }
 
+  /// A plane at a time, unless the result is reshaped from whole volumes.
+  void copy(std::int64_t index) {
+    if (writing_.valid()) writing_.get();
+    reading_ = {};
+    Box part = Box::whole(shape_);
+    if (shape_.size() == 3 && !method_.reshape) part.shape[0] = 1;
+    for (; part.origin[0] < shape_[0]; part.origin[0] += part.shape[0]) {
+      write(index, part.origin, to_host(read(index, part)));
+      progress_of(index)(static_cast<int>(part.origin[0]), static_cast<int>(shape_[0]));
+    }
+  }
+
   void streamed(std::int64_t index) {
     if (writing_.valid()) writing_.get();
     reading_ = {};
@@ -158,7 +174,7 @@ Series::Series(Job& job, const Input& image, const ImageOptions& options, const 
     : job_(job),
       path_(image.name()),
       output_(job, storage),
-      reader_(job.open(image, options.open)),
+      reader_(job.open_chosen(image, options)),
       info_(calibrated(reader_->info(), options)) {}
 
 Json Series::run(const Method& method) {

@@ -27,6 +27,7 @@ struct Method {
   bool is_slow = false;
   /// There will probably be a plan, so a small first volume is read while it is made.
   bool reads_ahead = true;
+  std::vector<std::int64_t> copied_channels{};  ///< They pass through as they are.
   std::optional<Reshape> reshape{};
 };
 

@@ -4,8 +4,12 @@
 #include <cmath>
 #include <span>
 
-#include "io/bigstitcher.hpp"
 #include "io/number_table.hpp"
+#include "io/project_views.hpp"
+#include "io/stores.hpp"
+#include "io/text_file.hpp"
+#include "workflows/deconvolution/model_psfs.hpp"
+#include "workflows/selection.hpp"
 
 namespace wavefold::workflows {
 namespace {
@@ -14,10 +18,20 @@ namespace {
 std::vector<Affine> read_affines(Job& job, const std::string& given, bool is_xyz) {
   const bool is_inline = given.find_first_not_of("0123456789.,eE+- ") == std::string::npos;
   if (!is_inline) job.protect(given);
-  const std::vector<double> numbers = io::parse_numbers(is_inline ? given : io::read_text(given), given);
-  const bool is_square = numbers.size() % 16 == 0 &&
-                         std::ranges::equal(std::span(numbers).subspan(12, 4), std::array{0, 0, 0, 1});
-  if (!is_square && numbers.size() % 12 != 0)
+  std::vector<double> numbers;
+  if (is_inline) {
+    for (const std::string_view word : words_of(given, ", "))
+      numbers.push_back(
+          with_context("`affine`", [&] { return kinds::kNumber.read(Value::of(word)).as<double>(); }));
+  } else {
+    numbers = io::parse_matrices(io::read_text(given), given);
+  }
+  const auto is_close = [](double a, double b) { return std::abs(a - b) <= 1e-9; };
+  bool is_square = numbers.size() % 16 == 0;
+  for (std::size_t first = 0; is_square && first < numbers.size(); first += 16)
+    is_square =
+        std::ranges::equal(std::span(numbers).subspan(first + 12, 4), std::array{0, 0, 0, 1}, is_close);
+  if (numbers.empty() || (!is_square && numbers.size() % 12 != 0))
     io::fail(given, "it has {} numbers, but an affine has 12, or 16 that end with 0 0 0 1", numbers.size());
   std::vector<Affine> affines;
   for (std::size_t first = 0; first < numbers.size(); first += is_square ? 16 : 12) {
@@ -100,7 +114,7 @@ ViewSets from_images(Job& job, const std::vector<Input>& inputs, const Multiview
 
   std::vector<ViewFile> files;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    ViewFile& view = files.emplace_back(inputs[i].name().string(), job.open(inputs[i], options.image.open));
+    ViewFile& view = files.emplace_back(inputs[i].name().string(), job.open_chosen(inputs[i], options.image));
     const io::ImageInfo info = calibrated(view.reader->info(), options.image);
     const io::ImageInfo& first = files.front().reader->info();
     require(info.size('T') == first.size('T') && info.size('C') == first.size('C') &&
@@ -112,6 +126,13 @@ ViewSets from_images(Job& job, const std::vector<Input>& inputs, const Multiview
     if (!affines.empty()) view.affine = affines[i];
     if (options.weights.empty()) continue;
     view.weights = job.open(options.weights[i]);
+    const io::ImageInfo& own = view.weights->info();
+    if (own.size('T') > 1 || own.size('C') > 1) {
+      ImageOptions same_choice;
+      if (own.size('T') > 1) same_choice.times = options.image.times;
+      if (own.size('C') > 1) same_choice.channels = options.image.channels;
+      view.weights = job.open_chosen(options.weights[i], same_choice);
+    }
     require(view.weights->info().volume_shape() == info.volume_shape(),
             "{} has shape {}, but its view has {}", options.weights[i].name(),
             shape_text(view.weights->info().shape), shape_text(info.shape));
@@ -129,7 +150,38 @@ ViewSets from_images(Job& job, const std::vector<Input>& inputs, const Multiview
   views.output = common_grid(views, first.size('T'), first.size('C'), first.voxel_size[2]);
   views.output.frame_interval = first.frame_interval;
   views.output.channel_names = first.channel_names;
+  views.output.optics = first.optics;
   return views;
+}
+
+/// Those of `all` at these places, or all if there are none.
+std::vector<int> picked(const std::set<int>& all, const std::vector<std::int64_t>& places) {
+  std::vector<int> ids(all.begin(), all.end());
+  if (places.empty()) return ids;
+  std::vector<int> chosen(places.size());
+  std::ranges::transform(places, chosen.begin(), [&](std::int64_t place) { return ids[place]; });
+  return chosen;
+}
+
+ViewFile view_of(Job& job, const io::Project::View& listed, const io::StoredView& stored,
+                 const MultiviewOptions& options) {
+  ViewFile view{
+      .name = listed.file.string(), .reader = stored.reader, .volume = stored.volume, .angle = listed.angle};
+  if (!listed.dataset.empty()) view.name += "/" + listed.dataset;
+  io::ImageInfo info = view.reader->info();
+  std::ranges::copy_backward(listed.voxel_size, info.voxel_size.end());
+  view.voxel_size = calibrated(info, options.image).volume_voxel_size();
+  Affine total;
+  for (const auto& transform : listed.transforms) total = total.after(Affine::from_xyz(transform));
+  view.affine = total;
+  if (!options.bead_label.empty()) {
+    require(listed.points.contains(options.bead_label), "{} has no interest points labelled \"{}\"",
+            view.name, options.bead_label);
+    view.beads = listed.points.at(options.bead_label);
+  } else if (!listed.psf.empty() && options.psfs.empty() && options.beads.empty()) {
+    view.psf = read_kernels(job, {listed.psf}).front();
+  }
+  return view;
 }
 
 ViewSets from_project(Job& job, const Path& path, const MultiviewOptions& options) {
@@ -137,50 +189,42 @@ ViewSets from_project(Job& job, const Path& path, const MultiviewOptions& option
     throw UsageError("a BigStitcher project has its own affines and weights");
   job.protect(path);
   const io::Project project = io::read_bigstitcher(path);
-  std::set<int> times;
-  for (const io::Project::View& view : project.views) times.insert(view.timepoint);
-  const std::int64_t channels = std::ssize(project.channel_names);
+  std::map<std::pair<int, int>, std::vector<const io::Project::View*>> listed;
+  std::set<int> all_times;
+  std::set<int> all_channels;
+  for (const io::Project::View& view : project.views) {
+    listed[{view.timepoint, view.channel}].push_back(&view);
+    all_times.insert(view.timepoint);
+    all_channels.insert(view.channel);
+  }
+  std::vector<std::string> names;
+  for (const auto& [id, name] : project.channel_names) names.push_back(name);
+  const auto times = picked(all_times, chosen_times(options.image, std::ssize(all_times), path));
+  const auto channels = picked(all_channels, chosen_channels(options.image, std::ssize(names), names, path));
 
-  ViewSets views{
-      .output = {}, .box = {}, .sets = std::vector<std::vector<ViewFile>>(times.size() * channels)};
-  std::set<std::tuple<Path, int, std::int64_t, std::int64_t>> volumes;
-  for (const io::Project::View& listed : project.views) {
-    const std::int64_t time = std::distance(times.begin(), times.find(listed.timepoint));
-    const std::int64_t channel =
-        std::distance(project.channel_names.begin(), project.channel_names.find(listed.channel));
-    const io::OpenOptions which{.series = listed.series > 0 ? std::optional(listed.series) : std::nullopt};
-    ViewFile& view = views.sets[time * channels + channel].emplace_back(
-        listed.file.string(), job.open_as_stack(listed.file, 1, which));
-    io::ImageInfo info = view.reader->info();
-    std::ranges::copy_backward(listed.voxel_size, info.voxel_size.end());
-    info = calibrated(info, options.image);
-    require(listed.shape.empty() || listed.shape == info.volume_shape(),
-            "{} has shape {}, but the project says {}", view.name, shape_text(info.volume_shape()),
-            shape_text(listed.shape));
-    view.volume = {
-        .time = info.size('T') > 1 ? time : 0,
-        .channel = info.size('C') == 1 ? 0 : (listed.channel_in_file < 0 ? channel : listed.channel_in_file)};
-    if (!volumes.emplace(listed.file, listed.series, view.volume.time, view.volume.channel).second)
-      job.warn(formatted("several views of the project are the same stack, {}", view.name));
-    view.angle = listed.angle;
-    view.voxel_size = info.volume_voxel_size();
-    Affine total;
-    for (const auto& transform : listed.transforms) total = total.after(Affine::from_xyz(transform));
-    view.affine = total;
-    if (!options.bead_label.empty()) {
-      require(listed.points.contains(options.bead_label), "{} has no interest points labelled \"{}\"",
-              view.name, options.bead_label);
-      view.beads = listed.points.at(options.bead_label);
-    } else if (!listed.psf.empty() && options.psfs.empty() && options.beads.empty()) {
-      view.psf = read_kernels(job, {listed.psf}).front();
+  io::ViewOpener opener(project,
+                        {.warning = job.execution.warning, .as_stored = options.image.open.as_stored});
+  std::map<std::tuple<const io::Reader*, std::int64_t, std::int64_t>, const io::Project::View*> volumes;
+  ViewSets views{};
+  for (const int time : times) {
+    for (const int channel : channels) {
+      std::vector<ViewFile>& set = views.sets.emplace_back();
+      for (const io::Project::View* one : listed[{time, channel}]) {
+        const ViewFile& view = set.emplace_back(view_of(job, *one, opener.open(*one), options));
+        io::protect(job.outputs, *view.reader);
+        if (volumes.try_emplace({view.reader.get(), view.volume.time, view.volume.channel}, one)
+                .first->second != one)
+          job.warn(formatted("several views of the project are the same stack, {}", view.name));
+      }
+      require(!set.empty(), "{} has a time point at which a channel has no view", path);
     }
   }
-  require(std::ranges::none_of(views.sets, &std::vector<ViewFile>::empty),
-          "{} has a time point at which a channel has no view", path);
+  for (const io::Project::View& view : project.views) job.protect(view.file);  // those that are left out too
   choose_box(views, options.bounding_box, project.boxes);
   const std::vector<double>& voxel_size = views.sets.front().front().voxel_size;
-  views.output = common_grid(views, std::ssize(times), channels, voxel_size.empty() ? 0 : voxel_size.back());
-  for (const auto& [channel, name] : project.channel_names) views.output.channel_names.push_back(name);
+  views.output =
+      common_grid(views, std::ssize(times), std::ssize(channels), voxel_size.empty() ? 0 : voxel_size.back());
+  for (const int channel : channels) views.output.channel_names.push_back(project.channel_names.at(channel));
   return views;
 }
 
@@ -209,7 +253,8 @@ void give_psfs(Job& job, const MultiviewOptions& options, ViewSets& views) {
       if (!options.beads.empty()) view.beads = options.beads[i];
       if (is_asked_for(model) && !modelled.contains(view.voxel_size)) {
         modelled[view.voxel_size] =
-            model_psfs(model, view.voxel_size, view.reader->info().volume_shape(), job.execution.threads);
+            ModelPsfs(model, views.output.optics)
+                .make(view.voxel_size, view.reader->info().volume_shape(), job.execution.threads);
       }
       if (is_asked_for(model) || !given.empty()) {
         view.psf = for_each_channel(given.empty() ? modelled[view.voxel_size] : given[i % given.size()],

@@ -105,7 +105,6 @@ Report hologram_demo(Job& job) {
       files[i].write(io::encode_picture(io::PictureFormat::png, {pixels, pixels + frame.size()}, kSensor.row,
                                         kSensor.col));
     }
-    for (TextOutput& file : files) file.commit();
     job.plot(HoloFigure{"Synthetic cells, from one off-axis frame", result.amplitude, result.phase, false,
                         kMicroscope.pitch, plan.setting().focus, "tog"}
                  .svg());

@@ -93,7 +93,7 @@ void HoloInput::open_image() {
   size_ = {static_cast<int>(info.size('Y')), static_cast<int>(info.size('X'))};
   channels_ = info.size('C');
   count_ = frames_.size() > 1 ? std::ssize(frames_) : frames_in(info);
-  own_wavelengths_ = info.wavelengths;
+  own_wavelengths_ = info.wavelengths();
   if (info.voxel_size[1] > 0 && info.voxel_size[2] > 0) own_pitch_ = {info.voxel_size[1], info.voxel_size[2]};
 }
 

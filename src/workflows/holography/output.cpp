@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "io/formats.hpp"
+#include "io/stores.hpp"
 #include "io/whole_images.hpp"
 
 namespace wavefold::workflows::holo {
@@ -46,27 +46,25 @@ io::Writer HoloOutput::start(Job& job) {
       path_.empty() || io::extension_of(path_) == ".npy" || io::extension_of(path_.stem()) == ".ome";
   if (layout_.dtype == DType::float64 && !holds_doubles) layout_.dtype = DType::float32;
   const RowCol<double> pitch = layout_.pitch.value_or(RowCol<double>{});
-  const io::ImageInfo info{.shape = layout_.shape,
-                           .axes = layout_.axes,
-                           .dtype = layout_.dtype,
-                           .voxel_size = {0, pitch.row, pitch.col},
-                           .channel_names = layout_.channel_names,
-                           .wavelengths = layout_.wavelengths};
+  io::ImageInfo info{.shape = layout_.shape,
+                     .axes = layout_.axes,
+                     .dtype = layout_.dtype,
+                     .voxel_size = {0, pitch.row, pitch.col},
+                     .channel_names = layout_.channel_names};
+  info.set_wavelengths(layout_.wavelengths);
+  if (std::ssize(info.optics) != info.size('C')) info.optics.clear();
   if (path_.empty()) return job.start_in_memory(info);
-  for (const Path& file : files_) job.claim(file);
-  std::unique_ptr<io::Store> whole = io::start_planes(path_, info, job.overwrite);
+  std::unique_ptr<io::Store> whole = io::start_planes(job.outputs, path_, info);
   if (layout_.has_further_optics && io::is_hologram_file(path_))
     job.warn(
         formatted("{} cannot hold `index` or `source_distance`, so give them again where it is read", path_));
-  return whole ? io::Writer(std::move(whole), info, path_) : io::Writer(path_, info, job.overwrite);
+  return whole ? io::Writer(io::only_finite(std::move(whole), path_), info, path_)
+               : job.start_image(path_, info);
 }
 
 void HoloOutput::check(Job& job, const Path& path) {
   if (path.empty()) return;
-  for (const Path& file : files_of(path, 1)) {
-    job.require_not_an_input(file);
-    if (!io::is_added_output(file)) const io::PendingFile trial(file, job.overwrite);
-  }
+  for (const Path& file : files_of(path, 1)) job.outputs.try_place(file);
 }
 
 void HoloOutput::write(std::int64_t first, const Array& planes, std::int64_t step) {

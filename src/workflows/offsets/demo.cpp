@@ -89,8 +89,8 @@ Report offsets_demo(Job& job) {
   start_demo(job, "offsets.svg");
   OffsetResult result{.options = {.window = {48, 48}, .search = {8, 8}, .grid = {.skip = {24, 24}}}};
   const io::ImageInfo info{.shape = {kScene, kScene}, .axes = "YX", .dtype = DType::complex64};
-  std::array images{io::Writer(job.output / "reference.npy", info, job.overwrite),
-                    io::Writer(job.output / "secondary.npy", info, job.overwrite)};
+  std::array images{job.start_image(job.output / "reference.npy", info),
+                    job.start_image(job.output / "secondary.npy", info)};
   OffsetFiles files(job, job.output / "offsets", result);
 
   const std::array pair = radar_pair();

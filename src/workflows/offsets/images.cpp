@@ -34,8 +34,7 @@ Source plane_of(const std::shared_ptr<const io::Reader>& reader, std::optional<i
 bool is_on_a_map(const io::Georeference& place) { return place.control_points.empty(); }
 
 bool have_one_crs(const io::Georeference& first, const io::Georeference& second, const Path& path) {
-  return first.crs.empty() || second.crs.empty() ||
-         io::geo::gdal_for(path).is_same_crs(first.crs, second.crs);
+  return first.crs.empty() || second.crs.empty() || io::geo::is_same_crs(first.crs, second.crs, path);
 }
 
 /// Its own no-data value hides samples too.

@@ -151,16 +151,23 @@ OffsetFiles::OffsetFiles(Job& job, const Path& name, const OffsetResult& result,
     add(job, name, content(all));
     return;
   }
-  for (const char* suffix : {"_center", "_window", "_filtered", "_outliers", "_velocity"}) {
+  for (const auto& [suffix, first_band] : {std::pair{"_center", "center_row"},
+                                           {"_window", "window_row"},
+                                           {"_filtered", "filtered_row"},
+                                           {"_outliers", "outlier"},
+                                           {"_velocity", "velocity_"}}) {
     const std::string path = base + suffix + ".bip";
-    if (std::ranges::count(paths_, path) == 0 && std::filesystem::exists(path))
-      job.warn(formatted("{} is left from an earlier run, and does not belong to this one", path));
+    if (std::ranges::count(paths_, path) > 0 || job.outputs.is_input(path)) continue;
+    const bool is_ours = io::BandFile::starts_with_band(path, first_band);
+    for (const Path& file : io::BandFile::paths_of(path)) {
+      if (file == path || (is_ours && job.outputs.overwrite))
+        job.outputs.retire(file, [is_ours] { return is_ours; });
+    }
   }
 }
 
 void OffsetFiles::add(Job& job, const Path& path, Content content) {
-  for (const Path& file : io::BandFile::paths_of(path)) job.require_not_an_input(file);
-  files_.emplace_back(path, job.overwrite);
+  files_.emplace_back(job.outputs, path);
   contents_.push_back(std::move(content));
   paths_.push_back(path);
 }
@@ -205,7 +212,6 @@ void OffsetFiles::write() {
     if (result_.is_regular()) image.georeference = place_of_grid(result_);
     files_[i].write(image);
   }
-  for (io::BandFile& file : files_) file.commit();
 }
 
 void keep_bands(Job& job, const OffsetResult& result) {

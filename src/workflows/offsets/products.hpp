@@ -2,8 +2,6 @@
 
 // The files that hold a field of offsets.
 
-#include <deque>
-
 #include "io/band_file.hpp"
 #include "workflows/job.hpp"
 #include "workflows/offsets/result.hpp"
@@ -30,7 +28,7 @@ class OffsetFiles {
   void add(Job& job, const Path& path, Content content);
 
   const OffsetResult& result_;
-  std::deque<io::BandFile> files_;
+  std::vector<io::BandFile> files_;
   std::vector<Content> contents_;
   std::vector<std::string> paths_;
 };
