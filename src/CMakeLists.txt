@@ -1,5 +1,6 @@
 add_library(wavefold STATIC
   core/array.cpp
+  core/control_groups.cpp
   core/devices.cpp
   core/elements.cpp
   core/execution_options.cpp

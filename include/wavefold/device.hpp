@@ -52,10 +52,27 @@ std::string cuda_unavailable_reason();
 using ProgressCallback = std::function<void(int done, int total)>;
 using WarningCallback = std::function<void(const std::string& message)>;
 
+/// While it lives, this thread's jobs call `check` many times a second, also those that report no progress.
+/// An exception thrown from it cancels the job.
+class CancelScope {
+ public:
+  explicit CancelScope(std::function<void()> check);
+  CancelScope(const CancelScope&) = delete;
+  CancelScope& operator=(const CancelScope&) = delete;
+  ~CancelScope();
+
+  /// Calls the check of this thread's innermost scope, if it has one.
+  static void poll();
+
+ private:
+  std::function<void()> check_;
+  const CancelScope* outer_;
+};
+
 /// How a job runs. None of this changes its result beyond rounding.
 struct Execution {
   Device device{};
-  int threads = 0;  ///< 0 uses every core that the process may run on.
+  int threads = 0;  ///< 0 uses every core that the process may run on, within its CPU quota.
   WarningCallback warning{};
   /// In place of `device`: several that share a job's blocks. A device may be listed more than once.
   std::vector<Device> workers{};

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "calls.hpp"
 #include "wavefold/array.hpp"
 
 namespace wavefold::python {
@@ -27,14 +28,7 @@ Result share(const Array& array);
 /// None for an array that was not made.
 std::optional<Result> share_if_any(const Array& array);
 
-/// Calls `work` without the GIL. Its arguments are made before, with the GIL.
-template <class Work, class... Arguments>
-auto released(const Work& work, const Arguments&... arguments) {
-  const nb::gil_scoped_release release;
-  return work(arguments...);
-}
-
-/// The same for work that gives an array, which is handed to Python.
+/// Calls `work` without the GIL, and hands the array that it gives to Python.
 template <class Work, class... Arguments>
 Result compute(const Work& work, const Arguments&... arguments) {
   return share(released(work, arguments...));

@@ -6,6 +6,7 @@
 
 namespace wavefold::python {
 
+void bind_calls(nanobind::module_& module);
 void bind_tables(nanobind::module_& module);
 void bind_io(nanobind::module_& module);
 void bind_formats(nanobind::module_& module);

@@ -7,10 +7,10 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <chrono>
 #include <map>
 
 #include "bindings.hpp"
+#include "wavefold/compare/scores.hpp"
 
 namespace wavefold::python {
 namespace {
@@ -111,17 +111,16 @@ Execution Keywords::execution() const {
 
 ProgressCallback Keywords::progress() const {
   const nb::handle progress = PyDict_GetItemString(given_.ptr(), "progress");
-  // Taking the GIL can mean waiting for another thread, so signals alone are checked only now and then.
-  using Clock = std::chrono::steady_clock;
-  return [progress, wanted = progress && !progress.is_none(), checked = Clock::now(), last = 0](
-             int done, int total) mutable {
-    const bool reports = wanted && std::exchange(last, done) != done;
-    if (!reports && Clock::now() - checked < std::chrono::milliseconds(40)) return;
+  return [progress, wanted = progress && !progress.is_none(), last = 0](int done, int total) mutable {
+    CancelScope::poll();
+    if (!wanted || std::exchange(last, done) == done) return;
     const nb::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (reports) progress(done, total);
-    checked = Clock::now();
+    progress(done, total);
   };
+}
+
+void require_finite(const ArrayView& result, const Keywords& keywords) {
+  if (result.data != nullptr) released(compare::require_finite, result, keywords.as<Execution>().threads);
 }
 
 nb::str text_of(const std::string& bytes) {

@@ -56,6 +56,19 @@ class Keywords {
   mutable std::vector<Input> lent_;
 };
 
+/// Throws if a job's contiguous result holds NaN or infinity, as it does after an overflow.
+void require_finite(const ArrayView& result, const Keywords& keywords);
+
+inline Result share_finite(const Array& result, const Keywords& keywords) {
+  require_finite(result, keywords);
+  return share(result);
+}
+
+template <class Work, class... Arguments>
+Result compute_finite(const Keywords& keywords, const Work& work, const Arguments&... arguments) {
+  return share_finite(released(work, arguments...), keywords);
+}
+
 /// Text of the library's, which may hold a file name in any encoding.
 nb::str text_of(const std::string& bytes);
 std::string bytes_of(nb::handle text);

@@ -71,7 +71,7 @@ def to_dlpack(array: Array, kinds: str = "biuf") -> Array:
     if capsule := _ready_tensor(array):
         return capsule
     if not _is_foreign(array):
-        array = np.asarray(array)
+        array = _unmasked(array)
         if array.dtype.kind not in kinds:
             wanted = "real or complex" if "c" in kinds else "real"
             raise TypeError(f"a {wanted} array is needed, not one of dtype {array.dtype}")
@@ -81,9 +81,38 @@ def to_dlpack(array: Array, kinds: str = "biuf") -> Array:
     if getattr(array, "requires_grad", False):
         array = array.detach()
     if hasattr(array, "resolve_conj"):
-        array = array.resolve_conj()
+        array = array.resolve_conj().resolve_neg()
     # The producer makes the default stream wait for the array, and the engine waits for that stream.
-    return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if gpu_of(array) else array.__dlpack__()
+    stream = {"stream": _LEGACY_DEFAULT_STREAM} if gpu_of(array) else {}
+    try:
+        return array.__dlpack__(max_version=(1, 0), **stream)  # which can say that an array is read-only
+    except TypeError:
+        return array.__dlpack__(**stream)
+
+
+def _is_masked(array: Any) -> bool:
+    masked = sys.modules.get("numpy.ma")
+    if masked and isinstance(array, list | tuple):
+        return any(_is_masked(part) for part in array if not isinstance(part, float | int))
+    return bool(masked and masked.is_masked(array))
+
+
+def _unmasked(array: Any) -> NDArray[Any]:
+    if _is_masked(array):
+        raise ValueError("an array has masked values, which this function cannot leave out; fill them first")
+    return np.asarray(array)
+
+
+def joined_mask(mask: Array | None, *images: Array) -> tuple[Array | None, ...]:
+    """Give the mask without what masked arrays hide, and then the images as plain ones."""
+    hiding = [image for image in (mask, *images) if isinstance(image, np.ndarray) and _is_masked(image)]
+    if not hiding:
+        return mask, *images
+    if len({shape_of(one) for one in (mask, *images) if one is not None}) > 1:
+        raise ValueError("the images and the mask must have one shape")
+    hidden = np.logical_or.reduce([np.ma.getmaskarray(image) for image in hiding])
+    given, *plain = (np.ma.filled(one, 0) if isinstance(one, np.ndarray) else one for one in (mask, *images))
+    return np.where(hidden, 0, 1 if given is None else on_host(given)).astype(np.float32), *plain
 
 
 def optional_dlpack(array: Array | None) -> Array | None:
@@ -93,8 +122,14 @@ def optional_dlpack(array: Array | None) -> Array | None:
 
 def output_dlpack(out: Array | None) -> Array | None:
     """Give the array that receives a result, never a copy of it."""
-    if out is None or _is_foreign(out):
-        return None if out is None else to_dlpack(out)
+    if out is None:
+        return None
+    if _is_foreign(out):
+        is_lazy = hasattr(out, "resolve_conj") and (out.is_conj() or out.is_neg())
+        # JAX's arrays never change, but their capsules do not say so.
+        if is_lazy or type(out).__module__.startswith("jax"):
+            raise TypeError("out must be a writable, C-contiguous float32 array")
+        return to_dlpack(out)
     if not (isinstance(out, np.ndarray) and out.dtype == np.float32 and out.flags.carray):
         raise TypeError("out must be a writable, C-contiguous float32 array")
     return out
@@ -130,7 +165,7 @@ def on_host(array: Array) -> NDArray[Any]:
     """Give a small array as NumPy's."""
     if hasattr(array, "detach"):
         array = array.detach().cpu()
-    return np.asarray(array.get() if gpu_of(array) and hasattr(array, "get") else array)
+    return _unmasked(array.get() if gpu_of(array) and hasattr(array, "get") else array)
 
 
 def shape_of(array: Array) -> tuple[int, ...]:

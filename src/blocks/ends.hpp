@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "core/turn.hpp"
 #include "engine/volume.hpp"
 #include "wavefold/blocks.hpp"
 
@@ -40,7 +41,7 @@ class Output {
   /// Has `read(destination)` fetch the core from a plan, if the task wins it. A stream is written after the
   /// plan's `turn` is given up.
   template <class Read>
-  void deliver(BlockTask& task, std::unique_lock<std::mutex> turn, const Read& read) const {
+  void deliver(BlockTask& task, std::unique_lock<Turn> turn, const Read& read) const {
     const Box& core = task.block.core;
     if (sink_ == nullptr) {
       if (task.claim()) read(engine::Destination(array_, core));

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "blocks/layout.hpp"
+#include "core/turn.hpp"
 
 namespace wavefold::blocks {
 
@@ -15,7 +16,7 @@ class WorkerPool {
   /// A plan is used only while its `turn` is held.
   struct Station {
     std::unique_ptr<Plan> plan;
-    std::mutex turn;
+    Turn turn;
   };
 
   /// `make(config)` gives a new plan.

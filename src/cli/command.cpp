@@ -65,10 +65,12 @@ class Program {
     if (command_.settle != nullptr) command_.settle(call_.table);
     if (call_.execution.memory_limit > 0) return_freed_memory();
     call_.execution.warning = [this](const std::string& message) { notify("warning: " + message); };
-    const workflows::Report report = [&] {
+    workflows::Report report = [&] {
       ProgressBar bar(is_quiet_);
       return call_.run(std::bind_front(&ProgressBar::show, &bar));
     }();
+    for (std::size_t i = 0; i < report.warnings.size(); ++i)
+      report.values["warnings"][i] = with_flags(report.warnings[i], call_.table);
     std::cout << (prints_json_ ? report.json() : report.summary) << '\n';
     if (!std::cout.flush()) throw FileError("cannot write to the standard output");
   }

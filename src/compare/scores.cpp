@@ -101,6 +101,30 @@ Stats stats(const ArrayView& image, const std::optional<ArrayView>& mask, const 
                                         : undefined(execution, "the variance", "there is only one voxel")};
 }
 
+void require_finite(const ArrayView& result, int threads) {
+  constexpr std::int64_t kPart = 1 << 20;
+  const std::int64_t count = element_count(result.shape);
+  if (!result.device.is_cuda()) {
+    const ArrayView line(result.data, result.dtype, {count});
+    parallel_for(ceil_div(count, kPart), resolve_threads(threads), [&](std::int64_t part, int /*worker*/) {
+      require_finite_result(line.part({{part * kPart}, {std::min(kPart, count - part * kPart)}}),
+                            "the result");
+    });
+    return;
+  }
+  // The parts of complex numbers count as voxels of their own.
+  const std::int64_t columns = result.shape.back();
+  const std::int64_t rows = result.shape.size() > 1 ? result.shape.end()[-2] : 1;
+  const DType real = result.dtype == DType::complex128
+                         ? DType::float64
+                         : (is_complex(result.dtype) ? DType::float32 : result.dtype);
+  const ArrayView voxels(result.data, real,
+                         {count / rows / columns, rows, columns * size_of(result.dtype) / size_of(real)},
+                         result.device);
+  const double mean = stats(voxels, {}, {.device = result.device}).mean;
+  require_finite_result({&mean, DType::float64, {1}}, "the result");
+}
+
 void normalize(const ArrayView& image, const OutputView& out, const Normalization& normalization,
                const Execution& execution) {
   require_same_shape(image.shape, "the image", out.shape, "the array for the result");

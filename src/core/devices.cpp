@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <thread>
 
+#include "core/control_groups.hpp"
 #include "core/gpu.hpp"
 #include "core/memory.hpp"
 #include "core/text.hpp"
@@ -105,10 +107,13 @@ int resolve_threads(int asked) {
   require(asked >= 0 && asked <= kMostThreads, "threads must be from 1 to {}, or 0 for every core, not {}",
           kMostThreads, asked);
   if (asked > 0) return asked;
+  static const double quota = std::ceil(cores_of_groups());
+  static const int all = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  int cores = all;
 #ifdef __linux__
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
 #endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  return static_cast<int>(std::min<double>(cores, quota));
 }
 
 }  // namespace wavefold

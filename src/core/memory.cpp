@@ -6,11 +6,8 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
-#include <limits>
-#include <optional>
 
+#include "core/control_groups.hpp"
 #include "core/gpu.hpp"
 #include "core/portable.hpp"
 #include "core/text.hpp"
@@ -21,33 +18,6 @@ namespace {
 constexpr std::int64_t kPage = 4096;
 constexpr std::int64_t kHugePage = 2 << 20;
 
-/// The number that starts a file, or that follows `key` at the start of one of its lines.
-std::optional<double> read_number(const std::filesystem::path& file, std::string_view key = {}) {
-  std::ifstream in(file);
-  for (std::string word; !key.empty() && in >> word && word != key;) {
-    in.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
-  }
-  double number = 0;
-  return in >> number ? std::optional(number) : std::nullopt;
-}
-
-/// What the tightest control group (a container, a batch job) still allows; its file cache counts as free.
-double free_in_control_groups() {
-  double least = std::numeric_limits<double>::infinity();
-  std::ifstream membership("/proc/self/cgroup");
-  for (std::string line; std::getline(membership, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
-      const auto folder = "/sys/fs/cgroup" / group;
-      if (const auto limit = read_number(folder / "memory.max")) {
-        least = std::min(least, *limit - read_number(folder / "memory.stat", "anon").value_or(0));
-      }
-      if (group.empty()) break;
-    }
-  }
-  return least;
-}
-
 // Linux grants more memory than it has and kills the process that uses it, so a job must ask first.
 double free_host_memory() {
   const auto available_kb = read_number("/proc/meminfo", "MemAvailable:");
@@ -56,7 +26,7 @@ double free_host_memory() {
     const double mapped = read_number("/proc/self/status", "VmSize:").value_or(0) * 1024;
     bytes = std::min(bytes, static_cast<double>(limit.rlim_cur) - mapped);
   }
-  return std::max(0.0, std::min(bytes, free_in_control_groups()));
+  return std::max(0.0, std::min(bytes, memory_left_in_groups()));
 }
 
 }  // namespace

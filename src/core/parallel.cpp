@@ -12,10 +12,13 @@
 #include <utility>
 #include <vector>
 
+#include "wavefold/device.hpp"
+
 namespace wavefold {
 namespace {
 
 thread_local const std::atomic<bool>* stop_flag = nullptr;
+thread_local const CancelScope* cancel_scope = nullptr;
 
 /// One call of `parallel_for`, living on its caller's stack.
 struct Loop {
@@ -33,6 +36,7 @@ struct Loop {
     try {
       for (std::int64_t index = next++; index < count; index = next++) {
         if (stop != nullptr && *stop) throw Stopped();
+        if (worker == 0) CancelScope::poll();
         task(index, worker);
       }
     } catch (...) {
@@ -115,6 +119,15 @@ Pool& pool() {
 }
 
 }  // namespace
+
+CancelScope::CancelScope(std::function<void()> check)
+    : check_(std::move(check)), outer_(std::exchange(cancel_scope, this)) {}
+
+CancelScope::~CancelScope() { cancel_scope = outer_; }
+
+void CancelScope::poll() {
+  if (cancel_scope != nullptr) cancel_scope->check_();
+}
 
 StopScope::StopScope(const std::atomic<bool>& flag) : outer_(std::exchange(stop_flag, &flag)) {}
 

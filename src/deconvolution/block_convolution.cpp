@@ -94,7 +94,7 @@ void ConvolutionPlan::convolve(const Placement& placement, const engine::Transfe
   backend_->filter(transfer, direction, Step{engine::Store{voxels_.ref}}, placement.end, engine::Then::stop);
 }
 
-void convolve_block(BlockTask& task, ConvolutionPlan& plan, std::mutex& turn, const blocks::Input& input,
+void convolve_block(BlockTask& task, ConvolutionPlan& plan, Turn& turn, const blocks::Input& input,
                     const blocks::Output& output, const Filtering& filtering) {
   const Placement placement = plan.place(task.block, input.shape());
   std::vector<blocks::Piece> pieces = input.read(placement.source);

@@ -63,7 +63,7 @@ struct Filtering {
 };
 
 /// Reads a block's window, convolves it while it holds `turn`, and delivers its core.
-void convolve_block(BlockTask& task, ConvolutionPlan& plan, std::mutex& turn, const blocks::Input& input,
+void convolve_block(BlockTask& task, ConvolutionPlan& plan, Turn& turn, const blocks::Input& input,
                     const blocks::Output& output, const Filtering& filtering = {});
 
 /// Passes over a volume with kernels of one shape, on all workers.

@@ -31,7 +31,7 @@ struct Convolver::State {
   Shape shape;
   BlockConvolution convolution;
   PlanInfo info = convolution.info();
-  std::mutex turn;
+  Turn turn;
 };
 
 Convolver::Convolver(const Shape& shape, const ArrayView& kernel, const ConvolveOptions& options,
@@ -85,7 +85,7 @@ PlanInfo convolve(const Source& image, const Sink& out, const ArrayView& kernel,
 struct BlockConvolver::State {
   BlockGrid grid;
   std::unique_ptr<ConvolutionPlan> plan;
-  std::mutex turn{};
+  Turn turn{};
 };
 
 BlockConvolver::BlockConvolver(const BlockGrid& grid, const ArrayView& kernel, const ConvolveOptions& options,

@@ -69,7 +69,7 @@ struct Deconvolver::State {
   std::optional<BlockConvolution> convolution;
   PlanInfo info;
   std::function<void()> repeat_progress;  ///< Lets the caller cancel within an iteration.
-  std::mutex turn;
+  Turn turn;
 };
 
 Deconvolver::Deconvolver(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options,

@@ -1,6 +1,8 @@
 #include <atomic>
 #include <deque>
 
+#include "core/elements.hpp"
+#include "core/turn.hpp"
 #include "holography/propagator.hpp"
 #include "holography/recording.hpp"
 #include "holography/stages.hpp"
@@ -27,6 +29,7 @@ class Reconstructor::Work {
   virtual void share(std::int64_t frames, const Task& task, const ProgressCallback& progress) = 0;
 
   Setting setting{};
+  Turn turn;
   WarningCallback warning;
 };
 
@@ -87,6 +90,9 @@ class Plan final : public Reconstructor::Work {
     fields = options_.twin_iterations != 0
                  ? without_twin(processor, fields, depth, options_.optics, {options_.twin_iterations})
                  : propagated(processor, fields, -depth, options_.optics, options_.focus.propagation);
+    // An overflow in a transform spoils the real parts of its whole plane.
+    for (const auto& own : processor.queue().reduce(fields.over(size_), SumRealParts<Real>{fields.planes()}))
+      require_finite_result({own.sum, DType::float64, {1}}, "the result");
     const Fields<Real> phases = phases_of(processor, fields, size_);
     const std::int64_t residues = setting.is_unwrapped ? unwrap_in_place(processor, phases) : 0;
     if (options_.flatten) flatten_in_place(processor, phases, *options_.flatten);
@@ -217,6 +223,7 @@ Reconstructor::~Reconstructor() = default;
 const Setting& Reconstructor::setting() const { return work_->setting; }
 
 Reconstruction Reconstructor::run(const ArrayView& frames, const ProgressCallback& progress) {
+  const std::scoped_lock lock(work_->turn);
   plane_size(frames.shape, "the frame");
   Reconstruction result = work_->allocate({frames.shape.begin(), frames.shape.end() - 2}, frames.device);
   std::atomic<std::int64_t> residues = 0;
@@ -230,6 +237,7 @@ Reconstruction Reconstructor::run(const ArrayView& frames, const ProgressCallbac
 }
 
 std::int64_t Reconstructor::run(const FrameStream& stream, const ProgressCallback& progress) {
+  const std::scoped_lock lock(work_->turn);
   require(stream.count > 0, "there are no frames");
   std::atomic<std::int64_t> residues = 0;
   const auto task = [&](int lane, std::int64_t first, std::int64_t count) {

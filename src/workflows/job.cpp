@@ -99,6 +99,7 @@ Report Job::finish(Json results, std::string summary) {
     results[option.name] = json_of(option.value());
   }
   for (const std::string& message : warnings_) results["warnings"].push_back(with_plain_keywords(message));
+  report_.warnings.assign(warnings_.begin(), warnings_.end());
   report_.values = std::move(results);
   report_.summary = std::move(summary);
   return std::move(report_);

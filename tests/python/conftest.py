@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,11 @@ def holography_data():
     return real_data("holography")
 
 
+@pytest.fixture(scope="session")
+def files_data():
+    return real_data("files")
+
+
 @pytest.fixture
 def gigabyte():
     """Limits a new process's memory, as `preexec_fn`."""
@@ -83,11 +89,11 @@ class Command:
     """Runs `wavefold` in a folder of the test's own."""
 
     def __init__(self, program, folder):
-        self.program, self.folder = program, folder
+        self.program, self.launcher, self.folder = program, [program], folder
 
     def run(self, *arguments, status=0, **options):
         done = subprocess.run(
-            [self.program, *map(str, arguments)],
+            [*self.launcher, *map(str, arguments)],
             cwd=self.folder,
             capture_output=True,
             text=True,
@@ -118,11 +124,12 @@ def command(tmp_path, monkeypatch):
     return Command(program, tmp_path)
 
 
-@pytest.fixture
-def gdal(tmp_path_factory):
-    probe = tmp_path_factory.mktemp("probe") / "probe"
-    probe.write_text("text")
-    with pytest.raises(wf.FileError) as refusal:
-        wf.io.open(probe)
-    if "plug-in is missing" in str(refusal.value):
+@pytest.fixture(params=["plug-in", "rasterio"])
+def gdal(request, command, monkeypatch):
+    """Each way to GDAL's formats. Only the command that pip installs can use rasterio."""
+    if request.param == "rasterio":
+        pytest.importorskip("rasterio")
+        monkeypatch.setenv("WAVEFOLD_GDAL", "rasterio")
+        command.launcher = [sys.executable, "-m", "wavefold"]
+    elif not any(Path(command.program).resolve().parents[1].glob("lib*/libwavefold_gdal.so")):
         pytest.skip("the GDAL plug-in is not built")

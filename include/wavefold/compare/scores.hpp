@@ -34,6 +34,9 @@ struct Stats {
 Stats stats(const ArrayView& image, const std::optional<ArrayView>& mask = {},
             const Execution& execution = {});
 
+/// Throws an `ArgumentError` if a job's contiguous result, on any device, holds NaN or infinity.
+void require_finite(const ArrayView& result, int threads = 0);
+
 struct Normalization {
   std::optional<double> mean{};     ///< By default the image's.
   std::optional<double> divisor{};  ///< By default its standard deviation.

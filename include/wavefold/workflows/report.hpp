@@ -18,6 +18,7 @@ struct Report {
   /// What would have gone into files, if the job had no `output`. The main one is called "result".
   std::map<std::string, Array> arrays{};
   std::map<std::string, std::vector<io::StarBlock>> tables{};
+  std::vector<std::string> warnings{};  ///< With their keywords in backticks, for a front to respell.
 
   /// `values` on one line. Bytes of a name that are not UTF-8 are replaced.
   [[nodiscard]] std::string json() const;

@@ -78,6 +78,7 @@ auto run_postprocess(const Input& half1, const Input& half2, bool sharpens, cons
   if (sharpens) options.sharpen = keywords.as<SharpenOptions>();
   const Postprocessed result =
       released(postprocess, view_of(half1), view_of(half2), options, keywords.execution());
+  require_finite(result.sharpened.map, keywords);
   return std::tuple(std::array{share_curve(result.unmasked), share_curve(result.masked),
                                share_curve(result.randomized), share_curve(result.corrected)},
                     std::array{share_if_any(result.mask), share_if_any(result.sharpened.map),
@@ -101,7 +102,7 @@ void bind_postprocessing(nb::module_& module) {
              [](const Input& map, const Numbers& correlation, double pixel_size, const Keywords& keywords) {
                const Sharpened result = released(sharpen, view_of(map), correlation, pixel_size,
                                                  keywords.as<SharpenOptions>(), keywords.execution());
-               return std::pair(share(result.map), result.bfactor);
+               return std::pair(share_finite(result.map, keywords), result.bfactor);
              });
   module.def("postprocess", run_postprocess);
   module.def("local_resolution", [](const Input& half1, const Input& half2, const Keywords& keywords) {

@@ -58,7 +58,7 @@ void bind_geometry(nb::module_& module) {
     return compute(weights_of, keywords.as<Filter>(), shape);
   });
   module.def("filtered", [](const Input& volume, const Keywords& keywords) {
-    return compute(filtered, view_of(volume), keywords.as<Filter>(), keywords.execution());
+    return compute_finite(keywords, filtered, view_of(volume), keywords.as<Filter>(), keywords.execution());
   });
   module.def("transform", [](const Input& volume, const PoseParts& pose, const Keywords& keywords) {
     return compute(transform, view_of(volume), std::make_from_tuple<Pose>(pose), keywords.execution());
@@ -81,17 +81,17 @@ void bind_alignment(nb::module_& module) {
   publish_table<AverageOptions>("AverageOptions");
   publish_table<HalvesOptions>("HalvesOptions");
   module.def("align", run_align);
-  module.def("average",
-             [](const Stack& stack, const std::vector<PoseParts>& poses, const Keywords& keywords) {
-               return compute(average, particles_of(stack), poses_of(poses), keywords.as<AverageOptions>(),
-                              keywords.execution(), keywords.progress());
-             });
+  module.def(
+      "average", [](const Stack& stack, const std::vector<PoseParts>& poses, const Keywords& keywords) {
+        return compute_finite(keywords, average, particles_of(stack), poses_of(poses),
+                              keywords.as<AverageOptions>(), keywords.execution(), keywords.progress());
+      });
   module.def("average_halves", [](const Stack& stack, const std::vector<PoseParts>& poses,
                                   const Keywords& keywords) {
     const Halves halves = released(average_halves, particles_of(stack), poses_of(poses),
                                    keywords.as<HalvesOptions>(), keywords.execution(), keywords.progress());
-    return std::tuple(share(halves.maps[0]), share(halves.maps[1]), share_curve(halves.curve),
-                      listed(halves.poses));
+    return std::tuple(share_finite(halves.maps[0], keywords), share_finite(halves.maps[1], keywords),
+                      share_curve(halves.curve), listed(halves.poses));
   });
 }
 

@@ -14,9 +14,10 @@ using Inputs = std::vector<Input>;
 
 Result run_multiview(const Inputs& views, const Inputs& psfs, const Inputs& weights,
                      const Keywords& keywords) {
-  return share(released(deconvolve_multiview, views_of(views), views_of(psfs), views_of(weights),
-                        keywords.as<MultiviewOptions>(), keywords.execution(), keywords.progress())
-                   .image);
+  return share_finite(released(deconvolve_multiview, views_of(views), views_of(psfs), views_of(weights),
+                               keywords.as<MultiviewOptions>(), keywords.execution(), keywords.progress())
+                          .image,
+                      keywords);
 }
 
 std::pair<Result, Result> run_register_view(const Input& raw, const decltype(Affine::rows)& affine,

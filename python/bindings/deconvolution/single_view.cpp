@@ -14,18 +14,21 @@ using namespace nb::literals;
 
 /// Runs `work(image, output)` into `out`, or into a new array beside the image, which is returned.
 template <class Work>
-std::optional<Result> run_into(const Input& image, const std::optional<Output>& out, const Work& work) {
+std::optional<Result> run_into(const Input& image, const std::optional<Output>& out, const Keywords& keywords,
+                               const Work& work) {
   const ArrayView view = view_of(image);
   if (out) {
     const OutputView target = view_of(*out);
     released([&] { work(view, target); });
+    require_finite(target.view(), keywords);
     return std::nullopt;
   }
-  return share(released([&] {
-    Array result = make_result(view.shape, view.device, "the job");
-    work(view, result);
-    return result;
-  }));
+  return share_finite(released([&] {
+                        Array result = make_result(view.shape, view.device, "the job");
+                        work(view, result);
+                        return result;
+                      }),
+                      keywords);
 }
 
 template <class Plan, class Options>
@@ -39,21 +42,24 @@ void make_plan(Plan* self, const Shape& shape, const Input& kernel, const Keywor
 std::optional<Result> run_convolver(Convolver& self, const Input& image, const std::optional<Output>& out,
                                     const Keywords& keywords) {
   const ProgressCallback progress = keywords.progress();
-  return run_into(image, out, [&](const ArrayView& in, const OutputView& to) { self.run(in, to, progress); });
+  return run_into(image, out, keywords,
+                  [&](const ArrayView& in, const OutputView& to) { self.run(in, to, progress); });
 }
 
 auto run_deconvolver(Deconvolver& self, const Input& image, const std::optional<Output>& out,
                      const Keywords& keywords) {
   const ProgressCallback progress = keywords.progress();
   DeconvolveReport report;
-  auto result = run_into(
-      image, out, [&](const ArrayView& in, const OutputView& to) { report = self.run(in, to, progress); });
+  auto result = run_into(image, out, keywords, [&](const ArrayView& in, const OutputView& to) {
+    report = self.run(in, to, progress);
+  });
   return std::tuple(std::move(result), report.iterations, report.divergence);
 }
 
 Result run_deconvolve(const Input& image, const Input& psf, const Keywords& keywords) {
-  return compute(deconvolve_or_tile, view_of(image), view_of(psf), keywords.as<DeconvolveOptions>(),
-                 keywords.as<TileOptions>(), keywords.execution(), keywords.progress());
+  return compute_finite(keywords, deconvolve_or_tile, view_of(image), view_of(psf),
+                        keywords.as<DeconvolveOptions>(), keywords.as<TileOptions>(), keywords.execution(),
+                        keywords.progress());
 }
 
 }  // namespace

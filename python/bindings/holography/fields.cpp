@@ -6,8 +6,6 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <mutex>
-
 #include "../bindings.hpp"
 #include "../keywords.hpp"
 #include "wavefold/holography.hpp"
@@ -34,7 +32,7 @@ Result run_propagate(const Input& field, const Lengths& z, bool is_stack, const 
   const Array planes =
       released([](const auto&... all) { return holo::propagate(all...); }, view, z,
                keywords.as<holo::Optics>(), options, keywords.execution(), keywords.progress());
-  return share(is_stack ? planes : planes.reshaped(view.shape));
+  return share_finite(is_stack ? planes : planes.reshaped(view.shape), keywords);
 }
 
 void bind_propagation(nb::module_& module) {
@@ -49,7 +47,7 @@ void bind_propagation(nb::module_& module) {
     return compute(copy_to, field_of(array), Device::parse(device));
   });
   module.def("fft", [](const Input& field, bool inverse, const Keywords& keywords) {
-    return compute(inverse ? holo::ifft : holo::fft, field_of(field), keywords.execution());
+    return compute_finite(keywords, inverse ? holo::ifft : holo::fft, field_of(field), keywords.execution());
   });
   module.def("sampling_limits", [](const Shape& shape, const Keywords& keywords) {
     const auto optics = keywords.as<holo::Optics>();
@@ -59,20 +57,21 @@ void bind_propagation(nb::module_& module) {
   module.def("fresnel_transform", [](const Input& field, double z, const Keywords& keywords) {
     const auto [result, pitch] = released(holo::fresnel_transform, field_of(field), z,
                                           keywords.as<holo::Optics>(), keywords.execution());
-    return std::pair(share(result), pair_of(pitch));
+    return std::pair(share_finite(result, keywords), pair_of(pitch));
   });
   module.def("to_off_axis", [](const Input& field, const Two& angles, const Keywords& keywords) {
-    return compute(holo::to_off_axis, field_of(field), row_col_of(angles), keywords.as<holo::Optics>(),
-                   keywords.execution());
+    return compute_finite(keywords, holo::to_off_axis, field_of(field), row_col_of(angles),
+                          keywords.as<holo::Optics>(), keywords.execution());
   });
   module.def("to_hpo", [](const Input& field, double depth, const Keywords& keywords) {
-    return compute(holo::to_hpo, field_of(field), depth, keywords.as<holo::Optics>(),
-                   keywords.as<holo::HpoOptions>(), keywords.execution());
+    return compute_finite(keywords, holo::to_hpo, field_of(field), depth, keywords.as<holo::Optics>(),
+                          keywords.as<holo::HpoOptions>(), keywords.execution());
   });
   module.def("compensate_color", [](const Input& field, const Lengths& wavelengths,
                                     const Lengths& focal_lengths, const Keywords& keywords) {
-    return compute(holo::compensate_color, field_of(field), keywords.as<holo::Optics>().pitch, wavelengths,
-                   focal_lengths, keywords.execution());
+    return compute_finite(keywords, holo::compensate_color, field_of(field),
+                          keywords.as<holo::Optics>().pitch, wavelengths, focal_lengths,
+                          keywords.execution());
   });
 }
 
@@ -106,68 +105,63 @@ void bind_recording(nb::module_& module) {
   publish_table<holo::TwinOptions>("TwinOptions");
   publish_table<holo::FlattenOptions>("FlattenOptions");
   module.def("divide_background", [](const Input& frames, const Keywords& keywords) {
-    return compute(holo::divide_background, field_of(frames), keywords.as<holo::Background>(),
-                   keywords.execution());
+    return compute_finite(keywords, holo::divide_background, field_of(frames),
+                          keywords.as<holo::Background>(), keywords.execution());
   });
   module.def("find_carrier", [](const Input& frame, double exclude, const Keywords& keywords) {
     return pair_of(released(holo::find_carrier, field_of(frame), exclude, keywords.execution()).frequency);
   });
   module.def("demodulate", [](const Input& frames, const Keywords& keywords) {
-    return compute(holo::demodulate, field_of(frames), keywords.as<holo::Sideband>(),
-                   keywords.as<holo::Background>(), keywords.execution());
+    return compute_finite(keywords, holo::demodulate, field_of(frames), keywords.as<holo::Sideband>(),
+                          keywords.as<holo::Background>(), keywords.execution());
   });
   module.def("phase_shift", [](const Input& frames, const Lengths& shifts, const Keywords& keywords) {
-    return compute(holo::phase_shift, view_of(frames), shifts, keywords.execution());
+    return compute_finite(keywords, holo::phase_shift, view_of(frames), shifts, keywords.execution());
   });
   module.def("estimate_shifts", [](const Input& frames, const Lengths& start, int iterations,
                                    const Keywords& keywords) {
     return released(holo::estimate_shifts, field_of(frames), start, iterations, keywords.execution());
   });
   module.def("remove_twin", [](const Input& hologram, double depth, const Keywords& keywords) {
-    return compute(holo::remove_twin, view_of(hologram), depth, keywords.as<holo::Optics>(),
-                   keywords.as<holo::TwinOptions>(), keywords.execution(), keywords.progress());
+    return compute_finite(keywords, holo::remove_twin, view_of(hologram), depth, keywords.as<holo::Optics>(),
+                          keywords.as<holo::TwinOptions>(), keywords.execution(), keywords.progress());
   });
   module.def("unwrap", [](const Input& phase, bool congruent, const Keywords& keywords) {
-    return share(released(holo::unwrap, field_of(phase), congruent, keywords.execution()).phase);
+    return share_finite(released(holo::unwrap, field_of(phase), congruent, keywords.execution()).phase,
+                        keywords);
   });
   module.def("flatten", [](const Input& phase, const Keywords& keywords) {
-    return compute(holo::flatten, view_of(phase), keywords.as<holo::FlattenOptions>(), keywords.execution());
+    return compute_finite(keywords, holo::flatten, view_of(phase), keywords.as<holo::FlattenOptions>(),
+                          keywords.execution());
   });
 }
 
-/// Python's threads take turns on it.
-struct SharedReconstructor {
-  holo::Reconstructor plan;
-  std::mutex turn{};
-};
-
-void make_reconstructor(SharedReconstructor* self, const Input& frames, const Keywords& keywords,
+void make_reconstructor(holo::Reconstructor* self, const Input& frames, const Keywords& keywords,
                         const std::optional<Keywords>& flatten) {
   auto options = keywords.as<holo::ReconstructOptions>();
   if (flatten) options.flatten = flatten->as<holo::FlattenOptions>();
-  released([self](const auto&... all) { new (self) SharedReconstructor{holo::Reconstructor(all...)}; },
-           field_of(frames), options, keywords.execution(), keywords.progress());
+  released([self](const auto&... all) { new (self) holo::Reconstructor(all...); }, field_of(frames), options,
+           keywords.execution(), keywords.progress());
 }
 
-auto setting_of(const SharedReconstructor& self) {
-  const holo::Setting& setting = self.plan.setting();
+auto setting_of(const holo::Reconstructor& self) {
+  const holo::Setting& setting = self.setting();
   return std::tuple(holo::kGeometries.name(setting.geometry),
                     setting.carrier ? std::optional(pair_of(*setting.carrier)) : std::nullopt,
                     parts_of(setting.focus), pair_of(setting.pitch));
 }
 
-auto run_reconstructor(SharedReconstructor& self, const Input& frames, const Keywords& keywords) {
-  const auto in_turn = [&](const ArrayView& view, const ProgressCallback& progress) {
-    const std::scoped_lock lock(self.turn);
-    return self.plan.run(view, progress);
+auto run_reconstructor(holo::Reconstructor& self, const Input& frames, const Keywords& keywords) {
+  const auto run = [&](const ArrayView& view, const ProgressCallback& progress) {
+    return self.run(view, progress);
   };
-  const auto [amplitude, phase, residues] = released(in_turn, field_of(frames), keywords.progress());
+  const auto [amplitude, phase, residues] = released(run, field_of(frames), keywords.progress());
   return std::tuple(share(amplitude), share(phase), residues);
 }
 
 void bind_reconstructor(nb::module_& module) {
   publish_table<holo::ReconstructOptions>("ReconstructOptions");
-  nb::class_<SharedReconstructor>(module, "Reconstructor")
+  nb::class_<holo::Reconstructor>(module, "Reconstructor")
       .def("__init__", make_reconstructor)
       .def("setting", setting_of)
       .def("run", run_reconstructor);

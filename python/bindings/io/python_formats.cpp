@@ -104,7 +104,9 @@ io::Extras extras_in_python() {
                   const nb::object source = registry("open_extra")(
                       format.module, format.name, path, options.series.value_or(0), text_of(options.dataset));
                   for (const nb::handle message : source.attr("warnings")) {
-                    if (options.warning) released(options.warning, bytes_of(message));
+                    const std::string text = bytes_of(message);
+                    const nb::gil_scoped_release release;
+                    if (options.warning) options.warning(text);
                   }
                   return external_of(source);
                 });
@@ -142,7 +144,9 @@ io::ExternalImage external_of(nb::handle sliceable) {
               [name, source = keep(sliceable)](const Box& region, const io::ExternalImage::Take& take) {
                 in_python(name, [&] {
                   const auto values = nb::cast<Input>(source->attr("read")(region.origin, region.shape));
-                  released(take, real_or_complex_view_of(values));
+                  const ArrayView view = real_or_complex_view_of(values);
+                  const nb::gil_scoped_release release;
+                  take(view);
                 });
               },
           .chunks = nb::cast<Shape>(sliceable.attr("chunks")),

@@ -4,8 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from .. import _core
-from .._arrays import ANY_NUMBER, Array, integers, like, optional_dlpack, output_dlpack, to_dlpack
+from .._arrays import (
+    ANY_NUMBER,
+    Array,
+    integers,
+    joined_mask,
+    like,
+    optional_dlpack,
+    output_dlpack,
+    to_dlpack,
+)
 from .._options import with_options
 
 Range: TypeAlias = tuple[float, float]
@@ -27,6 +38,7 @@ def ccc(
     Args:
         mask: A voxel counts where this mask is above 0.5.
     """
+    mask, a, b = joined_mask(mask, a, b)
     return _core.ccc(to_dlpack(a), to_dlpack(b), optional_dlpack(mask), locals())
 
 
@@ -45,6 +57,7 @@ def dot(
 
     Complex arrays are taken as the ``rfftn`` of images whose last axis is ``width`` long, by default even.
     """
+    mask, a, b = joined_mask(mask, a, b)
     both = (to_dlpack(a, ANY_NUMBER), to_dlpack(b, ANY_NUMBER))
     return _core.dot(*both, locals())
 
@@ -58,6 +71,7 @@ def stats(
     Args:
         mask: A voxel counts where this mask is above 0.5.
     """
+    mask, image = joined_mask(mask, image)
     return Stats(*_core.stats(to_dlpack(image), optional_dlpack(mask), locals()))
 
 
@@ -77,8 +91,11 @@ def normalize(
     Args:
         out: A contiguous float32 array for the result. It may be the image itself.
     """
-    result = _core.normalize(to_dlpack(image), output_dlpack(out), locals())
-    return like(image, result) if out is None else out
+    mask, plain = joined_mask(mask, image)
+    result = _core.normalize(to_dlpack(plain), output_dlpack(out), locals())
+    if out is not None:
+        return out
+    return like(image, result) if plain is image else np.ma.array(np.asarray(result), mask=image.mask)
 
 
 def value_at_wrap(image: Array, index: Sequence[int]) -> float:

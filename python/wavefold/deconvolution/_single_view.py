@@ -179,4 +179,11 @@ def deconvolve(
     if shear is not None:
         psf = skew(psf, shear)
     result = like(image, _core.deconvolve(to_dlpack(image), to_dlpack(psf), locals()))
-    return result if shear is None else deskew(result, shear, threads=threads)
+    if shear is None:
+        return result
+    return deskew(
+        result,
+        shear,
+        device=device if isinstance(device, str) and "," not in device else "cpu",
+        threads=threads,
+    )

@@ -127,6 +127,18 @@ struct Summarize {
   }
 };
 
+/// The sum of the real parts, and that of their squares.
+template <class Real>
+struct SumRealParts {
+  using State = Totals<2>;
+  Planes<Real> planes;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const double value = planes(at).re;
+    state.merge({value, value * value});
+  }
+};
+
 /// Writes a form of the fields as a contiguous result. The real part is given as (it - level) / unit.
 template <class Real>
 struct Emit {

@@ -171,16 +171,4 @@ struct FinishLines {
   }
 };
 
-/// The sum of the real parts, and that of their squares.
-template <class Real>
-struct SumRealParts {
-  using State = Totals<2>;
-  Planes<Real> lines;
-
-  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
-    const double value = lines(at).re;
-    state.merge({value, value * value});
-  }
-};
-
 }  // namespace wavefold::holography

@@ -7,9 +7,9 @@
 namespace wavefold::io::geo {
 
 const Gdal* plugin() {
+  const char* asked = std::getenv("WAVEFOLD_GDAL");
+  if (asked != nullptr && asked == std::string_view("rasterio")) return nullptr;
   static const auto* const loaded = []() -> const Gdal* {
-    const char* asked = std::getenv("WAVEFOLD_GDAL");
-    if (asked != nullptr && asked == std::string_view("rasterio")) return nullptr;
     void* library = dlopen("libwavefold_gdal.so", RTLD_LAZY);  // the program's run path leads to it
     return library == nullptr ? nullptr : static_cast<const Gdal*>(dlsym(library, kPluginSymbol));
   }();
