@@ -21,7 +21,8 @@ struct Layout {
   char delimiter = ' ';
   std::size_t width = 0;
   std::vector<std::pair<std::size_t, double>> columns{};  ///< Of each axis, and the number it counts from.
-  int heading = 0;                                        ///< Its line, if there is one.
+  std::size_t unnamed = 0;  ///< Empty cells at the heading's end, under which rows may have more.
+  int heading = 0;          ///< Its line, if there is one.
 };
 
 /// Without the empty cells that spreadsheets leave at the end, beyond the first `width`.
@@ -51,6 +52,7 @@ Cells names_in(Line line, char delimiter) {
 std::optional<Layout> named_by(const Line& line, char delimiter, const Axes& axes, const Path& path) {
   const Cells names = names_in(line, delimiter);
   Layout layout{.delimiter = delimiter, .width = names.size(), .heading = line.number};
+  layout.unnamed = line.cells(delimiter).size() - cells_of(line, delimiter).size();
   for (const auto& words : axes) {
     const auto word = std::ranges::find_first_of(words, names, {}, &AxisName::word);
     if (word == words.end()) return std::nullopt;
@@ -99,13 +101,16 @@ Rows rows_of(const std::vector<Line>& lines, const Layout& layout, const Path& p
   std::optional<std::size_t> row_names;  // as R writes them
   for (const Line& line : lines) {
     if (line.is_comment || line.number <= layout.heading) continue;
-    const Cells cells = cells_of(line, layout.delimiter, layout.width);
+    // Tabs around a lone column only indent it.
+    const Cells cells =
+        cells_of(line, layout.width == 1 && layout.delimiter == '\t' ? ' ' : layout.delimiter, layout.width);
     const auto is_px = [&](const auto& column) {
       return column.first < cells.size() && cells[column.first] == "px";
     };
     if (rows.empty() && layout.heading > 0 && std::ranges::all_of(layout.columns, is_px)) continue;
     if (!row_names) row_names = line.text.starts_with('"') && cells.size() == layout.width + 1 ? 1 : 0;
-    if (cells.size() != layout.width + *row_names) {
+    if (cells.size() < layout.width + *row_names ||
+        cells.size() > layout.width + *row_names + layout.unnamed) {
       fail(path, "line {} has {}, but the {} has {}", line.number, counted(std::ssize(cells), "column"),
            layout.heading > 0 ? "heading" : "first row", layout.width);
     }
@@ -158,8 +163,9 @@ Layout layout_of(const std::vector<Line>& lines, const Axes& axes, const Path& p
   }
   std::string usual;
   for (const auto& names : axes) usual += formatted("{}{}", usual.empty() ? "" : " ", names.front().word);
-  return without_heading(first, {axes.size()},
-                         formatted("just {} are needed, or a heading that names them", usual), path);
+  return without_heading(
+      first, {axes.size()},
+      formatted("it must be the numbers for \"{}\" alone, or a heading with those names", usual), path);
 }
 
 }  // namespace

@@ -146,8 +146,8 @@ std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
     reader = open_geo(vrt, options);
   if (!reader)
     fail(file,
-         "its format is not one that is read; convert it to TIFF, as with gdal_translate or Fiji, or put a "
-         ".xml, .vrt or .hdr file beside raw samples");
+         "this is not a TIFF, nor another format that is read; convert it to TIFF, as with gdal_translate or "
+         "Fiji, or put a .xml, .vrt or .hdr file beside raw samples");
   return reader;
 }
 

@@ -18,6 +18,7 @@ class Neighbors {
 
   /// Gives their number.
   std::size_t gather(int index) {
+    if (++gathered_ % 64 == 0) CancelScope::poll();
     const Pair at{index / shape_.col, index % shape_.col};
     const Pair first = max(at - radius_, {});
     const Pair last = min(at + radius_, shape_ - 1);
@@ -49,6 +50,7 @@ class Neighbors {
   Pair shape_;
   int radius_;
   std::vector<Offset> around_;
+  std::int64_t gathered_ = 0;
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ OVERFLOWS = {
         wf.holography.reconstruct(image + 0j, pitch=1, wavelength=0.5, depth=5, device=device).amplitude
     ),
     "convolve": lambda image, device: wf.convolve(image, np.full((3, 3), 1 / 9), device=device),
-    "filtered": lambda image, device: wf.compare.filtered(image, band=(0, 0.2), device=device),
+    "fft": lambda image, device: wf.holography.fft(image, device=device),
     "propagate": lambda image, device: wf.holography.propagate(
         image, 5, pitch=1, wavelength=0.5, device=device
     ),

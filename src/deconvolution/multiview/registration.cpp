@@ -132,6 +132,7 @@ Array psf::from_beads(const ArrayView& image, std::span<const Affine::Point> pos
     const Sampler<T> sampler(source);
     const Extent center = per_axis([](int size) { return size / 2; }, sum.extent);
     for (const Point& bead : positions) {
+      CancelScope::poll();
       const auto at = [&](int z, int y, int x) {
         return Point{bead[0] + (z - center.z), bead[1] + (y - center.y), bead[2] + (x - center.x)};
       };

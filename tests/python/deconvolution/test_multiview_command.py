@@ -201,9 +201,9 @@ def test_bead_lists_as_programs_save_them(command, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("POSITION_X,POSITION_Y,POSITION_Z\n9,8,12", "line 1 must name all of z y x"),
+        ("POSITION_X,POSITION_Y,POSITION_Z\n9,8,12", '"z y x" alone, or a heading with those names'),
         ("x (um),y (um),z (um)\n9,8,12", 'the unit "um"'),
-        ("l2 8 9\n12 8 9", 'line 1 has "l2"'),
+        ("l2 8 9\n12 8 9", 'line 1 is "l2 8 9"'),
         ("x,y,z\n9,8", "line 2 has 2 columns"),
     ],
 )
@@ -271,7 +271,7 @@ def test_bad_input(command, project):
             ("small.npy", "--psf", psf, "--affine", "1,0,0,0,2,0,0,0,0,0,1,0"),
             "small.npy: the affine is singular",
         ),
-        (("small.npy", "--psf", psf, "--affine", "short.txt"), "9 numbers"),
+        (("small.npy", "--psf", psf, "--affine", "short.txt"), "rows of 4 numbers"),
         (("small.npy", "--psf", psf, "--affine", "word.txt"), 'line 2 has "O"'),
         (("dataset.xml", "--bounding-box", "500,500,500,510,510,510"), "no voxel is covered"),
         (("dataset.xml", "--memory-limit", "1MB"), "but the limit is 1 MB"),

@@ -13,10 +13,16 @@ PIP_COMMAND = (sys.executable, "-m", "wavefold")
 OPTICS_KEYS = {"modality", "na", "immersion_index", "wavelength", "excitation", "pinhole"}
 
 
+def _roughly(value):
+    if isinstance(value, list):
+        return [_roughly(one) for one in value]
+    return pytest.approx(value, rel=2e-3) if isinstance(value, int | float) else value
+
+
 def same_optics(got, right):
     assert set(got) <= OPTICS_KEYS
     for key, value in right.items():
-        assert got[key] == (value if key == "modality" else pytest.approx(value, rel=2e-3)), key
+        assert got[key] == _roughly(value), key
 
 
 def snapshot(folder):

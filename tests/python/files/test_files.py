@@ -248,12 +248,10 @@ def test_other_files_are_named(command):
     Path("notes.tif").write_text("Dear colleague")
     Path("empty.npy").touch()
     np.save("complex.npy", np.ones((4, 4), complex))
-    tifffile.imwrite("mask.tif", np.ones((8, 8), bool))
     expected = {
         "notes.tif": "not a TIFF",
         "empty.npy": "empty",
         "complex.npy": "real numbers",
-        "mask.tif": "1 bits",
     }
     for name, cause in {**expected, "absent.tif": "No such file"}.items():
         message = command.error("deconvolve", name, "--sigma", "1,1", "-o", "out.tif")

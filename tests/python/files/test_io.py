@@ -127,12 +127,14 @@ def test_a_map_keeps_its_origin():
 )
 def test_every_format_reads_back(name, dtype):
     plane = np.arange(256).reshape(8, 32).astype(dtype)
-    wf.io.write(name, plane, like=wf.io.ImageInfo(plane.shape, plane.dtype, "YX", (2, 2), wavelengths=[0.5]))
+    wf.io.write(
+        name, plane, like=wf.io.ImageInfo(plane.shape, plane.dtype, "YX", (2, 2), optics={"wavelength": 0.5})
+    )
     np.testing.assert_array_equal(np.asarray(wf.io.open(name)).squeeze(), plane)
 
 
 def test_a_hologram_has_its_optics():
-    wf.io.write("a.ohc", np.ones((4, 6), np.complex64), voxel_size=(2, 3), wavelengths=[0.633])
+    wf.io.write("a.ohc", np.ones((4, 6), np.complex64), voxel_size=(2, 3), optics={"wavelength": 0.633})
     image = wf.io.open("a.ohc")
     assert (image.voxel_size, image.optics) == (pytest.approx((2, 3)), {"wavelength": pytest.approx(0.633)})
 

@@ -70,7 +70,7 @@ def test_a_file_of_several_images_says_so(files_data, report):
 
 @pytest.mark.parametrize("name", ["cluster.nd2", "xz.lif", "two_scenes.czi", "toxo.dv"])
 def test_a_vendor_file_that_is_cut_short_is_refused(files_data, run, name):
-    content = files_data / name.read_bytes()
+    content = (files_data / name).read_bytes()
     Path(name).write_bytes(content[: len(content) // 8])
     done = run("info", name, check=False)
     assert refused(done, name)

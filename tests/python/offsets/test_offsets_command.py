@@ -121,7 +121,8 @@ def test_border_peaks_give_no_velocity(command, pair):
     command.run("offsets", "a.npy", "b.npy", *options, "-o", "out")
     assert np.isfinite(read_isce("out.bip")).all()
     assert np.isnan(read_isce("out_velocity.bip")).all()
-    assert "out_velocity.bip is left from" in command.run("offsets", *SMALL, "-o", "out", "--redo").stderr
+    command.run("offsets", *SMALL, "-o", "out", "--redo")
+    assert not Path("out_velocity.bip").exists()
 
 
 def test_undeclared_fill_is_pointed_out(command, pair):
@@ -140,7 +141,7 @@ def test_bad_input(command, pair):
         ((*SMALL, "--gf", "gross.bin"), "it has 40 bytes, but a grid of 4x6 needs 192"),
         (("cut.npy", "b.npy"), "it has 5000 bytes, but needs at least 256128"),
         ((*SMALL, "--start", 1000), "reference of 160x200 pixels"),
-        ((*SMALL, "--centers", "centers.csv"), "line 2 has a spreadsheet's error"),
+        ((*SMALL, "--centers", "centers.csv"), 'line 2 has "#N/A"'),
         ((*SMALL, "--band", 2), "no band 2"),
         ((*SMALL, "--memory-limit", "10kB"), "needs"),
     ]:

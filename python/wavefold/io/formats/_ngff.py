@@ -47,11 +47,8 @@ def _placement(transforms: Sequence[Mapping[str, Any]], axes: int) -> tuple[NDAr
     """Compose scales and translations, in their order."""
     scale, translation = np.ones(axes), np.zeros(axes)
     for transform in transforms:
-        factor = np.reshape(transform.get("scale", [1] * axes), axes)
-        scale, translation = (
-            scale * factor,
-            translation * factor + np.reshape(transform.get("translation", [0] * axes), axes),
-        )
+        factor = np.asarray(transform.get("scale", 1))
+        scale, translation = scale * factor, translation * factor + transform.get("translation", 0)
     return scale, translation
 
 
@@ -64,6 +61,9 @@ def level_of(ome: Mapping[str, Any], number: int) -> Level:
         raise ValueError(f"its levels are 0 to {len(image['datasets']) - 1}, not {number}")
     dataset, axes = image["datasets"][number], image["axes"]
     transforms = dataset["coordinateTransformations"] + image.get("coordinateTransformations", [])
+    for values in (one[key] for one in transforms for key in ("scale", "translation") if key in one):
+        if len(values) != len(axes):
+            raise ValueError(f"it names {len(axes)} axes, but places {len(values)}")
     scale, translation = _placement(transforms, len(axes))
     return Level(
         inner_path(dataset["path"]),

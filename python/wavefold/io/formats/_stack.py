@@ -46,7 +46,7 @@ def modality_in(text: str | None) -> str | None:
 def require_size(file: Path, needed: int) -> None:
     """Raise unless the file has so many bytes."""
     if (size := file.stat().st_size) < needed:
-        raise FileError(f"{file.name} is truncated: it has {size} bytes, but needs at least {needed}")
+        raise FileError(f"{file.name} is truncated: it has {size} bytes, but needs {needed}")
 
 
 def read_samples(file: Path, offset: int, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
