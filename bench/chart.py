@@ -11,18 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
-# The job and case that have the default settings, or else a label that says how they differ. Where several
-# cases qualify, it is the weakest.
+# The job and case that have the default settings. Where several cases have them, it is the weakest.
 GPU_HEADLINES = {
     "Deconvolution": ("rl-job", "one call"),
-    "Multi-view, for one iteration": ("multiview", "4 views of 256x512x512"),
+    "Multi-view deconvolution": ("multiview-default", "4 views of 256x512x512"),
     "Fiji's convolution call": ("fiji-call", "256x256x256"),
     "Correlation of two maps": ("ccc", "256x256x256"),
     "Fourier shell correlation": ("fsc", "256x256x256"),
-    "Matching, for one rotation": ("match", "256x512x512, a template of 48"),
-    "Alignment, without refinement": ("align", "4440 rotations of 64x64x64"),
-    "Autofocus, without padding": ("focus", "2048x2048, tog"),
-    "Holograms, at a known depth": ("frames", "512 frames to 1024x1024"),
+    "Template matching": ("match-default", "256x512x512, a template of 48"),
+    "Subtomogram alignment": ("align-default", "15084 rotations of 64x64x64"),
+    "Hologram autofocus": ("focus-default", "2048x2048"),
+    "Hologram reconstruction": ("frames-default", "512 frames of 1024x1024"),
 }
 CPU_HEADLINES = {
     "Deconvolution": ("cpu-rl-default", "96x256x256, 1 thread"),
@@ -30,7 +29,7 @@ CPU_HEADLINES = {
     "Fourier shell correlation": ("cpu-fsc-default", "256x256x256, 1 thread"),
     "Dense offsets": ("cpu-offsets-default", "784 windows, 1 thread"),
 }
-WIDTH, LEFT, LONGEST_BAR, ROW = 830, 220, 400, 22
+WIDTH, LEFT, LONGEST_BAR, ROW = 800, 190, 400, 22
 
 
 class Result(NamedTuple):
@@ -83,7 +82,7 @@ def elements() -> Iterator[str]:
     unit, y = LONGEST_BAR / max(max(results.values()).ratio for results in found.values()), 0
     for (hardware, results), colour in zip(found.items(), ("#0072b2", "#009e73"), strict=True):
         y += ROW + 8
-        title = f"Times as fast as the strongest peer on {hardware}, with default settings unless stated"
+        title = f"Times as fast as the strongest peer, with default settings, on {hardware}"
         yield f'<text x="10" y="{y}" font-weight="bold">{escape(title)}</text>'
         for label, (ratio, peer, _) in results.items():
             y += ROW

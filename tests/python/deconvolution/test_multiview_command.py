@@ -259,7 +259,7 @@ def test_bad_input(command, project):
     Path("short.txt").write_text("1 0 0\n0 1 0\n0 0 1\n")
     Path("word.txt").write_text("1 0 0 0\n0 1 O 0\n0 0 1 0\n")
     text = Path("dataset.xml").read_text(encoding="utf-8")
-    Path("hdf5.xml").write_text(text.replace("spimreconstruction.stack.ij", "bdv.hdf5"), encoding="utf-8")
+    Path("loader.xml").write_text(text.replace("spimreconstruction.stack.ij", "bdv.unknown"), encoding="utf-8")
     Path("cut.xml").write_text(text[:500], encoding="utf-8")
     Path("moved.xml").write_text(text.replace("TL{tt}", "gone{t}"), encoding="utf-8")
     psf = "psf/psf.tif"
@@ -275,7 +275,7 @@ def test_bad_input(command, project):
         (("small.npy", "--psf", psf, "--affine", "word.txt"), 'line 2 has "O"'),
         (("dataset.xml", "--bounding-box", "500,500,500,510,510,510"), "no voxel is covered"),
         (("dataset.xml", "--memory-limit", "1MB"), "but the limit is 1 MB"),
-        (("hdf5.xml",), '"bdv.hdf5"'),
+        (("loader.xml",), '"bdv.unknown"'),
         (("cut.xml",), "damaged"),
         (("moved.xml",), "gone0_Angle0.tif: cannot open"),
     ]:
