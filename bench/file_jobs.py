@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +20,11 @@ LAUNCHER = (
 )
 
 
-def run_command(folder: Path, *arguments: str) -> tuple[float, int]:
+def run_command(
+    folder: Path, *arguments: str, program: Sequence[str] = (str(BUILD / "bin" / "wavefold"),)
+) -> tuple[float, int]:
     """Give the seconds and the peak resident bytes."""
-    program = [str(BUILD / "bin" / "wavefold"), *arguments, "--overwrite", "--json"]
-    command = [sys.executable, "-S", "-c", LAUNCHER, *program]
+    command = [sys.executable, "-S", "-c", LAUNCHER, *program, *arguments, "--overwrite", "--json"]
     report, peak = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout.splitlines()
     return json.loads(report)["seconds"], int(peak)
 

@@ -17,6 +17,7 @@ import holography_jobs
 import leak_jobs
 import multiview_jobs
 import offsets_jobs
+import reader_jobs
 import scipy_jobs
 import shape_jobs
 import startup_jobs
@@ -70,6 +71,7 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "offsets-files": offsets_jobs.offsets_files,
     "cpu-memory": cpu_jobs.cpu_memory,
     "stream": file_jobs.stream,
+    "stream-zarr": reader_jobs.stream_zarr,
     "cluster": lambda: cluster_jobs().cluster(),
     "cluster-memory": lambda: cluster_jobs().cluster_memory(),
     "leaks": leak_jobs.leaks,

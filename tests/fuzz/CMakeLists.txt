@@ -8,7 +8,7 @@ file(GLOB_RECURSE io CONFIGURE_DEPENDS ${src}/io/*.cpp)
 list(FILTER io EXCLUDE REGEX "(absent|/archive_stderr|/gdal_[a-z]+|/band_file)\\.cpp$")
 set(others array control_groups devices elements gpu_absent memory numbers options parallel text value)
 list(TRANSFORM others REPLACE ".+" "${src}/core/\\0.cpp")
-list(APPEND others ${src}/workflows/compare/pose_table.cpp ${src}/compare/poses.cpp)
+list(APPEND others ${src}/workflows/compare/pose_table.cpp ${src}/workflows/selection.cpp ${src}/compare/poses.cpp)
 add_executable(wavefold_fuzz fuzz.cpp ${io} ${others})
 wavefold_configure(wavefold_fuzz)
 target_compile_definitions(wavefold_fuzz PRIVATE

@@ -11,12 +11,14 @@
 #include "compare/poses.hpp"
 #include "core/numbers.hpp"
 #include "io/bigstitcher.hpp"
+#include "io/geo/sources.hpp"
 #include "io/literals.hpp"
 #include "io/number_table.hpp"
 #include "wavefold/hologram_files.hpp"
 #include "wavefold/io.hpp"
 #include "wavefold/options.hpp"
 #include "workflows/compare/pose_table.hpp"
+#include "workflows/selection.hpp"
 
 namespace wavefold::fuzz {
 namespace {
@@ -130,6 +132,15 @@ void numbers(std::string_view text) {
 
 void bigstitcher(std::string_view xml) {
   expect(!io::read_bigstitcher(saved("input.xml", xml)).views.empty(), "a project has views");
+  if (!std::filesystem::exists("input.tif")) described_tiff(std::string(1, '\0'));
+  read_corners("input.xml");
+}
+
+void vrt(std::string_view xml) {
+  if (!std::filesystem::exists("input.tif")) described_tiff(std::string(1, '\0'));
+  saved("input.raw", std::string(80, '\0'));
+  for (const Path& file : io::geo::files_of_raster(saved("input.vrt", xml)).all)
+    expect(exists(file), "every file behind a VRT is local");
 }
 
 void values(std::string_view text) {
@@ -138,6 +149,10 @@ void values(std::string_view text) {
     allow_refusal<ArgumentError>([&] { kind.check(kind.read(Value::of(text))); });
   allow_refusal<ArgumentError>([&] { Device::parse(text); });
   allow_refusal<ArgumentError>([&] { io::sizes_in(text); });
+  allow_refusal<ArgumentError>([&] {
+    for (const std::int64_t time : workflows::chosen_times({.time = {std::string(text)}}, 5, "input"))
+      expect(time >= 0 && time < 5, "a chosen time point exists");
+  });
   if (const auto number = number_in(text))
     expect(number_in(exact_text(*number)) == number, "a number that is written reads back");
   const auto as_it_is = [](std::string_view /*keyword*/, std::string_view /*value*/) { return std::nullopt; };
@@ -162,6 +177,7 @@ const std::function<void(std::string_view)>& chosen_target() {
       {"poses", poses},
       {"numbers", numbers},
       {"bigstitcher", bigstitcher},
+      {"vrt", vrt},
       {"values", values}};
   const char* name = std::getenv("WAVEFOLD_FUZZ_TARGET");
   const auto target = targets.find(name == nullptr ? "" : name);

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import handmade_files as made
 from handmade_files import LONG, SHORT
+from raster_mocks import vrt
 
 
 def described(text, pages=1, samples=1, planar=False):
@@ -19,6 +20,10 @@ IMAGEJ = "ImageJ=1.54\nimages=6\nchannels=2\nslices=3\nframes=1\nunit=\\u00B5m\n
 PLANE = (
     '<TiffData IFD="{0}" FirstZ="{0}" PlaneCount="1"><UUID FileName="input.tif">urn:uuid:1</UUID></TiffData>'
 )
+OBJECTIVE = (
+    '<Instrument><Objective ID="a" LensNA="1.4" NominalMagnification="60" Immersion="Oil"/></Instrument>'
+)
+CHANNEL = '<Channel PinholeSize="30" AcquisitionMode="SpinningDiskConfocal" EmissionWavelength="520"/>'
 RGB = {258: (SHORT, [8] * 3), 262: (SHORT, [2]), 277: (SHORT, [3])}
 STRIPS = {273: (LONG, [8, 28]), 278: (LONG, [2]), 279: (LONG, [20, 20])}
 STAR = """# version 30001
@@ -78,6 +83,7 @@ SEEDS = {
         made.tiff(tags={259: (SHORT, [32773]), 339: (SHORT, [3])}, data=b"\xd9\0"),
         made.tiff(pages=2, tags={254: (LONG, [1]), 296: (SHORT, [3])}, description=made.ome_xml(z=1)),
         made.tiff(tags={33629: (LONG, [0, 0])}, data=bytes(80)),
+        made.tiff(tags={258: (SHORT, [12]), 262: (SHORT, [0])}, data=bytes(32)),
         made.tiff(description=IMAGEJ, data=bytes(240)),
         made.tiff(pages=3, description='{"shape": [3, 4, 5], "axes": "YXZ"}'),
     ],
@@ -86,6 +92,7 @@ SEEDS = {
         described(made.ome_xml(z=2, c=2, t=2), 8),
         described(made.ome_xml(inside=PLANE.format(0) + PLANE.format(1)), 2),
         described(made.ome_xml(c=3, inside='<Channel Name="a" SamplesPerPixel="3"/>'), 2, 3, planar=True),
+        described(made.ome_xml(z=1, inside=CHANNEL).replace("<Image", OBJECTIVE + "<Image", 1)),
         described('<OME><BinaryOnly MetadataFile="input.tif"/></OME>'),
     ],
     "tifffile": [
@@ -103,12 +110,19 @@ SEEDS = {
         '\ufeffBeads\r\n"id","Y (px)",Slice,\r\n1,2,3,\r\n',
         "z;y\n1,5;2\rpx\tum",
         "[1 0 0 0; 0 1 0 0]",
+        "# at: y z\n\u22121\t2 # one".encode("utf-16"),
     ],
     "bigstitcher": [
+        made.bigstitcher_xml("input.tif"),
         made.bigstitcher_xml("TL{tt}_{a}{c}{i}{x}.tif"),
         made.bigstitcher_xml(loader=FILE_LIST, extra=PROJECT_EXTRAS),
     ],
-    "values": ["31x41x41", "300nm,0.13um,1.3e-4mm", "1.5GiB", "cuda:1", "+7e2", "min"],
+    "vrt": [
+        vrt("input.tif"),
+        vrt("input.raw", 4, raw=True),
+        '<VRTDataset subClass="VRTWarpedDataset"><SourceDataset relativeToVRT="1">input.vrt</SourceDataset>',
+    ],
+    "values": ["1:3", "31x41x41", "300nm,0.13um,1.3e-4mm", "1.5GiB", "cuda:1", "+7e2", "min"],
 }
 # Mutation seldom finds the numbers at which arithmetic overflows.
 WORDS = [2**31 - 1, 2**32, 2**53, 2**63 - 1, -(2**31), "1e308", "1e-320", "nan", "inf"]

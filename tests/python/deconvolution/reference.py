@@ -166,6 +166,21 @@ def scalar_psf(
     return psf / psf.sum()
 
 
+def confocal_psf(shape, dz, dxy, wavelength, na, index, excitation, pinhole):
+    """The excitation's PSF times the emission's, which a disc of this diameter in Airy units blurs."""
+    radius = pinhole * 0.61 * wavelength / na / dxy
+    reach = int(radius) + 1
+    side = 2 * reach + 1
+    samples = (np.arange(side * 15) + 0.5) / 15 - 0.5 - reach
+    disc = (np.hypot(samples[:, None], samples) <= max(radius, 0.01)).reshape(side, 15, side, 15).mean((1, 3))
+    emission = scalar_psf(
+        (shape[0], shape[1] + 2 * reach, shape[2] + 2 * reach), dz, dxy, wavelength, na, index
+    )
+    detection = convolve(emission, disc[None], "zero")[:, reach:-reach, reach:-reach]
+    psf = scalar_psf(shape, dz, dxy, excitation, na, index) * detection
+    return psf / psf.sum()
+
+
 def make_phantom(shape: Shape, seed: int = 0) -> Array:
     """Shells, filaments and spots (peak about 1) on a floor of 0.01; objects cross the faces."""
     rng, p, out = np.random.default_rng(seed), np.moveaxis(np.indices(shape), 0, -1), np.zeros(shape)

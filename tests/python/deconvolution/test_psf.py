@@ -28,6 +28,28 @@ def test_born_wolf(shape):
     assert relative_error(psf, expected) < 1e-5
 
 
+@pytest.mark.parametrize(("excitation", "pinhole"), [(0.488, 1), (None, 0.3), (0.405, 2.5), (0.488, 0.01)])
+def test_confocal(excitation, pinhole):
+    psf = wf.psf.confocal((11, 15, 16), voxel_size=VOXEL, excitation=excitation, pinhole=pinhole, **OIL)
+    expected = reference.confocal_psf(
+        psf.shape, 0.2, 0.08, 0.52, 1.4, 1.515, excitation or 0.92 * 0.52, pinhole
+    )
+    assert relative_error(psf, expected) < 1e-4
+
+
+def test_two_photon():
+    psf = wf.psf.two_photon((11, 15, 16), voxel_size=VOXEL, excitation=0.92, na=1.0, immersion_index=1.33)
+    expected = reference.scalar_psf(psf.shape, 0.2, 0.08, 0.92, 1.0, 1.33) ** 2
+    assert relative_error(psf, expected / expected.sum()) < 1e-5
+
+
+def test_light_sheet():
+    psf = wf.psf.light_sheet((11, 15, 16), voxel_size=VOXEL, sheet_thickness=1.2, **OIL)
+    sheet = 0.5 ** (((np.arange(11) - 5) * 0.2 / 0.6) ** 2)
+    expected = reference.scalar_psf(psf.shape, 0.2, 0.08, 0.52, 1.4, 1.515) * sheet[:, None, None]
+    assert relative_error(psf, expected / expected.sum()) < 1e-5
+
+
 def test_two_axes_give_the_focal_plane():
     psf = wf.psf.gibson_lanni((11, 14), voxel_size=VOXEL[1:], **OIL)
     assert relative_error(psf, reference.scalar_psf((1, 11, 14), 0.2, 0.08, 0.52, 1.4, 1.515)[0]) < 1e-5

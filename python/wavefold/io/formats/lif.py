@@ -99,5 +99,5 @@ class Image(Frames):
 
     def frame(self, index: Mapping[str, int]) -> NDArray[Any]:
         """Give the two innermost axes."""
-        values: NDArray[Any] = self._image.frame(**index)
+        values: NDArray[Any] = self._image.frame(**index)  # type: ignore[attr-defined]
         return values

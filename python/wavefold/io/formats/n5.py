@@ -19,4 +19,5 @@ class Image(Unnamed):
             )
         store = {"driver": "file", "path": f"{path.resolve()}/"}
         array = tensorstore.open({"driver": "n5", "kvstore": store}, read=True).result().T
-        super().__init__(array, array.dtype.numpy_dtype, array.chunk_layout.read_chunk.shape)
+        chunks = [side or 1 for side in array.chunk_layout.read_chunk.shape or ()]
+        super().__init__(array, array.dtype.numpy_dtype, chunks)

@@ -81,12 +81,10 @@ class Image(Frames):
 
     def _spacing(self, sizes: Mapping[str, int]) -> dict[str, float | None]:
         def step(key: str, last: tuple[int, ...], factor: float) -> float | None:
-            ends = [self._notes(place).get(key) for place in ((0, 0, 0), last)]
-            return (
-                None
-                if None in ends or not any(last)
-                else abs(float(ends[1]) - float(ends[0])) * factor / max(last)
-            )
+            start, end = (self._notes(place).get(key) for place in ((0, 0, 0), last))
+            if start is None or end is None or not any(last):
+                return None
+            return abs(float(end) - float(start)) * factor / max(last)
 
         notes = self._notes((0, 0, 0))
         pixel = positive(notes.get("PixelSize_um", notes.get("PixelSizeUm")))

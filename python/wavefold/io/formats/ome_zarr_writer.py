@@ -26,7 +26,7 @@ def _halved(values: NDArray[Any], axes: list[int]) -> NDArray[Any]:
     for axis in axes:
         before = (slice(None),) * axis
         means = means[(*before, slice(0, None, 2))] + means[(*before, slice(1, None, 2))]
-    return (means if values.dtype.kind in "fc" else np.rint(means)).astype(values.dtype, copy=False)
+    return np.asarray(means if values.dtype.kind in "fc" else np.rint(means), values.dtype)
 
 
 class Pyramid(Writer):
