@@ -86,8 +86,8 @@ class OutputSet::Member : public File {
   [[nodiscard]] Path source() const { return is_place_ ? hidden_.path / target.filename() : hidden_.path; }
 
   /// After this it lies whole at `source`.
-  void close(bool overwrite) {
-    require_replaceable(overwrite);
+  void close(bool replaces) {
+    require_replaceable(replaces);
     if (is_place_) {
       if (!fs::exists(source()) || std::distance(fs::directory_iterator(hidden_.path), {}) != 1)
         fail(path_, "its writer must make one file or folder, at the path that it is given");
@@ -105,12 +105,12 @@ class OutputSet::Member : public File {
   Path target;
 
  private:
-  void require_replaceable(bool overwrite) const {
+  void require_replaceable(bool replaces) const {
     if (!fs::exists(target)) return;
     const bool is_folder = is_place_ && fs::is_directory(target);
     if (!is_folder && !fs::is_regular_file(target))
       fail(path_, "cannot write: it exists, and is not a plain file");
-    if (!overwrite) fail(path_, "the {} exists; `overwrite=True` replaces it", is_folder ? "folder" : "file");
+    if (!replaces) fail(path_, "the {} exists; `overwrite=True` replaces it", is_folder ? "folder" : "file");
     if (access(target.c_str(), W_OK) != 0) fail(path_, "cannot write: {}", last_error());
   }
 

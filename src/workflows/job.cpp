@@ -37,8 +37,9 @@ std::shared_ptr<const io::Reader> Job::open(const Input& input, io::OpenOptions 
 std::shared_ptr<const io::Reader> Job::open_chosen(const Input& input, const ImageOptions& options) {
   const auto reader = open(input, options.open);
   const io::ImageInfo& info = reader->info();
-  return io::selected(reader, chosen_times(options, info.size('T'), input.name()),
-                      chosen_channels(options, info.size('C'), info.channel_names, input.name()));
+  offered_channels = info.size('C');
+  picked_channels = chosen_channels(options, offered_channels, info.channel_names, input.name());
+  return io::selected(reader, chosen_times(options, info.size('T'), input.name()), picked_channels);
 }
 
 std::shared_ptr<const io::Reader> Job::open_as_stack(const Input& input, int most_channels,

@@ -86,6 +86,9 @@ class Job {
   Path output;
   Path plot_path;
   io::OutputSet outputs{false, [this](const std::string& message) { warn(message); }};
+  /// The channels that `open_chosen` last picked, if any, and how many there were.
+  std::vector<std::int64_t> picked_channels;
+  std::int64_t offered_channels = 0;
   bool takes_complex = false;  ///< Else `open` refuses complex images.
 
  private:

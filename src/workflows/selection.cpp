@@ -39,7 +39,14 @@ std::vector<std::int64_t> chosen_channels(const ImageOptions& options, std::int6
                                           const std::vector<std::string>& names, const Path& name) {
   std::vector<std::int64_t> channels;
   for (const std::string& text : options.channels) {
-    if (const auto number = index_in(text); number && *number < count) {
+    if (const auto number = index_in(text.substr(text.starts_with('#') ? 1 : 0)); number && *number < count) {
+      if (const auto named = std::ranges::find(names, text);
+          named != names.end() && named - names.begin() != *number) {
+        io::fail(name,
+                 "`channel` is {}, which may be the channel \"{}\" or the channel \"{}\"; give `channel=#{}` "
+                 "for the one at that place, or `channel=#{}`",
+                 text, names[*number], text, *number, named - names.begin());
+      }
       channels.push_back(*number);
       continue;
     }

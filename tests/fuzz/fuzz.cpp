@@ -150,7 +150,7 @@ void values(std::string_view text) {
   allow_refusal<ArgumentError>([&] { Device::parse(text); });
   allow_refusal<ArgumentError>([&] { io::sizes_in(text); });
   allow_refusal<ArgumentError>([&] {
-    for (const std::int64_t time : workflows::chosen_times({.time = {std::string(text)}}, 5, "input"))
+    for (const std::int64_t time : workflows::chosen_times({.times = {std::string(text)}}, 5, "input"))
       expect(time >= 0 && time < 5, "a chosen time point exists");
   });
   if (const auto number = number_in(text))

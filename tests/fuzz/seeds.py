@@ -1,6 +1,7 @@
 """Writes a folder of sound inputs for each target of fuzz.cpp, and a dictionary: seeds.py FOLDER."""
 
 import gzip
+import struct
 import sys
 import zlib
 from pathlib import Path
@@ -119,6 +120,8 @@ SEEDS = {
     ],
     "vrt": [
         vrt("input.tif"),
+        b"CDF\1"
+        + struct.pack(">4I4s6I4s2I2I3I", 2, 10, 1, 1, b"t", 0, 0, 0, 11, 1, 1, b"v", 1, 0, 0, 0, 5, 4, 80),
         vrt("input.raw", 4, raw=True),
         '<VRTDataset subClass="VRTWarpedDataset"><SourceDataset relativeToVRT="1">input.vrt</SourceDataset>',
     ],

@@ -53,6 +53,7 @@ struct PsfOptions {
   Path beads{};
   std::optional<double> background{};
   std::vector<double> target_voxel_size{};
+  ImageOptions image{};  ///< Picks the series, channels and times of `like`, or else of `measured`.
   Path plot{};
   bool overwrite = false;
 };

@@ -35,9 +35,9 @@ class Reader(ABC):
     """Further files that hold parts of the image. No output may replace them."""
 
     @classmethod
-    @abstractmethod
     def accepts(cls, path: Path) -> bool:
         """Say whether a file or folder is of this format. Every input is offered, so this must be quick."""
+        raise NotImplementedError(f"{cls.__name__} must define accepts before it is registered")
 
     @abstractmethod
     def read(self, region: Region) -> ArrayLike:
@@ -52,9 +52,9 @@ class Writer(ABC):
     """
 
     @classmethod
-    @abstractmethod
     def accepts(cls, path: Path) -> bool:
         """Say whether an output's name asks for this format."""
+        raise NotImplementedError(f"{cls.__name__} must define accepts before it is registered")
 
     @abstractmethod
     def write(self, region: Region, values: NDArray[Any]) -> None:

@@ -42,12 +42,13 @@ void require_whole(GDALDataset& dataset) {
   for (GDALRasterBand* band : dataset.GetBands()) {
     if (driver == "GTiff") require_bytes(dataset.GetDescription(), end_of_tiff(*band), *band);
     const auto* raw = dynamic_cast<RawRasterBand*>(band);
-    if (raw == nullptr || (driver != "ENVI" && driver != "ISCE" && driver != "ROI_PAC")) continue;
+    if (raw == nullptr) continue;
     const char* compressed = dataset.GetMetadataItem("file_compression", "ENVI");
     if (compressed != nullptr && CPLTestBool(compressed)) continue;
     const double end = end_of_raw(*band, static_cast<double>(raw->GetImgOffset()), raw->GetPixelOffset(),
                                   raw->GetLineOffset());
-    require_bytes(dataset.GetDescription(), end, *band);
+    const char* name = dataset.GetDescription();
+    require_bytes(driver == "RRASTER" ? CPLResetExtension(name, "gri") : name, end, *band);
   }
 }
 

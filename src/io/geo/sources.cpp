@@ -7,6 +7,7 @@
 
 #include "core/numbers.hpp"
 #include "io/formats.hpp"
+#include "io/geo/netcdf.hpp"
 #include "io/text_file.hpp"
 #include "io/xml.hpp"
 
@@ -153,6 +154,7 @@ class Walk {
     files.push_back(file);
     const std::string head = File(file).head(1024);
     if (contains(file.string(), "<VRTDataset")) fail(file, "GDAL would take its name for a VRT; rename it");
+    if (head.starts_with("CDF\1") || head.starts_with("CDF\2")) require_whole_netcdf(file);
     if (is_vrt(head)) {
       add_sources(file, depth);
     } else if (!has_raster_magic(head)) {

@@ -25,7 +25,8 @@ struct Name {
   std::vector<double> numbers{};
   std::string letters{};  ///< Of the axis that the word before each number names, or else "?".
 
-  explicit Name(Path path) : file(std::move(path)) {
+  /// With `has_signs`, a hyphen before a number with a unit is its sign.
+  explicit Name(Path path, bool has_signs = false) : file(std::move(path)) {
     static const std::map<std::string, char, std::less<>> axes{
         {"c", 'C'},    {"ch", 'C'},    {"channel", 'C'}, {"w", 'C'},     {"t", 'T'},    {"tp", 'T'},
         {"time", 'T'}, {"frame", 'T'}, {"z", 'Z'},       {"slice", 'Z'}, {"plane", 'Z'}};
@@ -33,28 +34,35 @@ struct Name {
     for (std::size_t at = 0, first = 0; at < name.size(); at = end_of_number(name, first)) {
       first = std::min(name.find_first_of(kDigits, at), name.size());
       const std::string_view before = std::string_view(name).substr(at, first - at);
-      pattern += before;
+      const bool is_negative =
+          has_signs && before.ends_with('-') && has_unit(name, end_of_number(name, first));
+      pattern += before.substr(0, before.size() - (is_negative ? 1 : 0));
       if (first == name.size()) break;
       const auto words = words_of(before, "_-.= ");
       const auto axis = axes.find(words.empty() ? "" : words.back());
       pattern += '/';
       letters += axis == axes.end() ? '?' : axis->second;
-      numbers.push_back(number_in(name.substr(first, end_of_number(name, first) - first)).value_or(0));
+      numbers.push_back((is_negative ? -1 : 1) *
+                        number_in(name.substr(first, end_of_number(name, first) - first)).value_or(0));
     }
   }
 
  private:
+  static std::size_t after(const std::string& name, std::string_view run, std::size_t from) {
+    return std::min(name.find_first_not_of(run, from), name.size());
+  }
+
+  static bool has_unit(const std::string& name, std::size_t end) {
+    const std::size_t word = after(name, "_ ", end);
+    const std::string unit = name.substr(word, after(name, kLowerCase, word) - word);
+    return micrometers_per(unit) || seconds_per(unit);
+  }
+
   /// A number has a fraction if a unit follows, as in "0.25um".
   static std::size_t end_of_number(const std::string& name, std::size_t first) {
-    const auto after = [&](std::string_view run, std::size_t from) {
-      return std::min(name.find_first_not_of(run, from), name.size());
-    };
-    const std::size_t whole = after(kDigits, first);
-    if (name[whole] != '.' || after(kDigits, whole + 1) == whole + 1) return whole;
-    const std::size_t end = after(kDigits, whole + 1);
-    const std::size_t word = after("_ ", end);
-    const std::string unit = name.substr(word, after(kLowerCase, word) - word);
-    return micrometers_per(unit) || seconds_per(unit) ? end : whole;
+    const std::size_t whole = after(name, kDigits, first);
+    const std::size_t end = after(name, kDigits, whole + 1);
+    return name[whole] == '.' && end > whole + 1 && has_unit(name, end) ? end : whole;
   }
 };
 
@@ -182,6 +190,9 @@ std::unique_ptr<Reader> open_tiff_folder(const Path& folder, const OpenOptions& 
   if (stack_of(first, {.axes = options.axes}).files.size() >= files.size() && files.size() > 1)
     return open_tiff(files.front(), options);  // OME-XML lists them
   std::vector<Name> names(files.begin(), files.end());
+  // A hyphen that only some names have is a minus.
+  if (std::ranges::adjacent_find(names, std::not_equal_to{}, &Name::pattern) != names.end())
+    for (Name& name : names) name = Name(name.file, true);
   require_one_pattern(names);
   Stack stack{.info = arrange(names, folder, options)};
   for (const Name& name : names) {

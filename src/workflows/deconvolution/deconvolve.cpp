@@ -28,6 +28,7 @@ class Deconvolve {
       require_usage(is_asked_for(options_.model) || !image.optics.empty(), "{} states no optics, so {}",
                     input.name(), kPsfOrModel);
       model_.emplace(options_.model, image.optics);
+      series.correct_optics(model_->corrected(image.optics));
       point_out_doubts(image);
     }
     psfs_ = choose_psfs(image);
@@ -107,7 +108,7 @@ class Deconvolve {
   /// One for each channel, all checked before any work starts.
   std::vector<NamedKernel> choose_psfs(const io::ImageInfo& image) {
     const bool skews = skew_ && !options_.psf_is_skewed;
-    const std::vector<double> voxel_size = (skews ? skew_->upright(image) : image).volume_voxel_size();
+    const std::vector<double> voxel_size = voxel_size_for_psfs(skews ? skew_->upright(image) : image);
     std::vector<NamedKernel> psfs =
         model_ ? model_->make(voxel_size, image.volume_shape(), job_.execution.threads)
                : read_kernels(job_, options_.psf);

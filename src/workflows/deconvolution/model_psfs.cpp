@@ -50,6 +50,7 @@ bool is_asked_for(const PsfModel& model) {
 }
 
 double ModelPsfs::Channel::light() const {
+  if (!is_lit) return 0;
   return kind == Model::two_photon ? sectioning.excitation : optics.wavelength;
 }
 
@@ -101,10 +102,25 @@ ModelPsfs::ModelPsfs(PsfModel model, const std::vector<io::ChannelOptics>& state
                 "`excitation` goes with the confocal and two-photon models");
   require_usage(model_.sheet_thickness == 0 || uses(Model::light_sheet),
                 "`sheet_thickness` goes with the light-sheet model");
-  const bool has_light = unlit().size() < count;
-  for (const Channel& channel : channels_) {
-    if (channel.light() > 0 || !has_light) channel.check();
+  const bool has_emission =
+      std::ranges::any_of(channels_, [](const Channel& one) { return one.optics.wavelength > 0; });
+  const bool has_light = std::ranges::any_of(channels_, [](const Channel& one) { return one.light() > 0; });
+  for (Channel& channel : channels_) {
+    channel.is_lit = has_emission ? channel.optics.wavelength > 0 : !has_light || channel.light() > 0;
+    if (channel.is_lit) channel.check();
   }
+}
+
+std::vector<io::ChannelOptics> ModelPsfs::corrected(std::vector<io::ChannelOptics> stated) const {
+  for (std::size_t c = 0; c < std::min(stated.size(), channels_.size()); ++c) {
+    const Channel& used = channels_[c];
+    stated[c].na = used.optics.na;
+    stated[c].immersion_index = used.optics.immersion_index;
+    stated[c].wavelength = used.optics.wavelength;
+    if (!model_.excitations.empty()) stated[c].excitation = used.sectioning.excitation;
+    if (!model_.pinholes.empty()) stated[c].pinhole = used.sectioning.pinhole;
+  }
+  return stated;
 }
 
 std::vector<std::int64_t> ModelPsfs::unlit() const {
@@ -125,7 +141,7 @@ std::vector<NamedKernel> ModelPsfs::make(const std::vector<double>& voxel_size, 
   sampling.voxel_size = voxel_size;
   sampling.image_shape = shape;
   const auto taps_of = [&](const Channel& channel) {
-    const auto& [kind, optics, sectioning] = channel;
+    const auto& [kind, optics, sectioning, is_lit] = channel;
     if (channel.light() == 0) return single_voxel(sampling.shape);
     switch (kind) {
       case Model::born_wolf: return psf::born_wolf(optics, sampling, threads);
@@ -163,7 +179,7 @@ Json ModelPsfs::settings() const {
   Json lists;
   std::vector<Json> lit;
   for (const auto& channel : channels_) {
-    const auto& [kind, optics, sectioning] = channel;
+    const auto& [kind, optics, sectioning, is_lit] = channel;
     const auto if_used = [](bool is_used, double value) {
       return is_used && value > 0 ? Json(value) : Json();
     };
@@ -190,7 +206,7 @@ Json ModelPsfs::settings() const {
 std::string ModelPsfs::text() const {
   std::string text;
   for (std::size_t c = 0; c < channels_.size(); ++c) {
-    const auto& [kind, optics, sectioning] = channels_[c];
+    const auto& [kind, optics, sectioning, is_lit] = channels_[c];
     text += channels_.size() > 1 ? formatted("\nchannel {}: ", c) : "\n";
     if (channels_[c].light() == 0) {
       text += "copied unchanged, as it has no emission wavelength";

@@ -26,6 +26,8 @@ class ModelPsfs {
                                               int threads) const;
   /// The channels with no emission where others have one, such as DIC. Their PSF is a single voxel.
   [[nodiscard]] std::vector<std::int64_t> unlit() const;
+  /// The file's optics, with what the options replace.
+  [[nodiscard]] std::vector<io::ChannelOptics> corrected(std::vector<io::ChannelOptics> stated) const;
   [[nodiscard]] Json settings() const;
   /// "confocal, NA 1.4, index 1.515, 520 and 600 nm".
   [[nodiscard]] std::string text() const;
@@ -35,6 +37,7 @@ class ModelPsfs {
     PsfModel::Kind kind;
     psf::Optics optics;
     psf::Sectioning sectioning;
+    bool is_lit = true;
 
     /// The wavelength that sets the PSF's size; 0 if it is unknown.
     [[nodiscard]] double light() const;

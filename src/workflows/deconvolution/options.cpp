@@ -150,6 +150,8 @@ void declare(OptionTable& table, PsfOptions& options) {
             "A text file with the positions z y x of the measured image's beads, whose patches are summed");
   borrow<psf::PrepareOptions>(table, "background", options.background);
   borrow<psf::PrepareOptions>(table, "target_voxel_size", options.target_voxel_size);
+  table.include(options.image,
+                {{"voxel_size", ""}, {"axes", ""}, {"dataset", ""}, {"bytes", ""}, {"as_stored", ""}});
   declare_reporting(table, options.plot, options.overwrite, "maximum projections");
   table.only_if(
       {"beads", "background", "target_voxel_size"}, [&] { return !options.measured.empty(); },

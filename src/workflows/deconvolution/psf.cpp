@@ -14,7 +14,11 @@ std::vector<NamedKernel> prepared_psfs(Job& job, const PsfOptions& given,
       io::fail(given.like.name(), "it has no voxel size; give `target_voxel_size`");
   }
   const bool resamples = !options.target_voxel_size.empty();
-  std::vector<NamedKernel> psfs = read_kernels(job, given.measured);
+  std::vector<Input> measured = given.measured;
+  if (!image && (given.image.open.series || !given.image.channels.empty() || !given.image.times.empty()))
+    for (Input& input : measured) input = job.open_chosen(input, given.image);
+  if (!image) job.picked_channels.clear();
+  std::vector<NamedKernel> psfs = read_kernels(job, measured);
   for (NamedKernel& one : psfs) {
     options.voxel_size = given.voxel_size.empty() ? one.voxel_size : given.voxel_size;
     require(!resamples || !options.voxel_size.empty(), "{} has no voxel size; give `voxel_size`", one.name);
@@ -52,7 +56,9 @@ Report psf(const PsfOptions& options, const Execution& execution, const StageCal
   PsfOptions own = options;
   Job job(own, execution, progress);
   const bool is_model = options.measured.empty();
-  const auto like = options.like.empty() ? std::nullopt : std::optional(job.open(options.like)->info());
+  const auto like = options.like.empty()
+                        ? std::nullopt
+                        : std::optional(job.open_chosen(options.like, options.image)->info());
   require_usage(
       is_model ? is_asked_for(options.model) || (like && !like->optics.empty())
                : !is_asked_for(options.model),
@@ -60,9 +66,10 @@ Report psf(const PsfOptions& options, const Execution& execution, const StageCal
   std::optional<ModelPsfs> model;
   if (is_model) model.emplace(options.model, like ? like->optics : std::vector<io::ChannelOptics>{});
   const std::vector<NamedKernel> psfs =
-      model ? model->make(options.voxel_size.empty() && like ? like->volume_voxel_size() : options.voxel_size,
-                          like ? like->volume_shape() : Shape{}, execution.threads)
-            : prepared_psfs(job, options, like);
+      model
+          ? model->make(options.voxel_size.empty() && like ? voxel_size_for_psfs(*like) : options.voxel_size,
+                        like ? like->volume_shape() : Shape{}, execution.threads)
+          : prepared_psfs(job, options, like);
 
   const io::ImageInfo info = image_of(psfs);
   io::Writer writer = job.start_output(info);

@@ -1,6 +1,7 @@
 #include "workflows/deconvolution/psf_source.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/elements.hpp"
 #include "io/number_table.hpp"
@@ -28,7 +29,11 @@ std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Input>& inputs
                shape_text(info.shape));
     }
     const std::int64_t channels = info.size('C');
-    for (std::int64_t channel = 0; channel < channels; ++channel) {
+    std::vector<std::int64_t> used(channels);
+    std::iota(used.begin(), used.end(), 0);
+    if (channels > 1 && channels == job.offered_channels && !job.picked_channels.empty())
+      used = job.picked_channels;
+    for (const std::int64_t channel : used) {
       kernels.push_back(
           {.name = input.name().string() + (channels > 1 ? formatted(", channel {}", channel) : ""),
            .taps = reader->read({.channel = channel}),
@@ -54,6 +59,11 @@ std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, cons
           kernels.size(), noun, kernels.front().name, counted(channels, "channel"), shape.size(), noun);
   kernels.resize(channels, NamedKernel(kernels.front()));
   return kernels;
+}
+
+std::vector<double> voxel_size_for_psfs(io::ImageInfo image) {
+  if (image.size('Y') == 1 && image.voxel_size[1] == 0) image.voxel_size[1] = image.voxel_size[2];
+  return image.volume_voxel_size();
 }
 
 bool differ(const std::vector<double>& first, const std::vector<double>& second) {

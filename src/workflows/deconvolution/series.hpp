@@ -39,6 +39,8 @@ class Series {
   Series(Job& job, const Input& image, const ImageOptions& options, const Storage& storage);
 
   [[nodiscard]] const io::ImageInfo& info() const { return info_; }
+  /// For the output.
+  void correct_optics(std::vector<io::ChannelOptics> optics) { info_.optics = std::move(optics); }
   /// Returns the start of the report.
   Json run(const Method& method);
 

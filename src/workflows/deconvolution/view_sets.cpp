@@ -231,13 +231,14 @@ ViewSets from_project(Job& job, const Path& path, const MultiviewOptions& option
 void give_psfs(Job& job, const MultiviewOptions& options, ViewSets& views) {
   const PsfModel& model = options.model;
   const bool is_raw = views.sets.front().front().affine.has_value();
-  if (int{!options.psfs.empty()} + int{!options.beads.empty()} + int{!options.bead_label.empty()} +
-          int{is_asked_for(model)} >
-      1) {
-    throw UsageError("give one of `psfs`, `beads`, `bead_label` and a model");
-  }
+  const int given_sources = int{!options.psfs.empty()} + int{!options.beads.empty()} +
+                            int{!options.bead_label.empty()} + int{is_asked_for(model)};
+  require_usage(given_sources <= 1, "give one of `psfs`, `beads`, `bead_label` and a model");
   if (is_asked_for(model) && !is_raw)
     throw UsageError("a model PSF needs each view's affine, which turns it");
+  const bool has_own_optics =
+      is_raw && given_sources == 0 && !views.output.optics.empty() && !views.sets.front().front().psf;
+  const bool uses_model = is_asked_for(model) || has_own_optics;
   std::vector<std::vector<NamedKernel>> given(options.psfs.size());  // by file, then channel
   std::ranges::transform(options.psfs, given.begin(),
                          [&](const Input& input) { return read_kernels(job, {input}); });
@@ -251,12 +252,12 @@ void give_psfs(Job& job, const MultiviewOptions& options, ViewSets& views) {
     for (std::size_t i = 0; i < set.size(); ++i) {
       ViewFile& view = set[i];
       if (!options.beads.empty()) view.beads = options.beads[i];
-      if (is_asked_for(model) && !modelled.contains(view.voxel_size)) {
+      if (uses_model && !modelled.contains(view.voxel_size)) {
         modelled[view.voxel_size] =
             ModelPsfs(model, views.output.optics)
                 .make(view.voxel_size, view.reader->info().volume_shape(), job.execution.threads);
       }
-      if (is_asked_for(model) || !given.empty()) {
+      if (uses_model || !given.empty()) {
         view.psf = for_each_channel(given.empty() ? modelled[view.voxel_size] : given[i % given.size()],
                                     views.output, "PSF")[index % channels];
       }

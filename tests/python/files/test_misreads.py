@@ -1,11 +1,13 @@
 """Vendors' layouts, and TIFF and MRC files whose samples or units are easily misread."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
-from file_checks import IMAGE
+from file_checks import IMAGE, refused
+from scipy.io import netcdf_file
 from vendor_mocks import (
     VOXEL_SIZE,
     counts,
@@ -111,3 +113,36 @@ def test_geotiff_through_python(tmp_path):
     np.testing.assert_array_equal(image[2:7, 3:9], band[2:7, 3:9])
     assert tuple(image.georeference.transform) == (500_000, 15, 0, 6_700_000, 0, -15)
     assert rasterio.CRS.from_wkt(image.georeference.crs).to_epsg() == 32607
+
+
+def test_deltavision_counts_that_disagree_are_refused(run):
+    write_deltavision(Path("a.dv"), IMAGE)
+    content = bytearray(Path("a.dv").read_bytes())
+    content[8] -= 1
+    Path("a.dv").write_bytes(content)
+    assert refused(run("info", "a.dv", check=False), "23 planes")
+
+
+@pytest.mark.parametrize(
+    ("driver", "name", "samples"), [("EHdr", "a.bil", "a.bil"), ("RRASTER", "a.grd", "a.gri")]
+)
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_raw_rasters_that_are_cut_short_are_refused(run, report, gdal, driver, name, samples):
+    with pytest.importorskip("rasterio").open(name, "w", driver, 14, 10, 2, dtype="uint16") as file:
+        file.write(IMAGE[0, :, 0])
+    assert report("info", name)["mean"] == pytest.approx(IMAGE[0, :, 0].mean())
+    os.truncate(samples, Path(samples).stat().st_size - 2)
+    assert refused(run("info", name, check=False), "truncated")
+
+
+@pytest.mark.parametrize(("version", "rows"), [(1, 10), (2, 10), (1, None)])
+def test_netcdf_that_is_cut_short_is_refused(run, report, gdal, version, rows):
+    with netcdf_file("a.nc", "w", version=version) as file:
+        file.title = "speed"
+        file.createDimension("y", rows)
+        file.createDimension("x", 14)
+        for name in "ab":
+            file.createVariable(name, "f", ("y", "x"))[:10] = IMAGE[0, 0, 0]
+    assert report("info", "a.nc", "--dataset", "b")["mean"] == pytest.approx(IMAGE[0, 0, 0].mean())
+    os.truncate("a.nc", Path("a.nc").stat().st_size - 1)
+    assert refused(run("info", "a.nc", "--dataset", "b", check=False), "truncated")

@@ -122,3 +122,42 @@ def test_an_ome_zarr_output_replaces_only_a_zarr_group(run):
     for output in ("mine.zarr", "in.ome.zarr", "in.ome.zarr/inner.zarr"):
         assert refused(run(*job, output, check=False), output)
     assert snapshot(".") == before
+
+
+def test_a_number_that_names_another_channel_is_refused(run, report):
+    write_ome_zarr(Path("a.zarr"), IMAGE, ["1", "2"])
+    assert refused(run("info", "a.zarr", "--channel", 1, check=False), "#0")
+    assert [report("info", "a.zarr", "--channel", one)["channel_names"] for one in ("#1", 2)] == [["2"]] * 2
+
+
+def test_a_psf_file_follows_the_chosen_channels(run):
+    write_confocal_ome_tiff(Path("cell.ome.tif"), IMAGE)
+    run("psf", "--like", "cell.ome.tif", "-o", "both.ome.tif")
+    run("psf", "--like", "cell.ome.tif", "--channel", "RFP", "-o", "red.npy")
+    np.testing.assert_allclose(np.load("red.npy"), wf.io.open("both.ome.tif")[1], rtol=1e-5)
+    job = ("deconvolve", "cell.ome.tif", "--psf", "both.ome.tif", "--iterations", 2, *ONE_THREAD)
+    run(*job, "-o", "all.npy")
+    run(*job, "--channel", "1,0", "-o", "swapped.npy")
+    np.testing.assert_array_equal(np.load("swapped.npy")[:, ::-1], np.load("all.npy"))
+
+
+def test_two_photon_channels_are_copied_by_their_emission(run, report):
+    optics = {
+        "modality": "two_photon",
+        "na": 1,
+        "immersion_index": 1.33,
+        "wavelength": [None, 0.6],
+        "excitation": 0.9,
+    }
+    wf.io.write("a.ome.tif", IMAGE, axes="TCZYX", voxel_size=VOXEL_SIZE, optics=optics)
+    told = report("deconvolve", "a.ome.tif", "--na", 0.8, "--iterations", 1, "-o", "out.ome.tif", *ONE_THREAD)
+    assert told["unchanged_channels"] == [0]
+    same_optics(wf.io.open("out.ome.tif").optics, optics | {"na": 0.8})
+
+
+def test_raw_views_take_their_psf_from_the_file(run):
+    write_confocal_ome_tiff(Path("a.ome.tif"), IMAGE)
+    job = ("multiview", "a.ome.tif", "--affine", "1,0,0,0,0,1,0,0,0,0,1,0", "--iterations", 1, *ONE_THREAD)
+    run(*job, "-o", "found.npy")
+    run(*job, "--psf-model", "confocal", "-o", "named.npy")
+    np.testing.assert_array_equal(np.load("found.npy"), np.load("named.npy"))

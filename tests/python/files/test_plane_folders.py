@@ -22,6 +22,8 @@ def write_planes(names):
         ["img_z0", "img_z5", "img_z10"],
         ["z8", "z9", "z010", "z011"],
         ["s_0.25um", "s_0.5um", "s_0.75um", "s_1um"],
+        ["z-1um", "z-0.5um", "z0um", "z0.5um"],
+        ["img-1", "img-2", "img-3"],
         ["235958_z0", "235959_z1", "000000_z2"],
     ],
     ids=lambda names: ",".join(names),

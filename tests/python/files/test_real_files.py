@@ -159,3 +159,9 @@ def test_an_ndtiff_file_without_its_index(files_data, run, read):
     name = shutil.copy(next((files_data / "ndtiff_v3").glob("*.tif")), ".")
     if not refused(run("info", name, check=False), "NDTiff.index"):
         assert read(name).shape == (5, 2, 1, 32, 32)
+
+
+def test_an_xz_scan_needs_no_option(files_data, report):
+    assert (
+        report("deconvolve", files_data / "xz.lif", "--series", 2, "-o", "out.ome.tif")["psf_shape"][1] == 1
+    )

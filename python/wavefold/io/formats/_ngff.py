@@ -1,5 +1,6 @@
 """The metadata of OME-Zarr 0.4 and 0.5, for files and for clusters."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,7 +85,9 @@ def inner_path(path: str) -> str:
 
 def open_array(folder: Path) -> "zarr.Array[Any]":
     """Open an array for reading."""
-    array = zarr.open_array(folder, mode="r")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Found an empty list of filters")  # as MoBIE writes them
+        array = zarr.open_array(folder, mode="r")
     if "pickle" in str({**array.metadata.to_dict(), "attributes": None}).lower():
         raise ValueError("its chunks are pickled, and reading those could run any code")
     return array

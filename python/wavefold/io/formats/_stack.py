@@ -65,11 +65,6 @@ class Stack(Reader):
     series_count = 1
     warnings: Sequence[str] = ()
 
-    @classmethod
-    def accepts(cls, path: Path) -> bool:
-        """Leave that to the library."""
-        return False
-
     def lay_out(
         self,
         sizes: Mapping[str, int],
@@ -209,11 +204,6 @@ class Unnamed(Reader):
     ) -> None:
         self._array, self.shape, self.dtype, self.chunks = array, tuple(array.shape), dtype, chunks
         self.files = [Path(file) for file in files]
-
-    @classmethod
-    def accepts(cls, path: Path) -> bool:
-        """Leave that to the library."""
-        return False
 
     def read(self, region: Region) -> NDArray[Any]:
         """Give the values of a box."""

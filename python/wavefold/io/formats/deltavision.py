@@ -10,6 +10,7 @@ import mrc.lenses
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core import FileError
 from ._stack import IMMERSION_INDICES, Frames, positive, read_samples
 
 _HEADER_BYTES = 1024
@@ -22,6 +23,13 @@ class Image(Frames):
         with mrc.DVFile(path) as file:
             header, sizes, dtype, voxel = file.hdr, file.sizes, file.dtype, file.voxel_size
         self._path, self._offset = path.absolute(), _HEADER_BYTES + header.ext_hdr_len
+        times, channels = max(header.nt, 1), max(header.nc, 1)
+        if header.n_sections % (times * channels):
+            raise FileError(
+                f"its header has {header.n_sections} planes, which do not make whole stacks for "
+                f"{times} time points and {channels} channels"
+            )
+        sizes = {**sizes, "T": times, "C": channels, "Z": header.n_sections // (times * channels)}
         self._counts = {axis: size for axis, size in sizes.items() if axis not in "YX"}
         # The header has float32, so 0.3 would be 0.300000012.
         spacing = {axis: float(str(np.float32(size))) for axis, size in zip("XYZ", voxel, strict=True)}

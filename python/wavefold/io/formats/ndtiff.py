@@ -41,6 +41,8 @@ class Image(Frames):
         if not index.is_file():
             raise FileError("it is NDTiff, whose axes are in NDTiff.index, but that file is not beside it")
         every = [_Plane(*entry) for entry in tifffile.read_ndtiff_index(index)]
+        if not every:
+            raise FileError("its NDTiff.index lists no plane")
         names = {plane.file for plane in every}
         if any(Path(name).name != name for name in names) or not (path.is_dir() or path.name in names):
             raise FileError("its NDTiff.index lists other files than those of its folder")

@@ -40,11 +40,6 @@ class Pyramid(Writer):
         self._array = self._create("0", [sizes.get(axis, 1) for axis in self._axes])
         self._ranges = np.tile([np.inf, -np.inf], (sizes.get("C", 1), 1))
 
-    @classmethod
-    def accepts(cls, path: Path) -> bool:
-        """Leave that to the library."""
-        return False
-
     def _create(self, name: str, shape: list[int]) -> "zarr.Array[Any]":
         rows, columns = (min(size, _CHUNK_SIDE) for size in shape[-2:])
         sides = {"Z": 1 << (_CHUNK_VOXELS // (rows * columns)).bit_length() - 1, "Y": rows, "X": columns}

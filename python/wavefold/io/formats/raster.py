@@ -75,7 +75,8 @@ def _require_whole(dataset: Any, file: Path) -> None:
             for item in ("OFFSET", "SIZE")
         )
         require_size(file, sum(int(item or 0) for item in items))
-    elif dataset.driver in ("ENVI", "ISCE", "ROI_PAC"):
+    elif dataset.driver in ("ENVI", "ISCE", "ROI_PAC", "EHdr", "RRASTER"):
+        file = file.with_suffix(".gri") if dataset.driver == "RRASTER" else file
         header = dataset.tags(ns="ENVI")
         size = 4 if dataset.dtypes[0] == "complex_int16" else np.dtype(dataset.dtypes[0]).itemsize
         if header.get("file_compression", "0") == "0":
@@ -141,11 +142,6 @@ class Image(Reader):
             self.georeference = _georeference_of(opened)
             if self.georeference is None and opened.driver == "HDF5Image":
                 self.georeference = _nisar_grid(path, name, self.shape)
-
-    @classmethod
-    def accepts(cls, path: Path) -> bool:
-        """Leave that to the library."""
-        return False
 
     def read(self, region: Region) -> NDArray[Any]:
         """Give a rectangle of some bands."""
