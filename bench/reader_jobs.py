@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from file_jobs import ITERATIONS, LIMIT, PSF_SIDE, run_command
+from file_jobs import LIMIT, PSF_SIDE, run_command
 from measure import BUILD, Note, lopsided_psf, peer_module, random_counts, relative_difference
 from numpy.typing import NDArray
 
 import wavefold as wf
 from wavefold.__main__ import main
 
-VOLUME, ALLOWANCE = (16, 256, 320), 300e6
+VOLUME, ITERATIONS, ALLOWANCE = (16, 256, 320), 25, 300e6
 
 
 class SlowReader(wf.io.Reader):
