@@ -112,7 +112,8 @@ class Table {
   void use_all_columns(const std::set<std::size_t>& widths, std::string_view needed) {
     for (const char delimiter : kDelimiters) {
       const Cells cells = cells_of(lines_[0].text, delimiter_ = delimiter);
-      if (!widths.contains(width_ = cells.size()) || !are_numbers(cells)) continue;
+      width_ = cells.size();
+      if (!widths.contains(width_) || !are_numbers(cells)) continue;
       columns_.clear();
       heading_ = 0;
       for (std::size_t i = 0; i < width_; ++i) columns_.emplace_back(i, 0);

@@ -210,6 +210,7 @@ void OutputSet::commit() {
   }
   std::list<HiddenName> aside;
   std::vector<Rename> renames;
+  renames.reserve(old.size());
   for (const Path& path : old)
     renames.push_back({.from = path, .to = aside.emplace_back(path, "old").path, .may_be_absent = true});
   for (const Member& member : members_)

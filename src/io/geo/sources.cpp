@@ -27,8 +27,10 @@ bool is_plain_file(const Path& path) {
   return fs::is_regular_file(path, absent);
 }
 
-/// As GDAL tells: by what comes before the first NUL.
-bool is_vrt(const std::string& head) { return contains(head.c_str(), "<VRTDataset"); }
+/// GDAL tells formats of text by what comes before the first NUL.
+std::string_view text_in(std::string_view head) { return head.substr(0, head.find('\0')); }
+
+bool is_vrt(const std::string& head) { return contains(text_in(head), "<VRTDataset"); }
 
 bool has_raster_magic(std::string_view head) {
   const auto starts = [&](std::string_view magic) { return head.starts_with(magic); };
@@ -39,7 +41,7 @@ bool has_raster_magic(std::string_view head) {
 
 /// Whether what should be samples is XML, JSON or a label, which another driver would take for its own.
 bool is_description(const std::string& head) {
-  const std::string_view text = trimmed(std::string_view(head.c_str()).substr(0, 256));
+  const std::string_view text = trimmed(text_in(head).substr(0, 256));
   const auto is_text = [](unsigned char c) { return std::isprint(c) != 0 || std::isspace(c) != 0; };
   const auto name_end = lowercase(std::string(text)).find_first_not_of("<?_abcdefghijklmnopqrstuvwxyz");
   const bool has_tag =

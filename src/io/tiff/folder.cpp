@@ -131,8 +131,8 @@ std::vector<Counter> axes_among(const std::vector<Name>& names) {
   const auto is_grid = [&](const std::vector<Counter>& counters) {
     return !counters.empty() && counters.size() < 4 && element_count(shape_of(counters)) == std::ssize(names);
   };
-  const auto named = without([](const Counter& counter) { return counter.letter == '?'; });
-  const auto repeating = without(is_unique);
+  auto named = without([](const Counter& counter) { return counter.letter == '?'; });
+  auto repeating = without(is_unique);
   if (is_grid(repeating) && !is_grid(named)) return repeating;
   if (is_grid(named) && (named.size() > 1 || named[0].letter == 'Z' || !is_grid(repeating))) return named;
   if (is_grid(repeating) || std::ranges::count(repeating, '?', &Counter::letter) < std::ssize(repeating))
@@ -150,6 +150,7 @@ ImageInfo arrange(std::vector<Name>& names, const Path& folder, const OpenOption
   const bool fills_grid = info.shape.size() < 4 && element_count(info.shape) == std::ssize(names);
   const auto key = [&](const Name& name) {
     std::vector<double> numbers;
+    numbers.reserve(counters.size());
     for (const Counter& counter : counters) numbers.push_back(name.numbers[counter.place]);
     return fills_grid ? numbers : name.numbers;
   };

@@ -198,6 +198,7 @@ ViewSets from_project(Job& job, const Path& path, const MultiviewOptions& option
     all_channels.insert(view.channel);
   }
   std::vector<std::string> names;
+  names.reserve(project.channel_names.size());
   for (const auto& [id, name] : project.channel_names) names.push_back(name);
   const auto times = picked(all_times, chosen_times(options.image, std::ssize(all_times), path));
   const auto channels = picked(all_channels, chosen_channels(options.image, std::ssize(names), names, path));

@@ -259,7 +259,9 @@ def test_bad_input(command, project):
     Path("short.txt").write_text("1 0 0\n0 1 0\n0 0 1\n")
     Path("word.txt").write_text("1 0 0 0\n0 1 O 0\n0 0 1 0\n")
     text = Path("dataset.xml").read_text(encoding="utf-8")
-    Path("loader.xml").write_text(text.replace("spimreconstruction.stack.ij", "bdv.unknown"), encoding="utf-8")
+    Path("loader.xml").write_text(
+        text.replace("spimreconstruction.stack.ij", "bdv.unknown"), encoding="utf-8"
+    )
     Path("cut.xml").write_text(text[:500], encoding="utf-8")
     Path("moved.xml").write_text(text.replace("TL{tt}", "gone{t}"), encoding="utf-8")
     psf = "psf/psf.tif"
