@@ -9,6 +9,7 @@ from typing import Any
 import align_jobs
 import compare_jobs
 import cpu_jobs
+import default_jobs
 import fiji_jobs
 import file_jobs
 import frame_jobs
@@ -37,6 +38,7 @@ def cluster_jobs() -> Any:
 JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "rl-step": gpu_jobs.rl_step,
     "rl-job": gpu_jobs.rl_job,
+    "decisions": default_jobs.decisions,
     "multiview": multiview_jobs.multiview,
     "multiview-default": multiview_jobs.multiview_default,
     "fiji-call": fiji_jobs.fiji_call,
@@ -63,6 +65,8 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "cpu-convolve-default": scipy_jobs.cpu_convolve_default,
     "cpu-rl-job": scipy_jobs.cpu_rl_job,
     "cpu-rl-default": scipy_jobs.cpu_rl_default,
+    "cpu-decisions": default_jobs.cpu_decisions,
+    "count-quality": default_jobs.count_quality,
     "cpu-offsets": offsets_jobs.cpu_offsets,
     "cpu-offsets-default": offsets_jobs.cpu_offsets_default,
     "cpu-fsc": compare_jobs.cpu_fsc,

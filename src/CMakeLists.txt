@@ -51,13 +51,18 @@ add_library(wavefold STATIC
   compare/volume_processor.cpp
   deconvolution/back_projector.cpp
   deconvolution/affine.cpp
+  deconvolution/bead.cpp
   deconvolution/block_convolution.cpp
+  deconvolution/blur.cpp
   deconvolution/checks.cpp
   deconvolution/convolve.cpp
   deconvolution/deconvolve.cpp
   deconvolution/deskew.cpp
   deconvolution/edge_gain.cpp
+  deconvolution/held_out.cpp
   deconvolution/kernel.cpp
+  deconvolution/kernel_filters.cpp
+  deconvolution/model_checks.cpp
   deconvolution/options.cpp
   deconvolution/plan_cache.cpp
   deconvolution/psf_models.cpp
@@ -66,9 +71,18 @@ add_library(wavefold STATIC
   deconvolution/pupil.cpp
   deconvolution/richardson_lucy.cpp
   deconvolution/distributed.cpp
+  deconvolution/distributed_tiles.cpp
+  deconvolution/sample.cpp
   deconvolution/settings.cpp
   deconvolution/tiles.cpp
   deconvolution/window.cpp
+  deconvolution/inspection/inspection.cpp
+  deconvolution/inspection/outliers.cpp
+  deconvolution/inspection/piece.cpp
+  deconvolution/inspection/scans.cpp
+  deconvolution/inspection/voxel_set.cpp
+  deconvolution/inspection/zero_fill.cpp
+  deconvolution/multiview/calibration.cpp
   deconvolution/multiview/multiview.cpp
   deconvolution/multiview/plan.cpp
   deconvolution/multiview/projectors.cpp

@@ -40,8 +40,14 @@ inline constexpr Choices<Start, 3> kStarts{
 inline constexpr Choices<Boundary, 3> kDeconvolutionBoundaries{
     {{{"free", Boundary::free}, {"mirror", Boundary::mirror}, {"circular", Boundary::circular}}}};
 
+/// Whether zero fill, hot pixels, cosmic rays, saturation and negative noise are found and handled.
+enum class Defects : std::uint8_t { automatic, none };
+
+inline constexpr Choices<Defects, 2> kDefects{{{{"auto", Defects::automatic}, {"none", Defects::none}}}};
+
 struct DeconvolveOptions {
-  /// By default 25; 5 with the Wiener-Butterworth projector; at most 250 with a `tolerance`.
+  /// By default it is chosen from the data; 5 with the Wiener-Butterworth projector; at most 250 with a
+  /// `tolerance`.
   std::optional<int> iterations{};
   Boundary boundary = Boundary::free;  ///< Or mirror or circular.
   Acceleration acceleration = Acceleration::automatic;
@@ -52,21 +58,37 @@ struct DeconvolveOptions {
   double tolerance = 0;   ///< Stops once an iteration changes the I-divergence by less than this fraction.
   double total_variation = 0;        ///< The regulariser's weight; 0.002 is usual.
   std::vector<double> voxel_size{};  ///< For total variation, which uses its ratios. Empty means cubes.
-  /// The estimate's least value. By default 1e-6, and less for an image whose mean is under 1e-3.
+  /// The estimate's least value. By default 1e-6, but from 1e-12 to 1e-6 of the image's mean.
   std::optional<double> floor{};
+  std::optional<ArrayView> mask{};  ///< Non-zero where the image was measured. The result is 0 elsewhere.
+  Defects defects = Defects::automatic;
+  std::optional<double> saturation{};  ///< The camera's ceiling; by default it is found.
+  std::optional<bool> prepare_psf{};   ///< Whether the PSF is a raw bead; by default that is recognised.
+  /// For a PSF that varies with depth: it has a leading axis, with one PSF for each of these planes.
+  std::vector<double> psf_planes{};
 };
 
 void declare(OptionTable& table, DeconvolveOptions& options);
+
+struct FoundDefects {
+  std::int64_t zero_fill = 0;  ///< Voxels, as are the next two.
+  std::int64_t outliers = 0;
+  std::int64_t saturated = 0;
+  double lift = 0;  ///< What was added to the data and to the background, as some voxels are negative.
+};
 
 struct DeconvolveReport {
   int iterations = 0;  ///< How many were run.
   double mean = 0;     ///< Of the image, with negative voxels as 0.
   /// With a tolerance: the mean I-divergence between the image and the model in the last iteration.
   std::optional<double> divergence{};
+  FoundDefects defects{};
+  bool psf_prepared = false;
 };
 
 /// Richardson-Lucy deconvolution of images of one shape with one PSF. The model is
-/// image ~ Poisson(psf * estimate + background); negative voxels count as 0.
+/// image ~ Poisson(psf * estimate + background). Each image is first looked at on the host for its
+/// defects and its count of iterations, unless the options leave nothing to decide.
 /// The iteration stays on one device if it fits there. If not, the estimate is kept on the host and each
 /// convolution runs in blocks on all workers, with the same result. Calls on one plan from several threads
 /// take turns.
@@ -79,10 +101,11 @@ class Deconvolver {
   Deconvolver& operator=(Deconvolver&&) noexcept;
   ~Deconvolver();
 
-  /// `out` may be the image's own memory.
-  DeconvolveReport run(const ArrayView& image, const OutputView& out, const ProgressCallback& progress = {});
+  /// `out` may be the image's own memory. A `mask` takes the place of the options'.
+  DeconvolveReport run(const ArrayView& image, const OutputView& out, const ProgressCallback& progress = {},
+                       std::optional<ArrayView> mask = {});
   [[nodiscard]] const PlanInfo& info() const;
-  /// The options, with `iterations` and every `automatic` decided.
+  /// The options, with every default decided that does not depend on the data, and without the mask.
   [[nodiscard]] const DeconvolveOptions& options() const;
 
  private:
@@ -93,6 +116,10 @@ class Deconvolver {
 /// One deconvolution. The result is float32, in the memory of the device that holds `image`.
 Array deconvolve(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options = {},
                  const Execution& execution = {}, const ProgressCallback& progress = {});
+
+/// The count that `deconvolve` would run, or its most with a tolerance.
+int choose_iterations(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options = {},
+                      const Execution& execution = {});
 
 enum class TileUse : std::uint8_t {
   automatic,  ///< Only if the exact iteration does not fit in memory.
@@ -109,6 +136,7 @@ struct TileOptions {
   Shape overlap{};
   bool whole_rows = false;           ///< Never cuts along x.
   TileUse use = TileUse::automatic;  ///< For the functions that choose.
+  bool whole_columns = false;        ///< Never cuts along y.
 };
 
 void declare(OptionTable& table, TileOptions& options);

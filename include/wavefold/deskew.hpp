@@ -5,15 +5,21 @@
 #include <cstdint>
 
 #include "wavefold/array.hpp"
+#include "wavefold/choices.hpp"
 
 namespace wavefold {
+
+enum class SkewAxis : std::uint8_t { x, y };
+
+inline constexpr Choices<SkewAxis, 2> kSkewAxes{{{{"x", SkewAxis::x}, {"y", SkewAxis::y}}}};
 
 struct DeskewOptions {
   /// Pixels along x from one plane to the next: step cos(angle) / pixel, with the instrument's sign.
   double shear = 0;
-  double fill = 0;      ///< Where there is no data.
-  bool rotate = false;  ///< Levels the coverslip too. The voxels are then cubes of one pixel.
-  double angle = 31.5;  ///< In degrees, between the sheet and the coverslip; used to `rotate`.
+  double fill = 0;              ///< Where there is no data.
+  bool rotate = false;          ///< Levels the coverslip too. The voxels are then cubes of one pixel.
+  double angle = 31.5;          ///< In degrees, between the sheet and the coverslip; used to `rotate`.
+  SkewAxis axis = SkewAxis::x;  ///< With y, all that is said here holds with the last two axes exchanged.
 };
 
 void declare(OptionTable& table, DeskewOptions& options);
@@ -36,7 +42,7 @@ Array deskew_planes(const ArrayView& planes, std::int64_t first, std::int64_t de
 namespace psf {
 
 /// An upright PSF as the raw stack sees it, so that the stack can be deconvolved before it is deskewed.
-Array skew(const ArrayView& psf, double shear);
+Array skew(const ArrayView& psf, double shear, SkewAxis axis = SkewAxis::x);
 
 }  // namespace psf
 

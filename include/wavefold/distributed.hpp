@@ -29,13 +29,44 @@ class Convolution {
   std::shared_ptr<State> state_;
 };
 
-/// Even tiles, each for a `Deconvolver` of its window's shape. The exact iteration is a single tile.
-BlockGrid deconvolution_tiles(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options,
-                              const TileOptions& tiles, const BlockAllowance& allowance,
-                              const WarningCallback& warning);
+/// Even tiles; the exact iteration is a single one. Before they run, the whole volume is looked at twice: the
+/// tiles' `evidence` gives the `rules`, and their `tally` the `findings`. Those are notes that any process
+/// can read.
+class Deconvolution {
+ public:
+  using Notes = std::string;
+  /// The voxels of a tile's window or a sample's.
+  struct Window {
+    ArrayView voxels;
+    std::optional<ArrayView> mask;
+  };
 
-/// What `deconvolve` says of the background for an image with this mean. A tile's own mean would mislead.
-void warn_of_background(const DeconvolveOptions& options, double mean, const WarningCallback& warning);
+  Deconvolution(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options,
+                const TileOptions& tiles, const BlockAllowance& allowance, const Execution& execution);
+
+  [[nodiscard]] const BlockGrid& grid() const;
+  /// Unless the data decides it.
+  [[nodiscard]] std::optional<int> iterations() const;
+
+  [[nodiscard]] Notes evidence(std::int64_t index, const Window& tile) const;
+  [[nodiscard]] Notes rules(const std::vector<Notes>& evidence) const;
+  [[nodiscard]] Notes tally(std::int64_t index, const Window& tile, const Notes& rules) const;
+  [[nodiscard]] Notes findings(const Notes& rules, const std::vector<Notes>& tallies,
+                               const WarningCallback& warning) const;
+
+  /// For the findings of the volumes that share a count: the volume and the box of each of the sample's
+  /// windows.
+  [[nodiscard]] std::vector<std::pair<std::size_t, Box>> sample(const std::vector<Notes>& findings) const;
+  [[nodiscard]] int choose_iterations(const std::vector<Notes>& findings,
+                                      const std::vector<Window>& sample) const;
+
+  /// The core of a tile.
+  Array run(std::int64_t index, const Window& tile, const Notes& findings, int iterations);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
 
 class Match {
  public:

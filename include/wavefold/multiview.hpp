@@ -45,6 +45,10 @@ struct MultiviewOptions {
   MultiviewStart start = MultiviewStart::fused;
   std::optional<ArrayView> start_image{};  ///< In place of `start`.
   Boundary outside = Boundary::one;        ///< What the second convolution sees outside the image; or mirror.
+  std::vector<double> backgrounds{};       ///< The camera's offset: one for all views, or one for each.
+  /// What the views are divided by. By default each one's brightness over the brightest's, where all overlap.
+  std::vector<double> gains{};
+  std::optional<bool> prepare_psf{};  ///< As for a single view.
 };
 
 void declare(OptionTable& table, MultiviewOptions& options);
@@ -52,12 +56,15 @@ void declare(OptionTable& table, MultiviewOptions& options);
 struct MultiviewResult {
   Array image;  ///< Float32, in the memory of the device that holds the first view.
   PlanInfo info;
-  double osem = 1;  ///< The factor used.
+  double osem = 1;                    ///< The factor used.
+  std::vector<double> backgrounds{};  ///< Those used, for each view.
+  std::vector<double> gains{};
 };
 
-/// The views share one grid, and are 0 where they have no data. Each has a PSF on that grid. The weights are
-/// one array for each view, or none for 1 wherever a view has data; they are normalised here. The whole job
-/// stays on one device if it fits there, and otherwise runs in blocks with the same result.
+/// The views share one grid, and each has a PSF on it. The weights are one array for each view, or none for 1
+/// wherever a view has data; they are normalised here. A zero is data, unless its weight is 0 or it is fill.
+/// The result is in the units of the brightest view. The whole job stays on one device if it fits there, and
+/// otherwise runs in blocks with the same result.
 MultiviewResult deconvolve_multiview(std::span<const ArrayView> views, std::span<const ArrayView> psfs,
                                      std::span<const ArrayView> weights = {},
                                      const MultiviewOptions& options = {}, const Execution& execution = {},
@@ -90,7 +97,7 @@ struct Blending {
 void declare(OptionTable& table, Blending& blending);
 
 struct RegisteredView {
-  Array voxels;  ///< 0 outside the view, and positive inside.
+  Array voxels;  ///< 0 outside the view, and never 0 inside.
   Array weights;
 };
 
@@ -108,7 +115,7 @@ namespace psf {
 /// A raw view's PSF on the common grid: resampled by the linear part of `affine`, centre onto centre.
 Array transform(const ArrayView& psf, const Affine& affine);
 
-/// The sum of trilinear patches around the beads at `positions` (z, y, x), less its least value, with sum 1.
+/// The sum of trilinear patches around the beads at `positions` (z, y, x), cleaned up as one bead's image is.
 /// Beads whose patch leaves the image are dropped with a warning.
 Array from_beads(const ArrayView& image, std::span<const Affine::Point> positions,
                  const Shape& shape = {25, 19, 19}, const WarningCallback& warning = {});

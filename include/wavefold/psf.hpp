@@ -7,8 +7,15 @@
 #include <vector>
 
 #include "wavefold/array.hpp"
+#include "wavefold/choices.hpp"
 
 namespace wavefold::psf {
+
+/// The plane of a stack that is nearest to the coverslip.
+enum class Coverslip : std::uint8_t { first, last };
+
+inline constexpr Choices<Coverslip, 2> kCoverslips{
+    {{{"first", Coverslip::first}, {"last", Coverslip::last}}}};
 
 struct Optics {
   double wavelength = 0;  ///< Of the emission, in vacuum.
@@ -16,6 +23,7 @@ struct Optics {
   double immersion_index = 0;
   std::optional<double> sample_index{};  ///< Gibson-Lanni only; by default the immersion's.
   double depth = 0;                      ///< Gibson-Lanni only: the emitter's distance from the coverslip.
+  std::optional<Coverslip> coverslip{};  ///< Gibson-Lanni only; by default the last.
 };
 
 void declare(OptionTable& table, Optics& optics);
@@ -32,6 +40,9 @@ void declare(OptionTable& table, Sampling& sampling);
 
 /// The scalar widefield model with a mismatch between the sample's and the immersion's index.
 Array gibson_lanni(const Optics& optics, const Sampling& sampling, int threads = 0);
+
+/// How far the stage travels from the coverslip until an emitter at the optics' depth is brightest.
+double focus_travel(const Optics& optics);
 
 /// The paraxial widefield model.
 Array born_wolf(const Optics& optics, const Sampling& sampling, int threads = 0);
@@ -68,7 +79,7 @@ Array gaussian(const Optics& optics, const Sampling& sampling);
 Array gaussian(const std::vector<double>& sigma, const Shape& shape = {});
 
 struct PrepareOptions {
-  std::optional<double> background{};       ///< By default the median.
+  std::optional<double> background{};       ///< By default the level far from the bead's cones of light.
   std::vector<double> voxel_size{};         ///< Of the measurement.
   std::vector<double> target_voxel_size{};  ///< Of the image; give both to resample.
   Shape shape{};                            ///< By default the largest that is measured all round the peak.
@@ -76,9 +87,19 @@ struct PrepareOptions {
 
 void declare(OptionTable& table, PrepareOptions& options);
 
-/// Cleans up an image of one bead: subtracts the background, clips at 0, centres on the peak, resamples
-/// and crops.
+/// Cleans up an image of one bead: removes the background and the noise, centres it to a fraction of a voxel,
+/// resamples and crops.
 Array prepare(const ArrayView& measured, const PrepareOptions& options = {});
+
+struct Usable {
+  Array taps;  ///< They sum to 1 only if they were changed.
+  bool is_prepared = false;
+};
+
+/// What a deconvolution makes of a PSF. A raw bead is prepared. A kernel with other voxels than the target's,
+/// or with even sizes and another centre than K/2, is resampled. `is_bead` false leaves any as it is.
+Usable usable(const ArrayView& given, std::optional<bool> is_bead = {}, const PrepareOptions& options = {},
+              const WarningCallback& warning = {});
 
 struct WienerButterworthOptions {
   double alpha = 0.05;           ///< Regularises the Wiener filter: smaller is sharper and noisier.

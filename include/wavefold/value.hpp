@@ -85,6 +85,7 @@ struct Kind {
   int fewest = 0;           ///< Of the items of a list.
   int most = 0;             ///< 0 unless it is a list.
 
+  [[nodiscard]] constexpr bool is_switch() const { return type == Type::flag && !placeholder.empty(); }
   [[nodiscard]] constexpr Kind shown_as(std::string_view name) const {
     return {type, name, sign, unit, fewest, most};
   }
@@ -101,6 +102,8 @@ struct Kind {
 namespace kinds {
 
 inline constexpr Kind kFlag{Kind::Type::flag};
+/// A flag that is "auto" unless it is named, as NAME or as no_NAME.
+inline constexpr Kind kSwitch{Kind::Type::flag, "auto"};
 inline constexpr Kind kAnswer{Kind::Type::answer, "yes|no"};
 inline constexpr Kind kText{Kind::Type::text, "NAME"};
 inline constexpr Kind kPath{Kind::Type::path, "FILE"};

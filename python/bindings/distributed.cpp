@@ -32,18 +32,72 @@ void bind_grids(nb::module_& module) {
       .def("__len__", &BlockGrid::size)
       .def("core", [](const BlockGrid& self, std::int64_t index) { return slices_of(self[index].core); })
       .def("window", [](const BlockGrid& self, std::int64_t index) { return slices_of(self[index].window); });
-  module.def("warn_of_background", [](const Keywords& keywords, double mean) {
-    distributed::warn_of_background(keywords.as<DeconvolveOptions>(), mean, warn);
-  });
   module.def("task_limits", [](const Keywords& keywords) {
     const Execution execution = keywords.execution();
     return std::tuple(execution.block, execution.memory_limit, execution.gpu_memory_limit);
   });
-  module.def("deconvolution_tiles", [](const Shape& shape, const Input& psf, const Keywords& keywords,
-                                       const BlockAllowance& allowance) {
-    return distributed::deconvolution_tiles(shape, view_of(psf), keywords.as<DeconvolveOptions>(),
-                                            keywords.as<TileOptions>(), allowance, warn);
-  });
+}
+
+void bind_deconvolution(nb::module_& module) {
+  using Self = distributed::Deconvolution;
+  using Window = std::tuple<Input, OptionalInput>;
+  using Bytes = std::vector<nb::bytes>;
+  static constexpr auto kNotesOf = [](const nb::bytes& bytes) {
+    return Self::Notes(bytes.c_str(), bytes.size());
+  };
+  static constexpr auto kEachOf = [](const Bytes& all) {
+    std::vector<Self::Notes> notes(all.size());
+    std::ranges::transform(all, notes.begin(), kNotesOf);
+    return notes;
+  };
+  static constexpr auto kWindowOf = [](const Window& window) {
+    return Self::Window{view_of(get<0>(window)), view_of(get<1>(window))};
+  };
+  static constexpr auto kNoted = [](auto member, const auto&... arguments) {
+    const Self::Notes notes = released(std::mem_fn(member), arguments...);
+    return nb::bytes(notes.data(), notes.size());
+  };
+  nb::class_<Self>(module, "DistributedDeconvolution")
+      .def("__init__",
+           [](Self* self, const Shape& shape, const Input& psf, const Keywords& keywords,
+              const BlockAllowance& allowance) {
+             new (self) Self(shape, view_of(psf), keywords.as<DeconvolveOptions>(),
+                             keywords.as<TileOptions>(), allowance, keywords.execution());
+           })
+      .def_prop_ro("grid", &Self::grid)
+      .def_prop_ro("iterations", &Self::iterations)
+      .def("evidence",
+           [](const Self& self, std::int64_t index, const Window& tile) {
+             return kNoted(&Self::evidence, self, index, kWindowOf(tile));
+           })
+      .def("rules", [](const Self& self,
+                       const Bytes& evidence) { return kNoted(&Self::rules, self, kEachOf(evidence)); })
+      .def("tally",
+           [](const Self& self, std::int64_t index, const Window& tile, const nb::bytes& rules) {
+             return kNoted(&Self::tally, self, index, kWindowOf(tile), kNotesOf(rules));
+           })
+      .def("findings",
+           [](const Self& self, const nb::bytes& rules, const Bytes& tallies) {
+             return kNoted(&Self::findings, self, kNotesOf(rules), kEachOf(tallies), WarningCallback(warn));
+           })
+      .def("sample",
+           [](const Self& self, const Bytes& findings) {
+             nb::list windows;
+             for (const auto& [volume, box] : self.sample(kEachOf(findings)))
+               windows.append(nb::make_tuple(volume, slices_of(box)));
+             return windows;
+           })
+      .def("choose_iterations",
+           [](const Self& self, const Bytes& findings, const std::vector<Window>& sample) {
+             std::vector<Self::Window> windows(sample.size());
+             std::ranges::transform(sample, windows.begin(), kWindowOf);
+             return released(std::mem_fn(&Self::choose_iterations), self, kEachOf(findings), windows);
+           })
+      .def("run", [](Self& self, std::int64_t index, const Window& tile, const nb::bytes& findings,
+                     int iterations, const Keywords& keywords) {
+        return compute_finite(keywords, std::mem_fn(&Self::run), &self, index, kWindowOf(tile),
+                              kNotesOf(findings), iterations);
+      });
 }
 
 void bind_convolution(nb::module_& module) {
@@ -109,6 +163,7 @@ void bind_match(nb::module_& module) {
 void bind_distributed(nb::module_& module) {
   bind_grids(module);
   bind_convolution(module);
+  bind_deconvolution(module);
   bind_match(module);
 }
 

@@ -57,7 +57,7 @@ Value plain_value(const Option& option, nb::handle object, int depth = 0) {
 /// The type of one value, as Python's annotations write it.
 std::string item_annotation(const Option& option) {
   switch (option.kind.type) {
-    case Type::flag:
+    case Type::flag: return option.kind.is_switch() ? R"(bool | Literal["auto"])" : "bool";
     case Type::answer: return "bool";
     case Type::text:
       return option.choices.empty() ? "str"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .deconvolution import (
         Convolver,
         Deconvolver,
+        choose_iterations,
         convolve,
         deconvolve,
         deconvolve_multiview,
@@ -31,6 +32,7 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "FileError",
+    "choose_iterations",
     "compare",
     "convolve",
     "cuda_unavailable_reason",

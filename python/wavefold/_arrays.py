@@ -115,6 +115,12 @@ def joined_mask(mask: Array | None, *images: Array) -> tuple[Array | None, ...]:
     return np.where(hidden, 0, 1 if given is None else on_host(given)).astype(np.float32), *plain
 
 
+def measured_voxels(image: Array, mask: Array | None) -> tuple[Array, Array | None]:
+    """Give the image as a plain array, and the mask without what a masked array hides."""
+    mask, image = joined_mask(mask, image)
+    return image, mask
+
+
 def optional_dlpack(array: Array | None) -> Array | None:
     """Lend an array that may be left out."""
     return None if array is None else to_dlpack(array)

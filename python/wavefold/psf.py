@@ -6,6 +6,7 @@ voxels on each axis of ``image_shape``. The work is small, and is done on the CP
 """
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +40,7 @@ def gibson_lanni(
     immersion_index: float,
     sample_index: float | None = None,
     depth: float = 0,
+    coverslip: Literal["first", "last"] | None = None,
     recenter: bool = True,
     oversample: int | None = None,
     image_shape: Sequence[int] | None = None,
@@ -76,6 +78,7 @@ def confocal(
     pinhole: float = 1,
     sample_index: float | None = None,
     depth: float = 0,
+    coverslip: Literal["first", "last"] | None = None,
     recenter: bool = True,
     oversample: int | None = None,
     image_shape: Sequence[int] | None = None,
@@ -95,6 +98,7 @@ def two_photon(
     immersion_index: float,
     sample_index: float | None = None,
     depth: float = 0,
+    coverslip: Literal["first", "last"] | None = None,
     recenter: bool = True,
     oversample: int | None = None,
     image_shape: Sequence[int] | None = None,
@@ -115,6 +119,7 @@ def light_sheet(
     sheet_thickness: float,
     sample_index: float | None = None,
     depth: float = 0,
+    coverslip: Literal["first", "last"] | None = None,
     recenter: bool = True,
     oversample: int | None = None,
     image_shape: Sequence[int] | None = None,
@@ -163,7 +168,7 @@ def prepare(
     target_voxel_size: Sequence[float] | None = None,
     shape: Sequence[int] | None = None,
 ) -> Array:
-    """Clean up an image of one bead: subtract the background, clip at 0, centre on the peak, resample, crop.
+    """Clean up an image of one bead: remove the background and the noise, centre it, resample and crop.
 
     Args:
         measured: The image of the bead.
@@ -172,7 +177,7 @@ def prepare(
 
 
 def from_beads(image: Array, positions: ArrayLike, shape: Sequence[int] = (25, 19, 19)) -> Array:
-    """Sum trilinear patches around beads, and subtract the least value.
+    """Sum trilinear patches around beads, and clean the sum up as :func:`prepare` does.
 
     Args:
         image: A raw view with beads in it.
@@ -190,9 +195,9 @@ def transform(psf: Array, affine: ArrayLike) -> Array:
     return host_result_like(psf, _core.transform_psf(to_dlpack(psf), affine_rows(affine)))
 
 
-def skew(psf: Array, shear: float) -> Array:
+def skew(psf: Array, shear: float, *, skew_axis: Literal["x", "y"] = "x") -> Array:
     """Give an upright PSF as a raw light-sheet stack sees it; see :func:`wavefold.deskew`."""
-    return host_result_like(psf, _core.skew_psf(to_dlpack(psf), shear))
+    return host_result_like(psf, _core.skew_psf(to_dlpack(psf), locals()))
 
 
 @with_options("WienerButterworthOptions")

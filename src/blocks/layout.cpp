@@ -34,7 +34,8 @@ std::vector<AxisCut> cuts_along(const BlockGeometry& geometry, Axis axis) {
   const int halo = geometry.halo.*axis;
   const int margin = geometry.margin.*axis;
   std::vector<AxisCut> cuts{{1, size + halo, size, size, geometry.whole_grid.*axis}};
-  if (geometry.whole_rows && axis == &Extent::x) return cuts;
+  if ((geometry.whole_rows && axis == &Extent::x) || (geometry.whole_columns && axis == &Extent::y))
+    return cuts;
   for (const int length : std::views::reverse(engine::kFusedLengths)) {
     const int step = length - margin - halo;
     if (step < std::max(4, halo / 8)) break;

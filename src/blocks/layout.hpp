@@ -21,6 +21,7 @@ struct BlockGeometry {
   bool tiles = false;  ///< As in `BlockGrid::tiles`.
   Extent margin{};     ///< What a window's grid needs beyond the window.
   bool whole_rows = false;
+  bool whole_columns = false;
   std::span<const int> half_rows = engine::kFusedLengths;  ///< As in `engine::fast_grid`.
 };
 

@@ -37,7 +37,9 @@ CLI::Option* add_flag(CLI::App& command, const Option& option, const std::string
   const auto set = [&option](std::int64_t count) {
     option.set(Value::of((count > 0) != option.is_negated()));
   };
-  return command.add_flag_function(names_of(option), set, help);
+  const std::string opposite = option.kind.is_switch() ? ",!" + dashed("no_" + option.name) : "";
+  return command.add_flag_function(names_of(option) + opposite, set, help)
+      ->disable_flag_override(!opposite.empty());
 }
 
 CLI::Option* add_value(CLI::App& command, const Option& option, const std::string& help) {
@@ -68,6 +70,7 @@ std::string with_flags(std::string_view message, const OptionTable& table) {
       message, [&](std::string_view keyword, std::string_view value) -> std::optional<std::string> {
         const Option* option = table.find(keyword);
         if (option == nullptr) return std::nullopt;
+        if (option->kind.is_switch() && value == "False") return dashed("no_" + option->name);
         if (value.empty() || option->kind.type == Kind::Type::flag) return flag_of(*option);
         std::string bare(value);
         std::erase(bare, '"');

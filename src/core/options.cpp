@@ -151,7 +151,7 @@ Option& OptionTable::operator[](std::string_view name) {
 const Option* OptionTable::find(std::string_view keyword) const {
   const auto found = std::ranges::find_if(options_, [&](const Option& option) {
     return option.name == keyword || std::ranges::count(option.aliases, keyword) > 0 ||
-           (option.is_negated() && keyword == "no_" + option.name);
+           ((option.is_negated() || option.kind.is_switch()) && keyword == "no_" + option.name);
   });
   return found == options_.end() ? nullptr : &*found;
 }

@@ -77,7 +77,9 @@ Value read_item(const Kind& kind, const Value& given) {
   switch (kind.type) {
     case Type::flag:
     case Type::answer:
-      if (given.truth() != nullptr) return given;
+      if (given.truth() != nullptr || (kind.is_switch() && given == Value::of("auto"))) return given;
+      require(!kind.is_switch() || text == nullptr, "True, False or \"auto\" is needed, not {}",
+              given_text(given));
       if (text != nullptr && (*text == "yes" || *text == "no")) return Value::of(*text == "yes");
       require(number == 0 || number == 1, "{} is needed, not {}",
               text != nullptr && !kind.placeholder.empty() ? list_of_choices(words_of(kind.placeholder, "|"))

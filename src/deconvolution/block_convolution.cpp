@@ -77,13 +77,13 @@ void ConvolutionPlan::load(const std::vector<blocks::Piece>& pieces, const Place
   backend_->map(engine::AnyStep(Step{engine::Inspect{voxels_.ref}}).summed(),
                 engine::extent_of(placement.source.shape));
   const engine::Sums sums = backend_->sums();
-  if (sums[engine::Inspect::kNonFinite] == 0)
-    return require_transformable(sums[engine::Inspect::kPositiveSum], "the image");
-  for (const blocks::Piece& piece : pieces) {
+  const double magnitudes = sums[engine::Inspect::kMagnitudeSum] / engine::Inspect::kShrink;
+  for (std::size_t i = 0; !std::isfinite(magnitudes) && i < pieces.size(); ++i) {
     Array storage;
-    inspect_on_host(view_on_host(piece.voxels, storage), "the image",
-                    piece.voxels.shape == *checked ? Shape{} : piece.position);
+    inspect_on_host(view_on_host(pieces[i].voxels, storage), "the image",
+                    pieces[i].voxels.shape == *checked ? Shape{} : pieces[i].position);
   }
+  require_transformable(magnitudes, "the image");
 }
 
 void ConvolutionPlan::convolve(const Placement& placement, const engine::TransferFunction& transfer,

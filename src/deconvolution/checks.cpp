@@ -69,7 +69,10 @@ void require_planned(const Shape& planned, const ArrayView& image, const OutputV
 }
 
 void require_transformable(double sum, std::string_view name) {
-  require(sum < 1e36, "{} sums to {}, which overflows float32 transforms; scale it down", name, sum);
+  require(sum < 1e36,
+          "the magnitudes in {} sum to {}, which overflows float32 transforms; scale it down, or replace its "
+          "fill values",
+          name, sum);
 }
 
 double inspect(engine::Backend& backend, const engine::Volume& volume, const ArrayView& piece,
@@ -77,9 +80,9 @@ double inspect(engine::Backend& backend, const engine::Volume& volume, const Arr
   using engine::Inspect;
   backend.map(engine::AnyStep(Step{Inspect{volume.ref}}).summed(), engine::extent_of(piece.shape));
   const engine::Sums sums = backend.sums();
-  if (sums[Inspect::kNonFinite] > 0)
-    throw_non_finite(piece, name, std::llround(sums[Inspect::kNonFinite]), origin);
-  require_transformable(sums[Inspect::kPositiveSum], name);
+  if (Array storage; !std::isfinite(sums[Inspect::kMagnitudeSum]))
+    inspect_on_host(view_on_host(piece, storage), name, origin);
+  require_transformable(sums[Inspect::kMagnitudeSum] / Inspect::kShrink, name);
   return sums[Inspect::kPositiveSum];
 }
 

@@ -2,56 +2,71 @@
 
 #include <mutex>
 
+#include "core/elements.hpp"
 #include "core/memory.hpp"
 #include "core/text.hpp"
 #include "deconvolution/block_convolution.hpp"
 #include "deconvolution/checks.hpp"
+#include "deconvolution/held_out.hpp"
 #include "deconvolution/richardson_lucy.hpp"
-#include "deconvolution/settings.hpp"
 #include "engine/delegating_backend.hpp"
 
 namespace wavefold {
 
 using namespace deconvolution;
 
-struct Deconvolver::State {
-  State(const Shape& image, const Kernel& psf, const DeconvolveOptions& settled, const Execution& execution)
-      : shape(image), warning(execution.warning), iteration(engine::extent_of(image), psf.extent, settled) {
-    const std::string job = formatted("deconvolving a {} image", shape_text(shape));
-    const blocks::Resources resources(execution, 4.0 * static_cast<double>(element_count(shape)));
+namespace deconvolution {
+
+/// The exact iteration: on one device if it fits there, and else on the host with its convolutions in blocks.
+class Exact {
+ public:
+  Exact(const Shape& shape, const Problem& problem, const blocks::Resources& resources, bool has_gaps)
+      : iteration(engine::extent_of(shape), problem, has_gaps) {
+    const std::string job =
+        formatted("deconvolving a {} image{}", shape_text(shape), has_gaps ? " with gaps" : "");
     const blocks::WorkerConfig config = resources.best_config();
     const auto shortfall = resources.shortfall({config}, iteration.grid(), {.plan = iteration.needs(job)});
+    const bool has_blocks = !resources.execution().block.empty();
     // The host's share of the block-wise iteration is as large as the whole on the CPU.
-    if (shortfall && !config.device.is_cuda() && execution.block.empty())
+    if (shortfall && !config.device.is_cuda() && !has_blocks)
       throw MemoryError(formatted("{} {}", job, *shortfall));
-    const std::vector<Kernel> kernels = RichardsonLucy::kernels(psf, settled);
-    if (shortfall || !execution.block.empty()) {
-      allocate_blocks(kernels, resources, job);
+    if (shortfall || has_blocks) {
+      allocate_blocks(shape.size(), problem, resources, job);
     } else {
-      iteration.allocate(config, kernels, job);
+      iteration.allocate(config, problem, job);
       info = {.device = config.device,
               .path = std::string(iteration.backend().path()),
               .padded_shape = {},
               .workers = {config.device}};
+      bytes = footprint(config.device, config.threads, iteration.grid(), iteration.needs(job));
     }
     info.padded_shape = engine::shape_of(iteration.grid(), shape.size());
   }
+  Exact(const Exact&) = delete;
+  Exact& operator=(const Exact&) = delete;
+  ~Exact() = default;
 
+  RichardsonLucy iteration;
+  PlanInfo info;
+  double bytes = 0x1p60;                  ///< On its device. Blocks take all that they may.
+  std::function<void()> repeat_progress;  ///< Lets the caller cancel within an iteration.
+
+ private:
   /// The steps run on the host, on the same periodic grid, and only the convolutions are cut up.
-  void allocate_blocks(const std::vector<Kernel>& kernels, const blocks::Resources& resources,
+  void allocate_blocks(std::size_t axes, const Problem& problem, const blocks::Resources& resources,
                        const std::string& job) {
-    const Shape grid = engine::shape_of(iteration.grid(), shape.size());
+    const Shape grid = engine::shape_of(iteration.grid(), axes);
     const engine::Needs needs = iteration.needs(job);
-    convolution.emplace(
+    convolution_.emplace(
         ConvolutionJob{.name = job,
                        .shape = grid,
                        .boundary = Boundary::circular,
                        .other_host_bytes = engine::delegating_footprint(iteration.grid(), needs)},
-        kernels, resources);
-    std::vector<engine::TransferFunction> transfers(kernels.size());
-    for (std::size_t kernel = 0; kernel < kernels.size(); ++kernel) {
+        problem.kernels, resources);
+    std::vector<engine::TransferFunction> transfers(problem.kernels.size());
+    for (std::size_t kernel = 0; kernel < transfers.size(); ++kernel) {
       transfers[kernel] =
-          engine::delegate_to([this, grid, kernel, &blocks = *convolution](
+          engine::delegate_to([this, grid, kernel, &blocks = *convolution_](
                                   const ArrayView& in, const OutputView& out, engine::Direction direction) {
             blocks.run(ArrayView(in.data, in.dtype, grid), OutputView{.data = out.data, .shape = grid},
                        {.kernel = kernel, .direction = direction, .checks_input = false},
@@ -59,52 +74,128 @@ struct Deconvolver::State {
           });
     }
     iteration.allocate(engine::make_delegating_backend(resources.threads(), iteration.grid(), needs),
-                       std::move(transfers), kernels.front(), resources.threads());
-    info = convolution->info();
+                       std::move(transfers), problem.psf(), resources.threads());
+    info = convolution_->info();
+  }
+
+  std::optional<BlockConvolution> convolution_;
+};
+
+}  // namespace deconvolution
+
+namespace {
+
+/// An image and its mask in host memory.
+struct OnHost {
+  std::array<Array, 2> storage{};
+  Piece whole;
+
+  OnHost(const ArrayView& image, const std::optional<ArrayView>& mask)
+      : whole(brought_to_host(image, storage[0]),
+              mask ? std::optional(brought_to_host(*mask, storage[1])) : std::nullopt) {}
+
+  [[nodiscard]] Sample sample(const Inspection& inspection, const Problem& problem, int threads) const {
+    const MaskedSource source{source_of(whole.voxels),
+                              whole.mask ? std::optional(source_of(*whole.mask)) : std::nullopt};
+    return sample_of({&source, 1}, {&inspection, 1}, problem.psf().extent, threads);
+  }
+};
+
+}  // namespace
+
+struct Deconvolver::State {
+  State(const Shape& image, const ArrayView& psf, const DeconvolveOptions& options, Execution given)
+      : shape(image),
+        execution(std::move(given)),
+        problem(checked_problem(image, psf, options, execution.warning)) {
+    if (options.mask) mask = copy_to(*options.mask, Device::cpu());
+    info = exact.emplace(shape, problem, resources(), options.mask.has_value()).info;
+  }
+
+  [[nodiscard]] blocks::Resources resources() const {
+    return blocks::Resources(execution, 4.0 * static_cast<double>(element_count(shape)));
+  }
+
+  /// The plan gives up its memory for the while if the trial does not fit beside it.
+  int chosen_count(const Sample& sample) {
+    Execution beside = execution;
+    std::int64_t& limit = info.device.is_cuda() ? beside.gpu_memory_limit : beside.memory_limit;
+    if (limit > 0 && exact) limit = std::max<std::int64_t>(limit - std::llround(exact->bytes), 1);
+    if (!fits_held_out(sample, problem, blocks::Resources(beside))) exact.reset();
+    return run_held_out(sample, problem, blocks::Resources(execution)).iterations;
+  }
+
+  Exact& plan_for(bool has_gaps) {
+    if (!exact || (has_gaps && !exact->iteration.takes_gaps())) {
+      exact.reset();
+      exact.emplace(shape, problem, resources(), has_gaps);
+    }
+    return *exact;
   }
 
   Shape shape;
-  WarningCallback warning;
-  RichardsonLucy iteration;
-  std::optional<BlockConvolution> convolution;
+  Execution execution;
+  Problem problem;
+  Array mask;
+  std::optional<Exact> exact;
   PlanInfo info;
-  std::function<void()> repeat_progress;  ///< Lets the caller cancel within an iteration.
   Turn turn;
 };
 
 Deconvolver::Deconvolver(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options,
-                         const Execution& execution) {
-  const auto [kernel, settled] = checked_problem(shape, psf, options, execution.warning);
-  state_ = std::make_unique<State>(shape, kernel, settled, execution);
-}
+                         const Execution& execution)
+    : state_(std::make_unique<State>(shape, psf, options, execution)) {}
 
 Deconvolver::Deconvolver(Deconvolver&&) noexcept = default;
 Deconvolver& Deconvolver::operator=(Deconvolver&&) noexcept = default;
 Deconvolver::~Deconvolver() = default;
 
 DeconvolveReport Deconvolver::run(const ArrayView& image, const OutputView& out,
-                                  const ProgressCallback& progress) {
+                                  const ProgressCallback& progress, std::optional<ArrayView> mask) {
   State& state = *state_;
   const std::scoped_lock lock(state.turn);
   require_planned(state.shape, image, out);
-  state.iteration.load(image);
-  const auto output_ready = state.iteration.backend().prepare_output(out);
-  std::pair reported{0, options().iterations.value_or(0)};
-  state.repeat_progress = [&] {
+  if (mask) require_mask_shape(mask->shape, state.shape);
+  if (!mask && state.mask.size() > 0) mask = state.mask;
+  const DeconvolveOptions& settled = options();
+
+  Measurement data{.image = image};
+  Findings findings;
+  int most = settled.iterations.value_or(0);
+  if (mask || settled.defects != Defects::none || settled.saturation || most == 0) {
+    const int threads = resolve_threads(state.execution.threads);
+    const OnHost on_host(image, mask);
+    const Inspection inspection = Inspection::of(on_host.whole, state.problem.psf(), settled, threads);
+    findings = inspection.findings;
+    data.levels = findings.levels;
+    data.marks = inspection.marks;
+    if (most == 0) most = state.chosen_count(on_host.sample(inspection, state.problem, threads));
+  }
+  data.has_gaps = needs_gain(findings, settled);
+
+  Exact& exact = state.plan_for(data.has_gaps);
+  std::pair reported{0, most};
+  exact.repeat_progress = [&] {
     if (progress) progress(reported.first, reported.second);
   };
-  const DeconvolveReport report = state.iteration.iterate([&](int done, int total) {
+  exact.iteration.load(data);
+  data.marks = {};
+  const auto output_ready = exact.iteration.backend().prepare_output(out);
+  DeconvolveReport report = exact.iteration.iterate(most, [&](int done, int total) {
     reported = {done, total};
-    state.repeat_progress();
+    exact.repeat_progress();
   });
-  state.iteration.read(out);
-  warn_of_background(options(), report.mean, state.warning);
+  exact.iteration.read(out);
+  report.defects = findings.defects;
+  report.psf_prepared = state.problem.is_prepared;
+  warn_of_defects(report.defects, state.execution.warning);
+  warn_of_background(settled, report.mean, state.execution.warning);
   return report;
 }
 
 const PlanInfo& Deconvolver::info() const { return state_->info; }
 
-const DeconvolveOptions& Deconvolver::options() const { return state_->iteration.options(); }
+const DeconvolveOptions& Deconvolver::options() const { return state_->problem.settled; }
 
 Array deconvolve(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options,
                  const Execution& execution, const ProgressCallback& progress) {
@@ -113,6 +204,19 @@ Array deconvolve(const ArrayView& image, const ArrayView& psf, const DeconvolveO
   Deconvolver plan(image.shape, psf, options, resolve_device_for(execution, image.device));
   plan.run(image, out, progress);
   return out;
+}
+
+int choose_iterations(const ArrayView& image, const ArrayView& psf, const DeconvolveOptions& options,
+                      const Execution& execution) {
+  checked_extent(image, "the image");
+  const Problem problem = checked_problem(image.shape, psf, options, execution.warning);
+  if (problem.settled.iterations) return *problem.settled.iterations;
+  const blocks::Resources resources(resolve_device_for(execution, image.device));
+  const OnHost on_host(image, options.mask);
+  const Inspection inspection =
+      Inspection::of(on_host.whole, problem.psf(), problem.settled, resources.threads());
+  return run_held_out(on_host.sample(inspection, problem, resources.threads()), problem, resources)
+      .iterations;
 }
 
 }  // namespace wavefold

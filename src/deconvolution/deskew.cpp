@@ -35,6 +35,24 @@ double offset_of(const Shape& stack, const DeskewOptions& options) {
          2;
 }
 
+DeskewOptions along_x(DeskewOptions options) {
+  options.axis = SkewAxis::x;
+  return options;
+}
+
+Shape exchanged(Shape shape) {
+  if (shape.size() == 3) std::swap(shape[1], shape[2]);
+  return shape;
+}
+
+ArrayView exchanged(ArrayView view) {
+  view.shape = exchanged(view.shape);
+  view.strides = exchanged(view.strides);
+  return view;
+}
+
+Array exchanged_copy(const Array& array) { return copy_to(exchanged(ArrayView(array)), array.device()); }
+
 /// From the deskewed stack's voxels to cubes of one pixel, turned about y so that the stage moves along x.
 struct Levelling {
   Affine map;
@@ -60,12 +78,15 @@ double shear_of(double step, double angle, double pixel) {
 }
 
 Shape deskewed_shape(const Shape& stack, const DeskewOptions& options) {
+  if (options.axis == SkewAxis::y) return exchanged(deskewed_shape(exchanged(stack), along_x(options)));
   const std::int64_t width = sheared_width(stack, options);
   return options.rotate ? Levelling(stack, options).box.shape : Shape{stack[0], stack[1], width};
 }
 
 Array deskew_planes(const ArrayView& planes, std::int64_t first, std::int64_t depth,
                     const DeskewOptions& options, const Execution& execution) {
+  if (options.axis == SkewAxis::y)
+    return exchanged_copy(deskew_planes(exchanged(planes), first, depth, along_x(options), execution));
   const Extent given = checked_extent(planes, "the stack");
   Shape stack = planes.shape;
   stack[0] = depth;
@@ -105,6 +126,8 @@ Array deskew_planes(const ArrayView& planes, std::int64_t first, std::int64_t de
 }
 
 Array deskew(const ArrayView& stack, const DeskewOptions& options, const Execution& execution) {
+  if (options.axis == SkewAxis::y)
+    return exchanged_copy(deskew(exchanged(stack), along_x(options), execution));
   const Shape shape = deskewed_shape(stack.shape, options);
   Array sheared =
       deskew_planes(stack, 0, stack.shape[0], {.shear = options.shear, .fill = options.fill}, execution);
@@ -120,8 +143,10 @@ Array deskew(const ArrayView& stack, const DeskewOptions& options, const Executi
   return result;
 }
 
-Array psf::skew(const ArrayView& psf, double shear) {
-  return transform(psf, {{{{1, 0, 0, 0}, {0, 1, 0, 0}, {-shear, 0, 1, 0}}}});
+Array psf::skew(const ArrayView& psf, double shear, SkewAxis axis) {
+  Affine map;
+  map.rows.at(axis == SkewAxis::y ? 1 : 2)[0] = -shear;
+  return transform(psf, map);
 }
 
 }  // namespace wavefold

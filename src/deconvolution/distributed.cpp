@@ -2,7 +2,6 @@
 
 #include "core/text.hpp"
 #include "deconvolution/block_convolution.hpp"
-#include "deconvolution/tiles.hpp"
 
 namespace wavefold::distributed {
 
@@ -53,30 +52,6 @@ Array Convolution::run(std::int64_t index, const ArrayView& voxels) {
   plan->convolve(placement, plan->transfers.front());
   plan->read(placement, OutputView(core));
   return core;
-}
-
-BlockGrid deconvolution_tiles(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options,
-                              const TileOptions& tiles, const BlockAllowance& allowance,
-                              const WarningCallback& warning) {
-  const Problem problem = checked_problem(shape, psf, options, warning);
-  const Extent reach =
-      tiles.overlap.empty() ? usual_overlap(problem.psf) : checked_overlap(tiles.overlap, shape.size());
-  blocks::BlockGeometry geometry = tile_geometry(shape, problem, reach);
-  geometry.tiles = false;  // even tiles are counted like blocks
-  const auto cut = [&](const Shape& tile) {
-    return BlockGrid::even_tiles(shape, tile, engine::shape_of(reach, shape.size()));
-  };
-  const auto allowed = [&] { return cut(block_within(allowance, geometry)); };
-  // A single tile is the exact iteration, so asking for tiles adds nothing here.
-  const TileUse use = tiles.use == TileUse::always ? TileUse::automatic : tiles.use;
-  if (!chooses_tiles(use, options, [&] { return allowed().size() == 1; })) return cut(shape);
-  BlockGrid grid = allowed();
-  warn_of_tiles(grid, reach, warning);
-  return grid;
-}
-
-void warn_of_background(const DeconvolveOptions& options, double mean, const WarningCallback& warning) {
-  deconvolution::warn_of_background(options, mean, warning);
 }
 
 }  // namespace wavefold::distributed

@@ -7,8 +7,6 @@
 namespace wavefold::deconvolution {
 namespace {
 
-constexpr double kLeastCover = 0.01;
-
 FoldedAxis fold_interior(int size, int psf) { return {.first = psf / 2, .skipped = std::max(0, size - psf)}; }
 
 /// The taps that carry a voxel's light into the image, along one axis.

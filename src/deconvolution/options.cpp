@@ -14,6 +14,21 @@ namespace wavefold {
 
 using namespace kinds;
 
+namespace {
+
+void declare_prepare_psf(OptionTable& table, std::optional<bool>& is_bead) {
+  table
+      .add(
+          "prepare_psf", kSwitch, "Take the PSF as a raw bead: clean it up, centre it and resample it",
+          [&is_bead](const Value& given) {
+            is_bead = given.truth() != nullptr ? std::optional(*given.truth()) : std::nullopt;
+          },
+          [&is_bead] { return is_bead ? Value::of(*is_bead) : Value::of("auto"); })
+      .by_default("only if it looks like one");
+}
+
+}  // namespace
+
 void declare(OptionTable& table, ConvolveOptions& options) {
   table.add("boundary", options.boundary, kConvolutionBoundaries,
             "What lies outside the image, where a mirror does not repeat the edge");
@@ -21,7 +36,7 @@ void declare(OptionTable& table, ConvolveOptions& options) {
 
 void declare(OptionTable& table, DeconvolveOptions& options) {
   table.add("iterations", options.iterations, kCount, "How many Richardson-Lucy iterations are run")
-      .by_default("25; 5 with wiener_butterworth; at most 250 with a `tolerance`");
+      .by_default("chosen from the data; 5 with wiener_butterworth; at most 250 with a `tolerance`");
   table.add("boundary", options.boundary, kDeconvolutionBoundaries,
             "What lies outside the image, where free estimates it and so avoids ripples at the edges");
   table.add("acceleration", options.acceleration, kAccelerations,
@@ -38,7 +53,19 @@ void declare(OptionTable& table, DeconvolveOptions& options) {
   table.add("start", options.start, kStarts,
             "The first estimate, where auto is flat, or the image with wiener_butterworth");
   table.add("floor", options.floor, kNonNegative, "The least value that the estimate may take")
-      .by_default("1e-6, and less if the image's mean is under 1e-3");
+      .by_default("1e-6, and less if the image's mean is under 1");
+  table.add("mask", options.mask, kArray,
+            "An image that is non-zero where the voxels were measured. The result is 0 elsewhere");
+  table.add(
+      "defects", options.defects, kDefects,
+      "Whether zero fill, hot pixels, cosmic rays, saturation and negative noise are found and handled");
+  table
+      .add("saturation", options.saturation, kNumber,
+           "The camera's ceiling. A voxel there is taken as at least that bright")
+      .by_default("the largest value, if voxels pile up there");
+  declare_prepare_psf(table, options.prepare_psf);
+  table.add("psf_planes", options.psf_planes, kNumber.list("Z,..."),
+            "For a PSF that varies with depth, the planes at which the PSFs along its leading axis hold");
   table.add(
       "back_projector", options.back_projector, kBackProjectors,
       "The back projector, where wiener_butterworth needs far fewer iterations but amplifies noise more");
@@ -99,6 +126,20 @@ void declare(OptionTable& table, MultiviewOptions& options) {
       [&options] { return Value::of(kMultiviewStarts.name(options.start)); });
   table.add("outside", options.outside, kOutsideRules,
             "The ratio of data to model that the second convolution sees outside the image");
+  table
+      .add("background", options.backgrounds, kNonNegative.list("NUMBER,..."),
+           "The camera's offset, for all views or for each")
+      .by_default("0");
+  table.add(
+      "gains", kOther.shown_as("NUMBER,..."),
+      "What each view is divided by, or auto for its brightness over the brightest view's where all overlap",
+      [&gains = options.gains](const Value& given) {
+        gains = given == Value::of("auto")
+                    ? std::vector<double>{}
+                    : kPositive.list("NUMBER,...").read(given).as<std::vector<double>>();
+      },
+      [&gains = options.gains] { return gains.empty() ? Value::of("auto") : Value::of(gains); });
+  declare_prepare_psf(table, options.prepare_psf);
 }
 
 void declare(OptionTable& table, Blending& blending) {
@@ -110,7 +151,9 @@ void declare(OptionTable& table, Blending& blending) {
 
 void declare(OptionTable& table, DeskewOptions& options) {
   table.add("shear", options.shear, kNumber.shown_as("PIXELS"),
-            "How many pixels the specimen moves along x from one plane to the next");
+            "How many pixels the specimen moves along the skew axis from one plane to the next");
+  table.add("skew_axis", options.axis, kSkewAxes,
+            "The axis along which the specimen moves from one plane to the next");
   table
       .add("angle", options.angle, kNumber.shown_as("DEGREES"),
            "The angle between the light sheet and the coverslip, in degrees")
@@ -133,6 +176,10 @@ void declare(OptionTable& table, Optics& optics) {
   table.add("sample_index", optics.sample_index, kPositive, "The specimen's refractive index")
       .by_default("the immersion's");
   table.add("depth", optics.depth, kLength, "The emitter's distance from the coverslip");
+  table
+      .add("coverslip", optics.coverslip, kCoverslips,
+           "The plane of the stack that is nearest to the coverslip")
+      .by_default("last");
 }
 
 void declare(OptionTable& table, Sectioning& sectioning) {
@@ -161,7 +208,7 @@ void declare(OptionTable& table, Sampling& sampling) {
 
 void declare(OptionTable& table, PrepareOptions& options) {
   table.add("background", options.background, kNumber, "The level that is subtracted from the bead's image")
-      .by_default("its median");
+      .by_default("its level far from the cones of light");
   table.add("voxel_size", options.voxel_size, kVoxelSize, "The voxel size of the bead's image");
   table.add("target_voxel_size", options.target_voxel_size, kVoxelSize,
             "The voxel size to which the measured PSF is resampled");

@@ -120,7 +120,8 @@ Kernel widefield(const Optics& optics, const Sampling& sampling, Defocus defocus
 
   const double focus = sampling.recenter ? pupil.focus() : 0;
   std::vector<double> planes(psf.extent.z);
-  for (int z = 0; z < psf.extent.z; ++z) planes[z] = focus + (z - center.z) * voxel.z;
+  for (int z = 0; z < psf.extent.z; ++z)
+    planes[z] = focus + (z - center.z) * (optics.coverslip == Coverslip::first ? -voxel.z : voxel.z);
   const double step = lateral_unit / 64;  // cubic interpolation is then good to about 1e-6
   const auto table = pupil.intensities(static_cast<std::int64_t>(radius / step) + 4, step, planes, threads);
 
@@ -148,6 +149,10 @@ Kernel widefield(const Optics& optics, const Sampling& sampling, Defocus defocus
 
 Array gibson_lanni(const Optics& optics, const Sampling& sampling, int threads) {
   return widefield(optics, sampling, Defocus::exact, threads).to_array(sampling.voxel_size.size());
+}
+
+double focus_travel(const Optics& optics) {
+  return optics.depth - Pupil(optics, Defocus::exact, 0, 0).focus();
 }
 
 Array born_wolf(const Optics& optics, const Sampling& sampling, int threads) {

@@ -14,21 +14,25 @@ using engine::Direction;
 using engine::Then;
 using engine::Volume;
 
-RichardsonLucy::RichardsonLucy(Extent image, Extent psf, DeconvolveOptions settled)
-    : options_(std::move(settled)),
+RichardsonLucy::RichardsonLucy(Extent image, const Problem& problem, bool has_gaps)
+    : options_(problem.settled),
+      psfs_(problem.psfs.size()),
       image_(image),
       grid_(options_.boundary == Boundary::circular
                 ? image
-                : engine::fast_grid(per_axis([](int n, int k) { return n + k - 1; }, image, psf))),
+                : engine::fast_grid(
+                      per_axis([](int n, int k) { return n + k - 1; }, image, problem.psf().extent))),
       measured_(options_.boundary == Boundary::mirror ? grid_ : image_),
       mirror_(per_axis(
           [](int n, int k, int g) {
             return AxisMap{
                 .size = n, .grid = g, .before = std::min(k / 2, g - n), .outside = AxisMap::Outside::mirror};
           },
-          image_, psf, grid_)) {
+          image_, problem.psf().extent, grid_)),
+      takes_gaps_(has_gaps || psfs_ > 1) {
   // An unmatched projector diverges with a gain above 1.
-  if (is_matched() && options_.boundary == Boundary::free) edge_gain_.emplace(image_, psf, grid_);
+  if (is_matched() && psfs_ == 1 && options_.boundary == Boundary::free)
+    edge_gain_.emplace(image_, problem.psf().extent, grid_);
 }
 
 std::vector<std::pair<Volume RichardsonLucy::*, Extent>> RichardsonLucy::volumes() const {
@@ -37,81 +41,141 @@ std::vector<std::pair<Volume RichardsonLucy::*, Extent>> RichardsonLucy::volumes
   if (options_.acceleration != Acceleration::none) all.emplace_back(&Self::other_estimate_, grid_);
   if (options_.acceleration == Acceleration::biggs_andrews) all.emplace_back(&Self::change_, grid_);
   if (options_.total_variation > 0) all.emplace_back(&Self::damping_, grid_);
-  if (edge_gain_) all.emplace_back(&Self::gain_, edge_gain_->table_extent);
+  if (edge_gain_) all.emplace_back(&Self::edge_table_, edge_gain_->table_extent);
+  if (takes_gaps_) all.emplace_back(&Self::gain_, grid_);
   return all;
 }
 
 engine::Needs RichardsonLucy::needs(const std::string& job) const {
   engine::Needs needs{.job = job,
                       .steps = engine::code_of<Step>(),
-                      .volumes = {},
-                      .transfer_functions = is_matched() ? 1 : 2};
+                      .volumes = Blur::volumes(grid_, psfs_),
+                      .transfer_functions = static_cast<int>(psfs_) + (is_matched() ? 0 : 1)};
   for (const auto& [volume, extent] : volumes()) needs.volumes.push_back(extent);
   return needs;
-}
-
-std::vector<Kernel> RichardsonLucy::kernels(const Kernel& psf, const DeconvolveOptions& settled) {
-  if (settled.back_projector == BackProjector::matched) return {psf};
-  return {psf,
-          Kernel(psf::wiener_butterworth(psf.to_array(3), settled.wiener_butterworth), "the back projector")};
 }
 
 void RichardsonLucy::allocate(std::unique_ptr<engine::Backend> backend,
                               std::vector<engine::TransferFunction> transfers, const Kernel& psf,
                               int threads) {
   backend_ = std::move(backend);
-  blur_ = transfers.front();
-  back_ = transfers.back();
   if (edge_gain_) {  // first, so that the host's copy is gone before the large volumes come
-    gain_ = backend_->make_volume(edge_gain_->table_extent);
-    backend_->write(gain_, edge_gain_->table(psf, threads));
+    edge_table_ = backend_->make_volume(edge_gain_->table_extent);
+    backend_->write(edge_table_, edge_gain_->table(psf, threads));
   }
+  blur_ = std::make_unique<Blur>(*backend_, grid_, std::move(transfers), psfs_);
   for (const auto& [volume, extent] : volumes()) {
     if (!(this->*volume).ref) this->*volume = backend_->make_volume(extent);
   }
 }
 
-void RichardsonLucy::allocate(const blocks::WorkerConfig& config, const std::vector<Kernel>& kernels,
+void RichardsonLucy::allocate(const blocks::WorkerConfig& config, const Problem& problem,
                               const std::string& job) {
   auto backend = engine::make_backend(config.device, config.threads, grid_, needs(job));
-  std::vector<engine::TransferFunction> transfers(kernels.size());
-  std::ranges::transform(kernels, transfers.begin(),
+  std::vector<engine::TransferFunction> transfers(problem.kernels.size());
+  std::ranges::transform(problem.kernels, transfers.begin(),
                          [&](const Kernel& kernel) { return transfer_function(*backend, grid_, kernel); });
-  allocate(std::move(backend), std::move(transfers), kernels.front(), config.threads);
+  allocate(std::move(backend), std::move(transfers), problem.psf(), config.threads);
 }
 
-void RichardsonLucy::load(const ArrayView& image, std::optional<double> known_mean) {
-  const auto mirror_into = [&](const Volume& target, const Volume& source) {
-    backend_->map(Step{engine::Extend{.source = source.ref, .map = mirror_, .copy = target.ref}}, grid_);
-  };
+void RichardsonLucy::mirror_into(const Volume& target, const Volume& source) {
+  backend_->map(Step{engine::Extend{.source = source.ref, .map = mirror_, .copy = target.ref}}, grid_);
+}
+
+std::vector<double> RichardsonLucy::depths_on_grid(const std::vector<double>& given) const {
+  std::vector<double> depths(grid_.z);
+  for (int z = 0; z < grid_.z; ++z) {
+    const int plane = z >= grid_.z - mirror_.z.before ? 0 : std::min(z, image_.z - 1);
+    depths[z] = given.empty() ? plane : given[plane];
+  }
+  return depths;
+}
+
+void RichardsonLucy::load(const Measurement& data) {
   const bool mirrored = options_.boundary == Boundary::mirror;
   const Volume& loaded = mirrored ? estimate_ : data_;
-  backend_->write(loaded, image);
-  mean_ = known_mean
-              ? *known_mean
-              : inspect(*backend_, loaded, image, "the image") / static_cast<double>(voxel_count(image_));
+  const Volume& marks = mirrored ? data_ : estimate_;
+  backend_->write(loaded, data.image);
+  if (data.levels) {
+    levels_ = *data.levels;
+  } else {
+    levels_ = {.mean = inspect(*backend_, loaded, data.image, "the image") /
+                       static_cast<double>(voxel_count(image_)),
+               .peak = backend_->largest(loaded, image_)};
+    require_levels(levels_, options_);
+  }
+  has_marks_ = data.marks.size() > 0;
+  if (has_marks_) backend_->write(marks, data.marks);
+  unit_ = levels_.mean > 0 ? std::exp2(std::clamp(std::round(std::log2(levels_.mean)), -120.0, 120.0)) : 1;
+  const Encode encode{.image = loaded.ref,
+                      .marks = has_marks_ ? marks.ref : VolumeRef{},
+                      .lift = static_cast<float>(levels_.lift),
+                      .per_unit = static_cast<float>(1 / unit_)};
+  backend_->map(Step{encode}, image_);
   if (mirrored) mirror_into(data_, estimate_);
-  if (options_.start == Start::image) {
+  if (psfs_ > 1) blur_->place(depths_on_grid(data.depths), options_.psf_planes);
+
+  // 1e-6 is nothing in camera counts, and a millionth of the mean is nothing in a fainter image.
+  tiny_ = levels_.mean > 0
+              ? static_cast<float>(std::clamp(1e-6, 1e-12 * levels_.mean, 1e-6 * levels_.mean) / unit_)
+              : 1e-30F;
+  // Below 1e-7 of the peak, the model is the transforms' round-off, and a stray count would become a spot.
+  ratio_ = {.data = data_.ref,
+            .background = static_cast<float>((options_.background + levels_.lift) / unit_),
+            .least_model = std::max(tiny_, static_cast<float>(1e-7 * levels_.peak / unit_)),
+            .ceiling = (static_cast<float>(levels_.ceiling) + encode.lift) * encode.per_unit};
+  iterations_ = 0;
+  set_first_estimate(data.has_gaps);
+}
+
+void RichardsonLucy::blur_measured(Direction direction) {
+  backend_->map(Step{Measured{.data = data_.ref, .target = gain_.ref, .times_data = false}}, measured_);
+  blur_->apply(gain_, measured_, direction);
+}
+
+void RichardsonLucy::set_first_estimate(bool has_gaps) {
+  const auto mean = static_cast<float>(levels_.mean / unit_);
+  if (options_.start != Start::image) {
+    backend_->map(Step{engine::Fill{estimate_.ref, mean}}, grid_);
+  } else if (has_gaps) {
+    blur_measured(Direction::convolve);
+    backend_->map(Step{Measured{.data = data_.ref, .target = estimate_.ref, .times_data = true}}, measured_);
+    blur_->apply(estimate_, measured_, Direction::convolve);
+    backend_->map(Step{FillGaps{.blurred = estimate_.ref, .cover = gain_.ref, .data = data_.ref}}, image_);
+    backend_->map(Step{Layer{.source = estimate_.ref, .target = gain_.ref}}, image_);
+    mirror_into(estimate_, gain_);
+  } else {
     mirror_into(estimate_, data_);
+  }
+  uses_gain_ = is_matched() && (has_gaps || psfs_ > 1);
+  if (uses_gain_) {
+    blur_measured(Direction::correlate);
+    backend_->map(Step{CoverToGain{gain_.ref}}, grid_);
+  }
+
+  start_ = {.current = estimate_.ref,
+            .previous = other_estimate_.ref,
+            .momentum = 0,
+            .floor = options_.floor ? static_cast<float>(*options_.floor / unit_) : tiny_};
+  flat_.reset();
+  if (options_.start != Start::image && blur_->is_uniform()) {
+    flat_ = std::max(mean, start_.floor);
   } else {
-    backend_->map(Step{engine::Fill{estimate_.ref, static_cast<float>(mean_)}}, grid_);
+    blur_->begin(start_, grid_);
   }
 }
 
-std::optional<double> RichardsonLucy::compare(Ratio ratio, std::optional<float> flat) {
-  const bool judged = options_.tolerance > 0;
-  ratio.background += flat.value_or(0);
-  const Step step = judged ? Step{JudgedRatio{ratio, image_}} : Step{ratio};
-  if (flat) {
-    backend_->begin(AnyStep(step).summed(judged), measured_);
+void RichardsonLucy::compare(const std::function<IterationStep(const Ratio&)>& judge, bool is_summed) {
+  Ratio ratio = ratio_;
+  ratio.background += flat_.value_or(0);
+  if (std::exchange(flat_, std::nullopt)) {
+    blur_->begin(judge(ratio), measured_, is_summed);
   } else {
-    backend_->filter(blur_, Direction::convolve, AnyStep(step).summed(judged), measured_, Then::transform);
+    blur_->filter(Direction::convolve, judge(ratio), measured_, Then::transform, is_summed);
   }
-  if (!judged) return std::nullopt;
-  return backend_->sums()[JudgedRatio::kDivergence] / static_cast<double>(engine::voxel_count(image_));
 }
 
-TotalVariation RichardsonLucy::total_variation(const Extrapolate& start, float tiny) const {
+TotalVariation RichardsonLucy::total_variation() const {
   std::array<float, 3> inverse{1, 1, 1};
   std::ranges::transform(options_.voxel_size, inverse.end() - std::ssize(options_.voxel_size),
                          [&](double size) { return static_cast<float>(options_.voxel_size.back() / size); });
@@ -119,77 +183,100 @@ TotalVariation RichardsonLucy::total_variation(const Extrapolate& start, float t
   const auto unless_constant = [&](float value, int size) {
     return size == 1 && options_.boundary == Boundary::mirror ? 0.0F : value;
   };
-  return {.start = start,
+  return {.start = start_,
           .damping = damping_.ref,
           .weight = static_cast<float>(options_.total_variation),
-          .epsilon = std::max(tiny, 1e-18F),
+          .epsilon = std::max(tiny_, 1e-18F),
           .grid = grid_,
           .last = per_axis([](AxisMap axis) { return axis.grid - axis.before - 1; }, mirror_),
           .inverse_spacing =
               per_axis(unless_constant, PerAxis<float>{inverse[0], inverse[1], inverse[2]}, image_)};
 }
 
-Extrapolate RichardsonLucy::improve(const Extrapolate& start, float tiny, int iteration, bool is_last) {
-  if (damping_.ref) backend_->map(Step{total_variation(start, tiny)}, grid_);
+void RichardsonLucy::improve(bool is_last) {
+  const int iteration = iterations_++;
+  if (damping_.ref) backend_->map(Step{total_variation()}, grid_);
 
   // The new estimate replaces the older of the two.
-  Extrapolate next = start;
+  Extrapolate next = start_;
   if (next.previous) std::swap(next.current, next.previous);
   const bool heavy_ball = options_.acceleration == Acceleration::heavy_ball;
   next.momentum = heavy_ball ? static_cast<float>(iteration) / static_cast<float>(iteration + 3) : 0;
-  const Step update = Update{.start = start,
-                             .next = next.current,
-                             .next_momentum = next.momentum,
-                             .gain = gain_.ref,
-                             .gain_z = edge_gain_ ? edge_gain_->z : FoldedAxis{},
-                             .gain_y = edge_gain_ ? edge_gain_->y : FoldedAxis{},
-                             .damping = damping_.ref,
-                             .change = change_.ref};
+  const bool is_folded = edge_gain_ && !uses_gain_;
+  const Update update{.start = start_,
+                      .next = next.current,
+                      .next_momentum = next.momentum,
+                      .gain = uses_gain_ ? gain_.ref : edge_table_.ref,
+                      .gain_z = is_folded ? edge_gain_->z : FoldedAxis{},
+                      .gain_y = is_folded ? edge_gain_->y : FoldedAxis{},
+                      .damping = damping_.ref,
+                      .change = change_.ref};
   // Biggs-Andrews' momentum is known only once the whole update is, so its next start needs a pass of its
   // own.
   const bool measures_momentum = change_.ref && iteration > 0 && !is_last;
 
-  backend_->filter(back_, is_matched() ? Direction::correlate : Direction::convolve,
-                   AnyStep(update).summed(measures_momentum), is_last ? image_ : grid_,
-                   is_last || measures_momentum ? Then::stop : Then::transform);
+  blur_->filter(Direction::correlate, update, is_last ? image_ : grid_,
+                is_last || measures_momentum ? Then::stop : Then::transform, measures_momentum);
   if (measures_momentum) {
     const engine::Sums sums = backend_->sums();
     const double momentum = sums[Update::kCorrelation] / sums[Update::kLastNorm];
     next.momentum = momentum > 0 ? static_cast<float>(std::min(momentum, 1.0)) : 0;
-    backend_->begin(Step{next}, grid_);
+    blur_->begin(next, grid_);
   }
-  return next;
+  start_ = next;
 }
 
-DeconvolveReport RichardsonLucy::iterate(const ProgressCallback& progress) {
-  // 1e-6 counts as nothing in camera counts or on a scale of 0 to 1, but would swamp a fainter image.
-  const auto tiny = static_cast<float>(std::clamp(1e-3 * mean_, 1e-30, 1e-6));
-  const Ratio ratio{
-      .data = data_.ref, .background = static_cast<float>(options_.background), .least_model = tiny};
-  Extrapolate start{.current = estimate_.ref,
-                    .previous = other_estimate_.ref,
-                    .momentum = 0,
-                    .floor = static_cast<float>(options_.floor.value_or(tiny))};
-  std::optional flat = std::max(static_cast<float>(mean_), start.floor);
-  if (options_.start == Start::image) {
-    flat.reset();
-    backend_->begin(Step{start}, grid_);
-  }
-
-  const int most = options_.iterations.value_or(0);
-  DeconvolveReport report{.mean = mean_};
+DeconvolveReport RichardsonLucy::iterate(int most, const ProgressCallback& progress) {
+  const bool is_judged = options_.tolerance > 0;
+  DeconvolveReport report{.mean = levels_.mean - levels_.lift};
   for (bool is_last = false; !is_last;) {
-    const auto before = std::exchange(report.divergence, compare(ratio, std::exchange(flat, std::nullopt)));
-    const bool settled =
-        before && report.divergence &&
-        std::abs(*report.divergence - *before) <= options_.tolerance * std::abs(*report.divergence);
-    is_last = settled || report.iterations + 1 == most;
-    start = improve(start, tiny, report.iterations++, is_last);
+    compare([&](const Ratio& ratio) { return is_judged ? IterationStep{JudgedRatio{ratio, image_}} : ratio; },
+            is_judged);
+    is_last = iterations_ + 1 == most;
+    if (is_judged) {
+      const double divergence =
+          backend_->sums()[JudgedRatio::kDivergence] * unit_ / static_cast<double>(voxel_count(image_));
+      const auto before = std::exchange(report.divergence, divergence);
+      is_last =
+          is_last || (before && std::abs(divergence - *before) <= options_.tolerance * std::abs(divergence));
+    }
+    improve(is_last);
     backend_->keep_pace();
-    if (progress) progress(report.iterations, is_last ? report.iterations : most);
+    if (progress) progress(iterations_, is_last ? iterations_ : most);
   }
-  if (start.current.data != estimate_.ref.data) std::swap(estimate_, other_estimate_);
+  if (start_.current.data != estimate_.ref.data) std::swap(estimate_, other_estimate_);
+  backend_->map(Step{Decode{.estimate = estimate_.ref,
+                            .data = has_marks_ ? data_.ref : VolumeRef{},
+                            .unit = static_cast<float>(unit_)}},
+                image_);
+  report.iterations = iterations_;
   return report;
+}
+
+engine::Sums RichardsonLucy::iterate_held_out(const Volume& weights) {
+  compare([&](const Ratio& ratio) { return HeldOutRatio{.ratio = ratio, .weights = weights.ref}; }, true);
+  const engine::Sums sums = backend_->sums();
+  improve(false);
+  return sums;
+}
+
+double RichardsonLucy::spread(const Volume& weights) {
+  backend_->map(
+      AnyStep(Step{Spread{.estimate = start_.current, .data = data_.ref, .weights = weights.ref}}).summed(),
+      image_);
+  return backend_->sums()[Spread::kSquares];
+}
+
+void RichardsonLucy::fit_model(int iterations, const OutputView& out) {
+  while (iterations_ < iterations) {
+    CancelScope::poll();
+    compare([](const Ratio& ratio) { return ratio; }, false);
+    improve(false);
+  }
+  backend_->map(Step{Layer{.source = start_.current, .target = gain_.ref}}, grid_);
+  blur_->apply(gain_, grid_, Direction::convolve);
+  backend_->read(gain_, out);
+  std::for_each_n(out.data, element_count(out.shape), [&](float& value) { value += ratio_.background; });
 }
 
 }  // namespace wavefold::deconvolution

@@ -3,63 +3,102 @@
 #include <optional>
 
 #include "blocks/resources.hpp"
+#include "deconvolution/blur.hpp"
 #include "deconvolution/edge_gain.hpp"
-#include "wavefold/deconvolve.hpp"
+#include "deconvolution/inspection/inspection.hpp"
+#include "deconvolution/settings.hpp"
 
 namespace wavefold::deconvolution {
+
+/// An image with what is known of its voxels.
+struct Measurement {
+  ArrayView image;
+  std::optional<Levels> levels{};  ///< Without them the image is checked, and every voxel is taken as it is.
+  Array marks{};                   ///< A `VoxelMark` for each voxel, unless all are measured.
+  bool has_gaps = false;           ///< Whether the marks call for a gain, which the plan must then take.
+  /// For a PSF that varies: which plane of the whole volume each of the image's is. By default its own.
+  std::vector<double> depths{};
+};
 
 /// The single-view iteration on one back end. A new one knows what it needs; `allocate` makes it ready.
 class RichardsonLucy {
  public:
-  RichardsonLucy(Extent image, Extent psf, DeconvolveOptions settled);
+  /// Gaps in the data need a gain for each voxel. Without one, a voxel that is left out only slows its
+  /// neighbours' convergence, which is no loss for lone outliers.
+  RichardsonLucy(Extent image, const Problem& problem, bool has_gaps = false);
 
   [[nodiscard]] Extent grid() const { return grid_; }
+  [[nodiscard]] bool takes_gaps() const { return takes_gaps_; }
   [[nodiscard]] engine::Needs needs(const std::string& job) const;
-  /// The PSF, and the back projector if that is another.
-  static std::vector<Kernel> kernels(const Kernel& psf, const DeconvolveOptions& settled);
 
-  void allocate(const blocks::WorkerConfig& config, const std::vector<Kernel>& kernels,
-                const std::string& job);
-  /// With a back end of the caller's, and its transfer function for each of the `kernels`.
+  void allocate(const blocks::WorkerConfig& config, const Problem& problem, const std::string& job);
+  /// With a back end of the caller's, and its transfer function for each of the problem's `kernels`.
   void allocate(std::unique_ptr<engine::Backend> backend, std::vector<engine::TransferFunction> transfers,
                 const Kernel& psf, int threads);
 
-  /// Takes the data and sets the first estimate. Without the mean of its positive parts, it checks the image
-  /// too.
-  void load(const ArrayView& image, std::optional<double> known_mean = {});
-  DeconvolveReport iterate(const ProgressCallback& progress);
+  /// Takes the data and sets the first estimate.
+  void load(const Measurement& data);
+  /// Runs `most` iterations, or fewer with a tolerance, and leaves the result for `read`.
+  DeconvolveReport iterate(int most, const ProgressCallback& progress);
   void read(const engine::Destination& out, Extent origin = {}) { backend_->read(estimate_, out, origin); }
 
-  [[nodiscard]] const engine::Backend& backend() const { return *backend_; }
+  /// In place of `iterate`: one more iteration. It gives the sums of a `HeldOutRatio` for the model that it
+  /// started from, in the square of the `unit`.
+  engine::Sums iterate_held_out(const engine::Volume& weights);
+  /// The sum of a `Spread`, for the latest estimate.
+  double spread(const engine::Volume& weights);
+  /// In place of `iterate`, for a plan that takes gaps: H x + background after so many iterations, in the
+  /// `unit`.
+  void fit_model(int iterations, const OutputView& out);
+  /// A power of two near the data's mean.
+  [[nodiscard]] double unit() const { return unit_; }
+
+  [[nodiscard]] engine::Backend& backend() const { return *backend_; }
   [[nodiscard]] const DeconvolveOptions& options() const { return options_; }
 
  private:
   [[nodiscard]] bool is_matched() const { return options_.back_projector == BackProjector::matched; }
   [[nodiscard]] std::vector<std::pair<engine::Volume RichardsonLucy::*, Extent>> volumes() const;
-  /// Blurs the estimate and transforms its ratio to the data. Gives the divergence if there is a tolerance.
-  /// An estimate that is `flat` is its own blur, and need not have been transformed.
-  std::optional<double> compare(Ratio ratio, std::optional<float> flat);
-  /// Makes the estimate after `iteration` (from 0) and, unless that is the last, transforms the next start.
-  Extrapolate improve(const Extrapolate& start, float tiny, int iteration, bool is_last);
-  [[nodiscard]] TotalVariation total_variation(const Extrapolate& start, float tiny) const;
+  [[nodiscard]] std::vector<double> depths_on_grid(const std::vector<double>& given) const;
+  void mirror_into(const engine::Volume& target, const engine::Volume& source);
+  /// Leaves H M or, to `correlate`, the cover in `gain_`.
+  void blur_measured(engine::Direction direction);
+  void set_first_estimate(bool has_gaps);
+  /// Blurs the estimate, and transforms what the step that `judge` makes of the ratio gives.
+  void compare(const std::function<IterationStep(const Ratio&)>& judge, bool is_summed);
+  /// Makes the next estimate and, unless that is the last, transforms the next start.
+  void improve(bool is_last);
+  [[nodiscard]] TotalVariation total_variation() const;
 
   DeconvolveOptions options_;
+  std::size_t psfs_;
   Extent image_;
   Extent grid_;
   Extent measured_;  ///< Where the data counts: the image, or with mirror edges the whole grid.
   PerAxis<AxisMap> mirror_;
+  bool takes_gaps_;
   std::optional<EdgeGain> edge_gain_;
   std::unique_ptr<engine::Backend> backend_;
-  engine::TransferFunction blur_;
-  engine::TransferFunction back_;
-  double mean_ = 0;
+  std::unique_ptr<Blur> blur_;
   // Those that the options do not need stay absent.
   engine::Volume data_;
   engine::Volume estimate_;
   engine::Volume other_estimate_;
+  engine::Volume edge_table_;
   engine::Volume gain_;
   engine::Volume damping_;
   engine::Volume change_;
+
+  // Of the data that is loaded:
+  Levels levels_;
+  double unit_ = 1;
+  float tiny_ = 0;  ///< What counts as nothing.
+  bool has_marks_ = false;
+  bool uses_gain_ = false;
+  int iterations_ = 0;
+  Ratio ratio_{};
+  Extrapolate start_{};
+  std::optional<float> flat_;  ///< An estimate that is flat is its own blur, and need not be transformed.
 };
 
 }  // namespace wavefold::deconvolution

@@ -24,7 +24,15 @@ DeconvolveOptions settle(DeconvolveOptions options, std::size_t axes) {
   if (!options.voxel_size.empty()) require_lengths(options.voxel_size, axes, "the voxel size");
 
   const bool matched = options.back_projector == BackProjector::matched;
-  if (!options.iterations) options.iterations = options.tolerance > 0 ? 250 : (matched ? 25 : 5);
+  require(std::isfinite(options.saturation.value_or(0)), "`saturation` must be finite");
+  const std::vector<double>& planes = options.psf_planes;
+  require(planes.empty() || (axes == 3 && matched),
+          "`psf_planes` needs a volume, and the matched back projector");
+  require(std::ranges::all_of(planes, [](double plane) { return std::isfinite(plane); }) &&
+              std::ranges::adjacent_find(planes, std::greater_equal{}) == planes.end(),
+          "`psf_planes` must be finite and rise");
+  if (!options.iterations && (options.tolerance > 0 || !matched))
+    options.iterations = options.tolerance > 0 ? 250 : 5;
   if (options.acceleration == Acceleration::automatic) {
     options.acceleration = matched ? Acceleration::heavy_ball : Acceleration::none;
   }
@@ -32,13 +40,58 @@ DeconvolveOptions settle(DeconvolveOptions options, std::size_t axes) {
   return options;
 }
 
+Problem::Problem(std::vector<Kernel> unit_psfs, DeconvolveOptions options)
+    : psfs(std::move(unit_psfs)), settled(std::move(options)), kernels(psfs) {
+  settled.mask.reset();
+  if (settled.back_projector != BackProjector::matched)
+    kernels.emplace_back(psf::wiener_butterworth(psf().to_array(3), settled.wiener_butterworth),
+                         "the back projector");
+}
+
+void require_mask_shape(const Shape& mask, const Shape& image) {
+  require(mask == image, "`mask` has shape {}, but the image has {}", shape_text(mask), shape_text(image));
+}
+
+namespace {
+
+/// Those along the leading axis, if there are `psf_planes`.
+std::vector<ArrayView> each_psf(const ArrayView& psf, const std::vector<double>& planes) {
+  if (planes.empty()) return {psf};
+  require(psf.shape.size() == 4 && psf.shape[0] == std::ssize(planes),
+          "`psf_planes` has {}, so the PSF needs a leading axis with as many PSFs, but its shape is {}",
+          counted(std::ssize(planes), "plane"), shape_text(psf.shape));
+  std::vector<ArrayView> psfs;
+  Box one = Box::whole(psf.shape);
+  for (one.shape[0] = 1; one.origin[0] < psf.shape[0]; ++one.origin[0]) {
+    ArrayView& view = psfs.emplace_back(psf.part(one));
+    view.shape.erase(view.shape.begin());
+    view.strides.erase(view.strides.begin());
+  }
+  return psfs;
+}
+
+}  // namespace
+
 Problem checked_problem(const Shape& shape, const ArrayView& psf, const DeconvolveOptions& options,
                         const WarningCallback& warning) {
   checked_extent(shape, "the image");
-  require_same_axes(shape, psf.shape, "the PSF");
+  if (options.mask) require_mask_shape(options.mask->shape, shape);
   const std::size_t axes = shape.size();
-  Problem problem{.psf = unit_psf(psf), .settled = settle(options, axes)};
-  const auto& [kernel, settled] = problem;
+  const DeconvolveOptions settled = settle(options, axes);
+  std::vector<Kernel> psfs;
+  bool is_prepared = false;
+  engine::Extent largest{};
+  for (const ArrayView& one : each_psf(psf, options.psf_planes)) {
+    require_same_axes(shape, one.shape, "the PSF");
+    const psf::Usable usable = psf::usable(one, options.prepare_psf, {}, warning);
+    is_prepared = is_prepared || usable.is_prepared;
+    largest = per_axis([](int a, int b) { return std::max(a, b); }, largest,
+                       psfs.emplace_back(unit_psf(usable.taps)).extent);
+  }
+  for (Kernel& one : psfs) one = one.extent == largest ? std::move(one) : one.resized(largest);
+  Problem problem(std::move(psfs), settled);
+  problem.is_prepared = is_prepared;
+  const Kernel& kernel = problem.psf();
   const auto offset = per_axis([](int at, int size) { return at - size / 2; }, kernel.peak(), kernel.extent);
   const double center = kernel(kernel.extent.z / 2, kernel.extent.y / 2, kernel.extent.x / 2);
   if (center < 0.5 * std::ranges::max(kernel.taps)) {

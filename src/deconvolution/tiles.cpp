@@ -10,14 +10,17 @@
 #include "core/elements.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
-#include "deconvolution/richardson_lucy.hpp"
-#include "deconvolution/settings.hpp"
+#include "deconvolution/held_out.hpp"
 #include "deconvolution/window.hpp"
 
 namespace wavefold::deconvolution {
 
-Extent usual_overlap(const Kernel& psf, int times) {
-  return per_axis([&](int side) { return times * side; }, psf.reach(1e-3));
+Extent usual_overlap(const Problem& problem, int times) {
+  Extent overlap{};
+  for (const Kernel& psf : problem.psfs)
+    overlap = per_axis([&](int known, int side) { return std::max(known, times * side); }, overlap,
+                       psf.reach(1e-3));
+  return overlap;
 }
 
 Extent checked_overlap(const Shape& given, std::size_t axes) {
@@ -31,9 +34,9 @@ blocks::BlockGeometry tile_geometry(const Shape& shape, const Problem& problem, 
   return {.job = formatted("deconvolving a {} image", shape_text(shape)),
           .shape = shape,
           .halo = per_axis([](int side) { return 2 * side; }, overlap),
-          .whole_grid = RichardsonLucy(engine::extent_of(shape), problem.psf.extent, problem.settled).grid(),
+          .whole_grid = RichardsonLucy(engine::extent_of(shape), problem).grid(),
           .tiles = true,
-          .margin = per_axis([](int size) { return size - 1; }, problem.psf.extent)};
+          .margin = per_axis([](int size) { return size - 1; }, problem.psf().extent)};
 }
 
 namespace {
@@ -64,97 +67,143 @@ void warn_of_tiles(const BlockGrid& tiles, Extent overlap, const WarningCallback
                           shape_text(engine::shape_of(overlap, tiles.shape().size()))));
 }
 
-}  // namespace wavefold::deconvolution
+Measurement measurement_of(const Piece& tile, const Findings& findings, const Problem& problem, int threads) {
+  Measurement data{.image = tile.voxels, .levels = findings.levels};
+  if (findings.has_gaps || findings.defects.outliers > 0)
+    data.marks = mark(tile, findings.rules, threads).marks;
+  data.has_gaps = data.marks.size() > 0 && needs_gain(findings, problem.settled);
+  for (int z = 0; z < tile.extent().z; ++z) data.depths.push_back(tile.origin.z + z);
+  return data;
+}
 
-namespace wavefold {
 namespace {
 
-using namespace deconvolution;
+struct TileLayout {
+  blocks::Layout layout;
+  Extent overlap;
+  bool is_narrow = false;
+};
 
-/// Reads the whole image once, so that all tiles start alike and a bad voxel is found before the long work.
-double checked_mean(const Source& image, const blocks::Layout& layout, const std::function<void()>& poll) {
-  std::vector<double> sums(layout.blocks.size());
-  Worker reader{.work =
-                    [&](BlockTask& task) {
-                      const Box& core = task.block.core;
-                      sums[task.index] = inspect_on_host(blocks::Input(image).read(core).front().voxels,
-                                                         "the image", core.origin);
-                    },
-                .lanes = 2};
-  run_pass(layout.blocks, {&reader, 1}, [&](int /*done*/, int /*total*/) { poll(); });
-  const double sum = std::reduce(sums.begin(), sums.end());
-  require_transformable(sum, "the image");
-  return sum / static_cast<double>(element_count(image.shape));
+TileLayout lay_out_tiles(const MaskedSource& volume, const Problem& problem, const TileOptions& tiles,
+                         const Findings& findings, const blocks::Resources& resources) {
+  const Shape& shape = volume.image.shape;
+  const bool has_marks = findings.has_gaps || findings.defects.outliers > 0;
+  const auto more_bytes =
+      static_cast<double>((has_marks ? 2 : 0) + (volume.mask ? size_of(volume.mask->dtype) : 0));
+  const auto with = [&](Extent overlap) {
+    blocks::BlockGeometry geometry = tile_geometry(shape, problem, overlap);
+    geometry.whole_rows = tiles.whole_rows;
+    geometry.whole_columns = tiles.whole_columns;
+    const auto memory = [&](const blocks::BlockSizes& sizes) {
+      return blocks::BlockMemory{
+          .plan = RichardsonLucy(sizes.window, problem, needs_gain(findings, problem.settled))
+                      .needs(geometry.job),
+          .lane_bytes = blocks::streamed_bytes(sizes.window, sizes.core, volume.image.dtype) +
+                        more_bytes * static_cast<double>(voxel_count(sizes.window))};
+    };
+    const blocks::Layout layout = choose_layout(geometry, resources, resources.configs(1, true), memory);
+    require(!tiles.whole_rows || layout.sizes.core.x == shape.back(),
+            "the block must hold whole rows of {} voxels", shape.back());
+    const int rows = engine::extent_of(shape).y;
+    require(!tiles.whole_columns || layout.sizes.core.y == rows,
+            "the block must hold whole columns of {} voxels", rows);
+    return TileLayout{layout, overlap};
+  };
+  if (!tiles.overlap.empty()) return with(checked_overlap(tiles.overlap, shape.size()));
+  try {
+    return with(usual_overlap(problem));
+  } catch (const Error&) {
+    TileLayout narrow = with(usual_overlap(problem, 2));
+    narrow.is_narrow = true;
+    return narrow;
+  }
 }
 
 }  // namespace
+
+void require_tiles_fit(const MaskedSource& volume, const Problem& problem, const TileOptions& tiles,
+                       const blocks::Resources& resources) {
+  lay_out_tiles(volume, problem, tiles, {}, resources);
+}
+
+TiledRun run_tiles(MaskedSource volume, const Sink& out, const Problem& problem, const TileOptions& tiles,
+                   const Execution& execution, const ProgressCallback& progress,
+                   std::optional<Inspection> known) {
+  require_independent(problem.settled);
+  const Shape shape = volume.image.shape;
+  const blocks::Resources resources(execution);
+  // A job that cannot fit is refused before the volume is read.
+  const auto fewest =
+      static_cast<int>(lay_out_tiles(volume, problem, tiles, {}, resources).layout.blocks.size());
+
+  // The whole is looked at first, so that all tiles decide alike, and a bad voxel is found before the long
+  // work.
+  MaskedSource polled = volume;
+  polled.image.read = [&](const Box& box) {
+    if (progress) progress(0, fewest);
+    return volume.image.read(box);
+  };
+  const Inspection inspection =
+      known ? *std::move(known) : Inspection::of(polled, problem.psf(), problem.settled, resources);
+  const Findings& findings = inspection.findings;
+  TiledRun run{.info = {},
+               .report = {.iterations = problem.settled.iterations.value_or(0),
+                          .mean = findings.levels.mean - findings.levels.lift,
+                          .defects = findings.defects,
+                          .psf_prepared = problem.is_prepared}};
+  if (run.report.iterations == 0) {
+    run.report.iterations =
+        run_held_out(sample_of({&volume, 1}, {&inspection, 1}, problem.psf().extent, 1), problem, resources)
+            .iterations;
+  }
+
+  const TileLayout chosen = lay_out_tiles(volume, problem, tiles, findings, resources);
+  if (chosen.is_narrow)
+    warn(execution.warning,
+         "the tiles' usual overlap does not fit, and with a smaller one seams of 1 to 2 % can show");
+  warn_of_tiles(chosen.layout.blocks, chosen.overlap, execution.warning);
+  warn_of_defects(findings.defects, execution.warning);
+  warn_of_background(problem.settled, run.report.mean, execution.warning);
+
+  blocks::WorkerPool<RichardsonLucy> pool(chosen.layout, [&](const blocks::WorkerConfig& config) {
+    auto plan = std::make_unique<RichardsonLucy>(chosen.layout.sizes.window, problem,
+                                                 needs_gain(findings, problem.settled));
+    plan->allocate(config, problem, formatted("deconvolving a {} image", shape_text(shape)));
+    return plan;
+  });
+  pool.run(
+      [&](BlockTask& task, auto& station) {
+        std::unique_lock turn(station.turn, std::defer_lock);
+        Extent core{};
+        volume.read(task.block, [&](const Piece& tile) {
+          const Measurement data = measurement_of(tile, findings, problem, resources.threads());
+          core = tile.begin;
+          turn.lock();
+          station.plan->load(data);
+        });
+        station.plan->iterate(run.report.iterations, [&](int /*done*/, int /*total*/) { task.check(); });
+        blocks::Output(out).deliver(task, std::move(turn),
+                                    [&](const engine::Destination& to) { station.plan->read(to, core); });
+      },
+      progress);
+  run.info = info_of(chosen.layout, pool.lead().backend());
+  if (chosen.layout.blocks.size() > 1) run.info.overlap = engine::shape_of(chosen.overlap, shape.size());
+  return run;
+}
+
+}  // namespace wavefold::deconvolution
+
+namespace wavefold {
+
+using namespace deconvolution;
 
 PlanInfo deconvolve_tiles(const Source& image, const Sink& out, const ArrayView& psf,
                           const DeconvolveOptions& options, const TileOptions& tiles,
                           const Execution& execution, const ProgressCallback& progress) {
   const Problem problem = checked_problem(image.shape, psf, options, execution.warning);
-  require_independent(options);
-  const auto plan_for = [&](Extent tile) {
-    return std::make_unique<RichardsonLucy>(tile, problem.psf.extent, problem.settled);
-  };
-
-  const std::string job = formatted("deconvolving a {} image", shape_text(image.shape));
-  const blocks::Resources resources(execution);
-  Extent overlap{};
-  const auto lay_out = [&](Extent reach) {
-    overlap = reach;
-    blocks::BlockGeometry geometry = tile_geometry(image.shape, problem, overlap);
-    geometry.whole_rows = tiles.whole_rows;
-    return choose_layout(geometry, resources, resources.configs(1, true),
-                         [&](const blocks::BlockSizes& sizes) {
-                           return blocks::BlockMemory{
-                               .plan = plan_for(sizes.window)->needs(job),
-                               .lane_bytes = blocks::streamed_bytes(sizes.window, sizes.core, image.dtype)};
-                         });
-  };
-  const blocks::Layout layout = [&] {
-    if (!tiles.overlap.empty()) return lay_out(checked_overlap(tiles.overlap, image.shape.size()));
-    try {
-      return lay_out(usual_overlap(problem.psf));
-    } catch (const Error&) {
-      blocks::Layout narrow = lay_out(usual_overlap(problem.psf, 2));
-      warn(execution.warning,
-           "the tiles' usual overlap does not fit, and with a smaller one seams of 1 to 2 % can show");
-      return narrow;
-    }
-  }();
-  require(!tiles.whole_rows || layout.sizes.core.x == image.shape.back(),
-          "the block must hold whole rows of {} voxels", image.shape.back());
-  const auto count = static_cast<int>(layout.blocks.size());
-  warn_of_tiles(layout.blocks, overlap, execution.warning);
-  const double mean = checked_mean(image, layout, [&] {
-    if (progress) progress(0, count);
-  });
-
-  warn_of_background(options, mean, execution.warning);
-
-  const std::vector<Kernel> kernels = RichardsonLucy::kernels(problem.psf, problem.settled);
-  blocks::WorkerPool<RichardsonLucy> pool(layout, [&](const blocks::WorkerConfig& config) {
-    auto plan = plan_for(layout.sizes.window);
-    plan->allocate(config, kernels, job);
-    return plan;
-  });
-  pool.run(
-      [&](BlockTask& task, auto& station) {
-        std::vector<blocks::Piece> pieces = blocks::Input(image).read(task.block.window);
-        std::unique_lock turn(station.turn);
-        station.plan->load(pieces.front().voxels, mean);
-        pieces.clear();
-        station.plan->iterate([&](int /*done*/, int /*total*/) { task.check(); });
-        const Extent core = per_axis(std::minus{}, engine::corner_of(task.block.core.origin),
-                                     engine::corner_of(task.block.window.origin));
-        blocks::Output(out).deliver(task, std::move(turn),
-                                    [&](const engine::Destination& to) { station.plan->read(to, core); });
-      },
-      progress);
-  PlanInfo info = info_of(layout, pool.lead().backend());
-  if (count > 1) info.overlap = engine::shape_of(overlap, image.shape.size());
-  return info;
+  const MaskedSource volume{.image = image,
+                            .mask = options.mask ? std::optional(source_of(*options.mask)) : std::nullopt};
+  return run_tiles(volume, out, problem, tiles, execution, progress).info;
 }
 
 std::optional<Deconvolver> plan_unless_tiled(const Shape& shape, const ArrayView& psf,
@@ -180,14 +229,19 @@ Array deconvolve_or_tile(const ArrayView& image, const ArrayView& psf, const Dec
   const Execution resolved = resolve_device_for(execution, image.device);
   std::optional<Deconvolver> exact = plan_unless_tiled(image.shape, psf, options, tiles.use, resolved);
   Array result = make_result(image.shape, image.device, "a deconvolution");
-  if (exact) {
-    exact->run(image, result, progress);
-    return result;
-  }
+  const auto runs_exactly = [&] {
+    try {
+      exact->run(image, result, progress);
+    } catch (const MemoryError&) {  // gaps in the data take one more volume
+      if (tiles.use == TileUse::never) throw;
+      return false;
+    }
+    return true;
+  };
+  if (exact && !chooses_tiles(TileUse::automatic, options, runs_exactly)) return result;
+  exact.reset();
   Array storage;
-  const ArrayView on_host = view_on_host(image, storage);
-  const Source source{.shape = image.shape,
-                      .read = [&](const Box& box) { return to_host(on_host.part(box)); }};
+  const Source source = source_of(view_on_host(image, storage));
   through_host(result, [&](const OutputView& out) {
     const Sink sink = [&](const Shape& origin, const ArrayView& part) {
       engine::copy_into({out, {origin, part.shape}}, part);

@@ -73,19 +73,20 @@ struct Fill {
   }
 };
 
-/// Sums the finite voxels' positive parts, and counts the other voxels.
+/// Sums the voxels' positive parts, and their magnitudes times `kShrink`. That sum is finite if all voxels
+/// are.
 struct Inspect {
   static constexpr StepUse kUse = StepUse::map_only;
   static constexpr int kPositiveSum = 0;
-  static constexpr int kNonFinite = 1;
+  static constexpr int kMagnitudeSum = 1;
+  static constexpr float kShrink = 0x1p-24F;
   VolumeRef source;
 
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
     const Pack voxels = site.load(source);
-    const Pack zero_if_finite = voxels * 0.0F;
-    site.add(kPositiveSum, if_less(zero_if_finite, 1.0F, max(voxels, 0.0F), 0.0F));
-    site.add(kNonFinite, if_less(zero_if_finite, 1.0F, 0.0F, 1.0F));
+    site.add(kPositiveSum, max(voxels, 0.0F));
+    site.add(kMagnitudeSum, voxels * if_less(voxels, 0.0F, Pack(-kShrink), +kShrink));
     return value;
   }
 };

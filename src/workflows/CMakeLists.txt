@@ -3,7 +3,7 @@ add_library(wavefold_workflows STATIC
   compare/align.cpp compare/average.cpp compare/compare.cpp compare/demo.cpp compare/filters.cpp compare/fsc.cpp
   compare/fsc_report.cpp compare/maps.cpp compare/match.cpp compare/options.cpp compare/particles.cpp
   compare/pose_table.cpp
-  deconvolution/convolve.cpp deconvolution/deconvolve.cpp deconvolution/demo.cpp deconvolution/deskew.cpp
+  deconvolution/channel_psfs.cpp deconvolution/convolve.cpp deconvolution/study.cpp deconvolution/deconvolve.cpp deconvolution/demo.cpp deconvolution/deskew.cpp
   deconvolution/model_psfs.cpp deconvolution/multiview.cpp deconvolution/options.cpp deconvolution/output_stack.cpp deconvolution/psf.cpp
   deconvolution/psf_source.cpp deconvolution/series.cpp deconvolution/skew.cpp deconvolution/view_sets.cpp
   holography/convert.cpp holography/demo.cpp holography/focus.cpp holography/input.cpp holography/options.cpp

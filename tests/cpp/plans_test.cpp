@@ -74,7 +74,7 @@ TEST_P(Plans, OutliveACancelledJob) {
   const Array result(image.shape());
   EXPECT_THROW(plan.run(image, result, [](int /*done*/, int /*total*/) { throw std::range_error("stop"); }),
                std::range_error);
-  EXPECT_EQ(plan.run(image, result).iterations, 25);
+  EXPECT_EQ(plan.run(image, result).iterations, choose_iterations(image, psf_, {}, execution_));
   EXPECT_EQ(values_of(result), values_of(deconvolve(image, psf_, {}, execution_)));
 }
 

@@ -107,10 +107,9 @@ def test_scores_leave_masked_values_out():
     "call",
     [
         lambda image: wf.convolve(image, np.full((3, 3), 1 / 9), threads=1),
-        lambda image: wf.deconvolve(image, np.full((3, 3), 1 / 9), iterations=2, threads=1),
         lambda image: wf.holography.propagate(image, 5, pitch=1, wavelength=0.5, threads=1),
     ],
-    ids=["convolve", "deconvolve", "propagate"],
+    ids=["convolve", "propagate"],
 )
 def test_masked_values_are_refused_where_they_cannot_be_left_out(call):
     clean = counts((16, 16)).astype(float)

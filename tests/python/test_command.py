@@ -108,7 +108,8 @@ def test_each_channel_has_its_own_psf(command, device, source):
         "hyperstack": ("--psf", "both.tif"),
         "model": (*model, "--psf-shape", "7,9,9"),
     }[source]
-    command.run("deconvolve", *given, "in.tif", "--background", "0,50", "--device", device, "-o", "out.tif")
+    method = ("--background", "0,50", "--iterations", 25)
+    command.run("deconvolve", *given, "in.tif", *method, "--device", device, "-o", "out.tif")
     result = tifffile.imread("out.tif")
     for time, channel in np.ndindex(3, 2):
         volume, options = image[time, :, channel], {"accel": "shb", "background": 50 * channel}
@@ -131,7 +132,11 @@ def test_a_psf_with_other_voxels_is_pointed_out(command, problem):
     command.run("psf", "--sigma", "200nm,100nm,100nm", "--voxel-size", "100nm,50nm,50nm", "-o", "fine.tif")
     assert reference.fwhm(tifffile.imread("fine.tif")) == pytest.approx([4.71] * 3, rel=0.02)
     arguments = ("in.npy", "--psf", "fine.tif", "--voxel-size", "200nm,100nm,100nm", "-o", "out.npy")
-    assert "has voxels of 0.1 x 0.05 x 0.05 um" in command.run("deconvolve", *arguments).stderr
+    assert (
+        "has voxels of 0.1 x 0.05 x 0.05 um"
+        in command.run("deconvolve", *arguments, "--no-prepare-psf").stderr
+    )
+    assert "it is resampled" in command.run("deconvolve", *arguments, "--overwrite").stderr
 
 
 def test_sixteen_bit_output(command, problem):

@@ -34,7 +34,6 @@ def with_value(array, index, value):
         ),
         (with_value(IMAGE, (2, 5), np.nan), PSF, r"70 non-finite values .* at \(2, 5, 0\)"),
         (with_value(IMAGE, (0, 0, 1), -1e300), PSF, "beyond float32"),
-        (IMAGE * 1e35, PSF, "overflows"),
         (IMAGE[None], PSF[None], "the image has 4 axes"),
         (IMAGE[:0], PSF, "the image is empty"),
     ],

@@ -40,6 +40,7 @@ struct SkewOptions {
   std::optional<double> shear{};  ///< In pixels, in place of the step.
   bool reverse = false;
   bool rotate = false;
+  SkewAxis axis = SkewAxis::x;
 
   bool operator==(const SkewOptions&) const = default;
 };
@@ -81,8 +82,9 @@ Report convolve(const Input& image, const ConvolveOptions& options, const Execut
 struct DeconvolveOptions {
   std::vector<Input> psf{};  ///< One for all channels, or one for each; or else `model`.
   Path output{};
-  bool prepare_psf = false;
   PsfModel model{};
+  int strata = 1;                        ///< How many of the model's PSFs are spread over the depth.
+  Input mask{};                          ///< In place of the method's.
   wavefold::DeconvolveOptions method{};  ///< The job sets its voxel size.
   std::vector<double> backgrounds{};     ///< One for each channel, in place of the method's.
   bool deskew = false;

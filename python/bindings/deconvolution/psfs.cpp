@@ -3,6 +3,7 @@
 
 #include "../bindings.hpp"
 #include "../keywords.hpp"
+#include "wavefold/deconvolve.hpp"
 #include "wavefold/deskew.hpp"
 #include "wavefold/multiview.hpp"
 #include "wavefold/psf.hpp"
@@ -56,8 +57,15 @@ void bind_psfs(nb::module_& module) {
              [](const Input& image, const std::vector<Affine::Point>& positions, const Shape& shape) {
                return compute(psf::from_beads, view_of(image), positions, shape, warn);
              });
-  module.def("skew_psf",
-             [](const Input& upright, double shear) { return compute(psf::skew, view_of(upright), shear); });
+  module.def("usable_psf", [](const Input& given, const Keywords& keywords) {
+    return share(released(psf::usable, view_of(given), keywords.as<DeconvolveOptions>().prepare_psf,
+                          psf::PrepareOptions{}, warn)
+                     .taps);
+  });
+  module.def("skew_psf", [](const Input& upright, const Keywords& keywords) {
+    const auto options = keywords.as<DeskewOptions>();
+    return compute(psf::skew, view_of(upright), options.shear, options.axis);
+  });
 }
 
 }  // namespace wavefold::python

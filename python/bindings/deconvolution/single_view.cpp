@@ -47,13 +47,16 @@ std::optional<Result> run_convolver(Convolver& self, const Input& image, const s
 }
 
 auto run_deconvolver(Deconvolver& self, const Input& image, const std::optional<Output>& out,
-                     const Keywords& keywords) {
+                     const OptionalInput& mask, const Keywords& keywords) {
   const ProgressCallback progress = keywords.progress();
+  const std::optional<ArrayView> measured = view_of(mask);
   DeconvolveReport report;
   auto result = run_into(image, out, keywords, [&](const ArrayView& in, const OutputView& to) {
-    report = self.run(in, to, progress);
+    report = self.run(in, to, progress, measured);
   });
-  return std::tuple(std::move(result), report.iterations, report.divergence);
+  const auto [zero_fill, outliers, saturated, lift] = report.defects;
+  return std::tuple(std::move(result), report.iterations, report.divergence,
+                    std::tuple(zero_fill, outliers, saturated, lift));
 }
 
 Result run_deconvolve(const Input& image, const Input& psf, const Keywords& keywords) {
@@ -81,8 +84,12 @@ void bind_single_view(nb::module_& module) {
   nb::class_<Deconvolver>(module, "Deconvolver")
       .def("__init__", make_plan<Deconvolver, DeconvolveOptions>)
       .def("info", &Deconvolver::info)
-      .def("run", run_deconvolver, "image"_a, "out"_a.noconvert().none(), "keywords"_a);
+      .def("run", run_deconvolver, "image"_a, "out"_a.noconvert().none(), "mask"_a.none(), "keywords"_a);
   module.def("deconvolve", run_deconvolve);
+  module.def("choose_iterations", [](const Input& image, const Input& psf, const Keywords& keywords) {
+    return released(choose_iterations, view_of(image), view_of(psf), keywords.as<DeconvolveOptions>(),
+                    keywords.execution());
+  });
 }
 
 }  // namespace wavefold::python

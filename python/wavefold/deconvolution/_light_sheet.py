@@ -10,6 +10,7 @@ from .._arrays import Array, affine_rows, host_result_like, integers, like, to_d
 from .._options import Devices, Progress, Sizes, with_options
 
 Mode: TypeAlias = Literal["independent", "efficient_bayesian", "optimization_1", "optimization_2"]
+SkewAxis: TypeAlias = Literal["x", "y"]
 
 
 @with_options("MultiviewOptions", "Execution")
@@ -24,6 +25,9 @@ def deconvolve_multiview(
     osem: float | Literal["min", "mean"] = 1,
     start: Literal["fused", "average"] | Array = "fused",
     outside: Literal["one", "mirror"] = "one",
+    background: float | Sequence[float] | None = None,
+    gains: Literal["auto"] | float | Sequence[float] = "auto",
+    prepare_psf: bool | Literal["auto"] = "auto",
     block: Sizes | None = None,
     device: Devices = "auto",
     threads: int | None = None,
@@ -34,7 +38,8 @@ def deconvolve_multiview(
     """Deconvolve several views of one specimen into one image (Preibisch et al., 2014).
 
     Args:
-        views: The views on one grid (see :func:`register_view`), with 0 where a view has no data.
+        views: The views on one grid (see :func:`register_view`). A 0 is data, unless it is fill or its
+            weight is 0.
         psfs: One PSF for each view, on the views' grid.
         weights: One array of weights for each view, which need not be normalised. By default a view
             weighs 1 wherever it has data.
@@ -88,15 +93,15 @@ def deskew(
     fill: float = 0,
     rotate: bool = False,
     angle: float = 31.5,
+    skew_axis: SkewAxis = "x",
     device: str = "auto",
     threads: int | None = None,
 ) -> Array:
-    """Shift plane z along x by ``shear * (z - nz / 2)`` pixels, on a grid wide enough for all.
+    """Shift plane z along x, or y, by ``shear * (z - nz / 2)`` pixels, on a grid wide enough for all.
 
     Args:
         stack: A raw volume (z, y, x). The result's planes are ``step * sin(angle)`` apart.
-        shear: How many pixels the specimen moves along x from one plane to the next; :func:`shear_of`
-            gives it.
+        shear: How many pixels the specimen moves from one plane to the next; :func:`shear_of` gives it.
         device: Where the job runs: "cpu", "cuda", "cuda:N", or "auto", which is where the stack lives.
     """
     return like(stack, _core.deskew(to_dlpack(stack), locals()))

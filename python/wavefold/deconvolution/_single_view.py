@@ -1,18 +1,33 @@
 """Convolution and Richardson-Lucy deconvolution."""
 
+import inspect
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
 
 from .. import _core
-from .._arrays import Array, device_for, integers, like, output_dlpack, shape_of, to_dlpack
+from .._arrays import (
+    Array,
+    device_for,
+    integers,
+    like,
+    measured_voxels,
+    on_host,
+    optional_dlpack,
+    output_dlpack,
+    shape_of,
+    to_dlpack,
+)
 from .._options import Devices, Progress, Sizes, with_options
 from ..psf import skew
-from ._light_sheet import deskew
+from ._light_sheet import SkewAxis, deskew
 
 ConvolutionBoundary: TypeAlias = Literal["mirror", "circular", "zero", "one"]
 DeconvolutionBoundary: TypeAlias = Literal["free", "mirror", "circular"]
 Acceleration: TypeAlias = Literal["auto", "heavy_ball", "biggs_andrews", "none"]
 BackProjector: TypeAlias = Literal["matched", "wiener_butterworth"]
+Defects: TypeAlias = Literal["auto", "none"]
 Start: TypeAlias = Literal["auto", "flat", "image"]
 Tiles: TypeAlias = Literal["never", "auto", "always"]
 
@@ -77,6 +92,8 @@ class Deconvolver(_Plan):
     """How many iterations the last call ran."""
     divergence: float | None = None
     """With a tolerance, the mean I-divergence in the last call's last iteration."""
+    defects: dict[str, float] | None = None
+    """The last call's counts of ``zero_fill``, ``outliers`` and ``saturated`` voxels, and its ``lift``."""
 
     def __init__(
         self,
@@ -96,6 +113,11 @@ class Deconvolver(_Plan):
         wiener_alpha: float = 0.05,
         butterworth_beta: float | None = None,
         butterworth_order: int = 10,
+        mask: Array | None = None,
+        defects: Defects = "auto",
+        saturation: float | None = None,
+        prepare_psf: bool | Literal["auto"] = "auto",
+        psf_planes: Sequence[float] | None = None,
         block: Sizes | None = None,
         device: Devices = "auto",
         threads: int | None = None,
@@ -103,13 +125,29 @@ class Deconvolver(_Plan):
         gpu_memory_limit: int | None = None,
     ) -> None:
         self._plan = _core.Deconvolver(integers(shape), to_dlpack(psf), locals())
+        self._mask = mask
         super().__init__(self._plan.info())
 
-    def __call__(self, image: Array, *, out: Array | None = None, progress: Progress | None = None) -> Array:
-        """Deconvolve one image, into the contiguous float32 array ``out`` if it is given."""
-        result, self.iterations, self.divergence = self._plan.run(
-            to_dlpack(image), output_dlpack(out), locals()
+    def __call__(
+        self,
+        image: Array,
+        *,
+        out: Array | None = None,
+        mask: Array | None = None,
+        progress: Progress | None = None,
+    ) -> Array:
+        """Deconvolve one image, into the contiguous float32 array ``out`` if it is given.
+
+        A ``mask`` takes the place of the plan's.
+        """
+        plain, mask = measured_voxels(image, self._mask if mask is None else mask)
+        result, self.iterations, self.divergence, found = self._plan.run(
+            to_dlpack(plain),
+            output_dlpack(out),
+            None if mask is self._mask else optional_dlpack(mask),
+            locals(),
         )
+        self.defects = dict(zip(("zero_fill", "outliers", "saturated", "lift"), found, strict=True))
         return like(image, result) if out is None else out
 
 
@@ -138,7 +176,7 @@ def convolve(
     return Convolver(shape_of(image), kernel, **options)(image, progress=progress)
 
 
-@with_options("DeconvolveOptions", "TileOptions", "Execution")
+@with_options("DeconvolveOptions", "TileOptions", "Execution", "DeskewOptions")
 def deconvolve(
     image: Array,
     psf: Array,
@@ -156,6 +194,11 @@ def deconvolve(
     wiener_alpha: float = 0.05,
     butterworth_beta: float | None = None,
     butterworth_order: int = 10,
+    mask: Array | None = None,
+    defects: Defects = "auto",
+    saturation: float | None = None,
+    prepare_psf: bool | Literal["auto"] = "auto",
+    psf_planes: Sequence[float] | None = None,
     block: Sizes | None = None,
     device: Devices = "auto",
     threads: int | None = None,
@@ -164,26 +207,53 @@ def deconvolve(
     tiles: Tiles = "never",
     overlap: Sizes | None = None,
     shear: float | None = None,
+    skew_axis: SkewAxis = "x",
     progress: Progress | None = None,
 ) -> Array:
     """Deconvolve an image of 1 to 3 axes by Richardson-Lucy.
 
     Args:
-        image: The image, whose values must be finite. Negative ones count as 0.
+        image: The image. Its values must be finite, unless they are masked; a masked array's mask counts.
         psf: The PSF, with as many axes as the image and its centre at ``K // 2``. It is scaled to sum 1.
         shear: With a shear, the image is taken as a raw light-sheet stack and the PSF as upright, and the
             result is deskewed as :func:`deskew` does.
         progress: Called as ``progress(done, total)`` after each iteration or tile. An exception cancels
             the job.
     """
+    image, mask = measured_voxels(image, mask)
     if shear is not None:
-        psf = skew(psf, shear)
+        psf, prepare_psf = _skewed(psf, locals()), False
     result = like(image, _core.deconvolve(to_dlpack(image), to_dlpack(psf), locals()))
     if shear is None:
         return result
+    is_one_device = isinstance(device, str) and "," not in device
     return deskew(
-        result,
-        shear,
-        device=device if isinstance(device, str) and "," not in device else "cpu",
-        threads=threads,
+        result, shear, skew_axis=skew_axis, device=str(device) if is_one_device else "cpu", threads=threads
     )
+
+
+def _skewed(psf: Array, keywords: dict[str, Any]) -> Array:
+    """Give an upright PSF, or one for each plane, as the raw stack sees it. A bead is cleaned up first."""
+
+    def one(upright: Array) -> Array:
+        usable = np.asarray(_core.usable_psf(to_dlpack(upright), keywords))
+        return skew(usable, keywords["shear"], skew_axis=keywords["skew_axis"])
+
+    if keywords["psf_planes"] is None:
+        return one(psf)
+    each = [one(upright) for upright in on_host(psf)]
+    reach = np.max([taps.shape for taps in each], axis=0) // 2
+    return np.array([np.pad(taps, (reach - np.array(taps.shape) // 2)[:, None]) for taps in each])
+
+
+def choose_iterations(image: Array, psf: Array, **keywords: Any) -> int:
+    """Give the count of iterations that :func:`deconvolve` chooses from the data, with the same keywords.
+
+    It is the count that best predicts a fifth of the voxels, which are hidden from a trial on a sample.
+    """
+    keywords = inspect.signature(deconvolve).bind(image, psf, **keywords).kwargs
+    image, keywords["mask"] = measured_voxels(image, keywords.get("mask"))
+    if keywords.get("shear") is not None:
+        psf = _skewed(psf, {"skew_axis": "x", "psf_planes": None} | keywords)
+        keywords["prepare_psf"] = False
+    return _core.choose_iterations(to_dlpack(image), to_dlpack(psf), keywords)

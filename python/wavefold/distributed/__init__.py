@@ -11,7 +11,8 @@ These mean something else here:
 """
 
 try:
-    from ._deconvolution import convolve, deconvolve
+    from ._convolution import convolve
+    from ._deconvolution import deconvolve
     from ._matching import Matches, match_template
     from ._offsets import Field, dense_offsets
     from ._ome_zarr import Image, read_ome_zarr, write_ome_zarr

@@ -5,6 +5,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import dask.array as da
@@ -51,12 +52,17 @@ def _pieces(span: slice, borders: Sequence[int]) -> Iterator[tuple[int, slice]]:
 def _joined(shared: SharedPaths, counts: tuple[int, ...], *pieces: Array) -> Array:
     """Join pieces in C order, an axis at a time, as CuPy has no ``block``."""
     shared.require_seen()
+    pieces = tuple(piece() if isinstance(piece, partial) else piece for piece in pieces)
     for axis, count in reversed(list(enumerate(counts))):
         if count > 1:
             pieces = tuple(
                 np.concatenate(pieces[at : at + count], axis) for at in range(0, len(pieces), count)
             )
     return pieces[0]
+
+
+def _called(read: Callable[[], Array]) -> Array:
+    return read()
 
 
 class Graph:
@@ -69,9 +75,13 @@ class Graph:
         self._shared: dict[str, SharedPaths] = {}
 
     def read(self, array: da.Array, box: Box) -> Task:
-        """Give a task's argument that becomes a box of an array, from however many chunks.
+        """Give a task's argument that becomes a box of an array, from however many chunks."""
+        return Task(None, _called, self.reader(array, box))
 
-        A box of a Zarr array is read by the task itself, so that no chunk waits in memory for its neighbours.
+    def reader(self, array: da.Array, box: Box) -> Task:
+        """Give a task's argument that becomes a function which gives that box.
+
+        A box of a Zarr array is read by that function, so that no chunk waits in memory for its neighbours.
         """
         self._inputs[array.name] = array
         if array.name not in self._shared:
@@ -93,8 +103,8 @@ class Graph:
             if source is None:  # cut where the chunk lies, so that only the part travels
                 pieces.append(self.add("part", da.chunk.getitem, TaskRef((array.name, *chunk)), part))
             else:
-                pieces.append(Task(None, operator.getitem, source, part))
-        return Task(None, _joined, self._shared[array.name], tuple(map(len, along)), *pieces)
+                pieces.append(Task(None, partial, operator.getitem, source, part))
+        return Task(None, partial, _joined, self._shared[array.name], tuple(map(len, along)), *pieces)
 
     def value(self, scalar: da.Array) -> TaskRef:
         """Give a task's argument that becomes the value of an array without axes."""

@@ -9,8 +9,29 @@ namespace wavefold::deconvolution::multiview {
 using engine::StepUse;
 using engine::VolumeRef;
 
-/// The estimate's least value.
-inline constexpr float kFloor = 1e-4F;
+/// Stands for a measured 0, as 0 itself means no data.
+inline constexpr float kNoLight = 1e-30F;
+
+/// Turns a view into data, in place: d = (value - background) / gain + lift where it has any, and else 0.
+struct Calibrate {
+  static constexpr StepUse kUse = StepUse::map_only;
+  VolumeRef view;
+  VolumeRef weights;  ///< If there are any, a 0 of the view is data only where its weight is positive.
+  VolumeRef fill;     ///< 1 on fill, if it has any.
+  float background;
+  float per_gain;
+  float lift;
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+    const Pack given = site.load(view);
+    Pack datum = max((given - background) * per_gain + lift, +kNoLight);
+    if (weights) datum = if_less(0.0F, max(max(given, 0.0F - given), site.load(weights)), datum, 0.0F);
+    if (fill) datum = if_less(0.0F, site.load(fill), 0.0F, datum);
+    site.store(view, datum);
+    return value;
+  }
+};
 
 struct View {
   VolumeRef data;     ///< 0 means none.
@@ -34,12 +55,14 @@ WAVEFOLD_INLINE Pack normalized(Pack weight, Pack share, float osem) {
   return if_less(scaled, 1.0F, scaled, 1.0F);
 }
 
-/// Takes x * P and gives d / (x * P) - 1 where there is data, and else 0. As the back projector sums to 1,
-/// leaving out the 1 makes the zeros around the image stand for a ratio of 1.
+/// Takes x * P and gives d / (x * P + lift) - 1 where there is data, and else 0. As the back projector sums
+/// to 1, leaving out the 1 makes the zeros around the image stand for a ratio of 1.
 struct ViewRatio {
   static constexpr StepUse kUse = StepUse::fused;
   VolumeRef data;
   VolumeRef copy;  ///< If the ratio is to be mirrored.
+  float lift;
+  float least_model;
 
   template <class Site>
   [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
@@ -47,7 +70,7 @@ struct ViewRatio {
   }
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack blurred, Pack measured) const {
-    const Pack ratio = if_less(0.0F, measured, measured / max(blurred, +kFloor) - 1.0F, 0.0F);
+    const Pack ratio = if_less(0.0F, measured, measured / max(blurred + lift, least_model) - 1.0F, 0.0F);
     if (copy) site.store(copy, ratio);
     return ratio;
   }
@@ -62,6 +85,7 @@ struct ViewUpdate {
   VolumeRef share;
   float osem;
   float stiffness;  ///< k = 2 tikhonov / the view's largest value.
+  float floor;
 
   template <class Pack>
   struct Inputs {
@@ -76,7 +100,7 @@ struct ViewUpdate {
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack correction, const Inputs<Pack>& inputs) const {
     const Pack u = max(inputs.x * (1.0F + correction), 0.0F);
-    const Pack target = max(2.0F * u / (1.0F + sqrt(1.0F + stiffness * u)), +kFloor);
+    const Pack target = max(2.0F * u / (1.0F + sqrt(1.0F + stiffness * u)), floor);
     const Pack step = normalized(view.weight_from(inputs.weight), inputs.share, osem);
     const Pack x = (1.0F - step) * inputs.x + step * target;
     site.store(estimate, x);
@@ -124,13 +148,14 @@ struct Share {
   }
 };
 
-/// Adds w d to `sum` and w to `total` where a view has data. w is its normalised weight, or 1 without a
-/// `share`.
+/// Adds w (d - lift) to `sum` and w to `total` where a view has data. w is its normalised weight, or 1
+/// without a `share`.
 struct Blend {
   static constexpr StepUse kUse = StepUse::map_only;
   View view;
   VolumeRef share;
   float osem;
+  float lift;
   VolumeRef sum;
   VolumeRef total;
 
@@ -140,7 +165,7 @@ struct Blend {
     const Pack given =
         share ? normalized(view.weight_from(view.load_weight(site)), site.load(share), osem) : Pack(1.0F);
     const Pack weight = if_less(0.0F, d, given, 0.0F);
-    site.store(sum, site.load(sum) + weight * d);
+    site.store(sum, site.load(sum) + weight * (d - lift));
     site.store(total, site.load(total) + weight);
     return value;
   }
@@ -169,10 +194,11 @@ struct Quotient {
 struct Raise {
   static constexpr StepUse kUse = StepUse::map_only;
   VolumeRef estimate;
+  float floor;
 
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
-    site.store(estimate, max(site.load(estimate), +kFloor));
+    site.store(estimate, max(site.load(estimate), floor));
     return value;
   }
 };

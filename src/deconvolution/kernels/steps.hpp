@@ -5,6 +5,7 @@
 
 #include <variant>
 
+#include "deconvolution/kernels/measurement_steps.hpp"
 #include "deconvolution/kernels/multiview_steps.hpp"
 #include "engine/basic_steps.hpp"
 
@@ -42,12 +43,14 @@ struct Extrapolate {
 };
 
 /// Takes H y and gives d / (H y + background) - 1. The 1 is left out because the back projection of the rest
-/// is small, and so is its rounding error.
+/// is small, and so is its rounding error. It gives 0 for a voxel that is left out, and never less for a
+/// saturated one, which was at least that bright.
 struct Ratio {
   static constexpr StepUse kUse = StepUse::fused;
   VolumeRef data;
   float background;
   float least_model;
+  float ceiling;
 
   template <class Pack>
   [[nodiscard]] WAVEFOLD_INLINE Pack model(Pack blurred) const {
@@ -59,7 +62,8 @@ struct Ratio {
   }
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& /*site*/, Pack blurred, Pack measured) const {
-    return max(measured, 0.0F) / model(blurred) - 1.0F;
+    const Pack excess = measured / model(blurred) - 1.0F;
+    return if_less(measured, 0.0F, 0.0F, if_less(measured, ceiling, excess, max(excess, 0.0F)));
   }
 };
 
@@ -72,13 +76,50 @@ struct JudgedRatio {
 
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack blurred) const {
-    const Pack d = max(ratio.fetch(site), 0.0F);
+    const Pack d = ratio.fetch(site);
     if (site.z < image.z && site.y < image.y) {
       const Pack m = ratio.model(blurred);
-      const Pack divergence = d * log(max(d / m, 1e-30F)) - (d - m);
+      const Pack divergence = if_less(d, 0.0F, 0.0F, d * log(max(d / m, 1e-30F)) - (d - m));
       site.add(kDivergence, if_less(site.columns(), static_cast<float>(image.x), divergence, 0.0F));
     }
     return ratio(site, blurred, d);
+  }
+};
+
+/// `Ratio`, and the sums of w (m - d)^2 over the hidden voxels and over the fitted ones that are not
+/// saturated.
+struct HeldOutRatio {
+  static constexpr StepUse kUse = StepUse::fused;
+  static constexpr int kHidden = 0;
+  static constexpr int kFitted = 1;
+  Ratio ratio;
+  VolumeRef weights;  ///< Row 0 of each plane is its w.
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack blurred) const {
+    const Pack datum = ratio.fetch(site);
+    const Pack d = if_less(datum, kEmptyDatum, kHiddenDatum - datum, datum);
+    const Pack error = ratio.model(blurred) - d;
+    const Pack loss = if_less(d, 0.0F, 0.0F, site.load(weights, site.z, 0) * error * error);
+    site.add(kHidden, if_less(datum, 0.0F, loss, 0.0F));
+    site.add(kFitted, if_less(datum, 0.0F, 0.0F, if_less(d, ratio.ceiling, loss, 0.0F)));
+    return ratio(site, blurred, datum);
+  }
+};
+
+/// The sum of w (x - mean)^2 over the fitted voxels.
+struct Spread {
+  static constexpr StepUse kUse = StepUse::map_only;
+  static constexpr int kSquares = 0;
+  VolumeRef estimate;
+  VolumeRef data;
+  VolumeRef weights;  ///< Rows 0 and 1 of each plane are its w and its mean.
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+    const Pack away = site.load(estimate) - site.load(weights, site.z, 1);
+    site.add(kSquares, if_less(site.load(data), 0.0F, 0.0F, site.load(weights, site.z, 0) * away * away));
+    return value;
   }
 };
 
@@ -135,6 +176,42 @@ struct Update {
     }
     site.store(next, estimate);
     return start.ahead(estimate, x, next_momentum);
+  }
+};
+
+/// The steps that stand between an iteration's convolutions.
+using IterationStep = std::variant<Extrapolate, Ratio, JudgedRatio, HeldOutRatio, Update>;
+
+/// Runs one of those from a volume to another, for a convolution that takes several transforms.
+struct Unfused {
+  static constexpr StepUse kUse = StepUse::map_only;
+  IterationStep step;
+  VolumeRef source;  ///< Zeros if it is absent.
+  VolumeRef target;
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+    const Pack filtered = source ? site.load(source) : Pack(0.0F);
+    engine::visit_step<StepUse::map_only>(
+        step, [&](const auto& one) { site.store(target, engine::run_step(one, site, filtered)); });
+    return value;
+  }
+};
+
+/// Copies or adds a volume to another, times a weight for each plane.
+struct Layer {
+  static constexpr StepUse kUse = StepUse::map_only;
+  VolumeRef source;
+  VolumeRef target;
+  VolumeRef tents{};  ///< A row of each plane is its weight; 1 if it is absent.
+  int row = 0;
+  bool adds = false;
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+    const Pack layer = tents ? site.load(tents, site.z, row) * site.load(source) : site.load(source);
+    site.store(target, adds ? site.load(target) + layer : layer);
+    return value;
   }
 };
 
@@ -220,9 +297,10 @@ struct Shear {
   }
 };
 
-using Step =
-    std::variant<engine::Extend, engine::Store, engine::Fill, engine::Inspect, Extrapolate, Ratio,
-                 JudgedRatio, Update, TotalVariation, Shear, multiview::ViewRatio, multiview::ViewUpdate,
-                 multiview::Tally, multiview::Share, multiview::Blend, multiview::Quotient, multiview::Raise>;
+using Step = std::variant<engine::Extend, engine::Store, engine::Fill, engine::Inspect, Extrapolate, Ratio,
+                          JudgedRatio, HeldOutRatio, Update, Unfused, Layer, Spread, Encode, Decode, Measured,
+                          CoverToGain, FillGaps, TotalVariation, Shear, multiview::ViewRatio,
+                          multiview::ViewUpdate, multiview::Calibrate, multiview::Tally, multiview::Share,
+                          multiview::Blend, multiview::Quotient, multiview::Raise>;
 
 }  // namespace wavefold::deconvolution

@@ -10,6 +10,7 @@
 #include "deconvolution/multiview/projectors.hpp"
 #include "deconvolution/multiview/runs.hpp"
 #include "engine/lengths.hpp"
+#include "wavefold/psf.hpp"
 
 namespace wavefold {
 namespace {
@@ -19,7 +20,8 @@ using namespace deconvolution::multiview;
 using engine::Extent;
 
 Problem checked_problem(std::span<const ArrayView> views, std::span<const ArrayView> psfs,
-                        std::span<const ArrayView> weights, const MultiviewOptions& options) {
+                        std::span<const ArrayView> weights, const MultiviewOptions& options,
+                        const WarningCallback& warning) {
   require(!views.empty(), "there are no views");
   require(psfs.size() == views.size(), "there are {} views, but {} PSFs", views.size(), psfs.size());
   require(weights.empty() || weights.size() == views.size(), "there are {} views, but {} weights",
@@ -42,7 +44,9 @@ Problem checked_problem(std::span<const ArrayView> views, std::span<const ArrayV
     require_shape(views[view], formatted("view {}", view));
     if (!weights.empty()) require_shape(weights[view], formatted("the weight of view {}", view));
     require_same_axes(problem.shape(), psfs[view].shape, formatted("the PSF of view {}", view));
-    problem.psfs.push_back(unit_psf(psfs[view], formatted("the PSF of view {}", view)));
+    (void)Kernel(psfs[view], formatted("the PSF of view {}", view));
+    problem.psfs.push_back(unit_psf(psf::usable(psfs[view], options.prepare_psf, {}, warning).taps,
+                                    formatted("the PSF of view {}", view)));
   }
   if (options.start_image) require_shape(*options.start_image, "the start image");
   return problem;
@@ -96,7 +100,8 @@ blocks::Layout lay_out_blocks(Problem& problem, const blocks::Resources& resourc
 MultiviewResult deconvolve_multiview(std::span<const ArrayView> views, std::span<const ArrayView> psfs,
                                      std::span<const ArrayView> weights, const MultiviewOptions& options,
                                      const Execution& execution, const ProgressCallback& progress) {
-  Problem problem = checked_problem(views, psfs, weights, options);
+  Problem problem = checked_problem(views, psfs, weights, options, execution.warning);
+  problem.calibrations = calibrate(views, weights, options, execution);
   const blocks::Resources resources(resolve_device_for(execution, views.front().device),
                                     problem.volume_bytes());
   const auto whole = whole_layout(geometry_of(problem), resources, [&](const blocks::BlockSizes& sizes) {
@@ -112,6 +117,10 @@ MultiviewResult deconvolve_multiview(std::span<const ArrayView> views, std::span
 
   MultiviewResult result{.image = make_result(problem.shape(), views.front().device, problem.job()),
                          .info = {}};
+  for (const Calibration& view : problem.calibrations) {
+    result.backgrounds.push_back(view.background);
+    result.gains.push_back(view.gain);
+  }
   if (whole) {
     run_resident(problem, layout, resources.execution(), steps, result);
     return result;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "blocks/ends.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
 #include "deconvolution/kernels/steps.hpp"
@@ -10,7 +9,6 @@
 namespace wavefold::deconvolution::multiview {
 
 using engine::AnyStep;
-using engine::corner_of;
 using engine::Direction;
 using engine::extent_of;
 using engine::Then;
@@ -38,11 +36,21 @@ void Survey::add(const Survey& other) {
   sum_of_means += other.sum_of_means;
 }
 
+namespace {
+
+bool has_fill(const Problem& problem) {
+  return std::ranges::any_of(problem.calibrations,
+                             [](const Calibration& view) { return view.fill.size() > 0; });
+}
+
+}  // namespace
+
 engine::Needs Plan::needs(const Problem& problem, const blocks::BlockSizes& sizes, bool resident) {
   const std::size_t slots = resident ? problem.views.size() : 1;
   return {.job = problem.job(),
           .steps = engine::code_of<Step>(),
-          .volumes = std::vector(3 + slots * (problem.weights.empty() ? 1 : 2), sizes.window),
+          .volumes = std::vector((has_fill(problem) ? 4 : 3) + slots * (problem.weights.empty() ? 1 : 2),
+                                 sizes.window),
           .transfer_functions = 2 * static_cast<int>(slots)};
 }
 
@@ -55,6 +63,7 @@ Plan::Plan(const Problem& problem, const blocks::WorkerConfig& config, const blo
           engine::make_backend(config.device, config.threads, sizes.grid, needs(problem, sizes, resident))),
       slots_(resident ? problem.views.size() : 1) {
   for (engine::Volume* volume : {&estimate, &share, &spare_}) *volume = backend_->make_volume(sizes.window);
+  if (has_fill(problem)) fill_ = backend_->make_volume(sizes.window);
   for (Slot& slot : slots_) {
     slot.data = backend_->make_volume(sizes.window);
     if (!problem.weights.empty()) slot.weights = backend_->make_volume(sizes.window);
@@ -65,15 +74,25 @@ void Plan::fill(const engine::Volume& volume, Extent region) {
   backend_->map(Step{engine::Fill{volume.ref, 0}}, region);
 }
 
-Plan::Slot& Plan::fetch(std::size_t view, const Box& data, const Box& weights, const Shape& origin) {
+Plan::Slot& Plan::fetch(std::size_t view, const Box& box, bool is_checked) {
   Slot& slot = slots_[resident_ ? view : 0];
   if (slot.loaded) return slot;
-  const auto write = [&](const engine::Volume& volume, const ArrayView& array, const Box& box) {
-    backend_->write(volume, array.part(box),
-                    per_axis(std::minus{}, corner_of(box.origin), corner_of(origin)));
+  const auto write = [&](const engine::Volume& volume, const ArrayView& array, const std::string& name) {
+    backend_->write(volume, array.part(box));
+    if (!is_checked) inspect(*backend_, volume, array.part(box), name, resident_ ? Shape{} : box.origin);
   };
-  write(slot.data, problem_.views[view], data);
-  if (slot.weights.ref) write(slot.weights, problem_.weights[view], weights);
+  const Calibration& calibration = problem_.calibrations[view];
+  const bool has_own_fill = calibration.fill.size() > 0;
+  write(slot.data, problem_.views[view], formatted("view {}", view));
+  if (slot.weights.ref) write(slot.weights, problem_.weights[view], formatted("the weight of view {}", view));
+  if (has_own_fill) backend_->write(fill_, ArrayView(calibration.fill).part(box));
+  backend_->map(Step{Calibrate{.view = slot.data.ref,
+                               .weights = slot.weights.ref,
+                               .fill = has_own_fill ? fill_.ref : VolumeRef{},
+                               .background = static_cast<float>(calibration.background),
+                               .per_gain = static_cast<float>(1 / calibration.gain),
+                               .lift = static_cast<float>(calibration.lift)}},
+                extent_of(box.shape));
   slot.loaded = resident_;
   return slot;
 }
@@ -83,10 +102,11 @@ engine::Sums Plan::blend(const Box& box, std::optional<float> osem) {
   fill(estimate, region);
   fill(spare_, region);
   for (std::size_t view = 0; view < problem_.views.size(); ++view) {
-    const Slot& slot = fetch(view, box, box, box.origin);
+    const Slot& slot = fetch(view, box);
     backend_->map(Step{Blend{.view = {slot.data.ref, slot.weights.ref},
                              .share = osem ? share.ref : VolumeRef{},
                              .osem = osem.value_or(1),
+                             .lift = static_cast<float>(problem_.calibrations[view].lift),
                              .sum = estimate.ref,
                              .total = spare_.ref}},
                   region);
@@ -97,22 +117,18 @@ engine::Sums Plan::blend(const Box& box, std::optional<float> osem) {
 
 Survey Plan::survey(const Box& box) {
   const Extent region = extent_of(box.shape);
-  const Shape origin = resident_ ? Shape{} : box.origin;
   Survey found;
   fill(share, region);
   fill(spare_, region);
   for (std::size_t view = 0; view < problem_.views.size(); ++view) {
-    const Slot& slot = fetch(view, box, box, box.origin);
-    const std::string weights = formatted("the weight of view {}", view);
-    inspect(*backend_, slot.data, problem_.views[view].part(box), formatted("view {}", view), origin);
-    if (slot.weights.ref) inspect(*backend_, slot.weights, problem_.weights[view].part(box), weights, origin);
+    const Slot& slot = fetch(view, box, false);
     backend_->map(
         AnyStep(Step{Tally{
                     .view = {slot.data.ref, slot.weights.ref}, .weights = share.ref, .overlaps = spare_.ref}})
             .summed(),
         region);
     const engine::Sums sums = backend_->sums();
-    require(sums[Tally::kNegative] == 0, "{} has negative values", weights);
+    require(sums[Tally::kNegative] == 0, "the weight of view {} has negative values", view);
     found.weighted.push_back(sums[Tally::kWeighted]);
     found.peaks.push_back(backend_->largest(slot.data, region));
   }
@@ -130,19 +146,13 @@ Survey Plan::survey(const Box& box) {
 
 void Plan::fuse(const Box& box, float osem) { blend(box, osem); }
 
-void Plan::raise(const Box& box) { backend_->map(Step{Raise{estimate.ref}}, extent_of(box.shape)); }
+void Plan::raise(const Box& box, float floor) {
+  backend_->map(Step{Raise{estimate.ref, floor}}, extent_of(box.shape));
+}
 
-void Plan::update(std::size_t view, const Block& block, const Placement& placement, float osem, float peak) {
-  // The ratio is right, and needed, within a PSF's reach of the core. Further out, no data makes it 1.
-  const Shape reach = engine::shape_of(problem_.reach(), problem_.shape().size());
-  Box near = block.core;
-  for (std::size_t axis = 0; axis < reach.size(); ++axis) {
-    near.origin[axis] -= reach[axis];
-    near.shape[axis] += 2 * reach[axis];
-  }
+void Plan::update(std::size_t view, const Placement& placement, float osem, const Survey& whole) {
   const Extent source = extent_of(placement.source.shape);
-  if (!resident_) fill(slots_.front().data, source);
-  Slot& slot = fetch(view, blocks::clipped(near, problem_.shape()), block.core, placement.source.origin);
+  Slot& slot = fetch(view, placement.source);
   if (slot.transformed != view) {
     slot.transformed.reset();
     slot.blur = slot.back = {};
@@ -151,13 +161,20 @@ void Plan::update(std::size_t view, const Block& block, const Placement& placeme
     slot.transformed = view;
   }
 
+  const auto lift = static_cast<float>(problem_.calibrations[view].lift);
+  const float peak = whole.peaks[view] - lift;
+  // Below 1e-7 of the peak, the model is the transforms' round-off.
+  const float least_model = std::max(whole.floor(), 1e-7F * peak);
   const auto begin_mirrored = [&](const engine::Volume& volume) {
     backend_->begin(Step{engine::Extend{.source = volume.ref, .map = placement.map}}, sizes_.grid);
   };
   const bool mirrors_ratio = problem_.options.outside == Boundary::mirror;
   begin_mirrored(estimate);
   backend_->filter(slot.blur, Direction::convolve,
-                   Step{ViewRatio{.data = slot.data.ref, .copy = mirrors_ratio ? spare_.ref : VolumeRef{}}},
+                   Step{ViewRatio{.data = slot.data.ref,
+                                  .copy = mirrors_ratio ? spare_.ref : VolumeRef{},
+                                  .lift = lift,
+                                  .least_model = least_model}},
                    source, mirrors_ratio ? Then::stop : Then::transform);
   if (mirrors_ratio) begin_mirrored(spare_);
   const float stiffness = peak > 0 ? static_cast<float>(2 * problem_.options.tikhonov / peak) : 0;
@@ -166,7 +183,8 @@ void Plan::update(std::size_t view, const Block& block, const Placement& placeme
                                    .view = {slot.data.ref, slot.weights.ref},
                                    .share = share.ref,
                                    .osem = osem,
-                                   .stiffness = stiffness}},
+                                   .stiffness = stiffness,
+                                   .floor = whole.floor()}},
                    placement.end, Then::stop);
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "deconvolution/kernel.hpp"
 #include "deconvolution/kernels/multiview_steps.hpp"
+#include "deconvolution/multiview/calibration.hpp"
 #include "deconvolution/window.hpp"
 #include "wavefold/multiview.hpp"
 
@@ -15,6 +17,7 @@ struct Problem {
   std::vector<Kernel> psfs;
   std::vector<Kernel> projectors;
   MultiviewOptions options;
+  std::vector<Calibration> calibrations{};
 
   [[nodiscard]] const Shape& shape() const { return views.front().shape; }
   [[nodiscard]] double volume_bytes() const { return 4.0 * static_cast<double>(element_count(shape())); }
@@ -35,6 +38,9 @@ struct Survey {
   double sum_of_means = 0;         ///< Of the views with data, over those voxels.
 
   void add(const Survey& other);
+  [[nodiscard]] float average() const { return static_cast<float>(sum_of_means / seen); }
+  /// The estimate's least value: 1e-4, and less for data whose mean is under 1.
+  [[nodiscard]] float floor() const { return 1e-4F * std::clamp(average(), 1e-24F, 1.0F); }
 };
 
 /// The work on one device, a box at a time. A `resident` plan has the whole volume as its only box, and keeps
@@ -49,9 +55,9 @@ class Plan {
   Survey survey(const Box& box);
   /// From the box's `share`, leaves the views' weighted mean as its `estimate`.
   void fuse(const Box& box, float osem);
-  void raise(const Box& box);
+  void raise(const Box& box, float floor);
   /// Updates a block's core from one view. `estimate` holds the placement's source, and `share` its core.
-  void update(std::size_t view, const Block& block, const Placement& placement, float osem, float peak);
+  void update(std::size_t view, const Placement& placement, float osem, const Survey& whole);
 
   [[nodiscard]] Placement place(const Block& block) const {
     return {block, problem_.shape(), sizes_.grid, Boundary::mirror};
@@ -71,9 +77,9 @@ class Plan {
     bool loaded = false;
   };
 
-  /// Brings a view's data in `data` and its weights in `weights` to volumes that start at `origin` of the
-  /// image.
-  Slot& fetch(std::size_t view, const Box& data, const Box& weights, const Shape& origin);
+  /// Brings a view's data and weights in a box. Unless they are checked already, it throws if one is not
+  /// finite.
+  Slot& fetch(std::size_t view, const Box& box, bool is_checked = true);
   void fill(const engine::Volume& volume, engine::Extent region);
   /// The views' mean into `estimate`; weighted if there is an `osem`.
   engine::Sums blend(const Box& box, std::optional<float> osem);
@@ -83,6 +89,7 @@ class Plan {
   bool resident_;
   std::unique_ptr<engine::Backend> backend_;
   engine::Volume spare_;
+  engine::Volume fill_;  ///< If any view has fill.
   std::vector<Slot> slots_;
 };
 

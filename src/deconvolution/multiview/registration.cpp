@@ -5,7 +5,9 @@
 #include "core/devices.hpp"
 #include "deconvolution/checks.hpp"
 #include "deconvolution/kernel.hpp"
+#include "deconvolution/kernels/multiview_steps.hpp"
 #include "deconvolution/kernels/sampling.hpp"
+#include "wavefold/psf.hpp"
 
 namespace wavefold {
 namespace {
@@ -19,13 +21,6 @@ ArrayView checked_volume(const ArrayView& view, std::string_view name, Array& st
           shape_text(view.shape));
   checked_extent(view, name);
   return view_on_host(view, storage);
-}
-
-/// 0 means no data, so real data is raised to 1; or to as good as nothing, if it is not in counts.
-float least_datum(const ArrayView& raw) {
-  if (raw.dtype < DType::float16) return 1;
-  const double mean = inspect_on_host(raw, "the view", {}) / static_cast<double>(element_count(raw.shape));
-  return mean >= 10 ? 1 : static_cast<float>(std::max(1e-3 * mean, 1e-30));
 }
 
 bool overlap(const Box& a, const Box& b) {
@@ -68,12 +63,13 @@ RegisteredView register_view(const ArrayView& raw, const Affine& affine, const B
     }
     return static_cast<float>(weight);
   };
-  const float least = least_datum(source);
+  if (source.dtype >= DType::float16) inspect_on_host(source, "the view", {});
   with_element_type(source.dtype, [&]<class T>(std::type_identity<T>) {
     const Sampler<T> sampler(source);
     for_mapped_voxels(box, back, resolve_threads(threads), [&](std::int64_t index, const Point& point) {
       const bool inside = sampler.holds(point);
-      view.voxels.data()[index] = inside ? std::max(sampler(point), least) : 0;
+      const float sample = inside ? sampler(point) : 0;
+      view.voxels.data()[index] = inside && sample == 0 ? multiview::kNoLight : sample;
       view.weights.data()[index] = inside ? weight_at(point) : 0;
     });
   });
@@ -151,9 +147,8 @@ Array psf::from_beads(const ArrayView& image, std::span<const Affine::Point> pos
     warn(warning, formatted("{} of {} beads are too near the image's faces, and are left out",
                             positions.size() - used, positions.size()));
   }
-  const double least = std::ranges::min(sum.taps);
-  for (double& tap : sum.taps) tap -= least;
-  return unit_psf(sum.to_array(3), "the beads' PSF").to_array(3);
+  return prepare(sum.to_array(3),
+                 {.shape = engine::shape_of(per_axis([](int size) { return size | 1; }, sum.extent), 3)});
 }
 
 }  // namespace wavefold

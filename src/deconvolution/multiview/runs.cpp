@@ -17,20 +17,11 @@ namespace {
 float osem_of(const Problem& problem, const Survey& survey) {
   require(survey.used > 0, "no voxel is covered: {}",
           survey.seen > 0 ? "every weight is 0 where its view has data"
-                          : "no view has a positive value, and 0 means no data");
+                          : "every view is 0, or lies outside the result");
   if (problem.options.osem_rule == OsemRule::min)
     return static_cast<float>(problem.views.size()) - survey.most_lacking;
   if (problem.options.osem_rule == OsemRule::given) return static_cast<float>(problem.options.osem);
   return static_cast<float>(std::reduce(survey.weighted.begin(), survey.weighted.end()) / survey.covered);
-}
-
-float average_of(const Survey& survey) { return static_cast<float>(survey.sum_of_means / survey.seen); }
-
-void warn_if_faint(const Survey& survey, const Execution& execution) {
-  if (average_of(survey) > 100 * kFloor) return;
-  warn(execution.warning,
-       formatted("the views' mean is {}, and the estimate never falls below {}; scale them up",
-                 average_of(survey), kFloor));
 }
 
 /// Blurs the fused views, within what `taken` bytes on `device` leave of the limits.
@@ -64,14 +55,13 @@ class BlockRun {
     result.info = info_of(layout_, pool->lead().backend());
     survey(*pool);
     result.osem = osem_;
-    warn_if_faint(whole_, execution);
     if (const auto& image = problem_.options.start_image) {
       Array storage;
       const ArrayView start = view_on_host(*image, storage);
       inspect_on_host(start, "the start image", {});
       engine::copy_into(current_, start);
     } else if (problem_.options.start == MultiviewStart::average) {
-      std::fill_n(current_.data, spare_.size(), average_of(whole_));
+      std::fill_n(current_.data, spare_.size(), whole_.average());
     } else {
       pool->run([&](BlockTask& task, auto& station) { fuse(task, *station.plan); }, std::ref(steps_));
       pool.reset();
@@ -79,7 +69,7 @@ class BlockRun {
       pool = make_pool();
     }
     std::transform(current_.data, current_.data + spare_.size(), current_.data,
-                   [](float x) { return std::max(x, kFloor); });
+                   [floor = whole_.floor()](float x) { return std::max(x, floor); });
 
     while (steps_.done < steps_.total) {
       pool->run([&](BlockTask& task,
@@ -128,7 +118,7 @@ class BlockRun {
     const Placement placement = plan.place(task.block);
     plan.backend().write(plan.estimate, current_.view().part(placement.source));
     plan.backend().write(plan.share, ArrayView(share_).part(core), placement.core);
-    plan.update(view, task.block, placement, osem_, whole_.peaks[view]);
+    plan.update(view, placement, osem_, whole_);
     if (task.claim()) plan.backend().read(plan.estimate, {next_, core}, placement.core);
   }
 
@@ -155,13 +145,12 @@ void run_resident(const Problem& problem, const blocks::Layout& layout, const Ex
   const Block all = layout.blocks[0];
   const Survey survey = plan.survey(all.core);
   const float osem = osem_of(problem, survey);
-  warn_if_faint(survey, execution);
   result.osem = osem;
   if (const auto& image = problem.options.start_image) {
     backend.write(plan.estimate, *image);
     inspect(backend, plan.estimate, *image, "the start image");
   } else if (problem.options.start == MultiviewStart::average) {
-    backend.map(Step{engine::Fill{plan.estimate.ref, average_of(survey)}}, layout.sizes.core);
+    backend.map(Step{engine::Fill{plan.estimate.ref, survey.average()}}, layout.sizes.core);
   } else {
     plan.fuse(all.core, osem);
     // This borrows the room of the transfer functions, which are not made yet.
@@ -175,13 +164,13 @@ void run_resident(const Problem& problem, const blocks::Layout& layout, const Ex
          footprint(config.device, config.threads, layout.sizes.grid, needs), std::ref(steps));
     backend.write(plan.estimate, fused);
   }
-  plan.raise(all.core);
+  plan.raise(all.core, survey.floor());
 
   const auto output_ready = backend.prepare_output(result.image);
   const Placement placement = plan.place(all);
   while (steps.done < steps.total) {
     const std::size_t view = steps.done++ % problem.views.size();
-    plan.update(view, all, placement, osem, survey.peaks[view]);
+    plan.update(view, placement, osem, survey);
     backend.keep_pace();
     steps();
   }

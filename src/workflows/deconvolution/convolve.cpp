@@ -20,14 +20,16 @@ Report convolve(const Input& image, const ConvolveOptions& options, const Execut
       const auto plan = std::make_shared<Convolver>(series.info().volume_shape(), kernels[channel].taps,
                                                     options.method, beside_volumes);
       chosen = plan->info();
-      return std::bind_front(&Convolver::run, plan);
+      return [plan](io::VolumeIndex /*index*/, const ArrayView& volume, const OutputView& out,
+                    const ProgressCallback& tell) { plan->run(volume, out, tell); };
     } catch (const MemoryError&) {
       return nullptr;
     }
   };
-  method.stream = [&](std::int64_t channel, const Source& source, const Sink& sink,
+  method.stream = [&](io::VolumeIndex index, const Source& source, const Sink& sink,
                       const ProgressCallback& tell) {
-    chosen = wavefold::convolve(source, sink, kernels[channel].taps, options.method, job.execution, tell);
+    chosen =
+        wavefold::convolve(source, sink, kernels[index.channel].taps, options.method, job.execution, tell);
   };
   Json report = series.run(method);
   report.update(json_of(chosen));

@@ -1,148 +1,272 @@
 #include <algorithm>
+#include <cmath>
 
-#include "deconvolution/settings.hpp"
+#include "deconvolution/model_checks.hpp"
+#include "deconvolution/tiles.hpp"
 #include "io/axes.hpp"
-#include "workflows/deconvolution/model_psfs.hpp"
-#include "workflows/deconvolution/skew.hpp"
+#include "workflows/deconvolution/channel_psfs.hpp"
+#include "workflows/deconvolution/study.hpp"
 
 namespace wavefold::workflows {
 namespace {
 
-constexpr std::string_view kPsfOrModel =
-    "give either `psf=FILE`, or a model: `na`, `wavelength` and `immersion_index`";
+using deconvolution::HeldOutRun;
+using deconvolution::Problem;
+
+Chart chart_of(const HeldOutRun& run) {
+  std::vector<double> counts(run.losses.size());
+  std::iota(counts.begin(), counts.end(), 1);
+  // The first losses dwarf the differences that matter.
+  const double least = std::ranges::min(run.losses);
+  const double span =
+      std::max(run.losses[run.iterations / 3] - least, std::max(run.losses.back() - least, 0.01 * least));
+  const double low = std::max(least - 0.1 * span, 0.0);
+  const double high = least + 1.1 * span + 1e-30;
+  const auto chosen = static_cast<double>(run.iterations);
+  return {
+      .x = {"Iterations", 0, counts.back()},
+      .y = {"Held-out loss over the variance", low, high},
+      .lines = {{.label = {}, .x = counts, .y = run.losses, .color = "#0072b2"},
+                {.label = {}, .x = {chosen, chosen}, .y = {low, high}, .color = "#d55e00", .dashed = true}},
+      .notes = {{chosen, high, formatted("{} chosen", run.iterations)}}};
+}
 
 class Deconvolve {
  public:
-  Deconvolve(DeconvolveOptions options, const Execution& execution, const StageCallback& progress)
-      : options_(std::move(options)), job_(options_, execution, progress) {
-    require_usage(has_model() || !is_asked_for(options_.model), "{}", kPsfOrModel);
-    require_usage(!options_.prepare_psf || !has_model(), "`prepare_psf` goes with `psf`");
+  Deconvolve(const Input& input, DeconvolveOptions options, const Execution& execution,
+             const StageCallback& progress)
+      : options_(std::move(options)),
+        job_(options_, execution, progress),
+        series_(job_, input, options_.image, options_.storage),
+        skew_(options_.deskew || options_.psf_is_skewed || options_.skew != SkewOptions{}
+                  ? std::optional(Skew(options_.skew, image_))
+                  : std::nullopt),
+        psfs_(job_, options_, image_, input, skew_ ? &*skew_ : nullptr),
+        masked_(job_, series_, options_.mask, options_.image),
+        channels_(image_.size('C')) {
+    const auto backgrounds = std::ssize(options_.backgrounds);
+    require_usage(backgrounds <= 1 || backgrounds == image_.size('C'),
+                  "`background` has {} values, but there are {} channels", backgrounds, image_.size('C'));
+    options_.method.voxel_size = image_.volume_voxel_size();
+    options_.method.psf_planes = psfs_.planes();
+    options_.method = deconvolution::settle(options_.method, image_.volume_shape().size());
+    if (const auto& model = psfs_.model()) {
+      unlit_ = model->unlit();
+      series_.correct_optics(model->corrected(image_.optics));
+      point_out_doubts();
+    }
   }
 
-  Report run(const Input& input) {
-    Series series(job_, input, options_.image, options_.storage);
-    const io::ImageInfo& image = series.info();
-    if (options_.deskew || options_.psf_is_skewed || options_.skew != SkewOptions{})
-      skew_.emplace(options_.skew, image);
-    if (has_model()) {
-      require_usage(is_asked_for(options_.model) || !image.optics.empty(), "{} states no optics, so {}",
-                    input.name(), kPsfOrModel);
-      model_.emplace(options_.model, image.optics);
-      series.correct_optics(model_->corrected(image.optics));
-      point_out_doubts(image);
-    }
-    psfs_ = choose_psfs(image);
-    const auto backgrounds = std::ssize(options_.backgrounds);
-    require_usage(backgrounds <= 1 || backgrounds == image.size('C'),
-                  "`background` has {} values, but there are {} channels", backgrounds, image.size('C'));
-    options_.method.voxel_size = image.volume_voxel_size();
-    options_.method = deconvolution::settle(options_.method, image.volume_shape().size());
-
-    const Method method{
-        .activity = "deconvolving",
-        .plan = std::bind_front(&Deconvolve::plan, this, image.volume_shape()),
-        .stream = std::bind_front(&Deconvolve::in_tiles, this),
-        .is_slow = true,
-        .reads_ahead = options_.tiles.use != TileUse::always,
-        .copied_channels = model_ ? model_->unlit() : std::vector<std::int64_t>{},
-        .reshape = skew_ ? std::optional(skew_->reshape(image, job_.execution)) : std::nullopt};
-    Json report = series.run(method);
+  Report run() {
+    Json report = series_.run(
+        {.activity = "deconvolving",
+         .plan = std::bind_front(&Deconvolve::plan, this),
+         .stream = std::bind_front(&Deconvolve::in_tiles, this),
+         .prepare = [this] { decide(); },
+         .annotate = [this](Figure& figure) { annotate(figure); },
+         .is_slow = true,
+         .streams_if_short = options_.tiles.use != TileUse::never,
+         .allows_non_finite = masked_.has_mask(),
+         .reads_ahead = options_.tiles.use != TileUse::always,
+         .copied_channels = unlit_,
+         .reshape = skew_ ? std::optional(skew_->reshape(image_, job_.execution)) : std::nullopt});
+    deconvolution::warn_of_defects(defects_, job_.execution.warning);
     if (skew_) report.update(skew_->settings());
     report.update(json_of(chosen_));
-    report["psf"] = model_ ? model_->settings() : json_of(options_.psf);
-    report["psf_shape"] = psfs_.front().taps.shape();
-    report["unchanged_channels"] = method.copied_channels;
-    report["iterations_run"] = iterations_run_;
+    report.update(decisions());
+    const auto [fewest, most] = std::ranges::minmax(iterations_run_);
     return job_.finish(
         report,
-        formatted("{}, after {}{}", summary_of(job_, skew_ ? skew_->deskewed(image) : image, chosen_),
-                  counted(std::ranges::max(iterations_run_), "iteration"), model_ ? model_->text() : ""));
+        formatted("{}, after {}{}{}", summary_of(job_, skew_ ? skew_->deskewed(image_) : image_, chosen_),
+                  fewest < most ? formatted("{} to ", fewest) : "", counted(most, "iteration"), psf_text()));
   }
 
  private:
-  [[nodiscard]] bool has_model() const { return options_.psf.empty(); }
+  struct Channel {
+    std::optional<Study> study{};
+    std::optional<HeldOutRun> trial{};
+  };
 
   [[nodiscard]] wavefold::DeconvolveOptions method_for(std::int64_t channel) const {
     wavefold::DeconvolveOptions method = options_.method;
     if (const auto& each = options_.backgrounds; !each.empty())
       method.background = each[channel % each.size()];
+    if (const auto& trial = channels_[channel].trial; trial && !method.iterations)
+      method.iterations = trial->iterations;
+    method.prepare_psf = false;
     return method;
   }
 
-  VolumeWork plan(const Shape& shape, std::int64_t channel, const Execution& execution) {
-    auto exact =
-        plan_unless_tiled(shape, psfs_[channel].taps, method_for(channel), options_.tiles.use, execution);
+  [[nodiscard]] Problem problem_of(std::int64_t channel) const {
+    return deconvolution::checked_problem(image_.volume_shape(), psfs_[channel], method_for(channel),
+                                          job_.execution.warning);
+  }
+
+  /// Refuses a job that cannot fit before its voxels are read.
+  void require_room(const blocks::Resources& resources) {
+    if (options_.tiles.use == TileUse::never) return void(plan(0, job_.execution));
+    try {
+      require_tiles_fit({series_.source({})}, problem_of(0), options_.tiles, resources);
+    } catch (const Error&) {
+      if (!plan(0, job_.execution)) throw;
+    }
+  }
+
+  /// Checks the model, and settles the direction of depth and each channel's count.
+  void decide() {
+    const blocks::Resources resources(job_.execution);
+    const bool tries = !options_.method.iterations || psfs_.has_open_direction();
+    const auto try_out = [&](std::int64_t channel, const Study& study) {
+      const Problem problem = problem_of(channel);
+      return run_held_out(study.sample(problem.psf().extent), problem, resources);
+    };
+    for (std::int64_t channel = 0; channel < std::ssize(channels_); ++channel) {
+      const auto optics =
+          psfs_.model() && !skew_ ? psfs_.model()->if_assumed_widefield(channel) : std::nullopt;
+      if (std::ranges::count(unlit_, channel) > 0 || !(tries || optics)) continue;
+      job_.show("inspecting", static_cast<double>(channel) / static_cast<double>(channels_.size()));
+      if (channel == 0) require_room(resources);
+      const Study& study = channels_[channel].study.emplace(masked_, channel, problem_of(channel), resources);
+      require(!optics || !contradicts_widefield(study.sample({1, 1, 1}), *optics, psfs_.voxel_size(),
+                                                method_for(channel).background, resources),
+              "{} looks confocal, as it lacks the haze of a widefield image, and a widefield PSF would ruin "
+              "it; name the "
+              "microscope with `psf_model`: confocal, two_photon, light_sheet, or gibson_lanni if it is "
+              "widefield",
+              series_.name_of({.channel = channel}, false));
+      if (tries) channels_[channel].trial = try_out(channel, study);
+    }
+    if (!psfs_.has_open_direction()) return;
+    // All channels were recorded the same way up. A near tie keeps "first".
+    psfs_.turn_to(psf::Coverslip::last);
+    std::vector<Channel> turned = channels_;
+    double ratio = 1;
+    for (std::int64_t channel = 0; Channel& other : turned) {
+      if (other.study && other.trial) {
+        const double before = other.trial->loss();
+        ratio *= other.trial.emplace(try_out(channel, *other.study)).loss() / before;
+      }
+      ++channel;
+    }
+    if (ratio < 0.99) {
+      channels_ = std::move(turned);
+    } else {
+      psfs_.turn_to(psf::Coverslip::first);
+    }
+  }
+
+  /// The defects of all volumes are told together.
+  [[nodiscard]] static Execution without_defects(Execution execution) {
+    execution.warning = [tell = execution.warning](const std::string& message) {
+      if (!message.ends_with(deconvolution::kDefectsHint)) warn(tell, message);
+    };
+    return execution;
+  }
+
+  void note(const DeconvolveReport& report) {
+    iterations_run_.push_back(report.iterations);
+    defects_ = {.zero_fill = defects_.zero_fill + report.defects.zero_fill,
+                .outliers = defects_.outliers + report.defects.outliers,
+                .saturated = defects_.saturated + report.defects.saturated,
+                .lift = std::max(defects_.lift, report.defects.lift)};
+  }
+
+  VolumeWork plan(std::int64_t channel, const Execution& execution) {
+    auto exact = plan_unless_tiled(image_.volume_shape(), psfs_[channel], method_for(channel),
+                                   options_.tiles.use, without_defects(execution));
     if (!exact) return nullptr;
     chosen_ = exact->info();
     return [this, plan = std::make_shared<Deconvolver>(std::move(*exact))](
-               const ArrayView& volume, const OutputView& out, const ProgressCallback& progress) {
-      iterations_run_.push_back(plan->run(volume, out, progress).iterations);
+               io::VolumeIndex index, const ArrayView& volume, const OutputView& out,
+               const ProgressCallback& progress) {
+      const auto source = masked_.mask(index);
+      const Array mask = source ? source->read(Box::whole(volume.shape)) : Array();
+      note(plan->run(volume, out, progress, source ? std::optional<ArrayView>(mask) : std::nullopt));
     };
   }
 
-  void in_tiles(std::int64_t channel, const Source& source, const Sink& sink,
+  void in_tiles(io::VolumeIndex index, const Source& source, const Sink& sink,
                 const ProgressCallback& progress) {
     require(!options_.skew.rotate,
             "`rotate` needs the whole volume in memory; deconvolve with `deskew` alone, or raise the limit");
     TileOptions tiles = options_.tiles;
-    if (skew_) tiles.whole_rows = true;
-    chosen_ = deconvolve_tiles(source, sink, psfs_[channel].taps, method_for(channel), tiles, job_.execution,
-                               progress);
-    iterations_run_.push_back(options_.method.iterations.value_or(0));
+    if (skew_) (options_.skew.axis == SkewAxis::y ? tiles.whole_columns : tiles.whole_rows) = true;
+    const auto& study = channels_[index.channel].study;
+    const auto [info, report] = run_tiles({source, masked_.mask(index)}, sink, problem_of(index.channel),
+                                          tiles, without_defects(job_.execution), progress,
+                                          study ? study->inspection(index.time) : std::nullopt);
+    chosen_ = info;
+    note(report);
   }
 
   /// A model fits any image, so nothing else would show that its file is labelled wrongly.
-  void point_out_doubts(const io::ImageInfo& image) {
-    if (io::axes_as_stack(image, kMostUsualChannels) != image.axes) {
+  void point_out_doubts() {
+    if (io::axes_as_stack(image_, kMostUsualChannels) != image_.axes) {
       job_.warn(
           formatted("the image's axes are {}, so each plane is deconvolved on its own; if it is a stack, "
                     "name Z with `axes`",
-                    image.axes));
+                    image_.axes));
     }
-    if (std::ranges::count(image.volume_voxel_size(), 1.0) > 0) {
+    if (std::ranges::count(image_.volume_voxel_size(), 1.0) > 0) {
       job_.warn(formatted("the voxel size is {}, and 1 is what files say when none was set; check it",
-                          voxel_size_text(image.volume_voxel_size())));
+                          voxel_size_text(image_.volume_voxel_size())));
     }
   }
 
-  /// One for each channel, all checked before any work starts.
-  std::vector<NamedKernel> choose_psfs(const io::ImageInfo& image) {
-    const bool skews = skew_ && !options_.psf_is_skewed;
-    const std::vector<double> voxel_size = voxel_size_for_psfs(skews ? skew_->upright(image) : image);
-    std::vector<NamedKernel> psfs =
-        model_ ? model_->make(voxel_size, image.volume_shape(), job_.execution.threads)
-               : read_kernels(job_, options_.psf);
-    const std::size_t given = psfs.size();
-    psfs = for_each_channel(std::move(psfs), image, "PSF");
-    if (given < psfs.size()) job_.warn(formatted("one PSF serves all {} channels", psfs.size()));
-    for (NamedKernel& one : psfs) {
-      if (options_.prepare_psf) {
-        one.taps = prepared(one, voxel_size);
-      } else if (differ(one.voxel_size, voxel_size)) {
-        job_.warn(formatted("{} has voxels of {}, but the image's are {}; `prepare_psf` resamples it",
-                            one.name, voxel_size_text(one.voxel_size), voxel_size_text(voxel_size)));
-      }
-      with_context(one.name, [&] { return deconvolution::unit_psf(one.taps); });
-      if (skew_ && !options_.psf_is_skewed) one.taps = psf::skew(one.taps, skew_->options().shear);
+  void annotate(Figure& figure) const {
+    for (std::int64_t channel = 0; channel < std::ssize(figure.rows); ++channel) {
+      if (std::ranges::count(unlit_, channel) > 0) continue;
+      const auto voxel_size = figure.rows[channel].front().voxel_size;
+      figure.rows[channel].push_back({.label = "PSF, gamma 0.3",
+                                      .projection = Projection(psfs_.typical(channel)),
+                                      .voxel_size = voxel_size,
+                                      .gamma = 0.3});
+      if (const auto& trial = channels_[channel].trial;
+          trial && !trial->losses.empty() && !options_.method.iterations)
+        figure.charts.emplace(channel, chart_of(*trial));
     }
-    return psfs;
   }
 
-  Array prepared(const NamedKernel& bead, const std::vector<double>& voxel_size) {
-    psf::PrepareOptions options{.voxel_size = bead.voxel_size, .shape = options_.model.sampling.shape};
-    if (!bead.voxel_size.empty()) options.target_voxel_size = voxel_size;
-    if (options.target_voxel_size.empty())
-      job_.warn(
-          formatted("{} is not resampled, as its or the image's voxel size is not fully known", bead.name));
-    return with_context(bead.name, [&] { return psf::prepare(bead.taps, options); });
+  [[nodiscard]] Json decisions() const {
+    Json losses = Json::array();
+    for (const Channel& channel : channels_)
+      losses.push_back(channel.trial ? Json(channel.trial->losses) : Json());
+    const auto coverslip = psfs_.coverslip();
+    const auto& model = psfs_.model();
+    return {{"psf", model ? model->settings() : json_of(options_.psf)},
+            {"psf_shape", psfs_.typical(0).shape},
+            {"psf_prepared", psfs_.is_prepared()},
+            {"coverslip", coverslip ? Json(psf::kCoverslips.name(*coverslip)) : Json()},
+            {"unchanged_channels", unlit_},
+            {"defects",
+             {{"zero_fill", defects_.zero_fill},
+              {"outliers", defects_.outliers},
+              {"saturated", defects_.saturated},
+              {"lift", defects_.lift}}},
+            {"iterations", options_.method.iterations.value_or(std::ranges::max(iterations_run_))},
+            {"iterations_run", iterations_run_},
+            {"held_out_loss", losses}};
+  }
+
+  [[nodiscard]] std::string psf_text() const {
+    const auto coverslip = psfs_.coverslip();
+    const auto& model = psfs_.model();
+    return (model ? model->text() : "") + (coverslip ? formatted("\nthe {} plane is nearest to the coverslip",
+                                                                 psf::kCoverslips.name(*coverslip))
+                                                     : "");
   }
 
   DeconvolveOptions options_;
   Job job_;
+  Series series_;
+  const io::ImageInfo& image_ = series_.info();
   std::optional<Skew> skew_;
-  std::optional<ModelPsfs> model_;
-  std::vector<NamedKernel> psfs_;
+  ChannelPsfs psfs_;
+  MaskedSeries masked_;
+  std::vector<Channel> channels_;
+  std::vector<std::int64_t> unlit_;
   PlanInfo chosen_;
+  FoundDefects defects_;
   std::vector<int> iterations_run_;
 };
 
@@ -150,7 +274,7 @@ class Deconvolve {
 
 Report deconvolve(const Input& image, const DeconvolveOptions& options, const Execution& execution,
                   const StageCallback& progress) {
-  return Deconvolve(options, execution, progress).run(image);
+  return Deconvolve(image, options, execution, progress).run();
 }
 
 }  // namespace wavefold::workflows

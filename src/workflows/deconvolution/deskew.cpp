@@ -29,10 +29,9 @@ Report deskew(const Input& image, const DeskewOptions& options, const Execution&
   Series series(job, image, options.image, options.storage);
   const Skew skew(options.skew, series.info(), options.fill);
   const Reshape reshape = skew.reshape(series.info(), job.execution);
-  const auto stream = [&](std::int64_t /*channel*/, const Source& source, const Sink& sink,
+  const auto stream = [&](io::VolumeIndex /*index*/, const Source& source, const Sink& sink,
                           const ProgressCallback& tell) {
-    pass_on(source, sink, options.skew.rotate ? 1 : 0, reshape.bytes_per_volume, execution.memory_limit,
-            tell);
+    pass_on(source, sink, skew.free_axis(), reshape.bytes_per_volume, execution.memory_limit, tell);
   };
   Json report = series.run({.activity = "deskewing", .stream = stream, .reshape = reshape});
   report.update(skew.settings());

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "deconvolution/psf_models.hpp"
+
 namespace wavefold::workflows {
 namespace {
 
@@ -87,6 +89,7 @@ ModelPsfs::ModelPsfs(PsfModel model, const std::vector<io::ChannelOptics>& state
       return given.empty() ? other : given[c % given.size()];
     };
     Channel& channel = channels_.emplace_back(model_.kind.value_or(model_for(own.modality)), model_.optics);
+    channel.is_assumed = !model_.kind && !own.modality;
     psf::Optics& optics = channel.optics;
     optics.na = either(optics.na, own.na);
     optics.immersion_index = either(optics.immersion_index, own.immersion_index);
@@ -109,6 +112,21 @@ ModelPsfs::ModelPsfs(PsfModel model, const std::vector<io::ChannelOptics>& state
     channel.is_lit = has_emission ? channel.optics.wavelength > 0 : !has_light || channel.light() > 0;
     if (channel.is_lit) channel.check();
   }
+}
+
+std::optional<psf::Optics> ModelPsfs::if_assumed_widefield(std::int64_t channel) const {
+  if (channels_.empty()) return std::nullopt;
+  const Channel& own = channels_[channel % channels_.size()];
+  return own.is_assumed ? std::optional(own.optics) : std::nullopt;
+}
+
+double ModelPsfs::depth_per_travel() const {
+  const Channel& lit = *std::ranges::find_if(channels_, &Channel::is_lit);
+  psf::Optics optics = lit.optics;
+  optics.wavelength = lit.light();
+  optics.depth = 10;
+  psf::check(optics, {.voxel_size = {0.1, 0.1}});
+  return optics.depth / psf::focus_travel(optics);
 }
 
 std::vector<io::ChannelOptics> ModelPsfs::corrected(std::vector<io::ChannelOptics> stated) const {
@@ -141,7 +159,7 @@ std::vector<NamedKernel> ModelPsfs::make(const std::vector<double>& voxel_size, 
   sampling.voxel_size = voxel_size;
   sampling.image_shape = shape;
   const auto taps_of = [&](const Channel& channel) {
-    const auto& [kind, optics, sectioning, is_lit] = channel;
+    const auto& [kind, optics, sectioning, is_lit, is_assumed] = channel;
     if (channel.light() == 0) return single_voxel(sampling.shape);
     switch (kind) {
       case Model::born_wolf: return psf::born_wolf(optics, sampling, threads);
@@ -179,7 +197,7 @@ Json ModelPsfs::settings() const {
   Json lists;
   std::vector<Json> lit;
   for (const auto& channel : channels_) {
-    const auto& [kind, optics, sectioning, is_lit] = channel;
+    const auto& [kind, optics, sectioning, is_lit, is_assumed] = channel;
     const auto if_used = [](bool is_used, double value) {
       return is_used && value > 0 ? Json(value) : Json();
     };
@@ -206,7 +224,7 @@ Json ModelPsfs::settings() const {
 std::string ModelPsfs::text() const {
   std::string text;
   for (std::size_t c = 0; c < channels_.size(); ++c) {
-    const auto& [kind, optics, sectioning, is_lit] = channels_[c];
+    const auto& [kind, optics, sectioning, is_lit, is_assumed] = channels_[c];
     text += channels_.size() > 1 ? formatted("\nchannel {}: ", c) : "\n";
     if (channels_[c].light() == 0) {
       text += "copied unchanged, as it has no emission wavelength";

@@ -26,6 +26,10 @@ class ModelPsfs {
                                               int threads) const;
   /// The channels with no emission where others have one, such as DIC. Their PSF is a single voxel.
   [[nodiscard]] std::vector<std::int64_t> unlit() const;
+  /// The channel's optics, if it is taken for widefield only because nothing says otherwise.
+  [[nodiscard]] std::optional<psf::Optics> if_assumed_widefield(std::int64_t channel) const;
+  /// How much deeper the focus goes for each step of the stage.
+  [[nodiscard]] double depth_per_travel() const;
   /// The file's optics, with what the options replace.
   [[nodiscard]] std::vector<io::ChannelOptics> corrected(std::vector<io::ChannelOptics> stated) const;
   [[nodiscard]] Json settings() const;
@@ -38,6 +42,7 @@ class ModelPsfs {
     psf::Optics optics;
     psf::Sectioning sectioning;
     bool is_lit = true;
+    bool is_assumed = false;  ///< Neither the options nor the file name its model.
 
     /// The wavelength that sets the PSF's size; 0 if it is unknown.
     [[nodiscard]] double light() const;

@@ -47,18 +47,24 @@ class Multiview {
     MultiviewResult result;
     std::vector<Shape> psf_shapes;
     const auto count = std::ssize(all.sets);
+    std::vector<std::vector<double>> gains_by_channel(all.output.size('C'));  // of the first time point
     std::future<void> writing;
     for (std::int64_t index = 0; index < count; ++index) {
       const io::VolumeIndex volume{.time = index / all.output.size('C'),
                                    .channel = index % all.output.size('C')};
       const Execution execution = with_room_for(all.sets[index], all, count > 1);
       const Views views = load(all.sets[index], all.box);
+      wavefold::MultiviewOptions method = options_.method;
+      method.prepare_psf = false;
+      std::vector<double>& gains = gains_by_channel[volume.channel];
+      if (gains.size() == views.voxels.size()) method.gains = gains;
       result = deconvolve_multiview(
-          views_of(views.voxels), views_of(views.psfs), views_of(views.weights), options_.method, execution,
+          views_of(views.voxels), views_of(views.psfs), views_of(views.weights), method, execution,
           [&](int done, int total) {
             job_.show("deconvolving", (static_cast<double>(index) + static_cast<double>(done) / total) /
                                           static_cast<double>(count));
           });
+      if (gains.empty()) gains = result.gains;
       if (writing.valid()) writing.get();
       writing = std::async(std::launch::async,
                            [this, volume, image = result.image] { output_.write(volume, image); });
@@ -73,10 +79,13 @@ class Multiview {
     report.update(output_.commit());
     job_.plot(figure);
     report.update(json_of(result.info));
-    report.update({{"origin", all.box.origin},
-                   {"views", psf_shapes.size()},
-                   {"psf_shapes", psf_shapes},
-                   {"osem", result.osem}});
+    report.update(
+        {{"origin", all.box.origin},
+         {"views", psf_shapes.size()},
+         {"psf_shapes", psf_shapes},
+         {"osem", result.osem},
+         {"background", result.backgrounds},
+         {"gains", gains_by_channel.size() > 1 ? Json(gains_by_channel) : Json(gains_by_channel[0])}});
     return job_.finish(report, formatted("{}, from {}", summary_of(job_, all.output, result.info),
                                          counted(std::ssize(psf_shapes), "view")));
   }

@@ -85,6 +85,8 @@ void declare_skew(OptionTable& table, SkewOptions& skew) {
   borrow<Method>(table, "shear", skew.shear).by_default("it follows from `step`");
   table.add("reverse", skew.reverse, kFlag, "Take the stage as moving the other way");
   borrow<Method>(table, "rotate", skew.rotate);
+  Method method;
+  table.add("skew_axis", skew.axis, kSkewAxes, OptionTable::of(method)["skew_axis"].help);
 }
 
 /// Text names a file or holds numbers. Numbers in any nesting become such text.
@@ -176,11 +178,14 @@ void declare(OptionTable& table, DeconvolveOptions& options) {
             "The PSF: one for all channels, or one for each. Without it, a model is computed from the file's "
             "optics");
   declare_output(table, options.output);
-  table.add("prepare_psf", options.prepare_psf, kFlag,
-            "Take the PSF as a raw bead: clean it up, centre it and resample it");
   declare_model(table, options.model, "psf_");
+  table["coverslip"].by_default("the one that fits the data better");
+  table.add("strata", options.strata, kCount,
+            "How many model PSFs are spread over the stack's depth, for a specimen whose index is not the "
+            "immersion's");
   table.heading("Richardson-Lucy");
   table.include(options.method, {{"voxel_size", ""}});
+  take_image(table, "mask", options.mask);
   table.add(
       "background", kNonNegative.list("NUMBER,..."),
       "The camera's offset in the image's units, for all channels or for each",
@@ -198,10 +203,14 @@ void declare(OptionTable& table, DeconvolveOptions& options) {
   table.include(options.tiles);
   declare_series(table, options);
   table.only_if(
-      {"psf_shape"}, [&] { return options.prepare_psf || options.psf.empty(); },
+      {"psf_shape"}, [&] { return options.method.prepare_psf == true || options.psf.empty(); },
       "`psf_shape` goes with a model or `prepare_psf`");
   table.only_if(
-      {"depth"}, [&] { return options.psf.empty(); }, "`depth` goes with a model, and not with `psf`");
+      {"depth", "coverslip", "strata"}, [&] { return options.psf.empty(); },
+      "each of `depth`, `coverslip` and `strata` goes with a model, and not with `psf`");
+  table.only_if(
+      {"prepare_psf", "psf_planes"}, [&] { return !options.psf.empty(); },
+      "`prepare_psf` and `psf_planes` go with `psf`");
 }
 
 void declare(OptionTable& table, MultiviewOptions& options) {

@@ -27,9 +27,9 @@ std::vector<NamedKernel> prepared_psfs(Job& job, const PsfOptions& given,
       Array sum = psf::from_beads(one.taps, read_beads(job, given.beads), bead_patch(given.model),
                                   job.execution.warning);
       if (!resamples) return sum;
-      return psf::prepare(sum, {.background = 0,
-                                .voxel_size = options.voxel_size,
-                                .target_voxel_size = options.target_voxel_size});
+      return psf::usable(sum, {},
+                         {.voxel_size = options.voxel_size, .target_voxel_size = options.target_voxel_size})
+          .taps;
     });
     one.voxel_size = resamples ? options.target_voxel_size : options.voxel_size;
   }

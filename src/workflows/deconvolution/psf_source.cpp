@@ -19,25 +19,28 @@ std::string axes_hint(const Shape& taps, const io::ImageInfo& image) {
 
 }  // namespace
 
-std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Input>& inputs) {
+std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Input>& inputs, bool has_strata) {
   std::vector<NamedKernel> kernels;
   for (const Input& input : inputs) {
-    const auto reader = job.open_as_stack(input, kMostUsualChannels);
+    const auto reader = has_strata ? job.open(input) : job.open_as_stack(input, kMostUsualChannels);
     const io::ImageInfo& info = reader->info();
-    if (info.size('T') > 1) {
+    if (info.size('T') > 1 && !has_strata) {
       io::fail(input.name(), "it has the axes {} (shape {}), but a kernel has no time axis", info.axes,
                shape_text(info.shape));
     }
     const std::int64_t channels = info.size('C');
     std::vector<std::int64_t> used(channels);
     std::iota(used.begin(), used.end(), 0);
-    if (channels > 1 && channels == job.offered_channels && !job.picked_channels.empty())
+    const bool has_channels = channels > 1 && (!has_strata || info.size('T') > 1);
+    if (has_channels && channels == job.offered_channels && !job.picked_channels.empty())
       used = job.picked_channels;
     for (const std::int64_t channel : used) {
-      kernels.push_back(
-          {.name = input.name().string() + (channels > 1 ? formatted(", channel {}", channel) : ""),
-           .taps = reader->read({.channel = channel}),
-           .voxel_size = info.volume_voxel_size()});
+      for (std::int64_t time = 0; time < info.size('T'); ++time) {
+        kernels.push_back(
+            {.name = input.name().string() + (channels > 1 ? formatted(", channel {}", channel) : ""),
+             .taps = reader->read({.time = time, .channel = channel}),
+             .voxel_size = info.volume_voxel_size()});
+      }
     }
   }
   return kernels;
@@ -66,9 +69,27 @@ std::vector<double> voxel_size_for_psfs(io::ImageInfo image) {
   return image.volume_voxel_size();
 }
 
-bool differ(const std::vector<double>& first, const std::vector<double>& second) {
+psf::Usable usable_psf(Job& job, const NamedKernel& kernel, const std::vector<double>& voxel_size,
+                       std::optional<bool> is_bead, const Shape& shape) {
+  const auto tell = [&](const std::string& message) { job.warn(formatted("{}: {}", kernel.name, message)); };
   const auto close = [](double a, double b) { return std::abs(a / b - 1) < 0.05; };
-  return !first.empty() && !second.empty() && !std::ranges::equal(first, second, close);
+  const bool are_known = !voxel_size.empty() && kernel.voxel_size.size() == voxel_size.size();
+  const bool differs = are_known && !std::ranges::equal(kernel.voxel_size, voxel_size, close);
+  // 1 is what files say when no size was set.
+  const auto is_unset = [](const std::vector<double>& sizes) { return std::ranges::count(sizes, 1.0) > 0; };
+  const bool is_doubtful =
+      differs && !is_bead.value_or(false) && (is_unset(kernel.voxel_size) || is_unset(voxel_size));
+  if (differs && (is_bead == false || is_doubtful)) {
+    tell(formatted("it has voxels of {}, but the image's are {}; `prepare_psf` resamples it",
+                   voxel_size_text(kernel.voxel_size), voxel_size_text(voxel_size)));
+  }
+  if (is_bead == true && !are_known)
+    tell("it is not resampled, as its or the image's voxel size is not fully known");
+  const psf::PrepareOptions options{
+      .voxel_size = kernel.voxel_size,
+      .target_voxel_size = differs && !is_doubtful ? voxel_size : std::vector<double>{},
+      .shape = shape};
+  return with_context(kernel.name, [&] { return psf::usable(kernel.taps, is_bead, options, tell); });
 }
 
 std::vector<Affine::Point> read_beads(Job& job, const Path& path) {

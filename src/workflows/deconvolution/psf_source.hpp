@@ -15,7 +15,8 @@ struct NamedKernel {
 };
 
 /// Every channel of every input. Of one that has all the image's channels, only the picked ones are read.
-std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Input>& inputs);
+/// Strata lie along T, or else along C.
+std::vector<NamedKernel> read_kernels(Job& job, const std::vector<Input>& inputs, bool has_strata = false);
 
 /// Gives each channel of the image a kernel: its own, or the only one. `noun` is "PSF" or "kernel".
 std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, const io::ImageInfo& image,
@@ -24,8 +25,9 @@ std::vector<NamedKernel> for_each_channel(std::vector<NamedKernel> kernels, cons
 /// The image's voxel size. In an xz scan, y takes that of x.
 std::vector<double> voxel_size_for_psfs(io::ImageInfo image);
 
-/// Whether two voxel sizes are known, and more than 5 % apart.
-bool differ(const std::vector<double>& first, const std::vector<double>& second);
+/// `psf::usable` for an image with this voxel size, with the kernel's name in its messages.
+psf::Usable usable_psf(Job& job, const NamedKernel& kernel, const std::vector<double>& voxel_size,
+                       std::optional<bool> is_bead, const Shape& shape = {});
 
 /// Bead positions (z, y, x) from a text file, or from BigStitcher's N5. A heading with x, y and z says which
 /// column is which.

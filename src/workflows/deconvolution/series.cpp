@@ -25,11 +25,12 @@ class Series::Run {
   ~Run() { is_over_ = true; }
 
   const Figure& all() {
+    if (method_.prepare) method_.prepare();
     // A large first volume waits for the plan, so that a job that cannot fit is refused at once.
     const bool is_small = element_count(shape_) <= 1 << 28 && job_.execution.memory_limit == 0;
     if (method_.plan && method_.reads_ahead && is_small)
       reading_ = std::async(std::launch::async, [this] { return read(0, Box::whole(shape_)); });
-    if (method_.is_slow && count_ > 1 && info_.dtype >= DType::float16)
+    if (method_.is_slow && !method_.allows_non_finite && count_ > 1 && info_.dtype >= DType::float16)
       scanning_ = std::async(std::launch::async, [this] { scan_ahead(); });
     for (std::int64_t index = 0; index < count_; ++index) {
       if (std::ranges::count(method_.copied_channels, index / times_) > 0) {
@@ -37,9 +38,16 @@ class Series::Run {
         continue;
       }
       if (index % times_ == 0) plan(index / times_);
-      work_ ? in_memory(index) : streamed(index);
+      try {
+        if (work_) in_memory(index);
+      } catch (const MemoryError&) {
+        if (!method_.streams_if_short) throw;
+        work_ = nullptr;
+      }
+      if (!work_) streamed(index);
     }
     if (writing_.valid()) writing_.get();
+    if (method_.annotate) method_.annotate(figure_);
     return figure_;
   }
 
@@ -49,10 +57,7 @@ class Series::Run {
     return {.time = index % times_, .channel = index / times_};
   }
 
-  [[nodiscard]] std::string name_of(std::int64_t index) const {
-    return series_.path_.string() +
-           (count_ > 1 ? formatted(", time point {} of channel {}", index % times_, index / times_) : "");
-  }
+  [[nodiscard]] std::string name_of(std::int64_t index) const { return series_.name_of(volume_at(index)); }
 
   void draw(std::int64_t index, int panel, const ArrayView& part, const Shape& origin) {
     if (index % times_ != 0 || index / times_ >= std::ssize(figure_.rows)) return;
@@ -123,7 +128,7 @@ class Series::Run {
           std::async(std::launch::async, [this, index] { return read(index + 1, Box::whole(shape_)); });
     Array& result = results_.at(index % 2);
     if (result.size() == 0) result = Array(shape_);
-    with_context(name_of(index), [&] { work_(input, result, progress_of(index)); });
+    with_context(name_of(index), [&] { work_(volume_at(index), input, result, progress_of(index)); });
     if (writing_.valid()) writing_.get();
     writing_ = std::async(std::launch::async,
                           [this, index, result] { write(index, Box::whole(shape_).origin, result); });
@@ -148,7 +153,7 @@ class Series::Run {
     const Source source{
         .shape = shape_, .dtype = info_.dtype, .read = [&](const Box& box) { return read(index, box); }};
     const Sink sink = [&](const Shape& origin, const ArrayView& part) { write(index, origin, part); };
-    with_context(name_of(index), [&] { method_.stream(index / times_, source, sink, progress_of(index)); });
+    with_context(name_of(index), [&] { method_.stream(volume_at(index), source, sink, progress_of(index)); });
   }
 
   Series& series_;
@@ -176,6 +181,20 @@ Series::Series(Job& job, const Input& image, const ImageOptions& options, const 
       output_(job, storage),
       reader_(job.open_chosen(image, options)),
       info_(calibrated(reader_->info(), options)) {}
+
+Source Series::source(io::VolumeIndex volume) const {
+  return {.shape = info_.volume_shape(), .dtype = info_.dtype, .read = [this, volume](const Box& box) {
+            return reader_->read(volume, box, job_.execution.threads);
+          }};
+}
+
+std::string Series::name_of(io::VolumeIndex volume, bool with_time) const {
+  if (!with_time)
+    return path_.string() + (info_.size('C') > 1 ? formatted(", channel {},", volume.channel) : "");
+  const bool is_series = info_.size('T') * info_.size('C') > 1;
+  return path_.string() +
+         (is_series ? formatted(", time point {} of channel {}", volume.time, volume.channel) : "");
+}
 
 Json Series::run(const Method& method) {
   const Figure figure = Run(*this, method).all();

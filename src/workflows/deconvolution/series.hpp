@@ -7,8 +7,8 @@
 namespace wavefold::workflows {
 
 /// Turns a volume into its result.
-using VolumeWork =
-    std::function<void(const ArrayView& volume, const OutputView& out, const ProgressCallback&)>;
+using VolumeWork = std::function<void(io::VolumeIndex, const ArrayView& volume, const OutputView& out,
+                                      const ProgressCallback&)>;
 
 /// Gives a result another shape on its way out.
 struct Reshape {
@@ -22,9 +22,13 @@ struct Method {
   std::string activity;
   /// Makes a channel's plan for volumes in memory. If it gives none, they are streamed.
   std::function<VolumeWork(std::int64_t channel, const Execution&)> plan{};
-  std::function<void(std::int64_t channel, const Source&, const Sink&, const ProgressCallback&)> stream{};
+  std::function<void(io::VolumeIndex, const Source&, const Sink&, const ProgressCallback&)> stream{};
+  std::function<void()> prepare{};          ///< It is called once the outputs have started.
+  std::function<void(Figure&)> annotate{};  ///< Adds to the plot, which has a row for each channel.
   /// It takes far longer than reading, and streaming is its last resort.
   bool is_slow = false;
+  bool streams_if_short = false;  ///< If a volume's work runs out of memory.
+  bool allows_non_finite = false;
   /// There will probably be a plan, so a small first volume is read while it is made.
   bool reads_ahead = true;
   std::vector<std::int64_t> copied_channels{};  ///< They pass through as they are.
@@ -39,6 +43,9 @@ class Series {
   Series(Job& job, const Input& image, const ImageOptions& options, const Storage& storage);
 
   [[nodiscard]] const io::ImageInfo& info() const { return info_; }
+  [[nodiscard]] Source source(io::VolumeIndex volume) const;
+  /// For messages.
+  [[nodiscard]] std::string name_of(io::VolumeIndex volume, bool with_time = true) const;
   /// For the output.
   void correct_optics(std::vector<io::ChannelOptics> optics) { info_.optics = std::move(optics); }
   /// Returns the start of the report.

@@ -6,13 +6,13 @@
 namespace wavefold::workflows {
 
 Skew::Skew(const SkewOptions& options, const io::ImageInfo& image, double fill)
-    : options_{.fill = fill, .rotate = options.rotate} {
+    : options_{.fill = fill, .rotate = options.rotate, .axis = options.axis} {
   require(image.volume_shape().size() == 3, "deskewing needs a Z axis, but the image's axes are {}",
           image.axes);
   require_usage(!options.step || !options.shear, "give `step` or `shear`, not both");
   options_.angle = options.angle.value_or(options_.angle);
   const double step = options.step.value_or(image.voxel_size[0]);
-  const double pixel = image.voxel_size[2];
+  const double pixel = pixel_of(image);
   require_usage(options.shear || step != 0,
                 "deskewing needs the stage's step, which is not known: give `step` or `shear`");
   require_usage(options.shear || pixel != 0,
@@ -24,7 +24,7 @@ Skew::Skew(const SkewOptions& options, const io::ImageInfo& image, double fill)
 io::ImageInfo Skew::upright(io::ImageInfo image) const {
   if (options_.shear == 0) return image;
   image.voxel_size[0] =
-      std::abs(options_.shear) * image.voxel_size[2] * std::tan(options_.angle * std::numbers::pi / 180);
+      std::abs(options_.shear) * pixel_of(image) * std::tan(options_.angle * std::numbers::pi / 180);
   return image;
 }
 
@@ -32,17 +32,19 @@ io::ImageInfo Skew::deskewed(const io::ImageInfo& image) const {
   io::ImageInfo result = upright(image);
   const Shape shape = deskewed_shape(image.volume_shape(), options_);
   result.shape[result.axes.find('Z')] = shape[0];
+  result.shape[result.axes.find('Y')] = shape[1];
   result.shape[result.axes.find('X')] = shape[2];
-  if (options_.rotate) result.voxel_size[0] = image.voxel_size[2];
+  if (options_.rotate) result.voxel_size[0] = pixel_of(image);
   return result;
 }
 
 Reshape Skew::reshape(const io::ImageInfo& image, const Execution& job) const {
   const Shape stack = image.volume_shape();
   const Execution execution{.device = job.device, .threads = job.threads};
-  // Slabs of z, or with a rotation of y, keep the wider result small.
-  const std::size_t axis = options_.rotate ? 1 : 0;
-  const std::int64_t slice = element_count(deskewed_shape(stack, {.shear = options_.shear})) / stack[axis];
+  // Slabs keep the wider result small.
+  const std::size_t axis = free_axis();
+  const std::int64_t slice =
+      element_count(deskewed_shape(stack, {.shear = options_.shear, .axis = options_.axis})) / stack[axis];
   const std::int64_t voxels =
       std::min<std::int64_t>(1 << 21, job.memory_limit > 0 ? job.memory_limit / 64 : INT64_MAX);
   const std::int64_t thickness = std::max<std::int64_t>(1, voxels / slice);

@@ -17,11 +17,20 @@ class Skew {
   [[nodiscard]] io::ImageInfo upright(io::ImageInfo image) const;
   /// The image after deskewing.
   [[nodiscard]] io::ImageInfo deskewed(const io::ImageInfo& image) const;
-  /// Deskews parts with whole rows, or with a rotation, with whole planes of x and z.
+  /// The axis along which slabs are independent: z, or with a rotation the one that is not skewed.
+  [[nodiscard]] std::size_t free_axis() const {
+    if (!options_.rotate) return 0;
+    return options_.axis == SkewAxis::x ? 1 : 2;
+  }
+  /// Deskews parts that are whole along the skew axis, and with a rotation along z too.
   [[nodiscard]] Reshape reshape(const io::ImageInfo& image, const Execution& job) const;
   [[nodiscard]] Json settings() const;
 
  private:
+  [[nodiscard]] double pixel_of(const io::ImageInfo& image) const {
+    return image.voxel_size[options_.axis == SkewAxis::x ? 2 : 1];
+  }
+
   wavefold::DeskewOptions options_;
 };
 

@@ -278,11 +278,16 @@ ViewSets open_views(Job& job, const std::vector<Input>& inputs, const MultiviewO
   ViewSets views =
       is_project ? from_project(job, inputs[0].path(), options) : from_images(job, inputs, options);
   give_psfs(job, options, views);
-  for (const auto& set : views.sets) {
-    for (const ViewFile& view : set) {
-      if (!view.psf || !differ(view.psf->voxel_size, view.voxel_size)) continue;
-      job.warn(formatted("{} has voxels of {}, but those of {} are {}", view.psf->name,
-                         voxel_size_text(view.psf->voxel_size), view.name, voxel_size_text(view.voxel_size)));
+  // Many time points share a PSF, which is cleaned up once. The given one is kept, as its address is the key.
+  std::map<std::pair<const void*, std::vector<double>>, std::pair<Array, Array>> usable;
+  for (auto& set : views.sets) {
+    for (ViewFile& view : set) {
+      if (!view.psf || is_asked_for(options.model)) continue;
+      const auto [known, is_new] = usable.try_emplace({view.psf->taps.data(), view.voxel_size});
+      if (is_new)
+        known->second = {view.psf->taps,
+                         usable_psf(job, *view.psf, view.voxel_size, options.method.prepare_psf).taps};
+      view.psf->taps = known->second.second;
     }
   }
   return views;

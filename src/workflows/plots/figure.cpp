@@ -99,11 +99,18 @@ std::string Figure::svg() const {
                svg::Font::faint);
   double bottom = kGap + 30;
   double width = 2 * kGap + std::max(kSide, 9.0 * static_cast<double>(title.size()));
-  for (const auto& row : rows) {
+  for (std::size_t number = 0; const auto& row : rows) {
     const double top = bottom;
     double x = kGap;
     for (const Panel& panel : row) {
-      bottom = std::max(bottom, draw(drawing, panel, gamma, x, top) + kGap / 2);
+      bottom = std::max(bottom, draw(drawing, panel, panel.gamma.value_or(gamma), x, top) + kGap / 2);
+      x += kSide + kGap;
+    }
+    if (const auto chart = charts.find(number++); chart != charts.end()) {
+      constexpr double kLabels = 80;
+      const svg::Frame frame{x + kLabels, top + kLine + 6, kSide - kLabels, kSide - kLabels};
+      chart->second.draw(drawing, frame);
+      bottom = std::max(bottom, frame.y + frame.height + kLabels);
       x += kSide + kGap;
     }
     width = std::max(width, x);

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "wavefold/io.hpp"
+#include "workflows/plots/chart.hpp"
 #include "workflows/plots/projection.hpp"
 
 namespace wavefold::workflows {
@@ -25,6 +28,7 @@ struct Panel {
   Projection projection;
   std::array<double, 3> voxel_size{};  ///< (z, y, x) in micrometres; 0 where it is unknown.
   std::vector<Mark> marks{};
+  std::optional<double> gamma{};  ///< In place of the figure's.
 };
 
 /// Volumes side by side, each seen from above and from the side, on a grey scale of its own.
@@ -33,6 +37,7 @@ struct Figure {
   std::vector<std::vector<Panel>> rows{};
   double gamma = 1;  ///< Below 1 it brings out faint light.
   std::string caption = "Maximum projections";
+  std::map<std::size_t, Chart> charts{};  ///< Each ends the row of its number.
 
   [[nodiscard]] std::string svg() const;
 };

@@ -6,6 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import reference
+import scenes
 from cluster_support import PSF, watched
 from compare_reference import make_particle
 from distributed import Client, LocalCluster
@@ -213,3 +214,29 @@ def test_a_bad_voxel_reaches_the_caller():
     image[30, 50, 60] = np.nan
     with pytest.raises(ValueError, match="non-finite"):
         wf.distributed.convolve(da.from_array(image, 20), PSF, block=32).compute()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("has_mask", [False, True])
+def test_tiles_decide_as_one_machine_does(has_mask):
+    psf = scenes.make_psf("confocal")
+    image = scenes.make_mosaic(psf, 300, seed=3)[1] + 5
+    image[:, 70, 95] += 600
+    image[:, 150:, 120:] = 0
+    mask = image > 0 if has_mask else None
+    tiled = wf.distributed.deconvolve(
+        da.from_array(image, 50), psf, mask=mask, block=(24, 128, 128), device="cpu"
+    )
+    assert tiled.npartitions > 1
+    assert relative_error(tiled.compute(), wf.deconvolve(image, psf, mask=mask, device="cpu")) < 0.01
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_channel_has_one_count_for_all_time_points():
+    psf = scenes.make_psf("confocal")
+    blurred = scenes.make_scene("cell", psf, 1, seed=0)[1]
+    series = np.random.default_rng(0).poisson(
+        np.multiply.outer(np.outer([1, 0.5, 0.2, 0.1], [30, 5000]), blurred)
+    )
+    expected = wf.workflows.deconvolve(series, axes="TCZYX", psf=psf, device="cpu")["result"]
+    assert relative_error(wf.distributed.deconvolve(series, psf, device="cpu").compute(), expected) < 1e-5

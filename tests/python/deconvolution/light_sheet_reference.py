@@ -68,6 +68,14 @@ def multiview(
     return x
 
 
+def bead_image(shape, beads):
+    """Gaussian beads on a camera's offset."""
+    places = np.moveaxis(np.indices(shape), 0, -1)
+    return 100 + sum(
+        1000 * np.exp(-0.5 * (((places - bead) / (1.4, 1.2, 1.3)) ** 2).sum(-1)) for bead in beads
+    )
+
+
 def extract_psf(image, beads, shape):
     grid = np.indices(shape) - (np.array(shape) // 2).reshape(3, 1, 1, 1)
     total = sum(

@@ -115,7 +115,8 @@ def test_circular_lengths_with_large_primes(backend, shape):
 
 def test_defaults(device):
     image, psf = problem((16, 24, 32), (7, 5, 5))
-    explicit = {"iterations": 25, "boundary": "free", "acceleration": "heavy_ball", "start": "flat"}
+    count = wf.choose_iterations(image, psf, device=device)
+    explicit = {"iterations": count, "boundary": "free", "acceleration": "heavy_ball", "start": "flat"}
     assert np.array_equal(
         wf.deconvolve(image, psf, device=device), wf.deconvolve(image, psf, device=device, **explicit)
     )
@@ -144,7 +145,7 @@ def test_a_faint_image_gives_the_scaled_result(device):
 
 def test_dark_and_negative_voxels(device):
     image, psf = problem((10, 20, 20), (5, 5, 5))
-    check(device, image - np.median(image), psf, {"acceleration": "none"}, {})
+    check(device, image - np.median(image), psf, {"acceleration": "none", "defects": "none"}, {})
     assert wf.deconvolve(np.zeros_like(image), psf, device=device).max() < 1e-20
 
 

@@ -16,7 +16,8 @@ def problem(shape=(17, 26, 31)):
     rng = np.random.default_rng(0)
     sizes = [size[-len(shape) :] for size in ((7, 3, 3), (3, 4, 7), (5, 5, 5))]
     psfs = [reference.gaussian_psf(size, np.divide(size, 4)) * rng.uniform(0.7, 1.3, size) for size in sizes]
-    views = expected.make_views(shape, psfs)[1]
+    # On this level the data ends in a cliff, with no rim that looks blended.
+    views = [view + 300 for view in expected.make_views(shape, psfs)[1]]
     views[0][..., :16] = views[1][..., 20:] = views[2][:5] = 0
     weights = [
         (view > 0) * expected.blend_weight(shape, -2, 6) * factor
@@ -158,7 +159,7 @@ def test_blending_is_measured_on_the_common_grid():
         np.zeros((11, 20, 22), int), np.diag([2, 1, 1]), (21, 20, 22), blend_border=1, blend_range=5
     )
     assert peak_error(weights, expected.blend_weight((21, 20, 22), 1, 5)) < 1e-6
-    assert (voxels == 1).all(), "0 would mean no data"
+    assert 0 < voxels.min() <= voxels.max() < 1e-20, "0 would mean no data, and more would be light"
 
 
 def test_a_singular_affine_is_refused():
@@ -174,9 +175,12 @@ def test_psf_transform(shape):
 
 
 def test_psf_from_beads():
-    image, beads = np.random.default_rng(0).uniform(0, 1, (20, 30, 30)), [(8.2, 10.5, 20.9), (11, 21.3, 7.7)]
+    beads = [(8.2, 10.5, 20.9), (11, 21.3, 7.7)]
+    image = expected.bead_image((20, 30, 30), beads)
     with pytest.warns(UserWarning, match="1 of 3 beads"):
-        psf = wf.psf.from_beads(image, [*beads, (1, 15, 15)], (9, 7, 7))
-    assert relative_error(psf, expected.extract_psf(image, beads, (9, 7, 7))) < 1e-5
+        psf = wf.psf.from_beads(image, [*beads, (1, 15, 15)], (13, 13, 13))
+    assert relative_error(psf, expected.extract_psf(image, beads, (13, 13, 13))) < 0.02  # it is centred anew
+    with pytest.raises(ValueError, match="no peak"):
+        wf.psf.from_beads(np.random.default_rng(0).normal(100, 5, image.shape), beads, (13, 13, 13))
     with pytest.raises(ValueError, match="none of the 2 beads"):
         wf.psf.from_beads(image, beads)

@@ -127,7 +127,7 @@ def test_bad_optics(change, message):
 
 
 def test_prepare_needs_a_bead():
-    with pytest.raises(ValueError, match="above its background"):
+    with pytest.raises(ValueError, match="no peak"):
         wf.psf.prepare(np.full((5, 5, 5), 7))
     with pytest.raises(ValueError, match="on its edge"):
         wf.psf.prepare(bead((9, 9, 9), (0, 4, 4), (1, 1, 1)))

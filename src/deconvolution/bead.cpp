@@ -1,0 +1,216 @@
+#include "deconvolution/bead.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "deconvolution/inspection/voxel_set.hpp"
+#include "deconvolution/kernel_filters.hpp"
+
+namespace wavefold::deconvolution {
+namespace {
+
+double magnitude_sum(const std::vector<double>& values) {
+  return std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{},
+                               [](double value) { return std::abs(value); });
+}
+
+/// The 8 % of the voxels farthest outside a bead's cones: near its focal plane, and far from its axis. Even a
+/// widefield PSF has no light there.
+class DarkRegion {
+ public:
+  DarkRegion(Extent extent, Extent peak) {
+    std::vector<double> outside;
+    for_each_index(extent, [&](int z, int y, int x) {
+      const auto away = per_axis([](int at, int from, int size) { return 1.0 * (at - from) / size; },
+                                 Extent{z, y, x}, peak, extent);
+      // With few planes, the focal one alone is 8 %, so its middle is kept out.
+      const double radius = std::sqrt(away.y * away.y + away.x * away.x);
+      outside.push_back(radius - 6 * std::abs(away.z) - (radius < 0.3 ? 10 : 0));
+    });
+    std::vector<double> ordered = outside;
+    const auto least = ordered.begin() + std::ssize(ordered) * 92 / 100;
+    std::ranges::nth_element(ordered, least);
+    for (std::int64_t i = 0; i < std::ssize(outside); ++i) {
+      if (outside[i] >= *least) voxels_.push_back(i);
+    }
+  }
+
+  [[nodiscard]] std::vector<double> values_of(const Kernel& kernel) const {
+    std::vector<double> values(voxels_.size());
+    std::ranges::transform(voxels_, values.begin(), [&](std::int64_t index) { return kernel.taps[index]; });
+    return values;
+  }
+
+  /// The deviation of white noise there, from second differences along x.
+  [[nodiscard]] double roughness_of(const Kernel& kernel) const {
+    double squares = 0;
+    double count = 0;
+    for (const std::int64_t i : voxels_) {
+      if (i % kernel.extent.x == 0 || (i + 1) % kernel.extent.x == 0) continue;
+      squares += std::pow(kernel.taps[i - 1] - 2 * kernel.taps[i] + kernel.taps[i + 1], 2);
+      ++count;
+    }
+    return std::sqrt(squares / (6 * std::max(count, 1.0)));
+  }
+
+ private:
+  std::vector<std::int64_t> voxels_;
+};
+
+/// `smooth` is the kernel under a Gaussian of one voxel.
+bool has_compact_peak(const Kernel& kernel, const Kernel& smooth) {
+  const double level = median(kernel.taps);
+  const double height = std::ranges::max(smooth.taps) - level;
+  const auto high = std::ranges::count_if(smooth.taps, [&](double tap) { return tap - level > height / 2; });
+  return height > 12 * scatter(smooth.taps) && 20 * high < std::ssize(smooth.taps);
+}
+
+bool is_large_enough(const Kernel& kernel, std::size_t axes) {
+  return axes > 1 && std::ranges::min(engine::shape_of(kernel.extent, axes)) >= 9;
+}
+
+/// Whether it is its own mirror image about `twice_center` / 2, along y and x or along all axes.
+bool is_symmetric(const Kernel& kernel, Extent twice_center, bool flips_z, double tolerance) {
+  const double allowed = tolerance * std::ranges::max(kernel.taps);
+  bool is_same = true;
+  for_each_index(kernel.extent, [&](int z, int y, int x) {
+    const Extent other{flips_z ? twice_center.z - z : z, twice_center.y - y, twice_center.x - x};
+    const auto is_inside =
+        per_axis([](int at, int size) { return at >= 0 && at < size; }, other, kernel.extent);
+    if (is_same && is_inside.z && is_inside.y && is_inside.x)
+      is_same = std::abs(kernel(z, y, x) - kernel(other.z, other.y, other.x)) <= allowed;
+  });
+  return is_same;
+}
+
+/// A pedestal lies under every voxel, so a look at the corners of the brightest plane clears most models.
+bool may_have_pedestal(const Kernel& kernel) {
+  const int plane = kernel.peak().z;
+  double corners = 0;
+  for_each_index({4, 3, 3}, [&](int corner, int y, int x) {
+    corners += std::abs(kernel(plane, corner / 2 == 0 ? y : kernel.extent.y - 1 - y,
+                               corner % 2 == 0 ? x : kernel.extent.x - 1 - x));
+  });
+  return corners / 36 * static_cast<double>(kernel.taps.size()) > 0.01 * magnitude_sum(kernel.taps);
+}
+
+/// A bound on white noise that the bead's own curvature does not raise: from the smoothest quarter of its
+/// second differences, which lies under 0.32 deviations. Counts too sparse to show that give no bound.
+double most_noise_in(const Kernel& bead) {
+  std::vector<double> differences;
+  for_each_index({bead.extent.z, bead.extent.y, bead.extent.x - 2}, [&](int z, int y, int x) {
+    differences.push_back(std::abs(bead(z, y, x) - 2 * bead(z, y, x + 1) + bead(z, y, x + 2)));
+  });
+  if (differences.empty()) return INFINITY;
+  const auto quartile = differences.begin() + std::ssize(differences) / 4;
+  std::ranges::nth_element(differences, quartile);
+  return *quartile > 0 ? 2 * *quartile / 0.32 / std::sqrt(6) : INFINITY;
+}
+
+/// What a Gaussian leaves of white noise.
+double noise_gain(Extent extent, double sigma) {
+  Kernel impulse(per_axis([](int size) { return size > 1 ? 17 : 1; }, extent));
+  impulse.taps[impulse.taps.size() / 2] = 1;
+  const std::vector<double> taps = smoothed(impulse, sigma).taps;
+  return std::sqrt(std::inner_product(taps.begin(), taps.end(), taps.begin(), 0.0));
+}
+
+/// Of the part above half of its maximum.
+engine::PerAxis<double> centroid_of(Kernel smooth) {
+  const Extent peak = smooth.peak();
+  const double half = smooth(peak.z, peak.y, peak.x) / 2;
+  for (double& tap : smooth.taps) tap -= half;
+  Kernel top = part_at(smooth, peak);
+  top.normalize("the bead");
+  engine::PerAxis<double> center{};
+  for_each_index(top.extent, [&](int z, int y, int x) {
+    center = per_axis([&](double sum, int at) { return sum + top(z, y, x) * at; }, center, Extent{z, y, x});
+  });
+  return center;
+}
+
+}  // namespace
+
+bool is_raw_bead(const Kernel& kernel, std::size_t axes) {
+  if (!is_large_enough(kernel, axes) || !may_have_pedestal(kernel)) return false;
+  const Kernel smooth = smoothed(kernel, 1);
+  if (!has_compact_peak(kernel, smooth)) return false;
+  const DarkRegion dark(kernel.extent, smooth.peak());
+  const std::vector<double> values = dark.values_of(kernel);
+  const auto count = static_cast<double>(values.size());
+  if (magnitude_sum(values) / count * static_cast<double>(kernel.taps.size()) <=
+      0.05 * magnitude_sum(kernel.taps))
+    return false;
+
+  const double mean = std::reduce(values.begin(), values.end()) / count;
+  const double deviation =
+      std::sqrt(std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{},
+                                      [&](double value) { return (value - mean) * (value - mean); }) /
+                count);
+  // A model's rings can be as rough as noise, but they are symmetric.
+  const bool is_model =
+      is_symmetric(kernel, per_axis([](int size) { return size - 1; }, kernel.extent), false, 1e-5) ||
+      is_symmetric(kernel, per_axis([](int size) { return size / 2 * 2; }, kernel.extent), false, 1e-5);
+  return deviation < 0.1 * mean || (!is_model && dark.roughness_of(kernel) > 0.8 * deviation);
+}
+
+CenteredPsf cleaned_bead(const Kernel& bead, std::optional<double> background) {
+  Kernel top = smoothed(bead, 1);
+  const Extent peak = top.peak();
+  const DarkRegion dark(bead.extent, peak);
+  const double noise = std::min(dark.roughness_of(bead), most_noise_in(bead));
+  // In a tight crop the dark region has some of the bead's light, but no background lies far above every
+  // voxel.
+  const double level =
+      background.value_or(std::min(median(dark.values_of(top)), std::ranges::min(bead.taps) + 6 * noise));
+  Kernel light = bead;
+  for (Kernel* kernel : {&light, &top}) {
+    for (double& tap : kernel->taps) tap -= level;
+  }
+  const double height = top(peak.z, peak.y, peak.x);
+
+  // Each voxel takes the finest scale at which it stands out from the noise and from a camera's stripes. A
+  // coarser scale cannot add more than the finer one's noise could hide.
+  Kernel psf(bead.extent);
+  for (const double sigma : {2, 1, 0}) {
+    const Kernel smooth = sigma == 1 ? top : smoothed(light, sigma);
+    const double least = std::max(4 * noise * noise_gain(bead.extent, sigma),
+                                  std::min(3 * scatter(dark.values_of(smooth)), 20 * noise));
+    std::ranges::transform(smooth.taps, psf.taps, psf.taps.begin(), [&](double own, double coarser) {
+      return own > least ? own : std::min(coarser, std::max(own, 0.0) + least);
+    });
+  }
+  require(height > std::max(8 * noise * noise_gain(bead.extent, 1), 1e-9 * std::abs(level)) &&
+              psf(peak.z, peak.y, peak.x) > 0,
+          "the bead has no peak: nothing in it (at most {}) stands out from its background of {}",
+          std::ranges::max(bead.taps), level);
+  psf = part_at(psf, peak);
+
+  // Smoothing would widen the core, so that keeps its own values.
+  const Kernel core = smoothed(psf, 1);
+  VoxelSet near(bead.extent);
+  for_each_index(bead.extent, [&](int z, int y, int x) {
+    if (core(z, y, x) > 0.02 * height) near.add(z, y, x);
+  });
+  near = near.grown(1).grown(1);
+  for_each_index(bead.extent, [&](int z, int y, int x) {
+    if (near.has(z, y, x) && psf(z, y, x) > 0) psf(z, y, x) = std::max(light(z, y, x), 0.0);
+  });
+  return {std::move(psf), centroid_of(std::move(top))};
+}
+
+std::optional<engine::PerAxis<double>> other_center(const Kernel& kernel, std::size_t axes) {
+  const auto is_even = per_axis([](int size) { return 1 - size % 2; }, kernel.extent);
+  if (!is_large_enough(kernel, axes) || is_even == Extent{}) return std::nullopt;
+  for (const int dropped : {0, 1}) {
+    const Extent twice =
+        per_axis([&](int size, int even) { return size - 1 - dropped * even; }, kernel.extent, is_even);
+    if (is_symmetric(kernel, twice, true, 1e-4) && has_compact_peak(kernel, smoothed(kernel, 1)))
+      return per_axis([](int sum) { return sum / 2.0; }, twice);
+  }
+  return std::nullopt;
+}
+
+}  // namespace wavefold::deconvolution

@@ -1,0 +1,59 @@
+#include "deconvolution/inspection/outliers.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace wavefold::deconvolution {
+namespace {
+
+/// The upper one of an even count, without NaN.
+template <std::size_t Count>
+float median_of(std::array<float, Count> values) {
+  const auto end =
+      std::remove_if(values.begin(), values.end(), [](float value) { return std::isnan(value); });
+  if (end == values.begin()) return NAN;
+  const auto middle = values.begin() + (end - values.begin()) / 2;
+  std::nth_element(values.begin(), middle, end);
+  return *middle;
+}
+
+template <std::size_t Count>
+std::array<float, Count> picked(const Patch& patch, const std::array<int, Count>& places) {
+  std::array<float, Count> values{};
+  std::ranges::transform(places, values.begin(), [&](int place) { return patch.values[place]; });
+  return values;
+}
+
+}  // namespace
+
+float Patch::ring(int distance) const {
+  if (distance == 1) return median_of(picked(*this, std::array{6, 7, 8, 11, 13, 16, 17, 18}));
+  return median_of(picked(*this, std::array{0, 1, 2, 3, 4, 5, 9, 10, 14, 15, 19, 20, 21, 22, 23, 24}));
+}
+
+float OutlierRule::spread_of(const Kernel& psf) {
+  const engine::Extent peak = psf.peak();
+  Patch patch{};
+  for_each_index({1, 5, 5}, [&](int /*z*/, int i, int j) {
+    const int y = peak.y + i - 2;
+    const int x = peak.x + j - 2;
+    if (y >= 0 && x >= 0 && y < psf.extent.y && x < psf.extent.x)
+      patch.values[5 * i + j] = static_cast<float>(psf(peak.z, y, x));
+  });
+  const float height = patch.center() - patch.ring(2);
+  return height > 0 ? (patch.ring(1) - patch.ring(2)) / height : 0;
+}
+
+bool OutlierRule::flags(const Patch& patch) const {
+  const float inner = patch.ring(1);
+  const float excess = patch.center() - inner;
+  if (!(excess > least_excess && excess > std::abs(inner) / 2)) return false;
+  const float outer = patch.ring(2);
+  if (!(inner - outer < spread / 3 * (patch.center() - outer))) return false;
+  std::array<float, 25> distances = patch.values;
+  const float median = median_of(distances);
+  for (float& distance : distances) distance = std::abs(distance - median);
+  return excess > 8 * 1.4826F * median_of(distances);
+}
+
+}  // namespace wavefold::deconvolution

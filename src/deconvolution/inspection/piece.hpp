@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/volume.hpp"
+#include "wavefold/blocks.hpp"
+
+namespace wavefold::deconvolution {
+
+using engine::Extent;
+
+/// A volume, or a window of one, in host memory. Only its core is counted; the rest is there to be looked at.
+struct Piece {
+  ArrayView voxels;
+  std::optional<ArrayView> mask;  ///< Of the same window.
+  Shape whole;                    ///< The volume's shape.
+  Extent origin;                  ///< Of the window, in the volume.
+  Extent begin;                   ///< Of the core, in the window.
+  Extent end;
+
+  /// `image` and `given_mask` hold the block's window, or else the whole volume.
+  Piece(ArrayView image, std::optional<ArrayView> given_mask, const Shape& volume, const Block& block);
+  Piece(const ArrayView& image, const std::optional<ArrayView>& given_mask)
+      : Piece(image, given_mask, image.shape, {Box::whole(image.shape), Box::whole(image.shape)}) {}
+
+  [[nodiscard]] Extent extent() const { return engine::extent_of(voxels.shape); }
+  /// Converts a row of the window, whatever the mask says.
+  void read(int z, int y, float* row) const;
+};
+
+/// The array, on any device, must outlive it.
+Source source_of(const ArrayView& view);
+
+/// A volume and its mask, which are read a window at a time.
+struct MaskedSource {
+  Source image;
+  std::optional<Source> mask{};
+
+  /// Calls `visit` with a block's window.
+  void read(const Block& block, const std::function<void(const Piece&)>& visit) const;
+};
+
+/// The array in host memory. One on a GPU is copied into `storage` as float32, and only its own elements
+/// travel.
+ArrayView brought_to_host(const ArrayView& view, Array& storage);
+
+}  // namespace wavefold::deconvolution

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/volume.hpp"
+
+namespace wavefold::deconvolution {
+
+using engine::Extent;
+
+/// A set of a volume's voxels, with one bit for each.
+class VoxelSet {
+ public:
+  using Word = std::uint64_t;
+  static constexpr int kWordBits = 64;
+
+  /// It starts empty.
+  explicit VoxelSet(Extent extent);
+
+  [[nodiscard]] Extent extent() const { return extent_; }
+  [[nodiscard]] int row_words() const { return row_words_; }
+  [[nodiscard]] Word* row(int z, int y) { return &words_[(std::int64_t{z} * extent_.y + y) * row_words_]; }
+  [[nodiscard]] const Word* row(int z, int y) const {
+    return &words_[(std::int64_t{z} * extent_.y + y) * row_words_];
+  }
+  [[nodiscard]] bool has(int z, int y, int x) const {
+    return (row(z, y)[x / kWordBits] >> (x % kWordBits) & 1) != 0;
+  }
+  void add(int z, int y, int x) { row(z, y)[x / kWordBits] |= Word{1} << (x % kWordBits); }
+  [[nodiscard]] std::int64_t size() const;
+  void remove(const VoxelSet& other);
+
+  /// With the six neighbours of each voxel.
+  [[nodiscard]] VoxelSet grown(int threads) const;
+  /// The union of the squares of 5 by 5 voxels in a plane that it holds.
+  [[nodiscard]] VoxelSet opened(int threads) const;
+  /// Its connected parts that have a voxel among the `seeds`, and at least `least_size` voxels.
+  [[nodiscard]] VoxelSet parts_at(const VoxelSet& seeds, std::int64_t least_size = 1) const;
+  /// The voxels on a volume's six faces.
+  static VoxelSet faces(Extent extent);
+
+ private:
+  struct Run {
+    int z;
+    int y;
+    int begin;
+    int end;
+  };
+
+  /// Word `index` of a row that is moved by `shift` voxels towards its end.
+  [[nodiscard]] Word shifted(const Word* row, int index, int shift) const;
+  /// The first x from `begin` on, and before `end`, whose bit is `wanted`; or else `end`.
+  [[nodiscard]] int find(int z, int y, int begin, int end, bool wanted) const;
+  void flip(const Run& run);
+  /// Removes the connected part of a voxel, and gives it.
+  std::vector<Run> take_part(int z, int y, int x);
+
+  Extent extent_;
+  int row_words_;
+  std::vector<Word> words_;  ///< The bits beyond a row's end are 0.
+};
+
+}  // namespace wavefold::deconvolution

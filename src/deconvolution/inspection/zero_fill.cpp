@@ -1,0 +1,133 @@
+#include "deconvolution/inspection/zero_fill.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
+
+#include "core/elements.hpp"
+#include "core/parallel.hpp"
+
+namespace wavefold::deconvolution {
+namespace {
+
+/// Every square of 5 by 5 zeros holds a voxel of every fifth row and column.
+bool may_have_fill(const Piece& piece, int threads) {
+  const Extent extent = piece.extent();
+  std::atomic<bool> has_run = false;
+  parallel_for(extent.z, threads, [&](std::int64_t z, int /*worker*/) {
+    std::vector<float> row(extent.x);
+    for (int y = 4; y < extent.y && !has_run; y += 5) {
+      piece.read(static_cast<int>(z), y, row.data());
+      if (std::search_n(row.begin(), row.end(), 5, 0.0F) != row.end()) has_run = true;
+    }
+  });
+  return has_run;
+}
+
+VoxelSet zeros_of(const Piece& piece, int threads) {
+  const Extent extent = piece.extent();
+  VoxelSet zeros(extent);
+  parallel_for(extent.z, threads, [&](std::int64_t plane, int /*worker*/) {
+    const auto z = static_cast<int>(plane);
+    std::vector<float> row(std::int64_t{zeros.row_words()} * VoxelSet::kWordBits, 1);
+    for (int y = 0; y < extent.y; ++y) {
+      piece.read(z, y, row.data());
+      for (int i = 0; i < zeros.row_words(); ++i) {
+        VoxelSet::Word word = 0;
+        for (int bit = 0; bit < VoxelSet::kWordBits; ++bit)
+          word |= VoxelSet::Word{row[i * VoxelSet::kWordBits + bit] == 0} << bit;
+        zeros.row(z, y)[i] = word;
+      }
+    }
+  });
+  return zeros;
+}
+
+VoxelSet large_regions(const VoxelSet& zeros, int threads) {
+  constexpr int kLeastVoxels = 200;
+  return zeros.opened(threads).parts_at(VoxelSet::faces(zeros.extent()), kLeastVoxels);
+}
+
+/// Of the voxels of the core that are in `outer` and not in `inner`.
+FillEvidence::Layer layer_between(const VoxelSet& inner, const VoxelSet& outer, const Piece& piece,
+                                  int threads) {
+  std::vector<FillEvidence::Layer> planes(piece.end.z - piece.begin.z);
+  parallel_for(std::ssize(planes), threads, [&](std::int64_t plane, int /*worker*/) {
+    const int z = piece.begin.z + static_cast<int>(plane);
+    std::vector<float> row(piece.extent().x);
+    for (int y = piece.begin.y; y < piece.end.y; ++y) {
+      bool is_read = false;
+      for (int i = 0; i < inner.row_words(); ++i) {
+        for (VoxelSet::Word word = outer.row(z, y)[i] & ~inner.row(z, y)[i]; word != 0; word &= word - 1) {
+          if (!std::exchange(is_read, true)) piece.read(z, y, row.data());
+          const int x = i * VoxelSet::kWordBits + std::countr_zero(word);
+          if (x >= piece.begin.x && x < piece.end.x && std::abs(row[x]) < 3e38F)
+            planes[plane].add(
+                {.voxels = 1, .non_zero = row[x] != 0 ? 1.0 : 0, .magnitude = std::abs(row[x])});
+        }
+      }
+    }
+  });
+  FillEvidence::Layer all;
+  for (const auto& plane : planes) all.add(plane);
+  return all;
+}
+
+}  // namespace
+
+void FillEvidence::Layer::add(const Layer& other) {
+  voxels += other.voxels;
+  non_zero += other.non_zero;
+  magnitude += other.magnitude;
+}
+
+void FillEvidence::add(const FillEvidence& other) {
+  for (const auto layer :
+       {&FillEvidence::rim, &FillEvidence::near, &FillEvidence::far, &FillEvidence::elsewhere})
+    (this->*layer).add(other.*layer);
+}
+
+FillEvidence FillEvidence::of(const Piece& piece, int threads) {
+  if (!may_have_fill(piece, threads)) return {};
+  VoxelSet zeros = zeros_of(piece, threads);
+  VoxelSet inner = large_regions(zeros, threads);
+  if (inner.size() == 0) return {};
+
+  FillEvidence evidence;
+  zeros.remove(inner);
+  evidence.elsewhere.voxels = static_cast<double>(voxel_count(piece.extent()) - inner.size());
+  evidence.elsewhere.non_zero = evidence.elsewhere.voxels - static_cast<double>(zeros.size());
+  for (Layer* layer : {&evidence.rim, &evidence.near, &evidence.far}) {
+    VoxelSet outer = inner.grown(threads);
+    if (layer != &evidence.rim) outer = outer.grown(threads);
+    *layer = layer_between(inner, outer, piece, threads);
+    inner = std::move(outer);
+  }
+  return evidence;
+}
+
+FillRule FillRule::of(const FillEvidence& evidence, bool is_expected) {
+  const auto& [rim, near, far, elsewhere] = evidence;
+  // With few far voxels, what is left between the zeros are islands in sparse counts.
+  const bool is_cliff = far.voxels > near.voxels / 2 && near.non_zero >= 0.45 * near.voxels &&
+                        near.brightness() >= 0.75 * far.brightness();
+  if (!is_cliff && !(is_expected && near.non_zero > 0.9 * near.voxels)) return {};
+  const bool takes_tips = elsewhere.non_zero > 0.8 * elsewhere.voxels;
+  // The tips' zeros lie in the rim, and must not make it look dim.
+  const double rim_brightness =
+      takes_tips ? rim.magnitude / std::max(rim.non_zero, 1.0) * near.non_zero / near.voxels
+                 : rim.brightness();
+  return {.has_fill = true,
+          .takes_tips = takes_tips,
+          .takes_rim = is_cliff && rim_brightness < 0.9 * near.brightness()};
+}
+
+VoxelSet FillRule::fill_in(const Piece& piece, int threads) const {
+  const VoxelSet zeros = zeros_of(piece, threads);
+  VoxelSet fill = large_regions(zeros, threads);
+  if (takes_tips) fill = zeros.parts_at(fill);
+  return takes_rim ? fill.grown(threads) : fill;
+}
+
+}  // namespace wavefold::deconvolution

@@ -1,0 +1,171 @@
+#include "deconvolution/multiview/calibration.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "deconvolution/inspection/histogram.hpp"
+#include "deconvolution/inspection/zero_fill.hpp"
+#include "deconvolution/kernel.hpp"
+
+namespace wavefold::deconvolution::multiview {
+namespace {
+
+/// All of a small volume. Of a large one every fifth row and column, which meet every square of fill.
+Array sampled(ArrayView view) {
+  constexpr std::int64_t kMostWhole = 1 << 21;
+  const std::int64_t step = element_count(view.shape) > kMostWhole ? 5 : 1;
+  for (std::size_t axis = view.shape.size() == 3 ? 1 : 0; axis < view.shape.size(); ++axis) {
+    view.shape[axis] = (view.shape[axis] + step - 1) / step;
+    view.strides[axis] *= step;
+  }
+  Array storage;
+  const ArrayView on_host = brought_to_host(view, storage);
+  return view.device.is_cuda() ? storage : to_host(on_host);
+}
+
+Array zero_fill_of(const ArrayView& view, int threads) {
+  Array storage;
+  const Piece whole(brought_to_host(view, storage), std::nullopt);
+  const FillEvidence evidence = FillEvidence::of(whole, threads);
+  const FillRule rule = FillRule::of(evidence, true);
+  if (!rule.has_fill) return {};
+  const VoxelSet fill = rule.fill_in(whole, threads);
+  const Extent extent = whole.extent();
+  Array marks(view.shape, DType::uint8);
+  parallel_for(extent.z, threads, [&](std::int64_t z, int /*worker*/) {
+    auto* next = marks.data<std::uint8_t>() + z * extent.y * extent.x;
+    for_each_index({1, extent.y, extent.x},
+                   [&](int /*z*/, int y, int x) { *next++ = fill.has(static_cast<int>(z), y, x) ? 1 : 0; });
+  });
+  return marks;
+}
+
+/// All of a view that is 0 everywhere is fill.
+Array blank_as_fill(const ArrayView& view) {
+  Array storage;
+  const Piece whole(brought_to_host(view, storage), std::nullopt);
+  std::vector<float> row(whole.extent().x);
+  bool is_blank = true;
+  for_each_index({whole.extent().z, whole.extent().y, 1}, [&](int z, int y, int /*x*/) {
+    if (is_blank) whole.read(z, y, row.data());
+    is_blank = is_blank && std::ranges::count(row, 0.0F) == std::ssize(row);
+  });
+  if (!is_blank) return {};
+  Array marks(view.shape, DType::uint8);
+  std::fill_n(marks.data<std::uint8_t>(), marks.size(), 1);
+  return marks;
+}
+
+/// A view's sample, with NaN where it has no data.
+Array covered_sample(const ArrayView& view, const ArrayView* weights, Calibration& calibration, int threads) {
+  Array values = sampled(view);
+  const std::span all(values.data(), values.size());
+  if (std::ranges::find(all, 0.0F) == all.end()) return values;
+  if (weights != nullptr) {
+    const Array own = sampled(*weights);
+    for (std::int64_t i = 0; i < values.size(); ++i)
+      all[i] = all[i] == 0 && !(own.data()[i] > 0) ? NAN : all[i];
+    if (std::ranges::find(all, 0.0F) == all.end()) return values;
+  }
+  const bool looks_blank = std::ranges::none_of(all, [](float value) { return std::abs(value) > 0; });
+  calibration.fill = looks_blank ? blank_as_fill(view) : zero_fill_of(view, threads);
+  const Array fill = calibration.fill.size() > 0 ? sampled(calibration.fill) : Array();
+  for (std::int64_t i = 0; i < fill.size(); ++i) all[i] = fill.data()[i] > 0 ? NAN : all[i];
+  return values;
+}
+
+double one_of(const std::vector<double>& given, std::size_t view, std::size_t views, std::string_view name,
+              double usual) {
+  require(given.size() <= 1 || given.size() == views, "`{}` has {} values, but there are {} views", name,
+          given.size(), views);
+  const double value = given.empty() ? usual : given[view % given.size()];
+  require(std::isfinite(static_cast<float>(value)) && (usual == 0 ? value >= 0 : value > 0),
+          "`{}` cannot be {}", name, value);
+  return value;
+}
+
+/// Each view's light where all that have data overlap, over the brightest's. Views that differ by under a
+/// tenth, or in a small overlap, may differ by their blur alone.
+void find_gains(const std::vector<Array>& samples, std::vector<Calibration>& calibrations, int threads) {
+  std::vector<std::size_t> present;
+  for (std::size_t view = 0; view < samples.size(); ++view) {
+    if (std::any_of(samples[view].data(), samples[view].data() + samples[view].size(),
+                    [](float value) { return std::isfinite(value); }))
+      present.push_back(view);
+  }
+  constexpr std::int64_t kPart = 1 << 16;
+  const std::int64_t count = samples.front().size();
+  // Each view's sum, and then the count of voxels.
+  std::vector parts((count + kPart - 1) / kPart, std::vector<double>(present.size() + 1));
+  parallel_for(std::ssize(parts), threads, [&](std::int64_t part, int /*worker*/) {
+    std::vector<double> sums(present.size() + 1);
+    for (std::int64_t i = part * kPart; i < std::min(count, (part + 1) * kPart); ++i) {
+      if (!std::ranges::all_of(present,
+                               [&](std::size_t view) { return std::isfinite(samples[view].data()[i]); }))
+        continue;
+      ++sums.back();
+      for (std::size_t k = 0; k < present.size(); ++k)
+        sums[k] += samples[present[k]].data()[i] - calibrations[present[k]].background;
+    }
+    parts[part] = std::move(sums);
+  });
+  std::vector<double> light(present.size() + 1);
+  for (const auto& part : parts) std::ranges::transform(light, part, light.begin(), std::plus{});
+  constexpr double kLeastOverlap = 2000;
+  if (present.empty() || light.back() < kLeastOverlap) return;
+  light.pop_back();
+  const auto [dimmest, brightest] = std::ranges::minmax(light);
+  if (dimmest <= 1e-6 * brightest || dimmest > 0.9 * brightest) return;
+  for (std::size_t k = 0; k < present.size(); ++k) calibrations[present[k]].gain = light[k] / brightest;
+}
+
+/// Minus the 0.1th percentile of the data, if that is negative. Throws if the background leaves nothing.
+double lift_of(const Array& sample, const Calibration& calibration, std::size_t view) {
+  Magnitudes negatives;
+  double covered = 0;
+  float most = -INFINITY;
+  for (const float value : std::span(sample.data(), sample.size())) {
+    if (!std::isfinite(value)) continue;
+    ++covered;
+    most = std::max(most, value);
+    if (value < calibration.background)
+      negatives.add(static_cast<float>((value - calibration.background) / calibration.gain));
+  }
+  require(calibration.background == 0 || covered == 0 || most > calibration.background,
+          "`background` is {}, but view {} is not above that", calibration.background, view);
+  return negatives.below_largest(1e-3 * covered);
+}
+
+}  // namespace
+
+std::vector<Calibration> calibrate(std::span<const ArrayView> views, std::span<const ArrayView> weights,
+                                   const MultiviewOptions& options, const Execution& execution) {
+  const int threads = resolve_threads(execution.threads);
+  const auto count = std::ssize(views);
+  std::vector<Calibration> calibrations(count);
+  std::vector<Array> samples(count);
+  for (std::int64_t view = 0; view < count; ++view) {
+    calibrations[view] = {.background = one_of(options.backgrounds, view, count, "background", 0),
+                          .gain = one_of(options.gains, view, count, "gains", 1)};
+    samples[view] =
+        covered_sample(views[view], weights.empty() ? nullptr : &weights[view], calibrations[view], threads);
+  }
+  if (options.gains.empty()) find_gains(samples, calibrations, threads);
+  parallel_for(count, threads, [&](std::int64_t view, int /*worker*/) {
+    calibrations[view].lift = lift_of(samples[view], calibrations[view], view);
+  });
+
+  std::string gains;
+  for (const Calibration& view : calibrations)
+    gains += formatted("{}{:.3g}", gains.empty() ? "" : ", ", view.gain);
+  if (options.gains.empty() && std::ranges::min(calibrations, {}, &Calibration::gain).gain < 1)
+    warn(execution.warning,
+         formatted(
+             "the views differ in brightness, so they are divided by {}; `gains=1` leaves them as they are",
+             gains));
+  return calibrations;
+}
+
+}  // namespace wavefold::deconvolution::multiview

@@ -1,0 +1,77 @@
+"""Raw beads as PSFs."""
+
+import numpy as np
+import pytest
+import reference
+import scenes
+import tifffile
+from default_checks import (
+    GAUSSIAN,
+    photons,
+    save,
+)
+from reference import relative_error
+from scipy import ndimage
+
+import wavefold as wf
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.mark.parametrize(("microscope", "peak"), [("light_sheet", 500), ("widefield", 3000)])
+def test_a_raw_bead_serves_as_the_psf(deconvolve, microscope, peak):
+    psf = reference.gaussian_psf((41, 41, 41), (3, 1.35, 1.35))
+    if microscope == "widefield":
+        psf = scenes.widefield_psf((33, 41, 41), (0.2, 0.08, 0.08), 0.52, 1.4, 1.515)
+    truth, blurred = scenes.make_scene("cell", psf, 2000, seed=1012)
+    bead = scenes.make_bead(psf, peak, seed=1, shift=(0.4, -0.45, 0.3))
+    ideal = relative_error(deconvolve(photons(blurred), psf, iterations=25), truth)
+    assert relative_error(deconvolve(photons(blurred), bead, iterations=25), truth) < 1.1 * ideal
+
+
+def test_a_real_bead_keeps_its_width_and_loses_its_noise(data):
+    psf = wf.psf.prepare(tifffile.imread(data / "lattice_bead.tif"))
+    _, y, x = np.array(psf.shape) // 2
+    assert psf[:, max(y - 10, 0) : y + 11, max(x - 10, 0) : x + 11].sum() > 0.94
+    assert reference.fwhm(psf) == pytest.approx([6.95, 3.16, 3.10], rel=0.05)
+
+
+def test_several_beads_leave_no_pedestal():
+    psf = reference.gaussian_psf((25, 19, 57), (2, 1.2, 1.2))
+    image = scenes.make_bead(sum(np.roll(psf, step, 2) for step in (-18, 0, 18)), 600, seed=2)
+    got = wf.psf.from_beads(np.pad(image, 2, mode="reflect"), [(14, 11, 12), (14, 11, 30), (14, 11, 48)])
+    assert relative_error(got, reference.gaussian_psf((25, 19, 19), (2, 1.2, 1.2))) < 0.1
+
+
+@pytest.mark.parametrize("source", ["bead", "even_model"])
+def test_the_psfs_center_does_not_shift_the_result(deconvolve, source):
+    sigma = (1.5, 1.3, 1.3)
+    spot = reference.gaussian_psf((25, 33, 33), sigma)
+    if source == "bead":
+        psf = wf.psf.prepare(
+            scenes.make_bead(reference.gaussian_psf((21, 21, 21), sigma), 9000, 0, shift=(0.45,) * 3)
+        )
+    else:
+        psf = np.exp(
+            -0.5 * sum(((axis - 7.5) / s) ** 2 for axis, s in zip(np.indices((16,) * 3), sigma, strict=True))
+        )
+    result = deconvolve(1e5 * spot, psf, iterations=15)
+    assert ndimage.center_of_mass(result) == pytest.approx((12, 16, 16), abs=0.08)
+
+
+def test_a_psf_with_other_voxels_is_resampled(result_of):
+    psf = reference.gaussian_psf((11, 11, 11), (0.35 / 0.3, 1.2, 1.2))
+    truth, blurred = scenes.make_scene("cell", psf, 2000, seed=1013)
+    image = save("in.tif", photons(blurred), (0.3, 0.1, 0.1))
+    ideal, _ = result_of("deconvolve", image, "--psf", save("right.tif", psf, (0.3, 0.1, 0.1)))
+    result, _ = result_of(
+        "deconvolve", image, "--psf", save("fine.tif", reference.gaussian_psf((31, 11, 11), (3.5, 1.2, 1.2)))
+    )
+    assert relative_error(result, truth) < 1.1 * relative_error(ideal, truth)
+
+
+def test_a_raw_bead_is_cleaned_before_it_is_skewed(deconvolve):
+    bead = scenes.make_bead(reference.gaussian_psf((21, 21, 21), (1.5, 1.2, 1.2)), 3000, seed=0)
+    stack = photons(scenes.make_scene("spots", GAUSSIAN, 500, 0, (12, 24, 32))[1])
+    results = [deconvolve(stack, psf, shear=1.3, iterations=5) for psf in (bead, wf.psf.prepare(bead))]
+    assert relative_error(*results) < 1e-5

@@ -1,0 +1,105 @@
+"""Views with true zeros, a background and unequal gains; and a skew along y."""
+
+import light_sheet_reference
+import numpy as np
+import pytest
+import reference
+import scenes
+from default_checks import (
+    GAUSSIAN,
+    light,
+    photons,
+    save,
+)
+from reference import relative_error
+
+import wavefold as wf
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.mark.parametrize("kind", ["registered", "raw"])
+def test_true_zeros_in_views_are_data(result_of, kind):
+    truth, views, psfs = scenes.make_view_pair(0.5, seed=1017)
+    files = [save(f"view{i}.tif", view) for i, view in enumerate(views)]
+    files += ["--psfs", *(save(f"psf{i}.tif", psf) for i, psf in enumerate(psfs))]
+    affines = ["--affine", *2 * ["1,0,0,0,0,1,0,0,0,0,1,0"]] if kind == "raw" else []
+    result, _ = result_of("multiview", *files, *affines)
+    assert light(result, truth) == pytest.approx(1, abs=0.07)
+
+
+def test_a_view_that_ends_is_still_told_from_true_zeros(device):
+    truth, views, psfs = scenes.make_view_pair(2, seed=1018)
+    views[1][:, :, 18:] = 0
+    result = wf.deconvolve_multiview(views, psfs, device=device)
+    assert light(result[:, :, 18:], truth[:, :, 18:]) == pytest.approx(1, abs=0.07)
+    assert light(result[:, :, :18], truth[:, :, :18]) == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize("gains", [(1, 0.5), (0.5, 1)])
+def test_views_of_unequal_brightness(device, gains):
+    truth, views, psfs = scenes.make_view_pair(50, seed=1019, gains=gains)
+    result = wf.deconvolve_multiview(views, psfs, device=device)
+    assert light(result, truth) == pytest.approx(1, abs=0.04)
+    assert relative_error(result, truth) < 0.35
+
+
+def test_views_with_a_camera_offset(device):
+    truth, views, psfs = scenes.make_view_pair(20, seed=1020, gains=(1, 0.6), offset=100)
+    result = wf.deconvolve_multiview(views, psfs, background=100, device=device)
+    assert light(result, truth) == pytest.approx(1, abs=0.07)
+    assert relative_error(result, truth) < 0.4
+
+
+def test_views_of_equal_brightness_keep_the_golden_result(data, device):
+    golden = np.load(data / "multiview_golden.npz")
+    result = wf.deconvolve_multiview(
+        golden["views"], golden["psfs"], weights=golden["weights"], start="average", device=device
+    )
+    assert relative_error(result, golden["result_optimization_1"]) < 1e-4
+
+
+def test_a_stack_that_is_skewed_along_y(deconvolve, result_of, device):
+    """The reference is the same job along x, with the last two axes exchanged."""
+    stack = photons(scenes.make_scene("mixture", GAUSSIAN, 500, 1021, (12, 32, 24))[1])
+    psf = reference.gaussian_psf((9, 11, 7), (1.5, 1.4, 1))
+    expected = light_sheet_reference.deskew(stack.swapaxes(1, 2), 1.7).swapaxes(1, 2)
+    assert relative_error(wf.deskew(stack, 1.7, skew_axis="y", device=device), expected) < 1e-5
+    assert (
+        relative_error(
+            result_of("deskew", save("in.tif", stack), "--shear", 1.7, "--skew-axis", "y")[0], expected
+        )
+        < 1e-5
+    )
+    along_x = deconvolve(stack.swapaxes(1, 2), psf.swapaxes(1, 2), shear=1.7, iterations=8)
+    assert (
+        relative_error(deconvolve(stack, psf, shear=1.7, skew_axis="y", iterations=8), along_x.swapaxes(1, 2))
+        < 1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [("--rotate",), ("--tiles", "always", "--block", "12,40,40", "--overlap", 8)]
+)
+def test_the_command_treats_y_as_it_does_x(result_of, options):
+    stack = photons(scenes.make_scene("mixture", GAUSSIAN, 500, 0, (12, 64, 40))[1])
+    job = ("--sigma", "1,1,1", "--step", "0.2um", "--iterations", 3, *options)
+    along_x, told = result_of("deconvolve", save("x.tif", stack, (1, 0.2, 0.1)), *job)
+    along_y, told_of_y = result_of(
+        "deconvolve", save("y.tif", stack.swapaxes(1, 2), (1, 0.1, 0.2)), *job, "--skew-axis", "y"
+    )
+    assert relative_error(along_y.swapaxes(1, 2), along_x) < 1e-4
+    assert told_of_y["voxel_size"][0] == pytest.approx(told["voxel_size"][0])
+
+
+@pytest.mark.parametrize("block", [None, 44])
+def test_given_gains_and_backgrounds_are_used(device, block):
+    _, views, psfs = scenes.make_view_pair(50, seed=0)
+    expected = wf.deconvolve_multiview(views, psfs, device=device)
+    scaled = [views[0] * 3.0 + 10, views[1] * 0.5 + 200]
+    result = wf.deconvolve_multiview(
+        scaled, psfs, gains=(3, 0.5), background=(10, 200), block=block, device=device
+    )
+    assert relative_error(result, expected) < 1e-4
+    with pytest.raises(ValueError, match="background is 5000"):
+        wf.deconvolve_multiview(views, psfs, background=5000, device=device)
