@@ -69,7 +69,7 @@ def _psfs() -> list[Volume]:
 
 
 def _scene(kind: str, psf: Volume, photons: int, seed: int) -> tuple[Volume, Volume]:
-    """Give the truth and its image, whose brightest voxel has so many photons. Both go on beyond the faces."""
+    """Give the truth and its image, whose peak has so many photons. The specimen crosses the faces."""
     random, inside = np.random.default_rng([seed, 15]), (slice(MARGIN, -MARGIN),) * 3
     specimen = SPECIMENS[kind](tuple(size + 2 * MARGIN for size in SHAPE), random)
     truth = wf.convolve(specimen, wf.psf.gaussian(sigma=(0.6, 0.9, 0.9)), device="cpu")
@@ -103,9 +103,10 @@ def count_quality() -> Iterator[Note]:
         counts, ratios, shares, fixed, harmed = np.transpose(rows)
         everything += list(ratios)
         yield Note(
-            f"{photons} photons: {counts.min():.0f} to {counts.max():.0f} iterations; {ratios.mean():.2f} times the best "
-            f"error, at worst {ratios.max():.2f}; at worst {shares.max():.2f} of the input's. 25 iterations give "
-            f"{fixed.mean():.2f} times the best, and are worse than the input in {harmed.sum():.0f} of {len(rows)}",
+            f"{photons} photons: {counts.min():.0f} to {counts.max():.0f} iterations; {ratios.mean():.2f} "
+            f"times the best error, at worst {ratios.max():.2f}; at worst {shares.max():.2f} of the input's. "
+            f"25 iterations give {fixed.mean():.2f} times the best, and are worse than the input in "
+            f"{harmed.sum():.0f} of {len(rows)}",
             shares.max() < 1,
         )
     yield Note(

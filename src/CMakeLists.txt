@@ -76,10 +76,12 @@ add_library(wavefold STATIC
   deconvolution/settings.cpp
   deconvolution/tiles.cpp
   deconvolution/window.cpp
+  deconvolution/inspection/evidence.cpp
   deconvolution/inspection/inspection.cpp
+  deconvolution/inspection/marking.cpp
   deconvolution/inspection/outliers.cpp
   deconvolution/inspection/piece.cpp
-  deconvolution/inspection/scans.cpp
+  deconvolution/inspection/row_window.cpp
   deconvolution/inspection/voxel_set.cpp
   deconvolution/inspection/zero_fill.cpp
   deconvolution/multiview/calibration.cpp

@@ -31,11 +31,6 @@ BlockGrid pieces_within(const Shape& shape, double voxels) {
 
 }  // namespace
 
-void Evidence::add(const Evidence& other) {
-  fill.add(other.fill);
-  excesses.add(other.excesses);
-}
-
 Rules Rules::of(const Evidence& evidence, const Kernel& psf, const DeconvolveOptions& options) {
   Rules rules{.finds_defects = options.defects == Defects::automatic,
               .fill = FillRule::of(evidence.fill),

@@ -9,6 +9,9 @@ namespace wavefold::deconvolution {
 
 using engine::Extent;
 
+/// From here on, a finite value is what some programs write for "no data".
+inline constexpr float kFloatLimit = 3e38F;
+
 /// A volume, or a window of one, in host memory. Only its core is counted; the rest is there to be looked at.
 struct Piece {
   ArrayView voxels;

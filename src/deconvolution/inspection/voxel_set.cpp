@@ -34,7 +34,7 @@ void VoxelSet::remove(const VoxelSet& other) {
                          [](Word own, Word gone) { return own & ~gone; });
 }
 
-VoxelSet::Word VoxelSet::shifted(const Word* row, int index, int shift) const {
+inline VoxelSet::Word VoxelSet::shifted(const Word* row, int index, int shift) const {
   if (shift > 0) return row[index] << shift | (index > 0 ? row[index - 1] >> (kWordBits - shift) : 0);
   if (shift < 0)
     return row[index] >> -shift | (index + 1 < row_words_ ? row[index + 1] << (kWordBits + shift) : 0);
@@ -56,22 +56,28 @@ VoxelSet VoxelSet::grown(int threads) const {
 }
 
 VoxelSet VoxelSet::opened(int threads) const {
-  constexpr int kReach = 2;
-  const auto over_squares = [&](const VoxelSet& source, Word start, auto join) {
-    VoxelSet result(extent_);
-    for_each_row(extent_, threads, [&](int z, int y) {
+  VoxelSet result(extent_);
+  parallel_for(extent_.z, threads, [&](std::int64_t plane, int /*worker*/) {
+    std::vector<Word> column(row_words_);
+    // Joins five rows, and then five columns of that. What lies outside is not in the set.
+    const auto over_square = [&](const Word* first, int y, Word* out, auto join) {
       for (int i = 0; i < row_words_; ++i) {
-        Word word = start;
-        for (int other = y - kReach; other <= y + kReach; ++other) {
-          for (int shift = -kReach; shift <= kReach; ++shift)
-            word = join(word, other >= 0 && other < extent_.y ? shifted(source.row(z, other), i, shift) : 0);
-        }
-        result.row(z, y)[i] = word;
+        const auto word = [&](int row) {
+          return row >= 0 && row < extent_.y ? first[std::int64_t{row} * row_words_ + i] : 0;
+        };
+        column[i] = join(join(join(word(y - 2), word(y - 1)), join(word(y + 1), word(y + 2))), word(y));
       }
-    });
-    return result;
-  };
-  return over_squares(over_squares(*this, ~Word{0}, std::bit_and{}), 0, std::bit_or{});
+      for (int i = 0; i < row_words_; ++i) {
+        const auto word = [&](int shift) { return shifted(column.data(), i, shift); };
+        out[i] = join(join(join(word(-2), word(-1)), join(word(1), word(2))), word(0));
+      }
+    };
+    const auto z = static_cast<int>(plane);
+    VoxelSet centers({1, extent_.y, extent_.x});
+    for (int y = 0; y < extent_.y; ++y) over_square(row(z, 0), y, centers.row(0, y), std::bit_and{});
+    for (int y = 0; y < extent_.y; ++y) over_square(centers.row(0, 0), y, result.row(z, y), std::bit_or{});
+  });
+  return result;
 }
 
 VoxelSet VoxelSet::faces(Extent extent) {

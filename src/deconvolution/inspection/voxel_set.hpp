@@ -29,6 +29,14 @@ class VoxelSet {
   }
   void add(int z, int y, int x) { row(z, y)[x / kWordBits] |= Word{1} << (x % kWordBits); }
   [[nodiscard]] std::int64_t size() const;
+  /// Calls `visit(begin, end)` for each run of a row.
+  template <class Visit>
+  void for_each_run(int z, int y, const Visit& visit) const {
+    for (int begin = find(z, y, 0, extent_.x, true), end = 0; begin < extent_.x;
+         begin = find(z, y, end, extent_.x, true))
+      visit(begin, end = find(z, y, begin, extent_.x, false));
+  }
+
   void remove(const VoxelSet& other);
 
   /// With the six neighbours of each voxel.

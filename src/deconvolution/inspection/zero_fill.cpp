@@ -4,8 +4,8 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
-#include "core/elements.hpp"
 #include "core/parallel.hpp"
 
 namespace wavefold::deconvolution {
@@ -30,14 +30,17 @@ VoxelSet zeros_of(const Piece& piece, int threads) {
   VoxelSet zeros(extent);
   parallel_for(extent.z, threads, [&](std::int64_t plane, int /*worker*/) {
     const auto z = static_cast<int>(plane);
-    std::vector<float> row(std::int64_t{zeros.row_words()} * VoxelSet::kWordBits, 1);
+    std::vector<float> row(extent.x);
+    std::vector<std::uint8_t> flags(std::int64_t{zeros.row_words()} * VoxelSet::kWordBits);
     for (int y = 0; y < extent.y; ++y) {
       piece.read(z, y, row.data());
-      for (int i = 0; i < zeros.row_words(); ++i) {
-        VoxelSet::Word word = 0;
-        for (int bit = 0; bit < VoxelSet::kWordBits; ++bit)
-          word |= VoxelSet::Word{row[i * VoxelSet::kWordBits + bit] == 0} << bit;
-        zeros.row(z, y)[i] = word;
+      std::ranges::transform(row, flags.begin(), [](float value) { return value == 0 ? 1 : 0; });
+      for (std::size_t first = 0; first < flags.size(); first += 8) {
+        VoxelSet::Word bytes = 0;
+        std::memcpy(&bytes, &flags[first], sizeof bytes);
+        // The product gathers the eight bytes' lowest bits in its highest byte.
+        zeros.row(z, y)[first / VoxelSet::kWordBits] |=
+            bytes * 0x0102040810204080U >> 56U << first % VoxelSet::kWordBits;
       }
     }
   });
@@ -62,7 +65,7 @@ FillEvidence::Layer layer_between(const VoxelSet& inner, const VoxelSet& outer, 
         for (VoxelSet::Word word = outer.row(z, y)[i] & ~inner.row(z, y)[i]; word != 0; word &= word - 1) {
           if (!std::exchange(is_read, true)) piece.read(z, y, row.data());
           const int x = i * VoxelSet::kWordBits + std::countr_zero(word);
-          if (x >= piece.begin.x && x < piece.end.x && std::abs(row[x]) < 3e38F)
+          if (x >= piece.begin.x && x < piece.end.x && std::abs(row[x]) < kFloatLimit)
             planes[plane].add(
                 {.voxels = 1, .non_zero = row[x] != 0 ? 1.0 : 0, .magnitude = std::abs(row[x])});
         }

@@ -35,9 +35,12 @@ Array zero_fill_of(const ArrayView& view, int threads) {
   const Extent extent = whole.extent();
   Array marks(view.shape, DType::uint8);
   parallel_for(extent.z, threads, [&](std::int64_t z, int /*worker*/) {
-    auto* next = marks.data<std::uint8_t>() + z * extent.y * extent.x;
-    for_each_index({1, extent.y, extent.x},
-                   [&](int /*z*/, int y, int x) { *next++ = fill.has(static_cast<int>(z), y, x) ? 1 : 0; });
+    for (int y = 0; y < extent.y; ++y) {
+      auto* row = marks.data<std::uint8_t>() + (z * extent.y + y) * extent.x;
+      std::fill_n(row, extent.x, 0);
+      fill.for_each_run(static_cast<int>(z), y,
+                        [&](int begin, int end) { std::fill(row + begin, row + end, 1); });
+    }
   });
   return marks;
 }

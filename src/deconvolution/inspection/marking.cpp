@@ -1,104 +1,16 @@
-// The two looks at a piece's voxels.
+// The second look at a piece: it marks what is not data, and tallies the rest.
 
-#include <atomic>
 #include <cstring>
+#include <span>
 
-#include "core/elements.hpp"
 #include "core/parallel.hpp"
 #include "deconvolution/checks.hpp"
 #include "deconvolution/inspection/inspection.hpp"
+#include "deconvolution/inspection/row_window.hpp"
 #include "deconvolution/kernels/measurement_steps.hpp"
 
 namespace wavefold::deconvolution {
 namespace {
-
-/// From here on, a finite value is the fill that some programs write for "no data".
-constexpr float kFloatLimit = 3e38F;
-
-/// Whether a row is among those that hold about 260 000 of the volume's voxels, wherever the piece lies.
-bool is_sampled(const Piece& piece, int z, int y) {
-  const Extent whole = engine::extent_of(piece.whole);
-  const auto rows = static_cast<std::uint64_t>(
-      std::min<std::int64_t>(voxel_count(whole) >> 18, std::int64_t{whole.z} * whole.y / 16));
-  const auto row = static_cast<std::uint64_t>(piece.origin.z + z) * whole.y + piece.origin.y + y;
-  return rows <= 1 || (row * 0x9E3779B97F4A7C15U >> 32U) % rows == 0;
-}
-
-/// Five rows of a plane about a current one, mirrored at the window's edges. NaN is where there is no data.
-class RowWindow {
- public:
-  RowWindow(const Piece& piece, bool drops_limits, const VoxelSet* fill)
-      : piece_(piece), drops_limits_(drops_limits), fill_(fill), mask_(piece.mask ? extent_.x : 0) {
-    for (Row& row : rows_) row.values.resize(extent_.x + 2 * kReach);
-  }
-
-  /// The row `offset` from y. It has two more values before its start and after its end.
-  const float* row(int z, int y, int offset = 0) {
-    const int wanted = mirrored(y + offset, extent_.y);
-    Row& own = rows_[wanted % rows_.size()];
-    if (own.z != z || own.y != wanted) load(own, z, wanted);
-    return own.values.data() + kReach;
-  }
-
-  Patch patch(int z, int y, int x, int reach = kReach) {
-    Patch patch{};
-    for (int offset = -reach; offset <= reach; ++offset)
-      std::copy_n(row(z, y, offset) + x - kReach, 5,
-                  patch.values.begin() + std::ptrdiff_t{5} * (offset + kReach));
-    return patch;
-  }
-
-  /// Whether the mask leaves out a voxel of the row that was last asked for.
-  [[nodiscard]] bool is_masked(int y, int x) const {
-    return piece_.mask && rows_[y % rows_.size()].is_masked[x];
-  }
-
-  bool has_non_finite = false;
-
- private:
-  static constexpr int kReach = 2;
-  struct Row {
-    int z = -1;
-    int y = -1;
-    std::vector<float> values{};
-    std::vector<bool> is_masked{};
-  };
-
-  static int mirrored(int index, int size) {
-    const int folded = std::abs(index);
-    return folded < size ? folded : std::max(2 * size - 2 - folded, 0);
-  }
-
-  void load(Row& row, int z, int y) {
-    row.z = z;
-    row.y = y;
-    const std::span values(row.values.data() + kReach, extent_.x);
-    piece_.read(z, y, values.data());
-    if (piece_.mask) {
-      read_row(*piece_.mask, std::int64_t{z} * extent_.y + y, mask_.data());
-      row.is_masked.resize(extent_.x);
-      for (int x = 0; x < extent_.x; ++x) row.is_masked[x] = mask_[x] == 0;
-    }
-    int is_extreme = 0;
-    if (piece_.voxels.dtype >= DType::float16) {
-      for (const float value : values) is_extreme |= static_cast<int>(!(std::abs(value) < kFloatLimit));
-    }
-    for (int x = 0; x < extent_.x && (is_extreme != 0 || piece_.mask || fill_ != nullptr); ++x) {
-      const bool is_out = is_masked(y, x) || (fill_ != nullptr && fill_->has(z, y, x));
-      has_non_finite = has_non_finite || (!is_masked(y, x) && !std::isfinite(values[x]));
-      if (is_out || (drops_limits_ && std::abs(values[x]) >= kFloatLimit)) values[x] = NAN;
-    }
-    for (const int x : {-2, -1, extent_.x, extent_.x + 1})
-      row.values[x + kReach] = values[mirrored(x, extent_.x)];
-  }
-
-  const Piece& piece_;
-  Extent extent_ = piece_.extent();
-  bool drops_limits_;
-  const VoxelSet* fill_;
-  std::vector<float> mask_;
-  std::array<Row, 2 * kReach + 1> rows_{};
-};
 
 /// Of a run of voxels in a row. The sums are about the first voxel, so that an offset costs no digits.
 struct Glance {
@@ -148,27 +60,36 @@ class Scanner {
   Scanner(const Piece& piece, const Rules& rules, const VoxelSet* fill)
       : window(piece, rules.finds_defects, fill), piece_(piece), rules_(rules) {}
 
-  /// Tallies the voxels of a row from `begin` to `end`. A row beyond the core only has its outliers noted.
-  void scan(int z, int y, int begin, int end, Tally::Brick* brick) {
+  void go_to(int z, int y) {
+    z_ = z;
+    y_ = y;
+    above_ = window.row(z, y, -1);
+    below_ = window.row(z, y, 1);
+    row_ = window.row(z, y);
+    is_sampled_ = window.is_sampled(z, y);
+  }
+
+  /// Tallies the row's voxels from `begin` to `end`. Beyond the core there is no brick, and only marks are
+  /// noted.
+  void scan(int begin, int end, Tally::Brick* brick) {
     constexpr int kRun = 64;
-    const bool samples = brick != nullptr && is_sampled(piece_, z, y);
-    const float* above = window.row(z, y, -1);
-    const float* below = window.row(z, y, 1);
-    const float* row = window.row(z, y);
     for (int first = begin; first < end; first += kRun) {
       const int count = std::min(kRun, end - first);
-      const Glance seen =
-          count % 4 == 0 && !samples ? glance(above + first, row + first, below + first, count) : Glance{};
+      const Glance seen = count % 4 == 0 && !is_sampled_
+                              ? glance(above_ + first, row_ + first, below_ + first, count)
+                              : Glance{};
       const float range = seen.most - seen.least;
-      const bool is_ordinary = std::isfinite(seen.sum) && range < 1e15F && (range > 1e-15F || range == 0) &&
-                               !(seen.rise > rules_.outliers.least_excess);
-      if (!is_ordinary) {
-        for (int x = first; x < first + count; ++x) {
-          const float lowest = std::min({row[x], above[x], below[x], row[x - 1], row[x + 1]});
-          take(z, y, x, row[x], row[x] - lowest > rules_.outliers.least_excess, samples, brick);
-        }
-      } else if (brick != nullptr) {
-        take_run({row + first, row + first + count}, seen, *brick);
+      const std::span values(row_ + first, count);
+      bool is_ordinary = std::isfinite(seen.sum) && range < 1e15F && (range > 1e-15F || range == 0);
+      for (int x = first; is_ordinary && seen.rise > rules_.outliers.least_excess && x < first + count; ++x)
+        is_ordinary = !is_outlier(x);
+      if (is_ordinary) {
+        if (brick != nullptr) take_run(values, seen, *brick);
+      } else if (!piece_.mask && std::ranges::all_of(values, [](float value) { return std::isnan(value); })) {
+        has_gaps = true;
+        totals.filled += brick != nullptr ? count : 0;
+      } else {
+        for (int x = first; x < first + count; ++x) take(x, brick);
       }
     }
   }
@@ -200,13 +121,23 @@ class Scanner {
     totals.saturated += value >= rules_.saturation ? 1 : 0;
   }
 
-  void take(int z, int y, int x, float value, bool is_suspect, bool samples, Tally::Brick* brick) {
-    const bool is_outlier = is_suspect && rules_.outliers.flags(window.patch(z, y, x));
-    if (is_outlier) outliers.push_back((std::int64_t{z} * piece_.extent().y + y) * piece_.extent().x + x);
+  bool is_outlier(int x) {
+    // The higher of each two opposite neighbours make half of the ring, so its median is at least their
+    // lowest.
+    const float lowest =
+        std::min({row_[x], std::max(above_[x], below_[x]), std::max(row_[x - 1], row_[x + 1]),
+                  std::max(above_[x - 1], below_[x + 1]), std::max(above_[x + 1], below_[x - 1])});
+    return row_[x] - lowest > rules_.outliers.least_excess && rules_.outliers.flags(window.patch(z_, y_, x));
+  }
+
+  void take(int x, Tally::Brick* brick) {
+    const float value = row_[x];
+    const bool is_flagged = is_outlier(x);
+    if (is_flagged) outliers.push_back((std::int64_t{z_} * piece_.extent().y + y_) * piece_.extent().x + x);
     has_gaps = has_gaps || std::isnan(value);
     if (brick == nullptr) return;
-    if (is_outlier || std::isnan(value)) {
-      ++(is_outlier ? totals.outliers : (window.is_masked(y, x) ? totals.masked : totals.filled));
+    if (is_flagged || std::isnan(value)) {
+      ++(is_flagged ? totals.outliers : (window.is_masked(y_, x) ? totals.masked : totals.filled));
       return;
     }
     brick->voxels += 1;
@@ -214,7 +145,7 @@ class Scanner {
     brick->squares += double{value} * value;
     totals.negative_sum += std::min(value, 0.0F);
     if (value >= std::min(totals.highest.back().value, rules_.saturation)) take_high(value);
-    if (!samples) return;
+    if (!is_sampled_) return;
     ++totals.sampled;
     if (value < 0) totals.negatives.add(value);
     totals.values.set(std::bit_cast<std::uint32_t>(value) * 0x9E3779B97F4A7C15U >> 54U);
@@ -222,6 +153,12 @@ class Scanner {
 
   const Piece& piece_;
   const Rules& rules_;
+  int z_ = 0;
+  int y_ = 0;
+  const float* above_ = nullptr;
+  const float* row_ = nullptr;
+  const float* below_ = nullptr;
+  bool is_sampled_ = false;
 };
 
 /// The spans of a window's axis that lie in one brick, and within or beyond the core.
@@ -277,30 +214,6 @@ Array marks_of(const Piece& piece, std::vector<std::optional<Scanner>>& scanners
 
 }  // namespace
 
-Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int threads) {
-  Evidence evidence;
-  if (options.defects == Defects::none) return evidence;
-  if (!piece.mask) evidence.fill = FillEvidence::of(piece, threads);
-  std::vector<std::vector<float>> excesses(piece.end.z - piece.begin.z);
-  parallel_for(std::ssize(excesses), threads, [&](std::int64_t plane, int /*worker*/) {
-    const int z = piece.begin.z + static_cast<int>(plane);
-    RowWindow window(piece, true, nullptr);
-    for (int y = piece.begin.y; y < piece.end.y; ++y) {
-      if (!is_sampled(piece, z, y)) continue;
-      for (int x = piece.begin.x; x < piece.end.x; ++x) {
-        const Patch patch = window.patch(z, y, x, 1);
-        if (patch.center() != 0) excesses[plane].push_back(patch.center() - patch.ring(1));
-      }
-    }
-  });
-  for (const auto& plane : excesses) {
-    for (const float excess : plane) {
-      if (std::isfinite(excess)) evidence.excesses.add(excess);
-    }
-  }
-  return evidence;
-}
-
 Marked mark(const Piece& piece, const Rules& rules, int threads) {
   const std::optional<VoxelSet> found =
       rules.fill.has_fill ? std::optional(rules.fill.fill_in(piece, threads)) : std::nullopt;
@@ -326,9 +239,9 @@ Marked mark(const Piece& piece, const Rules& rules, int threads) {
     }
     for (int z = planes.begin; z < planes.end; ++z) {
       for (int y = lines.begin; y < lines.end; ++y) {
+        scanner.go_to(z, y);
         for (std::size_t i = 0; i < spans.x.size(); ++i)
-          scanner.scan(z, y, spans.x[i].begin, spans.x[i].end,
-                       rows[task][i].index < 0 ? nullptr : &rows[task][i]);
+          scanner.scan(spans.x[i].begin, spans.x[i].end, rows[task][i].index < 0 ? nullptr : &rows[task][i]);
       }
     }
     negative_sums[task] = std::exchange(scanner.totals.negative_sum, 0);
