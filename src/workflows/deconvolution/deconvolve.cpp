@@ -23,10 +23,11 @@ Chart chart_of(const HeldOutRun& run) {
   const double low = std::max(least - 0.1 * span, 0.0);
   const double high = least + 1.1 * span + 1e-30;
   const auto chosen = static_cast<double>(run.iterations);
+  const auto first = std::ranges::find_if(run.losses, [&](double loss) { return loss <= high; }) - run.losses.begin();
   return {
       .x = {"Iterations", 0, counts.back()},
       .y = {"Held-out loss over the variance", low, high},
-      .lines = {{.label = {}, .x = counts, .y = run.losses, .color = "#0072b2"},
+      .lines = {{.label = {}, .x = {counts.begin() + first, counts.end()}, .y = {run.losses.begin() + first, run.losses.end()}, .color = "#0072b2"},
                 {.label = {}, .x = {chosen, chosen}, .y = {low, high}, .color = "#d55e00", .dashed = true}},
       .notes = {{chosen, high, formatted("{} chosen", run.iterations)}}};
 }
