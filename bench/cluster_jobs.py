@@ -69,9 +69,15 @@ def _in_process(folder: Path, make_plan: Callable[..., Callable[..., Any]]) -> N
 def cluster() -> Iterator[Note]:
     """A series, one volume in tiles, and a convolution, with a worker for each core."""
     cores = wf.devices()[0].processors
-    tiles: dict[str, Any] = {"block": TILE, "tiles": "always", "overlap": 16}
+    fixed: dict[str, Any] = {"iterations": 25}
+    tiles: dict[str, Any] = {"block": TILE, "tiles": "always", "overlap": 16, **fixed}
     cases: list[tuple[str, tuple[int, ...], dict[str, Any], Callable[..., Callable[..., Any]]]] = [
-        ("deconvolve", (4 * cores, 64, 256, 256), {}, partial(wf.Deconvolver, psf=PSF, device="cpu")),
+        (
+            "deconvolve",
+            (4 * cores, 64, 256, 256),
+            fixed,
+            partial(wf.Deconvolver, psf=PSF, device="cpu", **fixed),
+        ),
         (
             "deconvolve",
             (128, 288 * cores, 576),
@@ -92,7 +98,7 @@ def cluster() -> Iterator[Note]:
             results = (np.asarray(zarr.open_array(folder / name)) for name in ("out.zarr/0", "native.zarr"))
             difference = relative_difference(*results)
             text = (
-                f"{function} {shape_text(shape)}{' in tiles' if options else ''} on {cores} cores: "
+                f"{function} {shape_text(shape)}{' in tiles' if options is tiles else ''} on {cores} cores: "
                 f"{ours:.2f} s, and {native:.2f} s in one process ({ours / native - 1:+.0%}); "
                 f"difference {difference:.0e}"
             )

@@ -117,7 +117,7 @@ def torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any],
 
 
 def rl_job() -> Iterator[Timing]:
-    """25 default iterations from a NumPy array to a new one. Ours includes making its plan."""
+    """25 iterations of the default method from a NumPy array to a new one. Ours includes making its plan."""
     torch, image, psf = gpu_torch(), random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
     grid = _best_torch_grid([size + JOB_PSF_SIDE - 1 for size in JOB_SHAPE])
     torch.cuda.empty_cache()
@@ -143,7 +143,7 @@ def gpu_memory() -> Iterator[Note]:
     """The GPU memory that the default method takes in `rl-job`, sampled after every iteration."""
     torch, image, psf = gpu_torch(), random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
     before, free = torch.cuda.mem_get_info()[0], []
-    plan = wf.Deconvolver(JOB_SHAPE, psf, device="cuda")
+    plan = wf.Deconvolver(JOB_SHAPE, psf, iterations=JOB_ITERATIONS, device="cuda")
     plan(image, progress=lambda *_: free.append(torch.cuda.mem_get_info()[0]))
     volumes = (before - min(free)) / (4 * np.prod(plan.padded_shape))
     text = f"128x1024x1024, default method: peak GPU memory {volumes:.2f} padded float32 volumes"
@@ -154,12 +154,13 @@ def gpu_blocks() -> Iterator[Note]:
     """`rl-job` on a GPU that has too little memory for it, and a convolution shared with the CPU."""
     gpu_torch()
     image, psf = random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
-    small: dict[str, Any] = {"device": "cuda", "gpu_memory_limit": 2 * 10**9}
-    whole = wf.deconvolve(image, psf, device="cuda")
+    job = functools.partial(wf.deconvolve, image, psf, iterations=JOB_ITERATIONS, device="cuda")
+    small: dict[str, Any] = {"gpu_memory_limit": 2 * 10**9}
+    whole = job()
     for name, tiles in (("exact blocks", "never"), ("tiles", "always")):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            start, result = time.perf_counter(), wf.deconvolve(image, psf, **{**small, "tiles": tiles})
+            start, result = time.perf_counter(), job(**{**small, "tiles": tiles})
         seconds, difference = time.perf_counter() - start, relative_difference(result, whole)
         text = f"`rl-job` in 2 GB as {name}: {seconds:.2f} s, {difference:.0e} from the whole"
         yield Note(text, difference < (1e-4 if tiles == "never" else 5e-3))

@@ -26,7 +26,6 @@ import wavefold as wf
 SHAPE = (96, 256, 256)
 PSF_SIDE = 25
 PEER_ITERATIONS = 50  # scikit-image's default
-DEFAULT_ITERATIONS = 25
 GRIDS = [
     (120, 280, 280),
     (120, 288, 288),
@@ -144,13 +143,14 @@ def cpu_rl_default() -> Iterator[Timing | Note]:
     richardson_lucy = peer_module("skimage.restoration").richardson_lucy
     truth, psf, image = _scene()
     ours = functools.partial(wf.deconvolve, image, psf, device="cpu", threads=1)
-    peer = functools.partial(richardson_lucy, image, psf, DEFAULT_ITERATIONS, clip=False)
+    count = wf.choose_iterations(image, psf, device="cpu")
+    peer = functools.partial(richardson_lucy, image, psf, count, clip=False)
     case, seconds = f"{shape_text(SHAPE)}, 1 thread", median_seconds(ours, 3)
     error, peer_error = relative_difference(ours(), truth), relative_difference(peer(), truth)
     yield Timing(case, seconds, "scikit-image", median_seconds(peer, 1))
     yield Note(
-        f"{DEFAULT_ITERATIONS} iterations leave an error of {error:.3f}, scikit-image {peer_error:.3f}",
+        f"the chosen {count} iterations leave an error of {error:.3f}, scikit-image {peer_error:.3f}",
         error <= peer_error,
     )
     each, grid = min((_fftw_iteration_seconds(grid, psf), grid) for grid in GRIDS)
-    yield Timing(case, seconds, f"FFTW MEASURE on {shape_text(grid)}", DEFAULT_ITERATIONS * each)
+    yield Timing(case, seconds, f"FFTW MEASURE on {shape_text(grid)}", count * each)
