@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
+#include "deconvolution/inspection/outliers.hpp"
 #include "deconvolution/inspection/voxel_set.hpp"
 #include "deconvolution/kernel_filters.hpp"
 
@@ -96,17 +97,71 @@ bool may_have_pedestal(const Kernel& kernel) {
   return corners / 36 * static_cast<double>(kernel.taps.size()) > 0.01 * magnitude_sum(kernel.taps);
 }
 
-/// A bound on white noise that the bead's own curvature does not raise: from the smoothest quarter of its
-/// second differences, which lies under 0.32 deviations. Counts too sparse to show that give no bound.
-double most_noise_in(const Kernel& bead) {
+/// The deviation of white noise, from the smoothest quarter of the differences along x, which lies under 0.32
+/// deviations. The bead's own curvature hardly raises it. Counts too sparse to show it give 0.
+double noise_in(const Kernel& bead, const std::vector<double>& stencil) {
   std::vector<double> differences;
-  for_each_index({bead.extent.z, bead.extent.y, bead.extent.x - 2}, [&](int z, int y, int x) {
-    differences.push_back(std::abs(bead(z, y, x) - 2 * bead(z, y, x + 1) + bead(z, y, x + 2)));
+  const int starts = bead.extent.x - static_cast<int>(stencil.size()) + 1;
+  for_each_index({bead.extent.z, bead.extent.y, starts}, [&](int z, int y, int x) {
+    const auto first = bead.taps.begin() + (std::int64_t{z} * bead.extent.y + y) * bead.extent.x + x;
+    differences.push_back(std::abs(std::inner_product(stencil.begin(), stencil.end(), first, 0.0)));
   });
-  if (differences.empty()) return INFINITY;
+  if (differences.empty()) return 0;
   const auto quartile = differences.begin() + std::ssize(differences) / 4;
   std::ranges::nth_element(differences, quartile);
-  return *quartile > 0 ? 2 * *quartile / 0.32 / std::sqrt(6) : INFINITY;
+  return *quartile / 0.32 /
+         std::sqrt(std::inner_product(stencil.begin(), stencil.end(), stencil.begin(), 0.0));
+}
+
+double most_noise_in(const Kernel& bead) {
+  const double noise = noise_in(bead, {1, -2, 1});
+  return noise > 0 ? 2 * noise : INFINITY;
+}
+
+/// A model's rings can be as rough as noise, but they are symmetric.
+bool is_model(const Kernel& kernel) {
+  return is_symmetric(kernel, per_axis([](int size) { return size - 1; }, kernel.extent), false, 1e-5) ||
+         is_symmetric(kernel, per_axis([](int size) { return size / 2 * 2; }, kernel.extent), false, 1e-5);
+}
+
+/// Whether it is a peak amid white noise, all on an offset that holds a tenth of its sum. That tells a bead
+/// whose crop is too tight or too crowded to have a dark region.
+bool is_peak_on_offset(const Kernel& kernel, const Kernel& smooth) {
+  const double noise = noise_in(kernel, {1, -4, 6, -4, 1});
+  const double lowest = std::ranges::min(kernel.taps);
+  const Extent peak = smooth.peak();
+  const int margin = std::min({peak.y, peak.x, kernel.extent.y - 1 - peak.y, kernel.extent.x - 1 - peak.x});
+  return margin >= 2 && lowest > 3 * noise && noise > 1e-3 * lowest &&
+         lowest * static_cast<double>(kernel.taps.size()) > 0.1 * magnitude_sum(kernel.taps) &&
+         smooth(peak.z, peak.y, peak.x) - median(kernel.taps) > 10 * noise &&
+         noise_in(kernel, {1, -2, 1}) < 3 * noise && !is_model(kernel);
+}
+
+/// Hot pixels and cosmic rays become the median of their neighbours, which hold under a tenth of their light.
+/// A bead in large pixels is as sharp, so the voxels about its axis stay.
+Kernel without_spikes(const Kernel& bead) {
+  const double noise = most_noise_in(bead);
+  const double level = median(bead.taps);
+  const Extent extent = bead.extent;
+  Kernel calm = bead;
+  for_each_index(extent, [&](int z, int y, int x) {
+    if (!(bead(z, y, x) - level > 4 * noise)) return;
+    Patch patch{};
+    for_each_index({1, 5, 5}, [&](int /*z*/, int i, int j) {
+      const bool is_inside = std::min(y + i, x + j) >= 2 && y + i - 2 < extent.y && x + j - 2 < extent.x;
+      patch.values[5 * i + j] = is_inside ? static_cast<float>(bead(z, y + i - 2, x + j - 2) - level) : NAN;
+    });
+    if (const double ring = patch.ring(1); patch.center() > 10 * ring) calm(z, y, x) = level + ring;
+  });
+  if (calm.taps == bead.taps) return calm;
+  const Kernel smooth = smoothed(calm, 1);
+  if (std::ranges::max(smooth.taps) - level < noise) return bead;
+  const Extent peak = smooth.peak();
+  for_each_index(extent, [&](int z, int y, int x) {
+    if (std::max(std::abs(y - peak.y), std::abs(x - peak.x)) <= 2 && std::abs(z - peak.z) <= 2)
+      calm(z, y, x) = bead(z, y, x);
+  });
+  return calm;
 }
 
 /// What a Gaussian leaves of white noise.
@@ -134,9 +189,10 @@ engine::PerAxis<double> centroid_of(Kernel smooth) {
 }  // namespace
 
 bool is_raw_bead(const Kernel& kernel, std::size_t axes) {
-  if (!is_large_enough(kernel, axes) || !may_have_pedestal(kernel)) return false;
-  const Kernel smooth = smoothed(kernel, 1);
-  if (!has_compact_peak(kernel, smooth)) return false;
+  if (std::min(kernel.extent.y, kernel.extent.x) < 9 || !may_have_pedestal(kernel)) return false;
+  const Kernel smooth = smoothed(without_spikes(kernel), 1);
+  if (is_peak_on_offset(kernel, smooth)) return true;
+  if (!is_large_enough(kernel, axes) || !has_compact_peak(kernel, smooth)) return false;
   const DarkRegion dark(kernel.extent, smooth.peak());
   const std::vector<double> values = dark.values_of(kernel);
   const auto count = static_cast<double>(values.size());
@@ -149,14 +205,11 @@ bool is_raw_bead(const Kernel& kernel, std::size_t axes) {
       std::sqrt(std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{},
                                       [&](double value) { return (value - mean) * (value - mean); }) /
                 count);
-  // A model's rings can be as rough as noise, but they are symmetric.
-  const bool is_model =
-      is_symmetric(kernel, per_axis([](int size) { return size - 1; }, kernel.extent), false, 1e-5) ||
-      is_symmetric(kernel, per_axis([](int size) { return size / 2 * 2; }, kernel.extent), false, 1e-5);
-  return deviation < 0.1 * mean || (!is_model && dark.roughness_of(kernel) > 0.8 * deviation);
+  return deviation < 0.1 * mean || (!is_model(kernel) && dark.roughness_of(kernel) > 0.8 * deviation);
 }
 
-CenteredPsf cleaned_bead(const Kernel& bead, std::optional<double> background) {
+CenteredPsf cleaned_bead(const Kernel& raw, std::optional<double> background) {
+  const Kernel bead = without_spikes(raw);
   Kernel top = smoothed(bead, 1);
   const Extent peak = top.peak();
   const DarkRegion dark(bead.extent, peak);

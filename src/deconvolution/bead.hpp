@@ -16,8 +16,8 @@ struct CenteredPsf {
   engine::PerAxis<double> center;
 };
 
-/// The bead's light without the pedestal and the noise. Throws if there is no peak.
-CenteredPsf cleaned_bead(const Kernel& bead, std::optional<double> background);
+/// The bead's light without the pedestal, spikes and noise. Throws if there is no peak.
+CenteredPsf cleaned_bead(const Kernel& raw, std::optional<double> background);
 
 /// The centre of a peaked kernel of even size that is symmetric about (K - 1) / 2 or K / 2 - 1.
 std::optional<engine::PerAxis<double>> other_center(const Kernel& kernel, std::size_t axes);

@@ -1,6 +1,7 @@
 #include "deconvolution/held_out.hpp"
 
 #include "core/parallel.hpp"
+#include "deconvolution/noise_leak.hpp"
 #include "deconvolution/richardson_lucy.hpp"
 
 namespace wavefold::deconvolution {
@@ -67,54 +68,6 @@ BrickMoments moments_of(const Sample::Brick& brick) {
   const double mean = sum / std::max(count, 1.0);
   for (const float value : values) energy += std::isnan(value) ? 0 : (value - mean) * (value - mean);
   return {.mean = mean, .weight = energy > 0 ? brick.draws / energy : 0};
-}
-
-/// The sums of n[i] n[i + 1] and of n[i]^2 along an axis, where n is the brick's second differences along its
-/// other long axes, which leave only the noise.
-std::array<double, 2> noise_products(const Array& brick, std::size_t axis) {
-  const Shape& shape = brick.shape();
-  const std::array<std::int64_t, 3> strides{shape[1] * shape[2], shape[2], 1};
-  std::vector<float> noise(brick.data(), brick.data() + brick.size());
-  Shape valid = shape;
-  for (std::size_t other = 0; other < 3; ++other) {
-    if (other == axis || shape[other] < 4) continue;
-    const std::int64_t step = strides.at(other);
-    for (std::int64_t i = 0; i + 2 * step < brick.size(); ++i)
-      noise[i] += noise[i + 2 * step] - 2 * noise[i + step];
-    valid[other] -= 2;
-  }
-  --valid[axis];
-  std::array<double, 2> sums{};
-  for_each_index(engine::extent_of(valid), [&](int z, int y, int x) {
-    const std::int64_t index = z * strides[0] + y * strides[1] + x;
-    const double here = noise[index];
-    const double next = noise[index + strides.at(axis)];
-    if (std::isnan(here + next)) return;
-    sums[0] += here * next;
-    sums[1] += here * here;
-  });
-  return sums;
-}
-
-/// The sum of a voxel's noise correlations with its 26 neighbours: 0 for raw data, and up to 7 for
-/// interpolated.
-double noise_leak(const Sample& sample, const std::vector<BrickMoments>& moments, int threads) {
-  std::vector<std::array<double, 2>> products(3 * sample.bricks.size());
-  parallel_for(std::ssize(products), threads, [&](std::int64_t task, int /*worker*/) {
-    const Array& brick = sample.bricks[task / 3].values;
-    if (brick.shape()[task % 3] >= 4) products[task] = noise_products(brick, task % 3);
-  });
-  double total = 1;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    double lagged = 0;
-    double squares = 0;
-    for (std::size_t brick = 0; brick < moments.size(); ++brick) {
-      lagged += moments[brick].weight * products[3 * brick + axis][0];
-      squares += moments[brick].weight * products[3 * brick + axis][1];
-    }
-    total *= 1 + 2 * (squares > 0 ? std::clamp(lagged / squares, 0.0, 0.5) : 0);
-  }
-  return total - 1;
 }
 
 /// The sample as one image, with a fifth of its voxels hidden.
@@ -191,9 +144,10 @@ HeldOutRun run_held_out(Sample sample, const Problem& given, const blocks::Resou
   const int pitch = pitch_of(sample, problem);
   const Stacked stacked(sample, pitch, resources.threads());
   constexpr int kFewestHidden = 20;
-  if (std::ranges::max(stacked.moments, {}, &BrickMoments::weight).weight == 0) return {};  // it is flat
-  if (stacked.hidden < kFewestHidden || stacked.fitted == 0) return {.iterations = 25};
-  const double leak = noise_leak(sample, stacked.moments, resources.threads());
+  const bool is_flat = std::ranges::max(stacked.moments, {}, &BrickMoments::weight).weight == 0;
+  if (is_flat && problem.settled.background == 0) return {};  // the start is the answer
+  if (is_flat || stacked.hidden < kFewestHidden || stacked.fitted == 0) return {.iterations = 25};
+  const double leak = noise_leak(sample, resources.threads());
   double draws = 0;
   for (const Sample::Brick& brick : sample.bricks) draws += brick.draws;
 
@@ -210,7 +164,9 @@ HeldOutRun run_held_out(Sample sample, const Problem& given, const blocks::Resou
   const int patience = 4 * stretch;
   const int last_free = 21 * stretch;
   const int most = 50 * stretch;
-  HeldOutRun run;
+  // The first loss is the start's. Where an offset outweighs the specimen, the first update disturbs a start
+  // that was close, so patience counts from the best of the later ones.
+  HeldOutRun run{.iterations = 2};
   double least_score = INFINITY;
   double penalty = 0;
   double spread = 0;
@@ -226,11 +182,12 @@ HeldOutRun run_held_out(Sample sample, const Problem& given, const blocks::Resou
       const double before = std::exchange(spread, trial.spread(weights));
       if (count > last_free) penalty += 0.02 / stretch + (spread > before ? std::log(spread / before) : 0);
     }
-    if (const double score = std::log(loss) + penalty; score < least_score) {
+    if (const double score = std::log(loss) + penalty; count > 1 && score < least_score) {
       least_score = score;
       run.iterations = count;
     }
   }
+  if (run.losses.front() <= run.loss()) run.iterations = 1;
   return run;
 }
 

@@ -82,24 +82,27 @@ class CoarseFit {
 
 }  // namespace
 
-bool contradicts_widefield(const Sample& sample, psf::Optics optics, std::vector<double> voxel_size,
-                           double background, const blocks::Resources& resources) {
+Haze find_haze(const Sample& sample, psf::Optics optics, std::vector<double> voxel_size, double background,
+               const blocks::Resources& resources) {
   constexpr double kLargestMisfit = 0.24;
   constexpr int kLeastSide = 8;  // fewer planes do not show the haze
   if (const Extent extent = sample.extent(); std::min({extent.z, extent.y, extent.x}) < kLeastSide)
-    return false;
+    return Haze::present;
   const CoarseFit fit(sample.bricks.back().values, sample.levels, background);
   optics = {.wavelength = optics.wavelength, .na = optics.na, .immersion_index = optics.immersion_index};
   voxel_size[1] *= 2;
   voxel_size[2] *= 2;
   const Array widefield =
       psf::gibson_lanni(optics, {.voxel_size = voxel_size, .image_shape = fit.shape()}, resources.threads());
-  if (fit.misfit(widefield, kRound, resources) < kLargestMisfit) return false;
+  if (fit.misfit(widefield, kRound, resources) < kLargestMisfit) return Haze::present;
   const double misfit = fit.misfit(widefield, 3 * kRound, resources);
+  if (misfit < kLargestMisfit) return Haze::present;
   // Noise alone fits neither model.
   const Array confocal =
       psf::confocal(optics, {}, {.voxel_size = voxel_size, .shape = {13, 9, 9}}, resources.threads());
-  return misfit >= kLargestMisfit && misfit > 8 * fit.misfit(confocal, kRound, resources);
+  const double ratio = misfit / fit.misfit(confocal, kRound, resources);
+  if (ratio > 8) return Haze::absent;
+  return ratio > 2.5 ? Haze::doubtful : Haze::present;
 }
 
 }  // namespace wavefold::deconvolution

@@ -7,9 +7,11 @@
 
 namespace wavefold::deconvolution {
 
-/// Whether the image lacks the haze that any specimen has in a widefield microscope with these optics. The
+enum class Haze { present, doubtful, absent };
+
+/// Whether the image has the haze that any specimen has in a widefield microscope with these optics. The
 /// sample is drawn for a PSF of one voxel.
-bool contradicts_widefield(const Sample& sample, psf::Optics optics, std::vector<double> voxel_size,
-                           double background, const blocks::Resources& resources);
+Haze find_haze(const Sample& sample, psf::Optics optics, std::vector<double> voxel_size, double background,
+               const blocks::Resources& resources);
 
 }  // namespace wavefold::deconvolution

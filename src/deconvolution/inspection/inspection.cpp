@@ -79,7 +79,7 @@ void Tally::add(const Tally& other) {
 
 void require_levels(const Levels& levels, const DeconvolveOptions& options) {
   const double largest = levels.peak - levels.lift;
-  require(options.background == 0 || options.background < largest || levels.mean > (1 - 1e-6) * levels.peak,
+  require(options.background == 0 || options.background < largest || levels.mean >= (1 - 1e-6) * levels.peak,
           "`background` is {}, but no voxel is above {}", options.background, largest);
   for (const auto& [name, value] :
        {std::pair{"floor", options.floor.value_or(0)}, {"background", options.background}}) {

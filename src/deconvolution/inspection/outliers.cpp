@@ -6,6 +6,9 @@
 namespace wavefold::deconvolution {
 namespace {
 
+constexpr int kCenter = 12;
+constexpr std::array kInnerRing{6, 7, 8, 11, 13, 16, 17, 18};
+
 /// The upper one of an even count, without NaN.
 template <std::size_t Count>
 float median_of(std::array<float, Count> values) {
@@ -27,8 +30,14 @@ std::array<float, Count> picked(const Patch& patch, const std::array<int, Count>
 }  // namespace
 
 float Patch::ring(int distance) const {
-  if (distance == 1) return median_of(picked(*this, std::array{6, 7, 8, 11, 13, 16, 17, 18}));
+  if (distance == 1) return median_of(picked(*this, kInnerRing));
   return median_of(picked(*this, std::array{0, 1, 2, 3, 4, 5, 9, 10, 14, 15, 19, 20, 21, 22, 23, 24}));
+}
+
+float Patch::ring_of_neighbour(int place) const {
+  std::array places = kInnerRing;
+  for (int& other : places) other += place - kCenter;
+  return median_of(picked(*this, places));
 }
 
 float OutlierRule::spread_of(const Kernel& psf) {
@@ -49,7 +58,15 @@ bool OutlierRule::flags(const Patch& patch) const {
   const float excess = patch.center() - inner;
   if (!(excess > least_excess && excess > std::abs(inner) / 2)) return false;
   const float outer = patch.ring(2);
-  if (!(inner - outer < spread / 3 * (patch.center() - outer))) return false;
+  const auto lacks_halo = [&](float value, float ring) {
+    return ring - outer < spread / 3 * (value - outer);
+  };
+  if (!lacks_halo(patch.center(), inner)) return false;
+  // The flank of a sharp spot has no halo of its own.
+  for (const int place : kInnerRing) {
+    const float neighbour = patch.values[place];
+    if (neighbour > patch.center() && !lacks_halo(neighbour, patch.ring_of_neighbour(place))) return false;
+  }
   std::array<float, 25> distances = patch.values;
   const float median = median_of(distances);
   for (float& distance : distances) distance = std::abs(distance - median);

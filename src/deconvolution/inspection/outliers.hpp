@@ -17,6 +17,8 @@ struct Patch {
   [[nodiscard]] float center() const { return values[12]; }
   /// The median of the ring at a distance of 1 or 2; NaN if the ring holds no data.
   [[nodiscard]] float ring(int distance) const;
+  /// The median of the 8 voxels around one of the centre's neighbours.
+  [[nodiscard]] float ring_of_neighbour(int place) const;
 };
 
 struct OutlierRule {

@@ -11,16 +11,21 @@
 namespace wavefold::deconvolution {
 namespace {
 
-/// Every square of 5 by 5 zeros holds a voxel of every fifth row and column.
+/// Every square of 5 by 5 zeros meets every fifth row, and so do the first and the last column.
 bool may_have_fill(const Piece& piece, int threads) {
   const Extent extent = piece.extent();
   std::atomic<bool> has_run = false;
   parallel_for(extent.z, threads, [&](std::int64_t z, int /*worker*/) {
     std::vector<float> row(extent.x);
-    for (int y = 4; y < extent.y && !has_run; y += 5) {
-      piece.read(static_cast<int>(z), y, row.data());
+    bool is_first_blank = true;
+    bool is_last_blank = true;
+    for (int y = 0; y < extent.y + 4 && !has_run; y += 5) {
+      piece.read(static_cast<int>(z), std::min(y, extent.y - 1), row.data());
       if (std::search_n(row.begin(), row.end(), 5, 0.0F) != row.end()) has_run = true;
+      is_first_blank = is_first_blank && row.front() == 0;
+      is_last_blank = is_last_blank && row.back() == 0;
     }
+    if (is_first_blank || is_last_blank) has_run = true;
   });
   return has_run;
 }
@@ -47,9 +52,36 @@ VoxelSet zeros_of(const Piece& piece, int threads) {
   return zeros;
 }
 
+/// Adds the whole rows and columns of zeros at a plane's sides, which a drift of a few pixels leaves.
+void add_margins(const VoxelSet& zeros, int z, VoxelSet& regions) {
+  constexpr int kLeastLength = 16;
+  const Extent extent = zeros.extent();
+  if (std::min(extent.y, extent.x) < kLeastLength) return;
+  const auto add_lines = [](int lines, int length, const auto& is_zero, const auto& add) {
+    for (const bool is_from_end : {false, true}) {
+      for (int depth = 0; depth < 4; ++depth) {
+        const int line = is_from_end ? lines - 1 - depth : depth;
+        int run = 0;
+        while (run < length && is_zero(line, run)) ++run;
+        if (run < length) break;
+        for (int at = 0; at < length; ++at) add(line, at);
+      }
+    }
+  };
+  add_lines(
+      extent.y, extent.x, [&](int y, int x) { return zeros.has(z, y, x); },
+      [&](int y, int x) { regions.add(z, y, x); });
+  add_lines(
+      extent.x, extent.y, [&](int x, int y) { return zeros.has(z, y, x); },
+      [&](int x, int y) { regions.add(z, y, x); });
+}
+
 VoxelSet large_regions(const VoxelSet& zeros, int threads) {
   constexpr int kLeastVoxels = 200;
-  return zeros.opened(threads).parts_at(VoxelSet::faces(zeros.extent()), kLeastVoxels);
+  VoxelSet regions = zeros.opened(threads);
+  parallel_for(zeros.extent().z, threads,
+               [&](std::int64_t z, int /*worker*/) { add_margins(zeros, static_cast<int>(z), regions); });
+  return regions.parts_at(VoxelSet::faces(zeros.extent()), kLeastVoxels);
 }
 
 /// Of the voxels of the core that are in `outer` and not in `inner`.
@@ -115,7 +147,9 @@ FillRule FillRule::of(const FillEvidence& evidence, bool is_expected) {
   // With few far voxels, what is left between the zeros are islands in sparse counts.
   const bool is_cliff = far.voxels > near.voxels / 2 && near.non_zero >= 0.45 * near.voxels &&
                         near.brightness() >= 0.75 * far.brightness();
-  if (!is_cliff && !(is_expected && near.non_zero > 0.9 * near.voxels)) return {};
+  // A bright body on a black ground has few zeros beside it too, but there its light rises steeply.
+  const bool is_slope = near.non_zero > 0.9 * near.voxels && near.brightness() >= 0.4 * far.brightness();
+  if (!is_cliff && !(is_expected && is_slope)) return {};
   const bool takes_tips = elsewhere.non_zero > 0.8 * elsewhere.voxels;
   // The tips' zeros lie in the rim, and must not make it look dim.
   const double rim_brightness =

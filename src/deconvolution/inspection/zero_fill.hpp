@@ -36,8 +36,8 @@ struct FillRule {
   bool takes_tips = false;  ///< True zeros are too few to join up, so all that adjoin the fill belong to it.
   bool takes_rim = false;   ///< The first layer was blended with the fill.
 
-  /// Where fill `is_expected`, as around a registered view, it needs no cliff if the data beside it has few
-  /// zeros.
+  /// Where fill `is_expected`, as around a registered view, a gentle slope with few zeros does for a
+  /// cliff.
   static FillRule of(const FillEvidence& evidence, bool is_expected = false);
   /// Only if there is fill.
   [[nodiscard]] VoxelSet fill_in(const Piece& piece, int threads) const;

@@ -25,11 +25,11 @@ Array sampled(ArrayView view) {
   return view.device.is_cuda() ? storage : to_host(on_host);
 }
 
-Array zero_fill_of(const ArrayView& view, int threads) {
+Array zero_fill_of(const ArrayView& view, bool is_certain, int threads) {
   Array storage;
   const Piece whole(brought_to_host(view, storage), std::nullopt);
-  const FillEvidence evidence = FillEvidence::of(whole, threads);
-  const FillRule rule = FillRule::of(evidence, true);
+  const FillRule rule =
+      is_certain ? FillRule{.has_fill = true} : FillRule::of(FillEvidence::of(whole, threads), true);
   if (!rule.has_fill) return {};
   const VoxelSet fill = rule.fill_in(whole, threads);
   const Extent extent = whole.extent();
@@ -61,6 +61,31 @@ Array blank_as_fill(const ArrayView& view) {
   return marks;
 }
 
+void blank_out(const Array& fill, const Array& sample) {
+  const Array marks = fill.size() > 0 ? sampled(fill) : Array();
+  for (std::int64_t i = 0; i < marks.size(); ++i) {
+    if (marks.data()[i] > 0) sample.data()[i] = NAN;
+  }
+}
+
+/// Whether a twentieth of the other view's light lies on this one's zeros, where it is too bright to give
+/// none by chance. On a dark ground, fill has no cliff to show it.
+bool misses_light(const Array& sample, const Array& other, double background) {
+  const std::span own(sample.data(), sample.size());
+  if (std::ranges::find(own, 0.0F) == own.end()) return false;
+  float quantum = INFINITY;
+  for (const float value : own) quantum = value > 0 ? std::min(quantum, value) : quantum;
+  std::array<double, 2> light{};  // on zeros, and elsewhere
+  double seen = 0;
+  for (std::int64_t i = 0; i < sample.size(); ++i) {
+    const double value = other.data()[i] - background;
+    if (!(value > 0) || std::isnan(own[i])) continue;
+    light.at(own[i] == 0 ? 0 : 1) += own[i] != 0 || value > 20 * quantum ? value : 0;
+    seen += own[i];
+  }
+  return seen > 0.2 * light[1] && light[0] > 0.05 * (light[0] + light[1]);
+}
+
 /// A view's sample, with NaN where it has no data.
 Array covered_sample(const ArrayView& view, const ArrayView* weights, Calibration& calibration, int threads) {
   Array values = sampled(view);
@@ -73,9 +98,8 @@ Array covered_sample(const ArrayView& view, const ArrayView* weights, Calibratio
     if (std::ranges::find(all, 0.0F) == all.end()) return values;
   }
   const bool looks_blank = std::ranges::none_of(all, [](float value) { return std::abs(value) > 0; });
-  calibration.fill = looks_blank ? blank_as_fill(view) : zero_fill_of(view, threads);
-  const Array fill = calibration.fill.size() > 0 ? sampled(calibration.fill) : Array();
-  for (std::int64_t i = 0; i < fill.size(); ++i) all[i] = fill.data()[i] > 0 ? NAN : all[i];
+  calibration.fill = looks_blank ? blank_as_fill(view) : zero_fill_of(view, false, threads);
+  blank_out(calibration.fill, values);
   return values;
 }
 
@@ -87,6 +111,18 @@ double one_of(const std::vector<double>& given, std::size_t view, std::size_t vi
   require(std::isfinite(static_cast<float>(value)) && (usual == 0 ? value >= 0 : value > 0),
           "`{}` cannot be {}", name, value);
   return value;
+}
+
+/// Whether its sum above the background is far more than noise would give.
+bool has_light(const Array& sample, double background) {
+  double sum = 0;
+  double squares = 0;
+  for (const float value : std::span(sample.data(), sample.size())) {
+    if (!std::isfinite(value)) continue;
+    sum += value - background;
+    squares += (value - background) * (value - background);
+  }
+  return sum > 10 * std::sqrt(squares);
 }
 
 /// Each view's light where all that have data overlap, over the brightest's. Views that differ by under a
@@ -120,7 +156,15 @@ void find_gains(const std::vector<Array>& samples, std::vector<Calibration>& cal
   if (present.empty() || light.back() < kLeastOverlap) return;
   light.pop_back();
   const auto [dimmest, brightest] = std::ranges::minmax(light);
-  if (dimmest <= 1e-6 * brightest || dimmest > 0.9 * brightest) return;
+  // Dividing by so small a gain would amplify nothing but noise.
+  if (const auto faint = std::ranges::min_element(light) - light.begin(); dimmest < brightest / 50) {
+    const std::size_t best = present[std::ranges::max_element(light) - light.begin()];
+    require(!has_light(samples[best], calibrations[best].background),
+            "view {} has under a fiftieth of the light of view {}; leave it out, or give `gains`",
+            present[faint], best);
+    return;
+  }
+  if (brightest <= 0 || dimmest > 0.9 * brightest) return;
   for (std::size_t k = 0; k < present.size(); ++k) calibrations[present[k]].gain = light[k] / brightest;
 }
 
@@ -154,6 +198,14 @@ std::vector<Calibration> calibrate(std::span<const ArrayView> views, std::span<c
                           .gain = one_of(options.gains, view, count, "gains", 1)};
     samples[view] =
         covered_sample(views[view], weights.empty() ? nullptr : &weights[view], calibrations[view], threads);
+  }
+  for (std::int64_t view = 0; view < count; ++view) {
+    Calibration& own = calibrations[view];
+    for (std::int64_t other = 0; other < count && own.fill.size() == 0 && weights.empty(); ++other) {
+      if (!misses_light(samples[view], samples[other], calibrations[other].background)) continue;
+      own.fill = zero_fill_of(views[view], true, threads);
+      blank_out(own.fill, samples[view]);
+    }
   }
   if (options.gains.empty()) find_gains(samples, calibrations, threads);
   parallel_for(count, threads, [&](std::int64_t view, int /*worker*/) {

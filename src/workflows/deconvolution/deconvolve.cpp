@@ -23,11 +23,15 @@ Chart chart_of(const HeldOutRun& run) {
   const double low = std::max(least - 0.1 * span, 0.0);
   const double high = least + 1.1 * span + 1e-30;
   const auto chosen = static_cast<double>(run.iterations);
-  const auto first = std::ranges::find_if(run.losses, [&](double loss) { return loss <= high; }) - run.losses.begin();
+  const auto first =
+      std::ranges::find_if(run.losses, [&](double loss) { return loss <= high; }) - run.losses.begin();
   return {
       .x = {"Iterations", 0, counts.back()},
       .y = {"Held-out loss over the variance", low, high},
-      .lines = {{.label = {}, .x = {counts.begin() + first, counts.end()}, .y = {run.losses.begin() + first, run.losses.end()}, .color = "#0072b2"},
+      .lines = {{.label = {},
+                 .x = {counts.begin() + first, counts.end()},
+                 .y = {run.losses.begin() + first, run.losses.end()},
+                 .color = "#0072b2"},
                 {.label = {}, .x = {chosen, chosen}, .y = {low, high}, .color = "#d55e00", .dashed = true}},
       .notes = {{chosen, high, formatted("{} chosen", run.iterations)}}};
 }
@@ -128,13 +132,9 @@ class Deconvolve {
       job_.show("inspecting", static_cast<double>(channel) / static_cast<double>(channels_.size()));
       if (channel == 0) require_room(resources);
       const Study& study = channels_[channel].study.emplace(masked_, channel, problem_of(channel), resources);
-      require(!optics || !contradicts_widefield(study.sample({1, 1, 1}), *optics, psfs_.voxel_size(),
-                                                method_for(channel).background, resources),
-              "{} looks confocal, as it lacks the haze of a widefield image, and a widefield PSF would ruin "
-              "it; name the "
-              "microscope with `psf_model`: confocal, two_photon, light_sheet, or gibson_lanni if it is "
-              "widefield",
-              series_.name_of({.channel = channel}, false));
+      if (optics)
+        require_haze(channel, find_haze(study.sample({1, 1, 1}), *optics, psfs_.voxel_size(),
+                                        method_for(channel).background, resources));
       if (tries) channels_[channel].trial = try_out(channel, study);
     }
     if (!psfs_.has_open_direction()) return;
@@ -154,6 +154,21 @@ class Deconvolve {
     } else {
       psfs_.turn_to(psf::Coverslip::first);
     }
+  }
+
+  void require_haze(std::int64_t channel, deconvolution::Haze haze) const {
+    if (haze == deconvolution::Haze::present) return;
+    const std::string name = series_.name_of({.channel = channel}, false);
+    constexpr const char* kAdvice =
+        "name the microscope with `psf_model`: confocal, two_photon, light_sheet, or gibson_lanni if it is "
+        "widefield";
+    require(
+        haze == deconvolution::Haze::doubtful,
+        "{} looks confocal, as it lacks the haze of a widefield image, and a widefield PSF would ruin it; {}",
+        name, kAdvice);
+    warn(job_.execution.warning,
+         formatted("{} is taken to be widefield, but is too dim to show that, and may be confocal; {}", name,
+                   kAdvice));
   }
 
   /// The defects of all volumes are told together.

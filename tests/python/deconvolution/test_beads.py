@@ -75,3 +75,28 @@ def test_a_raw_bead_is_cleaned_before_it_is_skewed(deconvolve):
     stack = photons(scenes.make_scene("spots", GAUSSIAN, 500, 0, (12, 24, 32))[1])
     results = [deconvolve(stack, psf, shear=1.3, iterations=5) for psf in (bead, wf.psf.prepare(bead))]
     assert relative_error(*results) < 1e-5
+
+
+@pytest.mark.parametrize("shape", [(7, 31, 31), (9, 9, 9), (15, 15)])
+def test_a_tightly_cropped_bead_is_recognised(deconvolve, shape):
+    psf = reference.gaussian_psf(shape, (1.3,) * len(shape))
+    truth = np.full((16, 48, 48)[-len(shape) :], 5.0)
+    truth[..., 20:23, 10:30] = 2000
+    image = photons(reference.convolve(truth, psf, "mirror"))
+    with pytest.warns(UserWarning, match="raw bead"):
+        result = deconvolve(image, scenes.make_bead(psf, 2000, seed=3, shift=0), iterations=15)
+    assert relative_error(result, truth) < 1.25 * relative_error(deconvolve(image, psf, iterations=15), truth)
+
+
+@pytest.mark.parametrize(("place", "height"), [(np.s_[:, 5, 6], 3000), (np.s_[3, 5, 6], 30000)])
+def test_a_hot_pixel_in_a_bead_is_left_out(place, height):
+    psf = reference.gaussian_psf((25, 31, 31), (2, 1.3, 1.3))
+    bead = scenes.make_bead(psf, 2000, seed=4)
+    bead[place] += height
+    assert relative_error(wf.psf.prepare(bead, shape=psf.shape), psf) < 0.08
+
+
+def test_a_bead_in_large_pixels_is_not_a_hot_pixel():
+    psf = reference.gaussian_psf((15, 15, 15), (0.8, 0.42, 0.42))
+    prepared = wf.psf.prepare(scenes.make_bead(psf, 9000, seed=5), shape=psf.shape)
+    assert prepared.max() == pytest.approx(psf.max(), rel=0.15)

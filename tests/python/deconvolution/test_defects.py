@@ -252,3 +252,18 @@ def test_bad_masks(deconvolve, command, mask, cause):
     assert "--mask" in command.error(
         "deconvolve", "in.npy", "--sigma", "1,1", "--mask", "mask.npy", "-o", "out.npy"
     )
+
+
+@pytest.mark.parametrize("strip", [np.s_[:, :, :1], np.s_[:, :, -3:], np.s_[:, :2], np.s_[:, -1:]])
+def test_a_drift_of_a_few_pixels_leaves_no_rim(deconvolve, strip):
+    image = np.full((12, 38, 43), 200.0)
+    image[strip] = 0
+    np.testing.assert_allclose(deconvolve(image, GAUSSIAN, iterations=10), image, rtol=0.06)
+
+
+def test_the_flanks_of_a_sharp_spot_are_not_hot_pixels(device):
+    psf, truth = reference.gaussian_psf((7, 5, 5), (1, 0.6, 0.6)), np.full((16, 64, 64), 10.0)
+    truth[8, 30, 30] = 3e4
+    plan = wf.Deconvolver(truth.shape, psf, iterations=1, device=device)
+    plan(photons(reference.convolve(truth, psf, "mirror")))
+    assert plan.defects["outliers"] == 0

@@ -107,3 +107,24 @@ def test_the_plot_and_the_report_show_the_choice(result_of):
     (count,), (losses,) = told["iterations_run"], told["held_out_loss"]
     assert (np.argmin(losses) + 1, len(losses)) == (count, count + 4)
     assert all(words in Path("a.svg").read_text() for words in (f"{count} chosen", "Held-out loss", "PSF"))
+
+
+@pytest.mark.parametrize(("sigma", "spots"), [((0.8, 0.7, 0.7), 20), ((0.7, 0.6, 0.6), 200)])
+def test_sharp_spots_do_not_pass_for_interpolated_noise(deconvolve, sigma, spots):
+    psf, truth = reference.gaussian_psf((7, 7, 7), sigma), np.full((20, 64, 64), 10.0)
+    truth[tuple(np.random.default_rng(3).integers(3, (17, 61, 61), (spots, 3)).T)] = 1e4
+    image = photons(reference.convolve(truth, psf, "mirror"))
+    assert relative_error(deconvolve(image, psf), truth) < 0.3 * relative_error(image, truth)
+
+
+def test_an_offset_that_is_not_stated_does_not_end_the_trial(deconvolve):
+    psf = scenes.widefield_psf((47, 81, 81), (0.2, 0.08, 0.08), 0.52, 1.4, 1.515)
+    truth, blurred = scenes.make_scene("cell", psf, 300, seed=7)
+    image = photons(blurred) + 2000
+    own, fixed = (relative_error(deconvolve(image, psf, iterations=n) - 2000, truth) for n in (None, 25))
+    assert own < min(1.1 * fixed, relative_error(image - 2000, truth))
+
+
+@pytest.mark.parametrize("level", [0, 100])
+def test_a_blank_image_with_a_background_gives_darkness(deconvolve, level):
+    assert deconvolve(np.full((8, 16, 16), level, np.uint16), np.ones((3, 3, 3)), background=100).max() < 1

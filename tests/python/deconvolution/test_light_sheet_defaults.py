@@ -103,3 +103,20 @@ def test_given_gains_and_backgrounds_are_used(device, block):
     assert relative_error(result, expected) < 1e-4
     with pytest.raises(ValueError, match="background is 5000"):
         wf.deconvolve_multiview(views, psfs, background=5000, device=device)
+
+
+@pytest.mark.parametrize("filled", [0, 22])
+def test_the_other_view_tells_fill_from_a_black_ground(device, filled):
+    truth = np.zeros((32, 40, 40))
+    truth[12:20, 14:26, 10:30] = 300
+    views = [photons(np.maximum(reference.convolve(truth, GAUSSIAN, "mirror"), 0), seed) for seed in (0, 1)]
+    views[1][..., :filled] = 0
+    result = wf.deconvolve_multiview(views, [GAUSSIAN] * 2, device=device)
+    assert light(result[..., :20], truth[..., :20]) == pytest.approx(1, abs=0.07)
+    assert light(result, truth) == pytest.approx(1, abs=0.05)
+
+
+def test_a_view_of_nothing_but_noise_is_refused(device):
+    _, views, psfs = scenes.make_view_pair(50, seed=3, gains=(1, 0), offset=100)
+    with pytest.raises(ValueError, match="view 1 has under a fiftieth of the light of view 0"):
+        wf.deconvolve_multiview(views, psfs, background=100, device=device)

@@ -23,9 +23,9 @@ import wavefold as wf
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-def confocal_stack(kind, offset=0):
+def confocal_stack(kind, offset=0, peak=500):
     psf = reference.confocal_psf((21, 21, 21), 0.15, 0.06, 0.52, 1.4, 1.515, 0.488, pinhole=1.5)
-    truth, blurred = scenes.make_scene(kind, psf, 500, seed=1014)
+    truth, blurred = scenes.make_scene(kind, psf, peak, seed=1014)
     return truth, photons(blurred) + offset
 
 
@@ -142,3 +142,9 @@ def test_strata_come_from_a_file_too(deconvolve, result_of):
     assert relative_error(result, deconvolve(image, psfs, psf_planes=(0, 23))) < 1e-5
     with pytest.raises(ValueError, match="psf_planes has 3 planes"):
         deconvolve(image, psfs, psf_planes=(0, 9, 23))
+
+
+def test_confocal_data_that_is_too_dim_to_tell_draws_a_warning(command):
+    stack = save("in.tif", confocal_stack("spots", peak=5)[1], CONFOCAL_VOXEL)
+    done = command.run("deconvolve", stack, *OIL, "--iterations", 1, "-o", "out.tif")
+    assert "may be confocal" in done.stderr
