@@ -91,9 +91,19 @@ void declare(OptionTable& table, PrepareOptions& options);
 /// resamples and crops.
 Array prepare(const ArrayView& measured, const PrepareOptions& options = {});
 
+struct Changes {
+  bool is_prepared = false;   ///< It was taken as a raw bead.
+  bool is_resampled = false;  ///< To other voxels, or about another centre.
+
+  void add(Changes other) {
+    is_prepared |= other.is_prepared;
+    is_resampled |= other.is_resampled;
+  }
+};
+
 struct Usable {
   Array taps;  ///< They sum to 1 only if they were changed.
-  bool is_prepared = false;
+  Changes changes{};
 };
 
 /// What a deconvolution makes of a PSF. A raw bead is prepared. A kernel with other voxels than the target's,

@@ -40,7 +40,7 @@ EdgeGain::EdgeGain(Extent image, Extent psf, Extent grid)
       image_(image),
       grid_(grid) {}
 
-Array EdgeGain::table(const Kernel& psf, int threads) const {
+Array EdgeGain::table(const Kernel& psf, int threads, float least_cover) const {
   const Kernel sums = running_sums(psf);
   const FoldedAxis x_axis = fold_interior(image_.x, psf.extent.x);
   const auto unfold = [](FoldedAxis axis, int entry) {
@@ -60,7 +60,7 @@ Array EdgeGain::table(const Kernel& psf, int threads) const {
         const Taps along_x(unfold(x_axis, column), image_.x, psf.extent.x, grid_.x);
         const double cover = before(along_x.end) - before(along_x.begin);
         out = std::fill_n(out, column == x_axis.first ? 1 + x_axis.skipped : 1,
-                          cover > kLeastCover ? static_cast<float>(1 / cover) : 0.0F);
+                          cover > least_cover ? static_cast<float>(1 / cover) : 0.0F);
       }
     }
   });

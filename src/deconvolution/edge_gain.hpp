@@ -6,7 +6,7 @@
 namespace wavefold::deconvolution {
 
 /// The gain of free edges, W = 1 / cover, where a voxel's cover is the share of its light that falls on the
-/// image; 0 where that is at most 1 %. W changes only within a PSF's reach of the faces, so the table keeps
+/// image; 0 up to a least cover. W changes only within a PSF's reach of the faces, so the table keeps
 /// one plane and one row of the interior.
 struct EdgeGain {
   FoldedAxis z;
@@ -15,7 +15,7 @@ struct EdgeGain {
 
   /// The PSF's sizes are odd, and the grid holds the image with the PSF's reach on both sides.
   EdgeGain(Extent image, Extent psf, Extent grid);
-  [[nodiscard]] Array table(const Kernel& psf, int threads) const;
+  [[nodiscard]] Array table(const Kernel& psf, int threads, float least_cover) const;
 
  private:
   Extent image_;

@@ -63,7 +63,7 @@ Usable usable(const ArrayView& given, std::optional<bool> is_bead, const Prepare
   const std::size_t axes = given.shape.size();
   if (is_bead == false) return {.taps = kernel.to_array(axes)};
   if (is_bead || is_raw_bead(kernel, axes)) {
-    Usable result{.taps = prepare(given, options), .is_prepared = true};
+    Usable result{.taps = prepare(given, options), .changes = {.is_prepared = true, .is_resampled = true}};
     if (!is_bead)
       warn(warning,
            "the PSF is a raw bead, so its background and noise are removed and it is centred; "
@@ -83,7 +83,8 @@ Usable usable(const ArrayView& given, std::optional<bool> is_bead, const Prepare
          "the PSF's voxel size is not the image's, so it is resampled; `prepare_psf=False` uses it as it is");
   if (!center && !resamples) return {.taps = kernel.to_array(axes)};
   const auto usual = per_axis([](int size) -> double { return size >> 1; }, kernel.extent);
-  return {.taps = centered({kernel, center.value_or(usual)}, resamples ? options : PrepareOptions{}, axes)};
+  return {.taps = centered({kernel, center.value_or(usual)}, resamples ? options : PrepareOptions{}, axes),
+          .changes = {.is_resampled = true}};
 }
 
 }  // namespace wavefold::psf

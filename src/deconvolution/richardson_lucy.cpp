@@ -61,7 +61,8 @@ void RichardsonLucy::allocate(std::unique_ptr<engine::Backend> backend,
   backend_ = std::move(backend);
   if (edge_gain_) {  // first, so that the host's copy is gone before the large volumes come
     edge_table_ = backend_->make_volume(edge_gain_->table_extent);
-    backend_->write(edge_table_, edge_gain_->table(psf, threads));
+    make_edge_table_ = std::bind_front(&EdgeGain::table, *edge_gain_, psf, threads);
+    backend_->write(edge_table_, make_edge_table_(least_cover_));
   }
   blur_ = std::make_unique<Blur>(*backend_, grid_, std::move(transfers), psfs_);
   for (const auto& [volume, extent] : volumes()) {
@@ -104,6 +105,9 @@ void RichardsonLucy::load(const Measurement& data) {
                .peak = backend_->largest(loaded, image_)};
     require_levels(levels_, options_);
   }
+  const float least_cover = levels_.is_on_offset ? kLeastCoverOnOffset : kLeastCover;
+  if (std::exchange(least_cover_, least_cover) != least_cover && edge_gain_)
+    backend_->write(edge_table_, make_edge_table_(least_cover));
   has_marks_ = data.marks.size() > 0;
   if (has_marks_) backend_->write(marks, data.marks);
   unit_ = levels_.mean > 0 ? std::exp2(std::clamp(std::round(std::log2(levels_.mean)), -120.0, 120.0)) : 1;
@@ -150,7 +154,7 @@ void RichardsonLucy::set_first_estimate(bool has_gaps) {
   uses_gain_ = is_matched() && (has_gaps || psfs_ > 1);
   if (uses_gain_) {
     blur_measured(Direction::correlate);
-    backend_->map(Step{CoverToGain{gain_.ref}}, grid_);
+    backend_->map(Step{CoverToGain{.cover = gain_.ref, .least = least_cover_}}, grid_);
   }
 
   start_ = {.current = estimate_.ref,

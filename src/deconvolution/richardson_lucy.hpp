@@ -78,6 +78,7 @@ class RichardsonLucy {
   PerAxis<AxisMap> mirror_;
   bool takes_gaps_;
   std::optional<EdgeGain> edge_gain_;
+  std::function<Array(float least_cover)> make_edge_table_;
   std::unique_ptr<engine::Backend> backend_;
   std::unique_ptr<Blur> blur_;
   // Those that the options do not need stay absent.
@@ -91,6 +92,7 @@ class RichardsonLucy {
 
   // Of the data that is loaded:
   Levels levels_;
+  float least_cover_ = kLeastCover;
   double unit_ = 1;
   float tiny_ = 0;  ///< What counts as nothing.
   bool has_marks_ = false;

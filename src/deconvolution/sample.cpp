@@ -89,11 +89,12 @@ Sample sample_of(std::span<const MaskedSource> sources, std::span<const Inspecti
     });
   });
   for (const Inspection& volume : volumes) {
-    const auto& [mean, peak, lift, ceiling] = volume.findings.levels;
+    const auto& [mean, peak, lift, ceiling, is_on_offset] = volume.findings.levels;
     sample.levels = {.mean = sample.levels.mean + mean / static_cast<double>(volumes.size()),
                      .peak = std::max(sample.levels.peak, peak),
                      .lift = std::max(sample.levels.lift, lift),
-                     .ceiling = std::min(sample.levels.ceiling, ceiling)};
+                     .ceiling = std::min(sample.levels.ceiling, ceiling),
+                     .is_on_offset = sample.levels.is_on_offset || is_on_offset};
   }
   return sample;
 }

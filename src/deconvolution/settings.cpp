@@ -84,7 +84,7 @@ Problem checked_problem(const Shape& shape, const ArrayView& psf, const Deconvol
   for (const ArrayView& one : each_psf(psf, options.psf_planes)) {
     require_same_axes(shape, one.shape, "the PSF");
     const psf::Usable usable = psf::usable(one, options.prepare_psf, {}, warning);
-    is_prepared = is_prepared || usable.is_prepared;
+    is_prepared = is_prepared || usable.changes.is_prepared;
     largest = per_axis([](int a, int b) { return std::max(a, b); }, largest,
                        psfs.emplace_back(unit_psf(usable.taps)).extent);
   }

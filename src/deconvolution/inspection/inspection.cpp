@@ -93,9 +93,11 @@ Findings Findings::of(const Tally& tally, const Rules& rules, const DeconvolveOp
   const Tally::Totals& totals = tally.totals;
   double voxels = 0;
   double sum = 0;
+  double squares = 0;
   for (const Tally::Brick& brick : tally.bricks) {
     voxels += brick.voxels;
     sum += brick.sum;
+    squares += brick.squares;
   }
   require(voxels > 0, "{}",
           totals.masked > 0 ? "`mask` leaves no voxel; it must be non-zero where the image was measured"
@@ -104,12 +106,14 @@ Findings Findings::of(const Tally& tally, const Rules& rules, const DeconvolveOp
   const double lift =
       rules.finds_defects ? totals.negatives.below_largest(1e-3 * static_cast<double>(totals.sampled)) : 0;
   const bool is_found = rules.finds_defects && !options.saturation && piles_up(totals);
+  const double deviation = std::sqrt(std::max(squares - sum * sum / voxels, 0.0) / voxels);
   const Findings findings{
       .rules = rules,
       .levels = {.mean = std::max({sum / voxels + lift, (sum - totals.negative_sum) / voxels, 0.0}),
                  .peak = std::max(totals.highest[0].value + lift, 0.0),
                  .lift = lift,
-                 .ceiling = is_found ? totals.highest[0].value : rules.saturation},
+                 .ceiling = is_found ? totals.highest[0].value : rules.saturation,
+                 .is_on_offset = rules.finds_defects && sum / voxels - options.background > 15 * deviation},
       .defects = {.zero_fill = totals.filled,
                   .outliers = totals.outliers,
                   .saturated = is_found ? totals.highest[0].voxels : totals.saturated,

@@ -81,6 +81,7 @@ struct Levels {
   double peak = 0;  ///< After the lift.
   double lift = 0;
   double ceiling = INFINITY;
+  bool is_on_offset = false;  ///< Whether a level that all voxels share dwarfs the specimen.
 };
 
 struct Findings {

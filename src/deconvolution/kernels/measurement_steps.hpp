@@ -73,16 +73,20 @@ struct Measured {
 
 /// A voxel's cover is the share of its light that falls on measured ones. Up to this, it is left out.
 inline constexpr float kLeastCover = 0.01F;
+/// Those voxels give a corner a tenth of its light. If that is mostly an offset, the corner would make up for
+/// it by outshining the specimen, so fewer are left out.
+inline constexpr float kLeastCoverOnOffset = 1e-4F;
 
 /// Turns the cover into the gain W = 1 / cover, in place.
 struct CoverToGain {
   static constexpr StepUse kUse = StepUse::map_only;
   VolumeRef cover;
+  float least;
 
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
     const Pack share = site.load(cover);
-    site.store(cover, if_less(+kLeastCover, share, 1.0F / max(share, +kLeastCover), 0.0F));
+    site.store(cover, if_less(least, share, 1.0F / max(share, least), 0.0F));
     return value;
   }
 };

@@ -47,15 +47,7 @@ Array zero_fill_of(const ArrayView& view, bool is_certain, int threads) {
 
 /// All of a view that is 0 everywhere is fill.
 Array blank_as_fill(const ArrayView& view) {
-  Array storage;
-  const Piece whole(brought_to_host(view, storage), std::nullopt);
-  std::vector<float> row(whole.extent().x);
-  bool is_blank = true;
-  for_each_index({whole.extent().z, whole.extent().y, 1}, [&](int z, int y, int /*x*/) {
-    if (is_blank) whole.read(z, y, row.data());
-    is_blank = is_blank && std::ranges::count(row, 0.0F) == std::ssize(row);
-  });
-  if (!is_blank) return {};
+  if (!is_blank(view)) return {};
   Array marks(view.shape, DType::uint8);
   std::fill_n(marks.data<std::uint8_t>(), marks.size(), 1);
   return marks;
@@ -186,6 +178,18 @@ double lift_of(const Array& sample, const Calibration& calibration, std::size_t 
 }
 
 }  // namespace
+
+bool is_blank(const ArrayView& view) {
+  Array storage;
+  const Piece whole(brought_to_host(view, storage), std::nullopt);
+  std::vector<float> row(whole.extent().x);
+  bool is_zero = true;
+  for_each_index({whole.extent().z, whole.extent().y, 1}, [&](int z, int y, int /*x*/) {
+    if (is_zero) whole.read(z, y, row.data());
+    is_zero = is_zero && std::ranges::count(row, 0.0F) == std::ssize(row);
+  });
+  return is_zero;
+}
 
 std::vector<Calibration> calibrate(std::span<const ArrayView> views, std::span<const ArrayView> weights,
                                    const MultiviewOptions& options, const Execution& execution) {

@@ -16,6 +16,9 @@ struct Calibration {
   Array fill{};     ///< As uint8, 1 where the view's zeros are not data; absent if there are none.
 };
 
+/// Whether it is 0 everywhere, as a frame that was dropped is.
+bool is_blank(const ArrayView& view);
+
 /// It reads only a sample of a large view, unless that has zeros which may be fill.
 std::vector<Calibration> calibrate(std::span<const ArrayView> views, std::span<const ArrayView> weights,
                                    const MultiviewOptions& options, const Execution& execution);

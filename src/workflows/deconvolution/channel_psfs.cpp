@@ -85,7 +85,7 @@ void ChannelPsfs::read_files() {
     const psf::Usable usable =
         usable_psf(job_, one, voxel_size_, options_.method.prepare_psf, options_.model.sampling.shape);
     one.taps = usable.taps;
-    is_prepared_ = is_prepared_ || usable.is_prepared;
+    changes_.add(usable.changes);
   }
   take(std::move(each));
 }

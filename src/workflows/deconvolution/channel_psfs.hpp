@@ -18,7 +18,7 @@ class ChannelPsfs {
   [[nodiscard]] const std::vector<double>& planes() const { return planes_; }
   [[nodiscard]] const std::vector<double>& voxel_size() const { return voxel_size_; }
   [[nodiscard]] const std::optional<ModelPsfs>& model() const { return model_; }
-  [[nodiscard]] bool is_prepared() const { return is_prepared_; }
+  [[nodiscard]] psf::Changes changes() const { return changes_; }
   /// The middle one of a channel's.
   [[nodiscard]] ArrayView typical(std::int64_t channel) const;
 
@@ -42,7 +42,7 @@ class ChannelPsfs {
   std::optional<ModelPsfs> model_;
   bool is_directed_ = false;
   std::optional<psf::Coverslip> coverslip_;
-  bool is_prepared_ = false;
+  psf::Changes changes_;
   std::vector<Array> psfs_;
 };
 

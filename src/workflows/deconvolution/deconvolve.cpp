@@ -251,7 +251,8 @@ class Deconvolve {
     const auto& model = psfs_.model();
     return {{"psf", model ? model->settings() : json_of(options_.psf)},
             {"psf_shape", psfs_.typical(0).shape},
-            {"psf_prepared", psfs_.is_prepared()},
+            {"psf_prepared", psfs_.changes().is_prepared},
+            {"psf_resampled", psfs_.changes().is_resampled},
             {"coverslip", coverslip ? Json(psf::kCoverslips.name(*coverslip)) : Json()},
             {"unchanged_channels", unlit_},
             {"defects",

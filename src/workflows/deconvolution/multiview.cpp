@@ -3,6 +3,7 @@
 
 #include "core/memory.hpp"
 #include "deconvolution/kernel.hpp"
+#include "deconvolution/multiview/calibration.hpp"
 #include "workflows/deconvolution/output_stack.hpp"
 #include "workflows/deconvolution/view_sets.hpp"
 
@@ -47,7 +48,7 @@ class Multiview {
     MultiviewResult result;
     std::vector<Shape> psf_shapes;
     const auto count = std::ssize(all.sets);
-    std::vector<std::vector<double>> gains_by_channel(all.output.size('C'));  // of the first time point
+    std::vector<std::vector<double>> gains_by_channel(all.output.size('C'));  // of the first whole time point
     std::future<void> writing;
     for (std::int64_t index = 0; index < count; ++index) {
       const io::VolumeIndex volume{.time = index / all.output.size('C'),
@@ -58,13 +59,20 @@ class Multiview {
       method.prepare_psf = false;
       std::vector<double>& gains = gains_by_channel[volume.channel];
       if (gains.size() == views.voxels.size()) method.gains = gains;
-      result = deconvolve_multiview(
-          views_of(views.voxels), views_of(views.psfs), views_of(views.weights), method, execution,
-          [&](int done, int total) {
-            job_.show("deconvolving", (static_cast<double>(index) + static_cast<double>(done) / total) /
-                                          static_cast<double>(count));
-          });
-      if (gains.empty()) gains = result.gains;
+      const auto blanks = std::ranges::count_if(views_of(views.voxels), deconvolution::multiview::is_blank);
+      if (count > 1 && blanks == std::ssize(views.voxels)) {
+        job_.warn(formatted("all views of time point {}, channel {} are blank, and so is its result",
+                            volume.time, volume.channel));
+        result.image = to_host(views.voxels.front());
+      } else {
+        result = deconvolve_multiview(
+            views_of(views.voxels), views_of(views.psfs), views_of(views.weights), method, execution,
+            [&](int done, int total) {
+              job_.show("deconvolving", (static_cast<double>(index) + static_cast<double>(done) / total) /
+                                            static_cast<double>(count));
+            });
+      }
+      if (gains.empty() && (blanks == 0 || volume.time + 1 == all.output.size('T'))) gains = result.gains;
       if (writing.valid()) writing.get();
       writing = std::async(std::launch::async,
                            [this, volume, image = result.image] { output_.write(volume, image); });
@@ -83,6 +91,8 @@ class Multiview {
         {{"origin", all.box.origin},
          {"views", psf_shapes.size()},
          {"psf_shapes", psf_shapes},
+         {"psf_prepared", all.psf_changes.is_prepared},
+         {"psf_resampled", all.psf_changes.is_resampled},
          {"osem", result.osem},
          {"background", result.backgrounds},
          {"gains", gains_by_channel.size() > 1 ? Json(gains_by_channel) : Json(gains_by_channel[0])}});

@@ -284,9 +284,11 @@ ViewSets open_views(Job& job, const std::vector<Input>& inputs, const MultiviewO
     for (ViewFile& view : set) {
       if (!view.psf || is_asked_for(options.model)) continue;
       const auto [known, is_new] = usable.try_emplace({view.psf->taps.data(), view.voxel_size});
-      if (is_new)
-        known->second = {view.psf->taps,
-                         usable_psf(job, *view.psf, view.voxel_size, options.method.prepare_psf).taps};
+      if (is_new) {
+        const psf::Usable made = usable_psf(job, *view.psf, view.voxel_size, options.method.prepare_psf);
+        known->second = {view.psf->taps, made.taps};
+        views.psf_changes.add(made.changes);
+      }
       view.psf->taps = known->second.second;
     }
   }

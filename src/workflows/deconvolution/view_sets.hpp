@@ -23,6 +23,7 @@ struct ViewSets {
   io::ImageInfo output;
   Box box;                                  ///< Of the output on the common grid.
   std::vector<std::vector<ViewFile>> sets;  ///< By time point, then channel.
+  psf::Changes psf_changes{};
 };
 
 /// Opens every input and checks what can be checked without its voxels. Each view then has a PSF or beads.

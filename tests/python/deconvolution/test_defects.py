@@ -8,7 +8,9 @@ import reference
 import scenes
 import tifffile
 from default_checks import (
+    DEEP_VOXEL,
     GAUSSIAN,
+    OIL_KEYWORDS,
     light,
     photons,
     save,
@@ -267,3 +269,17 @@ def test_the_flanks_of_a_sharp_spot_are_not_hot_pixels(device):
     plan = wf.Deconvolver(truth.shape, psf, iterations=1, device=device)
     plan(photons(reference.convolve(truth, psf, "mirror")))
     assert plan.defects["outliers"] == 0
+
+
+@pytest.mark.parametrize("how", ["whole", "masked", "tiles"])
+def test_an_offset_that_is_not_given_leaves_the_corners_as_they_are(deconvolve, how):
+    psf = wf.psf.gibson_lanni((15, 21, 21), voxel_size=DEEP_VOXEL, wavelength=0.52, **OIL_KEYWORDS)
+    specimen = np.zeros((16, 48, 48))
+    specimen[8, 24, 24] = 20000
+    image = photons(np.maximum(reference.convolve(specimen, psf, "zero"), 0)) + 2000
+    mask = np.ones(image.shape, bool)
+    mask[0, 24, 24] = False
+    options = {"masked": {"mask": mask}, "tiles": {"tiles": "always", "block": (16, 40, 48), "overlap": 8}}
+    corners = deconvolve(image, psf, iterations=20, **options.get(how, {}))[::15, ::47, ::47]
+    assert corners == pytest.approx(2000, rel=0.02)
+    assert deconvolve(image, psf, iterations=20, defects="none")[0, 0, 0] > 2400

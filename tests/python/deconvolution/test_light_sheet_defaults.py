@@ -120,3 +120,29 @@ def test_a_view_of_nothing_but_noise_is_refused(device):
     _, views, psfs = scenes.make_view_pair(50, seed=3, gains=(1, 0), offset=100)
     with pytest.raises(ValueError, match="view 1 has under a fiftieth of the light of view 0"):
         wf.deconvolve_multiview(views, psfs, background=100, device=device)
+
+
+@pytest.mark.parametrize("blank", [[1], [0, 1]], ids=["one view", "all views"])
+def test_dropped_frames_at_the_start_do_not_spoil_a_series(result_of, blank):
+    truth, views, psfs = scenes.make_view_pair(50, seed=4, gains=(1, 0.5))
+    files = [
+        save(f"view{i}.tif", np.stack([view * (i not in blank), view]), axes="TZYX")
+        for i, view in enumerate(views)
+    ]
+    result, told = result_of("multiview", *files, "--psfs", *map(save, ("a.tif", "b.tif"), psfs))
+    assert told["gains"] == pytest.approx([1, 0.5], abs=0.03)
+    assert light(result[0], truth) == pytest.approx(2 - len(blank), abs=0.04)
+    assert light(result[1], truth) == pytest.approx(1, abs=0.04)
+
+
+def test_the_report_says_what_became_of_the_psfs(result_of):
+    _, views, psfs = scenes.make_view_pair(50, seed=5)
+    job = ("multiview", *map(save, ("0.tif", "1.tif"), views), "--iterations", 1, "--psfs")
+    bead = photons(100 + 1e5 * np.pad(GAUSSIAN, 5))
+    for second, voxel, expected in [
+        (psfs[1], 0.1, (False, False)),
+        (psfs[1], 0.08, (False, True)),
+        (bead, 0.1, (True, True)),
+    ]:
+        _, told = result_of(*job, save("a.tif", psfs[0]), save("b.tif", second, (voxel,) * 3))
+        assert (told["psf_prepared"], told["psf_resampled"]) == expected
