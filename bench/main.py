@@ -22,6 +22,7 @@ import reader_jobs
 import scipy_jobs
 import shape_jobs
 import startup_jobs
+import trust_jobs
 from measure import Note, Timing, UnavailableError
 
 import wavefold as wf
@@ -69,6 +70,7 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "count-quality": default_jobs.count_quality,
     "cpu-offsets": offsets_jobs.cpu_offsets,
     "cpu-offsets-default": offsets_jobs.cpu_offsets_default,
+    "offsets-trust": trust_jobs.offsets_trust,
     "cpu-fsc": compare_jobs.cpu_fsc,
     "cpu-fsc-default": scipy_jobs.cpu_fsc_default,
     "match-memory": compare_jobs.match_memory,

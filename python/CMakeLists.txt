@@ -9,7 +9,7 @@ set(bindings
   deconvolution/light_sheet.cpp deconvolution/psfs.cpp deconvolution/single_view.cpp
   holography/fields.cpp
   io/files.cpp io/python_formats.cpp
-  offsets/dense.cpp)
+  offsets/dense.cpp offsets/distributed.cpp offsets/fields.cpp)
 list(TRANSFORM bindings PREPEND bindings/)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${bindings})
 wavefold_configure_front(_core)

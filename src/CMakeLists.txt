@@ -104,15 +104,26 @@ add_library(wavefold STATIC
   holography/search.cpp
   holography/twin.cpp
   offsets/checks.cpp
+  offsets/coarse_search.cpp
   offsets/dense.cpp
+  offsets/distributed.cpp
+  offsets/fill.cpp
   offsets/grid.cpp
   offsets/matcher.cpp
+  offsets/motion.cpp
   offsets/options.cpp
   offsets/outliers.cpp
-  offsets/passes.cpp
+  offsets/part.cpp
   offsets/peak.cpp
+  offsets/prefilter.cpp
+  offsets/preparer.cpp
+  offsets/resampling.cpp
   offsets/scene.cpp
-  offsets/surfaces.cpp)
+  offsets/stable_ground.cpp
+  offsets/surfaces.cpp
+  offsets/tracking.cpp
+  offsets/traits.cpp
+  offsets/verdict.cpp)
 add_library(wavefold::wavefold ALIAS wavefold)
 wavefold_configure(wavefold)
 target_compile_features(wavefold INTERFACE cxx_std_20)

@@ -106,12 +106,52 @@ class Match {
   std::shared_ptr<State> state_;
 };
 
-/// How far beyond a window and its search range samples are read.
-int offsets_rim(const offsets::Options& options);
+/// Dense offsets in rounds. Both images are first surveyed for fill, and a sample of them settles the rest.
+/// In each round the blocks of the grid are matched, and then the whole is judged. The states between are
+/// notes that any process can read. Side 0 is the reference, and 1 the secondary. Boxes have the last two
+/// axes.
+class Offsets {
+ public:
+  using Notes = std::string;
+  struct Piece {
+    offsets::Image image;
+    Pair first;  ///< Its corner in the whole.
+  };
+  using Sample = std::array<std::vector<Piece>, 2>;
 
-/// `offsets::dense` for some of a field's windows. It leaves out the checks that need all of them.
-offsets::Field dense_offsets_part(const offsets::Image& reference, const offsets::Image& secondary,
-                                  const offsets::Options& options, const Execution& execution,
-                                  const ProgressCallback& progress);
+  /// Of the options' `stable_mask` only the shape is used.
+  Offsets(const offsets::Outline& reference, const offsets::Outline& secondary,
+          const offsets::Options& options);
+
+  [[nodiscard]] const offsets::Field& layout() const;
+  [[nodiscard]] int rounds() const;
+  /// How far beyond a window samples are read.
+  [[nodiscard]] Pair reach() const;
+  static std::int64_t cell_bytes();
+
+  /// The pieces of about this size that are surveyed, each with the box that is read for it.
+  [[nodiscard]] std::vector<std::pair<Box, Box>> surveyed(int side, Pair size) const;
+  static Notes survey(const Piece& piece, const Box& core);
+  [[nodiscard]] std::vector<Box> sample(int side) const;
+  /// Gives the first state.
+  [[nodiscard]] Notes decide(const std::array<std::vector<Notes>, 2>& surveys, const Sample& sample,
+                             const Execution& execution) const;
+
+  /// What is read for a block of the grid. The stable mask is read as the reference is.
+  [[nodiscard]] Box source(int side, const Box& block) const;
+  /// Gives the block's cells, as `cell_bytes` bytes each.
+  [[nodiscard]] Array match(int round, std::string_view state, const Box& block,
+                            const std::array<Piece, 2>& images,
+                            const std::optional<offsets::Raster>& stable_mask,
+                            const Execution& execution) const;
+  /// Gives the next state from all cells of a round.
+  [[nodiscard]] Notes conclude(int round, std::string_view state, const ArrayView& cells,
+                               const Sample& sample, const Execution& execution) const;
+  [[nodiscard]] offsets::Field finish(std::string_view state, const Execution& execution) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
 
 }  // namespace wavefold::distributed

@@ -13,6 +13,7 @@
 
 #include "wavefold/array.hpp"
 #include "wavefold/choices.hpp"
+#include "wavefold/pair.hpp"
 
 namespace wavefold::io {
 
@@ -31,6 +32,12 @@ struct Georeference {
   std::vector<ControlPoint> control_points{};  ///< If there are any, they take the transform's place.
   std::string crs{};                           ///< As well-known text.
   double meters_per_unit = 0;                  ///< Of x and y; 0 unless they are lengths.
+
+  /// The x and y of a position in the image, by the transform.
+  [[nodiscard]] std::array<double, 2> point_at(RowCol<double> at) const {
+    const auto& t = transform;
+    return {t[0] + at.col * t[1] + at.row * t[2], t[3] + at.col * t[4] + at.row * t[5]};
+  }
 };
 
 /// Where a cryo-EM map lies. Its first voxel is at `origin`, or if that is 0, at `start` times the voxel
@@ -81,6 +88,10 @@ struct ImageInfo {
   std::optional<Cell> cell{};
   std::vector<ChannelOptics> optics{};  ///< One for each channel, or none.
   int series_count = 1;                 ///< The images that its file holds.
+  std::vector<std::optional<double>>
+      channel_nodata{};   ///< Only if they differ; `nodata` is then the first's.
+  bool has_mask = false;  ///< Its file has a mask band or an alpha band, as the dataset ":mask".
+  std::array<double, 2> radar_spacing{};  ///< Along the track and in range, in metres; 0 where it is unknown.
 
   /// One for each channel, or none if one is unknown.
   [[nodiscard]] std::vector<double> wavelengths() const;

@@ -21,6 +21,15 @@ struct GeoTiff {
   std::vector<std::pair<std::string, std::string>> notes{};
 };
 
+/// The dataset of a raster that has its mask band or its alpha band, which is 0 where there is no data.
+inline constexpr std::string_view kMaskDataset = ":mask";
+
+/// Eastings or longitudes, and northings or latitudes.
+struct Points {
+  std::vector<double> x{};
+  std::vector<double> y{};
+};
+
 /// What Python's module offers.
 struct Extras {
   /// Imports a format's libraries. It gives the cause if that fails, and nothing otherwise.
@@ -30,6 +39,8 @@ struct Extras {
       create_ome_zarr{};
   std::function<std::string(const GeoTiff&)> encode_geotiff{};
   std::function<bool(const std::string&, const std::string&)> is_same_crs{};
+  std::function<Points(const std::string& from, const std::string& to, Points points)> transform{};
+  std::function<std::unique_ptr<Store>(const std::filesystem::path&, const ImageInfo&)> create_geotiff{};
 };
 
 /// Empty until Python's module fills it in.
@@ -38,6 +49,11 @@ Extras& extras();
 /// The only drivers that GDAL may use.
 inline constexpr std::array kGdalDrivers{"GTiff",   "VRT",  "ENVI",      "EHdr",   "ISCE",       "ROI_PAC",
                                          "RRASTER", "HDF5", "HDF5Image", "netCDF", "JP2OpenJPEG"};
+
+/// Where the only image of a NISAR file may lie.
+inline constexpr std::array kNisarGroups{"/science/LSAR/GSLC/grids/frequencyA",
+                                         "/science/LSAR/RSLC/swaths/frequencyA",
+                                         "/science/LSAR/SLC/swaths/frequencyA"};
 
 /// GDAL's settings while it works for us. The last two make a request fail before it connects.
 inline constexpr std::array<std::pair<const char*, const char*>, 6> kGdalSettings{

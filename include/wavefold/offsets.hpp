@@ -3,6 +3,7 @@
 // Dense offsets: where each window of a reference image reappears in a secondary image.
 // A feature at p in the reference lies at p + gross + offset in the secondary. Units are pixels.
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -11,12 +12,13 @@
 
 #include "wavefold/blocks.hpp"
 #include "wavefold/pair.hpp"
+#include "wavefold/value.hpp"
 
 namespace wavefold::offsets {
 
 enum class Estimator : std::uint8_t {
-  refined,  ///< `ampcor`, then Newton steps that remove its bias, with a calibrated covariance.
-  ampcor,   ///< Correlation of oversampled chips, with the classic covariance.
+  refined,  ///< Newton steps from the whole-pixel peak, with a calibrated covariance and a verdict.
+  ampcor,   ///< Correlation of oversampled chips, with the classic covariance and no verdict.
 };
 
 inline constexpr Choices<Estimator, 2> kEstimators{
@@ -27,13 +29,15 @@ enum class Deramp : std::uint8_t {
   magnitude,  ///< They are replaced by their magnitudes, which biases offsets toward whole pixels.
   carrier,    ///< Each chip's spectrum is centred.
   none,
-  tops,  ///< As `carrier`, for a carrier that drifts from row to row.
+  tops,       ///< As `carrier`, for a carrier that drifts from row to row.
+  automatic,  ///< The scene's drift is removed, and its carrier serves a chip that shows none.
 };
 
-inline constexpr Choices<Deramp, 4> kDeramps{{{{"magnitude", Deramp::magnitude},
+inline constexpr Choices<Deramp, 5> kDeramps{{{{"magnitude", Deramp::magnitude},
                                                {"carrier", Deramp::carrier},
                                                {"none", Deramp::none},
-                                               {"tops", Deramp::tops}}}};
+                                               {"tops", Deramp::tops},
+                                               {"auto", Deramp::automatic}}}};
 
 enum class Axes : std::uint8_t { both, rows, columns };
 
@@ -47,13 +51,16 @@ inline constexpr Choices<Interpolation, 2> kInterpolations{
 enum class Prefilter : std::uint8_t {
   none,
   high_pass,  ///< I - mean(I), over a box.
-  wallis,     ///< That, over the box's standard deviation.
+  wallis,     ///< That, over its own RMS in such a box.
+  automatic,  ///< For real images one of those, at the scale that matches best.
 };
 
-inline constexpr Choices<Prefilter, 3> kPrefilters{
-    {{{"none", Prefilter::none}, {"high_pass", Prefilter::high_pass}, {"wallis", Prefilter::wallis}}}};
+inline constexpr Choices<Prefilter, 4> kPrefilters{{{{"none", Prefilter::none},
+                                                     {"high_pass", Prefilter::high_pass},
+                                                     {"wallis", Prefilter::wallis},
+                                                     {"auto", Prefilter::automatic}}}};
 
-/// An array, on the host or a GPU, or a stream that is read in strips. It has two axes.
+/// An array, on the host or a GPU, or a stream that is read in strips. It has two axes, or three in a stack.
 using Raster = std::variant<ArrayView, Source>;
 
 struct Image {
@@ -64,9 +71,18 @@ struct Image {
 
   Raster samples;                ///< Real or complex.
   std::optional<double> nodata;  ///< Samples of this value, which may be NaN, are left out.
-  std::optional<Raster> mask;    ///< So are those where this is 0 or NaN.
-  bool may_have_fill = true;     ///< Then without either, long runs of zeros draw a warning.
-  std::string name;              ///< For that warning.
+  std::optional<Raster> mask;    ///< So are those where this is 0 or NaN. One plane may serve a whole stack.
+  bool may_have_fill = true;     ///< Then patches of 0, of the minimum or of the maximum are left out too.
+  /// Where its first pixel lies on a grid that both images share. Offsets are motion on that grid.
+  RowCol<double> origin{};
+  std::string name;  ///< For messages.
+};
+
+/// What is known of an image without its samples.
+struct Outline {
+  Shape shape;
+  bool is_complex = false;
+  RowCol<double> origin{};
 };
 
 /// Where the windows lie. With m = max(margin, |constant gross offset|), the first corner is m + search and
@@ -88,19 +104,25 @@ struct Options {
   Pair gross_offset{};
   std::vector<Pair> gross_offsets{};  ///< One for each window, row by row, added to `gross_offset`.
   Estimator estimator = Estimator::refined;
-  Deramp deramp = Deramp::carrier;
+  Deramp deramp = Deramp::automatic;
   Axes deramp_axes = Axes::both;
   int raw_oversampling = 2;
   int zoom = 4;  ///< Half the range that is searched again, oversampled.
   int surface_oversampling = 32;
   Interpolation interpolation = Interpolation::fft;
   int snr_box = 21;
-  Prefilter prefilter = Prefilter::none;
-  int prefilter_width = 11;  ///< Odd.
+  Prefilter prefilter = Prefilter::automatic;
+  int prefilter_width = 11;  ///< Odd; for a prefilter that is named.
   /// Half the range of a sparse first pass that finds each window's gross offset.
   std::optional<Pair> coarse_search{};
   /// Windows that fail, or that are outliers, are tried again at twice the size, up to this.
   int max_window = 0;
+  bool validate = true;  ///< Only matches that can be trusted have an offset. `ampcor` validates nothing.
+  int deform = 0;        ///< Further passes, each on the secondary as resampled by the offsets so far.
+  bool stack = false;    ///< The images' first axis counts pairs of equal motion.
+  /// Of the reference's shape, and neither 0 nor NaN on ground that did not move. Its offset is taken out.
+  std::optional<Raster> stable_mask{};
+  bool destripe = false;  ///< So is the offset of that ground along parallel lines.
 };
 
 void declare(OptionTable& table, Options& options);
@@ -112,22 +134,33 @@ struct Covariance {
   float cross = 0;
 };
 
+/// Why a window has no offset that can be trusted. Files and Python have these numbers as "reason".
 enum class Status : std::uint8_t {
-  invalid,  ///< The window is flat, not finite, masked or outside an image, or refining finds no match.
   matched,
-  at_border,  ///< The peak lies on the edge of the search range, so the offset is unreliable.
+  invalid,      ///< The window is flat, has too few samples with data, or leaves an image.
+  at_border,    ///< The peak lies on the edge of the lags that could be searched.
+  not_refined,  ///< Newton's steps find no summit near the whole-pixel peak.
+  weak,         ///< Unrelated images could give that peak, and as many neighbours that agree.
+  ambiguous,    ///< Another peak is nearly as high, and the neighbours do not settle it.
 };
+
+inline constexpr std::array<std::string_view, 6> kStatusNames{"valid",       "no_data", "at_border",
+                                                              "not_refined", "weak",    "ambiguous"};
+
+using StatusCounts = std::array<std::int64_t, kStatusNames.size()>;
 
 using Offset = RowCol<float>;
 inline constexpr Offset kNoOffset{std::numeric_limits<float>::quiet_NaN(),
                                   std::numeric_limits<float>::quiet_NaN()};
 
 struct Estimate {
-  Offset offset = kNoOffset;  ///< Without the gross offset.
+  Offset offset = kNoOffset;  ///< Without the gross offset, and corrected by the stable ground.
   Covariance covariance{};
   float snr = 0;
   float peak = 0;  ///< The correlation at the oversampled peak.
   Status status = Status::invalid;
+  Offset raw = kNoOffset;  ///< What was found, whatever the status, without the gross offset.
+  float false_match = 1;   ///< The chance of so good a match between unrelated images; NaN with `ampcor`.
 };
 
 struct Match {
@@ -137,8 +170,31 @@ struct Match {
   Estimate estimate{};
 
   [[nodiscard]] constexpr Pair center() const { return corner + window / 2; }
+  /// It lies between two pixels if the size is even.
+  [[nodiscard]] constexpr Offset middle() const { return corner.as<float>() + (window - 1).as<float>() / 2; }
   /// The whole displacement.
   [[nodiscard]] constexpr Offset total() const { return gross.as<float>() + estimate.offset; }
+  [[nodiscard]] constexpr Offset raw_total() const { return gross.as<float>() + estimate.raw; }
+};
+
+struct StableGround {
+  Offset shift{};    ///< Its median offset.
+  Offset scatter{};  ///< The normalised median absolute deviation about that.
+  std::int64_t count = 0;
+  std::optional<double> stripe_angle{};  ///< In degrees; row + tan(angle) column is constant along a stripe.
+};
+
+/// What the defaults chose.
+struct Settings {
+  Prefilter prefilter = Prefilter::none;
+  int prefilter_width = 0;
+  int prefilter_smoothing = 0;  ///< Passes of [1 2 1] / 4 before it.
+  Deramp deramp = Deramp::carrier;
+  std::array<std::vector<double>, 2> nodata{};  ///< The values that were left out of each image.
+  std::optional<StableGround> stable{};
+
+  /// By the names that reports and Python give them.
+  [[nodiscard]] std::vector<std::pair<std::string, Value>> entries() const;
 };
 
 struct Field {
@@ -146,9 +202,14 @@ struct Field {
   std::vector<Match> matches{};  ///< Row by row.
   Estimator estimator = Estimator::refined;
   std::vector<Device> workers{};
+  Settings settings{};
+  Pair reference_size{};
+  std::optional<Pair> skip{};     ///< If the grid is regular.
+  RowCol<double> origin_shift{};  ///< Where the reference's first pixel lies in the secondary.
 
   [[nodiscard]] std::vector<Offset> totals() const;
   [[nodiscard]] std::int64_t count(Status status) const;
+  [[nodiscard]] StatusCounts counts() const;
 };
 
 /// The (row, column) pairs along an array's last axis. Throws unless they are whole pixels.
@@ -158,14 +219,19 @@ std::vector<Pair> whole_pairs(const ArrayView& given);
 Field lay_out(const Shape& reference, const Options& options);
 
 /// What `dense` says if all windows of a layout leave the reference, so that none can be valid.
-void warn_of_no_window_inside(const Field& field, const Shape& reference, const WarningCallback& warning);
+void warn_of_no_window_inside(const Field& field, const WarningCallback& warning);
 
 /// `progress` counts windows. `Execution::block` does not apply.
 Field dense(const Image& reference, const Image& secondary, const Options& options = {},
             const Execution& execution = {}, const ProgressCallback& progress = {});
 
-/// What `dense` says of a field with these counts of windows, for a program that has matched it in parts.
-void warn_of_failures(std::int64_t matched, std::int64_t at_border, const WarningCallback& warning);
+/// What `dense` says of a field with so many windows of each status.
+void warn_of_failures(const StatusCounts& counts, const WarningCallback& warning);
+
+/// The secondary on the reference's grid, moved by a regular field whose gaps are bridged. It is float32 or
+/// complex64, and NaN where the secondary has no data. A box is computed when it is read, so an array must
+/// outlive the result.
+Source resampled(const Image& secondary, const Field& field, const Execution& execution = {});
 
 /// For correlation surfaces of shape (count, rows, columns): each one's squared peak over the mean square of
 /// the other values in a box around it.
@@ -195,7 +261,7 @@ struct Filtered {
 
 /// A cell with fewer than three neighbours that have offsets is kept. An infinite offset is always rejected.
 Filtered reject_outliers(const std::vector<Offset>& offsets, Pair shape, const OutlierOptions& options = {});
-/// Peaks on the border of the search range are rejected too.
+/// Peaks on the border of the search range that still have an offset are rejected too.
 Filtered reject_outliers(const Field& field, const OutlierOptions& options = {});
 
 }  // namespace wavefold::offsets

@@ -26,6 +26,8 @@ class Value {
   /// From a member of any type. An empty one gives nothing.
   template <class T>
   static Value of(const T& member);
+  /// It is a list even if it is empty.
+  static Value of_list(List items) { return holding(std::move(items)); }
   /// Back to a member's type, once `Kind::read` has checked it. A pair or an array takes a shorter list too,
   /// whose first value then repeats.
   template <class T>

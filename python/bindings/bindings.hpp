@@ -4,6 +4,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include "wavefold/array.hpp"
+
 namespace wavefold::python {
 
 void bind_calls(nanobind::module_& module);
@@ -20,5 +22,8 @@ void bind_compare_maps(nanobind::module_& module);
 void bind_compare_poses(nanobind::module_& module);
 void bind_holography(nanobind::module_& module);
 void bind_distributed(nanobind::module_& module);
+
+/// As a slice for each axis.
+nanobind::tuple slices_of(const Box& box);
 
 }  // namespace wavefold::python

@@ -11,15 +11,15 @@
 #include "keywords.hpp"
 
 namespace wavefold::python {
-namespace {
 
-/// As a slice for each axis.
 nb::tuple slices_of(const Box& box) {
   nb::list slices;
   for (std::size_t axis = 0; axis < box.shape.size(); ++axis)
     slices.append(nb::slice(box.origin[axis], box.origin[axis] + box.shape[axis]));
   return nb::tuple(slices);
 }
+
+namespace {
 
 void bind_grids(nb::module_& module) {
   nb::class_<BlockAllowance>(module, "Allowance")

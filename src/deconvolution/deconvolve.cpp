@@ -5,83 +5,13 @@
 #include "core/elements.hpp"
 #include "core/memory.hpp"
 #include "core/text.hpp"
-#include "deconvolution/block_convolution.hpp"
 #include "deconvolution/checks.hpp"
+#include "deconvolution/exact.hpp"
 #include "deconvolution/held_out.hpp"
-#include "deconvolution/richardson_lucy.hpp"
-#include "engine/delegating_backend.hpp"
 
 namespace wavefold {
 
 using namespace deconvolution;
-
-namespace deconvolution {
-
-/// The exact iteration: on one device if it fits there, and else on the host with its convolutions in blocks.
-class Exact {
- public:
-  Exact(const Shape& shape, const Problem& problem, const blocks::Resources& resources, bool has_gaps)
-      : iteration(engine::extent_of(shape), problem, has_gaps) {
-    const std::string job =
-        formatted("deconvolving a {} image{}", shape_text(shape), has_gaps ? " with gaps" : "");
-    const blocks::WorkerConfig config = resources.best_config();
-    const auto shortfall = resources.shortfall({config}, iteration.grid(), {.plan = iteration.needs(job)});
-    const bool has_blocks = !resources.execution().block.empty();
-    // The host's share of the block-wise iteration is as large as the whole on the CPU.
-    if (shortfall && !config.device.is_cuda() && !has_blocks)
-      throw MemoryError(formatted("{} {}", job, *shortfall));
-    if (shortfall || has_blocks) {
-      allocate_blocks(shape.size(), problem, resources, job);
-    } else {
-      iteration.allocate(config, problem, job);
-      info = {.device = config.device,
-              .path = std::string(iteration.backend().path()),
-              .padded_shape = {},
-              .workers = {config.device}};
-      bytes = footprint(config.device, config.threads, iteration.grid(), iteration.needs(job));
-    }
-    info.padded_shape = engine::shape_of(iteration.grid(), shape.size());
-  }
-  Exact(const Exact&) = delete;
-  Exact& operator=(const Exact&) = delete;
-  ~Exact() = default;
-
-  RichardsonLucy iteration;
-  PlanInfo info;
-  double bytes = 0x1p60;                  ///< On its device. Blocks take all that they may.
-  std::function<void()> repeat_progress;  ///< Lets the caller cancel within an iteration.
-
- private:
-  /// The steps run on the host, on the same periodic grid, and only the convolutions are cut up.
-  void allocate_blocks(std::size_t axes, const Problem& problem, const blocks::Resources& resources,
-                       const std::string& job) {
-    const Shape grid = engine::shape_of(iteration.grid(), axes);
-    const engine::Needs needs = iteration.needs(job);
-    convolution_.emplace(
-        ConvolutionJob{.name = job,
-                       .shape = grid,
-                       .boundary = Boundary::circular,
-                       .other_host_bytes = engine::delegating_footprint(iteration.grid(), needs)},
-        problem.kernels, resources);
-    std::vector<engine::TransferFunction> transfers(problem.kernels.size());
-    for (std::size_t kernel = 0; kernel < transfers.size(); ++kernel) {
-      transfers[kernel] =
-          engine::delegate_to([this, grid, kernel, &blocks = *convolution_](
-                                  const ArrayView& in, const OutputView& out, engine::Direction direction) {
-            blocks.run(ArrayView(in.data, in.dtype, grid), OutputView{.data = out.data, .shape = grid},
-                       {.kernel = kernel, .direction = direction, .checks_input = false},
-                       [&](int /*done*/, int /*total*/) { repeat_progress(); });
-          });
-    }
-    iteration.allocate(engine::make_delegating_backend(resources.threads(), iteration.grid(), needs),
-                       std::move(transfers), problem.psf(), resources.threads());
-    info = convolution_->info();
-  }
-
-  std::optional<BlockConvolution> convolution_;
-};
-
-}  // namespace deconvolution
 
 namespace {
 

@@ -1,8 +1,6 @@
 // Tiles whose decisions travel between processes.
 
-#include <cstring>
-
-#include "core/text.hpp"
+#include "core/notes.hpp"
 #include "deconvolution/held_out.hpp"
 #include "deconvolution/tiles.hpp"
 #include "wavefold/distributed.hpp"
@@ -14,27 +12,6 @@ using namespace deconvolution;
 namespace {
 
 using Notes = Deconvolution::Notes;
-
-/// Notes are the bytes of a struct and of a list. All of a job's processes run one build.
-template <class Head, class Item = char>
-Notes noted(const Head& head, const std::vector<Item>& items = {}) {
-  static_assert(std::is_trivially_copyable_v<Head> && std::is_trivially_copyable_v<Item>);
-  Notes notes(sizeof head + items.size() * sizeof(Item), '\0');
-  std::memcpy(notes.data(), &head, sizeof head);
-  if (!items.empty()) std::memcpy(notes.data() + sizeof head, items.data(), items.size() * sizeof(Item));
-  return notes;
-}
-
-template <class Head, class Item = char>
-std::pair<Head, std::vector<Item>> read_notes(const Notes& notes) {
-  require(notes.size() >= sizeof(Head) && (notes.size() - sizeof(Head)) % sizeof(Item) == 0,
-          "the job's processes run different versions of wavefold");
-  std::pair<Head, std::vector<Item>> parts{Head{}, (notes.size() - sizeof(Head)) / sizeof(Item)};
-  std::memcpy(&parts.first, notes.data(), sizeof(Head));
-  if (!parts.second.empty())
-    std::memcpy(parts.second.data(), notes.data() + sizeof(Head), notes.size() - sizeof(Head));
-  return parts;
-}
 
 std::vector<Inspection> inspections_in(const std::vector<Notes>& findings) {
   std::vector<Inspection> inspections;

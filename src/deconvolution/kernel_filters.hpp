@@ -4,11 +4,11 @@
 
 #include <span>
 
+#include "core/statistics.hpp"
 #include "deconvolution/kernel.hpp"
 
 namespace wavefold::deconvolution {
 
-double median(std::vector<double> values);
 /// The deviation that the median distance from the median stands for in Gaussian noise.
 double scatter(std::vector<double> values);
 

@@ -7,7 +7,7 @@
 
 namespace wavefold::deconvolution {
 
-enum class Haze { present, doubtful, absent };
+enum class Haze : std::uint8_t { present, doubtful, absent };
 
 /// Whether the image has the haze that any specimen has in a widefield microscope with these optics. The
 /// sample is drawn for a PSF of one voxel.

@@ -8,7 +8,7 @@
 // All of a team takes the same way through it, and shares the work of these calls, which end with a barrier:
 //
 //   team.each(size, body)          body(site) for each site of a rectangle
-//   sum<N>(team, size, body)       the same, and the totals of what it gave to site.add(slot, value)
+//   sum<N>(team, size, body)       the same, and the N <= 9 totals of what it gave to site.add(slot, value)
 //   team.each_index(count, body)   body(i), for scalar code
 //   team.fetch(to, from, size)     copies from the device's memory to a near plane
 //   team.start_fetch(...)          the same without the barrier; the next `fetch` waits for it
@@ -154,6 +154,7 @@ using ValueOf = typename Site::Value;
 // A GPU's packs are single floats. The CPU's have these functions too.
 namespace scalar {
 WAVEFOLD_INLINE float sqrt(float a) { return sqrtf(a); }
+WAVEFOLD_INLINE float log(float a) { return logf(a); }
 WAVEFOLD_INLINE float max(float a, float b) { return a > b ? a : b; }
 WAVEFOLD_INLINE float if_less(float a, float b, float then, float otherwise) {
   return a < b ? then : otherwise;

@@ -1,6 +1,6 @@
 add_library(wavefold_io STATIC
     added_formats.cpp axes.cpp band_file.cpp bigstitcher.cpp external.cpp extras.cpp file.cpp literals.cpp
-  npy.cpp number_table.cpp output_set.cpp pictures.cpp project_views.cpp raw.cpp reader.cpp renames.cpp star.cpp
+  netcdf_writer.cpp npy.cpp number_table.cpp output_set.cpp pictures.cpp project_views.cpp raw.cpp reader.cpp renames.cpp star.cpp
   stores.cpp text_file.cpp views.cpp whole_images.cpp writer.cpp xml.cpp cryo/em.cpp cryo/gzip.cpp cryo/mrc_read.cpp
   cryo/mrc_write.cpp geo/load.cpp geo/netcdf.cpp geo/reader.cpp geo/sources.cpp holo/config.cpp holo/ohc.cpp holo/pairs.cpp)
 add_library(wavefold::io ALIAS wavefold_io)

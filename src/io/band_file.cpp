@@ -7,6 +7,7 @@
 #include "io/formats.hpp"
 #include "io/geo/load.hpp"
 #include "io/literals.hpp"
+#include "io/netcdf_writer.hpp"
 #include "io/stores.hpp"
 #include "io/xml.hpp"
 
@@ -38,6 +39,26 @@ std::pair<std::string_view, std::string_view> type_names(DType dtype) {
   return {"FLOAT", "Float32"};
 }
 
+bool has_map(const std::optional<Georeference>& place) {
+  return place && !place->crs.empty() && place->control_points.empty();
+}
+
+/// Nothing unless the image lies on a map.
+void add_map(pugi::xml_node root, const std::optional<Georeference>& place) {
+  if (!place || !has_map(place)) return;
+  std::string numbers;
+  for (const double number : place->transform) numbers += (numbers.empty() ? "" : ", ") + exact_text(number);
+  add_element(root, "SRS", place->crs);
+  add_element(root, "GeoTransform", numbers);
+}
+
+/// GDAL prefers this to ISCE's own header, which cannot name a coordinate system.
+std::string gdal_notes(const BandImage& image) {
+  pugi::xml_document document;
+  add_map(add_element(document, "PAMDataset"), image.georeference);
+  return xml_text(document);
+}
+
 std::string isce_xml(const BandImage& image, const std::string& name) {
   const auto property = [](pugi::xml_node parent, const char* key, const auto& value) {
     const pugi::xml_node node = add_element(parent, "property");
@@ -60,14 +81,16 @@ std::string isce_xml(const BandImage& image, const std::string& name) {
   property(root, "width", image.shape.col);
   property(root, "number_bands", image.bands.size());
   property(root, "scheme", "BIP");
-  for (const auto& [axis, size] :
-       {std::pair{"coordinate1", image.shape.col}, {"coordinate2", image.shape.row}}) {
+  const auto t =
+      (has_map(image.georeference) ? image.georeference : std::nullopt).value_or(Georeference{}).transform;
+  for (const auto& [axis, size, start, step] : {std::tuple{"coordinate1", image.shape.col, t[0], t[1]},
+                                                {"coordinate2", image.shape.row, t[3], t[5]}}) {
     const pugi::xml_node component = add_element(root, "component");
     set_attribute(component, "name", axis);
     add_element(component, "factorymodule", "isceobj.Image");
     add_element(component, "factoryname", "createCoordinate");
-    property(component, "startingvalue", 0);
-    property(component, "delta", 1);
+    property(component, "startingvalue", start);
+    property(component, "delta", step);
     property(component, "size", size);
   }
   return xml_text(document);
@@ -80,13 +103,7 @@ std::string isce_vrt(const BandImage& image, const std::string& name) {
   set_attribute(root, "rasterYSize", std::to_string(image.shape.row));
   const pugi::xml_node metadata = add_element(root, "Metadata");
   for (const auto& [key, note] : image.notes) set_attribute(add_element(metadata, "MDI", note), "key", key);
-  if (const auto& place = image.georeference; place && !place->crs.empty() && place->control_points.empty()) {
-    std::string numbers;
-    for (const double number : place->transform)
-      numbers += (numbers.empty() ? "" : ", ") + exact_text(number);
-    add_element(root, "SRS", place->crs);
-    add_element(root, "GeoTransform", numbers);
-  }
+  add_map(root, image.georeference);
   const std::int64_t size = size_of(image.dtype);
   const std::int64_t pixel = size * std::ssize(image.bands);
   for (int index = 0; const Band& band : image.bands) {
@@ -96,8 +113,8 @@ std::string isce_vrt(const BandImage& image, const std::string& name) {
     set_attribute(node, "subClass", "VRTRawRasterBand");
     add_element(node, "Description", band.name);
     add_element(node, "UnitType", band.unit);
-    if (image.nodata && !std::isnan(*image.nodata))
-      add_element(node, "NoDataValue", exact_text(*image.nodata));
+    if (image.nodata && (image.dtype != DType::uint8 || !std::isnan(*image.nodata)))
+      add_element(node, "NoDataValue", std::isnan(*image.nodata) ? "nan" : exact_text(*image.nodata));
     set_attribute(add_element(node, "SourceFilename", name), "relativeToVRT", "1");
     add_element(node, "ByteOrder", "LSB");
     add_element(node, "ImageOffset", std::to_string(index++ * size));
@@ -140,16 +157,18 @@ BandFile::Format BandFile::format_of(const Path& path) {
   if (is_added_output(path) || is_zarr_output(path)) return Format::added;
   const std::string extension = extension_of(path);
   if (extension == ".npy") return Format::npy;
+  if (extension == ".nc") return Format::netcdf;
   return extension == ".tif" || extension == ".tiff" ? Format::geotiff : Format::isce;
 }
 
 std::vector<Path> BandFile::paths_of(const Path& path) {
-  if (format_of(path) == Format::geotiff || format_of(path) == Format::added) return {path};
   if (format_of(path) == Format::npy) return {path, path.string() + ".json"};
-  return {path, path.string() + ".xml", path.string() + ".vrt"};
+  if (format_of(path) != Format::isce) return {path};
+  return {path, path.string() + ".xml", path.string() + ".vrt", path.string() + ".aux.xml"};
 }
 
-BandFile::BandFile(OutputSet& outputs, const Path& path) : outputs_(&outputs), path_(path) {
+BandFile::BandFile(OutputSet& outputs, const Path& path, const std::optional<Georeference>& place)
+    : outputs_(&outputs), path_(path) {
   const Format format = format_of(path);
   if (format == Format::added) {
     outputs.try_place(path);
@@ -159,7 +178,12 @@ BandFile::BandFile(OutputSet& outputs, const Path& path) : outputs_(&outputs), p
   if (const std::string name = path.filename(); format == Format::isce && legible(name) != trimmed(name))
     fail(path,
          "its sidecars cannot hold this name; use UTF-8, without control characters or a blank at its start");
-  for (const Path& one : paths_of(path)) files_.push_back(&outputs.add_file(one));
+  std::vector<Path> paths = paths_of(path);
+  if (format == Format::isce && !has_map(place)) {
+    outputs.retire(paths.back(), [is_ours = starts_with_band(path, "")] { return is_ours; });
+    paths.pop_back();
+  }
+  for (const Path& one : paths) files_.push_back(&outputs.add_file(one));
 }
 
 void BandFile::write(const BandImage& image) {
@@ -167,7 +191,9 @@ void BandFile::write(const BandImage& image) {
     case Format::isce:
       write_interleaved(*files_[0], 0, image);
       files_[1]->write(isce_xml(image, path_.filename()));
+      if (files_.size() > 3) files_[3]->write(gdal_notes(image));
       return files_[2]->write(isce_vrt(image, path_.filename()));
+    case Format::netcdf: return write_netcdf(*files_[0], image);
     case Format::geotiff: return files_[0]->write(geo::encode_geotiff(image, path_));
     case Format::added: return write_channels(*outputs_, path_, image);
     case Format::npy:

@@ -17,7 +17,11 @@ struct Band {
   std::string name;
   std::string unit;
   std::function<double(std::int64_t cell)> value;  ///< Cells are counted row by row.
+  std::vector<std::string> flags{};                ///< If the values are codes from 0, a word for each.
 };
+
+/// A band's unit as the CF conventions spell it.
+inline std::string cf_unit(const std::string& unit) { return unit == "m/day" ? "m day-1" : unit; }
 
 struct BandImage {
   Pair shape;

@@ -99,7 +99,7 @@ std::unique_ptr<Store> start_raster(OutputSet& outputs, const Path& path, const 
   if (!is_isce && !is_geotiff) return nullptr;
   if (!is_one_image(info)) fail(path, "it holds the bands of one image, not {}", contents_text(info));
   const DType dtype = raster_type(path, info.dtype, is_isce);
-  const auto file = std::make_shared<BandFile>(outputs, path);
+  const auto file = std::make_shared<BandFile>(outputs, path, info.georeference);
   return gathering(path, info, [file, info, dtype](const Array& values) {
     BandImage image{.shape = RowCol<std::int64_t>{info.size('Y'), info.size('X')}.as<int>(),
                     .georeference = info.georeference,

@@ -1,81 +1,97 @@
 #include "offsets/checks.hpp"
 
 #include <algorithm>
+#include <numeric>
 
-#include "core/magnitudes.hpp"
+#include "core/devices.hpp"
+#include "offsets/fill.hpp"
 #include "offsets/pair_text.hpp"
-#include "offsets/scene.hpp"
+#include "offsets/traits.hpp"
 
 namespace wavefold::offsets {
 namespace {
 
+void check_shape(const Shape& shape, std::string_view name, bool is_stack) {
+  require(
+      shape.size() == (is_stack ? 3 : 2) && std::ranges::min(shape) > 0 && std::ranges::max(shape) <= 1 << 28,
+      "{} must be {}, but its shape is {}{}", name,
+      is_stack ? "a stack with three axes" : "an image with two axes", shape_text(shape),
+      shape.size() == 3 && !is_stack ? "; `stack` takes its first axis for pairs of equal motion" : "");
+}
+
 void check_raster(const Raster& raster, std::string_view name) {
   const Shape& shape = shape_of(raster);
-  require(shape.size() == 2 && std::ranges::min(shape) > 0 && std::ranges::max(shape) <= 1 << 28,
-          "{} must be an image with two axes, but its shape is {}", name, shape_text(shape));
+  check_shape(shape, name, shape.size() == 3);
   const auto* array = std::get_if<ArrayView>(&raster);
-  require(array != nullptr ? array->data != nullptr && array->strides.size() == 2
+  require(array != nullptr ? array->data != nullptr && array->strides.size() == shape.size()
                            : static_cast<bool>(std::get<Source>(raster).read),
           "{} has no data", name);
 }
 
-/// Whether some rows spread over the image have a long run of zeros.
-bool has_zero_fill(const Raster& image) {
-  constexpr int kRows = 8;
-  constexpr int kLongRun = 16;
-  const Shape& shape = shape_of(image);
-  const auto* array = std::get_if<ArrayView>(&image);
-  for (int i = 0; i < kRows; ++i) {
-    const Box row{{shape[0] * (2 * i + 1) / kRows / 2, 0}, {1, shape[1]}};
-    const Array values = to_host(real_or_magnitudes(
-        array != nullptr ? copy_to(array->part(row), Device::cpu()) : std::get<Source>(image).read(row)));
-    if (!std::ranges::search_n(values.data(), values.data() + values.size(), kLongRun, 0.0F).empty())
-      return true;
-  }
-  return false;
-}
-
 }  // namespace
 
-void check_image(const Image& image, std::string_view role, const WarningCallback& warning) {
+void check_image(const Image& image, std::string_view role) {
   check_raster(image.samples, role);
-  if (image.mask) {
-    check_raster(*image.mask, formatted("{}'s mask", role));
-    require(shape_of(*image.mask) == shape_of(image.samples), "{} is {}, but its mask is {}", role,
-            shape_text(shape_of(image.samples)), shape_text(shape_of(*image.mask)));
-  } else if (warning && image.may_have_fill && !image.nodata && has_zero_fill(image.samples)) {
+  if (!image.mask) return;
+  check_raster(*image.mask, formatted("{}'s mask", role));
+  const Shape& shape = shape_of(image.samples);
+  const Shape& mask = shape_of(*image.mask);
+  require(mask == shape || (mask.size() == 2 && plane_size(mask) == plane_size(shape)),
+          "{} is {}, but its mask is {}", role, shape_text(shape), shape_text(mask));
+}
+
+void check_shapes(const Shape& reference, const Shape& secondary, const Options& options) {
+  check_shape(reference, "the reference", options.stack);
+  check_shape(secondary, "the secondary", options.stack);
+  require(layers_of(reference) == layers_of(secondary),
+          "a stack needs a secondary for each reference, but the reference is {} and the secondary {}",
+          shape_text(reference), shape_text(secondary));
+  if (!options.stable_mask) return;
+  const Shape& mask = shape_of(*options.stable_mask);
+  require(mask.size() == 2 && plane_size(mask) == plane_size(reference),
+          "`stable_mask` is {}, but the reference is {}", shape_text(mask), pair_text(plane_size(reference)));
+}
+
+void warn_of_fill(const PartFinder& find, Pair size, std::string_view role, const WarningCallback& warning) {
+  const std::vector<Region> sample = Traits::sample_of(size);
+  const Image& image = find(sample.front()).image;
+  if (!warning || !image.may_have_fill || image.nodata) return;
+  FillTally tally;
+  for (const Region region : sample) tally.add(FillTally::of(find(region), region));
+  if (const std::vector<float> values = tally.found(); !values.empty()) {
     warning(formatted(
-        "{} has runs of zeros, on whose edges windows match falsely; if they are fill, give `nodata=0`",
-        image.name.empty() ? role : image.name));
+        "{} has patches of {}, on whose edges windows match falsely; if they are fill, give `nodata={}`",
+        image.name.empty() ? role : image.name, values.front(), values.front()));
   }
 }
 
-void warn_of_no_window_inside(const Field& field, const Shape& reference, const WarningCallback& warning) {
+void warn_of_no_window_inside(const Field& field, const WarningCallback& warning) {
   const auto is_inside = [&](const Match& match) {
     const Pair end = match.corner + match.window;
-    return min(match.corner, {}) == Pair{} && end.row <= reference[0] && end.col <= reference[1];
+    return min(match.corner, {}) == Pair{} && max(end, field.reference_size) == field.reference_size;
   };
   const Match& first = field.matches.front();
   if (std::ranges::any_of(field.matches, is_inside)) return;
   warn(warning,
        formatted("no window lies in the reference of {} pixels: the first, of {}, has its corner at row {}, "
                  "column {}",
-                 shape_text(reference), pair_text(first.window), first.corner.row, first.corner.col));
+                 pair_text(field.reference_size), pair_text(first.window), first.corner.row,
+                 first.corner.col));
 }
 
-bool stays_complex(const Image& reference, const Image& secondary, const Options& options,
-                   const WarningCallback& warning) {
-  const int count =
-      (is_complex(dtype_of(reference.samples)) ? 1 : 0) + (is_complex(dtype_of(secondary.samples)) ? 1 : 0);
-  const bool detects = options.deramp == Deramp::magnitude || options.prefilter != Prefilter::none;
-  if (count == 2 && !detects) return true;
-  if (count > 0 && (options.estimator == Estimator::refined || !detects)) {
-    warn(warning,
-         formatted("{}magnitudes of complex samples are matched; that pulls offsets toward whole pixels by "
-                   "up to 0.2, which the covariance leaves out",
-                   count == 1 ? "one image is real, so " : ""));
-  }
-  return false;
+void warn_of_magnitudes(bool is_reference_complex, bool is_secondary_complex, const Options& options,
+                        const WarningCallback& warning) {
+  const bool is_mixed = is_reference_complex != is_secondary_complex;
+  const bool is_asked_for = options.deramp == Deramp::magnitude || options.prefilter != Prefilter::none;
+  const bool is_smoothed = options.prefilter == Prefilter::automatic;
+  if (!(is_reference_complex || is_secondary_complex) ||
+      (options.estimator == Estimator::ampcor && is_asked_for) || (is_smoothed && !is_mixed))
+    return;
+  warn(warning,
+       formatted(
+           "{}magnitudes of complex samples are matched; that {}", is_mixed ? "one image is real, so " : "",
+           is_smoothed ? "is less precise"
+                       : "pulls offsets toward whole pixels by up to 0.2, which the covariance leaves out"));
 }
 
 void warn_of_equal_windows(const Field& field, const WarningCallback& warning) {
@@ -87,9 +103,19 @@ void warn_of_equal_windows(const Field& field, const WarningCallback& warning) {
   }
 }
 
-void warn_of_failures(std::int64_t matched, std::int64_t at_border, const WarningCallback& warning) {
-  if (matched == 0) warn(warning, "no window has a reliable match");
-  if (at_border > matched / 4)
+void warn_of_failures(const StatusCounts& counts, const WarningCallback& warning) {
+  const std::int64_t all = std::reduce(counts.begin(), counts.end());
+  const std::int64_t matched = counts[static_cast<std::size_t>(Status::matched)];
+  const std::int64_t at_border = counts[static_cast<std::size_t>(Status::at_border)];
+  const auto commonest = std::max_element(counts.begin() + 1, counts.end()) - counts.begin();
+  if (2 * matched < all) {
+    warn(warning,
+         formatted("{} a reliable match; the commonest reason is \"{}\", for {}",
+                   matched == 0 ? "no window has" : formatted("only {} of {} windows have", matched, all),
+                   kStatusNames.at(commonest), counts.at(commonest)));
+  }
+  if (at_border > matched / 4 &&
+      5 * at_border > all - matched + counts[static_cast<std::size_t>(Status::weak)])
     warn(warning,
          "many peaks lie on the border of the search range; try a larger `search`, or `coarse_search`");
 }

@@ -1,19 +1,21 @@
 #pragma once
 
-// Checks of the images, and of what was found in them.
+// What is refused or pointed out about a job's images and results.
 
-#include "wavefold/offsets.hpp"
+#include "offsets/part.hpp"
 
 namespace wavefold::offsets {
 
-/// Throws unless it is an image, and warns if it seems to have fill that nobody has declared.
-void check_image(const Image& image, std::string_view role, const WarningCallback& warning);
+void check_image(const Image& image, std::string_view role);
+void check_shapes(const Shape& reference, const Shape& secondary, const Options& options);
 
-/// Whether complex samples are matched as such. It warns where magnitudes take their place at a cost.
-bool stays_complex(const Image& reference, const Image& secondary, const Options& options,
-                   const WarningCallback& warning);
+/// For `ampcor`, which leaves out no fill by itself. It looks at the sample of `Traits`.
+void warn_of_fill(const PartFinder& find, Pair size, std::string_view role, const WarningCallback& warning);
 
-/// Warns of windows whose classic variance is 0.
+/// For images that are not matched as complex ones.
+void warn_of_magnitudes(bool is_reference_complex, bool is_secondary_complex, const Options& options,
+                        const WarningCallback& warning);
+
 void warn_of_equal_windows(const Field& field, const WarningCallback& warning);
 
 }  // namespace wavefold::offsets

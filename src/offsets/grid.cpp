@@ -6,6 +6,7 @@
 
 #include "core/memory.hpp"
 #include "offsets/pair_text.hpp"
+#include "offsets/part.hpp"
 
 namespace wavefold::offsets {
 namespace {
@@ -46,6 +47,12 @@ void check(const Options& options) {
       options.max_window);
   require(!options.coarse_search || options.gross_offsets.empty(),
           "`coarse_search` finds a gross offset for each window, so none can be given with it");
+  require_range("deform", options.deform, 0, 20);
+  require(options.deform == 0 || options.grid.centers.empty(),
+          "`deform` needs a regular grid, but there are {} scattered `centers`", options.grid.centers.size());
+  require(options.estimator == Estimator::refined || (options.deform == 0 && !options.stack),
+          "`deform` and `stack` need `estimator=\"refined\"`");
+  require(!options.destripe || options.stable_mask, "`destripe` needs `stable_mask`");
 }
 
 Pair regular_shape(Pair image, const Options& options, Pair automatic_start) {
@@ -76,23 +83,26 @@ Pair shape_of_centers(const Grid& grid) {
 
 Field lay_out(const Shape& reference, const Options& options) {
   check(options);
-  require(
-      reference.size() == 2 && std::ranges::min(reference) > 0 && std::ranges::max(reference) <= kFarthest,
-      "the reference must be an image with two axes, but its shape is {}", shape_text(reference));
+  require(reference.size() == (options.stack ? 3 : 2) && std::ranges::min(reference) > 0 &&
+              std::ranges::max(reference) <= kFarthest,
+          "the reference must be {}, but its shape is {}",
+          options.stack ? "a stack with three axes" : "an image with two axes", shape_text(reference));
   const Grid& grid = options.grid;
-  const Pair image{static_cast<int>(reference[0]), static_cast<int>(reference[1])};
+  const Pair image = plane_size(reference);
   const Pair gross = options.gross_offset;
   const Pair automatic = options.search + std::max({grid.margin, std::abs(gross.row), std::abs(gross.col)});
   const Pair start{grid.start.row.value_or(automatic.row), grid.start.col.value_or(automatic.col)};
   Field field{
       .shape = grid.centers.empty() ? regular_shape(image, options, automatic) : shape_of_centers(grid),
-      .estimator = options.estimator};
+      .estimator = options.estimator,
+      .reference_size = image,
+      .skip = grid.centers.empty() ? std::optional(grid.skip) : std::nullopt};
   const std::int64_t count = std::int64_t{field.shape.row} * field.shape.col;
   require(count <= INT_MAX, "a grid of {} has too many windows", pair_text(field.shape));
   require(options.gross_offsets.empty() || std::ssize(options.gross_offsets) == count,
           "there are {} gross offsets, but the grid has {} = {} windows", options.gross_offsets.size(),
           pair_text(field.shape), count);
-  require_memory(Device::cpu(), static_cast<double>(count * sizeof(Match)),
+  require_memory(Device::cpu(), static_cast<double>(count * 5 * sizeof(Match)),
                  formatted("a grid of {}", pair_text(field.shape)));
   field.matches.reserve(count);
   for (int i = 0; i < count; ++i) {

@@ -78,45 +78,81 @@ std::vector<Pair> whole_pairs(const ArrayView& given) {
   return pairs;
 }
 
+std::vector<std::pair<std::string, Value>> Settings::entries() const {
+  const auto list = [](const std::vector<double>& values) {
+    Value::List items;
+    for (const double value : values) items.push_back(Value::of(value));
+    return Value::of_list(items);
+  };
+  std::vector<std::pair<std::string, Value>> all{
+      {"prefilter", Value::of(kPrefilters.name(prefilter))},
+      {"prefilter_width", Value::of(prefilter_width)},
+      {"prefilter_smoothing", Value::of(prefilter_smoothing)},
+      {"deramp", Value::of(kDeramps.name(deramp))},
+      {"nodata", Value::of_list({list(nodata[0]), list(nodata[1])})}};
+  if (!stable) return all;
+  all.insert(all.end(), {{"stable_shift", Value::of(stable->shift.as<double>())},
+                         {"stable_scatter", Value::of(stable->scatter.as<double>())},
+                         {"stable_count", Value::of(stable->count)}});
+  if (stable->stripe_angle) all.emplace_back("stripe_angle", Value::of(*stable->stripe_angle));
+  return all;
+}
+
 void declare(OptionTable& table, Options& options) {
   table.heading("The windows (R,C is rows and columns; one number stands for both)");
   declare_grid(table, options);
   table.heading("Matching");
-  table.add(
-      "estimator", options.estimator, kEstimators,
-      "How offsets are estimated, where refined is unbiased with calibrated errors and ampcor is ISCE's way");
+  table.add("estimator", options.estimator, kEstimators,
+            "How offsets are estimated, where refined is unbiased and judges each match, and ampcor is "
+            "ISCE's raw way");
+  table.add("validate", options.validate, kFlag,
+            "Keep only the offsets that can be trusted, by their own peak and by their neighbours");
+  table.add("deform", options.deform, kIndex,
+            "How many more passes are made, each on the secondary as resampled by the offsets so far. They "
+            "follow rotation and shear");
+  table.add("stack", options.stack, kFlag,
+            "Take the first axis of both images, or the bands of their files, for pairs of equal motion, and "
+            "match them together");
   table
       .add("deramp", options.deramp, kDeramps,
            "How complex samples are treated. Magnitudes bias the offsets, carrier centres each chip's "
            "spectrum, and "
-           "tops also follows a carrier that drifts along the rows")
+           "tops also follows a carrier that drifts along the rows, and auto finds both in the scene")
       .alias("drmp");
   table.add("deramp_axes", options.deramp_axes, kAxes, "Along which axes a carrier is removed");
-  table.add(
-      "prefilter", options.prefilter, kPrefilters,
-      "A filter against shadow and haze. Both remove the local mean, and wallis also divides by the local "
-      "deviation");
+  table.add("prefilter", options.prefilter, kPrefilters,
+            "A filter against shadow and haze. Each removes the local mean, wallis also divides by the local "
+            "RMS, and auto picks one and its scale for real images");
   table.add("prefilter_width", options.prefilter_width, kCount,
-            "The odd width of the prefilter's box, in pixels");
+            "The odd width of the box of a prefilter that is named, in pixels");
   table
       .add("raw_oversampling", options.raw_oversampling, kCount,
-           "How many times the image chips are oversampled")
+           "How many times ampcor oversamples the image chips")
       .alias("raw_osf");
   table
       .add("zoom", options.zoom, kCount,
-           "How many pixels on either side of the coarse peak are searched again, oversampled")
+           "How many pixels on either side of the coarse peak ampcor searches again, oversampled")
       .alias("corr_srch_size");
   table
       .add("surface_oversampling", options.surface_oversampling, kCount,
-           "How many times the correlation surface is oversampled around its peak")
+           "How many times ampcor oversamples the correlation surface around its peak")
       .alias("oo")
       .alias("corr_osf");
   table.add("interpolation", options.interpolation, kInterpolations,
-            "How the correlation surface is interpolated");
+            "How ampcor interpolates the correlation surface");
   table
       .add("snr_box", options.snr_box, kCount,
            "The width of the box of lags around the peak that count as noise in the SNR")
       .alias("corr_stat_size");
+  table.heading("Stable ground");
+  table.add(
+      "stable_mask", kArray,
+      "An image that is not 0 on ground that did not move. The median offset there is taken out, and its "
+      "scatter enters the errors",
+      [&options](const Value& given) { options.stable_mask = given.as<ArrayView>(); },
+      [] { return Value(); });
+  table.add("destripe", options.destripe, kFlag,
+            "Also take out the stable ground's offsets along parallel stripes, whose angle is found");
 }
 
 void declare(OptionTable& table, OutlierOptions& options) {

@@ -108,7 +108,8 @@ Filtered reject_outliers(const std::vector<Offset>& offsets, Pair shape, const O
 Filtered reject_outliers(const Field& field, const OutlierOptions& options) {
   std::vector<Offset> offsets = field.totals();
   for (std::size_t i = 0; i < offsets.size(); ++i) {
-    if (field.matches[i].estimate.status == Status::at_border) offsets[i] = {INFINITY, INFINITY};
+    if (field.matches[i].estimate.status == Status::at_border && is_present(offsets[i]))
+      offsets[i] = {INFINITY, INFINITY};
   }
   return reject_outliers(offsets, field.shape, options);
 }

@@ -21,15 +21,17 @@ struct Strip {
 class Cutter {
  public:
   Cutter(const Scene& scene, const Options& options, std::span<const Match> matches)
-      : scene_(scene), options_(options), matches_(matches), rim_(rim_of(options)) {}
+      : scene_(scene),
+        options_(options),
+        matches_(matches),
+        rim_(Interpolator::kPad + scene.treatments[0].reach()),
+        secondary_(scene.motion != nullptr ? scene.reference.held() : scene.secondary.held()) {}
 
   /// Windows that leave an image stay invalid.
   [[nodiscard]] bool is_inside(const Match& match) const {
-    const auto holds = [](const Image& image, Pair corner, Pair size) {
-      return min(corner, {}) == Pair{} && max(corner + size, size_of(image)) == size_of(image);
-    };
-    return holds(scene_.reference, match.corner, options_.window) &&
-           holds(scene_.secondary, match.corner + match.gross - options_.search, area());
+    const Region window{match.corner, match.corner + options_.window};
+    return scene_.reference.held().holds(window) &&
+           secondary_.holds(window.moved(match.gross).grown(options_.search));
   }
 
   [[nodiscard]] double bytes_for_one() const {
@@ -46,13 +48,12 @@ class Cutter {
       corners = {min(corners.first, match.corner), max(corners.end, match.corner)};
       moved = {min(moved.first, match.corner + match.gross), max(moved.end, match.corner + match.gross)};
     }
-    const auto with_rim = [&](const Image& image, Pair first, Pair end) {
-      return Region{max(first - rim_, {}), min(end + rim_, size_of(image))};
-    };
     const Strip strip{.windows = windows,
-                      .reference = with_rim(scene_.reference, corners.first, corners.end + options_.window),
-                      .secondary = with_rim(scene_.secondary, moved.first - options_.search,
-                                            moved.end - options_.search + area())};
+                      .reference = Region{corners.first, corners.end + options_.window}.grown(rim_).within(
+                          scene_.reference.held()),
+                      .secondary = Region{moved.first, moved.end + options_.window}
+                                       .grown(options_.search + rim_)
+                                       .within(secondary_)};
     if (windows.size() == 1 || (windows.size() <= kMostWindows && bytes_of(strip) <= most_bytes))
       return strips.push_back(strip);
 
@@ -70,19 +71,23 @@ class Cutter {
  private:
   [[nodiscard]] Pair area() const { return options_.window + options_.search * 2; }
   [[nodiscard]] double bytes_of(const Strip& strip) const {
-    return strip.reference.area() * Matcher::bytes_per_pixel(scene_, scene_.reference, options_) +
-           strip.secondary.area() * Matcher::bytes_per_pixel(scene_, scene_.secondary, options_);
+    const bool is_moved = scene_.motion != nullptr;
+    return static_cast<double>(strip.reference.area()) *
+               Preparer::bytes_per_pixel(scene_.reference, scene_.treatments[0], false) +
+           static_cast<double>(strip.secondary.area()) *
+               Preparer::bytes_per_pixel(scene_.secondary, scene_.treatments[1], is_moved);
   }
 
   const Scene& scene_;
   const Options& options_;
   std::span<const Match> matches_;
-  int rim_;
+  int rim_;  ///< How far beyond a window and its search range samples are read.
+  Region secondary_;
 };
 
 /// A GPU's three lanes keep its bus and its cores busy. The CPU's second lane reads while the first computes.
 std::vector<blocks::WorkerConfig> configs_for(const Scene& scene, const blocks::Resources& resources) {
-  const auto streams = [](const Image& image) { return std::holds_alternative<Source>(image.samples); };
+  const auto streams = [](const Part& part) { return std::holds_alternative<Source>(part.image.samples); };
   std::vector<blocks::WorkerConfig> configs =
       resources.configs(1, streams(scene.reference) || streams(scene.secondary));
   for (blocks::WorkerConfig& config : configs) {
@@ -113,10 +118,6 @@ double bytes_per_lane(const std::vector<blocks::WorkerConfig>& configs, const bl
 }
 
 }  // namespace
-
-int rim_of(const Options& options) {
-  return Refine::kPad + (options.prefilter == Prefilter::none ? 0 : options.prefilter_width / 2);
-}
 
 void match_windows(const Scene& scene, const Options& options, Depth depth,
                    const blocks::Resources& resources, std::span<Match> matches,

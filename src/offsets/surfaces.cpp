@@ -4,7 +4,8 @@
 #include <climits>
 
 #include "core/text.hpp"
-#include "offsets/matcher.hpp"
+#include "offsets/kernels/grade.hpp"
+#include "offsets/preparer.hpp"
 
 namespace wavefold::offsets {
 namespace {
@@ -32,7 +33,6 @@ std::vector<Result> grade(const ArrayView& surfaces, int box, std::int64_t templ
   const Pair lags{static_cast<int>(shape[1]), static_cast<int>(shape[2])};
   Workspace workspace(device);
   const GradeSurfaces program{.surfaces = samples_of(at_hand),
-                              .surface_bytes = at_hand.strides[0] * wavefold::size_of(at_hand.dtype),
                               .grader = {lags, box, static_cast<float>(template_size)},
                               .copy = workspace.near(lags),
                               .estimates = results.reserve<Estimate>(count)};

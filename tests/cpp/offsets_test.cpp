@@ -31,26 +31,29 @@ using DenseOffsets = OnDevice;
 TEST_P(DenseOffsets, FindAKnownShift) {
   using namespace offsets;
   const Grid two{.skip = {9, 9}, .count = {1, 2}};
-  const std::vector<Options> cases{{.grid = two},
-                                   {.window = {29, 38},
-                                    .search = {5, 7},
-                                    .grid = two,
-                                    .deramp = Deramp::tops,
-                                    .interpolation = Interpolation::sinc},
-                                   {.window = {160, 144}, .search = {6, 6}, .grid = two},
-                                   {.window = {32, 32},
-                                    .search = {3, 3},
-                                    .grid = {.margin = 8, .count = {1, 2}},
-                                    .prefilter = Prefilter::wallis,
-                                    .coarse_search = Pair{8, 8}}};
+  const std::vector<Options> cases{
+      {.grid = two},
+      {.window = {29, 38},
+       .search = {5, 7},
+       .grid = two,
+       .deramp = Deramp::tops,
+       .interpolation = Interpolation::sinc},
+      {.window = {160, 144}, .search = {6, 6}, .grid = two},
+      {.window = {32, 32},
+       .search = {3, 3},
+       .grid = {.margin = 8, .count = {1, 2}},
+       .prefilter = Prefilter::wallis,
+       .coarse_search = Pair{8, 8}},
+      {.window = {32, 32}, .search = {5, 5}, .grid = {.skip = {32, 32}, .margin = 8}, .deform = 1},
+      {.window = {29, 38}, .search = {5, 7}, .grid = two, .estimator = Estimator::ampcor},
+      {.window = {40, 40}, .search = {5, 5}, .grid = two, .deramp = Deramp::magnitude}};
   const Array first = waves(180, {});
   const Array second = waves(180, kShift);
   first.data<std::complex<float>>()[25 * 180 + 21] = 0;
   Image reference(first);
   reference.nodata = 0;
   for (const Options& options : cases) {
-    const float tolerance =
-        options.prefilter == Prefilter::none ? 0.03F : 0.25F;  // a prefilter takes magnitudes
+    const float tolerance = options.deramp == Deramp::magnitude ? 0.25F : 0.03F;  // magnitudes alias
     for (const Match& match : dense(reference, second, options, execution_).matches) {
       EXPECT_NEAR(match.total().row, kShift.row, tolerance) << options.window.row;
       EXPECT_NEAR(match.total().col, kShift.col, tolerance) << options.window.row;

@@ -38,9 +38,11 @@ def test_offsets_name_what_is_wrong_with_a_pair(front):
 
     moved = np.roll(SCENE, 2, 0)
     assert said(SCENE, moved) == ""
-    assert "give nodata=0" in said(with_collar(SCENE), with_collar(moved))
+    collared = with_collar(SCENE), with_collar(moved)
+    assert "nodata" not in said(*collared)
+    assert "give nodata=0" in said(*collared, estimator="ampcor")
     for nodata in (0, "none"):
-        assert "nodata" not in said(with_collar(SCENE), with_collar(moved), nodata=nodata)
+        assert "nodata" not in said(*collared, estimator="ampcor", nodata=nodata)
     assert "no window has a reliable match" in said(SCENE, np.ones_like(SCENE))
     assert "border of the search range" in said(SCENE, np.roll(SCENE, 8, 0))
 
@@ -60,7 +62,9 @@ def test_a_workers_warning_reaches_the_client():
         Client(cluster),
         pytest.warns(UserWarning, match="give nodata=0"),
     ):
-        wf.distributed.dense_offsets(with_collar(SCENE), with_collar(SCENE), **WINDOWS).compute()
+        wf.distributed.dense_offsets(
+            with_collar(SCENE), with_collar(SCENE), **WINDOWS, estimator="ampcor"
+        ).compute()
 
 
 @pytest.mark.parametrize(("background", "is_too_high"), [(100, False), (300, True)])

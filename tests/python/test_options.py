@@ -20,7 +20,7 @@ FUNCTIONS = [
     for module in MODULES
     for name in module.__all__
     if callable(one := getattr(module, name)) and one in _options.TABLES_OF
-]
+] + [wf.offsets.Field.to_xarray]
 OWN_DEFAULTS = {
     (wf.deconvolve, "tiles"): "never",  # an array fits in memory, and tiles are approximate
     (wf.compare.postprocess, "mask"): "auto",

@@ -41,15 +41,6 @@ nb::tuple parts_of(const io::Georeference& place) {
   return nb::make_tuple(text_of(place.crs), place.transform, points, place.meters_per_unit);
 }
 
-io::Georeference georeference_of(nb::handle parts) {
-  io::Georeference place{.crs = bytes_of(parts[0])};
-  read_field(place.transform, parts[1]);
-  for (const auto& [row, column, x, y, z] : nb::cast<std::vector<ControlPoint>>(parts[2]))
-    place.control_points.push_back({row, column, x, y, z});
-  read_field(place.meters_per_unit, parts[3]);
-  return place;
-}
-
 /// A dictionary for each channel.
 nb::list optics_list(const std::vector<io::ChannelOptics>& channels) {
   nb::list all;
@@ -100,6 +91,15 @@ void write_star(const Path& path, const nb::list& parts, bool overwrite) {
 
 }  // namespace
 
+io::Georeference georeference_of(nb::handle parts) {
+  io::Georeference place{.crs = bytes_of(parts[0])};
+  read_field(place.transform, parts[1]);
+  for (const auto& [row, column, x, y, z] : nb::cast<std::vector<ControlPoint>>(parts[2]))
+    place.control_points.push_back({row, column, x, y, z});
+  read_field(place.meters_per_unit, parts[3]);
+  return place;
+}
+
 nb::dict dict_of(const io::ImageInfo& info) {
   nb::dict fields;
   fields["shape"] = info.shape;
@@ -111,6 +111,9 @@ nb::dict dict_of(const io::ImageInfo& info) {
   fields["nodata"] = info.nodata;
   fields["optics"] = optics_list(info.optics);
   fields["series_count"] = info.series_count;
+  fields["channel_nodata"] = info.channel_nodata;
+  fields["has_mask"] = info.has_mask;
+  fields["radar_spacing"] = info.radar_spacing;
   fields["georeference"] = info.georeference ? nb::object(parts_of(*info.georeference)) : nb::none();
   fields["cell"] = info.cell
                        ? nb::object(nb::make_tuple(info.cell->start, info.cell->origin, info.cell->angles))
@@ -125,6 +128,9 @@ io::ImageInfo info_of(const nb::dict& fields) {
   read_field(info.axes, fields["axes"]);
   read_field(info.voxel_size, fields["voxel_size"]);
   read_field(info.frame_interval, fields["frame_interval"]);
+  read_field(info.channel_nodata, fields["channel_nodata"]);
+  read_field(info.has_mask, fields["has_mask"]);
+  read_field(info.radar_spacing, fields["radar_spacing"]);
   read_field(info.nodata, fields["nodata"]);
   read_field(info.series_count, fields["series_count"]);
   for (const nb::handle channel : fields["optics"]) info.optics.push_back(optics_of(channel));

@@ -17,6 +17,7 @@ struct OpenImage {
 /// With the keys of `wavefold.io.ImageInfo`.
 nb::dict dict_of(const io::ImageInfo& info);
 io::ImageInfo info_of(const nb::dict& fields);
+io::Georeference georeference_of(nb::handle parts);
 
 /// From a `wavefold.io._sources.Sliceable`, which any thread may then read.
 io::ExternalImage external_of(nb::handle sliceable);

@@ -93,45 +93,58 @@ std::optional<io::ExternalImage> open_in_python(const Path& path, const io::Open
 nb::object raster(const char* function) { return registry("extra")("raster").attr(function); }
 
 io::Extras extras_in_python() {
-  return {.load =
-              [](const io::ExtraFormat& format) {
-                return in_python(std::string(format.name),
-                                 [&] { return bytes_of(registry("load_extra")(format.module)); });
-              },
-          .open =
-              [](const io::ExtraFormat& format, const Path& path, const io::OpenOptions& options) {
-                return in_python(path, [&] {
-                  const nb::object source = registry("open_extra")(
-                      format.module, format.name, path, options.series.value_or(0), text_of(options.dataset));
-                  for (const nb::handle message : source.attr("warnings")) {
-                    const std::string text = bytes_of(message);
-                    const nb::gil_scoped_release release;
-                    if (options.warning) options.warning(text);
-                  }
-                  return external_of(source);
-                });
-              },
-          .create_ome_zarr =
-              [](const Path& path, const io::ImageInfo& info, const io::WriteOptions& options) {
-                const char* version =
-                    options.zarr_version == io::WriteOptions::ZarrVersion::v04 ? "0.4" : "0.5";
-                return std::make_unique<PythonStore>(path, [&] {
-                  return registry("start_ome_zarr")(path, dict_of(info), options.levels, version);
-                });
-              },
-          .encode_geotiff =
-              [](const io::GeoTiff& file) {
-                return in_python("GeoTIFF", [&] {
-                  const auto bytes = nb::cast<nb::bytes>(raster("encode_geotiff")(
-                      dict_of(file.info), share(file.values), file.units, file.notes));
-                  return std::string(bytes.c_str(), bytes.size());
-                });
-              },
-          .is_same_crs =
-              [](const std::string& first, const std::string& second) {
-                return in_python("a coordinate system",
-                                 [&] { return nb::cast<bool>(raster("is_same_crs")(first, second)); });
-              }};
+  return {
+      .load =
+          [](const io::ExtraFormat& format) {
+            return in_python(std::string(format.name),
+                             [&] { return bytes_of(registry("load_extra")(format.module)); });
+          },
+      .open =
+          [](const io::ExtraFormat& format, const Path& path, const io::OpenOptions& options) {
+            return in_python(path, [&] {
+              const nb::object source = registry("open_extra")(
+                  format.module, format.name, path, options.series.value_or(0), text_of(options.dataset));
+              for (const nb::handle message : source.attr("warnings")) {
+                const std::string text = bytes_of(message);
+                const nb::gil_scoped_release release;
+                if (options.warning) options.warning(text);
+              }
+              return external_of(source);
+            });
+          },
+      .create_ome_zarr =
+          [](const Path& path, const io::ImageInfo& info, const io::WriteOptions& options) {
+            const char* version = options.zarr_version == io::WriteOptions::ZarrVersion::v04 ? "0.4" : "0.5";
+            return std::make_unique<PythonStore>(path, [&] {
+              return registry("start_ome_zarr")(path, dict_of(info), options.levels, version);
+            });
+          },
+      .encode_geotiff =
+          [](const io::GeoTiff& file) {
+            return in_python("GeoTIFF", [&] {
+              const auto bytes = nb::cast<nb::bytes>(
+                  raster("encode_geotiff")(dict_of(file.info), share(file.values), file.units, file.notes));
+              return std::string(bytes.c_str(), bytes.size());
+            });
+          },
+      .is_same_crs =
+          [](const std::string& first, const std::string& second) {
+            return in_python("a coordinate system",
+                             [&] { return nb::cast<bool>(raster("is_same_crs")(first, second)); });
+          },
+      .transform =
+          [](const std::string& from, const std::string& to, io::Points points) {
+            return in_python("a coordinate system", [&] {
+              std::tie(points.x, points.y) = nb::cast<std::pair<std::vector<double>, std::vector<double>>>(
+                  raster("transform_points")(from, to, points.x, points.y));
+              return std::move(points);
+            });
+          },
+      .create_geotiff =
+          [](const Path& path, const io::ImageInfo& info) {
+            return std::make_unique<PythonStore>(
+                path, [&] { return raster("start_geotiff")(path, dict_of(info)); });
+          }};
 }
 
 }  // namespace
@@ -155,6 +168,7 @@ io::ExternalImage external_of(nb::handle sliceable) {
 
 void bind_formats(nb::module_& module) {
   module.def("gdal_rules", [] { return std::pair(io::kGdalDrivers, io::kGdalSettings); });
+  module.def("raster_names", [] { return std::pair(io::kMaskDataset, io::kNisarGroups); });
   io::extras() = extras_in_python();
   io::add_format({.open = open_in_python,
                   .writes =

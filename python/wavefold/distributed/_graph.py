@@ -65,6 +65,10 @@ def _called(read: Callable[[], Array]) -> Array:
     return read()
 
 
+def _task(key: tuple[Any, ...], function: Callable[..., Any], arguments: Sequence[Any]) -> Task:
+    return Task(key, function, *(List(*one) if isinstance(one, list) else one for one in arguments))
+
+
 class Graph:
     """The tasks of one job."""
 
@@ -115,14 +119,13 @@ class Graph:
         """Add a task that others depend on. A list among its arguments may hold boxes."""
         # Not kind-NAME, which is what Dask calls such a task once it is fused with its block's.
         key = (f"{kind}-{self._token}", len(self._tasks))
-        nodes = (List(*one) if isinstance(one, list) else one for one in arguments)
-        self._tasks[key] = Task(key, function, *nodes)
+        self._tasks[key] = _task(key, function, arguments)
         return TaskRef(key)
 
     def add_block(self, place: tuple[int, ...], function: Callable[..., Any], *arguments: Any) -> None:
         """Add the task that makes one chunk of the result."""
         key = (self._name, *place)
-        self._tasks[key] = Task(key, function, *arguments)
+        self._tasks[key] = _task(key, function, arguments)
 
     def array(self, chunks: Chunks, dtype: DTypeLike, like: da.Array | None = None) -> da.Array:
         """Give the result."""

@@ -1,170 +1,258 @@
 """Dense offsets between Dask arrays."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
 import numpy as np
-from numpy.typing import NDArray
+from dask.task_spec import Task
+from dask.tokenize import tokenize
 
 from .. import _core, offsets
-from .._arrays import Array, on_host
-from .._options import warn
-from ..offsets._dense import match_windows, window_keywords
-from ._graph import Box, Graph, even_chunks, member, places
+from .._arrays import Array, optional_dlpack
+from ..offsets._field import ARRAYS, Placement, arrays_of
+from ..offsets._images import coordinates_and_origin, image_parts, unlabelled, window_keywords
+from ._graph import Box, Chunks, Graph, even_chunks, member, places
 from ._keywords import job_for, keywords_of, lazy, preferred_voxels, task_bytes
 from ._workers import Job, Share
 
-_BYTES_PER_PIXEL = 64  # of both images, their masks and their prepared copies
-_MEMBERS: dict[str, tuple[type, tuple[int, ...]]] = {
-    "offsets": (np.float32, (2,)),
-    "covariance": (np.float32, (2, 2)),
-    **dict.fromkeys(("gross", "corners", "centers", "window"), (np.int32, (2,))),
-    **dict.fromkeys(("snr", "peak"), (np.float32, ())),
-    **dict.fromkeys(("valid", "at_border"), (bool, ())),
-}
-"""The arrays of a field: each one's type, and its axes after the grid's."""
+_BYTES_PER_PIXEL = 80  # of both images, their masks and their prepared copies
 
 
-def warn_of_failures(valid: Array, at_border: Array) -> None:
+def warn_of_failures(reason: Array) -> None:
     """Make the checks that need all of a field's windows."""
-    on_border = int(at_border.sum())
-    _core.warn_of_failures(int(valid.sum()) - on_border, on_border)
+    _core.warn_of_failures(np.bincount(np.ravel(reason), minlength=6).tolist())
 
 
 @dataclass(frozen=True, eq=False)
 class Field(offsets.Field):
-    """A :class:`wavefold.offsets.Field` of Dask arrays."""
+    """A :class:`wavefold.offsets.Field` of Dask arrays. Its ``settings`` are delayed."""
+
+    _first_pass: da.Array
+    """Each window's findings before any verdict, which is what a store can resume from."""
+    _resume: Callable[[da.Array], "Field"]
 
     def compute(self, **options: Any) -> offsets.Field:
         """Match the windows once, and bring all arrays into this process."""
-        (arrays,) = dask.compute({name: getattr(self, name) for name in _MEMBERS}, **options)
-        warn_of_failures(arrays["valid"], arrays["at_border"])
-        return offsets.Field(**arrays, estimator=self.estimator)
+        (found,) = dask.compute({name: getattr(self, name) for name in (*ARRAYS, "settings")}, **options)
+        warn_of_failures(found["reason"])
+        return offsets.Field(**found, estimator=self.estimator, placement=self.placement)
 
 
-@dataclass(frozen=True, eq=False)
-class _Part:
-    """A block of windows, placed in the regions of both images that are read for it."""
-
-    regions: tuple[Box, Box]
-    placing: Mapping[str, Any]
-    """The keywords that say where its windows lie."""
-    kept: Box
+class _Plan(NamedTuple):
+    rounds: _core.DistributedOffsets
+    keywords: dict[str, Any]
 
 
-class _Grid:
-    """All windows, as rows and columns."""
+class _Piece(NamedTuple):
+    """A box of an image. Its samples and mask are read when it is used."""
 
-    def __init__(self, shapes: tuple[tuple[int, ...], ...], keywords: Mapping[str, Any]) -> None:
-        keywords = window_keywords(shapes[0], keywords)
-        layout = _core.WindowLayout(shapes[0], keywords)
-        if layout.doubt:
-            warn(layout.doubt)
-        gross, centers = keywords["gross_offset"].astype(np.int32), keywords["centers"]
-        self.shape, self._start = tuple(layout.shape), layout.start
-        self.axes = self.shape if centers is None else centers.shape[:-1]
-        if gross.ndim > 1 and gross.size not in (2, 2 * math.prod(self.shape)):
-            raise ValueError(
-                f"gross_offset has the shape {gross.shape}, but the grid needs {(*self.axes, 2)}"
-            )
-        self._images = shapes
-        self._gross = gross if gross.ndim <= 1 else gross.reshape(*self.shape, 2)
-        self._centers = None if centers is None else centers.astype(np.int32).reshape(*self.shape, 2)
-        self._window, self._skip = np.array(layout.window), np.array(layout.skip)
-        # Each doubling of a failed window is decided by one more ring of neighbours.
-        self._rings = max(0, int(layout.max_window // self._window.max()).bit_length() - 1)
-        self._reach = layout.reach + self._window * (2**self._rings - 1) // 2 + 1
+    box: Box
+    samples: Callable[[], Array]
+    mask: Callable[[], Array] | None
 
-    def cut(self, block: list[int], pixels: int) -> _core.BlockGrid:
-        """Make blocks of windows that read about this shape, or else so many pixels."""
-        steps = self._skip
-        if self._centers is not None:
-            jumps = (abs(np.diff(self._centers, axis=axis)).max(axis=-1) for axis in (0, 1))
-            steps = np.array([max(1, jump.mean()) if jump.size else 1 for jump in jumps])
-        halo = self._window + 2 * self._reach + 2 * self._rings * steps
-        if len(block) > 2:
-            raise ValueError(f"block must be a size or a pair of sizes, not {block}")
-        size = np.array(block) if block else np.maximum(math.isqrt(pixels), 2 * halo)
-        if any(size < halo):
-            raise ValueError(
-                f"a block must be at least {np.ceil(halo).astype(int).tolist()} for one window, not {block}"
-            )
-        counts = ((size - halo) // steps + 1).astype(int) + 2 * self._rings
-        return _core.BlockGrid(self.shape, counts.tolist(), [2 * self._rings + 1] * 2)
+    def parts(self, plan: _Plan) -> tuple[Any, ...]:
+        image = image_parts(self.samples(), self.mask() if self.mask else None, plan.keywords["nodata"])
+        return image, [span.start for span in self.box]
 
-    def _region(self, image: int, low: NDArray[Any], high: NDArray[Any]) -> tuple[NDArray[Any], Box]:
-        """Give the origin and the box that corners between two need. It is never empty."""
-        size = np.array(self._images[image])
-        first = np.clip(low - self._reach, 0, size - 1)
-        end = np.clip(high + self._window + self._reach, first + 1, size)
-        return first, tuple(map(slice, first.tolist(), end.tolist()))
 
-    def part(self, core: Box, window: Box) -> _Part:
-        """Place a block, whose ``window`` has the rings around its ``core``."""
-        box = tuple(
-            slice(max(span.start, 0), min(span.stop, size))
-            for span, size in zip(window, self.shape, strict=True)
+def _rounds_of(outlines: tuple[Any, ...], keywords: Mapping[str, Any]) -> _core.DistributedOffsets:
+    reference, secondary, stable_mask = outlines
+    return _core.DistributedOffsets(reference, secondary, stable_mask, {**keywords})
+
+
+def _make_plan(outlines: tuple[Any, ...], keywords: Mapping[str, Any], share: Share) -> _Plan:
+    return _Plan(_rounds_of(outlines, keywords), {**keywords, **share._asdict()})
+
+
+def _sample_parts(plan: _Plan, *sample: list[_Piece]) -> list[list[tuple[Any, ...]]]:
+    return [[piece.parts(plan) for piece in side] for side in sample]
+
+
+def _survey(job: Job, core: Box, piece: _Piece) -> bytes:
+    with job.plan() as plan:
+        return bytes(plan.rounds.survey(piece.parts(plan), core))
+
+
+def _decide(job: Job, here: list[bytes], there: list[bytes], *sample: list[_Piece]) -> bytes:
+    with job.plan() as plan:
+        return bytes(plan.rounds.decide([here, there], _sample_parts(plan, *sample), plan.keywords))
+
+
+def _match(job: Job, number: int, state: bytes, block: Box, stable: Array | None, *pieces: _Piece) -> Array:
+    with job.plan() as plan:
+        images = (piece.parts(plan) for piece in pieces)
+        return np.asarray(
+            plan.rounds.match(number, state, block, *images, optional_dlpack(stable), plan.keywords)
         )
-        if self._centers is None:
-            corners = np.moveaxis(np.mgrid[box], 0, -1) * self._skip + self._start
-        else:
-            corners = self._centers[box] - self._window // 2
-        gross = self._gross if self._gross.ndim <= 1 else self._gross[box]
-        (here, first), (there, second) = (
-            self._region(image, at.min(axis=(0, 1)), at.max(axis=(0, 1)))
-            for image, at in enumerate((corners, corners + gross))
-        )
-        placing = {"gross_offset": gross - (there - here), "centers": None, "start": None, "count": None}
-        if self._centers is None:
-            placing |= {"start": (corners[0, 0] - here).tolist(), "count": corners.shape[:2]}
-        else:
-            placing["centers"] = self._centers[box] - here
-        kept = (
-            slice(own.start - read.start, own.stop - read.start) for own, read in zip(core, box, strict=True)
-        )
-        return _Part((first, second), placing, tuple(kept))
 
 
-def _worker_keywords(keywords: Mapping[str, Any], share: Share) -> dict[str, Any]:
-    return {**keywords, **share._asdict()}
+def _conclude(job: Job, number: int, state: bytes, cells: Array, *sample: list[_Piece]) -> bytes:
+    with job.plan() as plan:
+        return bytes(plan.rounds.conclude(number, state, cells, _sample_parts(plan, *sample), plan.keywords))
 
 
-def _match_part(job: Job, part: _Part, reference: Array, secondary: Array, *masks: Array) -> dict[str, Array]:
-    with job.plan() as shared:
-        keywords = {**shared, **part.placing, "reference_mask": masks[0], "secondary_mask": masks[1]}
-        field = match_windows(_core.dense_offsets_part, reference, secondary, keywords)
-    arrays = {name: on_host(getattr(field, name))[part.kept].copy() for name in _MEMBERS}
-    here, there = (np.array([span.start for span in region], np.int32) for region in part.regions)
-    for name, shift in (
-        ("corners", here),
-        ("centers", here),
-        ("gross", there - here),
-        ("offsets", there - here),
-    ):
-        arrays[name] += shift
-    return arrays
+def _assembled(columns: int, blocks: list[Array]) -> Array:
+    rows = (np.concatenate(blocks[first : first + columns], 1) for first in range(0, len(blocks), columns))
+    return np.concatenate(list(rows))
+
+
+def _finish(job: Job, shape: tuple[int, ...], state: bytes) -> dict[str, Any]:
+    with job.plan() as plan:
+        tables, settings = plan.rounds.finish(state, plan.keywords)
+    return {**arrays_of(tables, shape), "settings": settings}
+
+
+def _cut(block: Box, whole: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value[block].copy() if name in ARRAYS else value for name, value in whole.items()}
 
 
 def _with_mask(image: Array, mask: Array | None, name: str) -> tuple[da.Array, da.Array | None]:
     """Give both as plain arrays, as joining chunks would drop the masks of NumPy's masked ones."""
-    image = lazy(image, f"the {name}")
-    if image.ndim != 2:
-        raise ValueError(f"the {name} must be an image with two axes, but its shape is {image.shape}")
+    image = lazy(unlabelled(image), f"the {name}")
     if mask is not None:
-        mask = lazy(mask, f"the {name}'s mask")
-        if mask.shape != image.shape:
+        mask = _plain_mask(mask, f"the {name}'s mask")
+        if mask.shape not in (image.shape, image.shape[-2:]):
             raise ValueError(f"the {name}'s shape is {image.shape}, but its mask's is {mask.shape}")
-        if np.ma.isMaskedArray(mask._meta):
-            mask = da.ma.filled(mask, 0)
     if not np.ma.isMaskedArray(image._meta):
         return image, mask
     shown = ~da.ma.getmaskarray(image)
     return da.ma.getdata(image), shown if mask is None else da.where(shown, mask, 0)
+
+
+def _plain_mask(mask: Array, name: str) -> da.Array:
+    mask = lazy(unlabelled(mask), name)
+    return da.ma.filled(mask, 0) if np.ma.isMaskedArray(mask._meta) else mask
+
+
+class _Job:
+    """Builds the graphs of one call."""
+
+    def __init__(self, reference: Array, secondary: Array, keywords: dict[str, Any]) -> None:
+        coordinates, origin = coordinates_and_origin(reference, secondary)
+        self._sides = [
+            _with_mask(image, keywords.pop(f"{name}_mask", None), name)
+            for name, image in (("reference", reference), ("secondary", secondary))
+        ]
+        stable = keywords.pop("stable_mask", None)
+        self._stable = None if stable is None else _plain_mask(stable, "stable_mask")
+        self._keywords = keywords = window_keywords(
+            self._sides[0][0].shape, keywords_of(offsets.dense, keywords, block=None)
+        )
+        outlines = (
+            *(
+                (image.shape, image.dtype.kind == "c", at)
+                for (image, _), at in zip(self._sides, ((0, 0), origin), strict=True)
+            ),
+            None if self._stable is None else self._stable.shape,
+        )
+        shared = {name: value for name, value in keywords.items() if name != "block"}
+        self._job = job_for(
+            "offsets", partial(_make_plan, outlines, shared), keywords, self._sides, self._stable, origin
+        )
+        self._rounds = _rounds_of(outlines, shared)
+        self._rounds.warn_of_layout()
+        self._placement = Placement._make((*self._rounds.placement, coordinates))
+        self._size = self._block_size()
+        self._chunks = self._block_chunks()
+        self._blocks = da.core.slices_from_chunks(self._chunks)
+
+    def _block_size(self) -> Array:
+        """Give the pixels that a task reads along each axis."""
+        image, block = self._sides[0][0], _core.task_limits(self._keywords)[0]
+        layers, span = math.prod(image.shape[:-2]), np.array(self._rounds.span)
+        pixels = min(preferred_voxels(image), int(task_bytes(self._keywords) / _BYTES_PER_PIXEL)) // layers
+        if len(block) > 2:
+            raise ValueError(f"block must be a size or a pair of sizes, not {block}")
+        size = np.broadcast_to(block, 2) if block else np.maximum(math.isqrt(pixels), 2 * span)
+        if any(size < span):
+            raise ValueError(f"a block must be at least {span.tolist()} for one window, not {block}")
+        return size
+
+    def _block_chunks(self) -> Chunks:
+        shape, steps = self._placement.shape, self._placement.skip
+        if steps is None:
+            centers = self._keywords["centers"].astype(int).reshape(*shape, 2)
+            jumps = [abs(np.diff(centers, axis=axis)).max(axis=-1) for axis in (0, 1)]
+            steps = (
+                max(1, jumps[0].mean()) if jumps[0].size else 1,
+                max(1, jumps[1].mean()) if jumps[1].size else 1,
+            )
+        counts = ((self._size - self._rounds.span) // steps + 1).astype(int)
+        return even_chunks(shape, _core.BlockGrid(shape, counts.tolist(), [1, 1]).largest_core())
+
+    def _piece(self, graph: Graph, side: int, box: Box) -> Task:
+        readers = (
+            None if one is None else graph.reader(one, (*(slice(0, size) for size in one.shape[:-2]), *box))
+            for one in self._sides[side]
+        )
+        return Task(None, _Piece, box, *readers)
+
+    def _sample(self, graph: Graph) -> list[list[Task]]:
+        return [[self._piece(graph, side, box) for box in self._rounds.sample(side)] for side in (0, 1)]
+
+    def _matching(self, graph: Graph, number: int, state: Any, block: Box) -> tuple[Any, ...]:
+        """Give a task's function and arguments."""
+        boxes = [self._rounds.source(side, block) for side in (0, 1)]
+        stable = graph.read(self._stable, boxes[0]) if number == 0 and self._stable is not None else None
+        pieces = (self._piece(graph, side, box) for side, box in enumerate(boxes))
+        return (_match, self._job, number, state, block, stable, *pieces)
+
+    def start(self) -> Field:
+        """Decide for the whole scene, and match every window once."""
+        graph = Graph(f"decided-{self._job.name}")
+        surveys = [
+            [
+                graph.add("survey", _survey, self._job, core, self._piece(graph, side, box))
+                for core, box in self._rounds.surveyed(side, self._size.tolist())
+                if self._keywords["nodata"] != "none"
+            ]
+            for side in (0, 1)
+        ]
+        graph.add_block((), _decide, self._job, *surveys, *self._sample(graph))
+        decided = graph.array((), object)
+        graph = Graph(f"matched-{self._job.name}")
+        for place, block in zip(places(self._chunks), self._blocks, strict=True):
+            graph.add_block((*place, 0), *self._matching(graph, 0, graph.value(decided), block))
+        return self._field(decided, graph.array((*self._chunks, (self._rounds.cell_bytes(),)), np.uint8))
+
+    def _field(self, decided: da.Array, first_pass: da.Array) -> Field:
+        """Judge the first pass, and make the further ones."""
+        graph = Graph(f"{self._job.name}-{tokenize(first_pass.name)}")
+        state = graph.value(decided)
+        cells: Any = graph.read(first_pass, tuple(slice(0, size) for size in first_pass.shape))
+        for number in range(self._rounds.rounds):
+            if number > 0:
+                blocks = [
+                    graph.add("match", *self._matching(graph, number, state, block)) for block in self._blocks
+                ]
+                cells = graph.add("assemble", _assembled, len(self._chunks[1]), blocks)
+            sample = self._sample(graph) if self._keywords["deform"] else [[], []]
+            state = graph.add("judge", _conclude, self._job, number, state, cells, *sample)
+        whole = graph.add("finish", _finish, self._job, self._placement.shape, state)
+        for place, block in zip(places(self._chunks), self._blocks, strict=True):
+            graph.add_block(place, _cut, block, whole)
+        found = graph.array(self._chunks, object)
+        centers = self._keywords["centers"]
+        axes = self._placement.shape if centers is None else centers.shape[:-1]
+        arrays = {
+            name: member(found, name, (*self._chunks, *((size,) for size in more)), dtype).reshape(
+                *axes, *more
+            )
+            for name, (dtype, more) in ARRAYS.items()
+        }
+        return Field(
+            **arrays,
+            estimator=self._keywords["estimator"],
+            settings=found.to_delayed(optimize_graph=False)[0, 0]["settings"],
+            placement=self._placement,
+            _first_pass=first_pass,
+            _resume=partial(self._field, decided),
+        )
 
 
 def dense_offsets(reference: Array, secondary: Array, **keywords: Any) -> Field:
@@ -173,34 +261,4 @@ def dense_offsets(reference: Array, secondary: Array, **keywords: Any) -> Field:
     The masks may be Dask arrays too. With ``coarse_search`` each block finds its own gross offsets, so the
     result agrees only within its error.
     """
-    reference, reference_mask = _with_mask(reference, keywords.pop("reference_mask", None), "reference")
-    secondary, secondary_mask = _with_mask(secondary, keywords.pop("secondary_mask", None), "secondary")
-    images, masks = (reference, secondary), (reference_mask, secondary_mask)
-    keywords = keywords_of(offsets.dense, keywords, block=None)
-    grid = _Grid(tuple(image.shape for image in images), keywords)
-    blocks = grid.cut(
-        _core.task_limits(keywords)[0],
-        min(preferred_voxels(images[0]), int(task_bytes(keywords) / _BYTES_PER_PIXEL)),
-    )
-    shared = {
-        name: value for name, value in keywords.items() if name not in ("block", "centers", "gross_offset")
-    }
-    job = job_for("offsets", partial(_worker_keywords, shared), keywords, images, masks)
-
-    graph, chunks = Graph(job.name), even_chunks(grid.shape, blocks.largest_core())
-    for number, place in enumerate(places(chunks)):
-        part = grid.part(blocks.core(number), blocks.window(number))
-        reads = zip((*images, *masks), part.regions * 2, strict=True)
-        graph.add_block(
-            place,
-            _match_part,
-            job,
-            part,
-            *(None if one is None else graph.read(one, box) for one, box in reads),
-        )
-    found = graph.array(chunks, object)
-    arrays = {
-        name: member(found, name, (*chunks, *((size,) for size in more)), dtype).reshape(*grid.axes, *more)
-        for name, (dtype, more) in _MEMBERS.items()
-    }
-    return Field(**arrays, estimator=keywords["estimator"])
+    return _Job(reference, secondary, keywords).start()

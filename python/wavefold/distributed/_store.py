@@ -14,9 +14,9 @@ import re
 import shutil
 import uuid
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import dask
 import dask.array as da
@@ -28,17 +28,32 @@ from dask.tokenize import tokenize
 
 from .._arrays import Array, on_host
 from ..io.formats._ngff import array_settings, open_array
+from ..offsets._field import ARRAYS
 from ._graph import Box, places
 from ._inputs import SharedPaths, files_in, stamp, zarr_paths
 from ._keywords import identity
 from ._matching import Matches
-from ._offsets import Field, warn_of_failures
+from ._offsets import Field
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Result = TypeVar("Result", Field, Matches)
 
 _CHUNK_SIDE, _MOST_CHUNK_VOXELS = 256, 2**24  # that viewers fetch quickly
+_STAGE = "first_pass"
 _JOBS_ENTRY = re.compile(r"[0-9a-f]{32}-[0-9a-f]{32}(\.replaces|\.replaced)?")
+
+
+class Stage(NamedTuple):
+    """What all of a group's arrays depend on. It is stored first, so that a job can resume from it."""
+
+    array: da.Array
+    finish: Callable[[da.Array], tuple[Mapping[str, da.Array], Mapping[str, Any]]]
+    """Gives the arrays, and further attributes, from the stored one."""
+
+
+def _finished_field(lazy: Field, first_pass: da.Array) -> tuple[dict[str, da.Array], dict[str, Any]]:
+    field = lazy._resume(first_pass).compute()
+    return {name: da.from_array(getattr(field, name)) for name in ARRAYS}, {"settings": field.settings}
 
 
 def _even(array: da.Array) -> da.Array:
@@ -127,6 +142,7 @@ def write_group(
     sources: Iterable[PathLike],
     compress: bool,
     overwrite: bool,
+    stage: Stage | None = None,
 ) -> Path:
     """Compute the arrays together into a group, unless it holds them already, and give its full path."""
     if "://" in os.fspath(path):
@@ -164,13 +180,23 @@ def write_group(
     if output.exists():
         may_replace.touch()
     group.attrs.update({**attributes, "wavefold": {"job": job}})
-    even = {name: _even(array) for name, array in arrays.items()}
-    dask.compute(
-        [
-            _writing(array, _make_target(group, name, array, axes, compress), folder / name, named)
-            for name, array in even.items()
-        ]
-    )
+
+    def write(members: Mapping[str, da.Array]) -> None:
+        even = {name: _even(array) for name, array in members.items()}
+        dask.compute(
+            [
+                _writing(array, _make_target(group, name, array, axes, compress), folder / name, named)
+                for name, array in even.items()
+            ]
+        )
+
+    if stage:
+        write({_STAGE: stage.array})
+        arrays, found = stage.finish(read_array(folder / _STAGE))
+        group.attrs.update(found)
+    write(arrays)
+    if stage:
+        shutil.rmtree(folder / _STAGE)
 
     if stamp(inputs) != state:
         raise ValueError(f"{path}: the job's input files changed while it ran; overwrite=True starts anew")
@@ -201,15 +227,21 @@ def store(
     if not isinstance(result, Field | Matches):
         raise TypeError("store takes offsets or matches; write_ome_zarr writes an array")
     members = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+    stage = None
+    if isinstance(result, Field):
+        members = {name: members[name] for name in (*ARRAYS, "estimator")}
+        stage = Stage(result._first_pass, functools.partial(_finished_field, result))
     arrays = {name: value for name, value in members.items() if isinstance(value, da.Array | np.ndarray)}
     notes = {name: value for name, value in members.items() if name not in arrays}
     lazy = {name: da.asarray(array) for name, array in arrays.items()}
-    folder = write_group(path, lazy, notes, sources=sources, compress=compress, overwrite=overwrite)
-    stored = {
+    folder = write_group(
+        path, lazy, notes, sources=sources, compress=compress, overwrite=overwrite, stage=stage
+    )
+    stored: dict[str, Any] = {
         name: read_array(folder / name) for name, array in arrays.items() if isinstance(array, da.Array)
     }
-    if isinstance(result, Field):
-        warn_of_failures(*(zarr.open_array(folder / name, mode="r")[...] for name in ("valid", "at_border")))
+    if stage:
+        stored["settings"] = zarr.open_group(folder, mode="r").attrs["settings"]
     return dataclasses.replace(result, **stored)
 
 

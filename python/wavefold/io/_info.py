@@ -55,6 +55,12 @@ class ImageInfo:
     cell: Cell | None = None
     series_count: int = 1
     """How many images its file holds."""
+    channel_nodata: Sequence[float | None] = ()
+    """Each channel's ``nodata``, if they differ."""
+    has_mask: bool = False
+    """Its file has a mask band or an alpha band, which opens with ``dataset=":mask"``."""
+    radar_spacing: Sequence[float] = (0, 0)
+    """The metres between pixels along the track and in range, or 0 where they are unknown."""
 
 
 _OPTICS = ("modality", "na", "immersion_index", "wavelength", "excitation", "pinhole")
@@ -109,6 +115,9 @@ def info_from(fields: Mapping[str, Any]) -> ImageInfo:
         optics=_joined(fields["optics"]),
         series_count=fields["series_count"],
         nodata=fields["nodata"],
+        channel_nodata=tuple(fields["channel_nodata"]),
+        has_mask=fields["has_mask"],
+        radar_spacing=tuple(fields["radar_spacing"]),
         georeference=georeference,
         cell=None if cell is None else Cell(*map(tuple, cell)),
     )

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays import ANY_NUMBER, Array, to_dlpack
+from ._coordinates import coordinates_of
 from ._extensions import Reader, Region, region_of
 from ._image import Image
 from ._info import ImageInfo, fields_of
@@ -20,6 +21,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathLike | Image | Reader | Array
 """A path, an open image, or any array that can be sliced, such as NumPy's, Zarr's, h5py's or Dask's."""
 
+_PAIR = ("reference", "secondary")
 _MASKED = "it has masked entries, which would be read as data; fill them first"
 
 
@@ -70,7 +72,11 @@ class Sliceable:
             dtype = np.dtype(_core.describe(to_dlpack(array[(slice(1),) * len(shape)], ANY_NUMBER))[1])
         chunks = getattr(array, "chunks", None)
         files = [Path(array.filename)] if isinstance(array, np.memmap) and array.filename else []
-        sliceable = Sliceable(name, ImageInfo(shape, dtype, axes), array.__getitem__, chunks, files)
+        # Coordinates need not be a map, unless they name one or place one of a pair.
+        is_map = "spatial_ref" in getattr(array, "coords", ()) or name in _PAIR
+        place = coordinates_of(array) if is_map else None
+        info = ImageInfo(shape, dtype, axes, georeference=place.georeference() if place else None)
+        sliceable = Sliceable(name, info, array.__getitem__, chunks, files)
         if isinstance(array, np.ndarray):
             sliceable._turn = contextlib.nullcontext()
         return sliceable

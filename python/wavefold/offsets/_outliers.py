@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from .._arrays import Array, host_result_like, on_host
 from .._options import with_options
-from ._dense import Field
+from ._field import Field
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +33,13 @@ def reject_outliers(
 
     Args:
         offsets: A field, or an array of shape (rows, columns, 2) with NaN where there is no offset.
-            Infinite offsets, and a field's peaks on the search border, are always rejected.
+            Infinite offsets, and a field's valid peaks on the search border, are always rejected.
     """
     given = offsets.offsets if isinstance(offsets, Field) else offsets
     values = np.ascontiguousarray(on_host(given), np.float32)
     if isinstance(offsets, Field):
-        values = np.where(on_host(offsets.at_border)[..., None], np.float32(np.inf), values)
+        on_border = on_host(offsets.at_border) & on_host(offsets.valid)
+        values = np.where(on_border[..., None], np.float32(np.inf), values)
     if values.ndim != 3 or values.shape[2] != 2:
         raise ValueError(f"offsets must have the shape (rows, columns, 2), not {values.shape}")
     kept, flags = _core.reject_outliers(values, locals())

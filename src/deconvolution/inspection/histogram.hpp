@@ -24,7 +24,8 @@ struct Magnitudes {
   /// The magnitude that `rank` others exceed, or 0 if there are not so many.
   [[nodiscard]] float below_largest(double rank) const {
     for (auto bin = static_cast<std::uint32_t>(counts.size()); bin-- > 0;) {
-      if ((rank -= counts[bin]) < 0) return std::bit_cast<float>(bin << kDroppedBits);
+      rank -= counts[bin];
+      if (rank < 0) return std::bit_cast<float>(bin << kDroppedBits);
     }
     return 0;
   }

@@ -56,7 +56,7 @@ float OutlierRule::spread_of(const Kernel& psf) {
 bool OutlierRule::flags(const Patch& patch) const {
   const float inner = patch.ring(1);
   const float excess = patch.center() - inner;
-  if (!(excess > least_excess && excess > std::abs(inner) / 2)) return false;
+  if (!(excess > std::max<double>(least_excess, std::abs(inner) / 2))) return false;
   const float outer = patch.ring(2);
   const auto lacks_halo = [&](float value, float ring) {
     return ring - outer < spread / 3 * (value - outer);

@@ -9,10 +9,10 @@
 
 namespace wavefold::deconvolution {
 
-Piece::Piece(ArrayView image, std::optional<ArrayView> given_mask, const Shape& volume, const Block& block)
+Piece::Piece(ArrayView image, std::optional<ArrayView> given_mask, Shape volume, const Block& block)
     : voxels(std::move(image)),
       mask(std::move(given_mask)),
-      whole(volume),
+      whole(std::move(volume)),
       origin(engine::corner_of(block.window.origin)),
       begin(per_axis(std::minus{}, engine::corner_of(block.core.origin), origin)),
       end(per_axis(std::plus{}, begin, engine::extent_of(block.core.shape))) {}

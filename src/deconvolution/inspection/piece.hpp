@@ -22,7 +22,7 @@ struct Piece {
   Extent end;
 
   /// `image` and `given_mask` hold the block's window, or else the whole volume.
-  Piece(ArrayView image, std::optional<ArrayView> given_mask, const Shape& volume, const Block& block);
+  Piece(ArrayView image, std::optional<ArrayView> given_mask, Shape volume, const Block& block);
   Piece(const ArrayView& image, const std::optional<ArrayView>& given_mask)
       : Piece(image, given_mask, image.shape, {Box::whole(image.shape), Box::whole(image.shape)}) {}
 

@@ -144,7 +144,7 @@ class Team {
     return own;
   }
 
-  using Partial = float[6];
+  using Partial = float[9];
   __device__ static Partial* partials() {
     __shared__ Partial of_warps[kTeamThreads / kWarp];
     return of_warps;

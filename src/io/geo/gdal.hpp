@@ -44,5 +44,6 @@ void require_whole(GDALDataset& dataset);
 
 std::unique_ptr<Dataset> open_dataset(const std::string& path, const OpenOptions& options);
 std::string encode_geotiff(const BandImage& image);
+std::unique_ptr<Store> create_geotiff(const std::string& path, const ImageInfo& info);
 
 }  // namespace wavefold::io::geo

@@ -20,7 +20,54 @@ void locate(GDALDataset& dataset, Georeference place) {
                  CE_None);
 }
 
+class GeoTiffStore final : public Store {
+ public:
+  GeoTiffStore(std::string path, const ImageInfo& info)
+      : path_(std::move(path)), type_(info.dtype == DType::complex64 ? GDT_CFloat32 : GDT_Float32) {
+    const Session session;
+    const char* options[] = {"BIGTIFF=IF_SAFER", nullptr};
+    dataset_.reset(GetGDALDriverManager()->GetDriverByName("GTiff")->Create(
+        path_.c_str(), static_cast<int>(info.shape[1]), static_cast<int>(info.shape[0]), 1, type_,
+        const_cast<char**>(options)));
+    check(dataset_ != nullptr);
+    if (info.georeference) locate(*dataset_, *info.georeference);
+    if (info.nodata) dataset_->GetRasterBand(1)->SetNoDataValue(*info.nodata);
+  }
+
+  void write(const Box& region, const ArrayView& values) override {
+    const Session session;
+    const GSpacing bytes = GDALGetDataTypeSizeBytes(type_);
+    const auto rows = static_cast<int>(region.shape[0]);
+    const auto columns = static_cast<int>(region.shape[1]);
+    GDALRasterBand& band = *dataset_->GetRasterBand(1);
+    check(band.RasterIO(GF_Write, static_cast<int>(region.origin[1]), static_cast<int>(region.origin[0]),
+                        columns, rows, const_cast<void*>(values.data), columns, rows, type_,
+                        bytes * values.strides[1], bytes * values.strides[0], nullptr) == CE_None &&
+          band.FlushCache() == CE_None);
+  }
+
+  void close() override {
+    const Session session;
+    dataset_.reset();
+    check(CPLGetLastErrorType() < CE_Failure);
+  }
+
+ private:
+  void check(bool succeeded) const {
+    if (!succeeded)
+      throw std::runtime_error(fmt::format("{}: {}", CPLGetFilename(path_.c_str()), CPLGetLastErrorMsg()));
+  }
+
+  std::string path_;
+  GDALDataType type_;
+  GDALDatasetUniquePtr dataset_;
+};
+
 }  // namespace
+
+std::unique_ptr<Store> create_geotiff(const std::string& path, const ImageInfo& info) {
+  return std::make_unique<GeoTiffStore>(path, info);
+}
 
 std::string encode_geotiff(const BandImage& image) {
   const Session session;

@@ -30,6 +30,18 @@ bool is_same_crs(const std::string& first, const std::string& second, const Path
   return plugin() != nullptr ? plugin()->is_same_crs(first, second) : extras().is_same_crs(first, second);
 }
 
+Points transformed(const std::string& from, const std::string& to, Points points, const Path& path) {
+  require_gdal(path);
+  if (plugin() == nullptr) return extras().transform(from, to, std::move(points));
+  return with_file_context(path, [&] { return plugin()->transform(from, to, std::move(points)); });
+}
+
+std::unique_ptr<Store> start_geotiff(OutputSet& outputs, const Path& path, const ImageInfo& info) {
+  require_gdal(path);
+  const Path hidden = std::filesystem::absolute(outputs.add_place(path));
+  return plugin() != nullptr ? plugin()->create_geotiff(hidden, info) : extras().create_geotiff(hidden, info);
+}
+
 std::string encode_geotiff(const BandImage& image, const Path& path) {
   require_gdal(path);
   if (plugin() != nullptr) return with_file_context(path, [&] { return plugin()->encode_geotiff(image); });

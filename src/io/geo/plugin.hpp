@@ -31,9 +31,13 @@ struct Gdal {
   /// The bytes of a file with float32 bands.
   std::string (*encode_geotiff)(const BandImage& image);
   bool (*is_same_crs)(const std::string& first, const std::string& second);
+  /// A point that has no place in the other system is not finite.
+  Points (*transform)(const std::string& from, const std::string& to, Points points);
+  /// For one band of float32 or complex64, which is written piece by piece.
+  std::unique_ptr<Store> (*create_geotiff)(const std::string& path, const ImageInfo& info);
 };
 
 /// The name of the plug-in's `const Gdal`. Its number changes with this boundary.
-inline constexpr const char* kPluginSymbol = "wavefold_gdal_3";
+inline constexpr const char* kPluginSymbol = "wavefold_gdal_4";
 
 }  // namespace wavefold::io::geo

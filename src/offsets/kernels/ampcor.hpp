@@ -8,13 +8,6 @@
 
 namespace wavefold::offsets {
 
-/// What a program works on, in the device's memory.
-struct Batch {
-  Patch reference;
-  Patch secondary;
-  Match* matches = nullptr;
-};
-
 /// Correlates the detected samples over the whole search range, and grades the peak.
 class CoarseMatch {
  public:
@@ -22,7 +15,8 @@ class CoarseMatch {
       : window_(options.window),
         search_(options.search),
         grader_{search_ * 2 + 1, options.snr_box, static_cast<float>(window_.row * window_.col)},
-        correlation_(workspace, window_, window_ + search_ * 2, grader_.lags, has_holes, 0.3F) {}
+        correlation_(workspace, window_, window_ + search_ * 2, grader_.lags, has_holes,
+                     Correlation::kLeastOverlap) {}
 
   Batch batch;
 
@@ -32,7 +26,7 @@ class CoarseMatch {
     team.start_fetch(correlation_.template_plane(team), batch.reference.detected_from(match.corner), window_);
     team.fetch(correlation_.area_plane(team),
                batch.secondary.detected_from(match.corner + match.gross - search_), window_ + search_ * 2);
-    if (!correlation_.run(team)) return;
+    if (correlation_.run(team) == Correlation::Found::nothing) return;
     const Estimate estimate = grader_.run(team, correlation_.surface(team));
     if (team.leads() && estimate.peak != 0) match.estimate = estimate;  // only flat lags score exactly 0
   }
@@ -83,7 +77,7 @@ class FineMatch {
       oversample(team, side, side == 0 ? match.corner : area_corner, keeps_sign,
                  side == 0 ? correlation_.template_plane(team) : correlation_.area_plane(team));
     }
-    if (!correlation_.run(team)) {
+    if (correlation_.run(team) == Correlation::Found::nothing) {
       if (team.leads()) match.estimate = {};
       return;
     }
@@ -115,7 +109,7 @@ class FineMatch {
     const Pair size = chip_size(side);
     const ComplexPlane chip = team[chip_];
     const bool holed = cut_chip(team, patch, corner, size, has_holes_, chip).has_holes;
-    if (patch.is_complex()) deramper_.run(team, chip, size);
+    if (patch.is_complex()) deramper_.run(team, chip, size, {});
     for (int visit = 0; visit < factor_ * factor_; ++visit) {
       const int row = visit / factor_;
       const int along = visit % factor_;

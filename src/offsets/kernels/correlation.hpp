@@ -19,6 +19,14 @@ using engine::Workspace;
 
 class Correlation {
  public:
+  static constexpr float kLeastOverlap = 0.3F;  ///< For a search over whole pixels.
+
+  enum class Found : std::uint8_t {
+    nothing,  ///< A sample is unusable, or either side is flat.
+    whole,
+    with_holes,
+  };
+
   /// Lags at which less than the share `least_overlap` of the template has data on both sides score 0. The
   /// workspace is left so that later planes may overlap those that are free until `run`.
   Correlation(Workspace& workspace, Pair window, Pair area, Pair lags, bool has_holes, float least_overlap)
@@ -61,13 +69,19 @@ class Correlation {
     return team[surface_];
   }
 
-  /// False if a sample is unusable, or either side is flat.
+  /// After a run with holes: at each lag, the samples that have data on both sides.
   template <class Team>
-  WAVEFOLD_INLINE bool run(const Team& team) const {
+  WAVEFOLD_INLINE Plane overlaps(const Team& team) const {
+    return team[terms_];
+  }
+
+  template <class Team>
+  WAVEFOLD_INLINE Found run(const Team& team) const {
     const ComplexPlane both = team[both_];
     const auto [t, s] = levels(team);
-    if (!is_finite(t.mean + s.mean)) return has_holes_ && run_with_holes(team);
-    if (!is_finite(t.scale + s.scale) || t.scale == 0 || s.scale == 0) return false;
+    if (!is_finite(t.mean + s.mean))
+      return has_holes_ && run_with_holes(team) ? Found::with_holes : Found::nothing;
+    if (!is_finite(t.scale + s.scale) || t.scale == 0 || s.scale == 0) return Found::nothing;
 
     const auto moments = sum<2>(team, grid_, [&, t = t, s = s](const auto& site) {
       const auto [re, im] = site(both);
@@ -89,7 +103,7 @@ class Correlation {
       site.set(surface(team),
                if_less(squares * 1e-5F + 1e-9F, s_energy, score, 0.0F));  // else it is rounding
     });
-    return true;
+    return Found::whole;
   }
 
  private:

@@ -24,7 +24,6 @@ struct Grader {
             .status = is_inside ? Status::matched : Status::at_border};
   }
 
- private:
   template <class Team>
   WAVEFOLD_INLINE float snr_at(const Team& team, Plane surface, engine::Largest peak) const {
     const Pair box = min(lags, {snr_box, snr_box});
@@ -39,6 +38,7 @@ struct Grader {
     return peak.value == 0 ? 0 : peak.value * peak.value * (size.row * size.col - 1) / others;
   }
 
+ private:
   /// With H the surface's curvature and e = 1 - c(0, 0): C = (2 e H^-1 + e^2 H^-2 / 2) / N.
   WAVEFOLD_INLINE Covariance covariance_at(Plane c) const {
     const float down = (c(0, 0) - c(1, 0)) + (c(0, 0) - c(-1, 0));
@@ -61,7 +61,6 @@ struct Grader {
 /// A program that grades the caller's surfaces. One that is not finite is invalid.
 struct GradeSurfaces {
   Samples surfaces;
-  std::int64_t surface_bytes;  ///< From one to the next.
   Grader grader;
   Slot copy;
   Estimate* estimates;
@@ -69,8 +68,7 @@ struct GradeSurfaces {
   template <class Team>
   WAVEFOLD_INLINE void run(const Team& team, int index) const {
     const Pair lags = grader.lags;
-    Samples own = surfaces;
-    own.data = static_cast<const std::byte*>(own.data) + index * surface_bytes;
+    const Samples own = surfaces.layer(index);
     team.each_index(lags.row * lags.col, [&](int i) {
       team[copy](i / lags.col, i % lags.col) = own(i / lags.col, i % lags.col).re;
     });

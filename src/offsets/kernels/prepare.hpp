@@ -1,12 +1,14 @@
 #pragma once
 
-// Programs that turn a part of an image, of any type, into the planes that windows are cut from. Each team
-// does a row. In those planes NaN marks a hole (no data, or masked), and infinity any other unusable sample.
+// The program that turns a part of an image, of any type, into the planes that windows are cut from. Each
+// team does a row. In those planes NaN marks a hole (no data, or masked), and infinity any other unusable
+// sample.
 
 #include <algorithm>
 
 #include "core/elements.hpp"
 #include "engine/team.hpp"
+#include "wavefold/offsets.hpp"
 
 namespace wavefold::offsets {
 
@@ -21,6 +23,13 @@ struct Samples {
   DType dtype = DType::float32;
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 0;
+  std::int64_t layer_bytes = 0;  ///< From one layer of a stack to the next.
+
+  WAVEFOLD_INLINE Samples layer(int index) const {
+    Samples one = *this;
+    one.data = static_cast<const std::byte*>(data) + index * layer_bytes;
+    return one;
+  }
 
   WAVEFOLD_INLINE Complex<float> operator()(int y, int x) const {
     Complex<float> value{};
@@ -32,102 +41,95 @@ struct Samples {
   }
 };
 
-/// The part of an image that a batch of windows needs.
+/// The part of an image that a batch of windows needs. The layers of a stack lie below one another.
 struct Patch {
   Pair origin;
   Pair size;
-  Plane detected;      ///< Real samples, or the magnitudes of complex ones.
+  int layers = 1;
+  int gutter = 0;      ///< So many holes lie before and after each row of the real planes.
+  Plane detected;      ///< What is searched: real samples or magnitudes, after the prefilter.
+  Plane fine;          ///< The same, as filtered for refining.
   ComplexPlane parts;  ///< Null unless complex samples are matched as such.
-  bool may_be_negative;
+  bool may_be_negative = true;
 
   WAVEFOLD_INLINE bool is_complex() const { return parts.re.data != nullptr; }
 
   WAVEFOLD_INLINE Plane detected_from(Pair corner) const { return detected.from(corner - origin); }
+
+  WAVEFOLD_INLINE Patch layer(int index) const {
+    Patch one = *this;
+    one.detected = detected.from({index * size.row, 0});
+    one.fine = fine.from({index * size.row, 0});
+    if (is_complex()) one.parts = parts.from({index * size.row, 0});
+    return one;
+  }
+
+  /// Stores a sample. Unless `detected` is finite, its parts are 0.
+  WAVEFOLD_INLINE void set(int y, int x, float level, Complex<float> value) const {
+    detected(y, x) = level;
+    if (fine.data != detected.data) fine(y, x) = level;
+    if (is_complex()) parts.set(y, x, is_finite(level) ? value : Complex<float>{});
+  }
+
+  template <class Team>
+  WAVEFOLD_INLINE void fill_gutters(const Team& team, int y) const {
+    team.each_index(gutter, [&](int i) {
+      detected(y, size.col + i) = fine(y, size.col + i) = NAN;
+      if (y == 0) detected(0, -1 - i) = fine(0, -1 - i) = NAN;
+    });
+  }
+};
+
+/// The values that stand for no data. Complex ones have them as the real part, and as the imaginary one or 0.
+struct FillValues {
+  static constexpr int kMost = 4;
+  float values[kMost] = {NAN, NAN, NAN, NAN};  ///< NaN equals nothing.
+  bool takes_nan = false;
+  bool takes_infinity = false;
+
+  WAVEFOLD_INLINE static float key_of(Complex<float> sample) {
+    return sample.im == 0 || sample.im == sample.re ? sample.re : NAN;
+  }
+
+  WAVEFOLD_INLINE bool holds(Complex<float> sample) const {
+    const float key = key_of(sample);
+    return key == values[0] || key == values[1] || key == values[2] || key == values[3] ||
+           (takes_nan && (is_nan(sample.re) || is_nan(sample.im)));
+  }
 };
 
 struct Convert {
   Samples samples;
   Samples mask;
-  bool has_nodata;
-  float nodata;
+  FillValues fill;
+  float scale;  ///< A power of two that keeps squares within float32's range.
+  float level;  ///< It is subtracted from the detected samples, after that.
   Patch patch;
 
   template <class Team>
   WAVEFOLD_INLINE void run(const Team& team, int y) const {
+    const Samples own = samples.layer(y / patch.size.row);
+    const Samples shown = mask.layer(y / patch.size.row);
+    const int row = y % patch.size.row;
     team.each_index(patch.size.col, [&](int x) {
-      const Complex<float> value = samples(y, x);
-      const bool is_nodata =
-          is_nan(nodata) ? is_nan(value.re) || is_nan(value.im) : value.re == nodata && value.im == 0;
-      const float shown = mask.data == nullptr ? 1 : mask(y, x).re;
-      const bool is_hole = (has_nodata && is_nodata) || shown == 0 || is_nan(shown);
+      const Complex<float> given = own(row, x);
+      const Complex<float> value = scaled(given, scale);
+      const float visible = mask.data == nullptr ? 1 : shown(row, x).re;
       const float detected =
           is_complex(samples.dtype) ? sqrt(value.re * value.re + value.im * value.im) : value.re;
-      patch.detected(y, x) = is_hole ? NAN : if_finite(detected, detected, INFINITY);
-      if (patch.is_complex())
-        patch.parts.set(y, x, is_hole || !is_finite(detected) ? Complex<float>{} : value);
+      const bool is_hole = fill.holds(given) || visible == 0 || is_nan(visible) ||
+                           (fill.takes_infinity && !is_finite(detected));
+      patch.set(y, x, is_hole ? NAN : if_finite(detected, detected - level, INFINITY), value);
     });
+    if (patch.gutter > 0) patch.fill_gutters(team, y);
   }
 };
 
-/// Of the usable samples in a box. Deviations are summed about the mean, so a high level costs no precision.
-struct Moments {
-  float count = 0;
-  float mean = 0;
-  float squares = 0;
-
-  /// Of the union of `part(first)` to `part(last)`.
-  template <class Part>
-  WAVEFOLD_INLINE static Moments pool(int first, int last, const Part& part) {
-    Moments all;
-    for (int i = first; i <= last; ++i) {
-      all.count += part(i).count;
-      all.mean += part(i).count * part(i).mean;
-    }
-    all.mean /= max(all.count, 1.0F);
-    for (int i = first; i <= last; ++i) {
-      const Moments one = part(i);
-      all.squares += one.squares + one.count * (one.mean - all.mean) * (one.mean - all.mean);
-    }
-    return all;
-  }
-};
-
-/// The first half of a prefilter: moments along rows. Boxes are cut off at the patch's edges.
-struct PoolRows {
-  Patch patch;
-  int reach;
-  Moments* pooled;
-
-  template <class Team>
-  WAVEFOLD_INLINE void run(const Team& team, int y) const {
-    const int width = patch.size.col;
-    team.each_index(width, [&](int x) {
-      pooled[y * width + x] =
-          Moments::pool(std::max(x - reach, 0), std::min(x + reach, width - 1), [&](int i) {
-            const float value = patch.detected(y, i);
-            return is_finite(value) ? Moments{.count = 1, .mean = value} : Moments{};
-          });
-    });
-  }
-};
-
-struct RemoveLocalMean {
-  PoolRows rows;
-  bool normalize;  ///< By the local standard deviation.
-
-  template <class Team>
-  WAVEFOLD_INLINE void run(const Team& team, int y) const {
-    constexpr float kRounding = 2e-6F;  // a box that varies less than this, relative to its mean, is flat
-    const Pair size = rows.patch.size;
-    team.each_index(size.col, [&](int x) {
-      float& value = rows.patch.detected(y, x);
-      if (!is_finite(value)) return;
-      const Moments box = Moments::pool(std::max(y - rows.reach, 0), std::min(y + rows.reach, size.row - 1),
-                                        [&](int i) { return rows.pooled[i * size.col + x]; });
-      const float deviation = sqrt(box.squares / box.count);
-      value = deviation > kRounding * fabsf(box.mean) ? (value - box.mean) / (normalize ? deviation : 1) : 0;
-    });
-  }
+/// What a program that matches windows works on, in the device's memory.
+struct Batch {
+  Patch reference;
+  Patch secondary;
+  Match* matches = nullptr;
 };
 
 }  // namespace wavefold::offsets

@@ -19,7 +19,7 @@ Chart chart_of(const HeldOutRun& run) {
   // The first losses dwarf the differences that matter.
   const double least = std::ranges::min(run.losses);
   const double span =
-      std::max(run.losses[run.iterations / 3] - least, std::max(run.losses.back() - least, 0.01 * least));
+      std::max({run.losses[run.iterations / 3] - least, run.losses.back() - least, 0.01 * least});
   const double low = std::max(least - 0.1 * span, 0.0);
   const double high = least + 1.1 * span + 1e-30;
   const auto chosen = static_cast<double>(run.iterations);

@@ -91,6 +91,7 @@ Report offsets_demo(Job& job) {
   const io::ImageInfo info{.shape = {kScene, kScene}, .axes = "YX", .dtype = DType::complex64};
   std::array images{job.start_image(job.output / "reference.npy", info),
                     job.start_image(job.output / "secondary.npy", info)};
+  result.field = offsets::lay_out(info.shape, result.options);
   OffsetFiles files(job, job.output / "offsets", result);
 
   const std::array pair = radar_pair();
@@ -109,7 +110,7 @@ Report offsets_demo(Job& job) {
   if (job.plots()) {
     // The figure asks for whole rows, and an image this small all at once.
     const Source reference{info.shape, info.dtype, [&](const Box& /*whole*/) { return pair[0]; }};
-    job.plot(offsets_figure("A synthetic ice stream in radar speckle", result, reference, {}));
+    job.plot(offsets_figure("A synthetic ice stream in radar speckle", result, reference));
   }
   const std::string device = result.field.workers.front().name();
   return job.finish(

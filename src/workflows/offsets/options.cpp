@@ -28,7 +28,8 @@ void declare_images(OptionTable& table, PairOptions& images) {
   table
       .add(
           "nodata", kOther.list("VALUE[,VALUE]", 1, 2),
-          "Samples of this value are left out: a number, nan or none",
+          "Samples of this value are left out, besides any fill that is found. With none, only masks and NaN "
+          "hide samples",
           [&images](const Value& given) {
             images.nodata.clear();
             for (const Value& item : *given.list()) images.nodata.push_back(nodata_from(item));
@@ -44,6 +45,8 @@ void declare_images(OptionTable& table, PairOptions& images) {
             "The reference's samples are left out where this is 0");
   table.add("secondary_mask", images.secondary_mask, kImage,
             "The secondary's samples are left out where this is 0");
+  table.add("ignore_spacing", images.ignore_spacing, kFlag,
+            "Match radar files even if their stated pixel spacings differ");
 }
 
 void declare_isce(OptionTable& table, IsceOptions& isce) {
@@ -72,10 +75,22 @@ void declare_isce(OptionTable& table, IsceOptions& isce) {
 
 }  // namespace
 
+void declare(OptionTable& table, VelocityOptions& options) {
+  table.add("time_span", options.time_span, kDays,
+            "The time from the reference to the secondary, such as 16d, which gives velocities in m/day");
+  table.add("pixel_size", options.pixel_size, kMeters.list("R,C", 1, 2),
+            "The size of a pixel, such as 14m,2.3m, for velocities from images that are not on a map");
+  table.add(
+      "distances", options.distances, kDistances,
+      "Whether velocities are in metres on the ground, or in the map's own, which its projection stretches");
+}
+
 void declare(OptionTable& table, OffsetsOptions& options) {
   table.add("output", options.output, kPath.shown_as("NAME"),
-            "Where the offsets go: NAME.tif for a GeoTIFF, NAME.npy, or the base of ISCE's .bip files");
+            "Where the offsets go: NAME.tif for a GeoTIFF, NAME.nc for NetCDF, NAME.npy, or the base of "
+            "ISCE's .bip files");
   table.include(options.method);
+  take_image(table, "stable_mask", options.stable_mask);
   allow_file(
       table, "centers", options.centers,
       "A text file with the row and column of one window's centre on each line, in place of a regular grid");
@@ -92,12 +107,11 @@ void declare(OptionTable& table, OffsetsOptions& options) {
   table.include(
       options.outliers,
       {{"threshold", "outlier_threshold"}, {"noise", "outlier_noise"}, {"radius", "outlier_radius"}});
-  table.add("time_span", options.time_span, kDays,
-            "The time from the reference to the secondary, such as 16d, which gives velocities in m/day");
-  table.add("pixel_size", options.pixel_size, kMeters.list("R,C", 1, 2),
-            "The size of a pixel, such as 14m,2.3m, for velocities from images that are not on a map");
+  table.include(options.velocity);
+  table.add("resampled", options.resampled, kPath,
+            "Also write the secondary as moved onto the reference by the offsets, as .tif or .npy");
   declare_reporting(table, options.plot, options.overwrite,
-                    "the offsets over the image, with their quality,");
+                    "the offsets over the image, with their quality and why windows failed,");
   declare_isce(table, options.isce);
 }
 

@@ -6,6 +6,7 @@
 #include "core/magnitudes.hpp"
 #include "core/portable.hpp"
 #include "offsets/pair_text.hpp"
+#include "offsets/part.hpp"
 #include "workflows/plots/svg.hpp"
 
 namespace wavefold::workflows {
@@ -18,9 +19,9 @@ using Ramp = std::array<Color, 5>;
 constexpr Ramp kBlueToRed{{{30, 70, 160}, {120, 170, 215}, {245, 245, 240}, {235, 150, 110}, {170, 25, 40}}};
 constexpr Ramp kDarkToLight{{{60, 10, 90}, {55, 85, 140}, {35, 145, 140}, {100, 200, 95}, {250, 230, 40}}};
 constexpr double kSpace = 24;
-constexpr double kMapSide = 300;
+constexpr double kMapSide = 250;
 constexpr double kHeading = 20;
-constexpr double kLegend = 40;
+constexpr double kLegend = 46;
 
 /// The range of the finite values, without the share `tail` at each end.
 struct Range {
@@ -48,15 +49,15 @@ void paint(std::uint8_t* pixel, const Ramp& ramp, double level) {
         std::lerp(ramp.at(below).at(c), ramp.at(below + 1).at(c), level * 4 - below));
 }
 
-/// The reference's mean magnitude over bins.
+/// The reference's mean magnitude over bins; of a stack, its first layer's.
 struct Backdrop {
   Pair extent;
   Pair bin;
   Pair size;
   std::vector<std::uint8_t> grey;
 
-  Backdrop(const Source& image, std::optional<double> nodata)
-      : extent(RowCol<std::int64_t>{image.shape[0], image.shape[1]}.as<int>()),
+  Backdrop(const Source& image, const std::vector<double>& nodata)
+      : extent(offsets::plane_size(image.shape)),
         bin{ceil_div(extent.row, 700), ceil_div(extent.col, 700)},
         size{ceil_div(extent.row, bin.row), ceil_div(extent.col, bin.col)} {
     std::vector<float> means(size.row * size.col);
@@ -64,11 +65,13 @@ struct Backdrop {
     const int slab = std::max(1, (1 << 23) / extent.col);
     for (int top = 0; top < extent.row; top += slab) {
       const int rows = std::min(slab, extent.row - top);
-      const Array values = to_host(real_or_magnitudes(image.read({{top, 0}, {rows, extent.col}})));
+      const Box box = image.shape.size() == 3 ? Box{{0, top, 0}, {1, rows, extent.col}}
+                                              : Box{{top, 0}, {rows, extent.col}};
+      const Array values = to_host(real_or_magnitudes(image.read(box)));
       const float* next = values.data();
       for (int y = top; y < top + rows; ++y) {
         for (int x = 0; x < extent.col; ++x, ++next) {
-          if (!std::isfinite(*next) || (nodata && *next == static_cast<float>(*nodata))) continue;
+          if (!std::isfinite(*next) || std::ranges::count(nodata, *next) > 0) continue;
           means[y / bin.row * size.col + x / bin.col] += *next;
           counts[y / bin.row * size.col + x / bin.col] += 1;
         }
@@ -129,23 +132,18 @@ class OffsetPlot {
     drawing_.text(frame.x + key * scale + 8, bottom + 4, formatted("{} px", key), svg::Font::small);
   }
 
+  /// The maps of the offsets, and then those of their quality.
   void map(int index, svg::Frame frame) const {
-    if (index < 2) {
-      const auto component =
-          values([&](std::int64_t i) { return index == 0 ? result_.best(i).row : result_.best(i).col; });
-      Range range(component, 0.05);
-      const bool has_both_signs = range.low < 0 && range.high > 0;
-      if (has_both_signs) range.low = -(range.high = std::max(-range.low, range.high));
-      return colored(frame, index == 0 ? "Down (px)" : "Across (px)", component, range,
-                     has_both_signs ? kBlueToRed : kDarkToLight);
-    }
+    if (index < 2) return component(index, frame);
+    if (index == 2) return speed(frame);
+    if (index == 5) return reasons(frame);
     const auto quality = values([&](std::int64_t i) {
       const offsets::Estimate& estimate = result_.field.matches[i].estimate;
-      if (estimate.status != offsets::Status::matched) return NAN;
-      return index == 2 ? estimate.peak
+      if (!result_.is_matched(i)) return NAN;
+      return index == 3 ? estimate.peak
                         : std::sqrt((estimate.covariance.rows + estimate.covariance.columns) / 2);
     });
-    colored(frame, index == 2 ? "Peak correlation" : "Standard error (px)", quality, Range(quality, 0.05),
+    colored(frame, index == 3 ? "Peak correlation" : "Standard error (px)", quality, Range(quality, 0.05),
             kDarkToLight);
   }
 
@@ -159,6 +157,54 @@ class OffsetPlot {
     return all;
   }
 
+  void component(int axis, svg::Frame frame) const {
+    const auto along =
+        values([&](std::int64_t i) { return axis == 0 ? result_.best(i).row : result_.best(i).col; });
+    Range range(along, 0.01);
+    const bool has_both_signs = range.low < 0 && range.high > 0;
+    if (has_both_signs) range.low = -(range.high = std::max(-range.low, range.high));
+    colored(frame, axis == 0 ? "Down (px)" : "Across (px)", along, range,
+            has_both_signs ? kBlueToRed : kDarkToLight);
+  }
+
+  void speed(svg::Frame frame) const {
+    const auto& velocities = result_.velocities;
+    const auto speeds = values([&](std::int64_t i) {
+      const Offset offset = result_.best(i);
+      return velocities ? static_cast<float>(velocities->speed(i, offset))
+                        : std::hypot(offset.row, offset.col);
+    });
+    Range range(speeds, 0.01);
+    range.low = 0;
+    colored(frame, velocities ? "Speed (m/day)" : "Distance (px)", speeds, range, kDarkToLight);
+  }
+
+  void reasons(svg::Frame frame) const {
+    constexpr std::array<std::array<std::uint8_t, 3>, 6> kColors{
+        {{}, {0, 0, 0}, {230, 159, 0}, {86, 180, 233}, {213, 94, 0}, {204, 121, 167}}};
+    cells_over_backdrop(frame, "Why windows failed", [&](std::int64_t i, std::uint8_t* pixel) {
+      if (!result_.is_matched(i))
+        std::ranges::copy(kColors.at(static_cast<int>(result_.field.matches[i].estimate.status)), pixel);
+    });
+    const offsets::StatusCounts counts = result_.field.counts();
+    const int in_row = std::max(static_cast<int>(frame.width / 100), 2);
+    for (int status = 1, shown = 0; status < std::ssize(counts); ++status) {
+      if (counts.at(status) == 0) continue;
+      const Pair place{shown / in_row, shown % in_row};
+      const double x = frame.x + place.col * frame.width / in_row;
+      const double y = frame.y + frame.height + 6 + 13 * place.row;
+      const auto [red, green, blue] = kColors.at(status);
+      drawing_.add("rect", {{"x", x},
+                            {"y", y},
+                            {"width", 8.0},
+                            {"height", 8.0},
+                            {"fill", formatted("#{:02x}{:02x}{:02x}", red, green, blue)}});
+      drawing_.text(x + 11, y + 8, formatted("{} {}", counts.at(status), offsets::kStatusNames.at(status)),
+                    svg::Font::small);
+      ++shown;
+    }
+  }
+
   /// Wild vectors are shortened, so that they do not hide the others.
   static std::string arrow(double x, double y, RowCol<double> step) {
     const double length = std::max(std::hypot(step.row, step.col), 1e-9);
@@ -169,9 +215,9 @@ class OffsetPlot {
                      -down / 2 - across, across / 2 - down);
   }
 
-  /// Each window's cell in its colour, over the reference, with a colour bar.
-  void colored(svg::Frame frame, const std::string& name, const std::vector<float>& of_cells, Range range,
-               const Ramp& ramp) const {
+  /// Lets `color` change each pixel of each window's cell.
+  void cells_over_backdrop(svg::Frame frame, const std::string& name,
+                           const std::function<void(std::int64_t cell, std::uint8_t* pixel)>& color) const {
     const Pair size = backdrop_.size;
     const Pair cell =
         result_.is_regular() ? result_.options.grid.skip : max(result_.options.window, backdrop_.bin * 8);
@@ -183,18 +229,25 @@ class OffsetPlot {
     for (std::int64_t i = 0; i < cells(); ++i) {
       const Pair corner = result_.field.matches[i].center() - cell / 2;
       const Pair end = binned(corner + cell);
-      for (int y = binned(corner).row; y < end.row && !std::isnan(of_cells[i]); ++y) {
-        for (int x = binned(corner).col; x < end.col; ++x)
-          paint(&pixels[3 * (y * size.col + x)], ramp, range.level(of_cells[i]));
+      for (int y = binned(corner).row; y < end.row; ++y) {
+        for (int x = binned(corner).col; x < end.col; ++x) color(i, &pixels[3 * (y * size.col + x)]);
       }
     }
+    drawing_.text(frame.x, frame.y - 6, name, svg::Font::bold);
+    drawing_.image(frame, pixels, size.row, size.col);
+  }
+
+  /// With a colour bar.
+  void colored(svg::Frame frame, const std::string& name, const std::vector<float>& of_cells, Range range,
+               const Ramp& ramp) const {
+    cells_over_backdrop(frame, name, [&](std::int64_t i, std::uint8_t* pixel) {
+      if (!std::isnan(of_cells[i])) paint(pixel, ramp, range.level(of_cells[i]));
+    });
     constexpr int kSteps = 64;
     std::vector<std::uint8_t> bar(3 * kSteps);
     for (int i = 0; i < kSteps; ++i) paint(&bar[3 * i], ramp, i / (kSteps - 1.0));
     const double top = frame.y + frame.height + 6;
     const auto number = [](double value) { return formatted("{:.3g}", value); };
-    drawing_.text(frame.x, frame.y - 6, name, svg::Font::bold);
-    drawing_.image(frame, pixels, size.row, size.col);
     drawing_.image({frame.x, top, frame.width, 8}, bar, 1, kSteps);
     drawing_.text(frame.x, top + 21, number(range.low), svg::Font::small);
     drawing_.text(frame.x + frame.width, top + 21, number(range.high), svg::Font::small,
@@ -208,30 +261,30 @@ class OffsetPlot {
 
 }  // namespace
 
-std::string offsets_figure(const std::string& title, const OffsetResult& result, const Source& reference,
-                           std::optional<double> nodata) {
+std::string offsets_figure(const std::string& title, const OffsetResult& result, const Source& reference) {
   svg::Drawing drawing;
-  const OffsetPlot plot(drawing, result, Backdrop(reference, nodata));
+  const OffsetPlot plot(drawing, result, Backdrop(reference, result.field.settings.nodata[0]));
   const double aspect =
-      std::clamp(static_cast<double>(reference.shape[0]) / static_cast<double>(reference.shape[1]), 0.4, 1.7);
+      std::clamp(1.0 * result.field.reference_size.row / result.field.reference_size.col, 0.4, 1.7);
   const RowCol<double> map{kMapSide * std::min(aspect, 1.0), kMapSide / std::max(aspect, 1.0)};
   const double top = 76;
   const double height = 2 * map.row + kHeading + kLegend;
   const double left = 2 * kSpace + height / aspect;
   drawing.text(kSpace, 28, title, svg::Font::title);
-  drawing.text(kSpace, 46,
-               formatted("{} windows of {}, {} estimator. Grey: no reliable offset. Colour bars leave out "
-                         "the extreme 5 % at each end.",
-                         offsets::pair_text(result.field.shape), offsets::pair_text(result.options.window),
-                         offsets::kEstimators.name(result.field.estimator)),
-               svg::Font::faint);
+  drawing.text(
+      kSpace, 46,
+      formatted(
+          "{} windows of {}, {} estimator. Grey: no reliable offset. Colour bars leave out the extremes.",
+          offsets::pair_text(result.field.shape), offsets::pair_text(result.options.window),
+          offsets::kEstimators.name(result.field.estimator)),
+      svg::Font::faint);
   plot.arrows({kSpace, top, height / aspect, height});
-  for (int index = 0; index < 4; ++index) {
-    const Pair place{index / 2, index % 2};
+  for (int index = 0; index < 6; ++index) {
+    const Pair place{index / 3, index % 3};
     plot.map(index, {left + place.col * (map.col + kSpace), top + place.row * (map.row + kHeading + kLegend),
                      map.col, map.row});
   }
-  return drawing.finish(std::ceil(left + 2 * (map.col + kSpace)), std::ceil(top + height + kLegend));
+  return drawing.finish(std::ceil(left + 3 * (map.col + kSpace)), std::ceil(top + height + kLegend));
 }
 
 }  // namespace wavefold::workflows

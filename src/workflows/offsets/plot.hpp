@@ -7,7 +7,6 @@
 namespace wavefold::workflows {
 
 /// Arrows over the reference, and beside them maps of both components and of their quality, as SVG.
-std::string offsets_figure(const std::string& title, const OffsetResult& result, const Source& reference,
-                           std::optional<double> nodata);
+std::string offsets_figure(const std::string& title, const OffsetResult& result, const Source& reference);
 
 }  // namespace wavefold::workflows

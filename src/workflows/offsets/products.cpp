@@ -4,69 +4,12 @@
 
 #include "core/elements.hpp"
 #include "offsets/pair_text.hpp"
+#include "workflows/offsets/bands.hpp"
 
 namespace wavefold::workflows {
 namespace {
 
 using offsets::Match;
-
-/// Bands that have a file of their own in ISCE's set.
-struct Group {
-  std::string suffix;
-  std::vector<io::Band> bands;
-};
-
-std::vector<io::Band> velocity_bands(const OffsetResult& result, const VelocityScale& scale) {
-  const auto component = [&result, scale](int index) {
-    return [&result, scale, index](std::int64_t cell) { return scale.component(index, result.best(cell)); };
-  };
-  return {{scale.is_on_a_map ? "velocity_x" : "velocity_row", "m/day", component(0)},
-          {scale.is_on_a_map ? "velocity_y" : "velocity_column", "m/day", component(1)},
-          {"speed", "m/day",
-           [component](std::int64_t cell) { return std::hypot(component(0)(cell), component(1)(cell)); }}};
-}
-
-std::vector<Group> groups_of(const OffsetResult& result, bool with_gross, bool flips_cross_term) {
-  const auto band = [&result](const std::string& name, const char* unit, auto get) {
-    return io::Band{name, unit,
-                    [&result, get](std::int64_t cell) -> double { return get(result.field.matches[cell]); }};
-  };
-  const auto pair = [&](const std::string& name, auto get) {
-    return std::vector{band(name + "_row", "pixel", [get](const Match& m) { return get(m).row; }),
-                       band(name + "_column", "pixel", [get](const Match& m) { return get(m).col; })};
-  };
-  std::vector<Group> groups{
-      {"",
-       pair("offset", [with_gross](const Match& m) { return with_gross ? m.total() : m.estimate.offset; })},
-      {"_gross", pair("gross", [](const Match& m) { return m.gross; })},
-      {"_snr", {band("snr", "", [](const Match& m) { return m.estimate.snr; })}},
-      {"_cov",
-       {band("variance_row", "pixel^2", [](const Match& m) { return m.estimate.covariance.rows; }),
-        band("variance_column", "pixel^2", [](const Match& m) { return m.estimate.covariance.columns; }),
-        band(flips_cross_term ? "minus_covariance" : "covariance", "pixel^2",
-             [flips_cross_term](const Match& m) {
-               return flips_cross_term ? 0 - m.estimate.covariance.cross : m.estimate.covariance.cross;
-             })}},
-      {"_peak", {band("peak", "", [](const Match& m) { return m.estimate.peak; })}}};
-  if (!result.is_regular())
-    groups.push_back({"_center", pair("center", [](const Match& m) { return m.center(); })});
-  if (result.options.max_window > 0)
-    groups.push_back({"_window", pair("window", [](const Match& m) { return m.window; })});
-  if (result.filtered) {
-    const auto kept = [&result, with_gross](std::int64_t cell) {
-      return result.best(cell) - (with_gross ? Pair{} : result.field.matches[cell].gross).as<float>();
-    };
-    const auto verdict = [&verdicts = result.filtered->verdicts](std::int64_t cell) {
-      return static_cast<int>(verdicts[cell]);
-    };
-    groups.push_back({"_filtered",
-                      {{"filtered_row", "pixel", [kept](std::int64_t cell) { return kept(cell).row; }},
-                       {"filtered_column", "pixel", [kept](std::int64_t cell) { return kept(cell).col; }}}});
-    groups.push_back({"_outliers", {{"outlier", "0 no, 1 rejected, 2 filled", verdict}}});
-  }
-  if (result.velocity) groups.push_back({"_velocity", velocity_bands(result, *result.velocity)});
-  return groups;
-}
 
 /// Cells are centred on the windows. Without a map, x and y are the reference's columns and rows.
 io::Georeference place_of_grid(const OffsetResult& result) {
@@ -90,17 +33,22 @@ io::Georeference place_of_grid(const OffsetResult& result) {
 std::vector<std::pair<std::string, std::string>> grid_notes(const OffsetResult& result) {
   const auto text = [](Pair pair) { return formatted("{},{}", pair.row, pair.col); };
   const offsets::Options& options = result.options;
+  const offsets::Settings& settings = result.field.settings;
   const Pair center = result.field.matches.front().center();
   std::vector<std::pair<std::string, std::string>> notes{
       {"software", formatted("wavefold {}", version())},
       {"estimator", offsets::kEstimators.name(options.estimator)},
-      {"deramp", offsets::kDeramps.name(options.deramp)},
+      {"deramp", offsets::kDeramps.name(settings.deramp)},
       {"window", text(options.window)},
       {"search", text(options.search)}};
-  if (options.prefilter != offsets::Prefilter::none)
-    notes.emplace_back("prefilter", formatted("{} {}", offsets::kPrefilters.name(options.prefilter),
-                                              options.prefilter_width));
-  if (result.velocity) notes.emplace_back("time_span_days", formatted("{}", result.velocity->days));
+  if (settings.prefilter != offsets::Prefilter::none)
+    notes.emplace_back("prefilter", formatted("{} {}", offsets::kPrefilters.name(settings.prefilter),
+                                              settings.prefilter_width));
+  if (options.deform > 0) notes.emplace_back("deform", std::to_string(options.deform));
+  if (settings.stable)
+    notes.emplace_back("stable_shift",
+                       formatted("{},{}", settings.stable->shift.row, settings.stable->shift.col));
+  if (result.velocities) notes.emplace_back("time_span_days", formatted("{}", result.velocities->days()));
   if (!result.is_regular()) return notes;
   notes.insert(notes.end(), {{"first_corner", text(center - options.window / 2)},
                              {"first_center", text(center)},
@@ -155,7 +103,8 @@ OffsetFiles::OffsetFiles(Job& job, const Path& name, const OffsetResult& result,
                                            {"_window", "window_row"},
                                            {"_filtered", "filtered_row"},
                                            {"_outliers", "outlier"},
-                                           {"_velocity", "velocity_"}}) {
+                                           {"_velocity", "velocity_"},
+                                           {"_velocity_error", "velocity_"}}) {
     const std::string path = base + suffix + ".bip";
     if (std::ranges::count(paths_, path) > 0 || job.outputs.is_input(path)) continue;
     const bool is_ours = io::BandFile::starts_with_band(path, first_band);
@@ -167,7 +116,7 @@ OffsetFiles::OffsetFiles(Job& job, const Path& name, const OffsetResult& result,
 }
 
 void OffsetFiles::add(Job& job, const Path& path, Content content) {
-  files_.emplace_back(job.outputs, path);
+  files_.emplace_back(job.outputs, path, result_.is_regular() ? result_.georeference : std::nullopt);
   contents_.push_back(std::move(content));
   paths_.push_back(path);
 }
@@ -216,7 +165,7 @@ void OffsetFiles::write() {
 
 void keep_bands(Job& job, const OffsetResult& result) {
   const Pair shape = result.field.shape;
-  for (const Group& group : groups_of(result, true, false)) {
+  for (const BandGroup& group : groups_of(result, true, false)) {
     for (const io::Band& band : group.bands) job.keep(band.name, io::values_of(band, shape));
   }
   const Array totals({shape.row, shape.col, 2});

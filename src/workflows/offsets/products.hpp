@@ -10,9 +10,9 @@ namespace wavefold::workflows {
 
 class OffsetFiles {
  public:
-  /// Starts the files for `result`, which must outlive this and may still be empty: one GeoTIFF or .npy file,
-  /// or ISCE's set with `name` as its base. With `merges_gross` that set's offsets include the gross offset.
-  /// An empty name starts none.
+  /// Starts the files for `result`, which must outlive this and may still be a layout: one GeoTIFF, NetCDF or
+  /// .npy file, or ISCE's set with `name` as its base. With `merges_gross` that set's offsets include the
+  /// gross offset. An empty name starts none.
   OffsetFiles(Job& job, const Path& name, const OffsetResult& result, bool merges_gross = false);
 
   /// Also samples ISCE's geometry files of the folder `full` at the windows' centres, into `sampled`.

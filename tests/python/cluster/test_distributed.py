@@ -4,6 +4,7 @@ import os
 
 import dask.array as da
 import numpy as np
+import offsets_scenes
 import pytest
 import reference
 import scenes
@@ -117,10 +118,12 @@ def test_workers_keep_their_plans_and_share_the_cores(client):
 
 
 def assert_same_field(field, expected):
-    for name in ("valid", "corners", "centers", "gross", "window", "at_border"):
+    for name in ("valid", "corners", "centers", "gross", "window", "at_border", "reason"):
         np.testing.assert_array_equal(getattr(field, name), getattr(expected, name), name)
     np.testing.assert_allclose(field.offsets, expected.offsets, atol=1e-3)
     np.testing.assert_allclose(field.peak, expected.peak, atol=1e-4)
+    np.testing.assert_allclose(field.false_match, expected.false_match, rtol=1e-3, atol=1e-30)
+    assert field.settings == expected.settings
     np.testing.assert_allclose(field.snr, expected.snr, rtol=1e-3)
 
 
@@ -147,6 +150,29 @@ def test_offsets_of_masked_and_filtered_images(device):
     options = {"prefilter": "wallis", "device": device, **GRID}
     field = wf.distributed.dense_offsets(*(da.from_array(one, 70) for one in images), block=150, **options)
     assert_same_field(field.compute(), wf.offsets.dense(*images, **options))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("more", ["nothing", "deform", "stack", "stable ground"])
+def test_offsets_decide_as_one_machine_does(device, more):
+    rows, columns = np.indices((420, 420))
+    scene = offsets_scenes.with_cloud(
+        offsets_scenes.terrain(420, offsets_scenes.linear([[0, 0.02], [-0.02, 0]], 210), 0), 1
+    )
+    scene = offsets_scenes.with_fill(scene, abs(rows - 192) < 2, rows + columns < 90, -9999)
+    images = [
+        np.stack([one, one[::-1]]) if more == "stack" else one for one in (scene.reference, scene.secondary)
+    ]
+    options = {"window": 32, "search": 8, "skip": 16, "device": device} | {
+        "deform": {"deform": 2},
+        "stack": {"stack": True},
+        "stable ground": {"stable_mask": columns < 200, "destripe": True},
+    }.get(more, {})
+    lazy = wf.distributed.dense_offsets(
+        *(da.from_array(one, 100) for one in images), block=420 if more == "deform" else 250, **options
+    )
+    assert lazy.snr.npartitions > 3
+    assert_same_field(lazy.compute(), wf.offsets.dense(*images, **options))
 
 
 def test_offsets_with_retries_and_a_coarse_search(device):

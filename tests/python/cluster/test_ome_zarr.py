@@ -16,6 +16,7 @@ import pytest
 import reference
 import zarr
 from cluster_support import PSF, convolve_folder
+from dask.callbacks import Callback
 from offsets_reference import speckle_pair
 from reference import relative_error
 
@@ -362,3 +363,21 @@ def test_offsets_are_stored(tmp_path):
     stored = wf.distributed.store(lazy, tmp_path / "offsets.zarr")
     assert abs(zarr.open_group(tmp_path / "offsets.zarr")["offsets"][:] - (1.3, -2.6)).max() < 0.1
     assert np.array_equal(stored.compute().covariance, lazy.compute().covariance)
+    assert stored.settings == lazy.settings.compute()
+
+
+def test_stored_offsets_resume_from_their_blocks(tmp_path, monkeypatch):
+    lazy = wf.distributed.dense_offsets(
+        *speckle_pair((200, 260), (1.3, -2.6)), window=32, search=5, block=128
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(_store, "_finished_field", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            wf.distributed.store(lazy, tmp_path / "offsets.zarr")
+    ran = []
+    with Callback(pretask=lambda key, *_: ran.append(str(key))):
+        stored = wf.distributed.store(lazy, tmp_path / "offsets.zarr")
+    assert ran
+    assert not [key for key in ran if "matched" in key]
+    assert np.array_equal(stored.offsets.compute(), lazy.offsets.compute())
+    assert "first_pass" not in zarr.open_group(tmp_path / "offsets.zarr")

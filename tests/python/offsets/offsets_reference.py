@@ -164,60 +164,6 @@ def dense_offsets(
     return dict(zip(names, parts, strict=True))
 
 
-def detected(chip: NDArray, shift: NDArray, pad: int) -> tuple[NDArray, NDArray]:
-    """Standardised 2x image of the chip's interior moved by -shift, and its gradient."""
-    is_complex = np.iscomplexobj(chip)
-    spectrum = fft.fft2(remove_carrier(chip) if is_complex else chip)
-    basis, slope = [], []
-    for n, d in zip(chip.shape, shift, strict=True):
-        w = 2j * np.pi * fft.fftfreq(n)
-        basis.append(np.exp(np.outer(np.arange(pad, n - pad, 0.5) + d, w)) / n)
-        slope.append(basis[-1] * w)
-    z = basis[0] @ spectrum @ basis[1].T
-    dz = np.array([slope[0] @ spectrum @ basis[1].T, basis[0] @ spectrum @ slope[1].T])
-    a, da = z.real, dz.real
-    if is_complex:
-        a = np.sqrt(abs(z) ** 2 + 1e-9 * np.mean(abs(z) ** 2))
-        da = (z.conj() * dz).real / a
-    return (a - a.mean()) / a.std(), da / a.std()
-
-
-def refine(
-    ref: NDArray,
-    sec: NDArray,
-    corner: NDArray,
-    window: Pair,
-    start: NDArray,
-    steps: int = 3,
-    pad: int = 8,
-    blocks: int = 8,
-) -> tuple[NDArray, NDArray]:
-    """Unbiased total offset near `start`, and its calibrated (row, col, cross) covariance."""
-    failed = np.full(2, np.nan), np.array(NO_COV)
-    if not np.isfinite(start).all():
-        return failed
-    whole, size = np.rint(start).astype(int), np.add(window, 2 * pad)
-    t, s = cut(ref, corner - pad, size), cut(sec, corner + whole - pad, size)
-    if t is None or s is None or np.ptp(abs(t)) == 0 or np.ptp(abs(s)) == 0:
-        return failed
-    a, da = detected(t, np.zeros(2), pad)
-    d = start - whole
-    for _ in range(steps):
-        b, db = detected(s, d, pad)
-        score = (a * db - b * da) / 2
-        h = np.einsum("iyx,jyx->ij", da, db)
-        h = (h + h.T) / 2
-        if np.linalg.eigvalsh(h)[0] <= 0:
-            return failed
-        d = d + np.clip(np.linalg.solve(h, score.sum((1, 2))), -0.5, 0.5)
-    for axis in (1, 2):
-        edges = np.arange(blocks) * score.shape[axis] // blocks
-        score = np.add.reduceat(score, edges, axis)
-    inv = np.linalg.inv(h)
-    cov = inv @ np.cov(score.reshape(2, -1)) @ inv * blocks**2
-    return whole + d, np.array([cov[0, 0], cov[1, 1], cov[0, 1]])
-
-
 def speckle_pair(
     shape: Pair,
     shift: tuple[float, float],

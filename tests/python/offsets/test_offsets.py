@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import offsets_reference as reference
 import pytest
+import verdict_reference
 from offsets_checks import assert_same_matches, keywords_of
 from offsets_reference import Params, speckle_pair, texture_pair
 
@@ -93,7 +94,9 @@ def test_gross_offset_for_each_window(speckle, device):
 def test_centers_stay_put_when_the_window_changes(speckle, device):
     centers = [(50, 60), (80, 41), (111, 140)]
     for window in (16, (33, 48)):
-        field = wf.offsets.dense(*speckle, centers=centers, window=window, search=6, device=device)
+        field = wf.offsets.dense(
+            *speckle, centers=centers, window=window, search=6, validate=False, device=device
+        )
         np.testing.assert_array_equal(field.centers, centers)
         np.testing.assert_array_equal(field.corners, np.subtract(centers, np.floor_divide(window, 2)))
         np.testing.assert_allclose(field.offsets, [(1.3, -2.6)] * 3, atol=0.1)
@@ -106,13 +109,18 @@ def test_refined(kind, window, backend):
     pair = speckle_pair(shape, shift, carrier=(0.2, 0)) if kind == "complex" else texture_pair(shape, shift)
     options = {"window": window, "search": 6, "skip": 20, "margin": 8, "device": backend}
     start = wf.offsets.dense(*pair, estimator="ampcor", **options)
-    field = wf.offsets.dense(*pair, **options)
+    field = wf.offsets.dense(*pair, **options, prefilter="none")
     assert field.estimator == "refined"
-    np.testing.assert_array_equal(field.snr, start.snr)
+    np.testing.assert_allclose(field.snr, start.snr, rtol=1e-4)
+    carrier = 2 * np.pi * np.array([0.2, 0]) if kind == "complex" else None
+    prepared = [tuple(verdict_reference.Prepared(image, image, carrier) for image in pair)]
     for at in np.ndindex(field.snr.shape):
-        offset, (rows, columns, cross) = reference.refine(*pair, field.corners[at], window, start.offsets[at])
-        np.testing.assert_allclose(field.offsets[at], offset, atol=3e-4)
-        np.testing.assert_allclose(field.covariance[at], [[rows, cross], [cross, columns]], atol=0.01 * rows)
+        peak = verdict_reference.Match(offset=np.rint(start.offsets[at]))
+        expected = verdict_reference.refine(prepared, field.corners[at], np.array(window), peak)
+        np.testing.assert_allclose(field.offsets[at], expected.offset, atol=3e-4)
+        np.testing.assert_allclose(
+            field.covariance[at], expected.covariance, atol=0.01 * expected.covariance.max()
+        )
 
 
 @pytest.mark.parametrize("coherence", [0.5, 0.7, 0.85, 0.95])
@@ -135,8 +143,9 @@ def test_cross_term_has_the_errors_sign(estimator, device):
     assert np.median(field.covariance[..., 0, 1]) < 0
 
 
-@pytest.mark.parametrize("estimator", ["refined", "ampcor"])
-@pytest.mark.parametrize("flaw", [np.nan, np.inf, "flat"])
+@pytest.mark.parametrize(
+    ("estimator", "flaw"), [("refined", "flat"), ("ampcor", "flat"), ("ampcor", np.nan), ("ampcor", np.inf)]
+)
 @pytest.mark.parametrize("side", [0, 1])
 def test_a_bad_window_harms_no_other(side, flaw, estimator, speckle, device):
     options = {"window": 24, "search": 4, "skip": 48, "estimator": estimator, "device": device}
@@ -154,6 +163,14 @@ def test_a_bad_window_harms_no_other(side, flaw, estimator, speckle, device):
     np.testing.assert_array_equal(field.offsets[field.valid], clean.offsets[field.valid])
 
 
+@pytest.mark.parametrize("flaw", [np.nan, np.inf])
+def test_a_sample_that_is_not_finite_is_only_left_out(flaw, speckle, device):
+    pair = [image.copy() for image in speckle]
+    pair[0][20::31, 20::29] = pair[1][11::37, 9::33] = flaw
+    field = wf.offsets.dense(*pair, window=32, search=4, skip=32, device=device)
+    assert abs(field.offsets - (1.3, -2.6)).max() < 0.1
+
+
 def test_touching_the_edge_is_legal_and_leaving_is_not(speckle, device):
     centers = [(24, 24), (136, 168), (23, 24), (136, 169), (-500, 10**6)]
     field = wf.offsets.dense(*speckle, centers=centers, window=40, search=4, device=device)
@@ -162,7 +179,7 @@ def test_touching_the_edge_is_legal_and_leaving_is_not(speckle, device):
 
 
 def test_a_peak_on_the_border_is_marked(speckle, device):
-    field = wf.offsets.dense(*speckle, window=32, search=(8, 3), device=device)
+    field = wf.offsets.dense(*speckle, window=32, search=(8, 3), validate=False, device=device)
     assert field.at_border.all()
     assert wf.offsets.reject_outliers(field).outliers.all()
     assert (field.covariance == 99 * np.eye(2)).all()
@@ -194,7 +211,7 @@ def test_images_may_differ_in_size_scale_and_layout(speckle, device):
     )
 
 
-@pytest.mark.parametrize("prefilter", [None, "wallis"])
+@pytest.mark.parametrize("prefilter", ["auto", "none", "wallis"])
 def test_strips_do_not_change_the_result(prefilter, device):
     pair = texture_pair((700, 900), (1.4, 0.3))
     options = {"window": 32, "search": 6, "skip": 40, "prefilter": prefilter, "device": device, "threads": 1}
@@ -237,7 +254,7 @@ def test_snr_and_covariance_of_surfaces(backend):
         ({"search": (4, -1)}, "search must be"),
         ({"window": 16, "gross_offset": np.zeros((3, 3, 2))}, r"\(3, 3, 2\), but the grid needs \(1, 2, 2\)"),
         ({"gross_offset": (0.5, 0)}, "gross_offset: a whole number"),
-        ({"deramp": "linear"}, "deramp must be magnitude, carrier, none or tops"),
+        ({"deramp": "linear"}, "deramp must be magnitude, carrier, none, tops or auto"),
         ({"window": 16, "reference_mask": np.ones((5, 5))}, "is 160x192, but its mask is 5x5"),
         ({"prefilter_width": 8}, "odd"),
     ],

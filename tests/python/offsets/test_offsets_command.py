@@ -119,17 +119,19 @@ def test_masks_and_bands(command, pair):
 def test_border_peaks_give_no_velocity(command, pair):
     options = ("--window", 32, "--search", "6,3", "--time-span", "1d", "--pixel-size", "1m")
     command.run("offsets", "a.npy", "b.npy", *options, "-o", "out")
-    assert np.isfinite(read_isce("out.bip")).all()
+    assert np.isfinite(read_isce("out_raw.bip")).all()
     assert np.isnan(read_isce("out_velocity.bip")).all()
     command.run("offsets", *SMALL, "-o", "out", "--redo")
     assert not Path("out_velocity.bip").exists()
 
 
-def test_undeclared_fill_is_pointed_out(command, pair):
+def test_ampcor_points_out_undeclared_fill(command, pair):
     pair[0][:, :40] = 0
     np.save("a.npy", pair[0])
-    assert "give --nodata 0" in command.run("offsets", *SMALL, "-o", "plain").stderr
-    assert command.run("offsets", *SMALL, "--nodata", 0, "-o", "declared").stderr == ""
+    assert "give --nodata 0" in command.run("offsets", *SMALL, "--estimator", "ampcor", "-o", "plain").stderr
+    assert (
+        command.run("offsets", *SMALL, "--estimator", "ampcor", "--nodata", 0, "-o", "declared").stderr == ""
+    )
 
 
 def test_bad_input(command, pair):

@@ -194,15 +194,11 @@ def test_a_masks_no_data_value_hides(command, image):
     assert "elsewhere on the map" in command.error(*arguments)
 
 
-def test_scenes_on_other_grids_are_refused(command, image):
+@pytest.mark.parametrize("options", [{"epsg": 32608}, {"corner": (0, 0)}])
+def test_scenes_that_do_not_overlap_are_refused(options, command, image):
     write_geotiff("a.tif", abs(image))
-    for options, cause in [
-        ({"pixel": 30}, "pixels are 30 by -30"),
-        ({"epsg": 32608}, "another coordinate system"),
-        ({"corner": (0, 0)}, "does not overlap"),
-    ]:
-        write_geotiff("b.tif", abs(image), **options)
-        assert cause in command.error("offsets", "a.tif", "b.tif", *GRID, "-o", "out.tif")
+    write_geotiff("b.tif", abs(image), **options)
+    assert "does not overlap" in command.error("offsets", "a.tif", "b.tif", *GRID, "-o", "out.tif")
 
 
 def test_geometry_is_sampled_at_the_centers(command, image):

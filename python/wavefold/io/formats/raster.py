@@ -5,6 +5,7 @@ The library has checked every file that GDAL may open before it comes here.
 
 import math
 import posixpath
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,9 +14,11 @@ from typing import Any
 
 import numpy as np
 import rasterio
+import rasterio.warp
 from numpy.typing import NDArray
 from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 from rasterio.io import DatasetReader, MemoryFile
 from rasterio.session import DummySession
@@ -24,11 +27,12 @@ from rasterio.windows import Window
 from ... import _core
 from ..._arrays import Array
 from ..._core import FileError
-from .._extensions import Reader, Region
-from .._info import Georeference, info_from
+from .._extensions import Reader, Region, StartedWriter, Writer
+from .._info import Georeference, ImageInfo, info_from
 from ._stack import require_size
 
 _DRIVERS, _SETTINGS = _core.gdal_rules()
+_MASK_DATASET, _NISAR_GROUPS = _core.raster_names()
 _CACHE_BYTES = 64 << 20  # else decoded blocks pile up, to a twentieth of the machine's memory
 _USUAL_IMAGES = ("swaths/frequencyA/HH", "swaths/frequencyA/VV", "grids/frequencyA/HH", "grids/frequencyA/VV")
 
@@ -51,6 +55,10 @@ def _open(name: str) -> Any:
 def _choose_subdataset(container: Any, wanted: str) -> str:
     """Give GDAL's name for the image whose path ends as ``wanted`` does; by default NISAR's first."""
     names = [name for key, name in container.tags(ns="SUBDATASETS").items() if key.endswith("_NAME")]
+    # NISAR's calibration tables have the names of its images.
+    names = [
+        name for name in names if re.match("(?!.*/metadata/).*/(swaths|grids)/", name.rpartition(":")[2])
+    ] or names
     for end in (f"swaths/frequencyA/{wanted}", wanted) if wanted else _USUAL_IMAGES:
         for name in names:
             if name.endswith(("/" + end.removeprefix("/"), f":{end}")):
@@ -98,24 +106,21 @@ def _georeference_of(dataset: Any) -> Georeference | None:
     return Georeference(crs.to_wkt() if crs else "", control_points=listed) if listed else None
 
 
-def _nisar_grid(path: Path, name: str, shape: tuple[int, ...]) -> Georeference | None:
-    """NISAR's geocoded products list their pixels' centres, and an EPSG code, beside each image."""
+def _nisar_grid(path: Path, name: str, shape: tuple[int, ...]) -> tuple[Georeference | None, list[float]]:
+    """Give a geocoded image's map, or a radar image's spacings. NISAR states them beside each."""
     import h5py
 
-    inner = (
-        posixpath.dirname(name.rpartition(":/")[2])
-        if name != str(path)
-        else "/science/LSAR/GSLC/grids/frequencyA"
-    )
+    # GDAL does not say where a file's only image lies.
+    groups = _NISAR_GROUPS if name == str(path) else [posixpath.dirname(name.rpartition(":/")[2])]
+    keys = ("yCoordinates", "xCoordinates", "projection", "sceneCenterAlongTrackSpacing", "slantRangeSpacing")
     with h5py.File(path, "r", locking=False) as file:
-        y, x, code = (
-            np.ravel(file.get(f"{inner}/{key}", [])) for key in ("yCoordinates", "xCoordinates", "projection")
-        )
+        inner = next((group for group in groups if group in file), groups[0])
+        y, x, code, *spacings = (np.ravel(file.get(f"{inner}/{key}", [])) for key in keys)
     if min(shape) < 2 or shape != (len(y), len(x)):
-        return None
+        return None, [float(one[0]) if len(one) == 1 else 0 for one in spacings]
     down, across = (float(at[-1] - at[0]) / (len(at) - 1) for at in (y, x))
     transform = (float(x[0]) - across / 2, across, 0, float(y[0]) - down / 2, 0, down)
-    return _on_map(CRS.from_epsg(int(code[0])) if len(code) and code[0] > 0 else None, transform)
+    return _on_map(CRS.from_epsg(int(code[0])) if len(code) and code[0] > 0 else None, transform), [0, 0]
 
 
 class Image(Reader):
@@ -132,23 +137,55 @@ class Image(Reader):
             elif dataset and opened.driver == "HDF5Image":
                 self.warnings.append(f'it holds only one image, which is taken for "{dataset}"')
             _require_whole(opened, path)
-            self._opened, self.nodata = opened, opened.nodata
-            self.dtype = np.dtype("complex64" if opened.dtypes[0] == "complex_int16" else opened.dtypes[0])
-            self.axes, self.shape = (
-                ("CYX", (opened.count, *opened.shape)) if opened.count > 1 else ("YX", opened.shape)
+            self._opened, self._is_mask = opened, dataset == _MASK_DATASET
+            self._has_mask_band = opened.mask_flag_enums[0] == [MaskFlags.per_dataset]
+            has_mask = self._has_mask_band or (
+                opened.count > 1 and opened.colorinterp[-1] == ColorInterp.alpha
             )
+            self.axes, self.shape, self.dtype = "YX", opened.shape, np.dtype(np.uint8)
+            if not self._is_mask:
+                self.has_mask = has_mask
+                self._describe_bands(opened)
+            elif not has_mask:
+                raise FileError("it has no mask band")
             self.chunks = (1, *opened.block_shapes[0])[-len(self.shape) :]
-            self.channel_names = [text or "" for text in opened.descriptions] if opened.count > 1 else []
             self.georeference = _georeference_of(opened)
             if self.georeference is None and opened.driver == "HDF5Image":
-                self.georeference = _nisar_grid(path, name, self.shape)
+                self.georeference, self.radar_spacing = _nisar_grid(path, name, self.shape)
+
+    def _describe_bands(self, opened: Any) -> None:
+        self.dtype = np.dtype("complex64" if opened.dtypes[0] == "complex_int16" else opened.dtypes[0])
+        self.nodata = opened.nodata
+        if opened.count > 1:
+            self.axes, self.shape = "CYX", (opened.count, *opened.shape)
+            kinds = zip(opened.colorinterp, opened.descriptions, strict=True)
+            self.channel_names = [
+                "alpha" if kind == ColorInterp.alpha else text or "" for kind, text in kinds
+            ]
+            self.channel_nodata = opened.nodatavals if len(set(map(str, opened.nodatavals))) > 1 else ()
 
     def read(self, region: Region) -> NDArray[Any]:
-        """Give a rectangle of some bands."""
+        """Give a rectangle of some bands, or of the mask."""
+        window = Window.from_slices(*region[-2:])
         bands = range(region[0].start, region[0].stop) if len(region) == 3 else range(1)
         with _session():
-            planes = [self._opened.read(band + 1, window=Window.from_slices(*region[-2:])) for band in bands]
+            if not self._is_mask:
+                planes = [self._opened.read(band + 1, window=window) for band in bands]
+            elif self._has_mask_band:
+                planes = [self._opened.read_masks(1, window=window)]
+            else:
+                planes = [255 * (self._opened.read(self._opened.count, window=window) != 0)]
         return np.asarray(planes if len(region) == 3 else planes[0], self.dtype)
+
+
+def transform_points(source: str, target: str, x: Sequence[float], y: Sequence[float]) -> tuple[Any, Any]:
+    """Bring points from one coordinate system to another. Each is well-known text, or PROJ's own."""
+    with _session():
+        systems = (
+            CRS.from_proj4(text) if text.startswith("+") else CRS.from_wkt(text) for text in (source, target)
+        )
+        across, down = rasterio.warp.transform(*systems, x, y)
+    return across, down
 
 
 def is_same_crs(first: str, second: str) -> bool:
@@ -157,31 +194,58 @@ def is_same_crs(first: str, second: str) -> bool:
         return bool(CRS.from_wkt(first) == CRS.from_wkt(second))
 
 
+def _profile_of(info: ImageInfo) -> dict[str, Any]:
+    """Give what makes a GeoTIFF of this description."""
+    count, height, width = (1, *info.shape)[-3:]
+    profile: dict[str, Any] = {"driver": "GTiff", "interleave": "band", "bigtiff": "if_safer"}
+    profile |= {
+        "count": count,
+        "height": height,
+        "width": width,
+        "dtype": info.dtype.name,
+        "nodata": info.nodata,
+    }
+    if place := info.georeference:
+        profile["crs"] = CRS.from_wkt(place.crs) if place.crs else CRS()
+        if place.control_points:
+            points = enumerate(place.control_points)
+            profile["gcps"] = [GroundControlPoint(*point, id=str(number)) for number, point in points]
+        else:
+            profile["transform"] = rasterio.Affine.from_gdal(*place.transform)
+    return profile
+
+
 def encode_geotiff(
     fields: Mapping[str, Any], values: Array, units: Sequence[str], notes: Sequence[tuple[str, str]]
 ) -> bytes:
     """Give the bytes of a file with float32 bands."""
     info = info_from(fields)
-    count, height, width = info.shape
-    settings: dict[str, Any] = {
-        "dtype": "float32",
-        "nodata": info.nodata,
-        "interleave": "band",
-        "bigtiff": "if_safer",
-    }
     with _session(), MemoryFile() as memory, warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        if place := info.georeference:
-            settings["crs"] = CRS.from_wkt(place.crs) if place.crs else CRS()
-            if place.control_points:
-                settings["gcps"] = [
-                    GroundControlPoint(*point, id=str(number))
-                    for number, point in enumerate(place.control_points)
-                ]
-            else:
-                settings["transform"] = rasterio.Affine.from_gdal(*place.transform)
-        with memory.open(driver="GTiff", count=count, height=height, width=width, **settings) as file:
+        with memory.open(**_profile_of(info)) as file:
             file.update_tags(**dict(notes))
             file.descriptions, file.units = info.channel_names, units
             file.write(np.asarray(values))
         return bytes(memory.read())
+
+
+class _GeoTiff(Writer):
+    """One band, which is written piece by piece."""
+
+    def __init__(self, path: Path, info: ImageInfo) -> None:
+        with _session(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", NotGeoreferencedWarning)
+            self._file = rasterio.open(path, "w", **_profile_of(info))
+
+    def write(self, region: Region, values: NDArray[Any]) -> None:
+        with _session():
+            self._file.write(values, 1, window=Window.from_slices(*region))
+
+    def close(self) -> None:
+        with _session():
+            self._file.close()
+
+
+def start_geotiff(path: Path, fields: Mapping[str, Any]) -> StartedWriter:
+    """Start a file of one band."""
+    return StartedWriter(lambda info: _GeoTiff(path, info), fields)

@@ -1,10 +1,11 @@
-#include "offsets/passes.hpp"
+#include "offsets/coarse_search.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "offsets/outliers.hpp"
 #include "offsets/pair_text.hpp"
+#include "offsets/verdict.hpp"
 
 namespace wavefold::offsets {
 namespace {
@@ -34,23 +35,36 @@ struct Lattice {
   }
 };
 
+/// The lattice's windows hardly overlap, so each one's nearest neighbours vote.
+void drop_untrusted(Field& sparse, const Options& options, int threads) {
+  std::vector<Finding> findings(sparse.matches.size());
+  std::ranges::transform(sparse.matches, findings.begin(), [](const Match& match) {
+    return Finding{match.estimate.offset, match.estimate.false_match, match.estimate.status};
+  });
+  const std::vector<Judgement> verdicts = judge(findings, sparse.shape, Pair{1, 1}, options.search, threads);
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    if (verdicts[i].status != Status::matched) sparse.matches[i].estimate = {};
+  }
+}
+
 }  // namespace
 
 void find_gross_offsets(const Scene& scene, const Options& options, const blocks::Resources& resources,
-                        Field& field, const ProgressCallback& progress) {
+                        std::span<Match> matches, const ProgressCallback& progress) {
   Options wide = options;
   wide.search = options.coarse_search.value_or(options.search);
-  const Pair gross = options.gross_offset;
-  const Pair lowest = max(wide.search - gross, {});
-  const Pair highest =
-      min(size_of(scene.reference), size_of(scene.secondary) - gross - wide.search) - options.window;
+  const Pair gross = matches.front().gross;
+  const Region here = scene.reference.held();
+  const Region there = scene.secondary.held().moved(Pair{} - gross).grown(Pair{} - wide.search);
+  const Pair lowest = max(here.first, there.first);
+  const Pair highest = min(here.end, there.end) - options.window;
   require(max(lowest, highest) == highest,
           "no window of {} with a `coarse_search` of {} fits in images of {} and {}",
-          pair_text(options.window), pair_text(wide.search), pair_text(size_of(scene.reference)),
-          pair_text(size_of(scene.secondary)));
+          pair_text(options.window), pair_text(wide.search), pair_text(here.size()),
+          pair_text(scene.secondary.held().size()));
   Pair first = highest;
   Pair last = lowest;
-  for (const Match& match : field.matches) {
+  for (const Match& match : matches) {
     first = min(first, max(match.corner, lowest));
     last = max(last, min(match.corner, highest));
   }
@@ -64,11 +78,12 @@ void find_gross_offsets(const Scene& scene, const Options& options, const blocks
   }
   match_windows(scene, wide, Depth::whole_pixels, resources, sparse.matches, progress);
 
+  if (options.estimator == Estimator::refined) drop_untrusted(sparse, wide, resources.threads());
   std::vector<Offset> guesses = reject_outliers(sparse, {.noise = 1}).offsets;  // the noise of whole pixels
   fill_gaps(guesses, sparse.shape, 1, [](int /*index*/) { return true; });
   if (std::isnan(guesses.front().row))
     return warn(resources.execution().warning, "the coarse search found no match");
-  for (Match& match : field.matches) {
+  for (Match& match : matches) {
     const Lattice::Between y = rows.around(match.corner.row);
     const Lattice::Between x = columns.around(match.corner.col);
     const auto in_row = [&](int row) {
@@ -77,27 +92,6 @@ void find_gross_offsets(const Scene& scene, const Options& options, const blocks
     };
     const Offset guess = in_row(y.before) * (1 - y.share) + in_row(y.after) * y.share;
     match.gross = {static_cast<int>(std::lround(guess.row)), static_cast<int>(std::lround(guess.col))};
-  }
-}
-
-void retry_larger(const Scene& scene, const Options& options, const blocks::Resources& resources,
-                  Field& field, const ProgressCallback& progress) {
-  Options larger = options;
-  while (2 * std::max(larger.window.row, larger.window.col) <= options.max_window) {
-    larger.window = larger.window * 2;
-    const std::vector<Offset> trusted = reject_outliers(field).offsets;
-    std::vector<Match*> failed;
-    std::vector<Match> retries;
-    for (std::size_t i = 0; i < trusted.size(); ++i) {
-      if (!std::isnan(trusted[i].row)) continue;
-      const Match& match = *failed.emplace_back(&field.matches[i]);
-      retries.push_back(
-          {.corner = match.center() - larger.window / 2, .window = larger.window, .gross = match.gross});
-    }
-    match_windows(scene, larger, Depth::full, resources, retries, progress);
-    for (std::size_t i = 0; i < retries.size(); ++i) {
-      if (retries[i].estimate.status == Status::matched) *failed[i] = retries[i];
-    }
   }
 }
 

@@ -1,0 +1,272 @@
+#include "offsets/tracking.hpp"
+
+#include <algorithm>
+
+#include "offsets/checks.hpp"
+#include "offsets/coarse_search.hpp"
+#include "offsets/kernels/interpolation.hpp"
+#include "offsets/pair_text.hpp"
+#include "offsets/prefilter.hpp"
+#include "offsets/stable_ground.hpp"
+
+namespace wavefold::offsets {
+namespace {
+
+constexpr Pair kDeformedSearch{6, 6};
+
+Region window_of(const Match& match) { return {match.corner, match.corner + match.window}; }
+
+std::vector<Offset> trusted_totals(std::span<const Cell> cells) {
+  std::vector<Offset> totals(cells.size());
+  std::ranges::transform(cells, totals.begin(), [](const Cell& cell) {
+    return cell.verdict.status == Status::matched ? cell.base + cell.found.estimate.offset : kNoOffset;
+  });
+  return totals;
+}
+
+Settings settings_of(const Treatments& treatments, const Options& options) {
+  const Filter filter = treatments[0].search;
+  Settings settings{
+      .prefilter_width = filter.width, .prefilter_smoothing = filter.smoothing, .deramp = options.deramp};
+  if (filter.width > 0)
+    settings.prefilter = filter.power_width > 0 ? Prefilter::wallis : Prefilter::high_pass;
+  if (options.deramp == Deramp::automatic) {
+    const bool drifts = treatments[0].traits.carrier.drift != 0 || treatments[1].traits.carrier.drift != 0;
+    settings.deramp = drifts ? Deramp::tops : Deramp::carrier;
+  }
+  for (int side = 0; side < 2; ++side) {
+    std::vector<double>& values = settings.nodata.at(side);
+    std::ranges::copy_if(treatments.at(side).traits.fill.values, std::back_inserter(values),
+                         [](float value) { return !std::isnan(value); });
+  }
+  return settings;
+}
+
+}  // namespace
+
+Tracking::Tracking(Outline reference, Outline secondary, const Options& options)
+    : outlines_{std::move(reference), std::move(secondary)}, options_(options) {
+  check_shapes(outlines_[0].shape, outlines_[1].shape, options);
+  layout_ = lay_out(outlines_[0].shape, options);
+  layout_.origin_shift = outlines_[0].origin - outlines_[1].origin;
+  grid_ = layout_.shape;
+  const auto [down, across] = layout_.origin_shift;
+  require(std::abs(down) + std::abs(across) < 1 << 28 && down > -whole(0).end.row &&
+              down < whole(1).end.row && across > -whole(0).end.col && across < whole(1).end.col,
+          "the images do not overlap: the reference starts at row {:.1f}, column {:.1f} of the secondary, "
+          "which is {}",
+          down, across, pair_text(whole(1).end));
+  whole_shift_ = RowCol<double>{std::round(down), std::round(across)}.as<int>();
+
+  const bool is_classic = options.estimator == Estimator::ampcor;
+  const bool is_named = options.prefilter == Prefilter::high_pass || options.prefilter == Prefilter::wallis;
+  is_complex_ = outlines_[0].is_complex && outlines_[1].is_complex && options.deramp != Deramp::magnitude &&
+                !(is_classic && is_named);
+  if (chooses_prefilter() && (is_classic || is_complex_)) options_.prefilter = Prefilter::none;
+  if (is_classic && options.deramp == Deramp::automatic) options_.deramp = Deramp::carrier;
+  options_.gross_offsets.clear();
+  while (std::max(options.window.row, options.window.col) << (doublings_ + 1) <= options.max_window)
+    ++doublings_;
+}
+
+Options Tracking::options_in(int round, bool is_deformed) const {
+  Options own = options_;
+  own.window = own.window * (1 << round % (1 + doublings_));
+  if (is_deformed) own.search = min(own.search, kDeformedSearch);
+  return own;
+}
+
+Match Tracking::laid_out(Pair cell) const {
+  Match match = layout_.matches[std::int64_t{cell.row} * grid_.col + cell.col];
+  match.gross = match.gross + whole_shift_;
+  return match;
+}
+
+Pair Tracking::reach() const {
+  const Pair search = options_.search + options_.coarse_search.value_or(Pair{});
+  const Pair larger = options_.window * ((1 << doublings_) - 1) / 2 + 1;
+  const Pair plain = search + larger + Interpolator::kPad + prefilter_reach(options_);
+  // Beyond the motion that the windows can find, its splines overshoot and go on past the grid.
+  return options_.deform == 0
+             ? plain
+             : plain + search + kDeformedSearch * (2 * options_.deform) + Warp::kTile + Warp::kTaps;
+}
+
+Region Tracking::region_for(int side, Region block) const {
+  if (options_.deform > 0) block = block.grown(2).within({{}, grid_});
+  std::optional<Region> all;
+  for (const Region cell : block.cut({1, 1})) {
+    const Match match = laid_out(cell.first);
+    const Region own = window_of(match).moved(side == 0 ? Pair{} : match.gross);
+    all = own.joined(all.value_or(own));
+  }
+  return all.value_or(Region{}).grown(reach()).within(whole(side));
+}
+
+std::vector<int> Tracking::pilots() const {
+  const Pair chip = options_.window + options_.coarse_search.value_or(options_.search) * 2;
+  return pilot_cells(grid_, 1.0 * chip.row * chip.col * layers_of(outlines_[0].shape));
+}
+
+std::vector<Region> Tracking::sample_of(int side) const {
+  std::vector<Region> regions = Traits::sample_of(whole(side).end);
+  for (const int index : chooses_prefilter() ? pilots() : std::vector<int>{}) {
+    const Pair cell{index / grid_.col, index % grid_.col};
+    regions.push_back(region_for(side, {cell, cell + 1}));
+  }
+  return regions;
+}
+
+std::vector<Cell> Tracking::first_cells(Region block) const {
+  std::vector<Cell> cells;
+  cells.reserve(block.area());
+  for (int y = block.first.row; y < block.end.row; ++y) {
+    for (int x = block.first.col; x < block.end.col; ++x) cells.push_back({.found = laid_out({y, x})});
+  }
+  return cells;
+}
+
+Recipe Tracking::decide(const Images& images, const std::array<FillTally, 2>& fill,
+                        const blocks::Resources& resources) const {
+  Recipe recipe;
+  const WarningCallback& warning = resources.execution().warning;
+  if (!is_complex_) warn_of_magnitudes(outlines_[0].is_complex, outlines_[1].is_complex, options_, warning);
+  for (int side = 0; side < 2; ++side) {
+    const Pair size = whole(side).end;
+    const Image& image = images.at(side)(Traits::sample_of(size).front()).image;
+    if (!finds_fill())
+      warn_of_fill(images.at(side), size, side == 0 ? "the reference" : "the secondary", warning);
+    const FillValues values = fill_of(image, finds_fill() ? std::optional(fill.at(side)) : std::nullopt);
+    recipe.treatments.at(side) = {
+        .traits = Traits::of(images.at(side), size, values, options_.prefilter != Prefilter::none,
+                             resources.threads()),
+        .is_complex = is_complex_};
+  }
+  use_named_prefilter(options_, recipe.treatments);
+  choose_prefilter_for(images, recipe, {}, resources);
+  return recipe;
+}
+
+void Tracking::choose_prefilter_for(const Images& images, Recipe& recipe, std::span<const Cell> all,
+                                    const blocks::Resources& resources) const {
+  if (!chooses_prefilter()) return;
+  const std::optional<MotionField> motion = motion_of(recipe, all);
+  Options options = options_in(0, recipe.is_deformed);
+  if (!motion) options.search = options.coarse_search.value_or(options.search);
+  Pilot pilot{
+      .images = images, .reference_size = whole(0).end, .windows = {}, .motion = motion ? &*motion : nullptr};
+  for (const int index : pilots()) {
+    Match& match = pilot.windows.emplace_back(laid_out({index / grid_.col, index % grid_.col}));
+    if (motion) match.gross = {};
+  }
+  choose_prefilter(pilot, options, resources, recipe.treatments);
+}
+
+void Tracking::mark_stable(std::span<Cell> cells, const Raster& mask, Pair first) const {
+  std::vector<Region> windows(cells.size());
+  std::ranges::transform(cells, windows.begin(), [](const Cell& cell) { return window_of(cell.found); });
+  const std::vector<bool> are_stable = lie_on_stable_ground(windows, mask, first);
+  for (std::size_t i = 0; i < cells.size(); ++i) cells[i].is_stable = are_stable[i];
+  if (cells.size() == layout_.matches.size())
+    require_stable_ground(std::ranges::count(are_stable, true), std::ssize(cells), "windows");
+}
+
+std::optional<MotionField> Tracking::motion_of(const Recipe& recipe, std::span<const Cell> all) const {
+  if (!recipe.is_deformed) return {};
+  std::vector<Offset> bases(all.size());
+  std::ranges::transform(all, bases.begin(), &Cell::base);
+  return MotionField::of_grid(bases, grid_, layout_.matches.front().middle(), options_.grid.skip);
+}
+
+void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
+                     const ProgressCallback& progress) const {
+  const Options options = options_in(round, scene.motion != nullptr);
+  std::vector<Match> due;
+  for (const Cell& cell : cells) {
+    if (cell.is_due)
+      due.push_back({.corner = cell.found.center() - options.window / 2,
+                     .window = options.window,
+                     .gross = scene.motion != nullptr ? Pair{} : cell.found.gross});
+  }
+  if (round == 0 && options.coarse_search) {
+    find_gross_offsets(scene, options, resources, due, [&](int /*done*/, int /*total*/) {
+      if (progress) progress(0, 1);
+    });
+  }
+  match_windows(scene, options, Depth::full, resources, due, progress);
+  for (auto next = due.begin(); Cell& cell : cells) {
+    if (!cell.is_due) continue;
+    cell.retry = *next++;
+    if (scene.motion == nullptr) cell.base = cell.retry.gross.as<float>();
+    if (scene.motion != nullptr) cell.retry.gross = cell.found.gross;
+  }
+}
+
+void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int threads) const {
+  std::vector<Finding> findings(all.size());
+  std::ranges::transform(all, findings.begin(), [&](const Cell& cell) {
+    const Estimate& latest = (cell.is_due ? cell.retry : cell.found).estimate;
+    return Finding{latest.offset + (is_deformed ? Offset{} : cell.base), latest.false_match, latest.status};
+  });
+  const Options options = options_in(round, is_deformed);
+  const Pair skip = options.grid.skip;
+  const std::optional<Pair> stride = layout_.skip
+                                         ? std::optional(Pair{ceil_div(options.window.row, skip.row),
+                                                              ceil_div(options.window.col, skip.col)})
+                                         : std::nullopt;
+  const bool is_classic = options.estimator == Estimator::ampcor;
+  const std::vector<Judgement> verdicts =
+      is_classic ? std::vector<Judgement>() : judge(findings, grid_, stride, options.search, threads);
+  const bool is_retry = round % (1 + doublings_) > 0;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Judgement verdict = is_classic ? Judgement{findings[i].status, NAN} : verdicts[i];
+    if (!all[i].is_due || (is_retry && verdict.status != Status::matched)) continue;
+    all[i].found = all[i].retry;
+    all[i].verdict = verdict;
+  }
+}
+
+void Tracking::conclude(int round, const Images& images, Recipe& recipe, std::span<Cell> all,
+                        const blocks::Resources& resources) const {
+  judge_round(round, recipe.is_deformed, all, resources.threads());
+  if (round + 1 == rounds()) return;
+  std::vector<Offset> trusted = trusted_totals(all);
+  if ((round + 1) % (1 + doublings_) > 0) {
+    trusted = reject_outliers(trusted, grid_).offsets;
+    for (std::size_t i = 0; i < all.size(); ++i) all[i].is_due = std::isnan(trusted[i].row);
+    return;
+  }
+  const bool has_any = std::ranges::any_of(trusted, [](Offset one) { return !std::isnan(one.row); });
+  for (Cell& cell : all) cell.is_due = has_any;
+  if (!has_any) return;
+  trusted = smooth_field(std::move(trusted), grid_);
+  for (std::size_t i = 0; i < all.size(); ++i) all[i].base = trusted[i];
+  recipe.is_deformed = true;
+  choose_prefilter_for(images, recipe, all, resources);
+}
+
+Field Tracking::finish(const Recipe& recipe, std::span<const Cell> all, int threads) const {
+  Field field = layout_;
+  field.settings = settings_of(recipe.treatments, options_);
+  const bool validates = options_.validate && options_.estimator == Estimator::refined;
+  const Offset fraction = (layout_.origin_shift - whole_shift_.as<double>()).as<float>();
+  std::vector<bool> is_stable(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto& [status, false_match] = all[i].verdict;
+    Match& match = field.matches[i] = all[i].found;
+    Estimate& estimate = match.estimate;
+    estimate.raw = estimate.offset + (all[i].base - match.gross.as<float>() - fraction);
+    estimate.false_match = false_match;
+    estimate.status =
+        !validates && (status == Status::weak || status == Status::ambiguous) ? Status::matched : status;
+    const bool is_kept = estimate.status == Status::matched || (!validates && status == Status::at_border);
+    estimate.offset = is_kept ? estimate.raw : kNoOffset;
+    if (!is_kept) estimate.covariance = {};
+    match.gross = match.gross - whole_shift_;
+    is_stable[i] = all[i].is_stable;
+  }
+  if (options_.stable_mask) correct_by_stable_ground(field, is_stable, options_.destripe, threads);
+  return field;
+}
+
+}  // namespace wavefold::offsets
