@@ -76,7 +76,9 @@ def _best_torch_grid(least: list[int]) -> tuple[int, ...]:
     return min(((depth, side, side) for depth in depths for side in sides), key=seconds)
 
 
-def torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any], Any]) -> Callable[[], Any]:
+def torch_job(
+    image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any], Any], iterations: int
+) -> Callable[[], Any]:
     """Make the same algorithm in PyTorch. Its spectra, gain and pinned result are made beforehand."""
     torch = gpu_torch()
     inner = tuple(slice(size) for size in image.shape)
@@ -92,7 +94,7 @@ def torch_job(image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any],
     data[inner] = 1
     cover = filtered(data, adjoint)
     gain = torch.where(cover > 0.01, 1 / cover, 0)
-    momenta = torch.tensor([k / (k + 3) for k in range(JOB_ITERATIONS)], device="cuda")
+    momenta = torch.tensor([k / (k + 3) for k in range(iterations)], device="cuda")
     result = torch.empty(image.shape, pin_memory=True)
 
     @fuse
@@ -132,11 +134,33 @@ def rl_job() -> Iterator[Timing]:
     moved = JOB_ITERATIONS * 4 * (15 * np.prod(plan.padded_shape) + 8 * image.size)
     floor = moved / gpu_bandwidth() + (image.nbytes + result.nbytes) / bus_bandwidth()
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
-        peer = torch_job(image, psf, grid, fuse)
+        peer = torch_job(image, psf, grid, fuse, JOB_ITERATIONS)
         peer_seconds, difference = median_seconds(peer, 3), relative_difference(result, peer())
         label = f"{name} on {'x'.join(map(str, grid))}"
         for case, ours in (("one call", seconds), ("reused plan", planned_seconds)):
             yield Timing(case, ours, label, peer_seconds, difference, floor)
+
+
+def rl_default() -> Iterator[Timing]:
+    """`deconvolve` with no option on that volume, tiled with spots. The peer is told the count."""
+    torch, psf = gpu_torch(), lopsided_psf(JOB_PSF_SIDE)
+    random = np.random.default_rng(0)
+    spots = wf.convolve(2e4 * (random.random((128, 256, 256)) < 2e-4) + 20, psf, boundary="circular")
+    image = np.tile(random.poisson(np.maximum(spots, 0)).astype(np.uint16), (1, 4, 4))
+    grid = _best_torch_grid([size + JOB_PSF_SIDE - 1 for size in JOB_SHAPE])
+    torch.cuda.empty_cache()
+    job = functools.partial(wf.deconvolve, image, psf, device="cuda")
+    seconds, result, count = median_seconds(job, 7), job(), wf.choose_iterations(image, psf, device="cuda")
+    for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
+        peer = torch_job(image, psf, grid, fuse, count)
+        label = f"{name} on {'x'.join(map(str, grid))}"
+        yield Timing(
+            f"{count} iterations",
+            seconds,
+            label,
+            median_seconds(peer, 3),
+            relative_difference(result, peer()),
+        )
 
 
 def gpu_memory() -> Iterator[Note]:

@@ -39,6 +39,7 @@ def cluster_jobs() -> Any:
 JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "rl-step": gpu_jobs.rl_step,
     "rl-job": gpu_jobs.rl_job,
+    "rl-default": gpu_jobs.rl_default,
     "decisions": default_jobs.decisions,
     "multiview": multiview_jobs.multiview,
     "multiview-default": multiview_jobs.multiview_default,

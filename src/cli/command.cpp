@@ -63,7 +63,7 @@ class Program {
     }
     if (!call_.run) throw UsageError("a command is needed\n\n" + app_.help());
     if (command_.settle != nullptr) command_.settle(call_.table);
-    if (call_.execution.memory_limit > 0) return_freed_memory();
+    if (call_.execution.memory_limit > 0 || command_.always_streams) return_freed_memory();
     call_.execution.warning = [this](const std::string& message) { notify("warning: " + message); };
     workflows::Report report = [&] {
       ProgressBar bar(is_quiet_);

@@ -11,10 +11,11 @@ namespace wavefold::cli {
 using Adjust = void (*)(OptionTable& table);
 
 struct Command {
-  std::string_view name;     ///< The workflow's.
-  std::string_view example;  ///< It works on the demos' files.
-  Adjust extend = nullptr;   ///< Adds what only a command line has.
-  Adjust settle = nullptr;   ///< Runs once the flags are read.
+  std::string_view name;        ///< The workflow's.
+  std::string_view example;     ///< It works on the demos' files.
+  Adjust extend = nullptr;      ///< Adds what only a command line has.
+  Adjust settle = nullptr;      ///< Runs once the flags are read.
+  bool always_streams = false;  ///< Its memory is to stay flat even without a limit.
 };
 
 using Commands = std::vector<Command>;

@@ -36,14 +36,19 @@ std::shared_ptr<void> allocate(Device device, std::int64_t bytes) {
   if (device.is_cuda()) return gpu::allocate(device.index, bytes);
   const std::int64_t alignment = bytes >= kHugePage ? kHugePage : kPage;
   bytes = round_up(bytes, alignment);
-  void* memory = std::aligned_alloc(alignment, bytes);
+  // Not `aligned_alloc`: glibc's does not reuse a freed block for an equal request, so a stream's heap would
+  // grow.
+  auto room = static_cast<std::size_t>(bytes + alignment);
+  const std::shared_ptr<void> block(std::malloc(room), std::free);
+  void* memory = block.get();
   if (memory == nullptr) {
     throw MemoryError(formatted("cannot allocate {} of host memory", bytes_text(static_cast<double>(bytes))));
   }
+  std::align(alignment, bytes, memory, room);
 #ifdef MADV_HUGEPAGE
   if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
-  return {memory, std::free};
+  return {block, memory};
 }
 
 void prefault([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) {

@@ -21,8 +21,6 @@ class Keys {
         mask_(mask.on_host(nth)),
         nodata_(static_cast<float>(image.nodata.value_or(NAN))) {}
 
-  [[nodiscard]] int rows() const { return static_cast<int>(samples_.view.shape[1]); }
-
   void read(int layer, int y, int x, std::span<float> keys) const {
     const auto each = [&](const ArrayView& view, const auto& use) {
       with_real_type(view.dtype, [&]<class T>(std::type_identity<T>) {
@@ -65,30 +63,40 @@ void count_around(const std::vector<Row>& same, int width, FillTally::Candidate&
   }
 }
 
-/// Every third row meets every block, so the others are read only if those have a run of three.
-FillTally tally_square(const Keys& thirds, const std::function<const Keys&()>& all, int layer,
-                       Region square) {
-  std::array<float, kSide> storage{};
-  const std::span keys(storage.data(), square.size().col);
-  const Pair core = min(square.size(), {FillTally::kSquare, FillTally::kSquare});
-  FillTally tally{.samples = std::int64_t{core.row} * core.col};
-  std::vector<float> runs;
-  for (int y = square.first.row; y < square.end.row; y += 3) {
-    thirds.read(layer, y / 3, square.first.col, keys);
+/// What every third row shows of a square. Those meet every block, so the others are read only for a run of
+/// three.
+struct Glance {
+  float lowest = INFINITY;
+  float highest = -INFINITY;
+  std::vector<float> runs{};
+
+  void add(std::span<const float> keys) {
     int has_run = 0;
     for (std::size_t x = 2; x < keys.size(); ++x)
       has_run |= static_cast<int>(keys[x] == keys[x - 1]) & static_cast<int>(keys[x] == keys[x - 2]);
-    for (const float key : keys) {
-      if (key < tally.lowest.value) tally.lowest.value = key;
-      if (key > tally.highest.value) tally.highest.value = key;
-    }
     for (std::size_t x = 2; has_run != 0 && x < keys.size(); ++x) {
       if (keys[x] == keys[x - 1] && keys[x] == keys[x - 2] && (runs.empty() || runs.back() != keys[x]))
         runs.push_back(keys[x]);
     }
+    int has_further = 0;
+    for (const float key : keys)
+      has_further |= static_cast<int>(key < lowest) | static_cast<int>(key > highest);
+    for (std::size_t x = 0; has_further != 0 && x < keys.size(); ++x) {
+      lowest = std::min(lowest, keys[x]);  // NaN is passed over
+      highest = std::max(highest, keys[x]);
+    }
   }
+};
+
+FillTally tally_square(const Glance& glance, const std::function<const Keys&()>& all, int layer,
+                       Region square) {
+  std::array<float, kSide> storage{};
+  const std::span keys(storage.data(), square.size().col);
+  const Pair core = min(square.size(), {FillTally::kSquare, FillTally::kSquare});
+  FillTally tally{
+      .lowest = {glance.lowest}, .highest = {glance.highest}, .samples = std::int64_t{core.row} * core.col};
   for (FillTally::Candidate* candidate : {&tally.zero, &tally.lowest, &tally.highest}) {
-    if (std::ranges::find(runs, candidate->value) == runs.end()) continue;
+    if (std::ranges::find(glance.runs, candidate->value) == glance.runs.end()) continue;
     if (candidate != &tally.zero && candidate->value == 0) {
       *candidate = tally.zero;
       continue;
@@ -123,10 +131,20 @@ FillTally FillTally::of(const Part& part, Region region) {
     return all ? *all : all.emplace(samples, mask, part.image, 1);
   };
   FillTally tally;
+  std::vector<float> row(read.size().col);
   for (int layer = 0; layer < part.layers(); ++layer) {
-    for (const Region square : Region{{}, region.size()}.cut({kSquare, kSquare}))
-      tally.add(
-          tally_square(thirds, all_rows, layer, {square.first, min(square.end + kOverlap, read.size())}));
+    for (const Region band : Region{{}, region.size()}.cut({kSquare, region.size().col})) {
+      std::vector<Region> squares = band.cut({kSquare, kSquare});
+      for (Region& square : squares) square.end = min(square.end + kOverlap, read.size());
+      std::vector<Glance> glances(squares.size());
+      for (int y = band.first.row; y < squares.front().end.row; y += 3) {
+        thirds.read(layer, y / 3, 0, row);
+        for (std::size_t i = 0; i < squares.size(); ++i)
+          glances[i].add({&row[squares[i].first.col], static_cast<std::size_t>(squares[i].size().col)});
+      }
+      for (std::size_t i = 0; i < squares.size(); ++i)
+        tally.add(tally_square(glances[i], all_rows, layer, squares[i]));
+    }
   }
   return tally;
 }

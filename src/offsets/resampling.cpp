@@ -22,9 +22,10 @@ Source resampled(const Image& image, Pair size, MotionFinder find_motion, double
   const auto find = [&](Region /*region*/) -> const Part& { return part; };
   // Each pass adds a variance of 1/2, and a pixel's own footprint has one of about 1/5.
   const int passes = static_cast<int>(std::clamp(0.4 * (stretch * stretch - 1), 0.0, 60.0));
-  const Treatment treatment{.traits = Traits::of(find, part.held().end, fill, false, resources.threads()),
-                            .is_complex = part.is_complex(),
-                            .antialias = part.is_complex() ? 0 : passes};
+  const Treatment treatment{
+      .traits = Traits::of(find, part.held().end, fill, {.carrier = part.is_complex()}, resources.threads()),
+      .is_complex = part.is_complex(),
+      .antialias = part.is_complex() ? 0 : passes};
   require(!keeps_phase || treatment.traits.carrier.drift == 0,
           "the secondary's carrier drifts, as in TOPS bursts, so its phase between samples depends on whole "
           "cycles that the samples do not show; deramp it first, or resample its magnitudes");

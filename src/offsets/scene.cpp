@@ -122,7 +122,6 @@ double bytes_per_lane(const std::vector<blocks::WorkerConfig>& configs, const bl
 void match_windows(const Scene& scene, const Options& options, Depth depth,
                    const blocks::Resources& resources, std::span<Match> matches,
                    const ProgressCallback& progress) {
-  constexpr double kAmpleStripBytes = 220e6;
   const Cutter cutter(scene, options, matches);
   std::vector<int> windows;
   for (int i = 0; i < std::ssize(matches); ++i) {
@@ -137,8 +136,9 @@ void match_windows(const Scene& scene, const Options& options, Depth depth,
   const double least =
       std::max(cutter.bytes_for_one(), Matcher::least_workspace_bytes(scene, options, depth, Device::cpu()));
   const double half = bytes_per_lane(configs, resources, 2 * least, options) / 2;
+  const double ample = resources.best_config().device.is_cuda() ? 220e6 : 80e6;  // for all teams to have work
   std::vector<Strip> strips;
-  cutter.cut(windows, std::min(half, kAmpleStripBytes), strips);
+  cutter.cut(windows, std::min(half, ample), strips);
 
   std::vector<Worker> workers;
   std::deque<std::vector<std::optional<Matcher>>> matchers;

@@ -131,6 +131,9 @@ Recipe Tracking::decide(const Images& images, const std::array<FillTally, 2>& fi
   Recipe recipe;
   const WarningCallback& warning = resources.execution().warning;
   if (!is_complex_) warn_of_magnitudes(outlines_[0].is_complex, outlines_[1].is_complex, options_, warning);
+  const Traits::Needs needs{
+      .carrier = is_complex_ && (options_.deramp == Deramp::automatic || options_.deform > 0),
+      .detail = options_.prefilter != Prefilter::none};
   for (int side = 0; side < 2; ++side) {
     const Pair size = whole(side).end;
     const Image& image = images.at(side)(Traits::sample_of(size).front()).image;
@@ -138,8 +141,7 @@ Recipe Tracking::decide(const Images& images, const std::array<FillTally, 2>& fi
       warn_of_fill(images.at(side), size, side == 0 ? "the reference" : "the secondary", warning);
     const FillValues values = fill_of(image, finds_fill() ? std::optional(fill.at(side)) : std::nullopt);
     recipe.treatments.at(side) = {
-        .traits = Traits::of(images.at(side), size, values, options_.prefilter != Prefilter::none,
-                             resources.threads()),
+        .traits = Traits::of(images.at(side), size, values, needs, resources.threads()),
         .is_complex = is_complex_};
   }
   use_named_prefilter(options_, recipe.treatments);

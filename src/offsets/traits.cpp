@@ -204,16 +204,18 @@ std::vector<Region> Traits::sample_of(Pair size) {
   return regions;
 }
 
-Traits Traits::of(const PartFinder& find, Pair size, const FillValues& fill, bool is_filtered, int threads) {
+Traits Traits::of(const PartFinder& find, Pair size, const FillValues& fill, Needs needs, int threads) {
   const std::vector<Region> regions = sample_of(size);
   std::vector<Turns> turns(regions.size());
   std::vector<Detail> details(regions.size());
   std::vector<std::vector<float>> some(regions.size());
   parallel_for(std::ssize(regions), threads, [&](std::int64_t index, int /*worker*/) {
-    const Part& part = find(regions[index]);
-    const Tile tile(part, regions[index], static_cast<int>(index) % part.layers(), fill);
-    if (tile.is_complex) turns[index] = Turns(tile);
-    if (is_filtered) details[index] = Detail(tile);
+    Region region = regions[index];
+    const Part& part = find(region);
+    if (!needs.carrier && !needs.detail) region.end.row = std::min(region.end.row, region.first.row + 16);
+    const Tile tile(part, region, static_cast<int>(index) % part.layers(), fill);
+    if (needs.carrier) turns[index] = Turns(tile);
+    if (needs.detail) details[index] = Detail(tile);
     for (int i = 0; i < std::ssize(tile.samples); i += 37) {
       if (const double value = tile.detected(i); std::abs(value) > 0)
         some[index].push_back(static_cast<float>(value));
@@ -227,7 +229,7 @@ Traits Traits::of(const PartFinder& find, Pair size, const FillValues& fill, boo
   for (float& value : values) value = std::abs(value);
   traits.scale =
       static_cast<float>(std::exp2(-std::clamp(std::round(std::log2(median(values))), -120.0, 120.0)));
-  if (!is_filtered) return traits;
+  if (!needs.detail) return traits;
   traits.level = static_cast<float>(level) * traits.scale;
   describe_detail(details, traits);
   return traits;

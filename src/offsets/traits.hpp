@@ -16,10 +16,15 @@ struct Traits {
   bool is_sparse = false;   ///< It has bright points on a dark ground, whose noise equalising would raise.
   bool is_aliased = false;  ///< It has amplitudes that were detected without oversampling.
 
+  /// What is measured besides the scale.
+  struct Needs {
+    bool carrier = false;
+    bool detail = false;
+  };
+
   /// Up to 4 by 4 regions of at most 128 by 128, spread over the image.
   static std::vector<Region> sample_of(Pair size);
-  /// The carrier of a complex image is always measured, and the detail only if it is to be filtered.
-  static Traits of(const PartFinder& find, Pair size, const FillValues& fill, bool is_filtered, int threads);
+  static Traits of(const PartFinder& find, Pair size, const FillValues& fill, Needs needs, int threads);
 };
 
 }  // namespace wavefold::offsets

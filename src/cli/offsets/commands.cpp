@@ -74,7 +74,7 @@ Commands offsets_commands() {
   return {{"offsets",
            "wavefold offsets wavefold-demo/reference.npy wavefold-demo/secondary.npy --skip 32 -o offsets "
            "--plot offsets.svg",
-           add_isce_flags, require_a_name}};
+           add_isce_flags, require_a_name, true}};
 }
 
 }  // namespace wavefold::cli

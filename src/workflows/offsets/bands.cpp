@@ -90,8 +90,9 @@ std::vector<BandGroup> groups_of(const OffsetResult& result, bool with_gross, bo
 std::vector<OffsetBand> offset_bands(const offsets::Field& field,
                                      const std::optional<io::Georeference>& place,
                                      const VelocityOptions& options) {
-  OffsetResult result{
-      .options = {}, .field = field, .velocities = Velocities::of(options, place, field, "the reference")};
+  OffsetResult result;
+  result.field = field;
+  result.velocities = Velocities::of(options, place, field, "the reference");
   const auto differs = [&](const Match& match) { return match.window != field.matches.front().window; };
   result.options.max_window = std::ranges::any_of(field.matches, differs) ? 1 : 0;
   std::vector<OffsetBand> bands;
