@@ -146,7 +146,7 @@ def rl_default() -> Iterator[Timing]:
     torch, psf = gpu_torch(), lopsided_psf(JOB_PSF_SIDE)
     random = np.random.default_rng(0)
     spots = wf.convolve(2e4 * (random.random((128, 256, 256)) < 2e-4) + 20, psf, boundary="circular")
-    image = np.tile(random.poisson(np.maximum(spots, 0)).astype(np.uint16), (1, 4, 4))
+    image = np.tile(np.asarray(random.poisson(np.maximum(spots, 0)), np.uint16), (1, 4, 4))
     grid = _best_torch_grid([size + JOB_PSF_SIDE - 1 for size in JOB_SHAPE])
     torch.cuda.empty_cache()
     job = functools.partial(wf.deconvolve, image, psf, device="cuda")

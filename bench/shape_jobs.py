@@ -33,7 +33,13 @@ def _deconvolution(shape: tuple[int, ...]) -> Timing:
     """As `rl-job`, with a smaller PSF and the peer on the shortest smooth grid."""
     image, psf = random_counts(shape), lopsided_psf(15)
     psf = psf if len(shape) == 3 else psf.sum(0)
-    peer = torch_job(image, psf, tuple(next(smooth_lengths(size + 14)) for size in shape), lambda step: step)
+    peer = torch_job(
+        image,
+        psf,
+        tuple(next(smooth_lengths(size + 14)) for size in shape),
+        lambda step: step,
+        JOB_ITERATIONS,
+    )
 
     def ours() -> Any:
         return wf.deconvolve(image, psf, iterations=JOB_ITERATIONS, device="cuda")

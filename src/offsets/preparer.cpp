@@ -111,6 +111,7 @@ void Preparer::filter(const Patch& patch, Plane values, Filter filter, float pow
                                    {Use::equalize, filter.power_width / 2}}) {
     if (reach == 0) continue;
     const std::int64_t plane = std::int64_t{rows} * values.pitch;
+    // If it grows, freeing the old memory waits for the programs that use it.
     auto* pooled = pooled_.reserve<float>(2 * plane);
     const LocalMean mean{.use = use,
                          .reach = reach,

@@ -23,7 +23,8 @@ Source resampled(const Image& image, Pair size, MotionFinder find_motion, double
   // Each pass adds a variance of 1/2, and a pixel's own footprint has one of about 1/5.
   const int passes = static_cast<int>(std::clamp(0.4 * (stretch * stretch - 1), 0.0, 60.0));
   const Treatment treatment{
-      .traits = Traits::of(find, part.held().end, fill, {.carrier = part.is_complex()}, resources.threads()),
+      .traits = Traits::of(find, part.held().end, fill, {.carrier = part.is_complex(), .stray_fill = true},
+                           resources.threads()),
       .is_complex = part.is_complex(),
       .antialias = part.is_complex() ? 0 : passes};
   require(!keeps_phase || treatment.traits.carrier.drift == 0,
@@ -54,7 +55,7 @@ Source resampled(const Image& image, Pair size, MotionFinder find_motion, double
           }};
 }
 
-Source resampled(const Image& secondary, const Field& field, const Execution& execution) {
+std::shared_ptr<const MotionField> motion_of(const Field& field) {
   require(field.skip.has_value(), "resampling needs a regular grid, but the field has {} scattered `centers`",
           field.matches.size());
   std::vector<Offset> offsets(field.matches.size());
@@ -65,9 +66,13 @@ Source resampled(const Image& secondary, const Field& field, const Execution& ex
   });
   require(std::ranges::any_of(offsets, [](Offset one) { return !std::isnan(one.row); }),
           "resampling needs a valid window, but none of the field's {} is", offsets.size());
-  const auto motion = std::make_shared<const MotionField>(
+  return std::make_shared<const MotionField>(
       MotionField::of_grid(smooth_field(std::move(offsets), field.shape), field.shape,
                            field.matches.front().middle(), field.skip.value_or(Pair{})));
+}
+
+Source resampled(const Image& secondary, const Field& field, const Execution& execution) {
+  const auto motion = motion_of(field);
   return resampled(
       secondary, field.reference_size, [motion](Region /*region*/) { return motion; }, 1, true, execution);
 }

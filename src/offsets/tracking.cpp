@@ -16,6 +16,15 @@ constexpr Pair kDeformedSearch{6, 6};
 
 Region window_of(const Match& match) { return {match.corner, match.corner + match.window}; }
 
+/// Resampling widens gaps and bends steps. So a trusted match gives way only to one that is about as precise,
+/// and that differs from it by under a pixel or by over four of its own deviations.
+bool may_replace(const Estimate& deformed, const Estimate& trusted) {
+  const auto variance = [](const Estimate& one) { return one.covariance.rows + one.covariance.columns; };
+  const auto [down, across] = deformed.offset - trusted.offset;
+  const float change = down * down + across * across;
+  return variance(deformed) <= 4 * variance(trusted) && (change < 1 || change > 16 * variance(deformed));
+}
+
 std::vector<Offset> trusted_totals(std::span<const Cell> cells) {
   std::vector<Offset> totals(cells.size());
   std::ranges::transform(cells, totals.begin(), [](const Cell& cell) {
@@ -133,7 +142,8 @@ Recipe Tracking::decide(const Images& images, const std::array<FillTally, 2>& fi
   if (!is_complex_) warn_of_magnitudes(outlines_[0].is_complex, outlines_[1].is_complex, options_, warning);
   const Traits::Needs needs{
       .carrier = is_complex_ && (options_.deramp == Deramp::automatic || options_.deform > 0),
-      .detail = options_.prefilter != Prefilter::none};
+      .detail = options_.prefilter != Prefilter::none,
+      .stray_fill = finds_fill()};
   for (int side = 0; side < 2; ++side) {
     const Pair size = whole(side).end;
     const Image& image = images.at(side)(Traits::sample_of(size).front()).image;
@@ -222,7 +232,11 @@ void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int
   const bool is_retry = round % (1 + doublings_) > 0;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Judgement verdict = is_classic ? Judgement{findings[i].status, NAN} : verdicts[i];
-    if (!all[i].is_due || (is_retry && verdict.status != Status::matched)) continue;
+    const bool is_failure = verdict.status != Status::matched;
+    if (!all[i].is_due || (is_retry && is_failure)) continue;
+    if (!is_retry && all[i].verdict.status == Status::matched &&
+        (is_failure || !may_replace(all[i].retry.estimate, all[i].found.estimate)))
+      continue;
     all[i].found = all[i].retry;
     all[i].verdict = verdict;
   }
@@ -242,7 +256,10 @@ void Tracking::conclude(int round, const Images& images, Recipe& recipe, std::sp
   for (Cell& cell : all) cell.is_due = has_any;
   if (!has_any) return;
   trusted = smooth_field(std::move(trusted), grid_);
-  for (std::size_t i = 0; i < all.size(); ++i) all[i].base = trusted[i];
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    Offset& offset = all[i].found.estimate.offset;
+    offset = offset + (std::exchange(all[i].base, trusted[i]) - trusted[i]);
+  }
   recipe.is_deformed = true;
   choose_prefilter_for(images, recipe, all, resources);
 }

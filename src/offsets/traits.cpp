@@ -47,6 +47,34 @@ struct Tile {
   }
 };
 
+/// The minimum of real samples, if it recurs and lies farther below the others than they spread. It becomes
+/// NaN.
+float remove_stray_fill(std::vector<Tile>& tiles) {
+  constexpr int kFewest = 4;
+  const auto for_each_sample = [&](const auto& visit) {
+    for (Tile& tile : tiles) std::ranges::for_each(tile.samples, visit);
+  };
+  float lowest = INFINITY;
+  for_each_sample([&](std::complex<float> sample) { lowest = std::min(lowest, sample.real()); });
+  std::int64_t count = 0;
+  std::int64_t others = 0;
+  float next = INFINITY;
+  float highest = -INFINITY;
+  for_each_sample([&](std::complex<float> sample) {
+    count += sample.real() == lowest ? 1 : 0;
+    if (!(sample.real() > lowest)) return;
+    ++others;
+    next = std::min(next, sample.real());
+    highest = std::max(highest, sample.real());
+  });
+  if (count < kFewest || 4 * count > others ||
+      !(highest > next && 1.0 * next - lowest > 1.0 * highest - next))
+    return NAN;
+  for_each_sample(
+      [&](std::complex<float>& sample) { sample.real(sample.real() == lowest ? NAN : sample.real()); });
+  return lowest;
+}
+
 /// a conj(b).
 Wave turn(Wave a, Wave b) {
   return {a.real() * b.real() + a.imag() * b.imag(), a.imag() * b.real() - a.real() * b.imag()};
@@ -206,14 +234,24 @@ std::vector<Region> Traits::sample_of(Pair size) {
 
 Traits Traits::of(const PartFinder& find, Pair size, const FillValues& fill, Needs needs, int threads) {
   const std::vector<Region> regions = sample_of(size);
-  std::vector<Turns> turns(regions.size());
-  std::vector<Detail> details(regions.size());
-  std::vector<std::vector<float>> some(regions.size());
+  const Part& any = find(regions.front());
+  needs.stray_fill = needs.stray_fill && any.image.may_have_fill && !any.is_complex();
+  std::vector<Tile> tiles(regions.size());
   parallel_for(std::ssize(regions), threads, [&](std::int64_t index, int /*worker*/) {
     Region region = regions[index];
     const Part& part = find(region);
-    if (!needs.carrier && !needs.detail) region.end.row = std::min(region.end.row, region.first.row + 16);
-    const Tile tile(part, region, static_cast<int>(index) % part.layers(), fill);
+    if (!needs.carrier && !needs.detail && !needs.stray_fill)
+      region.end.row = std::min(region.end.row, region.first.row + 16);
+    tiles[index] = Tile(part, region, static_cast<int>(index) % part.layers(), fill);
+  });
+  Traits traits{.fill = fill};
+  if (needs.stray_fill) traits.fill.values[4] = remove_stray_fill(tiles);
+
+  std::vector<Turns> turns(regions.size());
+  std::vector<Detail> details(regions.size());
+  std::vector<std::vector<float>> some(regions.size());
+  parallel_for(std::ssize(tiles), threads, [&](std::int64_t index, int /*worker*/) {
+    const Tile& tile = tiles[index];
     if (needs.carrier) turns[index] = Turns(tile);
     if (needs.detail) details[index] = Detail(tile);
     for (int i = 0; i < std::ssize(tile.samples); i += 37) {
@@ -223,7 +261,7 @@ Traits Traits::of(const PartFinder& find, Pair size, const FillValues& fill, Nee
   });
   std::vector<float> values;
   for (const auto& own : some) values.insert(values.end(), own.begin(), own.end());
-  Traits traits{.fill = fill, .carrier = carrier_of(turns)};
+  traits.carrier = carrier_of(turns);
   if (values.empty()) return traits;
   const double level = median(values);
   for (float& value : values) value = std::abs(value);

@@ -20,6 +20,7 @@ struct Traits {
   struct Needs {
     bool carrier = false;
     bool detail = false;
+    bool stray_fill = false;  ///< Fill in lone samples or thin lines, unless the image is known to have none.
   };
 
   /// Up to 4 by 4 regions of at most 128 by 128, spread over the image.

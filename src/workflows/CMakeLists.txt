@@ -10,7 +10,8 @@ add_library(wavefold_workflows STATIC
   holography/output.cpp holography/plot.cpp holography/propagate.cpp holography/reconstruct.cpp
   holography/recording.cpp
   offsets/bands.cpp offsets/demo.cpp offsets/images.cpp offsets/maps.cpp offsets/offsets.cpp offsets/options.cpp
-  offsets/plot.cpp offsets/products.cpp offsets/report.cpp offsets/velocity.cpp offsets/windows.cpp
+  offsets/plot.cpp offsets/products.cpp offsets/report.cpp offsets/resampled.cpp
+  offsets/velocity.cpp offsets/windows.cpp
   plots/chart.cpp plots/figure.cpp plots/projection.cpp plots/svg.cpp)
 add_library(wavefold::workflows ALIAS wavefold_workflows)
 set_target_properties(wavefold_workflows PROPERTIES EXPORT_NAME workflows)

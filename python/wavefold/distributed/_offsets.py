@@ -133,7 +133,7 @@ class _Job:
     """Builds the graphs of one call."""
 
     def __init__(self, reference: Array, secondary: Array, keywords: dict[str, Any]) -> None:
-        coordinates, origin = coordinates_and_origin(reference, secondary)
+        coordinates, origin = coordinates_and_origin(reference, secondary, keywords)
         self._sides = [
             _with_mask(image, keywords.pop(f"{name}_mask", None), name)
             for name, image in (("reference", reference), ("secondary", secondary))

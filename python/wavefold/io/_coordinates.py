@@ -21,6 +21,8 @@ class Coordinates(NamedTuple):
     step: tuple[float, ...]
     units: tuple[str, ...]
     crs: str
+    rounding: tuple[float, ...] = (0, 0)
+    """How far a coordinate may be out, as its type holds no more."""
 
     def georeference(self) -> Georeference:
         """Give the same as a file would state it."""
@@ -33,11 +35,14 @@ class Coordinates(NamedTuple):
         return Georeference(self.crs, transform, meters_per_unit=unit)
 
 
+def _rounding_of(values: Any) -> float:
+    return 2 * float(np.spacing(abs(values).max())) if values.dtype.kind == "f" else 0
+
+
 def _step_of(values: Any, name: str) -> float:
     step = (float(values[-1]) - float(values[0])) / (len(values) - 1)
-    rounding = 2 * float(np.spacing(abs(values).max())) if values.dtype.kind == "f" else 0
     misses = abs(values - (float(values[0]) + step * np.arange(len(values))))
-    if step == 0 or not misses.max() <= 0.01 * abs(step) + rounding:
+    if step == 0 or not misses.max() <= 0.01 * abs(step) + _rounding_of(values):
         steps = np.diff(values.astype(float))
         raise ValueError(
             f"the coordinates of {name} must be evenly spaced, "
@@ -59,4 +64,5 @@ def coordinates_of(array: Array) -> Coordinates | None:
         tuple(_step_of(np.asarray(axis), str(axis.name)) for axis in axes),
         tuple(str(axis.attrs.get("units", "")) for axis in axes),
         next((str(text) for text in systems if text), ""),
+        tuple(_rounding_of(np.asarray(axis)) for axis in axes),
     )

@@ -21,7 +21,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathLike | Image | Reader | Array
 """A path, an open image, or any array that can be sliced, such as NumPy's, Zarr's, h5py's or Dask's."""
 
-_PAIR = ("reference", "secondary")
+_PAIR = ("reference", "secondary", "reference_mask", "secondary_mask", "stable_mask")
 _MASKED = "it has masked entries, which would be read as data; fill them first"
 
 
@@ -72,7 +72,7 @@ class Sliceable:
             dtype = np.dtype(_core.describe(to_dlpack(array[(slice(1),) * len(shape)], ANY_NUMBER))[1])
         chunks = getattr(array, "chunks", None)
         files = [Path(array.filename)] if isinstance(array, np.memmap) and array.filename else []
-        # Coordinates need not be a map, unless they name one or place one of a pair.
+        # Coordinates need not be a map, unless they name one or place an input of dense offsets.
         is_map = "spatial_ref" in getattr(array, "coords", ()) or name in _PAIR
         place = coordinates_of(array) if is_map else None
         info = ImageInfo(shape, dtype, axes, georeference=place.georeference() if place else None)

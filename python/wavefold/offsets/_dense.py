@@ -66,7 +66,7 @@ def dense(
     keywords = window_keywords(shape_of(reference), locals())
     if isinstance(stable_mask := unlabelled(stable_mask), np.ma.MaskedArray):
         stable_mask = stable_mask.filled(0)
-    coordinates, origin = coordinates_and_origin(reference, secondary)
+    coordinates, origin = coordinates_and_origin(reference, secondary, keywords)
     tables, settings, parts = _core.dense_offsets(
         image_parts(reference, reference_mask, nodata),
         image_parts(secondary, secondary_mask, nodata, origin),

@@ -1,12 +1,12 @@
 """Hands the images of a pair to the compiled module."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._arrays import ANY_NUMBER, Array, on_host, to_dlpack
+from .._arrays import ANY_NUMBER, Array, on_host, shape_of, to_dlpack
 from ..io._coordinates import Coordinates, coordinates_of
 
 
@@ -15,28 +15,49 @@ def unlabelled(array: Array | None) -> Array:
     return array.data if hasattr(array, "coords") and array is not None else array
 
 
-def coordinates_and_origin(
-    reference: Array, secondary: Array
-) -> tuple[Coordinates | None, tuple[float, ...]]:
-    """Give the reference's coordinates, and by those the pixel at which the secondary starts."""
-    here, there = coordinates_of(reference), coordinates_of(secondary)
+def origin_of(
+    other: Array, here: Coordinates | None, size: Sequence[int], name: str
+) -> tuple[float, ...] | None:
+    """Give the pixel of an image with these coordinates at which another starts, if both have some."""
+    there = coordinates_of(other)
     if here is None or there is None:
-        return here, (0, 0)
+        return None
     if here.dims == there.dims[::-1]:
-        raise ValueError(f"the reference's axes are {here.dims}, but the secondary's are {there.dims}")
+        raise ValueError(f"{name} has the axes {there.dims}, but needs {here.dims}")
     if here.crs and there.crs and here.crs != there.crs and not _core.is_same_crs(here.crs, there.crs):
         raise ValueError(
-            "the images have different coordinate systems; wavefold.workflows.offsets reprojects one"
+            f"{name} has another coordinate system; wavefold.workflows.offsets reprojects a secondary"
         )
-    drifts = abs(np.divide(there.step, here.step) - 1) * np.minimum(
-        reference.shape[-2:], secondary.shape[-2:]
+    drifts = abs(np.subtract(there.step, here.step)) * np.minimum(size, other.shape[-2:])
+    if any(drifts > 0.01 * np.abs(here.step) + here.rounding + there.rounding):
+        needed, own = (" by ".join(f"{step:.9g}" for step in one.step) for one in (here, there))
+        raise ValueError(f"the coordinates must have steps of {needed}, but those of {name} are {own}")
+    return tuple(np.subtract(there.first, here.first) / here.step)
+
+
+def require_on_grid(mask: Array | None, image: Array, name: str) -> None:
+    """Refuse a mask whose coordinates are not its image's."""
+    origin = (
+        origin_of(mask, coordinates_of(image), shape_of(image)[-2:], name) if coordinates_of(mask) else None
     )
-    if drifts.max() > 0.01:
-        steps = (" by ".join(f"{step:.9g}" for step in one.step) for one in (here, there))
+    if origin and max(map(abs, origin)) > 0.5:
         raise ValueError(
-            "the reference's coordinates have steps of {}, but the secondary's {}".format(*steps)
+            f"{name} starts at row {origin[0]:g}, column {origin[1]:g} of its image, not at 0, 0"
         )
-    return here, tuple(np.subtract(there.first, here.first) / here.step)
+
+
+def coordinates_and_origin(
+    reference: Array, secondary: Array, masks: Mapping[str, Any]
+) -> tuple[Coordinates | None, tuple[float, ...]]:
+    """Give the reference's coordinates, and by those the pixel at which the secondary starts."""
+    for name, image in (
+        ("reference_mask", reference),
+        ("secondary_mask", secondary),
+        ("stable_mask", reference),
+    ):
+        require_on_grid(masks.get(name), image, name)
+    here = coordinates_of(reference)
+    return here, origin_of(secondary, here, shape_of(reference)[-2:], "the secondary") or (0, 0)
 
 
 def image_parts(

@@ -5,9 +5,8 @@ from typing import Literal
 from .. import _core
 from .._arrays import Array, host_result_like
 from .._options import Devices, with_options
-from ..io._coordinates import coordinates_of
 from ._field import Field, tables_of
-from ._images import image_parts, unlabelled
+from ._images import image_parts, origin_of, require_on_grid, unlabelled
 
 
 @with_options("Execution")
@@ -27,19 +26,23 @@ def resample(
     data within four pixels. An xarray gives one with the reference's coordinates.
 
     Args:
-        secondary: The image that :func:`dense` was given, or another on its grid. It may be a stack.
+        secondary: The image that :func:`dense` was given, or another on its grid. It may be a stack, and an
+            xarray may be a crop.
         field: Offsets on a regular grid.
         nodata: Samples of this value are left out. With "none", no fill is looked for.
         mask: The samples are left out where this is 0, NaN or False.
     """
+    placement = field.placement
+    axes, sizes = placement.coordinates, placement.reference_size
+    require_on_grid(mask, secondary, "mask")
+    if origin := origin_of(secondary, axes, sizes, "the secondary"):
+        placement = placement._replace(origin_shift=(-origin[0], -origin[1]))
     moved = _core.resample_by_field(
-        image_parts(secondary, mask, nodata), tables_of(field), field.placement, locals()
+        image_parts(secondary, mask, nodata), tables_of(field), placement, locals()
     )
     result = host_result_like(unlabelled(secondary), moved)
-    axes = field.placement.coordinates
-    if axes is None or coordinates_of(secondary) is None:
+    if axes is None or origin is None:
         return result
-    sizes = field.placement.reference_size
     coords = {
         name: one for name, one in secondary.coords.items() if not set(one.dims) & set(secondary.dims[-2:])
     }

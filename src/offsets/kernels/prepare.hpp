@@ -82,8 +82,8 @@ struct Patch {
 
 /// The values that stand for no data. Complex ones have them as the real part, and as the imaginary one or 0.
 struct FillValues {
-  static constexpr int kMost = 4;
-  float values[kMost] = {NAN, NAN, NAN, NAN};  ///< NaN equals nothing.
+  /// The declared one, up to three that form patches, and a stray one. NaN equals nothing.
+  float values[5] = {NAN, NAN, NAN, NAN, NAN};
   bool takes_nan = false;
   bool takes_infinity = false;
 
@@ -93,7 +93,7 @@ struct FillValues {
 
   WAVEFOLD_INLINE bool holds(Complex<float> sample) const {
     const float key = key_of(sample);
-    return key == values[0] || key == values[1] || key == values[2] || key == values[3] ||
+    return key == values[0] || key == values[1] || key == values[2] || key == values[3] || key == values[4] ||
            (takes_nan && (is_nan(sample.re) || is_nan(sample.im)));
   }
 };

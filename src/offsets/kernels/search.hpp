@@ -17,6 +17,7 @@ class Search {
         grader_{lags_, options.snr_box, 0},
         surface_(workspace.near(lags_)),
         counts_(workspace.near(lags_)),
+        squares_(workspace.far(lags_)),
         correlation_(workspace, window_, window_ + search_ * 2, lags_, true, Correlation::kLeastOverlap),
         down_(workspace.line(window_.row, window_.col)),
         across_(workspace.line(window_.col, window_.row)) {
@@ -56,7 +57,8 @@ class Search {
         share += own;
         layers += own > 0 ? 1.0F : 0.0F;
       }
-      const float best = score(team, share / max(layers, 1.0F), 3)(at.row, at.col);
+      if (layers > 1) share /= layers * likeness(team, at, layers);
+      const float best = score(team, share, 3)(at.row, at.col);
       const float rival = best_rival(team, at);
       estimate.false_match = chance_of(best);
       estimate.status =
@@ -84,6 +86,8 @@ class Search {
         if (found == Correlation::Found::with_holes) count = site(correlation_.overlaps(team));
         count = if_less(count + 0.05F, Correlation::kLeastOverlap * pixels, 0.0F, count);
         ValueOf<Site> mean = site(correlation_.surface(team));
+        if (batch.reference.layers > 1)
+          site.set(team[squares_], mean * mean * count + (has_any ? site(team[squares_]) : 0.0F));
         if (has_any) {
           const auto before = site(team[counts_]);
           mean = (mean * count + site(team[surface_]) * before) / max(count + before, 1.0F);
@@ -112,6 +116,20 @@ class Search {
       site.set(scores, if_less(count, 1.0F, -INFINITY, strength * sqrt(max(count * share - less, 0.1F))));
     });
     return scores;
+  }
+
+  /// How many of a stack's layers count as one. Away from the peak, their mean surface scatters less than
+  /// their own only as far as they are independent.
+  template <class Team>
+  WAVEFOLD_INLINE float likeness(const Team& team, Pair peak, float layers) const {
+    const auto [of_mean, of_layers] = sum<2>(team, lags_, [&](const auto& site) {
+      const auto across = site.columns() - static_cast<float>(peak.col);
+      const float near = site.y >= peak.row - 1 && site.y <= peak.row + 1 ? 1.5F : 0.0F;
+      const auto mean = site(team[surface_]);
+      site.add(0, if_less(across * across, near, 0.0F, mean * mean * site(team[counts_])));
+      site.add(1, if_less(across * across, near, 0.0F, site(team[squares_])));
+    });
+    return of_layers > 0 ? max(of_mean * layers / of_layers, 1.0F) : layers;
   }
 
   /// The highest local maximum of the scores that does not touch the peak.
@@ -223,6 +241,7 @@ class Search {
   Grader grader_;
   Slot surface_;
   Slot counts_;
+  FarSlot squares_;  ///< In a stack, the layers' sum of c^2 n.
   Correlation correlation_;
   LineSlot down_;
   LineSlot across_;

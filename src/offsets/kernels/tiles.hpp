@@ -23,7 +23,7 @@ class Tiles {
     Offset step;
     Covariance inverse;  ///< Of J.
     float trace;
-    bool is_sound;  ///< J is positive definite.
+    bool is_sound;  ///< J is positive definite, and a quarter of the tiles have data to show the error.
   };
 
   explicit Tiles(Workspace& workspace)
@@ -39,9 +39,12 @@ class Tiles {
 
   template <class Team>
   WAVEFOLD_INLINE Newton solve(const Team& team) const {
-    const auto [down, across, jyy, jxx, jyx] = sum<kTerms>(team, {1, kCount}, [&](const auto& site) {
-      engine::unroll<kTerms>([&](auto i) { site.add(i, site(team[terms_], i)); });
-    });
+    const auto [down, across, jyy, jxx, jyx, with_data] =
+        sum<kTerms + 1>(team, {1, kCount}, [&](const auto& site) {
+          engine::unroll<kTerms>([&](auto i) { site.add(i, site(team[terms_], i)); });
+          const auto curvature = site(team[terms_], 2);
+          site.add(kTerms, if_less(0.0F, max(curvature, 0.0F - curvature), 1.0F, 0.0F));
+        });
     const float trace = jyy + jxx;  // taken out, so that the determinant stays in range
     const Covariance j{jyy / trace, jxx / trace, jyx / trace};
     const float determinant = j.rows * j.columns - j.cross * j.cross;
@@ -50,7 +53,7 @@ class Tiles {
     return {.step = times(inverse, {down, across}),
             .inverse = inverse,
             .trace = trace,
-            .is_sound = trace > 0 && determinant > 0};
+            .is_sound = trace > 0 && determinant > 0 && 4 * with_data >= kCount};
   }
 
   /// Under strain a window gives the motion where its texture is strongest, and not that of its centre. So a

@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/geo/load.hpp"
-#include "io/stores.hpp"
-#include "offsets/part.hpp"
 #include "workflows/offsets/plot.hpp"
 #include "workflows/offsets/products.hpp"
 #include "workflows/offsets/report.hpp"
+#include "workflows/offsets/resampled.hpp"
 #include "workflows/offsets/windows.hpp"
 
 namespace wavefold::workflows {
@@ -35,37 +33,6 @@ Path output_name(const OffsetsOptions& options) {
   return name;
 }
 
-/// A TIFF is GDAL's if it has a map or complex samples.
-io::Writer start_resampled(Job& job, const Path& path, const ImagePair& images, const OffsetResult& result) {
-  require_usage(
-      result.is_regular() && !result.options.stack,
-      "`resampled` needs one pair and a regular grid, so it goes with neither `stack` nor `centers`");
-  const bool has_phases = is_complex(offsets::dtype_of(images.secondary.samples));
-  const io::ImageInfo info{.shape = images.reference_samples().shape,
-                           .axes = "YX",
-                           .dtype = has_phases ? DType::complex64 : DType::float32,
-                           .nodata = NAN,
-                           .georeference = images.georeference};
-  const bool is_geotiff =
-      io::BandFile::format_of(path) == io::BandFile::Format::geotiff && (has_phases || info.georeference);
-  return {
-      is_geotiff ? io::geo::start_geotiff(job.outputs, path, info) : io::start_image(job.outputs, path, info),
-      info, path};
-}
-
-void write_resampled(Job& job, io::Writer& writer, const ImagePair& images, const offsets::Field& field) {
-  const Source moved = offsets::resampled(images.secondary, field, job.execution);
-  const Pair size = field.reference_size;
-  const std::int64_t limit = job.execution.memory_limit;
-  const std::int64_t pixels = limit > 0 ? std::min<std::int64_t>(limit / 32, 1 << 22) : 1 << 22;
-  for (const offsets::Region slab : offsets::Region{{}, size}.cut(
-           {static_cast<int>(std::max<std::int64_t>(pixels / size.col, 1)), size.col})) {
-    job.show("resampling", 1.0 * slab.first.row / size.row);
-    writer.write({}, moved.read(slab.box()), slab.box().origin);
-  }
-  writer.commit();
-}
-
 }  // namespace
 
 Report offsets(const Input& reference, const Input& secondary, const OffsetsOptions& options,
@@ -92,15 +59,15 @@ Report offsets(const Input& reference, const Input& secondary, const OffsetsOpti
   OffsetFiles files(job, name, result, isce.merge_gross_offset);
   if (!isce.full_geom.empty())
     files.add_geometry(job, isce.full_geom, isce.out_geom, {shape.end()[-2], shape.back()});
-  std::optional<io::Writer> resampled;
-  if (!options.resampled.empty()) resampled = start_resampled(job, options.resampled, images, result);
+  std::optional<ResampledFile> resampled;
+  if (!options.resampled.empty()) resampled.emplace(job, options.resampled, images, result.field);
   job.start_plot();
 
   result.field = offsets::dense(images.reference, images.secondary, result.options, job.execution,
                                 job.progress("matching"));
   if (result.filtered) result.filtered = offsets::reject_outliers(result.field, options.outliers);
   files.write();
-  if (resampled) write_resampled(job, *resampled, images, result.field);
+  if (resampled) resampled->write(result.field);
   if (name.empty()) keep_bands(job, result);
   if (job.plots()) {
     const std::string title =

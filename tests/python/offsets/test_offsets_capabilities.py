@@ -13,12 +13,14 @@ from trust_checks import (
     SMALL,
     STEADY,
     X,
+    Y,
     check_trust,
     error_over_sigma,
     errors,
     ground,
     offsets_in,
     rms,
+    save,
     write_map,
 )
 
@@ -184,3 +186,26 @@ def test_a_stack_of_bands_with_unequal_brightness_and_an_empty_pair(command, dev
 def test_bad_input(shapes, options, message):
     with pytest.raises(ValueError, match=message):
         wf.offsets.dense(*map(np.random.default_rng(0).random, shapes), **SMALL, **options)
+
+
+def test_deformation_loses_no_window_to_gaps_or_to_a_step(dense):
+    striped = scenes.with_fill(ground(67, change=0.1), Y % 33 < 10, (Y + 14) % 33 < 10, 0)
+    for scene in (striped, ground(68, scenes.fault(column=190, slip=14), change=0.1)):
+        plain, deformed = (dense(scene, **SMALL, deform=passes) for passes in (0, 2))
+        assert plain.valid.mean() > 0.85
+        assert deformed.valid[plain.valid].all()
+        check_trust(scene, deformed, 0.85, false_count=2)
+
+
+def test_layers_that_are_alike_count_once(dense):
+    random = np.random.default_rng(0)
+    images = (ground(seed).reference + random.normal(0, 3, (4, SIZE, SIZE)) for seed in (69, 70))
+    assert not dense(Scene(*images, NOTHING), stack=True, **SMALL).valid.any()
+
+
+def test_the_offsets_are_written_even_if_nothing_can_be_resampled(command):
+    save(Scene(ground(71).reference, ground(72).secondary, NOTHING))
+    done = command.run("offsets", "a.npy", "b.npy", *FLAGS, "-o", "o.npy", "--resampled", "moved.npy")
+    assert "has no data" in done.stderr
+    assert np.isnan(np.load("moved.npy")).all()
+    assert np.load("o.npy")["reason"].all()

@@ -205,3 +205,22 @@ def test_xarray_netcdf_and_the_workflow_agree(command, dense):
     moved = wf.offsets.resample(second, field)
     xr.testing.assert_allclose(moved.y, first.y)
     assert float(abs(moved - first).mean()) < 0.25 * float(first.std())
+
+
+@pytest.mark.parametrize("name", ["reference_mask", "secondary_mask", "stable_mask"])
+@pytest.mark.parametrize("front", [wf.offsets.dense, wf.workflows.offsets])
+def test_a_mask_with_other_coordinates_is_refused(front, name):
+    image, mask = labeled(ground(74).reference), labeled(Y < 200)
+    for moved in (mask[::-1], mask.T, mask.assign_coords(x=mask.x + 30)):
+        with pytest.raises((ValueError, OSError), match=r"steps of|axes|column 2 of|elsewhere on the map"):
+            front(image, image, **SMALL, **{name: moved})
+
+
+def test_crops_with_rounded_coordinates_are_placed(dense):
+    scene = ground(75, change=0, noise=0)
+    north = np.float32(6.7e6 - 3.1 * np.arange(SIZE))
+    first, second = (labeled(image).assign_coords(y=north) for image in (scene.reference, scene.secondary))
+    field = dense(Scene(first, second[10:], STEADY), **SMALL)
+    assert np.allclose(np.nanmedian(field.offsets, (0, 1)), SHIFT, atol=0.1)
+    moved = wf.offsets.resample(second[50:, 30:], field)
+    assert np.nanstd(moved.data - scene.reference) < 0.1 * scene.reference.std()

@@ -206,3 +206,31 @@ def test_decisions_do_not_depend_on_strips(dense, kind, more):
     assert cut.settings == whole.settings
     for name in ("raw_offsets", "covariance", "false_match", "reason"):
         np.testing.assert_array_equal(getattr(cut, name), getattr(whole, name), name)
+
+
+@pytest.mark.parametrize("value", [0, -9999])
+@pytest.mark.parametrize("where", ["pixels", "lines"])
+def test_fill_too_thin_for_a_patch_is_found(dense, where, value):
+    dead = (
+        np.random.default_rng(0).random(Y.shape) < 1e-3
+        if where == "pixels"
+        else (X % 40 == 0) | (Y % 40 == 0)
+    )
+    scene = scenes.with_fill(
+        Scene(*(1000 + 20 * one for one in classic.texture_pair(Y.shape, SHIFT)), STEADY), dead, dead, value
+    )
+    field = dense(scene, **SMALL)
+    assert field.settings["nodata"] == [[value], [value]]
+    check_trust(scene, field, 1)
+
+
+@pytest.mark.parametrize("share", [0.03, 0.1])
+def test_the_error_holds_where_few_samples_are_clear_of_holes(dense, share):
+    scene = scenes.with_fill(
+        ground(73, change=0.1), *np.random.default_rng(0).random((2, SIZE, SIZE)) < share, np.nan
+    )
+    field = dense(scene, **SMALL)
+    assert share > 0.05 or field.valid.mean() > 0.9
+    assert (
+        abs(errors(scene, field)) < 6 * np.sqrt(field.covariance.diagonal(axis1=2, axis2=3))[field.valid]
+    ).all()
