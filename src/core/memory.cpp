@@ -39,7 +39,7 @@ std::shared_ptr<void> allocate(Device device, std::int64_t bytes) {
   // Not `aligned_alloc`: glibc's does not reuse a freed block for an equal request, so a stream's heap would
   // grow.
   auto room = static_cast<std::size_t>(bytes + alignment);
-  const std::shared_ptr<void> block(std::malloc(room), std::free);
+  std::shared_ptr<void> block(std::malloc(room), std::free);
   void* memory = block.get();
   if (memory == nullptr) {
     throw MemoryError(formatted("cannot allocate {} of host memory", bytes_text(static_cast<double>(bytes))));
@@ -48,7 +48,7 @@ std::shared_ptr<void> allocate(Device device, std::int64_t bytes) {
 #ifdef MADV_HUGEPAGE
   if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
-  return {block, memory};
+  return {std::move(block), memory};
 }
 
 void prefault([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) {

@@ -25,7 +25,7 @@ std::pair<Head, std::vector<Item>> read_notes(std::string_view notes) {
   require(notes.size() >= sizeof(Head) && (notes.size() - sizeof(Head)) % sizeof(Item) == 0,
           "the job's processes run different versions of wavefold");
   std::pair<Head, std::vector<Item>> parts{Head{}, (notes.size() - sizeof(Head)) / sizeof(Item)};
-  std::memcpy(&parts.first, notes.data(), sizeof(Head));
+  notes.copy(reinterpret_cast<char*>(&parts.first), sizeof(Head));
   if (!parts.second.empty())
     std::memcpy(parts.second.data(), notes.data() + sizeof(Head), notes.size() - sizeof(Head));
   return parts;

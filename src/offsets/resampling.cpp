@@ -72,9 +72,9 @@ std::shared_ptr<const MotionField> motion_of(const Field& field) {
 }
 
 Source resampled(const Image& secondary, const Field& field, const Execution& execution) {
-  const auto motion = motion_of(field);
   return resampled(
-      secondary, field.reference_size, [motion](Region /*region*/) { return motion; }, 1, true, execution);
+      secondary, field.reference_size, [motion = motion_of(field)](Region /*region*/) { return motion; }, 1,
+      true, execution);
 }
 
 }  // namespace wavefold::offsets

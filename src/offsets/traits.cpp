@@ -67,9 +67,8 @@ float remove_stray_fill(std::vector<Tile>& tiles) {
     next = std::min(next, sample.real());
     highest = std::max(highest, sample.real());
   });
-  if (count < kFewest || 4 * count > others ||
-      !(highest > next && 1.0 * next - lowest > 1.0 * highest - next))
-    return NAN;
+  const bool stands_apart = highest > next && 1.0 * next - lowest > 1.0 * highest - next;
+  if (count < kFewest || 4 * count > others || !stands_apart) return NAN;
   for_each_sample(
       [&](std::complex<float>& sample) { sample.real(sample.real() == lowest ? NAN : sample.real()); });
   return lowest;

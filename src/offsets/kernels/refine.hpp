@@ -13,7 +13,7 @@ class Refine {
  public:
   Refine(Workspace& workspace, const Options& options, const std::array<Carrier, 2>& carriers)
       : window_(options.window),
-        carriers_{carriers[0], carriers[1]},
+        carriers_(carriers),
         interpolator_(workspace, options),
         tiles_(workspace),
         nearby_(workspace.near({kNearby, kNearby})),
@@ -232,7 +232,7 @@ class Refine {
   }
 
   Pair window_;
-  Carrier carriers_[2];
+  std::array<Carrier, 2> carriers_;
   Interpolator interpolator_;
   Tiles tiles_;
   Slot nearby_;

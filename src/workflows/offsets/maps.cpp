@@ -60,8 +60,9 @@ struct Reprojection {
     for (int node = 0; node < std::ssize(moved); ++node) {
       const Pair pixel{node / nodes.col * step.row, node % nodes.col * step.col};
       const offsets::Offset there = pixel.as<float>() + moved[node];
-      if (!(there.row >= 0 && there.col >= 0 && there.row < its_size.row && there.col < its_size.col))
-        continue;
+      const bool is_inside =
+          there.row >= 0 && there.col >= 0 && there.row < its_size.row && there.col < its_size.col;
+      if (!is_inside) continue;
       constexpr int kAway = 16;
       const std::vector<offsets::Offset> near = on_lattice(pixel, {kAway, kAway}, {2, 2}).nodes;
       const offsets::Offset across = (near[1] - near[0]) / kAway + offsets::Offset{0, 1};
