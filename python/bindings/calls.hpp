@@ -5,6 +5,7 @@
 #include <nanobind/nanobind.h>
 
 #include <chrono>
+#include <string>
 
 #include "wavefold/device.hpp"
 
@@ -32,6 +33,16 @@ template <class Work, class... Arguments>
 auto released(const Work& work, const Arguments&... arguments) {
   const Call call;
   return work(arguments...);
+}
+
+/// Notes are the bytes that the tasks of a distributed job pass to each other.
+inline std::string notes_in(const nanobind::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+/// Calls `work` without the GIL, and hands the notes that it gives to Python.
+template <class Work, class... Arguments>
+nanobind::bytes notes_from(const Work& work, const Arguments&... arguments) {
+  const std::string notes = released(work, arguments...);
+  return nanobind::bytes(notes.data(), notes.size());
 }
 
 }  // namespace wavefold::python

@@ -42,20 +42,13 @@ void bind_deconvolution(nb::module_& module) {
   using Self = distributed::Deconvolution;
   using Window = std::tuple<Input, OptionalInput>;
   using Bytes = std::vector<nb::bytes>;
-  static constexpr auto kNotesOf = [](const nb::bytes& bytes) {
-    return Self::Notes(bytes.c_str(), bytes.size());
-  };
   static constexpr auto kEachOf = [](const Bytes& all) {
     std::vector<Self::Notes> notes(all.size());
-    std::ranges::transform(all, notes.begin(), kNotesOf);
+    std::ranges::transform(all, notes.begin(), notes_in);
     return notes;
   };
   static constexpr auto kWindowOf = [](const Window& window) {
     return Self::Window{view_of(get<0>(window)), view_of(get<1>(window))};
-  };
-  static constexpr auto kNoted = [](auto member, const auto&... arguments) {
-    const Self::Notes notes = released(std::mem_fn(member), arguments...);
-    return nb::bytes(notes.data(), notes.size());
   };
   nb::class_<Self>(module, "DistributedDeconvolution")
       .def("__init__",
@@ -68,17 +61,20 @@ void bind_deconvolution(nb::module_& module) {
       .def_prop_ro("iterations", &Self::iterations)
       .def("evidence",
            [](const Self& self, std::int64_t index, const Window& tile) {
-             return kNoted(&Self::evidence, self, index, kWindowOf(tile));
+             return notes_from(std::mem_fn(&Self::evidence), self, index, kWindowOf(tile));
            })
-      .def("rules", [](const Self& self,
-                       const Bytes& evidence) { return kNoted(&Self::rules, self, kEachOf(evidence)); })
+      .def("rules",
+           [](const Self& self, const Bytes& evidence) {
+             return notes_from(std::mem_fn(&Self::rules), self, kEachOf(evidence));
+           })
       .def("tally",
            [](const Self& self, std::int64_t index, const Window& tile, const nb::bytes& rules) {
-             return kNoted(&Self::tally, self, index, kWindowOf(tile), kNotesOf(rules));
+             return notes_from(std::mem_fn(&Self::tally), self, index, kWindowOf(tile), notes_in(rules));
            })
       .def("findings",
            [](const Self& self, const nb::bytes& rules, const Bytes& tallies) {
-             return kNoted(&Self::findings, self, kNotesOf(rules), kEachOf(tallies), WarningCallback(warn));
+             return notes_from(std::mem_fn(&Self::findings), self, notes_in(rules), kEachOf(tallies),
+                               WarningCallback(warn));
            })
       .def("sample",
            [](const Self& self, const Bytes& findings) {
@@ -96,7 +92,7 @@ void bind_deconvolution(nb::module_& module) {
       .def("run", [](Self& self, std::int64_t index, const Window& tile, const nb::bytes& findings,
                      int iterations, const Keywords& keywords) {
         return compute_finite(keywords, std::mem_fn(&Self::run), &self, index, kWindowOf(tile),
-                              kNotesOf(findings), iterations);
+                              notes_in(findings), iterations);
       });
 }
 

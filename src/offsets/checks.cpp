@@ -9,15 +9,15 @@
 #include "offsets/traits.hpp"
 
 namespace wavefold::offsets {
-namespace {
-
 void check_shape(const Shape& shape, std::string_view name, bool is_stack) {
-  require(
-      shape.size() == (is_stack ? 3 : 2) && std::ranges::min(shape) > 0 && std::ranges::max(shape) <= 1 << 28,
-      "{} must be {}, but its shape is {}{}", name,
-      is_stack ? "a stack with three axes" : "an image with two axes", shape_text(shape),
-      shape.size() == 3 && !is_stack ? "; `stack` takes its first axis for pairs of equal motion" : "");
+  require(shape.size() == (is_stack ? 3 : 2) && std::ranges::min(shape) > 0 &&
+              std::ranges::max(shape) <= kFarthest,
+          "{} must be {}, but its shape is {}{}", name,
+          is_stack ? "a stack with three axes" : "an image with two axes", shape_text(shape),
+          shape.size() == 3 && !is_stack ? "; `stack` takes its first axis for pairs of equal motion" : "");
 }
+
+namespace {
 
 void check_raster(const Raster& raster, std::string_view name) {
   const Shape& shape = shape_of(raster);

@@ -6,6 +6,7 @@
 
 namespace wavefold::offsets {
 
+void check_shape(const Shape& shape, std::string_view name, bool is_stack);
 void check_image(const Image& image, std::string_view role);
 void check_shapes(const Shape& reference, const Shape& secondary, const Options& options);
 

@@ -30,9 +30,7 @@ Field dense(const Image& reference, const Image& secondary, const Options& optio
   };
   const Tracking tracking(outline(parts[0]), outline(parts[1]), options);
   warn_of_no_window_inside(tracking.layout(), execution.warning);
-  const auto* array = std::get_if<ArrayView>(&reference.samples);
-  const blocks::Resources resources(
-      resolve_device_for(execution, array != nullptr ? array->device : Device::cpu()));
+  const blocks::Resources resources(resolve_device_for(execution, device_of(reference.samples)));
 
   std::vector<Cell> cells = tracking.first_cells({{}, tracking.layout().shape});
   if (options.stable_mask) tracking.mark_stable(cells, *options.stable_mask, {});

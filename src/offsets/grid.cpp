@@ -5,13 +5,12 @@
 #include <cstdlib>
 
 #include "core/memory.hpp"
+#include "offsets/checks.hpp"
 #include "offsets/pair_text.hpp"
-#include "offsets/part.hpp"
 
 namespace wavefold::offsets {
 namespace {
 
-constexpr int kFarthest = 1 << 28;  // sums of a few positions then fit an int
 constexpr int kLargestWindow = 4096;
 
 void require_range(std::string_view name, int value, int least, int most) {
@@ -83,10 +82,7 @@ Pair shape_of_centers(const Grid& grid) {
 
 Field lay_out(const Shape& reference, const Options& options) {
   check(options);
-  require(reference.size() == (options.stack ? 3 : 2) && std::ranges::min(reference) > 0 &&
-              std::ranges::max(reference) <= kFarthest,
-          "the reference must be {}, but its shape is {}",
-          options.stack ? "a stack with three axes" : "an image with two axes", shape_text(reference));
+  check_shape(reference, "the reference", options.stack);
   const Grid& grid = options.grid;
   const Pair image = plane_size(reference);
   const Pair gross = options.gross_offset;

@@ -96,7 +96,6 @@ Region MotionField::nodes_of(Region target) const {
 
 Region MotionField::source_of(Region target, const Carrier& carrier) const {
   constexpr float kOvershoot = 0.29F;  // of the splines, as a share of the nodes' range
-  constexpr float kFarthest = 1 << 28;
   if (carrier.drift != 0) target = target.grown(Warp::kTile);
   const Region used = nodes_of(target);
   Offset low{kFarthest, kFarthest};

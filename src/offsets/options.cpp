@@ -115,14 +115,14 @@ void declare(OptionTable& table, Options& options) {
             "match them together");
   table
       .add("deramp", options.deramp, kDeramps,
-           "How complex samples are treated. Magnitudes bias the offsets, carrier centres each chip's "
-           "spectrum, and "
-           "tops also follows a carrier that drifts along the rows, and auto finds both in the scene")
+           "How complex samples are treated: magnitudes bias the offsets, carrier centres each chip's "
+           "spectrum, tops also follows a carrier that drifts along the rows, and auto finds both in the "
+           "scene")
       .alias("drmp");
   table.add("deramp_axes", options.deramp_axes, kAxes, "Along which axes a carrier is removed");
   table.add("prefilter", options.prefilter, kPrefilters,
-            "A filter against shadow and haze. Each removes the local mean, wallis also divides by the local "
-            "RMS, and auto picks one and its scale for real images");
+            "A filter against shadow and haze that removes the local mean; wallis also divides by the local "
+            "RMS, and auto picks a filter and its scale for real images");
   table.add("prefilter_width", options.prefilter_width, kCount,
             "The odd width of the box of a prefilter that is named, in pixels");
   table
@@ -152,7 +152,7 @@ void declare(OptionTable& table, Options& options) {
       [&options](const Value& given) { options.stable_mask = given.as<ArrayView>(); },
       [] { return Value(); });
   table.add("destripe", options.destripe, kFlag,
-            "Also take out the stable ground's offsets along parallel stripes, whose angle is found");
+            "Remove parallel stripes from the offsets, finding their angle and size on the stable ground");
 }
 
 void declare(OptionTable& table, OutlierOptions& options) {

@@ -6,6 +6,8 @@
 
 namespace wavefold::offsets {
 
+constexpr int kFarthest = 1 << 28;  // sums of a few positions then fit an int
+
 /// A rectangle, from `first` to before `end`.
 struct Region {
   Pair first;
@@ -30,8 +32,15 @@ struct Region {
   [[nodiscard]] std::vector<Region> cut(Pair piece) const;
 };
 
+inline Region window_of(const Match& match) { return {match.corner, match.corner + match.window}; }
+
 inline const Shape& shape_of(const Raster& raster) {
   return std::visit([](const auto& one) -> const Shape& { return one.shape; }, raster);
+}
+/// Where an array lies. What a source reads lies on the host.
+inline Device device_of(const Raster& raster) {
+  const auto* array = std::get_if<ArrayView>(&raster);
+  return array != nullptr ? array->device : Device::cpu();
 }
 inline DType dtype_of(const Raster& raster) {
   return std::visit([](const auto& one) { return one.dtype; }, raster);

@@ -33,9 +33,7 @@ void use_rung(Filter rung, Treatments& treatments) {
 /// Each window's surroundings below one another, with NaN where the image has no data.
 Array mosaic_of(const Pilot& pilot, int side, Pair margin, const Treatment& treatment, int threads) {
   const auto region_of = [&](const Match& match) {
-    return Region{match.corner, match.corner + match.window}
-        .moved(side == 0 ? Pair{} : match.gross)
-        .grown(margin);
+    return window_of(match).moved(side == 0 ? Pair{} : match.gross).grown(margin);
   };
   const MotionField* motion = side == 0 ? nullptr : pilot.motion;
   const auto part_for = [&](Region region) -> const Part& {

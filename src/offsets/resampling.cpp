@@ -11,9 +11,7 @@ namespace wavefold::offsets {
 Source resampled(const Image& image, Pair size, MotionFinder find_motion, double stretch, bool keeps_phase,
                  const Execution& execution) {
   check_image(image, "the secondary");
-  const auto* array = std::get_if<ArrayView>(&image.samples);
-  const blocks::Resources resources(
-      resolve_device_for(execution, array != nullptr ? array->device : Device::cpu()));
+  const blocks::Resources resources(resolve_device_for(execution, device_of(image.samples)));
   const blocks::WorkerConfig config = resources.best_config();
   const Part part{image};
   const double room = resources.room_on(Device::cpu()) / 2;

@@ -14,8 +14,6 @@ namespace {
 
 constexpr Pair kDeformedSearch{6, 6};
 
-Region window_of(const Match& match) { return {match.corner, match.corner + match.window}; }
-
 /// Resampling widens gaps and bends steps. So a trusted match gives way only to one that is about as precise,
 /// and that differs from it by under a pixel or by over four of its own deviations.
 bool may_replace(const Estimate& deformed, const Estimate& trusted) {
@@ -58,9 +56,8 @@ Tracking::Tracking(Outline reference, Outline secondary, const Options& options)
   check_shapes(outlines_[0].shape, outlines_[1].shape, options);
   layout_ = lay_out(outlines_[0].shape, options);
   layout_.origin_shift = outlines_[0].origin - outlines_[1].origin;
-  grid_ = layout_.shape;
   const auto [down, across] = layout_.origin_shift;
-  require(std::abs(down) + std::abs(across) < 1 << 28 && down > -whole(0).end.row &&
+  require(std::abs(down) + std::abs(across) < kFarthest && down > -whole(0).end.row &&
               down < whole(1).end.row && across > -whole(0).end.col && across < whole(1).end.col,
           "the images do not overlap: the reference starts at row {:.1f}, column {:.1f} of the secondary, "
           "which is {}",
@@ -86,7 +83,7 @@ Options Tracking::options_in(int round, bool is_deformed) const {
 }
 
 Match Tracking::laid_out(Pair cell) const {
-  Match match = layout_.matches[std::int64_t{cell.row} * grid_.col + cell.col];
+  Match match = layout_.matches[std::int64_t{cell.row} * layout_.shape.col + cell.col];
   match.gross = match.gross + whole_shift_;
   return match;
 }
@@ -102,7 +99,7 @@ Pair Tracking::reach() const {
 }
 
 Region Tracking::region_for(int side, Region block) const {
-  if (options_.deform > 0) block = block.grown(2).within({{}, grid_});
+  if (options_.deform > 0) block = block.grown(2).within({{}, layout_.shape});
   std::optional<Region> all;
   for (const Region cell : block.cut({1, 1})) {
     const Match match = laid_out(cell.first);
@@ -114,13 +111,13 @@ Region Tracking::region_for(int side, Region block) const {
 
 std::vector<int> Tracking::pilots() const {
   const Pair chip = options_.window + options_.coarse_search.value_or(options_.search) * 2;
-  return pilot_cells(grid_, 1.0 * chip.row * chip.col * layers_of(outlines_[0].shape));
+  return pilot_cells(layout_.shape, 1.0 * chip.row * chip.col * layers_of(outlines_[0].shape));
 }
 
 std::vector<Region> Tracking::sample_of(int side) const {
   std::vector<Region> regions = Traits::sample_of(whole(side).end);
   for (const int index : chooses_prefilter() ? pilots() : std::vector<int>{}) {
-    const Pair cell{index / grid_.col, index % grid_.col};
+    const Pair cell{index / layout_.shape.col, index % layout_.shape.col};
     regions.push_back(region_for(side, {cell, cell + 1}));
   }
   return regions;
@@ -168,7 +165,8 @@ void Tracking::choose_prefilter_for(const Images& images, Recipe& recipe, std::s
   Pilot pilot{
       .images = images, .reference_size = whole(0).end, .windows = {}, .motion = motion ? &*motion : nullptr};
   for (const int index : pilots()) {
-    Match& match = pilot.windows.emplace_back(laid_out({index / grid_.col, index % grid_.col}));
+    Match& match =
+        pilot.windows.emplace_back(laid_out({index / layout_.shape.col, index % layout_.shape.col}));
     if (motion) match.gross = {};
   }
   choose_prefilter(pilot, options, resources, recipe.treatments);
@@ -187,7 +185,7 @@ std::optional<MotionField> Tracking::motion_of(const Recipe& recipe, std::span<c
   if (!recipe.is_deformed) return {};
   std::vector<Offset> bases(all.size());
   std::ranges::transform(all, bases.begin(), &Cell::base);
-  return MotionField::of_grid(bases, grid_, layout_.matches.front().middle(), options_.grid.skip);
+  return MotionField::of_grid(bases, layout_.shape, layout_.matches.front().middle(), options_.grid.skip);
 }
 
 void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
@@ -208,17 +206,20 @@ void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const
   match_windows(scene, options, Depth::full, resources, due, progress);
   for (auto next = due.begin(); Cell& cell : cells) {
     if (!cell.is_due) continue;
-    cell.retry = *next++;
-    if (scene.motion == nullptr) cell.base = cell.retry.gross.as<float>();
-    if (scene.motion != nullptr) cell.retry.gross = cell.found.gross;
+    cell.latest = *next++;
+    if (scene.motion == nullptr)
+      cell.base = cell.latest.gross.as<float>();
+    else
+      cell.latest.gross = cell.found.gross;
   }
 }
 
 void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int threads) const {
   std::vector<Finding> findings(all.size());
   std::ranges::transform(all, findings.begin(), [&](const Cell& cell) {
-    const Estimate& latest = (cell.is_due ? cell.retry : cell.found).estimate;
-    return Finding{latest.offset + (is_deformed ? Offset{} : cell.base), latest.false_match, latest.status};
+    const Estimate& estimate = (cell.is_due ? cell.latest : cell.found).estimate;
+    return Finding{estimate.offset + (is_deformed ? Offset{} : cell.base), estimate.false_match,
+                   estimate.status};
   });
   const Options options = options_in(round, is_deformed);
   const Pair skip = options.grid.skip;
@@ -228,16 +229,16 @@ void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int
                                          : std::nullopt;
   const bool is_classic = options.estimator == Estimator::ampcor;
   const std::vector<Judgement> verdicts =
-      is_classic ? std::vector<Judgement>() : judge(findings, grid_, stride, options.search, threads);
+      is_classic ? std::vector<Judgement>() : judge(findings, layout_.shape, stride, options.search, threads);
   const bool is_retry = round % (1 + doublings_) > 0;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Judgement verdict = is_classic ? Judgement{findings[i].status, NAN} : verdicts[i];
     const bool is_failure = verdict.status != Status::matched;
     if (!all[i].is_due || (is_retry && is_failure)) continue;
     if (!is_retry && all[i].verdict.status == Status::matched &&
-        (is_failure || !may_replace(all[i].retry.estimate, all[i].found.estimate)))
+        (is_failure || !may_replace(all[i].latest.estimate, all[i].found.estimate)))
       continue;
-    all[i].found = all[i].retry;
+    all[i].found = all[i].latest;
     all[i].verdict = verdict;
   }
 }
@@ -248,14 +249,14 @@ void Tracking::conclude(int round, const Images& images, Recipe& recipe, std::sp
   if (round + 1 == rounds()) return;
   std::vector<Offset> trusted = trusted_totals(all);
   if ((round + 1) % (1 + doublings_) > 0) {
-    trusted = reject_outliers(trusted, grid_).offsets;
+    trusted = reject_outliers(trusted, layout_.shape).offsets;
     for (std::size_t i = 0; i < all.size(); ++i) all[i].is_due = std::isnan(trusted[i].row);
     return;
   }
   const bool has_any = std::ranges::any_of(trusted, [](Offset one) { return !std::isnan(one.row); });
   for (Cell& cell : all) cell.is_due = has_any;
   if (!has_any) return;
-  trusted = smooth_field(std::move(trusted), grid_);
+  trusted = smooth_field(std::move(trusted), layout_.shape);
   for (std::size_t i = 0; i < all.size(); ++i) {
     Offset& offset = all[i].found.estimate.offset;
     offset = offset + (std::exchange(all[i].base, trusted[i]) - trusted[i]);

@@ -11,9 +11,9 @@
 namespace wavefold::offsets {
 
 struct Cell {
-  Match found{};  ///< Its offset is raw, and counts from `base`.
-  Match retry{};  ///< What a larger window gave, until it is judged.
-  Offset base{};  ///< The gross offset, or the motion by which the secondary was resampled.
+  Match found{};   ///< Its offset is raw, and counts from `base`.
+  Match latest{};  ///< What the last round gave. If its verdict allows, it becomes `found`.
+  Offset base{};   ///< The gross offset, or the motion by which the secondary was resampled.
   Judgement verdict{};
   bool is_stable = false;
   bool is_due = true;  ///< It is matched in the coming round.
@@ -70,9 +70,8 @@ class Tracking {
   std::array<Outline, 2> outlines_;
   Options options_;  ///< With what is automatic settled, as far as the outlines can.
   Field layout_;
-  Pair grid_;
-  Pair
-      whole_shift_;  ///< The whole pixels of the origins' difference, which the cells' gross offsets include.
+  /// The whole pixels of the origins' difference, which the cells' gross offsets include.
+  Pair whole_shift_;
   bool is_complex_;
   int doublings_ = 0;
 };

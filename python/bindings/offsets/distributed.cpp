@@ -45,14 +45,6 @@ Box box_of(const nb::tuple& slices) {
   return box;
 }
 
-std::string_view notes_in(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
-template <class Work, class... Arguments>
-nb::bytes notes_from(const Work& work, const Arguments&... arguments) {
-  const Offsets::Notes notes = released(work, arguments...);
-  return nb::bytes(notes.data(), notes.size());
-}
-
 }  // namespace
 
 void bind_distributed_offsets(nb::module_& module) {

@@ -23,11 +23,6 @@ from ._workers import Job, Share
 _BYTES_PER_PIXEL = 80  # of both images, their masks and their prepared copies
 
 
-def warn_of_failures(reason: Array) -> None:
-    """Make the checks that need all of a field's windows."""
-    _core.warn_of_failures(np.bincount(np.ravel(reason), minlength=6).tolist())
-
-
 @dataclass(frozen=True, eq=False)
 class Field(offsets.Field):
     """A :class:`wavefold.offsets.Field` of Dask arrays. Its ``settings`` are delayed."""
@@ -39,7 +34,7 @@ class Field(offsets.Field):
     def compute(self, **options: Any) -> offsets.Field:
         """Match the windows once, and bring all arrays into this process."""
         (found,) = dask.compute({name: getattr(self, name) for name in (*ARRAYS, "settings")}, **options)
-        warn_of_failures(found["reason"])
+        _core.warn_of_failures(np.bincount(np.ravel(found["reason"]), minlength=6).tolist())
         return offsets.Field(**found, estimator=self.estimator, placement=self.placement)
 
 

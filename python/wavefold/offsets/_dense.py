@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
 from .._arrays import Array, shape_of
 from .._options import Devices, Progress, Sizes, with_options
 from ._field import Field, Placement, arrays_of
-from ._images import coordinates_and_origin, image_parts, unlabelled, window_keywords
+from ._images import coordinates_and_origin, image_parts, plain_mask, unlabelled, window_keywords
 
 
 @with_options("OffsetOptions", "Execution")
@@ -64,13 +63,11 @@ def dense(
         progress: Called as ``progress(done, total)``, counting windows. An exception cancels the job.
     """
     keywords = window_keywords(shape_of(reference), locals())
-    if isinstance(stable_mask := unlabelled(stable_mask), np.ma.MaskedArray):
-        stable_mask = stable_mask.filled(0)
     coordinates, origin = coordinates_and_origin(reference, secondary, keywords)
     tables, settings, parts = _core.dense_offsets(
         image_parts(reference, reference_mask, nodata),
         image_parts(secondary, secondary_mask, nodata, origin),
-        {**keywords, "stable_mask": stable_mask},
+        {**keywords, "stable_mask": plain_mask(stable_mask)},
     )
     placement = Placement._make((*parts, coordinates))
     axes = placement.shape if centers is None else keywords["centers"].shape[:-1]

@@ -60,13 +60,17 @@ def coordinates_and_origin(
     return here, origin_of(secondary, here, shape_of(reference)[-2:], "the secondary") or (0, 0)
 
 
+def plain_mask(mask: Array | None) -> Array | None:
+    """Give a mask without labels, and with 0 where it is itself masked."""
+    mask = unlabelled(mask)
+    return mask.filled(0) if isinstance(mask, np.ma.MaskedArray) else mask
+
+
 def image_parts(
     image: Array, mask: Array | None, nodata: float | str | None, origin: tuple[float, ...] = (0, 0)
 ) -> tuple[Any, ...]:
     """Give an image with all that says where it has data."""
-    image, mask = unlabelled(image), unlabelled(mask)
-    if isinstance(mask, np.ma.MaskedArray):
-        mask = mask.filled(0)
+    image, mask = unlabelled(image), plain_mask(mask)
     if isinstance(image, np.ma.MaskedArray):
         shown = ~np.ma.getmaskarray(image)
         image, mask = image.data, shown if mask is None else np.where(shown, on_host(mask), 0)

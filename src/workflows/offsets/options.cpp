@@ -109,7 +109,7 @@ void declare(OptionTable& table, OffsetsOptions& options) {
       {{"threshold", "outlier_threshold"}, {"noise", "outlier_noise"}, {"radius", "outlier_radius"}});
   table.include(options.velocity);
   table.add("resampled", options.resampled, kPath,
-            "Also write the secondary as moved onto the reference by the offsets, as .tif or .npy");
+            "A .tif or .npy file for the secondary, as the offsets move it onto the reference");
   declare_reporting(table, options.plot, options.overwrite,
                     "the offsets over the image, with their quality and why windows failed,");
   declare_isce(table, options.isce);

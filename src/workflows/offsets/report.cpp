@@ -61,6 +61,7 @@ Report offsets_report(Job& job, const OffsetResult& result, const ImagePair& ima
   if (outliers) counts += formatted(", {} outliers", *outliers);
   const Pair center = field.matches.front().center();
   const std::array medians{median(down), median(across)};
+  const auto median_error = median(errors);
   const std::string device = field.workers.front().name();
   Json values{{"files", files},
               {"shape", json_of(field.shape)},
@@ -73,7 +74,7 @@ Report offsets_report(Job& job, const OffsetResult& result, const ImagePair& ima
               {"reasons", reasons},
               {"outliers", json_of(outliers)},
               {"median_offset", medians},
-              {"median_error", median(errors)},
+              {"median_error", median_error},
               {"origin_shift", json_of(field.origin_shift)},
               {"reprojected", images.is_reprojected},
               {"time_span_days", result.velocities ? Json(result.velocities->days()) : Json()},
@@ -87,7 +88,7 @@ Report offsets_report(Job& job, const OffsetResult& result, const ImagePair& ima
                                   duration_text(job.seconds()), device, counts);
   if (!down.empty())
     summary += formatted("\nmedian offset {:.3f} down, {:.3f} across; median standard error {:.3f} px",
-                         medians[0], medians[1], median(errors));
+                         medians[0], medians[1], median_error);
   return job.finish(values, summary + decisions_text(field.settings, images));
 }
 

@@ -3,7 +3,7 @@
 import numpy as np
 import offsets_scenes as scenes
 import pytest
-import verdict_reference
+import resampling_reference
 from offsets_scenes import Scene
 from trust_checks import (
     FLAGS,
@@ -141,7 +141,7 @@ def test_resampling_matches_the_reference(dense, kind, backend):
     scene.secondary[100:104, 90:120] = np.nan
     field = dense(scene, **SMALL)
     moved = wf.offsets.resample(scene.secondary, field, device=backend)
-    expected = verdict_reference.resample(scene.secondary, field)
+    expected = resampling_reference.resample(scene.secondary, field)
     assert np.mean(np.isnan(moved) != np.isnan(expected)) < 1e-3
     assert np.sqrt(np.nanmean(abs(moved - expected) ** 2)) < 0.01 * np.nanstd(expected)
 

@@ -11,7 +11,7 @@ import numpy as np
 import offsets_reference as classic
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft, interpolate, ndimage, signal, special
+from scipy import fft, ndimage, signal, special
 
 PAD = 8
 TILES = 8
@@ -444,7 +444,6 @@ def dense(
     search: int = 20,
     skip: int = 64,
     centers: ArrayLike | None = None,
-    deform: int = 0,
 ) -> Field:
     """The default job, for square windows. Images with three axes are a stack of pairs."""
     shape = reference.shape[-2:]
@@ -456,68 +455,6 @@ def dense(
     centers = np.asarray(centers)
     corners = centers - window // 2
 
-    def one_pass(images: list, search: int) -> Field:
-        prefilter = choose_prefilter(images, corners, window, search)
-        matches = match_all(prepare_all(images, prefilter), corners, window, search)
-        return judge(matches, centers, stride, search, {"prefilter": prefilter})
-
-    result = one_pass(images, search)
-    for _ in range(deform):
-        if not result.valid.any():
-            break
-        prior = smooth_field(result.offsets)
-        positions = np.indices(shape) + at_pixels(prior, centers, shape)
-        result = one_pass([(first, sample(second, positions)) for first, second in images], min(search, 6))
-        result.raw_offsets += prior
-    return result
-
-
-# Using a field
-
-
-def smooth_field(offsets: NDArray) -> NDArray:
-    """Gaps are bridged by relaxing toward the mean around them; then [1 2 1] / 4 keeps the edges' slopes."""
-    gaps = np.isnan(offsets[..., 0])
-    nearest = ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
-    filled = offsets[tuple(nearest)]
-    for _ in range(50):
-        filled[gaps] = ndimage.uniform_filter(filled, (3, 3, 1), mode="nearest")[gaps]
-    filled = np.pad(filled, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
-    for axis in (0, 1):
-        filled = ndimage.convolve1d(filled, [0.25, 0.5, 0.25], axis)
-    return filled[1:-1, 1:-1]
-
-
-def at_pixels(offsets: NDArray, centers: NDArray, shape: tuple[int, ...]) -> NDArray:
-    """A bicubic spline through the middles of even windows, with slopes continued outside."""
-    extra = 4
-    padded = np.pad(offsets, ((extra, extra), (extra, extra), (0, 0)), "reflect", reflect_type="odd")
-    lines = (centers[:, 0, 0], centers[0, :, 1])
-    knots = [np.pad(line - 0.5, extra, "reflect", reflect_type="odd") for line in lines]
-    splines = [interpolate.RectBivariateSpline(*knots, padded[..., axis]) for axis in (0, 1)]
-    return np.array([spline(*map(np.arange, shape)) for spline in splines])
-
-
-def sample(image: NDArray, positions: NDArray) -> NDArray:
-    """An 8-tap Kaiser sinc on the image's carrier. NaN where a tap has no data."""
-    is_complex = np.iscomplexobj(image)
-    whole = np.floor(positions).astype(int)
-    taps = np.arange(-3, 5)
-    distance = (positions - whole) - taps[:, None, None, None]
-    weights = np.sinc(distance) * special.i0((2.5 if is_complex else 5) * np.sqrt(1 - (distance / 4) ** 2))
-    weights = weights / weights.sum(0)
-    if is_complex:
-        weights = weights * np.exp(1j * scene_carrier(image)[:, None, None] * distance)
-    padded = np.pad(image, 1, constant_values=np.nan)
-    result = np.zeros(positions.shape[1:], weights.dtype)
-    for down, across in np.ndindex(8, 8):
-        rows = np.clip(whole[0] + taps[down] + 1, 0, padded.shape[0] - 1)
-        columns = np.clip(whole[1] + taps[across] + 1, 0, padded.shape[1] - 1)
-        result += weights[down, 0] * weights[across, 1] * padded[rows, columns]
-    return result
-
-
-def resample(secondary: NDArray, result: Field) -> NDArray:
-    """The secondary on the grid of a reference of the same shape."""
-    motion = at_pixels(smooth_field(result.offsets), result.centers, secondary.shape)
-    return sample(secondary, np.indices(secondary.shape) + motion)
+    prefilter = choose_prefilter(images, corners, window, search)
+    matches = match_all(prepare_all(images, prefilter), corners, window, search)
+    return judge(matches, centers, stride, search, {"prefilter": prefilter})
