@@ -26,8 +26,8 @@ class Scene(NamedTuple):
     motion: Image
 
 
-def _noise(random: Random, sigma: float, side: int = SIDE) -> Image:
-    noise = peer_module("scipy.ndimage").gaussian_filter(random.normal(size=(side, side)), sigma, mode="wrap")
+def _noise(random: Random, sigma: float) -> Image:
+    noise = peer_module("scipy.ndimage").gaussian_filter(random.normal(size=(SIDE, SIDE)), sigma, mode="wrap")
     return np.asarray(noise / noise.std())
 
 
@@ -138,7 +138,7 @@ def offsets_trust() -> Iterator[Note]:
         for seed in range(SEEDS):
             scene = make(np.random.default_rng([number, seed, 16]))
             (field, errors), (raw, raw_errors) = _match(scene), _match(scene, estimator="ampcor")
-            right = (np.linalg.norm(errors, axis=-1) <= 1) & ~np.isin(field.reason, (2, 3))
+            right = np.linalg.norm(errors, axis=-1) <= 1
             raw_right = np.linalg.norm(raw_errors, axis=-1) <= 1
             marks = (
                 field.valid,
