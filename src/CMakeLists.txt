@@ -133,8 +133,8 @@ target_link_libraries(wavefold PRIVATE Threads::Threads)
 set_source_files_properties(core/devices.cpp PROPERTIES COMPILE_DEFINITIONS WAVEFOLD_VERSION="${PROJECT_VERSION}")
 
 wavefold_add_vector_sources(vector engine/cpu/double_lines.cpp engine/cpu/natural_passes.cpp engine/cpu/passes.cpp
-                            compare/kernels/loops.cpp compare/kernels/steps.cpp deconvolution/kernels/steps.cpp holography/kernels/loops.cpp
-                            offsets/kernels/programs.cpp)
+                            compare/kernels/loops.cpp compare/kernels/steps.cpp deconvolution/kernels/glance.cpp
+                            deconvolution/kernels/steps.cpp holography/kernels/loops.cpp offsets/kernels/programs.cpp)
 # Loops are scalar code with options, which vectorises only if its branches can be moved out or flattened.
 set_source_files_properties(compare/kernels/loops.cpp holography/kernels/loops.cpp PROPERTIES COMPILE_OPTIONS
                             "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-funswitch-loops>")

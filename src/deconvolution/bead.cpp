@@ -127,12 +127,12 @@ bool is_model(const Kernel& kernel) {
 /// Whether it is a peak amid white noise, all on an offset that holds a tenth of its sum. That tells a bead
 /// whose crop is too tight or too crowded to have a dark region.
 bool is_peak_on_offset(const Kernel& kernel, const Kernel& smooth) {
-  const double noise = noise_in(kernel, {1, -4, 6, -4, 1});
   const double lowest = std::ranges::min(kernel.taps);
+  if (lowest * static_cast<double>(kernel.taps.size()) <= 0.1 * magnitude_sum(kernel.taps)) return false;
+  const double noise = noise_in(kernel, {1, -4, 6, -4, 1});
   const Extent peak = smooth.peak();
   const int margin = std::min({peak.y, peak.x, kernel.extent.y - 1 - peak.y, kernel.extent.x - 1 - peak.x});
   return margin >= 2 && lowest > 3 * noise && noise > 1e-3 * lowest &&
-         lowest * static_cast<double>(kernel.taps.size()) > 0.1 * magnitude_sum(kernel.taps) &&
          smooth(peak.z, peak.y, peak.x) - median(kernel.taps) > 10 * noise &&
          noise_in(kernel, {1, -2, 1}) < 3 * noise && !is_model(kernel);
 }
@@ -192,7 +192,7 @@ bool is_raw_bead(const Kernel& kernel, std::size_t axes) {
   if (std::min(kernel.extent.y, kernel.extent.x) < 9 || !may_have_pedestal(kernel)) return false;
   const Kernel smooth = smoothed(without_spikes(kernel), 1);
   if (is_peak_on_offset(kernel, smooth)) return true;
-  if (!is_large_enough(kernel, axes) || !has_compact_peak(kernel, smooth)) return false;
+  if (!is_large_enough(kernel, axes)) return false;
   const DarkRegion dark(kernel.extent, smooth.peak());
   const std::vector<double> values = dark.values_of(kernel);
   const auto count = static_cast<double>(values.size());
@@ -205,7 +205,8 @@ bool is_raw_bead(const Kernel& kernel, std::size_t axes) {
       std::sqrt(std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{},
                                       [&](double value) { return (value - mean) * (value - mean); }) /
                 count);
-  return deviation < 0.1 * mean || (!is_model(kernel) && dark.roughness_of(kernel) > 0.8 * deviation);
+  return (deviation < 0.1 * mean || (!is_model(kernel) && dark.roughness_of(kernel) > 0.8 * deviation)) &&
+         has_compact_peak(kernel, smooth);
 }
 
 CenteredPsf cleaned_bead(const Kernel& raw, std::optional<double> background) {
@@ -247,7 +248,7 @@ CenteredPsf cleaned_bead(const Kernel& raw, std::optional<double> background) {
   for_each_index(bead.extent, [&](int z, int y, int x) {
     if (core(z, y, x) > 0.02 * height) near.add(z, y, x);
   });
-  near = near.grown(1).grown(1);
+  near = near.grown().grown();
   for_each_index(bead.extent, [&](int z, int y, int x) {
     if (near.has(z, y, x) && psf(z, y, x) > 0) psf(z, y, x) = std::max(light(z, y, x), 0.0);
   });

@@ -86,21 +86,27 @@ struct Stacked {
             .levels = sample.levels,
             .marks = Array(values.shape(), DType::uint8),
             .has_gaps = true};
-    std::vector<std::array<double, 2>> scored(moments.size());
     parallel_for(std::ssize(moments), threads, [&](std::int64_t index, int /*worker*/) {
-      const Array& brick = sample.bricks[index].values;
       moments[index] = moments_of(sample.bricks[index]);
-      const std::int64_t first = index * pitch * plane;
-      for (std::int64_t i = 0; i < std::min(pitch * plane, values.size() - first); ++i) {
-        const float value = i < brick.size() ? brick.data()[i] : NAN;
-        const bool hides = is_hidden(i);
-        const bool is_scored = value < sample.levels.ceiling;
-        values.data()[first + i] = value;
-        VoxelMark& mark = data.marks.data<VoxelMark>()[first + i];
-        mark = hides ? VoxelMark::hidden : VoxelMark::measured;
-        if (std::isnan(value) || (hides && !is_scored)) mark = VoxelMark::empty;
-        scored[index][hides ? 0 : 1] += is_scored ? 1 : 0;
+    });
+    std::vector<std::array<int, 2>> scored(values.shape()[0]);
+    parallel_for(std::ssize(scored), threads, [&](std::int64_t z, int /*worker*/) {
+      float* out = values.data() + z * plane;
+      VoxelMark* marks = data.marks.data<VoxelMark>() + z * plane;
+      std::fill_n(out, plane, NAN);
+      std::fill_n(marks, plane, VoxelMark::empty);
+      if (z % pitch >= extent.z) return;
+      const std::int64_t first = z % pitch * plane;
+      std::copy_n(sample.bricks[z / pitch].values.data() + first, plane, out);
+      std::array<int, 2> counts{};
+      for (std::int64_t i = 0; i < plane; ++i) {
+        const bool hides = is_hidden(first + i);
+        const bool is_scored = out[i] < sample.levels.ceiling;
+        if (is_scored || (!hides && !std::isnan(out[i])))
+          marks[i] = hides ? VoxelMark::hidden : VoxelMark::measured;
+        counts.at(hides ? 0 : 1) += is_scored ? 1 : 0;
       }
+      scored[z] = counts;
     });
     for (const auto& counts : scored) {
       hidden += counts[0];

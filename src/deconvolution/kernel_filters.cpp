@@ -20,13 +20,15 @@ Kernel along(const Kernel& source, int Extent::* axis, int size, const Change& c
   Kernel result(extent);
   Line line(source.extent.*axis);
   Line out(size);
-  extent.*axis = 1;
-  for_each_index(extent, [&](int z, int y, int x) {
-    Extent at{z, y, x};
-    for (at.*axis = 0; at.*axis < std::ssize(line); ++(at.*axis)) line[at.*axis] = source(at.z, at.y, at.x);
+  const std::int64_t stride = Extent{extent.y * extent.x, extent.x, 1}.*axis;
+  for (std::int64_t index = 0; index < voxel_count(extent) / size; ++index) {
+    const auto start = [&](std::int64_t length) { return index / stride * stride * length + index % stride; };
+    const double* from = &source.taps[start(std::ssize(line))];
+    for (int i = 0; i < std::ssize(line); ++i) line[i] = from[i * stride];
     change(line, out);
-    for (at.*axis = 0; at.*axis < size; ++(at.*axis)) result(at.z, at.y, at.x) = out[at.*axis];
-  });
+    double* to = &result.taps[start(size)];
+    for (int i = 0; i < size; ++i) to[i * stride] = out[i];
+  }
   CancelScope::poll();
   return result;
 }
@@ -70,14 +72,18 @@ Kernel smoothed(Kernel kernel, engine::PerAxis<double> sigma) {
     for (int i = -reach; i <= reach; ++i)
       weights[i + reach] = std::exp(-0.5 * std::pow(i / (sigma.*part), 2));
     const double total = std::reduce(weights.begin(), weights.end());
+    for (double& weight : weights) weight /= total;
     Line padded(size + 2 * reach);
+    std::vector<int> mirrored(padded.size());
+    for (int i = 0; i < std::ssize(mirrored); ++i)
+      mirrored[i] = std::min(wrap(i - reach, 2 * size), wrap(reach - 1 - i, 2 * size));
     kernel = along(kernel, axis, size, [&](const Line& line, Line& out) {
-      for (int i = 0; i < std::ssize(padded); ++i) {
-        const int phase = wrap(i - reach, 2 * size);
-        padded[i] = line[std::min(phase, 2 * size - 1 - phase)] / total;
+      std::ranges::transform(mirrored, padded.begin(), [&](int from) { return line[from]; });
+      std::ranges::fill(out, 0);
+      for (auto first = padded.begin(); const double weight : weights) {
+        std::transform(out.begin(), out.end(), first++, out.begin(),
+                       [=](double sum, double value) { return sum + weight * value; });
       }
-      for (int i = 0; i < size; ++i)
-        out[i] = std::inner_product(weights.begin(), weights.end(), padded.begin() + i, 0.0);
     });
   });
   return kernel;
@@ -90,7 +96,7 @@ Kernel part_at(const Kernel& kernel, Extent seed) {
   for_each_index(kernel.extent, [&](int z, int y, int x) {
     if (kernel(z, y, x) > 0) positive.add(z, y, x);
   });
-  const VoxelSet part = positive.parts_at(seeds);
+  const VoxelSet part = positive.take_parts_at(seeds);
   Kernel result(kernel.extent);
   for_each_index(kernel.extent,
                  [&](int z, int y, int x) { result(z, y, x) = part.has(z, y, x) ? kernel(z, y, x) : 0; });

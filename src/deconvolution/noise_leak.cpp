@@ -4,18 +4,20 @@
 #include <cmath>
 
 #include "core/parallel.hpp"
+#include "core/statistics.hpp"
 
 namespace wavefold::deconvolution {
 namespace {
 
-/// Two neighbours along an axis. Their second differences a and b along the other axes are mostly noise.
-struct Neighbours {
-  float agreement;  ///< 2ab / (a^2 + b^2), which gives a bright pair no more say than a dim one.
-  float level;      ///< The mean of the voxels that the differences take.
+struct Agreement {
+  double sum = 0;
+  double pairs = 0;
 };
 
-/// Those of the darker half, as a sharp spot's own differences would pass for correlated noise.
-std::vector<Neighbours> dark_pairs(const Array& brick, std::size_t axis) {
+/// The second differences a and b of two neighbours, taken along the other axes, are mostly noise. They agree
+/// by 2ab / (a^2 + b^2), which gives a bright pair no more say than a dim one. Only the darker half counts,
+/// as a sharp spot's own differences would pass for correlated noise.
+Agreement agreement_along(const Array& brick, std::size_t axis) {
   const Shape& shape = brick.shape();
   const std::array<std::int64_t, 3> strides{shape[1] * shape[2], shape[2], 1};
   std::vector<float> noise(brick.data(), brick.data() + brick.size());
@@ -31,45 +33,51 @@ std::vector<Neighbours> dark_pairs(const Array& brick, std::size_t axis) {
     valid[other] -= 2;
   }
   --valid[axis];
-  std::vector<Neighbours> pairs;
-  pairs.reserve(element_count(valid));
+  // It passes over those that are flat, or not measured.
+  const auto for_each_pair = [&](const auto& visit) {
+    for_each_index(engine::extent_of(valid), [&, step = strides.at(axis)](int z, int y, int x) {
+      const std::int64_t here = z * strides[0] + y * strides[1] + x;
+      const double a = noise[here];
+      const double b = noise[here + step];
+      if (a * a + b * b > 0) visit(a, b, level[here] / 2 + level[here + step] / 2);
+    });
+  };
+  const std::int64_t nth = element_count(valid) >> 13 | 1;  // so many levels place the median well enough
+  std::vector<float> some_levels;
+  std::int64_t skips = 0;
   double quantum = INFINITY;
-  for_each_index(engine::extent_of(valid), [&](int z, int y, int x) {
-    const std::int64_t here = z * strides[0] + y * strides[1] + x;
-    const std::int64_t next = here + strides.at(axis);
-    const double a = noise[here];
-    const double b = noise[next];
-    if (!(a * a + b * b > 0)) return;  // they are flat, or not measured
-    pairs.push_back({static_cast<float>(2 * a * b / (a * a + b * b)), level[here] / 2 + level[next] / 2});
+  for_each_pair([&](double a, double b, float own_level) {
     quantum = std::min(quantum, std::max(std::abs(a), std::abs(b)));
+    if (skips-- > 0) return;
+    some_levels.push_back(own_level);
+    skips = nth - 1;
   });
-  if (pairs.empty()) return pairs;
-  const auto middle = pairs.begin() + std::ssize(pairs) / 2;
-  std::ranges::nth_element(pairs, middle, {}, &Neighbours::level);
   // Rounding to whole counts hides the correlation in the very darkest.
-  std::erase_if(pairs, [most = middle->level + 3 * quantum](Neighbours pair) { return pair.level > most; });
-  return pairs;
+  const double brightest = median(std::move(some_levels)) + 3 * quantum;
+  Agreement agreement;
+  for_each_pair([&](double a, double b, float own_level) {
+    const auto counts = static_cast<double>(own_level <= brightest);
+    agreement.sum += counts * 2 * a * b / (a * a + b * b);
+    agreement.pairs += counts;
+  });
+  return agreement;
 }
 
 }  // namespace
 
 double noise_leak(const Sample& sample, int threads) {
-  std::vector<double> sums(3 * sample.bricks.size());
-  std::vector<double> counts(sums.size());
+  std::vector<Agreement> sums(3 * sample.bricks.size());
   parallel_for(std::ssize(sums), threads, [&](std::int64_t task, int /*worker*/) {
     const Array& brick = sample.bricks[task / 3].values;
-    if (brick.shape()[task % 3] < 4) return;
-    const std::vector<Neighbours> pairs = dark_pairs(brick, task % 3);
-    for (const Neighbours pair : pairs) sums[task] += pair.agreement;
-    counts[task] = static_cast<double>(pairs.size());
+    if (brick.shape()[task % 3] >= 4) sums[task] = agreement_along(brick, task % 3);
   });
   double total = 1;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     double sum = 0;
     double count = 0;
     for (std::size_t task = axis; task < sums.size(); task += 3) {
-      sum += sums[task];
-      count += counts[task];
+      sum += sums[task].sum;
+      count += sums[task].pairs;
     }
     // Gaussian noise whose mean agreement is m has the correlation 2m / (1 + m^2).
     const double mean = sum / std::max(count, 1.0);

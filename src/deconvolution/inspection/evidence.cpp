@@ -6,10 +6,15 @@
 
 namespace wavefold::deconvolution {
 
-Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int threads) {
+Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int threads,
+                      std::optional<Zeros>* kept) {
   Evidence evidence;
   if (options.defects == Defects::none) return evidence;
-  if (!piece.mask) evidence.fill = FillEvidence::of(piece, threads);
+  if (!piece.mask && may_have_fill(piece, threads)) {
+    Zeros zeros(piece, threads);
+    evidence.fill = FillEvidence::of(piece, zeros, threads);
+    if (kept != nullptr) *kept = std::move(zeros);
+  }
   std::vector<std::vector<float>> excesses(piece.end.z - piece.begin.z);
   parallel_for(std::ssize(excesses), threads, [&](std::int64_t plane, int /*worker*/) {
     const int z = piece.begin.z + static_cast<int>(plane);

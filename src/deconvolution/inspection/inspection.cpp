@@ -139,8 +139,9 @@ Inspection Inspection::of(const Tally& tally, const Rules& rules, const Deconvol
 
 Inspection Inspection::of(const Piece& whole, const Kernel& psf, const DeconvolveOptions& options,
                           int threads) {
-  const Rules rules = Rules::of(Evidence::of(whole, options, threads), psf, options);
-  const Marked marked = mark(whole, rules, threads);
+  std::optional<Zeros> zeros;
+  const Rules rules = Rules::of(Evidence::of(whole, options, threads, &zeros), psf, options);
+  const Marked marked = mark(whole, rules, threads, std::move(zeros));
   Inspection inspection = of(marked.tally, rules, options);
   inspection.marks = marked.marks;
   return inspection;

@@ -17,8 +17,10 @@ struct Evidence {
   FillEvidence fill{};
   Magnitudes excesses{};  ///< Of a sample of the non-zero voxels, over their inner rings.
 
-  /// It is empty unless the options look for defects.
-  static Evidence of(const Piece& piece, const DeconvolveOptions& options, int threads);
+  /// It is empty unless the options look for defects. If it finds the piece's zeros, they are `kept` for
+  /// `mark`.
+  static Evidence of(const Piece& piece, const DeconvolveOptions& options, int threads,
+                     std::optional<Zeros>* kept = nullptr);
   void add(const Evidence& other);
 };
 
@@ -72,8 +74,8 @@ struct Marked {
   Array marks;  ///< A `VoxelMark` for each voxel of the window; absent if all are measured.
 };
 
-/// Throws if a voxel that is not masked is not finite.
-Marked mark(const Piece& piece, const Rules& rules, int threads);
+/// Throws if a voxel that is not masked is not finite. The `zeros` are found unless they are given.
+Marked mark(const Piece& piece, const Rules& rules, int threads, std::optional<Zeros> zeros = {});
 
 /// What the iteration must know of the whole volume's measured voxels.
 struct Levels {

@@ -1,58 +1,17 @@
 // The second look at a piece: it marks what is not data, and tallies the rest.
 
-#include <cstring>
+#include <numeric>
 #include <span>
 
 #include "core/parallel.hpp"
 #include "deconvolution/checks.hpp"
 #include "deconvolution/inspection/inspection.hpp"
 #include "deconvolution/inspection/row_window.hpp"
+#include "deconvolution/kernels/glance.hpp"
 #include "deconvolution/kernels/measurement_steps.hpp"
 
 namespace wavefold::deconvolution {
 namespace {
-
-/// Of a run of voxels in a row. The sums are about the first voxel, so that an offset costs no digits.
-struct Glance {
-  float least = 0;
-  float most = 0;
-  float sum = NAN;
-  float squares = 0;
-  float rise =
-      0;  ///< The most by which a voxel exceeds one of its four neighbours; no outlier's excess is more.
-};
-
-/// The count must be a multiple of 4.
-Glance glance(const float* above, const float* row, const float* below, int count) {
-  using Four = float __attribute__((vector_size(16)));
-  const auto load = [](const float* from) {
-    Four four;
-    std::memcpy(&four, from, sizeof four);
-    return four;
-  };
-  const auto lesser = [](Four known, Four other) { return other < known ? other : known; };  // it skips NaN
-  const auto greater = [](Four known, Four other) { return other > known ? other : known; };
-  Four least = load(row);
-  Four most = least;
-  Four sum{};
-  Four squares{};
-  Four rise{};
-  for (int x = 0; x < count; x += 4) {
-    const Four values = load(row + x);
-    Four lowest = values;
-    for (const float* beside : {above, below, row - 1, row + 1}) lowest = lesser(lowest, load(beside + x));
-    least = lesser(least, values);
-    most = greater(most, values);
-    sum += values - row[0];
-    squares += (values - row[0]) * (values - row[0]);
-    rise = greater(rise, values - lowest);
-  }
-  return {.least = std::min({least[0], least[1], least[2], least[3]}),
-          .most = std::max({most[0], most[1], most[2], most[3]}),
-          .sum = sum[0] + sum[1] + sum[2] + sum[3],
-          .squares = squares[0] + squares[1] + squares[2] + squares[3],
-          .rise = std::max({rise[0], rise[1], rise[2], rise[3]})};
-}
 
 /// One thread's second look.
 class Scanner {
@@ -73,14 +32,16 @@ class Scanner {
   /// noted.
   void scan(int begin, int end, Tally::Brick* brick) {
     constexpr int kRun = 64;
-    for (int first = begin; first < end; first += kRun) {
-      const int count = std::min(kRun, end - first);
-      const Glance seen = count % 4 == 0 && !is_sampled_
-                              ? glance(above_ + first, row_ + first, below_ + first, count)
-                              : Glance{};
+    for (int first = begin, count = 0; first < end; first += count) {
+      const int in_vectors =
+          is_sampled_ ? 0 : std::min(kRun, end - first) / Glance::kMultiple * Glance::kMultiple;
+      count = in_vectors > 0 ? in_vectors : end - first;
+      Glance seen{};
+      if (in_vectors > 0) seen = glance_(above_ + first, row_ + first, below_ + first, count);
       const float range = seen.most - seen.least;
       const std::span values(row_ + first, count);
-      bool is_ordinary = std::isfinite(seen.sum) && range < 1e15F && (range > 1e-15F || range == 0);
+      bool is_ordinary =
+          in_vectors > 0 && std::isfinite(seen.sum) && range < 1e15F && (range > 1e-15F || range == 0);
       for (int x = first; is_ordinary && seen.rise > rules_.outliers.least_excess && x < first + count; ++x)
         is_ordinary = !is_outlier(x);
       if (is_ordinary) {
@@ -122,12 +83,16 @@ class Scanner {
   }
 
   bool is_outlier(int x) {
-    // The higher of each two opposite neighbours make half of the ring, so its median is at least their
-    // lowest.
-    const float lowest =
+    const float lowest =  // as for a glance's rise
         std::min({row_[x], std::max(above_[x], below_[x]), std::max(row_[x - 1], row_[x + 1]),
                   std::max(above_[x - 1], below_[x + 1]), std::max(above_[x + 1], below_[x - 1])});
-    return row_[x] - lowest > rules_.outliers.least_excess && rules_.outliers.flags(window.patch(z_, y_, x));
+    if (!(row_[x] - lowest > rules_.outliers.least_excess)) return false;
+    // A spot just beyond an edge shows its width only along that edge.
+    float along_edge = -INFINITY;
+    if (y_ == 0 || y_ + 1 == piece_.extent().y) along_edge = std::midpoint(row_[x - 1], row_[x + 1]);
+    if (x == 0 || x + 1 == piece_.extent().x)
+      along_edge = std::max(along_edge, std::midpoint(above_[x], below_[x]));
+    return rules_.outliers.flags(window.patch(z_, y_, x), along_edge);
   }
 
   void take(int x, Tally::Brick* brick) {
@@ -153,6 +118,7 @@ class Scanner {
 
   const Piece& piece_;
   const Rules& rules_;
+  GlanceFunction glance_ = chosen_glance();
   int z_ = 0;
   int y_ = 0;
   const float* above_ = nullptr;
@@ -214,9 +180,10 @@ Array marks_of(const Piece& piece, std::vector<std::optional<Scanner>>& scanners
 
 }  // namespace
 
-Marked mark(const Piece& piece, const Rules& rules, int threads) {
-  const std::optional<VoxelSet> found =
-      rules.fill.has_fill ? std::optional(rules.fill.fill_in(piece, threads)) : std::nullopt;
+Marked mark(const Piece& piece, const Rules& rules, int threads, std::optional<Zeros> zeros) {
+  std::optional<VoxelSet> found;
+  if (rules.fill.has_fill) found = rules.fill.fill_among(zeros ? std::move(*zeros) : Zeros(piece, threads));
+  zeros.reset();
   const VoxelSet* fill = found ? &*found : nullptr;
   const Extent whole = engine::extent_of(piece.whole);
   const Extent brick = brick_of(whole);

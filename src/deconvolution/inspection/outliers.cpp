@@ -9,15 +9,20 @@ namespace {
 constexpr int kCenter = 12;
 constexpr std::array kInnerRing{6, 7, 8, 11, 13, 16, 17, 18};
 
-/// The upper one of an even count, without NaN.
+/// The upper one of an even count, without NaN. For so few values, counting ranks is quicker than sorting.
 template <std::size_t Count>
-float median_of(std::array<float, Count> values) {
-  const auto end =
-      std::remove_if(values.begin(), values.end(), [](float value) { return std::isnan(value); });
-  if (end == values.begin()) return NAN;
-  const auto middle = values.begin() + (end - values.begin()) / 2;
-  std::nth_element(values.begin(), middle, end);
-  return *middle;
+float median_of(const std::array<float, Count>& values) {
+  std::array<int, Count> ranks{};
+  int known = 0;
+  for (const float other : values) {
+    known += std::isnan(other) ? 0 : 1;
+#pragma GCC unroll 1
+    for (std::size_t i = 0; i < Count; ++i) ranks[i] += other < values[i] ? 1 : 0;
+  }
+  float median = -INFINITY;
+  for (std::size_t i = 0; i < Count; ++i)
+    median = std::max(median, 2 * ranks[i] <= known ? values[i] : median);
+  return known > 0 ? median : NAN;
 }
 
 template <std::size_t Count>
@@ -53,8 +58,8 @@ float OutlierRule::spread_of(const Kernel& psf) {
   return height > 0 ? (patch.ring(1) - patch.ring(2)) / height : 0;
 }
 
-bool OutlierRule::flags(const Patch& patch) const {
-  const float inner = patch.ring(1);
+bool OutlierRule::flags(const Patch& patch, float least_ring) const {
+  const float inner = std::max(patch.ring(1), least_ring);
   const float excess = patch.center() - inner;
   if (!(excess > std::max<double>(least_excess, std::abs(inner) / 2))) return false;
   const float outer = patch.ring(2);

@@ -29,7 +29,8 @@ struct OutlierRule {
   float least_excess = INFINITY;  ///< Of an outlier over its inner ring.
 
   static float spread_of(const Kernel& psf);
-  [[nodiscard]] bool flags(const Patch& patch) const;
+  /// The inner ring counts as at least `least_ring`.
+  [[nodiscard]] bool flags(const Patch& patch, float least_ring) const;
 };
 
 }  // namespace wavefold::deconvolution

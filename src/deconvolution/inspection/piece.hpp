@@ -26,9 +26,12 @@ struct Piece {
   Piece(const ArrayView& image, const std::optional<ArrayView>& given_mask)
       : Piece(image, given_mask, image.shape, {Box::whole(image.shape), Box::whole(image.shape)}) {}
 
-  [[nodiscard]] Extent extent() const { return engine::extent_of(voxels.shape); }
+  [[nodiscard]] Extent extent() const { return extent_; }
   /// Converts a row of the window, whatever the mask says.
   void read(int z, int y, float* row) const;
+
+ private:
+  Extent extent_ = engine::extent_of(voxels.shape);
 };
 
 /// The array, on any device, must outlive it.

@@ -1,9 +1,12 @@
 #include "deconvolution/inspection/voxel_set.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <functional>
+#include <numeric>
 
+#include "core/memory.hpp"
 #include "core/parallel.hpp"
 
 namespace wavefold::deconvolution {
@@ -18,20 +21,38 @@ void for_each_row(Extent extent, int threads, const Visit& visit) {
 
 }  // namespace
 
-VoxelSet::VoxelSet(Extent extent)
+VoxelSet::VoxelSet(Extent extent, int threads)
     : extent_(extent),
-      row_words_((extent.x + kWordBits - 1) / kWordBits),
-      words_(std::int64_t{extent.z} * extent.y * row_words_) {}
+      row_words_(ceil_div(extent.x, kWordBits)),
+      threads_(threads),
+      words_(std::static_pointer_cast<Word>(
+          allocate(Device::cpu(), std::int64_t{sizeof(Word)} * extent.z * extent.y * row_words_))) {
+  parallel_for(extent.z, threads, [&](std::int64_t z, int /*worker*/) {
+    std::fill_n(row(static_cast<int>(z), 0), std::int64_t{extent.y} * row_words_, 0);
+  });
+}
 
 std::int64_t VoxelSet::size() const {
-  std::int64_t count = 0;
-  for (const Word word : words_) count += std::popcount(word);
-  return count;
+  std::vector<std::int64_t> counts(extent_.z);
+  parallel_for(extent_.z, threads_, [&](std::int64_t plane, int /*worker*/) {
+    const auto z = static_cast<int>(plane);
+    counts[z] = std::transform_reduce(row(z, 0), row(z + 1, 0), std::int64_t{0}, std::plus{},
+                                      [](Word word) { return word == 0 ? 0 : std::popcount(word); });
+  });
+  return std::reduce(counts.begin(), counts.end());
+}
+
+void VoxelSet::add(const VoxelSet& other) {
+  for_each_row(extent_, threads_, [&](int z, int y) {
+    std::transform(row(z, y), row(z, y + 1), other.row(z, y), row(z, y), std::bit_or{});
+  });
 }
 
 void VoxelSet::remove(const VoxelSet& other) {
-  std::ranges::transform(words_, other.words_, words_.begin(),
-                         [](Word own, Word gone) { return own & ~gone; });
+  for_each_row(extent_, threads_, [&](int z, int y) {
+    std::transform(row(z, y), row(z, y + 1), other.row(z, y), row(z, y),
+                   [](Word own, Word gone) { return own & ~gone; });
+  });
 }
 
 inline VoxelSet::Word VoxelSet::shifted(const Word* row, int index, int shift) const {
@@ -41,23 +62,25 @@ inline VoxelSet::Word VoxelSet::shifted(const Word* row, int index, int shift) c
   return row[index];
 }
 
-VoxelSet VoxelSet::grown(int threads) const {
-  VoxelSet result(extent_);
-  for_each_row(extent_, threads, [&](int z, int y) {
+VoxelSet VoxelSet::grown() const {
+  VoxelSet result(extent_, threads_);
+  for_each_row(extent_, threads_, [&](int z, int y) {
     Word* out = result.row(z, y);
+    const Word* own = row(z, y);
+    const std::array beside{row(std::max(z - 1, 0), y), row(std::min(z + 1, extent_.z - 1), y),
+                            row(z, std::max(y - 1, 0)), row(z, std::min(y + 1, extent_.y - 1))};
     for (int i = 0; i < row_words_; ++i) {
-      out[i] = row(z, y)[i] | shifted(row(z, y), i, 1) | shifted(row(z, y), i, -1) |
-               row(std::max(z - 1, 0), y)[i] | row(std::min(z + 1, extent_.z - 1), y)[i] |
-               row(z, std::max(y - 1, 0))[i] | row(z, std::min(y + 1, extent_.y - 1))[i];
+      out[i] = own[i] | shifted(own, i, 1) | shifted(own, i, -1) | beside[0][i] | beside[1][i] |
+               beside[2][i] | beside[3][i];
     }
     out[row_words_ - 1] &= ~Word{0} >> (row_words_ * kWordBits - extent_.x);
   });
   return result;
 }
 
-VoxelSet VoxelSet::opened(int threads) const {
-  VoxelSet result(extent_);
-  parallel_for(extent_.z, threads, [&](std::int64_t plane, int /*worker*/) {
+VoxelSet VoxelSet::opened() const {
+  VoxelSet result(extent_, threads_);
+  parallel_for(extent_.z, threads_, [&](std::int64_t plane, int /*worker*/) {
     std::vector<Word> column(row_words_);
     // Joins five rows, and then five columns of that. What lies outside is not in the set.
     const auto over_square = [&](const Word* first, int y, Word* out, auto join) {
@@ -80,9 +103,9 @@ VoxelSet VoxelSet::opened(int threads) const {
   return result;
 }
 
-VoxelSet VoxelSet::faces(Extent extent) {
-  VoxelSet result(extent);
-  for_each_row(extent, 1, [&](int z, int y) {
+VoxelSet VoxelSet::faces(Extent extent, int threads) {
+  VoxelSet result(extent, threads);
+  for_each_row(extent, threads, [&](int z, int y) {
     if (z == 0 || y == 0 || z == extent.z - 1 || y == extent.y - 1) result.flip({z, y, 0, extent.x});
     result.add(z, y, 0);
     result.add(z, y, extent.x - 1);
@@ -91,29 +114,40 @@ VoxelSet VoxelSet::faces(Extent extent) {
 }
 
 int VoxelSet::find(int z, int y, int begin, int end, bool wanted) const {
-  for (int x = begin; x < end; x += kWordBits - x % kWordBits) {
-    const Word word = row(z, y)[x / kWordBits];
-    if (const Word rest = (wanted ? word : ~word) >> (x % kWordBits))
-      return std::min(x + std::countr_zero(rest), end);
+  const Word* words = row(z, y);
+  Word allowed = ~Word{0} << begin % kWordBits;
+  for (int i = begin / kWordBits; i * kWordBits < end; ++i, allowed = ~Word{0}) {
+    if (const Word hits = (wanted ? words[i] : ~words[i]) & allowed)
+      return std::min(i * kWordBits + std::countr_zero(hits), end);
   }
   return end;
 }
 
-void VoxelSet::flip(const Run& run) {
-  for (int x = run.begin, count = 0; x < run.end; x += count) {
-    count = std::min(run.end - x, kWordBits - x % kWordBits);
-    row(run.z, run.y)[x / kWordBits] ^= ~Word{0} >> (kWordBits - count) << (x % kWordBits);
+int VoxelSet::start_of_run(int z, int y, int x) const {
+  for (; x >= 0; x -= x % kWordBits + 1) {
+    if (const Word gaps = ~row(z, y)[x / kWordBits] << (kWordBits - 1 - x % kWordBits))
+      return x + 1 - std::countl_zero(gaps);
   }
+  return 0;
+}
+
+void VoxelSet::flip(const Run& run) {
+  Word* words = row(run.z, run.y);
+  const int first = run.begin / kWordBits;
+  const int last = (run.end - 1) / kWordBits;
+  std::transform(words + first, words + last + 1, words + first, std::bit_not{});
+  words[first] ^= ~(~Word{0} << run.begin % kWordBits);
+  words[last] ^= ~Word{1} << (run.end - 1) % kWordBits;
 }
 
 std::vector<VoxelSet::Run> VoxelSet::take_part(int z, int y, int x) {
   std::vector<Run> part;
   const auto take_runs = [&](int plane, int line, int begin, int end) {
     if (plane < 0 || line < 0 || plane >= extent_.z || line >= extent_.y) return;
-    for (int at = find(plane, line, begin, end, true); at < end; at = find(plane, line, at, end, true)) {
-      Run run{plane, line, at, find(plane, line, at, extent_.x, false)};
-      while (run.begin > 0 && has(plane, line, run.begin - 1)) --run.begin;
-      flip(part.emplace_back(run));
+    for (int at = find(plane, line, begin, end, true); at < end;
+         at = find(plane, line, part.back().end, end, true)) {
+      part.push_back({plane, line, start_of_run(plane, line, at), find(plane, line, at, extent_.x, false)});
+      flip(part.back());
     }
   };
   take_runs(z, y, x, x + 1);
@@ -127,13 +161,12 @@ std::vector<VoxelSet::Run> VoxelSet::take_part(int z, int y, int x) {
   return part;
 }
 
-VoxelSet VoxelSet::parts_at(const VoxelSet& seeds, std::int64_t least_size) const {
-  VoxelSet left = *this;
-  VoxelSet result(extent_);
+VoxelSet VoxelSet::take_parts_at(const VoxelSet& seeds, std::int64_t least_size) {
+  VoxelSet result(extent_, threads_);
   for_each_row(extent_, 1, [&](int z, int y) {
     for (int i = 0; i < row_words_; ++i) {
-      while (const Word hits = left.row(z, y)[i] & seeds.row(z, y)[i]) {
-        const std::vector<Run> part = left.take_part(z, y, i * kWordBits + std::countr_zero(hits));
+      while (const Word hits = row(z, y)[i] & seeds.row(z, y)[i]) {
+        const std::vector<Run> part = take_part(z, y, i * kWordBits + std::countr_zero(hits));
         std::int64_t size = 0;
         for (const Run& run : part) size += run.end - run.begin;
         for (std::size_t run = 0; size >= least_size && run < part.size(); ++run) result.flip(part[run]);

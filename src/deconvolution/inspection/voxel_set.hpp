@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "engine/volume.hpp"
@@ -15,14 +16,19 @@ class VoxelSet {
   using Word = std::uint64_t;
   static constexpr int kWordBits = 64;
 
-  /// It starts empty.
-  explicit VoxelSet(Extent extent);
+  /// It starts empty. It and the sets made from it work on so many threads.
+  explicit VoxelSet(Extent extent, int threads = 1);
+  VoxelSet(VoxelSet&&) = default;
+  VoxelSet& operator=(VoxelSet&&) = default;
+  ~VoxelSet() = default;
 
   [[nodiscard]] Extent extent() const { return extent_; }
   [[nodiscard]] int row_words() const { return row_words_; }
-  [[nodiscard]] Word* row(int z, int y) { return &words_[(std::int64_t{z} * extent_.y + y) * row_words_]; }
+  [[nodiscard]] Word* row(int z, int y) {
+    return words_.get() + (std::int64_t{z} * extent_.y + y) * row_words_;
+  }
   [[nodiscard]] const Word* row(int z, int y) const {
-    return &words_[(std::int64_t{z} * extent_.y + y) * row_words_];
+    return words_.get() + (std::int64_t{z} * extent_.y + y) * row_words_;
   }
   [[nodiscard]] bool has(int z, int y, int x) const {
     return (row(z, y)[x / kWordBits] >> (x % kWordBits) & 1) != 0;
@@ -37,16 +43,18 @@ class VoxelSet {
       visit(begin, end = find(z, y, begin, extent_.x, false));
   }
 
+  void add(const VoxelSet& other);
   void remove(const VoxelSet& other);
 
   /// With the six neighbours of each voxel.
-  [[nodiscard]] VoxelSet grown(int threads) const;
+  [[nodiscard]] VoxelSet grown() const;
   /// The union of the squares of 5 by 5 voxels in a plane that it holds.
-  [[nodiscard]] VoxelSet opened(int threads) const;
-  /// Its connected parts that have a voxel among the `seeds`, and at least `least_size` voxels.
-  [[nodiscard]] VoxelSet parts_at(const VoxelSet& seeds, std::int64_t least_size = 1) const;
+  [[nodiscard]] VoxelSet opened() const;
+  /// Removes its connected parts that have a voxel among the `seeds`, and gives those of `least_size` or
+  /// more.
+  VoxelSet take_parts_at(const VoxelSet& seeds, std::int64_t least_size = 1);
   /// The voxels on a volume's six faces.
-  static VoxelSet faces(Extent extent);
+  static VoxelSet faces(Extent extent, int threads);
 
  private:
   struct Run {
@@ -60,13 +68,16 @@ class VoxelSet {
   [[nodiscard]] Word shifted(const Word* row, int index, int shift) const;
   /// The first x from `begin` on, and before `end`, whose bit is `wanted`; or else `end`.
   [[nodiscard]] int find(int z, int y, int begin, int end, bool wanted) const;
+  /// Where the run that holds x begins.
+  [[nodiscard]] int start_of_run(int z, int y, int x) const;
   void flip(const Run& run);
   /// Removes the connected part of a voxel, and gives it.
   std::vector<Run> take_part(int z, int y, int x);
 
   Extent extent_;
   int row_words_;
-  std::vector<Word> words_;  ///< The bits beyond a row's end are 0.
+  int threads_;
+  std::shared_ptr<Word> words_;  ///< The bits beyond a row's end are 0.
 };
 
 }  // namespace wavefold::deconvolution

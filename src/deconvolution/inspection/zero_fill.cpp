@@ -5,34 +5,27 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <functional>
 
 #include "core/parallel.hpp"
 
 namespace wavefold::deconvolution {
 namespace {
 
-/// Every square of 5 by 5 zeros meets every fifth row, and so do the first and the last column.
-bool may_have_fill(const Piece& piece, int threads) {
-  const Extent extent = piece.extent();
-  std::atomic<bool> has_run = false;
-  parallel_for(extent.z, threads, [&](std::int64_t z, int /*worker*/) {
-    std::vector<float> row(extent.x);
-    bool is_first_blank = true;
-    bool is_last_blank = true;
-    for (int y = 0; y < extent.y + 4 && !has_run; y += 5) {
-      piece.read(static_cast<int>(z), std::min(y, extent.y - 1), row.data());
-      if (std::search_n(row.begin(), row.end(), 5, 0.0F) != row.end()) has_run = true;
-      is_first_blank = is_first_blank && row.front() == 0;
-      is_last_blank = is_last_blank && row.back() == 0;
-    }
-    if (is_first_blank || is_last_blank) has_run = true;
-  });
-  return has_run;
+/// A word's flags, each 0 or 1, as its bits.
+VoxelSet::Word packed(const std::uint8_t* flags) {
+  VoxelSet::Word word = 0;
+  for (unsigned first = 0; first < VoxelSet::kWordBits; first += 8) {
+    VoxelSet::Word bytes = 0;
+    std::memcpy(&bytes, flags + first, sizeof bytes);
+    word |= bytes * 0x0102040810204080U >> 56U << first;  // the product gathers the eight in its highest byte
+  }
+  return word;
 }
 
 VoxelSet zeros_of(const Piece& piece, int threads) {
   const Extent extent = piece.extent();
-  VoxelSet zeros(extent);
+  VoxelSet zeros(extent, threads);
   parallel_for(extent.z, threads, [&](std::int64_t plane, int /*worker*/) {
     const auto z = static_cast<int>(plane);
     std::vector<float> row(extent.x);
@@ -40,13 +33,8 @@ VoxelSet zeros_of(const Piece& piece, int threads) {
     for (int y = 0; y < extent.y; ++y) {
       piece.read(z, y, row.data());
       std::ranges::transform(row, flags.begin(), [](float value) { return value == 0 ? 1 : 0; });
-      for (std::size_t first = 0; first < flags.size(); first += 8) {
-        VoxelSet::Word bytes = 0;
-        std::memcpy(&bytes, &flags[first], sizeof bytes);
-        // The product gathers the eight bytes' lowest bits in its highest byte.
-        zeros.row(z, y)[first / VoxelSet::kWordBits] |=
-            bytes * 0x0102040810204080U >> 56U << first % VoxelSet::kWordBits;
-      }
+      for (std::size_t i = 0; i < flags.size() / VoxelSet::kWordBits; ++i)
+        zeros.row(z, y)[i] = packed(&flags[i * VoxelSet::kWordBits]);
     }
   });
   return zeros;
@@ -76,40 +64,47 @@ void add_margins(const VoxelSet& zeros, int z, VoxelSet& regions) {
       [&](int x, int y) { regions.add(z, y, x); });
 }
 
-VoxelSet large_regions(const VoxelSet& zeros, int threads) {
-  constexpr int kLeastVoxels = 200;
-  VoxelSet regions = zeros.opened(threads);
-  parallel_for(zeros.extent().z, threads,
-               [&](std::int64_t z, int /*worker*/) { add_margins(zeros, static_cast<int>(z), regions); });
-  return regions.parts_at(VoxelSet::faces(zeros.extent()), kLeastVoxels);
-}
-
-/// Of the voxels of the core that are in `outer` and not in `inner`.
-FillEvidence::Layer layer_between(const VoxelSet& inner, const VoxelSet& outer, const Piece& piece,
-                                  int threads) {
-  std::vector<FillEvidence::Layer> planes(piece.end.z - piece.begin.z);
-  parallel_for(std::ssize(planes), threads, [&](std::int64_t plane, int /*worker*/) {
-    const int z = piece.begin.z + static_cast<int>(plane);
-    std::vector<float> row(piece.extent().x);
-    for (int y = piece.begin.y; y < piece.end.y; ++y) {
-      bool is_read = false;
-      for (int i = 0; i < inner.row_words(); ++i) {
-        for (VoxelSet::Word word = outer.row(z, y)[i] & ~inner.row(z, y)[i]; word != 0; word &= word - 1) {
-          if (!std::exchange(is_read, true)) piece.read(z, y, row.data());
-          const int x = i * VoxelSet::kWordBits + std::countr_zero(word);
-          if (x >= piece.begin.x && x < piece.end.x && std::abs(row[x]) < kFloatLimit)
-            planes[plane].add(
-                {.voxels = 1, .non_zero = row[x] != 0 ? 1.0 : 0, .magnitude = std::abs(row[x])});
-        }
-      }
+/// Tallies the core's voxels of a row that are in `outer` and not in `inner`.
+void add_between(const VoxelSet& inner, const VoxelSet& outer, const Piece& piece, int z, int y,
+                 const std::function<float(int x)>& value_at, FillEvidence::Layer& layer) {
+  for (int i = 0; i < inner.row_words(); ++i) {
+    for (VoxelSet::Word word = outer.row(z, y)[i] & ~inner.row(z, y)[i]; word != 0; word &= word - 1) {
+      const int x = i * VoxelSet::kWordBits + std::countr_zero(word);
+      const float magnitude = std::abs(value_at(x));
+      if (x >= piece.begin.x && x < piece.end.x && magnitude < kFloatLimit)
+        layer.add({.voxels = 1, .non_zero = magnitude > 0 ? 1.0 : 0, .magnitude = magnitude});
     }
-  });
-  FillEvidence::Layer all;
-  for (const auto& plane : planes) all.add(plane);
-  return all;
+  }
 }
 
 }  // namespace
+
+// Every square of 5 by 5 zeros meets every fifth row, and so do the first and the last column.
+bool may_have_fill(const Piece& piece, int threads) {
+  const Extent extent = piece.extent();
+  std::atomic<bool> has_run = false;
+  parallel_for(extent.z, threads, [&](std::int64_t z, int /*worker*/) {
+    std::vector<float> row(extent.x);
+    bool is_first_blank = true;
+    bool is_last_blank = true;
+    for (int y = 0; y < extent.y + 4 && !has_run; y += 5) {
+      piece.read(static_cast<int>(z), std::min(y, extent.y - 1), row.data());
+      if (std::search_n(row.begin(), row.end(), 5, 0.0F) != row.end()) has_run = true;
+      is_first_blank = is_first_blank && row.front() == 0;
+      is_last_blank = is_last_blank && row.back() == 0;
+    }
+    if (is_first_blank || is_last_blank) has_run = true;
+  });
+  return has_run;
+}
+
+Zeros::Zeros(const Piece& piece, int threads) : others(zeros_of(piece, threads)), regions(others.opened()) {
+  constexpr int kLeastVoxels = 200;
+  parallel_for(piece.extent().z, threads,
+               [&](std::int64_t z, int /*worker*/) { add_margins(others, static_cast<int>(z), regions); });
+  regions = regions.take_parts_at(VoxelSet::faces(piece.extent(), threads), kLeastVoxels);
+  others.remove(regions);
+}
 
 void FillEvidence::Layer::add(const Layer& other) {
   voxels += other.voxels;
@@ -123,22 +118,34 @@ void FillEvidence::add(const FillEvidence& other) {
     (this->*layer).add(other.*layer);
 }
 
-FillEvidence FillEvidence::of(const Piece& piece, int threads) {
-  if (!may_have_fill(piece, threads)) return {};
-  VoxelSet zeros = zeros_of(piece, threads);
-  VoxelSet inner = large_regions(zeros, threads);
-  if (inner.size() == 0) return {};
-
-  FillEvidence evidence;
-  zeros.remove(inner);
-  evidence.elsewhere.voxels = static_cast<double>(voxel_count(piece.extent()) - inner.size());
-  evidence.elsewhere.non_zero = evidence.elsewhere.voxels - static_cast<double>(zeros.size());
-  for (Layer* layer : {&evidence.rim, &evidence.near, &evidence.far}) {
-    VoxelSet outer = inner.grown(threads);
-    if (layer != &evidence.rim) outer = outer.grown(threads);
-    *layer = layer_between(inner, outer, piece, threads);
-    inner = std::move(outer);
-  }
+FillEvidence FillEvidence::of(const Piece& piece, const Zeros& zeros, int threads) {
+  const std::int64_t in_regions = zeros.regions.size();
+  if (in_regions == 0) return {};
+  const VoxelSet to_rim = zeros.regions.grown();
+  const VoxelSet to_near = to_rim.grown().grown();
+  const VoxelSet to_far = to_near.grown().grown();
+  std::vector<FillEvidence> planes(piece.end.z - piece.begin.z);
+  parallel_for(std::ssize(planes), threads, [&](std::int64_t plane, int /*worker*/) {
+    const int z = piece.begin.z + static_cast<int>(plane);
+    FillEvidence own;
+    std::vector<float> row(piece.extent().x);
+    int y = piece.begin.y;
+    int row_read = -1;
+    const std::function value_at = [&](int x) {
+      if (std::exchange(row_read, y) != y) piece.read(z, y, row.data());
+      return row[x];
+    };
+    for (; y < piece.end.y; ++y) {
+      add_between(zeros.regions, to_rim, piece, z, y, value_at, own.rim);
+      add_between(to_rim, to_near, piece, z, y, value_at, own.near);
+      add_between(to_near, to_far, piece, z, y, value_at, own.far);
+    }
+    planes[plane] = own;
+  });
+  const auto outside = static_cast<double>(voxel_count(piece.extent()) - in_regions);
+  FillEvidence evidence{
+      .elsewhere = {.voxels = outside, .non_zero = outside - static_cast<double>(zeros.others.size())}};
+  for (const FillEvidence& plane : planes) evidence.add(plane);
   return evidence;
 }
 
@@ -160,11 +167,10 @@ FillRule FillRule::of(const FillEvidence& evidence, bool is_expected) {
           .takes_rim = is_cliff && rim_brightness < 0.9 * near.brightness()};
 }
 
-VoxelSet FillRule::fill_in(const Piece& piece, int threads) const {
-  const VoxelSet zeros = zeros_of(piece, threads);
-  VoxelSet fill = large_regions(zeros, threads);
-  if (takes_tips) fill = zeros.parts_at(fill);
-  return takes_rim ? fill.grown(threads) : fill;
+VoxelSet FillRule::fill_among(Zeros zeros) const {
+  VoxelSet& fill = zeros.regions;
+  if (takes_tips) fill.add(zeros.others.take_parts_at(fill.grown()));
+  return takes_rim ? fill.grown() : std::move(fill);
 }
 
 }  // namespace wavefold::deconvolution

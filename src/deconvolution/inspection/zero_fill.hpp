@@ -10,6 +10,16 @@
 
 namespace wavefold::deconvolution {
 
+/// A quick look, which clears most volumes.
+bool may_have_fill(const Piece& piece, int threads);
+
+struct Zeros {
+  VoxelSet others;
+  VoxelSet regions;  ///< Large ones, which reach a face.
+
+  Zeros(const Piece& piece, int threads);
+};
+
 /// What lies around the large regions of zeros. That of several pieces adds up.
 struct FillEvidence {
   struct Layer {
@@ -26,7 +36,7 @@ struct FillEvidence {
   Layer far{};        ///< Four or five steps.
   Layer elsewhere{};  ///< All outside them, with no magnitude.
 
-  static FillEvidence of(const Piece& piece, int threads);
+  static FillEvidence of(const Piece& piece, const Zeros& zeros, int threads);
   void add(const FillEvidence& other);
 };
 
@@ -40,7 +50,7 @@ struct FillRule {
   /// cliff.
   static FillRule of(const FillEvidence& evidence, bool is_expected = false);
   /// Only if there is fill.
-  [[nodiscard]] VoxelSet fill_in(const Piece& piece, int threads) const;
+  [[nodiscard]] VoxelSet fill_among(Zeros zeros) const;
 };
 
 }  // namespace wavefold::deconvolution

@@ -28,10 +28,12 @@ Array sampled(ArrayView view) {
 Array zero_fill_of(const ArrayView& view, bool is_certain, int threads) {
   Array storage;
   const Piece whole(brought_to_host(view, storage), std::nullopt);
+  if (!may_have_fill(whole, threads)) return {};
+  Zeros zeros(whole, threads);
   const FillRule rule =
-      is_certain ? FillRule{.has_fill = true} : FillRule::of(FillEvidence::of(whole, threads), true);
+      is_certain ? FillRule{.has_fill = true} : FillRule::of(FillEvidence::of(whole, zeros, threads), true);
   if (!rule.has_fill) return {};
-  const VoxelSet fill = rule.fill_in(whole, threads);
+  const VoxelSet fill = rule.fill_among(std::move(zeros));
   const Extent extent = whole.extent();
   Array marks(view.shape, DType::uint8);
   parallel_for(extent.z, threads, [&](std::int64_t z, int /*worker*/) {

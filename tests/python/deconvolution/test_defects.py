@@ -263,6 +263,16 @@ def test_a_drift_of_a_few_pixels_leaves_no_rim(deconvolve, strip):
     np.testing.assert_allclose(deconvolve(image, GAUSSIAN, iterations=10), image, rtol=0.06)
 
 
+def test_a_spot_beyond_an_edge_is_not_a_hot_pixel(device):
+    psf = reference.gaussian_psf((5, 9, 9), (1, 1.2, 1.2))
+    image = np.random.default_rng(0).poisson(20, (8, 128, 128)).astype(np.float32)
+    image[4, 0, 39:42] += [50, 90, 50]
+    image[4, 79:82, -1] += [50, 90, 50]
+    image[2, [0, 60, -1], [100, 0, -1]] += 300
+    report = wf.workflows.deconvolve(image, psf=psf, iterations=1, device=device)
+    assert report["defects"]["outliers"] == 3
+
+
 def test_the_flanks_of_a_sharp_spot_are_not_hot_pixels(device):
     psf, truth = reference.gaussian_psf((7, 5, 5), (1, 0.6, 0.6)), np.full((16, 64, 64), 10.0)
     truth[8, 30, 30] = 3e4
