@@ -141,7 +141,7 @@ enum class Status : std::uint8_t {
   at_border,    ///< The peak lies on the edge of the lags that could be searched.
   not_refined,  ///< Newton's steps find no summit near the whole-pixel peak.
   weak,         ///< Unrelated images could give that peak, and as many neighbours that agree.
-  ambiguous,    ///< Another peak is nearly as high, and the neighbours do not settle it.
+  ambiguous,    ///< Another peak is nearly as high, or the neighbours agree on another motion.
 };
 
 inline constexpr std::array<std::string_view, 6> kStatusNames{"valid",       "no_data", "at_border",

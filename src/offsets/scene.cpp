@@ -25,13 +25,13 @@ class Cutter {
         options_(options),
         matches_(matches),
         rim_(Interpolator::kPad + scene.treatments[0].reach()),
-        secondary_(scene.motion != nullptr ? scene.reference.held() : scene.secondary.held()) {}
+        reference_(scene.reference.held()),
+        secondary_(scene.motion != nullptr ? reference_ : scene.secondary.held()) {}
 
   /// Windows that leave an image stay invalid.
   [[nodiscard]] bool is_inside(const Match& match) const {
     const Region window{match.corner, match.corner + options_.window};
-    return scene_.reference.held().holds(window) &&
-           secondary_.holds(window.moved(match.gross).grown(options_.search));
+    return reference_.holds(window) && secondary_.holds(window.moved(match.gross).grown(options_.search));
   }
 
   [[nodiscard]] double bytes_for_one() const {
@@ -48,12 +48,12 @@ class Cutter {
       corners = {min(corners.first, match.corner), max(corners.end, match.corner)};
       moved = {min(moved.first, match.corner + match.gross), max(moved.end, match.corner + match.gross)};
     }
-    const Strip strip{.windows = windows,
-                      .reference = Region{corners.first, corners.end + options_.window}.grown(rim_).within(
-                          scene_.reference.held()),
-                      .secondary = Region{moved.first, moved.end + options_.window}
-                                       .grown(options_.search + rim_)
-                                       .within(secondary_)};
+    const Strip strip{
+        .windows = windows,
+        .reference = Region{corners.first, corners.end + options_.window}.grown(rim_).within(reference_),
+        .secondary = Region{moved.first, moved.end + options_.window}
+                         .grown(options_.search + rim_)
+                         .within(secondary_)};
     if (windows.size() == 1 || (windows.size() <= kMostWindows && bytes_of(strip) <= most_bytes))
       return strips.push_back(strip);
 
@@ -82,6 +82,7 @@ class Cutter {
   const Options& options_;
   std::span<const Match> matches_;
   int rim_;  ///< How far beyond a window and its search range samples are read.
+  Region reference_;
   Region secondary_;
 };
 

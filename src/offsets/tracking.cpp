@@ -13,6 +13,7 @@ namespace wavefold::offsets {
 namespace {
 
 constexpr Pair kDeformedSearch{6, 6};
+constexpr Pair kLeastVoterDistance{16, 16};  // nearer windows share the texture's grain
 
 /// Resampling widens gaps and bends steps. So a trusted match gives way only to one that is about as precise,
 /// and that differs from it by under a pixel or by over four of its own deviations.
@@ -192,6 +193,7 @@ void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const
                      const ProgressCallback& progress) const {
   const Options options = options_in(round, scene.motion != nullptr);
   std::vector<Match> due;
+  due.reserve(cells.size());
   for (const Cell& cell : cells) {
     if (cell.is_due)
       due.push_back({.corner = cell.found.center() - options.window / 2,
@@ -223,10 +225,10 @@ void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int
   });
   const Options options = options_in(round, is_deformed);
   const Pair skip = options.grid.skip;
-  const std::optional<Pair> stride = layout_.skip
-                                         ? std::optional(Pair{ceil_div(options.window.row, skip.row),
-                                                              ceil_div(options.window.col, skip.col)})
-                                         : std::nullopt;
+  const Pair apart = max(options.window, kLeastVoterDistance);
+  const std::optional<Pair> stride =
+      layout_.skip ? std::optional(Pair{ceil_div(apart.row, skip.row), ceil_div(apart.col, skip.col)})
+                   : std::nullopt;
   const bool is_classic = options.estimator == Estimator::ampcor;
   const std::vector<Judgement> verdicts =
       is_classic ? std::vector<Judgement>() : judge(findings, layout_.shape, stride, options.search, threads);

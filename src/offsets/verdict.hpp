@@ -21,7 +21,8 @@ struct Judgement {
 };
 
 /// Voters lie one and two `strides` of cells away, where they share no pixel with the window. Without a
-/// stride, as for scattered centres, there are none. Neighbours can only help a match.
+/// stride, as for scattered centres, there are none. They count against a match only if it is alone, and
+/// modest.
 std::vector<Judgement> judge(std::span<const Finding> findings, Pair grid, std::optional<Pair> stride,
                              Pair search, int threads);
 

@@ -25,7 +25,7 @@ class Refine {
   template <class Team>
   WAVEFOLD_INLINE void run(const Team& team, int index) const {
     constexpr int kMostSteps = 4;
-    constexpr float kSettled = 4e-3F;  // the step after such a one is below 3e-4 pixels
+    constexpr float kSettled = 3e-3F;  // the step after such a one is below 3e-4 pixels
     Match& match = batch.matches[index];
     if (match.estimate.status != Status::matched && match.estimate.status != Status::ambiguous) return;
     const Offset lag = match.estimate.offset;
@@ -36,8 +36,10 @@ class Refine {
     Offset shift{};
     Tiles::Newton newton{};
     float peak = 0;
-    // Round 0 finds the start, and each later one takes a step.
+    // Round 0 finds the start, and each later one takes a step. The first step only has to come close, for
+    // which the two phases on the diagonal do.
     for (int round = 0; round <= kMostSteps; ++round) {
+      const bool is_rough = round == 1;
       team.each_index(round == 0 ? kNearby * kNearby : Tiles::kTerms * Tiles::kCount, [&](int i) {
         (round == 0 ? team[nearby_](i / kNearby, i % kNearby)
                     : tiles_.terms(team)(i / Tiles::kCount, i % Tiles::kCount)) = 0;
@@ -49,7 +51,7 @@ class Refine {
         if (round == 0) {
           add_nearby(team, chips);
         } else {
-          peak += add_scores(team, chips, shift) / static_cast<float>(layers);
+          peak += add_scores(team, chips, shift, is_rough ? 3 : 1) / static_cast<float>(layers);
         }
       }
       if (round == 0) {
@@ -57,9 +59,8 @@ class Refine {
         continue;
       }
       newton = tiles_.solve(team);
-      if (!newton.is_sound) break;
-      shift = shift + max(min(newton.step, {0.5F, 0.5F}), {-0.5F, -0.5F});
-      if (longest(newton.step) < kSettled) break;
+      if (newton.is_sound) shift = shift + max(min(newton.step, {0.5F, 0.5F}), {-0.5F, -0.5F});
+      if (!is_rough && (!newton.is_sound || longest(newton.step) < kSettled)) break;
     }
     const Covariance covariance = tiles_.covariance(team, newton);
     if (!team.leads()) return;
@@ -208,9 +209,9 @@ class Refine {
   /// Adds a layer to the tiles, and gives its correlation. B is not kept, so its mean m enters afterwards:
   /// 2 g = A grad B - B grad A + m grad A.
   template <class Team>
-  WAVEFOLD_INLINE float add_scores(const Team& team, const Chips& chips, Offset shift) const {
+  WAVEFOLD_INLINE float add_scores(const Team& team, const Chips& chips, Offset shift, int phase_step) const {
     std::array<float, 6> totals{};
-    for (int phase = 0; phase < 4; ++phase) {
+    for (int phase = 0; phase < 4; phase += phase_step) {
       const std::array<float, 6> sums = score_phase(team, phase, chips, shift);
       engine::unroll<6>([&](auto i) { totals[i] += sums[i]; });
     }

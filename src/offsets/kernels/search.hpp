@@ -58,7 +58,7 @@ class Search {
         layers += own > 0 ? 1.0F : 0.0F;
       }
       if (layers > 1) share /= layers * likeness(team, at, layers);
-      const float best = score(team, share, 3)(at.row, at.col);
+      const float best = score(team, share, 3 + uncertain_samples())(at.row, at.col);
       const float rival = best_rival(team, at);
       estimate.false_match = chance_of(best);
       estimate.status =
@@ -118,16 +118,28 @@ class Search {
     return scores;
   }
 
+  /// A small window has too few samples to show its own grain well, so fewer of them count.
+  [[nodiscard]] WAVEFOLD_INLINE float uncertain_samples() const {
+    return max(32 - sqrt(static_cast<float>(window_.row * window_.col)), 0.0F) / 3;
+  }
+
+  /// `apart` at the lags that do not touch the peak, and else `touching`.
+  template <class Site>
+  WAVEFOLD_INLINE static ValueOf<Site> if_apart(const Site& site, Pair peak, ValueOf<Site> apart,
+                                                float touching) {
+    const auto across = site.columns() - static_cast<float>(peak.col);
+    const bool is_near_row = site.y >= peak.row - 1 && site.y <= peak.row + 1;
+    return if_less(across * across, is_near_row ? 1.5F : 0.0F, touching, apart);
+  }
+
   /// How many of a stack's layers count as one. Away from the peak, their mean surface scatters less than
   /// their own only as far as they are independent.
   template <class Team>
   WAVEFOLD_INLINE float likeness(const Team& team, Pair peak, float layers) const {
     const auto [of_mean, of_layers] = sum<2>(team, lags_, [&](const auto& site) {
-      const auto across = site.columns() - static_cast<float>(peak.col);
-      const float near = site.y >= peak.row - 1 && site.y <= peak.row + 1 ? 1.5F : 0.0F;
       const auto mean = site(team[surface_]);
-      site.add(0, if_less(across * across, near, 0.0F, mean * mean * site(team[counts_])));
-      site.add(1, if_less(across * across, near, 0.0F, site(team[squares_])));
+      site.add(0, if_apart(site, peak, mean * mean * site(team[counts_]), 0));
+      site.add(1, if_apart(site, peak, site(team[squares_]), 0));
     });
     return of_layers > 0 ? max(of_mean * layers / of_layers, 1.0F) : layers;
   }
@@ -139,10 +151,7 @@ class Search {
       const auto own = site(team[scores_].from({1, 1}));
       ValueOf<Site> highest = own;
       engine::unroll<9>([&](auto i) { highest = max(highest, site(team[scores_].from({i / 3, i % 3}))); });
-      const auto across = site.columns() - static_cast<float>(peak.col);
-      const bool is_near_row = site.y >= peak.row - 1 && site.y <= peak.row + 1;
-      site.set(team[summits_], if_less(across * across, is_near_row ? 1.5F : 0.0F, -INFINITY,
-                                       if_less(own, highest, -INFINITY, own)));
+      site.set(team[summits_], if_apart(site, peak, if_less(own, highest, -INFINITY, own), -INFINITY));
     });
     return team.argmax(team[summits_], lags_).value;
   }
@@ -190,13 +199,13 @@ class Search {
   }
 
   /// The sum of the product of the chips' circular autocorrelations, over lags within a quarter of the
-  /// window. With Z the spectrum of t + i s, their own spectra are (Z(k) + conj Z(-k)) / 2 and (Z(k) - conj
-  /// Z(-k)) / 2i.
+  /// window, or 8 pixels. With Z the spectrum of t + i s, their own spectra are (Z(k) + conj Z(-k)) / 2 and
+  /// (Z(k) - conj Z(-k)) / 2i.
   template <class Team>
   WAVEFOLD_INLINE float grain(const Team& team, float count) const {
     const ComplexPlane chips = team[chips_];
     const ComplexPlane powers = team[powers_];
-    const Pair near = window_ / 4;
+    const Pair near = max(window_ / 4, min(window_ / 2, Pair{8, 8}));
     team.transform({.line = across_,
                     .count = window_.row,
                     .from = chips.transposed(),
@@ -231,7 +240,7 @@ class Search {
       const auto distance =
           if_less(x * 2.0F, static_cast<float>(window_.col), x, static_cast<float>(window_.col) - x);
       site.add(0, if_less(static_cast<float>(near.col), distance, 0.0F,
-                          t * s * (site.y == 0 ? 1.0F : 2.0F)));  // both are even
+                          t * s * (2 * site.y % window_.row == 0 ? 1.0F : 2.0F)));  // both are even
     })[0];
   }
 

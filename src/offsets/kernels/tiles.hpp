@@ -28,7 +28,7 @@ class Tiles {
 
   explicit Tiles(Workspace& workspace)
       : terms_(workspace.near({kTerms, kCount})),
-        system_(workspace.near({kUnknowns, kUnknowns + 1})),
+        system_(workspace.near({kUnknowns, kColumns})),
         rests_(workspace.near_complex({1, kCount})) {}
 
   /// A row for each term, and a column for each tile.
@@ -101,6 +101,7 @@ class Tiles {
 
  private:
   static constexpr int kUnknowns = 6;  ///< The motion at the centre, and its change down and across.
+  static constexpr int kColumns = kUnknowns + 1;
 
   /// 1, y and x.
   WAVEFOLD_INLINE static float basis(int term, int tile) {
@@ -111,7 +112,6 @@ class Tiles {
   /// data.
   template <class Team>
   WAVEFOLD_INLINE void fit_linear_motion(const Team& team, float trace) const {
-    constexpr int kColumns = kUnknowns + 1;
     const Plane system = team[system_];
     team.each_index(kUnknowns * kColumns, [&](int entry) {
       const int row = entry / kColumns;
@@ -128,24 +128,31 @@ class Tiles {
     team.each_index(1, [&](int /*index*/) { eliminate(system); });
   }
 
-  /// Gauss-Jordan with pivots, as a weak window's system need not be definite.
+  /// Gauss-Jordan with pivots, as a weak window's system need not be definite. One thread works while the
+  /// team waits, so its indices are constants, which keeps the rows in registers.
   WAVEFOLD_INLINE static void eliminate(Plane system) {
-    for (int step = 0; step < kUnknowns; ++step) {
-      int best = step;
-      for (int row = step + 1; row < kUnknowns; ++row)
-        best = fabsf(system(row, step)) > fabsf(system(best, step)) ? row : best;
-      const float pivot = system(best, step);
-      for (int column = step; column <= kUnknowns; ++column) {
-        const float value = system(best, column) / pivot;
-        system(best, column) = system(step, column);
-        system(step, column) = value;
-      }
-      for (int row = 0; row < kUnknowns; ++row) {
-        const float factor = row == step ? 0 : system(row, step);
-        for (int column = step; column <= kUnknowns; ++column)
-          system(row, column) -= factor * system(step, column);
-      }
-    }
+    using engine::unroll;
+    std::array<std::array<float, kColumns>, kUnknowns> rows{};
+    unroll<kUnknowns * kColumns>(
+        [&](auto i) { rows[i / kColumns][i % kColumns] = system(i / kColumns, i % kColumns); });
+    unroll<kUnknowns>([&](auto step) {
+      auto& own = rows[step];
+      unroll<kUnknowns>([&](auto row) {
+        const auto other = rows[row];
+        const bool is_better = row > step && fabsf(other[step]) > fabsf(own[step]);
+        unroll<kColumns>([&](auto i) {
+          rows[row][i] = is_better ? own[i] : other[i];
+          own[i] = is_better ? other[i] : own[i];
+        });
+      });
+      const float per_pivot = 1 / own[step];
+      unroll<kColumns>([&](auto i) { own[i] *= per_pivot; });
+      unroll<kUnknowns>([&](auto row) {
+        const float factor = rows[row][step];
+        if (row != step) unroll<kColumns>([&](auto i) { rows[row][i] -= factor * own[i]; });
+      });
+    });
+    unroll<kUnknowns>([&](auto row) { system(row, kUnknowns) = rows[row][kUnknowns]; });
   }
 
   Slot terms_;

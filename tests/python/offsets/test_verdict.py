@@ -11,6 +11,7 @@ import pytest
 import tifffile
 import verdict_reference
 from offsets_scenes import Scene
+from scipy import ndimage, special
 from trust_checks import (
     FLAGS,
     NOTHING,
@@ -46,6 +47,42 @@ def test_unrelated_images_do_not_match(dense, kind):
     if kind == "scattered":
         options = {"window": 32, "centers": np.random.default_rng(0).integers(40, SIZE - 40, (60, 2))}
     check_trust(scene, dense(scene, **options), 0)
+
+
+@pytest.mark.parametrize("window", [4, 6, 8, 12, 16])
+@pytest.mark.parametrize("blur", [0, 1.5, 4])
+def test_small_windows_do_not_match_unrelated_images(dense, window, blur):
+    first, second = ndimage.gaussian_filter(
+        np.random.default_rng(window).normal(size=(2, 400, 400)), (0, blur, blur)
+    )
+    assert dense(Scene(first, second, NOTHING), window=window, search=8, skip=8).valid.mean() < 0.002
+
+
+@pytest.mark.parametrize("window", [8, 12, 16])
+def test_clean_small_windows_match(dense, window):
+    scene = Scene(*classic.texture_pair((200, 200), SHIFT, 1, seed=window), STEADY)
+    check_trust(scene, dense(scene, window=window, search=6, skip=8), 0.97)
+
+
+def test_a_window_does_not_follow_the_edge_of_a_shadow(dense):
+    scene = ground(22)
+    blots = ndimage.gaussian_filter(np.random.default_rng(23).normal(size=Y.shape), 14, mode="wrap")
+    light = 1 - 0.55 * special.expit(40 * (blots / blots.std() - 0.5))
+    first, second = (image + 30 * image.std() for image in (scene.reference, scene.secondary))
+    scene = Scene(first * light, second * np.roll(light, (10, 12), (0, 1)), scene.motion)
+    field = dense(scene, **SMALL)
+    follows = np.linalg.norm(field.raw_offsets - (10, 12), axis=-1) < 1
+    assert (field.false_match[follows] < 1e-4).any()
+    assert not field.valid[follows].any()
+    assert field.valid.mean() > 0.9
+
+
+def test_clean_slide_of_one_window(dense):
+    """No neighbor agrees with it, but all of it moves."""
+    scene = ground(24)
+    scene.secondary[121:153, 103:135] = scene.reference[112:144, 112:144]
+    field = dense(scene, window=32, search=16, skip=32)
+    assert abs(field.offsets[3, 3] - (9, -9)).max() < 0.2
 
 
 def test_larger_windows_find_nothing_in_noise(dense):

@@ -226,7 +226,7 @@ def independent_share(template: NDArray, chip: NDArray) -> float:
     pair = [np.where(present, part - part[present].mean(), 0) for part in (template, chip)]
     pair = [part / max(part[present].std(), 1e-30) for part in pair]
     own = [fft.irfft2(abs(fft.rfft2(part)) ** 2, part.shape) / present.sum() for part in pair]
-    near = abs(fft.fftfreq(len(template))) <= 0.25
+    near = abs(fft.fftfreq(len(template), 1 / len(template))) <= max(len(template) // 4, 8)
     grain = np.sum((own[0] * own[1])[np.ix_(near, near)])
     products = (pair[0] * pair[1])[present]
     spikiness = np.mean(products**2) / (1 + 2 * products.mean() ** 2)
@@ -252,7 +252,7 @@ def search_window(pairs: list[tuple[Prepared, Prepared]], corner: NDArray, windo
         return Match(Reason.AT_BORDER, offset)
     chips = [area[row : row + window, column : column + window] for area in areas]
     share = sum(independent_share(*both) for both in zip(templates, chips, strict=True))
-    score = strength * np.sqrt(np.maximum(share * count - 3, 0.1))
+    score = strength * np.sqrt(np.maximum(share * count - 3 - max(32 - window, 0) / 3, 0.1))
     summits = score == ndimage.maximum_filter(score, 3)
     summits[row - 1 : row + 2, column - 1 : column + 2] = False
     best = score[row, column]
@@ -381,6 +381,16 @@ def chance_of_support(offsets: NDArray, voters: NDArray, stride: int, search: in
     return np.where(agreeing > 0, special.gammainc(np.maximum(agreeing, 1), expected), 1)
 
 
+def is_outvoted(offsets: NDArray, voters: NDArray, sure: NDArray, stride: int) -> NDArray:
+    """At most one voter agrees, and two thirds of the sure ones share another motion."""
+    others, ring = neighbors(np.where(voters[..., None], offsets, np.nan), stride)
+    alone = np.sum(np.linalg.norm(others - offsets, axis=-1) <= ring, 0) <= 1
+    others, _ = neighbors(np.where(sure[..., None], offsets, np.nan), stride)
+    count, usual = np.isfinite(others[..., 0]).sum(0), np.nanmedian(others, 0)
+    alike = np.sum(np.linalg.norm(others - usual, axis=-1) <= 1, 0)
+    return alone & (count >= 6) & (3 * alike >= 2 * count) & (np.linalg.norm(offsets - usual, axis=-1) > 2)
+
+
 def judge(matches: list[Match], centers: NDArray, stride: int | None, search: int, settings: dict) -> Field:
     """A match is valid by its own peak, or by that and its neighbors together."""
 
@@ -392,8 +402,10 @@ def judge(matches: list[Match], centers: NDArray, stride: int | None, search: in
     found = reason == Reason.VALID
     if stride is not None:
         sure = found & ~ambiguous & (false_match < LARGEST_FALSE_MATCH)
+        lone = (false_match > 1e-30) & is_outvoted(offsets, found & ~ambiguous, sure, stride)
         false_match = false_match * chance_of_support(offsets, found & ~ambiguous, stride, search)
         ambiguous = ambiguous & (chance_of_support(offsets, sure, stride, search) > LARGEST_FALSE_MATCH)
+        ambiguous |= lone
     reason = np.where(found & ambiguous, Reason.AMBIGUOUS, reason)
     reason = np.where(found & (false_match >= LARGEST_FALSE_MATCH), Reason.WEAK, reason)
     covariance = np.where((reason == Reason.VALID)[..., None, None], gather("covariance"), 99 * np.eye(2))
@@ -449,7 +461,7 @@ def dense(
     shape = reference.shape[-2:]
     stacks = [image.reshape(-1, *image.shape[-2:]) for image in (reference, secondary)]
     images = [(without_fill(first), without_fill(second)) for first, second in zip(*stacks, strict=True)]
-    stride = -(-window // skip) if centers is None else None
+    stride = -(-max(window, 16) // skip) if centers is None else None
     if centers is None:
         centers = classic.grid(shape, classic.Params((window,) * 2, (search,) * 2, (skip,) * 2)) + window // 2
     centers = np.asarray(centers)
