@@ -86,7 +86,8 @@ bool is_symmetric(const Kernel& kernel, Extent twice_center, bool flips_z, doubl
   return is_same;
 }
 
-/// A pedestal lies under every voxel, so a look at the corners of the brightest plane clears most models.
+/// A pedestal lies under every voxel, so a look at the corners of the brightest plane clears most models. It
+/// asks for half of the share that makes a bead raw.
 bool may_have_pedestal(const Kernel& kernel) {
   const int plane = kernel.peak().z;
   double corners = 0;
@@ -94,7 +95,7 @@ bool may_have_pedestal(const Kernel& kernel) {
     corners += std::abs(kernel(plane, corner / 2 == 0 ? y : kernel.extent.y - 1 - y,
                                corner % 2 == 0 ? x : kernel.extent.x - 1 - x));
   });
-  return corners / 36 * static_cast<double>(kernel.taps.size()) > 0.01 * magnitude_sum(kernel.taps);
+  return corners / 36 * static_cast<double>(kernel.taps.size()) > 0.025 * magnitude_sum(kernel.taps);
 }
 
 /// The deviation of white noise, from the smoothest quarter of the differences along x, which lies under 0.32

@@ -1,5 +1,7 @@
 #include "deconvolution/held_out.hpp"
 
+#include <future>
+
 #include "core/parallel.hpp"
 #include "deconvolution/noise_leak.hpp"
 #include "deconvolution/richardson_lucy.hpp"
@@ -153,7 +155,10 @@ HeldOutRun run_held_out(Sample sample, const Problem& given, const blocks::Resou
   const bool is_flat = std::ranges::max(stacked.moments, {}, &BrickMoments::weight).weight == 0;
   if (is_flat && problem.settled.background == 0) return {};  // the start is the answer
   if (is_flat || stacked.hidden < kFewestHidden || stacked.fitted == 0) return {.iterations = 25};
-  const double leak = noise_leak(sample, resources.threads());
+  // The host measures the noise while the plan is made.
+  const int threads = resources.threads();
+  auto measured_leak = std::async(threads > 1 ? std::launch::async : std::launch::deferred, noise_leak,
+                                  std::cref(sample), threads);
   double draws = 0;
   for (const Sample::Brick& brick : sample.bricks) draws += brick.draws;
 
@@ -163,6 +168,7 @@ HeldOutRun run_held_out(Sample sample, const Problem& given, const blocks::Resou
   const Array table = stacked.weights(pitch, problem.settled.background, trial.unit());
   const engine::Volume weights = trial.backend().make_volume(engine::extent_of(table.shape()));
   trial.backend().write(weights, table);
+  const double leak = measured_leak.get();
 
   // A PSF that is too wide lets the loss fall for ever while spots collapse, so late iterations must pay
   // their way. Without acceleration everything takes about four times as long.

@@ -7,11 +7,9 @@
 
 namespace wavefold::deconvolution {
 
-enum class Haze : std::uint8_t { present, doubtful, absent };
-
-/// Whether the image has the haze that any specimen has in a widefield microscope with these optics. The
+/// Whether the image lacks the haze that any specimen has in a widefield microscope with these optics. The
 /// sample is drawn for a PSF of one voxel.
-Haze find_haze(const Sample& sample, psf::Optics optics, std::vector<double> voxel_size, double background,
-               const blocks::Resources& resources);
+bool contradicts_widefield(const Sample& sample, psf::Optics optics, std::vector<double> voxel_size,
+                           double background, const blocks::Resources& resources);
 
 }  // namespace wavefold::deconvolution

@@ -15,6 +15,7 @@ Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int 
     evidence.fill = FillEvidence::of(piece, zeros, threads);
     if (kept != nullptr) *kept = std::move(zeros);
   }
+  const bool is_large = element_count(piece.whole) >= 1 << 20;  // a quarter of the sample is then enough
   std::vector<std::vector<float>> excesses(piece.end.z - piece.begin.z);
   parallel_for(std::ssize(excesses), threads, [&](std::int64_t plane, int /*worker*/) {
     const int z = piece.begin.z + static_cast<int>(plane);
@@ -22,6 +23,7 @@ Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int 
     for (int y = piece.begin.y; y < piece.end.y; ++y) {
       if (!window.is_sampled(z, y)) continue;
       for (int x = piece.begin.x; x < piece.end.x; ++x) {
+        if (is_large && (piece.origin.x + x) % 4 != 0) continue;
         const Patch patch = window.patch(z, y, x, 1);
         if (patch.center() != 0) excesses[plane].push_back(patch.center() - patch.ring(1));
       }

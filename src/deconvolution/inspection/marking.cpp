@@ -37,7 +37,8 @@ class Scanner {
           is_sampled_ ? 0 : std::min(kRun, end - first) / Glance::kMultiple * Glance::kMultiple;
       count = in_vectors > 0 ? in_vectors : end - first;
       Glance seen{};
-      if (in_vectors > 0) seen = glance_(above_ + first, row_ + first, below_ + first, count);
+      if (in_vectors > 0)
+        seen = glance_(above_ + first, row_ + first, below_ + first, count, rules_.outliers.least_excess);
       const float range = seen.most - seen.least;
       const std::span values(row_ + first, count);
       bool is_ordinary =

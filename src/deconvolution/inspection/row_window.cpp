@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "core/elements.hpp"
 
@@ -20,8 +21,11 @@ RowWindow::RowWindow(const Piece& piece, bool drops_limits, const VoxelSet* fill
       rows_per_sampled_(std::min(voxel_count(whole_) >> 18, std::int64_t{whole_.z} * whole_.y / 16)),
       drops_limits_(drops_limits),
       fill_(fill) {
-  for (Row& row : rows_) {
-    row.values.resize(extent_.x + 2 * kReach);
+  constexpr int kLine = 16;
+  const int pitch = round_up(kLine + extent_.x + kReach, kLine);
+  storage_ = Array({std::ssize(rows_), pitch});
+  for (float* first = storage_.data() + kLine; Row& row : rows_) {
+    row.values = std::exchange(first, first + pitch);
     row.mask.resize(piece.mask ? extent_.x : 0);
   }
 }
@@ -30,7 +34,7 @@ const float* RowWindow::row(int z, int y, int offset) {
   const int wanted = mirrored(y + offset, extent_.y);
   Row& own = rows_.at(wanted % rows_.size());
   if (own.z != z || own.y != wanted) load(own, z, wanted);
-  return own.values.data() + kReach;
+  return own.values;
 }
 
 Patch RowWindow::patch(int z, int y, int x, int reach) {
@@ -49,7 +53,7 @@ bool RowWindow::is_sampled(int z, int y) const {
 void RowWindow::load(Row& row, int z, int y) {
   row.z = z;
   row.y = y;
-  const std::span values(row.values.data() + kReach, extent_.x);
+  const std::span values(row.values, extent_.x);
   piece_.read(z, y, values.data());
   if (piece_.mask) read_row(*piece_.mask, std::int64_t{z} * extent_.y + y, row.mask.data());
   int is_extreme = 0;
@@ -65,8 +69,7 @@ void RowWindow::load(Row& row, int z, int y) {
   if (fill_ != nullptr)
     fill_->for_each_run(z, y,
                         [&](int begin, int end) { std::fill(&values[begin], values.data() + end, NAN); });
-  for (const int x : {-2, -1, extent_.x, extent_.x + 1})
-    row.values[x + kReach] = values[mirrored(x, extent_.x)];
+  for (const int x : {-2, -1, extent_.x, extent_.x + 1}) row.values[x] = values[mirrored(x, extent_.x)];
 }
 
 }  // namespace wavefold::deconvolution

@@ -30,7 +30,7 @@ class RowWindow {
   struct Row {
     int z = -1;
     int y = -1;
-    std::vector<float> values{};
+    float* values = nullptr;
     std::vector<float> mask{};
   };
 
@@ -42,6 +42,7 @@ class RowWindow {
   std::int64_t rows_per_sampled_;
   bool drops_limits_;
   const VoxelSet* fill_;
+  Array storage_;  ///< Of the rows, which start on cache lines.
   std::array<Row, 2 * kReach + 1> rows_{};
 };
 

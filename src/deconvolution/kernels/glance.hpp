@@ -18,9 +18,10 @@ struct Glance {
   float rise;
 };
 
-/// The three rows must have a value before their start and after their end.
+/// The three rows must have a value before their start and after their end. A rise of up to `harmless` may be
+/// overstated.
 template <Isa Set>
-Glance glance(const float* above, const float* row, const float* below, int count);
+Glance glance(const float* above, const float* row, const float* below, int count, float harmless);
 
 using GlanceFunction = decltype(&glance<Isa::baseline>);
 

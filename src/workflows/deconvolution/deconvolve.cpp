@@ -132,9 +132,12 @@ class Deconvolve {
       job_.show("inspecting", static_cast<double>(channel) / static_cast<double>(channels_.size()));
       if (channel == 0) require_room(resources);
       const Study& study = channels_[channel].study.emplace(masked_, channel, problem_of(channel), resources);
-      if (optics)
-        require_haze(channel, find_haze(study.sample({1, 1, 1}), *optics, psfs_.voxel_size(),
-                                        method_for(channel).background, resources));
+      require(!optics || !contradicts_widefield(study.sample({1, 1, 1}), *optics, psfs_.voxel_size(),
+                                                method_for(channel).background, resources),
+              "{} looks confocal, as it lacks the haze of a widefield image, and a widefield PSF would ruin "
+              "it; name the microscope with `psf_model`: confocal, two_photon, light_sheet, or gibson_lanni "
+              "if it is widefield",
+              series_.name_of({.channel = channel}, false));
       if (tries) channels_[channel].trial = try_out(channel, study);
     }
     if (!psfs_.has_open_direction()) return;
@@ -154,21 +157,6 @@ class Deconvolve {
     } else {
       psfs_.turn_to(psf::Coverslip::first);
     }
-  }
-
-  void require_haze(std::int64_t channel, deconvolution::Haze haze) const {
-    if (haze == deconvolution::Haze::present) return;
-    const std::string name = series_.name_of({.channel = channel}, false);
-    constexpr const char* kAdvice =
-        "name the microscope with `psf_model`: confocal, two_photon, light_sheet, or gibson_lanni if it is "
-        "widefield";
-    require(
-        haze == deconvolution::Haze::doubtful,
-        "{} looks confocal, as it lacks the haze of a widefield image, and a widefield PSF would ruin it; {}",
-        name, kAdvice);
-    warn(job_.execution.warning,
-         formatted("{} is taken to be widefield, but is too dim to show that, and may be confocal; {}", name,
-                   kAdvice));
   }
 
   /// The defects of all volumes are told together.

@@ -144,7 +144,16 @@ def test_strata_come_from_a_file_too(deconvolve, result_of):
         deconvolve(image, psfs, psf_planes=(0, 9, 23))
 
 
-def test_confocal_data_that_is_too_dim_to_tell_draws_a_warning(command):
-    stack = save("in.tif", confocal_stack("spots", peak=5)[1], CONFOCAL_VOXEL)
-    done = command.run("deconvolve", stack, *OIL, "--iterations", 1, "-o", "out.tif")
-    assert "may be confocal" in done.stderr
+@pytest.mark.parametrize(
+    ("kind", "offset", "peak"), [("spots", 0, 5), ("spots", 300, 30), ("cell", 2000, 10)]
+)
+def test_dim_confocal_data_is_not_taken_for_widefield(command, kind, offset, peak):
+    stack = save("in.tif", confocal_stack(kind, offset, peak)[1], CONFOCAL_VOXEL)
+    assert "looks confocal" in command.error("deconvolve", stack, *OIL, "--iterations", 1, "-o", "out.tif")
+
+
+@pytest.mark.parametrize(("offset", "level"), [(0, 0.2), (0, 3), (100, 1), (100, 50)])
+@pytest.mark.parametrize("voxel", [CONFOCAL_VOXEL, (1, 0.3, 0.3)])
+def test_noise_is_not_taken_for_confocal(command, offset, level, voxel):
+    stack = save("in.tif", photons(np.full((24, 48, 48), level)) + offset, voxel)
+    assert "confocal" not in command.run("deconvolve", stack, *OIL, "--iterations", 1, "-o", "out.tif").stderr
