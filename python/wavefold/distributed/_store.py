@@ -40,7 +40,7 @@ Result = TypeVar("Result", Field, Matches)
 
 _CHUNK_SIDE, _MOST_CHUNK_VOXELS = 256, 2**24  # that viewers fetch quickly
 _STAGE = "first_pass"
-_JOBS_ENTRY = re.compile(r"[0-9a-f]{32}-[0-9a-f]{32}(\.replaces|\.replaced)?")
+_JOBS_ENTRY = re.compile(r"[0-9a-f]{32}-[0-9a-f]{32}(\.replaces|\.replaced|\.format2)?")
 
 
 class Stage(NamedTuple):
@@ -122,12 +122,16 @@ def _jobs_entries(unfinished: Path) -> list[Path]:
 
 
 def _clear_for(job: str, unfinished: Path, overwrite: bool) -> None:
-    """Leave only what this job can resume from."""
+    """Refuse what this job cannot resume from. Format 1 had other defaults, so its jobs have other names."""
+    settings, state = job.split("-")
     for other in (entry for entry in _jobs_entries(unfinished) if entry.is_dir()):
         if overwrite:
             shutil.rmtree(other)
+        elif other.name != job and other.name.endswith(state) and not other.with_suffix(".format2").exists():
+            message = f"{unfinished}: its blocks have an older release's defaults, so they are computed anew"
+            warnings.warn(message, stacklevel=4)
         elif other.name != job:
-            has_our_settings = other.name.split("-")[0] == job.split("-")[0]
+            has_our_settings = other.name.startswith(settings)
             cause = "its input files have changed" if has_our_settings else "it had other settings or inputs"
             raise ValueError(f"{unfinished}: the job cannot resume, as {cause}; overwrite=True starts anew")
 
@@ -177,6 +181,7 @@ def write_group(
 
     _clear_for(job, unfinished, overwrite)
     group = zarr.open_group(folder, mode="a", zarr_format=zarr_format)
+    folder.with_suffix(".format2").touch()
     if output.exists():
         may_replace.touch()
     group.attrs.update({**attributes, "wavefold": {"job": job}})

@@ -139,6 +139,16 @@ def killed(tmp_path):
     return tmp_path
 
 
+def test_a_job_that_format_1_named_otherwise_is_computed_anew(killed):
+    (marker,) = killed.glob("out.zarr.unfinished/*.format2")
+    marker.with_suffix("").rename(marker.with_name("0" * 32 + marker.stem[32:]))
+    marker.unlink()
+    with pytest.warns(UserWarning, match="computed anew"):
+        result = convolve_folder(killed)
+    assert relative_error(result.data.compute(), reference.convolve(VOLUME, PSF, "mirror")) < 1e-5
+    assert not (killed / "out.zarr.unfinished").exists()
+
+
 def test_a_killed_job_resumes(killed):
     def blocks_done():
         return (killed / "log").read_text().splitlines()
