@@ -13,7 +13,7 @@ from xml.sax.saxutils import escape
 
 # The job and case that have the default settings. Where several cases have them, it is the weakest.
 GPU_HEADLINES = {
-    "Deconvolution, 25 iterations": ("rl-job", "one call"),
+    "Deconvolution": ("rl-default", "21 iterations"),
     "Multi-view deconvolution": ("multiview-default", "4 views of 256x512x512"),
     "Fiji's convolution call": ("fiji-call", "256x256x256"),
     "Correlation of two maps": ("ccc", "256x256x256"),

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "wavefold/array.hpp"
 
@@ -13,6 +14,15 @@ std::shared_ptr<void> allocate(Device device, std::int64_t bytes);
 
 /// Has the system back these host pages now, so that a later first write does not stall. Contents are kept.
 void prefault(void* data, std::int64_t bytes);
+
+/// An empty vector whose room for `count` values is backed at once, which is quicker than a page at a time.
+template <class T>
+std::vector<T> with_room_for(std::int64_t count) {
+  std::vector<T> values;
+  values.reserve(count);
+  prefault(values.data(), count * std::int64_t{sizeof(T)});
+  return values;
+}
 
 std::int64_t total_host_memory();
 

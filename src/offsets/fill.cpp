@@ -21,24 +21,35 @@ class Keys {
         mask_(mask.on_host(nth)),
         nodata_(static_cast<float>(image.nodata.value_or(NAN))) {}
 
-  void read(int layer, int y, int x, std::span<float> keys) const {
+  /// False only if all are NaN, as for most complex rows.
+  bool read(int layer, int y, int x, std::span<float> keys) const {
     const auto each = [&](const ArrayView& view, const auto& use) {
       with_real_type(view.dtype, [&]<class T>(std::type_identity<T>) {
         const int parts = is_complex(view.dtype) ? 2 : 1;
         const std::int64_t step = parts * view.strides[2];
         const T* first = static_cast<const T*>(view.data) +
                          parts * (layer % view.shape[0] * view.strides[0] + y * view.strides[1]) + x * step;
-        for (std::int64_t i = 0; i < std::ssize(keys); ++i)
-          use(keys[i], Complex<float>{static_cast<float>(first[i * step]),
-                                      parts == 2 ? static_cast<float>(first[i * step + 1]) : 0});
+        const auto in_steps = [&](auto stride, bool has_im) {
+          for (std::int64_t i = 0; i < std::ssize(keys); ++i)
+            use(keys[i], Complex<float>{static_cast<float>(first[i * stride]),
+                                        has_im ? static_cast<float>(first[i * stride + 1]) : 0});
+        };
+        // A constant stride lets the compiler use vectors.
+        if (step != parts) return in_steps(step, parts == 2);
+        if (parts == 2) return in_steps(std::integral_constant<int, 2>{}, true);
+        in_steps(std::integral_constant<int, 1>{}, false);
       });
     };
-    each(samples_.view, [nodata = nodata_](float& key, Complex<float> sample) {
-      key = FillValues::key_of(sample);
-      key = key != nodata && is_finite(key) ? key : NAN;
+    int has_any = 0;
+    each(samples_.view, [&has_any, nodata = nodata_](float& key, Complex<float> sample) {
+      const float own = FillValues::key_of(sample);
+      const int is_known = static_cast<int>(own != nodata) & static_cast<int>(own - own == 0);
+      key = is_known != 0 ? own : NAN;
+      has_any |= is_known;
     });
     if (mask_.view.data != nullptr)
       each(mask_.view, [](float& key, Complex<float> shown) { key = std::abs(shown.re) > 0 ? key : NAN; });
+    return has_any != 0;
   }
 
  private:
@@ -138,7 +149,7 @@ FillTally FillTally::of(const Part& part, Region region) {
       for (Region& square : squares) square.end = min(square.end + kOverlap, read.size());
       std::vector<Glance> glances(squares.size());
       for (int y = band.first.row; y < squares.front().end.row; y += 3) {
-        thirds.read(layer, y / 3, 0, row);
+        if (!thirds.read(layer, y / 3, 0, row)) continue;
         for (std::size_t i = 0; i < squares.size(); ++i)
           glances[i].add({&row[squares[i].first.col], static_cast<std::size_t>(squares[i].size().col)});
       }

@@ -100,7 +100,7 @@ Field lay_out(const Shape& reference, const Options& options) {
           pair_text(field.shape), count);
   require_memory(Device::cpu(), static_cast<double>(count * 5 * sizeof(Match)),
                  formatted("a grid of {}", pair_text(field.shape)));
-  field.matches.reserve(count);
+  field.matches = with_room_for<Match>(count);
   for (int i = 0; i < count; ++i) {
     const Pair own = options.gross_offsets.empty() ? Pair{} : options.gross_offsets[i];
     require_range("gross_offset", own, -kFarthest, kFarthest);

@@ -87,13 +87,16 @@ class Cutter {
 };
 
 /// A GPU's three lanes keep its bus and its cores busy. The CPU's second lane reads while the first computes.
-std::vector<blocks::WorkerConfig> configs_for(const Scene& scene, const blocks::Resources& resources) {
+/// A GPU has fewer if the memory does not hold the `least` for each.
+std::vector<blocks::WorkerConfig> configs_for(const Scene& scene, const blocks::Resources& resources,
+                                              double least) {
   const auto streams = [](const Part& part) { return std::holds_alternative<Source>(part.image.samples); };
   std::vector<blocks::WorkerConfig> configs =
       resources.configs(1, streams(scene.reference) || streams(scene.secondary));
   for (blocks::WorkerConfig& config : configs) {
     if (!config.device.is_cuda()) continue;
-    config.lanes = 3;
+    const double room = std::min(resources.room_on(config.device), resources.room_on(Device::cpu()));
+    config.lanes = static_cast<int>(std::clamp(room / static_cast<double>(configs.size()) / least, 1.0, 3.0));
     config.threads = ceil_div(config.threads, config.lanes);
   }
   return configs;
@@ -133,9 +136,9 @@ void match_windows(const Scene& scene, const Options& options, Depth depth,
   if (windows.empty()) return;
 
   // Half of a lane's memory is for its strip, and half for its teams.
-  const std::vector<blocks::WorkerConfig> configs = configs_for(scene, resources);
   const double least =
       std::max(cutter.bytes_for_one(), Matcher::least_workspace_bytes(scene, options, depth, Device::cpu()));
+  const std::vector<blocks::WorkerConfig> configs = configs_for(scene, resources, 2 * least);
   const double half = bytes_per_lane(configs, resources, 2 * least, options) / 2;
   const double ample = resources.best_config().device.is_cuda() ? 220e6 : 80e6;  // for all teams to have work
   std::vector<Strip> strips;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/memory.hpp"
 #include "offsets/checks.hpp"
 #include "offsets/coarse_search.hpp"
 #include "offsets/kernels/interpolation.hpp"
@@ -125,8 +126,7 @@ std::vector<Region> Tracking::sample_of(int side) const {
 }
 
 std::vector<Cell> Tracking::first_cells(Region block) const {
-  std::vector<Cell> cells;
-  cells.reserve(block.area());
+  auto cells = with_room_for<Cell>(block.area());
   for (int y = block.first.row; y < block.end.row; ++y) {
     for (int x = block.first.col; x < block.end.col; ++x) cells.push_back({.found = laid_out({y, x})});
   }
@@ -192,8 +192,7 @@ std::optional<MotionField> Tracking::motion_of(const Recipe& recipe, std::span<c
 void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
                      const ProgressCallback& progress) const {
   const Options options = options_in(round, scene.motion != nullptr);
-  std::vector<Match> due;
-  due.reserve(cells.size());
+  auto due = with_room_for<Match>(std::ssize(cells));
   for (const Cell& cell : cells) {
     if (cell.is_due)
       due.push_back({.corner = cell.found.center() - options.window / 2,

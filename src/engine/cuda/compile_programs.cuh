@@ -138,15 +138,19 @@ class Team {
     across_warp();
     if (lane == 0) of_warps[threadIdx.x / kWarp] = own;
     __syncthreads();
-    own = lane < blockDim.x / kWarp ? of_warps[lane] : neutral;
+    T& total = *reinterpret_cast<T*>(partials() + kTeamThreads / kWarp);
+    if (threadIdx.x < kWarp) {
+      own = lane < blockDim.x / kWarp ? of_warps[lane] : neutral;
+      across_warp();
+      if (lane == 0) total = own;
+    }
     __syncthreads();
-    across_warp();
-    return own;
+    return total;
   }
 
   using Partial = float[9];
   __device__ static Partial* partials() {
-    __shared__ Partial of_warps[kTeamThreads / kWarp];
+    __shared__ Partial of_warps[kTeamThreads / kWarp + 1];  // and their total
     return of_warps;
   }
 

@@ -88,7 +88,8 @@ struct FillValues {
   bool takes_infinity = false;
 
   WAVEFOLD_INLINE static float key_of(Complex<float> sample) {
-    return sample.im == 0 || sample.im == sample.re ? sample.re : NAN;
+    const float if_equal = sample.im == sample.re ? sample.re : NAN;
+    return sample.im == 0 ? sample.re : if_equal;
   }
 
   WAVEFOLD_INLINE bool holds(Complex<float> sample) const {
