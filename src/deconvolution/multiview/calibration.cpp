@@ -25,6 +25,17 @@ Array sampled(ArrayView view) {
   return view.device.is_cuda() ? storage : to_host(on_host);
 }
 
+template <class Test>
+std::int64_t count_in(const Array& sample, const Test& holds) {
+  return std::accumulate(
+      sample.data(), sample.data() + sample.size(), std::int64_t{0},
+      [&](std::int64_t count, float value) { return count + static_cast<int>(holds(value)); });
+}
+
+bool has_zero(const Array& sample) {
+  return count_in(sample, [](float value) { return value == 0; }) > 0;
+}
+
 Array zero_fill_of(const ArrayView& view, bool is_certain, int threads) {
   Array storage;
   const Piece whole(brought_to_host(view, storage), std::nullopt);
@@ -66,7 +77,6 @@ void blank_out(const Array& fill, const Array& sample) {
 /// none by chance. On a dark ground, fill has no cliff to show it.
 bool misses_light(const Array& sample, const Array& other, double background) {
   const std::span own(sample.data(), sample.size());
-  if (std::ranges::find(own, 0.0F) == own.end()) return false;
   float quantum = INFINITY;
   for (const float value : own) quantum = value > 0 ? std::min(quantum, value) : quantum;
   std::array<double, 2> light{};  // on zeros, and elsewhere
@@ -84,12 +94,12 @@ bool misses_light(const Array& sample, const Array& other, double background) {
 Array covered_sample(const ArrayView& view, const ArrayView* weights, Calibration& calibration, int threads) {
   Array values = sampled(view);
   const std::span all(values.data(), values.size());
-  if (std::ranges::find(all, 0.0F) == all.end()) return values;
+  if (!has_zero(values)) return values;
   if (weights != nullptr) {
     const Array own = sampled(*weights);
     for (std::int64_t i = 0; i < values.size(); ++i)
       all[i] = all[i] == 0 && !(own.data()[i] > 0) ? NAN : all[i];
-    if (std::ranges::find(all, 0.0F) == all.end()) return values;
+    if (!has_zero(values)) return values;
   }
   const bool looks_blank = std::ranges::none_of(all, [](float value) { return std::abs(value) > 0; });
   calibration.fill = looks_blank ? blank_as_fill(view) : zero_fill_of(view, false, threads);
@@ -164,6 +174,7 @@ void find_gains(const std::vector<Array>& samples, std::vector<Calibration>& cal
 
 /// Minus the 0.1th percentile of the data, if that is negative. Throws if the background leaves nothing.
 double lift_of(const Array& sample, const Calibration& calibration, std::size_t view) {
+  if (calibration.background == 0 && count_in(sample, [](float value) { return value < 0; }) == 0) return 0;
   Magnitudes negatives;
   double covered = 0;
   float most = -INFINITY;
@@ -207,7 +218,8 @@ std::vector<Calibration> calibrate(std::span<const ArrayView> views, std::span<c
   }
   for (std::int64_t view = 0; view < count; ++view) {
     Calibration& own = calibrations[view];
-    for (std::int64_t other = 0; other < count && own.fill.size() == 0 && weights.empty(); ++other) {
+    if (!weights.empty() || !has_zero(samples[view])) continue;
+    for (std::int64_t other = 0; other < count && own.fill.size() == 0; ++other) {
       if (!misses_light(samples[view], samples[other], calibrations[other].background)) continue;
       own.fill = zero_fill_of(views[view], true, threads);
       blank_out(own.fill, samples[view]);
