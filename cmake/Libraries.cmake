@@ -1,4 +1,4 @@
-# CUDA, libtiff and GDAL are optional: what they serve is left out when they are missing.
+# CUDA, libtiff, GDAL and gemmi are optional: what they serve is left out when they are missing.
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt 9 REQUIRED CONFIG)
@@ -13,7 +13,11 @@ else()
   find_package(TIFF 4.1 QUIET)
 endif()
 find_package(GDAL QUIET CONFIG) # from 3.5 on; it would take a version for the only one allowed
+find_path(GEMMI_INCLUDE_DIR gemmi/mmread.hpp)
 
+if(NOT GEMMI_INCLUDE_DIR)
+  message(STATUS "wavefold: PDB and mmCIF files are left out; they need gemmi-dev and tao-pegtl-dev")
+endif()
 if(NOT TIFF_FOUND)
   message(STATUS "wavefold: TIFF is left out; it needs libtiff-dev")
 endif()

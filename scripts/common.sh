@@ -25,7 +25,7 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build libtiff-dev libpugixml-dev libcli11-dev nlohmann-json3-dev libstb-dev \
-    libfmt-dev libgdal-dev zlib1g-dev "$@"
+    libfmt-dev libgdal-dev zlib1g-dev gemmi-dev tao-pegtl-dev "$@"
   if [[ -z ${CXX:-} ]] && (($(g++ -dumpversion | cut -d. -f1) < 12)); then
     install_packages g++-12
     export CXX=g++-12 CUDAHOSTCXX=g++-12

@@ -28,7 +28,8 @@ add_library(wavefold STATIC
   blocks/pass.cpp
   blocks/resources.cpp
   compare/align.cpp
-  compare/average.cpp
+  compare/averager.cpp
+  compare/bricks.cpp
   compare/filter.cpp
   compare/fsc.cpp
   compare/halves.cpp
@@ -38,16 +39,23 @@ add_library(wavefold STATIC
   compare/match_kernels.cpp
   compare/match_plan.cpp
   compare/match_setup.cpp
+  compare/matcher.cpp
   compare/options.cpp
   compare/peaks.cpp
+  compare/picker.cpp
   compare/poses.cpp
   compare/postprocess.cpp
   compare/power_spectrum.cpp
   compare/distributed.cpp
+  compare/refiner.cpp
+  compare/refit.cpp
+  compare/score_noise.cpp
   compare/scorer.cpp
   compare/scores.cpp
   compare/searches.cpp
   compare/sharpen.cpp
+  compare/templates.cpp
+  compare/tilt_weight.cpp
   compare/volume_processor.cpp
   deconvolution/back_projector.cpp
   deconvolution/affine.cpp

@@ -11,3 +11,4 @@
 #include "wavefold/compare/poses.hpp"
 #include "wavefold/compare/postprocess.hpp"
 #include "wavefold/compare/scores.hpp"
+#include "wavefold/compare/templates.hpp"

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "compare/averager.hpp"
 #include "compare/poses.hpp"
 #include "compare/power_spectrum.hpp"
 #include "compare/scorer.hpp"
@@ -30,7 +31,8 @@ class Aligner {
     const bool is_global =
         options.max_angle >= 180 && !has_own_rotations_ && initial(0).rotation == kIdentity;
     if (rotations_.empty())
-      rotations_ = rotations_for(reference.shape, options.step, is_global ? options.symmetry : "C1");
+      rotations_ = is_global ? rotations_for(reference.shape, options.step, options.symmetry)
+                             : rotations_within(reference.shape, options.step, options.max_angle);
     std::erase_if(rotations_, [&](const Matrix& one) { return !is_in_reach(one, kIdentity); });
     require(!rotations_.empty(), "no rotation is within {} degrees", options.max_angle);
   }
@@ -42,15 +44,18 @@ class Aligner {
       for (std::int64_t index = first; index < std::min(particles_.count, first + together()); ++index) {
         Array storage;
         const ArrayView particle = particles_.read(index, storage);
-        const std::string name = particles_.count > 1 ? formatted("particle {}", index + 1) : "the particle";
+        const std::string name = particles_.count > 1 ? particles_.name(index) : "the particle";
         require_same_shape(particle.shape, name, particles_.shape, "the reference");
-        targets.push_back(scorer_.prepare(particle, name, initial(index).shift));
+        targets.push_back(scorer_.prepare(particle, name, measured_.of(index), initial(index).shift));
       }
       const Matrix start = initial(first).rotation;
       const auto rotation = [&](std::size_t i) { return product(rotations_[i], start); };
       const auto trials = try_all(rotations_.size(), rotation, targets, true);
-      for (std::size_t i = 0; i < targets.size(); ++i)
-        poses.push_back(best_poses(trials[i], rotation, targets[i], start));
+      for (std::size_t i = 0; i < targets.size(); ++i) {
+        const double significance = initial(std::ssize(poses)).significance;
+        for (Pose& pose : poses.emplace_back(best_poses(trials[i], rotation, targets[i], start)))
+          pose.significance = significance;
+      }
     }
     return poses;
   }
@@ -159,6 +164,7 @@ class Aligner {
                                                        &Pose::rotation) != options_.initial.end();
   VolumeProcessor processor_;
   Scorer scorer_;
+  MeasuredWeights measured_{particles_, options_.filter};
   std::vector<Matrix> rotations_;
   std::int64_t done_ = 0;
 };

@@ -42,6 +42,7 @@ Match::Overview Match::study(double mean, double deviation, const std::vector<Ar
 void Match::prepare(const Overview& overview, bool is_masked, const Execution& execution) {
   auto& [setup, geometry, blocks, plan] = *state_;
   const blocks::WorkerConfig config = blocks::Resources(execution).best_config();
+  require(setup.pattern.contrasts.size() == 1, "the blocks of a job need a named `contrast`");
   setup.adapt({{overview.mean, overview.deviation}, overview.gains}, config.device);
   plan = std::make_unique<compare::MatchPlan>(config, sizes_of(blocks, geometry), setup.pattern, is_masked);
 }
@@ -59,8 +60,8 @@ Match::Maps Match::run(std::int64_t index, const ArrayView& voxels, const std::o
   const compare::Tally tally = search_block(
       *plan, window, core, mask ? std::optional(blocks::Piece{*mask}) : std::nullopt,
       [&] { return blocks::Piece{voxels}; }, poll);
-  plan->read_score(OutputView(score));
-  plan->read_index(OutputView(best));
+  plan->read_score(0, OutputView(score));
+  plan->read_index(0, OutputView(best));
   return {score, best, tally.squared_scores, tally.voxels};
 }
 

@@ -1,5 +1,7 @@
 #include "compare/filter.hpp"
 
+#include "compare/tilt_weight.hpp"
+
 namespace wavefold::compare {
 namespace {
 
@@ -74,7 +76,10 @@ Array weights_of(const Filter& filter, const Shape& shape) {
   half.back() = half.back() / 2 + 1;
   Array weights(half);
   std::fill_n(weights.data(), weights.size(), 1.0F);
-  if (filter.tilt_range) apply_wedge(*filter.tilt_range, extent_of(shape), weights.data());
+  if (const auto range = tilt_range_of(filter)) {
+    weighs_each_tilt(filter) ? apply_tilts(filter, extent_of(shape), weights.data())
+                             : apply_wedge(*range, extent_of(shape), weights.data());
+  }
   if (filter.band) apply_band(*filter.band, extent_of(shape), weights.data());
   if (filter.weight) apply_volume(*filter.weight, shape, weights.data());
   symmetrize(extent_of(shape), weights.data());

@@ -12,7 +12,9 @@ inline double cosine_edge(double distance, double width) {
   return distance < width ? 0.5 + 0.5 * std::cos(std::numbers::pi * distance / width) : 0;
 }
 
-inline bool is_empty(const Filter& filter) { return !filter.tilt_range && !filter.band && !filter.weight; }
+inline bool is_empty(const Filter& filter) {
+  return !filter.tilt_range && !filter.tilts && !filter.band && !filter.weight;
+}
 
 /// Calls `visit(index, z, y, x)` for each voxel, in C order.
 template <class Visit>

@@ -18,17 +18,30 @@ class HalfMaps {
 
   [[nodiscard]] Batch one() const { return {1, batch.extent}; }
 
+  /// From now on each half loses its mean outside the mask, if that exceeds 10 standard deviations. The
+  /// mask's own edge would correlate otherwise.
+  void drop_levels(const float* mask) {
+    for (std::size_t i = 0; i < 2; ++i) {
+      const Scaling own = Scaling::standard(processor.moments(halves_.at(i), halves_.at(i)));
+      const double outside =
+          own.level +
+          own.unit * processor.background(processor.floats(halves_.at(i), own).get(), mask, batch.extent);
+      levels_.at(i) = std::abs(outside) > 10 * own.unit ? outside : 0;
+    }
+  }
+
   /// One after the other, times a mask if there is one.
   void write_both(float* volumes, const float* mask = nullptr) const {
-    for (const Resident& half : halves_) {
-      processor.queue().each(one(), Convert{volumes, half.elements, 0, 1 / unit, {}, mask});
+    for (std::size_t i = 0; i < 2; ++i) {
+      processor.queue().each(one(),
+                             Convert{volumes, halves_.at(i).elements, levels_.at(i), 1 / unit, {}, mask});
       volumes += batch.voxels_per_item();
     }
   }
 
   void write_mean(float* volume, double in_unit) const {
-    processor.queue().each(one(),
-                           Convert{volume, halves_[0].elements, 0, 0.5 / in_unit, halves_[1].elements});
+    processor.queue().each(one(), Convert{volume, halves_[0].elements, levels_[0] + levels_[1], 0.5 / in_unit,
+                                          halves_[1].elements});
   }
 
   VolumeProcessor processor;
@@ -37,6 +50,7 @@ class HalfMaps {
 
  private:
   std::array<Resident, 2> halves_;
+  std::array<double, 2> levels_{};
 };
 
 }  // namespace wavefold::compare

@@ -27,10 +27,11 @@ struct Lattice {
   std::vector<Extent> corners;  ///< Of the boxes around the nodes.
 
   Lattice(Extent size, const LocalOptions& options) {
-    const double spacing = options.sampling / options.pixel_size;
+    const double sampling = options.sampling.value_or(std::max(25.0, 2 * options.pixel_size));
+    const double spacing = sampling / options.pixel_size;
     require(spacing >= 2 && spacing < shortest_side(size),
-            "a sampling of {} Å must be from 2 to {} voxels of {} Å", options.sampling,
-            shortest_side(size) - 1, options.pixel_size);
+            "a sampling of {} Å must be from 2 to {} voxels of {} Å", sampling, shortest_side(size) - 1,
+            options.pixel_size);
     step = static_cast<int>(std::lround(spacing));
     radius = static_cast<int>(std::lround(spacing / 2));
     const int reach = radius + step;
@@ -45,7 +46,7 @@ struct Lattice {
                      if (offset(z, size.z) + offset(y, size.y) + offset(x, size.x) < 1 - 1e-12)
                        corners.push_back({z * step - box.z / 2, y * step - box.y / 2, x * step - box.x / 2});
                    });
-    require(!corners.empty(), "no window of {} Å fits in a map of {} voxels of {} Å", options.sampling,
+    require(!corners.empty(), "no window of {} Å fits in a map of {} voxels of {} Å", sampling,
             shortest_side(size), options.pixel_size);
   }
 };

@@ -1,158 +1,220 @@
-#include <atomic>
+// A whole job of matching: what is decided about the tomogram, its search, and the picks.
 
-#include "blocks/worker_pool.hpp"
-#include "compare/match_setup.hpp"
+#include <deque>
+
+#include "compare/matcher.hpp"
+#include "compare/peaks.hpp"
+#include "compare/tilt_weight.hpp"
 #include "core/memory.hpp"
 
 namespace wavefold::compare {
 namespace {
 
-/// The whole search of one tomogram.
-class Matcher {
- public:
-  Matcher(blocks::Input tomogram, std::optional<DType> streamed, std::optional<blocks::Input> tomogram_mask,
-          const ArrayView& particle, const MatchOptions& options, const Execution& execution,
-          double result_bytes)
-      : tomogram_(std::move(tomogram)),
-        tomogram_mask_(std::move(tomogram_mask)),
-        streamed_(streamed),
-        given_rotations_(options.rotations.size()),
-        resources_(execution, result_bytes),
-        setup_(tomogram_.shape(), particle, options) {
-    if (tomogram_mask_)
-      require_same_shape(tomogram_.shape(), "the tomogram", tomogram_mask_->shape(), "its mask");
-    const auto sample = [&, boxes = setup_.samples()](std::size_t i) {
-      return tomogram_.read(boxes[i]).front();
-    };
-    setup_.adapt(setup_.study(measure_tomogram(), sample, resources_.execution()),
-                 resources_.best_config().device);
-  }
-
-  [[nodiscard]] blocks::Layout lay_out() const {
-    const auto memory = [&](const blocks::BlockSizes& sizes) {
-      const double mask_bytes =
-          tomogram_mask_ && streamed_ ? 8.0 * static_cast<double>(voxel_count(sizes.core)) : 0;
-      return blocks::BlockMemory{
-          .plan = MatchPlan::needs(sizes, pattern_, tomogram_mask_.has_value()),
-          .lane_bytes =
-              streamed_ ? std::max(mask_bytes, blocks::streamed_bytes(sizes.window, sizes.core, *streamed_))
-                        : 0,
-          .shared_bytes =
-              static_cast<double>((search_.rotations.size() + given_rotations_) * sizeof(Matrix))};
-    };
-    std::vector<blocks::WorkerConfig> configs = resources_.configs(1, false);
-    for (blocks::WorkerConfig& config : configs)
-      config.lanes = 1;  // reading a block is nothing beside its rotations
-    return choose_layout(MatchPlan::geometry(tomogram_.shape(), pattern_), resources_, configs, memory);
-  }
-
-  Search run(const blocks::Layout& layout, const blocks::Output& score, const blocks::Output& index,
-             const ProgressCallback& progress) {
-    blocks::WorkerPool<MatchPlan> pool(layout, [&](const blocks::WorkerConfig& config) {
-      return std::make_unique<MatchPlan>(config, layout.sizes, pattern_, tomogram_mask_.has_value());
-    });
-    const std::int64_t total = layout.blocks.size() * std::ssize(search_.rotations);
-    const auto report = [&](int /*blocks*/, int /*of*/) { report_progress(progress, tried_, total); };
-    std::vector<Tally> tallies(layout.blocks.size());
-    pool.run(
-        [&](BlockTask& task, auto& station) {
-          MatchPlan& plan = *station.plan;
-          const Tally tally = search(task, plan);
-          if (!task.claim()) return;
-          tallies[task.index] = tally;
-          score.deliver(task, std::unique_lock(station.turn),
-                        [&](const auto& core) { plan.read_score(core); });
-          index.deliver(task, std::unique_lock(station.turn),
-                        [&](const auto& core) { plan.read_index(core); });
-        },
-        report);
-    double squared_scores = 0;
-    for (const Tally& tally : tallies) {
-      squared_scores += tally.squared_scores;
-      search_.voxels += tally.voxels;
+/// Reads a mask of just two values as 1 at the higher one. Any other gives nothing.
+std::optional<Source> as_two_valued(const blocks::Input& mask) {
+  const BlockGrid slabs = slabs_of(mask.shape());
+  std::vector<float> values;
+  for (std::int64_t index = 0; index < slabs.size(); ++index) {
+    const Array slab = to_host(mask.read(slabs[index].core).front().voxels);
+    for (const float value : std::span(slab.data(), slab.size())) {
+      if (std::ranges::find(values, value) != values.end()) continue;
+      if (values.size() == 2) return {};
+      values.push_back(value);
     }
-    require(search_.voxels > 0, "the tomogram's mask is empty: none of its voxels is above 0.5");
-    search_.sigma =
-        std::sqrt(squared_scores / static_cast<double>(search_.voxels * std::ssize(search_.rotations)));
-    search_.blocks = layout.blocks.size();
-    for (const blocks::WorkerConfig& config : layout.configs) search_.workers.push_back(config.device);
-    return std::move(search_);
   }
+  const auto [low, high] = std::ranges::minmax(values);
+  if (!(low < high) || (low <= 0.5F && high > 0.5F)) return {};
+  return Source{.shape = mask.shape(), .read = [mask, inside = high](const Box& box) {
+                  Array part = to_host(mask.read(box).front().voxels);
+                  for (float& value : std::span(part.data(), part.size())) value = value == inside ? 1 : 0;
+                  return part;
+                }};
+}
+
+/// A tomogram with what its mask may need to be read through.
+struct MaskedTomogram : Tomogram {
+  MaskedTomogram(blocks::Input given, std::optional<blocks::Input> given_mask)
+      : Tomogram{std::move(given), std::move(given_mask)} {
+    if (!mask) return;
+    require_same_shape(shape(), "the tomogram", mask->shape(), "its mask");
+    two_valued_ = as_two_valued(*mask);
+    if (two_valued_) mask = *two_valued_;
+  }
+  MaskedTomogram(const MaskedTomogram&) = delete;
+  MaskedTomogram& operator=(const MaskedTomogram&) = delete;
+  ~MaskedTomogram() = default;
 
  private:
-  [[nodiscard]] Scaling measure_tomogram() const {
-    const Shape& shape = tomogram_.shape();
-    const BlockGrid slabs = streamed_ ? slabs_of(shape) : BlockGrid(shape, shape, Shape(shape.size(), 1));
-    Moments all{};
-    for (std::int64_t index = 0; index < slabs.size(); ++index) {
-      const blocks::Piece piece = tomogram_.read(slabs[index].core).front();
-      const VolumeProcessor processor = VolumeProcessor::beside(piece.voxels, resources_.threads());
-      all.merge(processor.finite_moments(processor.bring(piece.voxels), "the tomogram"));
-    }
-    require(all.scatter_a() > 0, "the tomogram is constant");
-    return Scaling::standard(all);
-  }
-
-  Tally search(BlockTask& task, MatchPlan& plan) {
-    const Box& core = task.block.core;
-    const Box source = blocks::clipped(task.block.window, tomogram_.shape());
-    const Tally tally = search_block(
-        plan, source, core, tomogram_mask_ ? std::optional(tomogram_mask_->read(core).front()) : std::nullopt,
-        [&] { return tomogram_.read(source).front(); },
-        [&] {
-          task.check();
-          ++tried_;
-        });
-    if (tally.voxels == 0) tried_ += std::ssize(search_.rotations);
-    return tally;
-  }
-
-  blocks::Input tomogram_;
-  std::optional<blocks::Input> tomogram_mask_;
-  std::optional<DType> streamed_;
-  std::size_t given_rotations_;
-  blocks::Resources resources_;
-  MatchSetup setup_;
-  Search& search_ = setup_.search;
-  const Pattern& pattern_ = setup_.pattern;
-  std::atomic<std::int64_t> tried_ = 0;
+  std::optional<Source> two_valued_;
 };
+
+Matches match_in_memory(const Tomogram& tomogram, Device home, const ArrayView& particle,
+                        const MatchOptions& options, const Execution& execution,
+                        const ProgressCallback& progress) {
+  const Shape& shape = tomogram.shape();
+  const double result_bytes =
+      8.0 * static_cast<double>(std::ssize(contrasts_of(options)) * element_count(shape));
+  const blocks::Resources resources(execution, home.is_cuda() ? 0 : result_bytes);
+  Matcher matcher(tomogram, {}, particle, options, resources);
+  const blocks::Layout layout = matcher.lay_out();
+  const Device where = layout.blocks.size() == 1 ? home : Device::cpu();
+  std::vector<std::array<Array, 2>> arrays;
+  std::vector<MapOutputs> outputs;
+  std::vector<ScoreMaps> maps;
+  for (const Contrast contrast : matcher.contrasts()) {
+    const auto& [score, index] = arrays.emplace_back(
+        std::array{make_result(shape, where, "matching"), Array(shape, DType::int32, where)});
+    const OutputView index_as_floats{.data = index.data(), .shape = shape, .device = where};
+    outputs.push_back({OutputView(score), index_as_floats});
+    maps.push_back({ArrayView(score), index_as_floats.view(), contrast});
+  }
+  matcher.run(layout, outputs, progress);
+  Search search = matcher.pick(maps);
+  const auto& [score, index] =
+      search.picks.contrast == maps.front().contrast ? arrays.front() : arrays.back();
+  VolumeProcessor::beside(index, execution.threads)
+      .queue()
+      .each({1, extent_of(shape)}, ToIntegers{index.data()});
+  return {std::move(search), where == home ? score : copy_to(score, home),
+          where == home ? index : copy_to(index, home)};
+}
+
+/// The middle of the tomogram, or of its mask's voxels, for a trial.
+Box pilot_of(const Tomogram& tomogram, const Shape& particle, const blocks::Resources& resources) {
+  const Shape& shape = tomogram.shape();
+  const double voxels = std::min(4e6, resources.room_on(Device::cpu()) / 100);
+  const auto side =
+      std::max<std::int64_t>(std::llround(std::pow(voxels, 1.0 / static_cast<double>(shape.size()))),
+                             2 * std::ranges::max(particle));
+  const BlockGrid boxes = BlockGrid::tiles(shape, Shape(shape.size(), side), Shape(shape.size(), 0));
+  Box best = Box::whole(shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    best.shape[axis] = std::min(side, shape[axis]);
+    best.origin[axis] = (shape[axis] - best.shape[axis]) / 2;
+  }
+  if (!tomogram.mask) return best;
+  const auto inside = [&, &mask = *tomogram.mask](const Box& box) {
+    const Array part = to_host(mask.read(box).front().voxels);
+    return std::count_if(part.data(), part.data() + part.size(), [](float value) { return value > 0.5F; });
+  };
+  for (std::int64_t index = 0, most = inside(best); index < boxes.size(); ++index) {
+    if (const auto count = inside(boxes[index].window); count > std::exchange(most, std::max(most, count)))
+      best = boxes[index].window;
+  }
+  return best;
+}
+
+/// Where it matters whether the tomogram's phases were flipped, a part of it is searched both ways.
+MatchOptions with_ctf_settled(const Tomogram& tomogram, const ArrayView& particle, MatchOptions options,
+                              Execution execution) {
+  const std::vector<Ctf> forms = ctf_forms(options.filter);
+  options.filter.ctf = forms.front();
+  if (forms.size() == 1) return options;
+  require_image(tomogram.shape(), "the tomogram");
+  const Box box = pilot_of(tomogram, particle.shape, blocks::Resources(execution));
+  const blocks::Piece voxels = tomogram.voxels.read(box).front();
+  const blocks::Piece mask = tomogram.mask ? tomogram.mask->read(box).front() : blocks::Piece{};
+  const Tomogram pilot{voxels.voxels,
+                       tomogram.mask ? std::optional<blocks::Input>(mask.voxels) : std::nullopt};
+  if (stats(voxels.voxels, {}, {.threads = execution.threads}).variance == 0) return options;
+  execution.warning = {};
+  MatchOptions trial = options;
+  trial.picking = {.refine = options.picking.refine, .clutter_check = options.picking.clutter_check};
+  double most = 0;
+  for (const Ctf form : forms) {
+    trial.filter.ctf = form;
+    const auto poll = [](int /*done*/, int /*total*/) { CancelScope::poll(); };
+    const double evidence =
+        evidence_of(match_in_memory(pilot, Device::cpu(), particle, trial, execution, poll).picks);
+    if (evidence > std::exchange(most, std::max(most, evidence))) options.filter.ctf = form;
+  }
+  return options;
+}
+
+void warn_if_empty(const Picks& picks, const Tomogram& tomogram, const MatchOptions& options,
+                   const Execution& execution) {
+  if (picks.kept.empty() && options.picking.limit != 0)
+    warn_of_no_pick(tomogram.shape(), picks.distance, execution.warning);
+}
+
+// The score at the map's highest voxel tells the contrast and the form of the CTF that the search had.
+Search pick_again(const Tomogram& tomogram, std::optional<DType> streamed, const ArrayView& particle,
+                  ScoreMaps maps, const MatchOptions& given, const Execution& execution) {
+  constexpr double kRounding = 2e-3;  // as of float16
+  require_same_shape(tomogram.shape(), "the tomogram", maps.score.shape(), "the score map");
+  require_same_shape(tomogram.shape(), "the tomogram", maps.index.shape(), "the index map");
+  const std::vector<Peak> highest = find_summits(maps.score, {.radius = 0, .cutoff = 0, .limit = 1});
+  const blocks::Resources resources(execution);
+  MatchOptions options = given;
+  double found = 0;
+  for (const Ctf form : ctf_forms(given.filter)) {
+    options.filter.ctf = form;
+    const Matcher matcher(tomogram, streamed, particle, options, resources);
+    found = highest.empty() ? 0 : matcher.picker().score_at(maps, highest[0]);
+    for (const Contrast contrast : matcher.contrasts()) {
+      if (!highest.empty() &&
+          std::abs((contrast == Contrast::same ? found : -found) - highest[0].score) > kRounding)
+        continue;
+      maps.contrast = contrast;
+      Search search = matcher.pick({&maps, 1});
+      warn_if_empty(search.picks, tomogram, options, execution);
+      return search;
+    }
+  }
+  throw ArgumentError(formatted(
+      "the score map's highest value is {:.3f}, but this search gives {:.3f} there; the maps are of "
+      "another tomogram, template or set of options",
+      highest.at(0).score, found));
+}
 
 }  // namespace
 
 Matches match_template(const ArrayView& tomogram, const ArrayView& particle, const MatchOptions& options,
                        const std::optional<ArrayView>& tomogram_mask, const Execution& execution,
                        const ProgressCallback& progress) {
-  const Device home = tomogram.device;
-  const double result_bytes = home.is_cuda() ? 0 : 8.0 * static_cast<double>(element_count(tomogram.shape));
-  Matcher matcher(tomogram, {}, tomogram_mask, particle, options, resolve_device_for(execution, home),
-                  result_bytes);
-  const Array score = make_result(tomogram.shape, home, "matching");
-  const Array index(tomogram.shape, DType::int32, home);
-  const OutputView index_as_floats{.data = index.data(), .shape = tomogram.shape, .device = home};
-  const blocks::Layout layout = matcher.lay_out();
-  Search search;
-  const auto run = [&](const OutputView& scores, const OutputView& indices) {
-    search = matcher.run(layout, scores, indices, progress);
-  };
-  if (layout.blocks.size() == 1) {
-    run(score, index_as_floats);
-  } else {
-    through_host(score, [&](const OutputView& scores) {
-      through_host(index_as_floats, [&](const OutputView& indices) { run(scores, indices); });
-    });
-  }
-  VolumeProcessor::beside(index, execution.threads)
-      .queue()
-      .each({1, extent_of(tomogram.shape)}, ToIntegers{index.data()});
-  return {std::move(search), score, index};
+  const MaskedTomogram masked(tomogram, tomogram_mask);
+  const Execution placed = resolve_device_for(execution, tomogram.device);
+  return match_in_memory(masked, tomogram.device, particle,
+                         with_ctf_settled(masked, particle, options, placed), placed, progress);
 }
 
-Search match_template(const Source& tomogram, const ArrayView& particle, const Sink& score, const Sink& index,
-                      const MatchOptions& options, const std::optional<Source>& tomogram_mask,
-                      const Execution& execution, const ProgressCallback& progress) {
-  Matcher matcher(tomogram, tomogram.dtype, tomogram_mask, particle, options, execution, 0);
-  return matcher.run(matcher.lay_out(), score, index, progress);
+StoredMatches match_template(const Source& tomogram, const ArrayView& particle,
+                             const std::function<MapStore()>& make_store, const MatchOptions& options,
+                             const std::optional<Source>& tomogram_mask, const Execution& execution,
+                             const ProgressCallback& progress) {
+  const MaskedTomogram masked(tomogram, tomogram_mask);
+  const MatchOptions settled = with_ctf_settled(masked, particle, options, execution);
+  const blocks::Resources resources(execution);
+  Matcher matcher(masked, tomogram.dtype, particle, settled, resources);
+  const blocks::Layout layout = matcher.lay_out();
+  std::deque<std::array<MapStore, 2>> stores;
+  std::vector<MapOutputs> outputs;
+  std::vector<ScoreMaps> maps;
+  for (const Contrast contrast : matcher.contrasts()) {
+    const auto& [score, index] = stores.emplace_back(std::array{make_store(), make_store()});
+    outputs.push_back({score.write, index.write});
+    maps.push_back({score.read, index.read, contrast});
+  }
+  matcher.run(layout, outputs, progress);
+  Search search = matcher.pick(maps);
+  warn_if_empty(search.picks, masked, options, execution);
+  const auto& [score, index] =
+      search.picks.contrast == maps.front().contrast ? stores.front() : stores.back();
+  return {std::move(search), score.read, index.read};
+}
+
+Search pick_particles(const ArrayView& tomogram, const ArrayView& particle, const ArrayView& score,
+                      const ArrayView& index, const MatchOptions& options,
+                      const std::optional<ArrayView>& tomogram_mask, const Execution& execution) {
+  return pick_again(MaskedTomogram(tomogram, tomogram_mask), {}, particle, {score, index, Contrast::same},
+                    options, resolve_device_for(execution, tomogram.device));
+}
+
+Search pick_particles(const Source& tomogram, const ArrayView& particle, const Source& score,
+                      const Source& index, const MatchOptions& options,
+                      const std::optional<Source>& tomogram_mask, const Execution& execution) {
+  return pick_again(MaskedTomogram(tomogram, tomogram_mask), tomogram.dtype, particle,
+                    {score, index, Contrast::same}, options, execution);
 }
 
 }  // namespace wavefold::compare

@@ -2,8 +2,8 @@
 
 namespace wavefold::compare {
 
-MatchKernels::MatchKernels(const Pattern& pattern, Device device, int threads)
-    : pattern_(pattern), processor_({.device = device, .threads = threads}, device) {
+MatchKernels::MatchKernels(const Pattern& pattern, int batch, Device device, int threads)
+    : pattern_(pattern), processor_({.device = device, .threads = threads}, device), batch_{batch, size_} {
   if (pattern.rotates_mask) {
     mask_ = processor_.bordered(mask_.get(), size_);
     masks_ = processor_.volumes(batch_);
@@ -14,12 +14,11 @@ MatchKernels::MatchKernels(const Pattern& pattern, Device device, int threads)
   }
 }
 
-void MatchKernels::prepare(int first, int count) {
+void MatchKernels::prepare(std::span<const Matrix> rotations) {
   engine::LoopQueue& queue = processor_.queue();
-  batch_.items = count;
+  batch_.items = static_cast<int>(rotations.size());
   std::vector<Pullback> pullbacks;
-  for (const Matrix& rotation : std::span(pattern_.rotations).subspan(first, count))
-    pullbacks.push_back(pullback_of({.rotation = rotation}, size_));
+  for (const Matrix& rotation : rotations) pullbacks.push_back(pullback_of({.rotation = rotation}, size_));
   const Scratch<Pullback> poses = queue.upload(pullbacks);
   queue.each(batch_, Resample{rotated_.get(), {particle_.get(), size_}, poses.get()});
   if (pattern_.rotates_mask) queue.each(batch_, Resample{masks_.get(), {mask_.get(), size_}, poses.get()});
@@ -32,7 +31,7 @@ void MatchKernels::prepare(int first, int count) {
   sums_ = queue.reduce(batch_, WeightedSums{rotated_.get(), masks_.get(), pattern_.rotates_mask});
 }
 
-ArrayView MatchKernels::reversed(bool with_template) {
+ArrayView MatchKernels::reversed(float* kernels, bool with_template) {
   std::vector<ReversedKernel::Terms> terms;
   for (const Totals<3>& totals : sums_) {
     const auto& [weight, sum, squares] = totals.sum;
@@ -42,11 +41,11 @@ ArrayView MatchKernels::reversed(bool with_template) {
                      .scale = is_flat ? 0 : static_cast<float>(1 / (weight * std::sqrt(variance)))});
   }
   processor_.queue().each(
-      batch_, ReversedKernel{kernels_.get(), with_template ? rotated_.get() : nullptr, masks_.get(),
-                             pattern_.rotates_mask, processor_.queue().upload(terms).get(),
-                             batch_.voxels_per_item()});
+      batch_,
+      ReversedKernel{kernels, with_template ? rotated_.get() : nullptr, masks_.get(), pattern_.rotates_mask,
+                     processor_.queue().upload(terms).get(), batch_.voxels_per_item()});
   processor_.queue().wait();
-  return {kernels_.get(), {std::int64_t{batch_.items} * size_.z, size_.y, size_.x}, processor_.device()};
+  return {kernels, {std::int64_t{batch_.items} * size_.z, size_.y, size_.x}, processor_.device()};
 }
 
 }  // namespace wavefold::compare

@@ -12,9 +12,10 @@ struct Pattern {
   Array particle;  ///< With an RMS near 1.
   Array mask;
   bool rotates_mask;
-  const std::vector<Matrix>& rotations;
-  Array weights{};    ///< Of the template's spectrum, if it is filtered.
-  Array whitening{};  ///< The kernel that whitens the tomogram, if one does.
+  std::span<const Matrix> rotations{};
+  std::vector<Contrast> contrasts{};  ///< That are searched: one, or the same and the inverted.
+  Array weights{};                    ///< Of the template's spectrum, if it is filtered.
+  Array whitening{};                  ///< The kernel that whitens the tomogram, if one does.
   Scaling tomogram{};
   int batch = 1;  ///< Rotations at a time.
 
@@ -26,30 +27,32 @@ struct Pattern {
 class MatchKernels {
  public:
   /// The stacks that it keeps on its device, cuFFT's work area included.
-  static constexpr int kStacks = 6;
+  static constexpr int kStacks = 7;
 
-  MatchKernels(const Pattern& pattern, Device device, int threads);
+  MatchKernels(const Pattern& pattern, int batch, Device device, int threads);
 
-  /// Rotates and filters the template for a batch of rotations.
-  void prepare(int first, int count);
-  /// Stacks on the device. Each lasts until the next call.
-  [[nodiscard]] ArrayView templates() { return reversed(true); }
-  [[nodiscard]] ArrayView masks() { return reversed(false); }
+  [[nodiscard]] const VolumeProcessor& processor() const { return processor_; }
+  /// Rotates and filters the template for up to a batch of rotations.
+  void prepare(std::span<const Matrix> rotations);
+  /// Stacks on the device. Each lasts until it is asked for again.
+  [[nodiscard]] ArrayView templates() { return reversed(template_kernels_.get(), true); }
+  [[nodiscard]] ArrayView masks() { return reversed(mask_kernels_.get(), false); }
 
  private:
-  ArrayView reversed(bool with_template);
+  ArrayView reversed(float* kernels, bool with_template);
 
   const Pattern& pattern_;
   VolumeProcessor processor_;
   Extent size_ = pattern_.size();
-  Batch batch_{pattern_.batch, size_};
+  Batch batch_;
   Scratch<float> particle_ = processor_.bordered(processor_.floats(pattern_.particle).get(), size_);
   Scratch<float> mask_ = processor_.floats(pattern_.mask);
   Scratch<float> weights_;
   Scratch<float> rotated_ = processor_.volumes(batch_);
   Scratch<float> masks_ = mask_;
   Scratch<Bin> spectra_;
-  Scratch<float> kernels_ = processor_.volumes(batch_);
+  Scratch<float> template_kernels_ = processor_.volumes(batch_);
+  Scratch<float> mask_kernels_ = processor_.volumes(batch_);
   std::vector<Totals<3>> sums_;  ///< Of m, m t and m t^2, before m and t are normalised.
 };
 

@@ -21,7 +21,7 @@ engine::Needs MatchPlan::needs(const blocks::BlockSizes& sizes, const Pattern& p
                       .steps = engine::code_of<Step>(),
                       .volumes = {sizes.window},
                       .transfer_functions = 2};
-  needs.volumes.insert(needs.volumes.end(), is_masked ? 4 : 3, sizes.core);
+  needs.volumes.insert(needs.volumes.end(), (is_masked ? 2 : 1) + 2 * pattern.contrasts.size(), sizes.core);
   needs.volumes.insert(needs.volumes.end(), 2 + MatchKernels::kStacks, pattern.stack());
   return needs;
 }
@@ -31,12 +31,13 @@ MatchPlan::MatchPlan(const blocks::WorkerConfig& config, const blocks::BlockSize
     : pattern_(pattern),
       grid_(sizes.grid),
       backend_(engine::make_backend(config.device, config.threads, grid_, needs(sizes, pattern, is_masked))),
-      kernels_(pattern, config.device, config.threads),
+      kernels_(pattern, pattern.batch, config.device, config.threads),
       window_(backend_->make_volume(sizes.window)),
       weight_(backend_->make_volume(sizes.core)),
-      best_(backend_->make_volume(sizes.core)),
-      index_(backend_->make_volume(sizes.core)),
-      mask_(is_masked ? backend_->make_volume(sizes.core) : engine::Volume{}) {}
+      mask_(is_masked ? backend_->make_volume(sizes.core) : engine::Volume{}) {
+  while (maps_.size() < pattern.contrasts.size())
+    maps_.push_back({backend_->make_volume(sizes.core), backend_->make_volume(sizes.core)});
+}
 
 engine::TransferFunction MatchPlan::capture(Extent first) {
   const auto place = [](int length, int grid, int start, int box) {
@@ -82,21 +83,26 @@ void MatchPlan::load(const ArrayView& voxels, const Box& source, const Box& core
 
 void MatchPlan::weigh(int item) {
   correlate(values_, masks_, item, Step{engine::Store{weight_.ref}}, core_);
-  correlate(squares_, masks_, item, Step{LocalWeight{weight_.ref, mask_.ref}}, core_);
+  const float sign = pattern_.contrasts.front() == Contrast::inverted ? -1 : 1;
+  correlate(squares_, masks_, item, Step{LocalWeight{weight_.ref, mask_.ref, sign}}, core_);
 }
 
 double MatchPlan::search(const std::function<void()>& tried) {
-  backend_->map(Step{engine::Fill{best_.ref, -INFINITY}}, core_);
-  backend_->map(Step{engine::Fill{index_.ref, 0}}, core_);
+  for (const auto& [best, index] : maps_) {
+    backend_->map(Step{engine::Fill{best.ref, -INFINITY}}, core_);
+    backend_->map(Step{engine::Fill{index.ref, 0}}, core_);
+  }
   const auto total = static_cast<int>(pattern_.rotations.size());
   for (int first = 0; first < total; first += pattern_.batch) {
     const int count = std::min(pattern_.batch, total - first);
-    kernels_.prepare(first, count);
+    kernels_.prepare(pattern_.rotations.subspan(first, count));
     backend_->write(templates_, kernels_.templates());
     if (first == 0 || pattern_.rotates_mask) backend_->write(masks_, kernels_.masks());
     for (int item = 0; item < count; ++item) {
       if (first + item == 0 || pattern_.rotates_mask) weigh(item);
-      const Step keep{KeepBest{weight_.ref, best_.ref, index_.ref, static_cast<float>(first + item)}};
+      const KeepBest own{weight_.ref, maps_[0].best.ref, maps_[0].index.ref,
+                         static_cast<float>(first + item)};
+      const Step keep = maps_.size() == 1 ? Step{own} : KeepBoth{own, maps_[1].best.ref, maps_[1].index.ref};
       const engine::AnyStep step(keep);
       correlate(values_, templates_, item, first + item == 0 ? step.summed() : step.summed_onward(), core_);
       backend_->keep_pace();
@@ -107,8 +113,10 @@ double MatchPlan::search(const std::function<void()>& tried) {
 }
 
 void MatchPlan::clear(const Box& core) {
-  for (const engine::Volume* map : {&best_, &index_})
-    backend_->map(Step{engine::Fill{map->ref, 0}}, extent_of(core.shape));
+  for (const auto& [best, index] : maps_) {
+    for (const VolumeRef map : {best.ref, index.ref})
+      backend_->map(Step{engine::Fill{map, 0}}, extent_of(core.shape));
+  }
 }
 
 }  // namespace wavefold::compare

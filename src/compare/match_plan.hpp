@@ -25,10 +25,20 @@ class MatchPlan {
   /// For a core that is masked out.
   void clear(const Box& core);
 
-  void read_score(const engine::Destination& target) { backend_->read(best_, target); }
-  void read_index(const engine::Destination& target) { backend_->read(index_, target); }
+  /// For one of the pattern's contrasts.
+  void read_score(std::size_t contrast, const engine::Destination& target) {
+    backend_->read(maps_.at(contrast).best, target);
+  }
+  void read_index(std::size_t contrast, const engine::Destination& target) {
+    backend_->read(maps_.at(contrast).index, target);
+  }
 
  private:
+  struct Maps {
+    engine::Volume best;
+    engine::Volume index;
+  };
+
   /// The window's spectrum, placed so that a kernel's centre meets the voxel `first` at the grid's origin.
   engine::TransferFunction capture(Extent first);
   void correlate(const engine::TransferFunction& window, const engine::Volume& stack, int item,
@@ -41,8 +51,7 @@ class MatchPlan {
   MatchKernels kernels_;
   engine::Volume window_;
   engine::Volume weight_;
-  engine::Volume best_;
-  engine::Volume index_;
+  std::vector<Maps> maps_;
   engine::Volume mask_;
   engine::Volume templates_ = backend_->make_volume(pattern_.stack());
   engine::Volume masks_ = backend_->make_volume(pattern_.stack());

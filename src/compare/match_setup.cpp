@@ -5,6 +5,7 @@
 #include "compare/filter.hpp"
 #include "compare/poses.hpp"
 #include "compare/power_spectrum.hpp"
+#include "compare/tilt_weight.hpp"
 
 namespace wavefold::compare {
 namespace {
@@ -36,15 +37,15 @@ double radius_of(const Array& mask) {
                                        : std::sqrt(inside / std::numbers::pi);
 }
 
-std::vector<Matrix> choose_rotations(const Shape& box, double radius, const MatchOptions& options) {
+/// 0 if the rotations are given.
+double step_for(double diameter, const MatchOptions& options) {
   require(options.rotations.empty() || !options.step, "rotations take the place of a step");
   require(options.rotations.size() <= 1 << 24, "at most {} rotations can be tried", 1 << 24);
   symmetry_group(options.symmetry);
   std::ranges::for_each(options.rotations, require_rotation);
-  if (!options.rotations.empty()) return options.rotations;
+  if (!options.rotations.empty()) return 0;
   const double period = 1 / std::min(0.5, options.filter.band.value_or(Band{}).high);
-  const double step = std::min(90.0, period / (2 * radius) * 180 / std::numbers::pi);
-  return rotations_for(box, options.step.value_or(step), options.symmetry);
+  return options.step.value_or(std::min(20.0, 2 * period / diameter * 180 / std::numbers::pi));
 }
 
 /// The tomogram gets the filter as a kernel of the template's size, so blocks do not change the result.
@@ -68,10 +69,18 @@ void whiten(Pattern& pattern, const Array& gains) {
 
 }  // namespace
 
+std::vector<Contrast> contrasts_of(const MatchOptions& options) {
+  require(!options.invert || options.contrast != Contrast::same, "`invert` contradicts `contrast=\"same\"`");
+  if (options.invert) return {Contrast::inverted};
+  if (options.contrast == Contrast::automatic) return {Contrast::same, Contrast::inverted};
+  return {options.contrast};
+}
+
 MatchSetup::MatchSetup(Shape tomogram, const ArrayView& particle, const MatchOptions& options)
     : shape(std::move(tomogram)),
+      ctf(ctf_forms(options.filter).front()),
       pattern(pattern_of(particle, options)),
-      tilt_range_(options.filter.tilt_range) {}
+      tilt_range_(tilt_range_of(options.filter)) {}
 
 Pattern MatchSetup::pattern_of(const ArrayView& particle, const MatchOptions& options) {
   require_image(shape, "the tomogram");
@@ -85,28 +94,38 @@ Pattern MatchSetup::pattern_of(const ArrayView& particle, const MatchOptions& op
 
   const VolumeProcessor host({.device = Device::cpu(), .threads = 1}, Device::cpu());
   const Resident resident = host.bring(particle);
-  Scaling scaling = Scaling::unit_power(host.finite_moments(resident, "the template"));
-  if (options.invert) scaling.unit = -scaling.unit;
+  const Scaling scaling = Scaling::unit_power(host.finite_moments(resident, "the template"));
   const auto kept = [&](const Scratch<float>& voxels) {
-    return host.result(voxels.get(), particle.shape, Device::cpu());
+    const Array array = host.result(voxels.get(), particle.shape, Device::cpu());
+    return options.mirror ? mirrored(array) : array;
   };
   Array voxels = kept(host.floats(resident, scaling));
-  Array mask = options.mask ? kept(host.soft_mask(*options.mask)) : filling_sphere(particle.shape);
+  const Array body = without_background(voxels);
+  Array mask = options.mask ? kept(host.soft_mask(*options.mask)) : Array();
+  if (options.mask) host.queue().each(resident.batch(), Multiply{body.data(), body.data(), mask.data()});
+  core = Core(body);
+  search.diameter = options.diameter.value_or(core.diameter());
+  require(search.diameter >= 1 && search.diameter <= static_cast<double>(std::ranges::max(particle.shape)),
+          "`diameter` is {:.3g} voxels, but it must be from 1 to the template's box of {}", search.diameter,
+          shape_text(particle.shape));
+  if (!options.mask) {
+    voxels = body;
+    mask = sphere(particle.shape, search.diameter / 2, 2);
+  }
   const auto [sum] =
       host.queue().reduce(resident.batch(), WeightedSums{voxels.data(), mask.data(), false}).front();
   require(sum[2] - sum[1] * sum[1] / sum[0] > 1e-12 * sum[2], "the template is constant under its mask");
-  if (options.mirror) {
-    voxels = mirrored(voxels);
-    mask = mirrored(mask);
-  }
 
   search.radius = radius_of(mask);
-  search.rotated_mask = options.rotate_mask.value_or(!is_spherical(mask));
-  search.rotations = choose_rotations(particle.shape, search.radius, options);
+  search.rotated_mask = options.rotate_mask.value_or(options.mask && !is_spherical(mask));
+  step = step_for(search.diameter, options);
+  search.rotations =
+      options.rotations.empty() ? rotations_for(particle.shape, step, options.symmetry) : options.rotations;
   return {.particle = voxels,
           .mask = mask,
           .rotates_mask = search.rotated_mask,
           .rotations = search.rotations,
+          .contrasts = contrasts_of(options),
           .weights = is_empty(options.filter) && !options.whiten ? Array()
                                                                  : weights_of(options.filter, particle.shape),
           .whitening = options.whiten ? Array(particle.shape) : Array()};

@@ -4,6 +4,7 @@
 
 #include "blocks/ends.hpp"
 #include "compare/match_plan.hpp"
+#include "compare/templates.hpp"
 #include "wavefold/compare/match.hpp"
 
 namespace wavefold::compare {
@@ -13,6 +14,9 @@ struct Overview {
   Scaling scaling;
   Array gains{};  ///< That whiten it, on the template's grid, if it is whitened.
 };
+
+/// Those that a search tries.
+std::vector<Contrast> contrasts_of(const MatchOptions& options);
 
 class MatchSetup {
  public:
@@ -31,6 +35,9 @@ class MatchSetup {
 
   Shape shape;
   Search search;
+  Core core;
+  double step = 0;  ///< Between the rotations, or 0 if they are given.
+  Ctf ctf;
   Pattern pattern;
 
  private:

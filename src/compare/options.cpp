@@ -77,6 +77,25 @@ void declare(OptionTable& table, Filter& filter) {
             "Weights in Fourier space, such as the CTF, with the zero frequency at index 0: all of the "
             "spectrum, or "
             "its stored half");
+  table.add(
+      "tilts", kOther, "The tilt series, in place of `tilt_range`. Its doses and defoci weight each image",
+      [&filter](const Value& given) {
+        const Value::List* parts = given.list();
+        require(parts != nullptr && parts->size() == 7, "a TiltSeries is needed, not \"{}\"",
+                given.spelling());
+        const auto numbers = [&](int i) {
+          return parts->at(i).is_none() ? std::vector<double>()
+                                        : kNumber.list("").read(parts->at(i)).as<std::vector<double>>();
+        };
+        const auto number = [&](int i) {
+          return parts->at(i).is_none() ? 0 : kNumber.read(parts->at(i)).as<double>();
+        };
+        filter.tilts = {numbers(0), numbers(1), numbers(2), number(3), number(4), number(5), number(6)};
+      },
+      [] { return Value(); });
+  table.add(
+      "ctf", filter.ctf, kCtfs,
+      "Whether the tomogram's phases were flipped, where the tilts have defoci. Matching can find that out");
 }
 
 void declare(OptionTable& table, DotOptions& options) {
@@ -171,8 +190,10 @@ void declare(OptionTable& table, PostprocessOptions& options) {
 
 void declare(OptionTable& table, LocalOptions& options) {
   table.add("pixel_size", options.pixel_size, kAngstroms, "The maps' pixel size in Å");
-  table.add("sampling", options.sampling, kAngstroms,
-            "The distance between the windows of the local resolution");
+  table
+      .add("sampling", options.sampling, kAngstroms,
+           "The distance between the windows of the local resolution")
+      .by_default("25 Å, and at least 2 voxels");
   table.add("randomize_from", options.randomize_from, kAngstroms,
             "The resolution beyond which phases are randomised, to correct for the windows");
   table.add("worst", options.worst, kAngstroms, "The worst local resolution that is reported");
@@ -215,6 +236,9 @@ void declare(OptionTable& table, HalvesOptions& options) {
   table.add(
       "iterations", options.iterations, kIndex,
       "How many times each half is aligned to its own average, up to the frequency where their FSC is 0.143");
+  table.add("validate", options.validate, kFlag,
+            "Keep the template out of the halves: drop repeated and insignificant picks, and refit the "
+            "others at low frequencies");
   table.add("subsets", options.subsets, kIndex.list("N,..."), "The half of each particle, as 0 or 1")
       .by_default("they alternate");
   table.include(options.align,
@@ -223,22 +247,47 @@ void declare(OptionTable& table, HalvesOptions& options) {
 
 void declare(OptionTable& table, MatchOptions& options) {
   table.add("mask", options.mask, kArray, "A mask that weights the template's voxels")
-      .by_default("a soft sphere that fills its box");
+      .by_default("a soft sphere of the particle's diameter");
   table
       .add("rotate_mask", options.rotate_mask, kAnswer,
            "Whether the mask turns with the template, which triples the work")
       .by_default("unless it is spherical");
   table.add("step", options.step, kAngle, "The angle between the rotations that are tried")
-      .by_default("the shortest period that counts, or 2 voxels, over the mask's diameter");
+      .by_default(
+          "twice the shortest period that counts, or 4 voxels, over the particle's diameter, and at most 20");
   add_rotations(table, options.rotations);
   add_symmetry(table, options.symmetry, "The template's symmetry");
   table.add("whiten", options.whiten, kFlag,
             "Divide both spectra by the root of the tomogram's radial power");
-  table.add("invert", options.invert, kFlag, "Invert the template's contrast");
+  table
+      .add("diameter", options.diameter, kPositive.shown_as("VOXELS"),
+           "The particle's diameter, which sets the mask and the step")
+      .by_default("it is measured");
+  table.add("contrast", options.contrast, kContrasts, "The particles' contrast beside the template's");
+  table.add("invert", options.invert, kFlag,
+            "Take the particles' contrast to be the opposite of the template's");
   table.add("mirror", options.mirror, kFlag,
             "Mirror the template along its first axis, to test the tomogram's handedness");
   table.heading("What was measured");
   table.include(options.filter);
+  table.heading("The picks");
+  table.include(options.picking);
+}
+
+void declare(OptionTable& table, PickOptions& options) {
+  table.add("false_positives", options.false_positives, kPositive,
+            "How many picks noise alone is expected to give, which sets the cut-off");
+  table.add("cutoff", options.cutoff, kNumber.shown_as("SCORE"),
+            "Keep the picks that score above this, in place of the tests against noise and clutter");
+  table
+      .add("radius", options.radius, kDistance,
+           "Picks are more than this many voxels apart, and this far from the faces")
+      .by_default("they may not overlap, and stay a third of the diameter from the faces");
+  table.add("limit", options.limit, kCount, "The most picks that are kept, best first");
+  table.add("refine", options.refine, kFlag,
+            "Refine the picks to an eighth of the step and a fraction of a voxel");
+  table.add("clutter_check", options.clutter_check, kFlag,
+            "Drop picks that leave more than noise behind, as gold, membranes and edges do");
 }
 
 void declare(OptionTable& table, PeakOptions& options) {

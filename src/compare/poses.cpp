@@ -67,7 +67,10 @@ Matrix transposed(const Matrix& matrix) {
 
 Pose Pose::inverse() const {
   const Matrix back = transposed(rotation);
-  return {.rotation = back, .shift = product(back, Vector{-shift[0], -shift[1], -shift[2]}), .score = score};
+  return {.rotation = back,
+          .shift = product(back, Vector{-shift[0], -shift[1], -shift[2]}),
+          .score = score,
+          .significance = significance};
 }
 
 Matrix rotation_from(const Vector& angles, Convention convention) {

@@ -42,7 +42,9 @@ class Postprocessor {
       const ArrayView mean(volumes_.get(), shape_, processor_.device());
       mask_ = processor_.soft_mask(soft_mask(mean, made, execution_), &result_.mask_fraction);
     }
-    if (mask_) result_.mask = processor_.result(mask_.get(), shape_, home_);
+    if (!mask_) return;
+    result_.mask = processor_.result(mask_.get(), shape_, home_);
+    halves_.drop_levels(mask_.get());
   }
 
   Curve curve_of_halves(const float* mask) {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "compare/filter.hpp"
+#include "compare/tilt_weight.hpp"
 
 namespace wavefold::compare {
 
@@ -87,13 +88,14 @@ Array PowerSpectrum::whitening(const std::optional<TiltRange>& range, double var
 
 void check_tilts(const Particles& particles, const Filter& filter, const Execution& execution) {
   constexpr std::int64_t kEnough = 8;
-  if (!filter.tilt_range || !is_lopsided(filter.tilt_range)) return;
+  const std::optional<TiltRange> range = tilt_range_of(filter);
+  if (!range || !is_lopsided(range)) return;
   PowerSpectrum power(particles.shape, execution.threads);
   for (std::int64_t index = 0; index < std::min(particles.count, kEnough); ++index) {
     Array storage;
     power.add(particles.read(index, storage));
   }
-  power.check(*filter.tilt_range, execution.warning);
+  power.check(*range, execution.warning);
 }
 
 }  // namespace wavefold::compare

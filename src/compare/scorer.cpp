@@ -2,6 +2,7 @@
 
 #include "compare/filter.hpp"
 #include "compare/scores.hpp"
+#include "compare/tilt_weight.hpp"
 
 namespace wavefold::compare {
 
@@ -10,10 +11,8 @@ Scorer::Scorer(const VolumeProcessor& processor, const ArrayView& reference, con
       options_(options),
       size_(extent_of(reference.shape)),
       lags_(per_axis([](int reach, int length) { return 2 * std::min(reach, (length - 1) / 2) + 1; },
-                     Extent{options.search[0], options.search[1], options.search[2]}, size_)) {
-  const Array weights = weights_of(options.filter, reference.shape);
-  weights_ = processor.floats(weights);
-  magnitudes_ = options.filter.weight ? processor.floats(magnitudes_of(weights)) : weights_;
+                     Extent{options.search[0], options.search[1], options.search[2]}, size_)),
+      band_(weights_of({.band = options.filter.band}, reference.shape)) {
   const Resident resident = processor.bring(reference);
   const Moments own = processor.finite_moments(resident, "the reference");
   require(own.scatter_a() > 0, "the reference is constant");
@@ -32,8 +31,16 @@ Scorer::Scorer(const VolumeProcessor& processor, const ArrayView& reference, con
   reference_ = processor.bordered(volumes_.get(), size_);
 }
 
-Scorer::Target Scorer::prepare(const ArrayView& particle, const std::string& name,
-                               const Vector& around) const {
+Scorer::Target Scorer::prepare(const ArrayView& particle, const std::string& name, const Array& measured,
+                               const Vector& around) {
+  if (measured.data() != measured_.data()) {
+    measured_ = measured;
+    const Array weights(measured.shape());
+    std::transform(band_.data(), band_.data() + band_.size(), measured.data(), weights.data(),
+                   std::multiplies{});
+    weights_ = processor_.floats(weights);
+    magnitudes_ = processor_.floats(magnitudes_of(weights));
+  }
   constexpr double kSigmas = FscTomoOptions().sigmas;
   const Resident resident = processor_.bring(particle);
   const Scaling scaling = Scaling::standard(processor_.finite_moments(resident, name));
@@ -43,6 +50,7 @@ Scorer::Target Scorer::prepare(const ArrayView& particle, const std::string& nam
   const auto first = [](double center, int lags) { return static_cast<int>(std::lround(center)) - lags / 2; };
   Target target{
       .scaling = scaling,
+      .weights = weights_,
       .filtered = filtered,
       .power = processor_.queue().reduce(half, CrossPower{filtered.get(), filtered.get(), size_.x})[0].sum[2],
       .first_lag = {first(around[2], lags_.z), first(around[1], lags_.y), first(around[0], lags_.x)}};
@@ -50,7 +58,7 @@ Scorer::Target Scorer::prepare(const ArrayView& particle, const std::string& nam
     target.voxels = processor_.floats(resident, scaling);
   if (options_.score == Score::fsc_tomo) {
     target.spectrum = processor_.spectrum(resident, scaling);
-    if (const auto range = options_.filter.tilt_range)
+    if (const auto range = tilt_range_of(options_.filter))
       target.floor = wedge_floor(processor_, target.spectrum.get(), size_, *range, kSigmas);
   }
   return target;
@@ -121,7 +129,7 @@ std::vector<double> Scorer::scores_at(const std::vector<Trial>& shifts, const Ta
 std::vector<Trial> Scorer::score(const Target& target) {
   engine::LoopQueue& queue = processor_.queue();
   const auto powers = queue.reduce(batch().half(), CrossPower{target.filtered.get(), rotated_.get(), size_.x,
-                                                              weights_.get(), products_.get()});
+                                                              target.weights.get(), products_.get()});
   queue.inverse(batch(), products_.get(), volumes_.get());
   std::vector<Trial> trials;
   for (const auto& peak :

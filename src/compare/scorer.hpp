@@ -16,6 +16,7 @@ class Scorer {
   /// A standardised particle on the device.
   struct Target {
     Scaling scaling;
+    Scratch<float> weights;  ///< For the reference.
     Scratch<Bin> filtered;
     double power;             ///< Of that spectrum.
     Extent first_lag;         ///< Of the shifts that are tried.
@@ -28,8 +29,9 @@ class Scorer {
 
   /// The most rotations at a time.
   [[nodiscard]] int capacity() const { return capacity_; }
-  [[nodiscard]] Target prepare(const ArrayView& particle, const std::string& name,
-                               const Vector& around) const;
+  /// `measured` is what the particle has measured, without the filter's band.
+  [[nodiscard]] Target prepare(const ArrayView& particle, const std::string& name, const Array& measured,
+                               const Vector& around);
   /// Transforms the reference in these rotations, for any number of calls of `score`.
   void rotate(std::vector<Matrix> rotations);
   [[nodiscard]] std::vector<Trial> score(const Target& target);
@@ -46,8 +48,10 @@ class Scorer {
   Extent size_;
   Extent lags_;  ///< How many are tried.
   int capacity_ = processor_.batch_for(size_);
-  double unit_ = 1;            ///< Of the reference's values.
-  Scratch<float> reference_;   ///< With a border.
+  double unit_ = 1;           ///< Of the reference's values.
+  Scratch<float> reference_;  ///< With a border.
+  Array band_;
+  Array measured_;             ///< What the next two were made from.
   Scratch<float> weights_;     ///< For the reference.
   Scratch<float> magnitudes_;  ///< For the particles, which have those signs already.
   std::vector<Matrix> rotations_;

@@ -73,10 +73,10 @@ struct View {
 };
 
 /// EMAN2's rings over one asymmetric unit of Cn.
-std::vector<View> ring_views(double step, int fold) {
+std::vector<View> ring_views(double step, int fold, double highest = 180) {
   const double span = 360.0 / fold;
   std::vector<View> views{{0, 0}};
-  for (const double alt : steps_of(step, 180 + 1e-6, step)) {
+  for (const double alt : steps_of(step, highest + 1e-6, step)) {
     double apart = step / std::max(std::sin(alt * std::numbers::pi / 180), 1e-9);
     if (span / apart < 2.8) apart = span / 2.1;
     for (int i = 0; i < static_cast<int>(span / apart + 0.75); ++i) views.push_back({apart * i, alt});
@@ -171,6 +171,22 @@ std::vector<Matrix> grid_rotations(const AngleGrid& grid) {
     for (const double az : at_least_one(grid.az)) {
       for (const double phi : at_least_one(grid.phi))
         rotations.push_back(transposed(rotation_from({az, alt, phi}, Convention::eman)));
+    }
+  }
+  return rotations;
+}
+
+// A rotation turns by at least its view's tilt.
+std::vector<Matrix> rotations_within(const Shape& shape, double step, double max_angle) {
+  if (engine::extent_of(shape).z == 1 || max_angle >= 90) return rotations_for(shape, step, "C1");
+  require_step(step);
+  require_few(4 * std::pow(max_angle / step, 3));
+  std::vector<Matrix> rotations;
+  for (const View view : ring_views(step, 1, std::max(max_angle + 1e-4, step))) {
+    for (const double phi : steps_of(0, 360, step)) {
+      if (std::abs(std::remainder(view.az + phi, 360)) > max_angle + 1e-4) continue;
+      const Matrix rotation = rotation_from({view.az, view.alt, phi}, Convention::eman);
+      if (angle_between(rotation, kIdentity) <= max_angle + 1e-4) rotations.push_back(rotation);
     }
   }
   return rotations;

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "compare/kernels/sampling.hpp"
+#include "compare/kernels/picking.hpp"
 #include "core/text.hpp"
 #include "engine/loop_queue.hpp"
 #include "wavefold/compare.hpp"

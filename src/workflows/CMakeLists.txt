@@ -1,8 +1,9 @@
 add_library(wavefold_workflows STATIC
   catalog.cpp demo.cpp info.cpp input.cpp job.cpp report.cpp selection.cpp tables.cpp
   compare/align.cpp compare/average.cpp compare/compare.cpp compare/demo.cpp compare/filters.cpp compare/fsc.cpp
-  compare/fsc_report.cpp compare/maps.cpp compare/match.cpp compare/options.cpp compare/particles.cpp
-  compare/pose_table.cpp
+  compare/fsc_report.cpp compare/maps.cpp compare/match.cpp compare/match_report.cpp compare/options.cpp
+  compare/particle_blocks.cpp compare/particle_weights.cpp compare/particles.cpp compare/pick_table.cpp
+  compare/pose_table.cpp compare/template_file.cpp compare/tomogram_names.cpp
   deconvolution/channel_psfs.cpp deconvolution/convolve.cpp deconvolution/study.cpp deconvolution/deconvolve.cpp deconvolution/demo.cpp deconvolution/deskew.cpp
   deconvolution/model_psfs.cpp deconvolution/multiview.cpp deconvolution/options.cpp deconvolution/output_stack.cpp deconvolution/psf.cpp
   deconvolution/psf_source.cpp deconvolution/series.cpp deconvolution/skew.cpp deconvolution/view_sets.cpp

@@ -123,7 +123,8 @@ constexpr std::array kEntries{
           [](Call& call) { prepare(call, average, {particles_input()}, Parts::none); }},
     Entry{"match", "Find the copies of a template in a tomogram",
           [](Call& call) {
-            prepare(call, match, {{"tomogram", "TOMOGRAM", "The tomogram, which may be of any size"}},
+            prepare(call, match,
+                    {{"tomogram", "TOMOGRAM", "The tomogram, which may be of any size, or several"}},
                     Parts::blocks);
           }},
     Entry{"holo reconstruct", "Go from recorded frames to the focused amplitude and the unwrapped phase",

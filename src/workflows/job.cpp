@@ -80,7 +80,9 @@ void Job::plot(const std::string& svg) const {
 }
 
 ProgressCallback Job::progress(std::string_view activity) const {
-  return [this, activity](int done, int total) { show(activity, total > 0 ? 1.0 * done / total : 0); };
+  return [this, activity = std::string(activity)](int done, int total) {
+    show(activity, total > 0 ? 1.0 * done / total : 0);
+  };
 }
 
 void Job::warn(const std::string& message) {

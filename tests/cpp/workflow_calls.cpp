@@ -79,13 +79,12 @@ Calls compare_calls() {
                                   on);
            }},
           {"match", [](auto& on) {
-             return flow::match("../in/tomogram.mrc",
-                                {.particle = "../in/template.mrc",
-                                 .output = "out.star",
-                                 .method = {.step = 60, .filter = wedge()},
-                                 .cutoff = 0.1,
-                                 .limit = 3},
-                                on);
+             return flow::match(
+                 {"../in/tomogram.mrc"},
+                 {.particle = "../in/template.mrc",
+                  .output = "out.star",
+                  .method = {.step = 60, .filter = wedge(), .picking = {.cutoff = 0.1, .limit = 3}}},
+                 on);
            }}};
 }
 

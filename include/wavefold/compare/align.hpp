@@ -18,6 +18,24 @@ struct Particles {
   /// What it gives lasts as long as `storage`.
   std::function<ArrayView(std::int64_t index, Array& storage)> read;
   Device device = Device::cpu();
+  /// What messages call one.
+  std::function<std::string(std::int64_t index)> name = [](std::int64_t index) {
+    return "particle " + std::to_string(index + 1);
+  };
+
+  struct Weights {
+    Array values{};                 ///< As a filter's `weight`, such as the particle's CTF.
+    bool is_premultiplied = false;  ///< The data has been multiplied by the CTF, and `values` is its square.
+  };
+  /// If each has its own. They multiply those of the filter.
+  std::function<Weights(std::int64_t index)> weights{};
+
+  struct Place {
+    std::int64_t volume;  ///< Any number that tells tomograms apart.
+    Vector center;        ///< Of the box, in its voxels.
+  };
+  /// If they are known. They show which particles are listed twice.
+  std::vector<Place> places{};
 
   /// One volume, or a stack of them on four axes.
   static Particles of(const ArrayView& array);
@@ -70,12 +88,13 @@ std::vector<Pose> align(const ArrayView& particle, const ArrayView& reference,
 struct AverageOptions {
   Filter filter{};  ///< What the particles have measured. Its band filters the result.
   std::string symmetry = "C1";
-  double floor = 1;  ///< The least that a coefficient is divided by.
+  double floor = 1;  ///< The least that a coefficient is divided by, or ten times that for squared weights.
 };
 
 void declare(OptionTable& table, AverageOptions& options);
 
 /// Takes each particle back from its pose, and divides the spectrum of the sum by the sum of the weights.
+/// With own weights W, or those of doses or defoci, it is sum W F / sum W^2.
 Array average(const Particles& particles, const std::vector<Pose>& poses, const AverageOptions& options = {},
               const Execution& execution = {}, const ProgressCallback& progress = {});
 
@@ -85,14 +104,27 @@ struct HalvesOptions {
                          15};  ///< Its symmetry and filter, but for the band, serve the averages too.
   double floor = 1;
   std::vector<int> subsets{};  ///< 0 or 1 for each particle; by default they alternate.
+  /// Leaves out repeated and insignificant particles. Poses with a score are refitted at low frequencies, so
+  /// that their reference adds no resolution.
+  bool validate = true;
 };
 
 void declare(OptionTable& table, HalvesOptions& options);
 
+/// The counts of particles that it concerned.
+struct Validation {
+  std::int64_t repeated = 0;
+  std::int64_t insignificant = 0;
+  std::int64_t refitted = 0;
+  std::string refusal{};  ///< Why there are no maps, if there are none.
+};
+
 struct Halves {
-  std::array<Array, 2> maps;
-  Curve curve;  ///< Of the maps, unmasked.
-  std::vector<Pose> poses;
+  std::array<Array, 2> maps{};
+  Curve curve{};  ///< Of the maps, unmasked.
+  std::vector<Pose> poses{};
+  std::vector<int> subsets{};  ///< -1 for a particle that is left out.
+  Validation validation{};
 };
 
 /// The averages of two halves of the particles, which never see each other.

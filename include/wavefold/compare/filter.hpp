@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "wavefold/array.hpp"
+#include "wavefold/choices.hpp"
 
 namespace wavefold::compare {
 
@@ -11,6 +13,30 @@ struct TiltRange {
   double low = -90;
   double high = 90;
 };
+
+/// The images of a tilt series. Doses and defoci are one for each image, or none.
+struct TiltSeries {
+  std::vector<double> angles;
+  std::vector<double> dose{};         ///< Before each image, in electrons per Å².
+  std::vector<double> defocus{};      ///< In Å; underfocus is positive.
+  double pixel_size = 0;              ///< Of the tomogram, in Å. Doses and defoci need it.
+  double voltage = 300;               ///< In kV.
+  double spherical_aberration = 2.7;  ///< In mm.
+  double amplitude_contrast = 0.08;
+};
+
+/// What the tomogram has of the CTF.
+enum class Ctf : std::uint8_t {
+  automatic,    ///< Matching tries both of the next where they differ. Elsewhere it is the first.
+  flipped,      ///< Its magnitude.
+  uncorrected,  ///< Its signs too.
+  none,
+};
+
+inline constexpr Choices<Ctf, 4> kCtfs{{{{"auto", Ctf::automatic},
+                                         {"flipped", Ctf::flipped},
+                                         {"uncorrected", Ctf::uncorrected},
+                                         {"none", Ctf::none}}}};
 
 /// Frequencies in cycles per voxel. Each end has a cosine edge on its outer side.
 struct Band {
@@ -27,6 +53,9 @@ struct Filter {
   /// With the zero frequency at index 0: all of the spectrum, or its stored half. Where it is negative, as a
   /// CTF may be, the particles are taken to have that sign.
   std::optional<ArrayView> weight{};
+  /// In place of `tilt_range`. With doses or defoci each image is weighted by those, and else it is a wedge.
+  std::optional<TiltSeries> tilts{};
+  Ctf ctf = Ctf::automatic;
 };
 
 void declare(OptionTable& table, Filter& filter);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <string_view>
 #include <vector>
 
@@ -21,7 +22,8 @@ Matrix transposed(const Matrix& matrix);
 struct Pose {
   Matrix rotation = kIdentity;
   Vector shift{};
-  double score = 0;
+  double score = 0;                ///< 0 unless it was fitted to a reference.
+  double significance = INFINITY;  ///< Of the pick that it started from.
 
   [[nodiscard]] Pose inverse() const;
 };

@@ -69,7 +69,8 @@ Postprocessed postprocess(const ArrayView& half1, const ArrayView& half2, const 
 
 struct LocalOptions {
   double pixel_size = 0;
-  double sampling = 25;  ///< Between the windows, and the width of their flat part.
+  /// Between the windows, and the width of their flat part. By default 25, and at least 2 voxels.
+  std::optional<double> sampling{};
   double randomize_from = 25;
   double worst = 50;  ///< Caps the resolution.
   std::uint64_t seed = 0;

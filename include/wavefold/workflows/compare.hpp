@@ -18,7 +18,7 @@ struct MapOptions {
 
 /// The parts of a `compare::Filter` that come from files or need the pixel size.
 struct FilterOptions {
-  Path tilts{};
+  std::vector<Path> tilts{};  ///< For one series, or named after each of several.
   bool flip_tilts = false;
   std::optional<double> low_pass{};
   std::optional<double> high_pass{};
@@ -29,6 +29,7 @@ struct FilterOptions {
 struct PickOptions {
   std::vector<Input> tomograms{};
   std::optional<double> coordinate_size{};
+  std::vector<std::string> tomogram_names{};  ///< In the rows, if they are not the files'.
 };
 
 struct CompareOptions {
@@ -123,20 +124,25 @@ void declare(OptionTable& table, AverageOptions& options);
 Report average(const std::vector<Input>& particles, const AverageOptions& options = {},
                const Execution& execution = {}, const StageCallback& progress = {});
 
+/// The program whose columns the picks have.
+enum class PicksFor : std::uint8_t { relion3, relion4, relion5, warp };
+
 struct MatchOptions {
-  Input particle{};  ///< The template.
+  Input particle{};  ///< The template: a map of any pixel size, or a PDB or mmCIF file.
   Path output{};     ///< A STAR file.
   compare::MatchOptions method{};
   Input mask{};
-  Input tomogram_mask{};
+  std::vector<Input> tomogram_masks{};  ///< One for all tomograms, or one for each.
   Path rotations{};
   compare::Convention convention = compare::Convention::relion;
   FilterOptions filtering{};
-  double false_positives = 1;
-  std::optional<double> cutoff{};
-  std::optional<double> radius{};  ///< In voxels.
-  std::optional<std::int64_t> limit{};
-  int relion = 4;  ///< Or 5: the version whose columns the picks have.
+  std::optional<double> diameter{};
+  PicksFor picks_for = PicksFor::relion3;
+  std::optional<double> coordinate_size{};  ///< Of an unbinned pixel, for RELION 4.
+  std::vector<std::string> tomogram_names{};
+  Input reuse_score{};  ///< With the next, the maps of an earlier search, in place of a new one.
+  Input reuse_index{};
+  Path save_template{};
   Path save_score{};
   Path save_index{};
   Path save_rotations{};
@@ -147,8 +153,8 @@ struct MatchOptions {
 
 void declare(OptionTable& table, MatchOptions& options);
 
-/// Finds the copies of a template in a tomogram of any size.
-Report match(const Input& tomogram, const MatchOptions& options, const Execution& execution = {},
-             const StageCallback& progress = {});
+/// Finds the copies of a template in tomograms of any size.
+Report match(const std::vector<Input>& tomograms, const MatchOptions& options,
+             const Execution& execution = {}, const StageCallback& progress = {});
 
 }  // namespace wavefold::workflows

@@ -2,7 +2,7 @@
 
 // Every loop of the field, for loops.cpp and loops.cu.
 
-#include "compare/kernels/sampling.hpp"
+#include "compare/kernels/picking.hpp"
 
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::AddBox);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::AddCoverage);
@@ -19,16 +19,21 @@ WAVEFOLD_COMPILE_LOOP(wavefold::compare::FloatMoments<true>);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::KeepInside);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::MeasuredProducts);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::Multiply);
+WAVEFOLD_COMPILE_LOOP(wavefold::compare::MultiplySpectra);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::PeakOfLags);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::RandomizePhases);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::Resample);
+WAVEFOLD_COMPILE_LOOP(wavefold::compare::Residual);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::ReversedKernel);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::ShellTerms);
 WAVEFOLD_COMPILE_LOOP(wavefold::engine::AddUpParts<wavefold::compare::ShellTerms::kTerms>);
+WAVEFOLD_COMPILE_LOOP(wavefold::compare::ShiftedProducts<false>);
+WAVEFOLD_COMPILE_LOOP(wavefold::compare::ShiftedProducts<true>);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::SpectrumProducts);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::SplinePrefilter);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::ToIntegers);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::WedgeAmplitudes);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::Weigh);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::WeighShells);
+WAVEFOLD_COMPILE_LOOP(wavefold::compare::WeightedPower);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::WeightedSums);

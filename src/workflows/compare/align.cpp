@@ -1,7 +1,6 @@
 #include <algorithm>
 
-#include "workflows/compare/filters.hpp"
-#include "workflows/compare/particles.hpp"
+#include "workflows/compare/particle_weights.hpp"
 
 namespace wavefold::workflows {
 namespace {
@@ -74,16 +73,16 @@ Report align(const std::vector<Input>& particles, const AlignOptions& options, c
   maps.read_mask(options.mask, method.mask, file);
   Array mirrored_mask;
   if (method.mask && options.mirror) method.mask = mirrored_mask = compare::mirrored(*method.mask);
-  settle_filter(job, maps, options.filtering, method.filter);
+  const compare::Particles volumes = weighted_particles(job, maps, set, options.filtering, method.filter);
   choose_rotations(job, options, method);
   method.initial = initial_poses(job, set, method.max_angle);
   TextOutput output(job, job.output);
   job.start_plot();
 
   Array reference = maps.read(file);
-  if (options.invert) reference = compare::normalize(reference, {0, -1}, {.device = Device::cpu()});
+  if (options.invert || set.is_inverted())
+    reference = compare::normalize(reference, {0, -1}, {.device = Device::cpu()});
   if (options.mirror) reference = compare::mirrored(reference);
-  const compare::Particles volumes = set.particles();
   const Poses poses = compare::align(volumes, reference, method, job.execution, job.progress("aligning"));
   const PoseTable table = set.table_with(poses, options.convention);
   output.write(table.star());
@@ -96,7 +95,9 @@ Report align(const std::vector<Input>& particles, const AlignOptions& options, c
                                             compare::transform(reference, poses[0][0], job.execution))}},
                     .caption = "Central sections"});
   }
-  return report_of(job, poses, options.convention);
+  Poses by_row(poses.size());
+  for (std::int64_t index = 0; index < volumes.count; ++index) by_row[set.row_of(index)] = poses[index];
+  return report_of(job, by_row, options.convention);
 }
 
 }  // namespace wavefold::workflows

@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "workflows/compare/filters.hpp"
 #include "workflows/compare/fsc_report.hpp"
-#include "workflows/compare/particles.hpp"
+#include "workflows/compare/particle_weights.hpp"
 
 namespace wavefold::workflows {
 namespace {
@@ -10,9 +9,12 @@ namespace {
 constexpr const char* kSubset = "rlnRandomSubset";
 constexpr const char* kRefinedMark = "# wavefold: the refined poses of the average with this name\n";
 
-std::vector<int> subsets_of(const PoseTable& table) {
+/// None unless the table has them.
+std::vector<int> subsets_of(const ParticleSet& set) {
+  const PoseTable& table = set.table();
   std::vector<int> halves;
-  for (std::size_t row = 0; row < table.size(); ++row) {
+  while (table.block().has(kSubset) && halves.size() < table.size()) {
+    const std::size_t row = set.row_of(std::ssize(halves));
     const double subset = table.number(row, kSubset).value_or(static_cast<double>(row % 2 + 1));
     if (subset != 1 && subset != 2)
       io::fail(table.path(), "{} of particle {} is {}, but 1 or 2 is needed", kSubset, row + 1, subset);
@@ -21,26 +23,43 @@ std::vector<int> subsets_of(const PoseTable& table) {
   return halves;
 }
 
-PoseTable refined_table(const ParticleSet& set, const std::vector<compare::Pose>& poses,
-                        const std::vector<int>& subsets) {
-  std::vector<std::vector<compare::Pose>> each(poses.size());
-  std::ranges::transform(poses, each.begin(), [](const compare::Pose& pose) { return std::vector{pose}; });
+PoseTable refined_table(const ParticleSet& set, const compare::Halves& halves) {
+  std::vector<std::vector<compare::Pose>> each(halves.poses.size());
+  std::ranges::transform(halves.poses, each.begin(),
+                         [](const compare::Pose& pose) { return std::vector{pose}; });
   PoseTable table = set.table_with(each, set.table().convention().value_or(compare::Convention::relion));
-  for (std::size_t row = 0; row < poses.size(); ++row)
-    table.block().set(row, kSubset, formatted("{}", subsets[row] + 1));
+  for (std::int64_t index = 0; index < std::ssize(each); ++index) {
+    const int subset = halves.subsets[index];
+    table.block().set(set.row_of(index), kSubset, formatted("{}", (subset < 0 ? index % 2 : subset) + 1));
+  }
   return table;
+}
+
+void report_halves(const compare::Halves& halves, const Maps& maps, const compare::HalvesOptions& method,
+                   Json& report, std::string& summary) {
+  const auto& [repeated, insignificant, refitted, refusal] = halves.validation;
+  report["fsc"] = nullptr;
+  report["validation"] = {{"repeated", repeated},
+                          {"insignificant", insignificant},
+                          {"refitted", refitted},
+                          {"reason", json_of(refusal)}};
+  if (repeated + insignificant + refitted > 0)
+    summary += formatted(
+        "\nFor the halves, {} repeated and {} insignificant picks were left out, and {} were refitted",
+        repeated, insignificant, refitted);
+  if (!refusal.empty()) return;
+  FscReport fsc{.pixel_size = maps.pixel_size(), .symmetry = method.align.symmetry};
+  fsc.result.corrected = halves.curve;
+  report["fsc"] = fsc.json();
+  summary += "\n" + fsc.summary();
 }
 
 /// The average, its halves and the refined poses: in files, or without an output in the report.
 class Outputs {
  public:
   Outputs(Job& job, Maps& maps, const Shape& shape, const AverageOptions& options)
-      : job_(job), count_(options.halves ? 3 : 1) {
+      : job_(job), maps_(maps), info_(maps.info_for(shape)), mean_(maps.start(job.output, info_)) {
     if (job.output.empty()) return;
-    const io::ImageInfo info = maps.info_for(shape);
-    files_.push_back(maps.start(job.output, info));
-    for (const char* suffix : {"_half1", "_half2"})
-      files_.push_back(maps.start_companion(job.output, suffix, info, options.halves));
     const Path poses = Path(job.output).replace_extension(".star");
     if (options.method.iterations > 0) {
       table_.emplace(job, poses);
@@ -54,17 +73,24 @@ class Outputs {
     table_ ? table_->write(kRefinedMark + refined.star()) : job_.keep("refined", refined.blocks());
   }
 
-  void commit(const std::array<Array, 3>& maps) {
-    for (int i = 0; i < count_; ++i)
-      files_.empty() ? job_.keep(i == 0 ? "result" : formatted("half{}", i), maps[i])
-                     : files_[i].write(maps[i]);
-    for (MapOutput& file : files_) file.commit();
+  /// Only now is it known whether there are halves.
+  void commit(const Array& mean, const std::array<Array, 2>& halves, bool has_halves) {
+    const auto put = [&](MapOutput& file, const std::string& name, const Array& map) {
+      job_.output.empty() ? job_.keep(name, map) : file.write(map);
+      file.commit();
+    };
+    put(mean_, "result", mean);
+    for (int i = 0; i < 2; ++i) {
+      MapOutput file = maps_.start_companion(job_.output, formatted("_half{}", i + 1), info_, has_halves);
+      if (has_halves) put(file, formatted("half{}", i + 1), halves.at(i));
+    }
   }
 
  private:
   Job& job_;
-  int count_;
-  std::vector<MapOutput> files_;
+  Maps& maps_;
+  io::ImageInfo info_;
+  MapOutput mean_;
   std::optional<TextOutput> table_;
 };
 
@@ -80,28 +106,31 @@ Report average(const std::vector<Input>& particles, const AverageOptions& option
   const Shape& box = options.box;
   ParticleSet set(job, maps, particles, options.picks, box);
   maps.require_cubic();
-  const compare::Particles volumes = set.particles();
+  const compare::Particles volumes =
+      weighted_particles(job, maps, set, options.filtering, method.align.filter);
   require_usage(box.empty() || volumes.shape == (box.size() == 1 ? Shape(volumes.shape.size(), box[0]) : box),
                 "`box` is {}, but the particles' files are {}", shape_text(box), shape_text(volumes.shape));
   if (!set.table().convention()) job.warn("the particles have no angles, so they are averaged as they lie");
   maps.read_weights(options.mask, method.align.mask);
-  settle_filter(job, maps, options.filtering, method.align.filter);
   Outputs outputs(job, maps, volumes.shape, options);
   job.start_plot();
 
-  compare::Halves halves{.maps = {}, .curve = {}, .poses = set.poses()};
+  const std::vector<compare::Pose> given = set.poses();
+  compare::Halves halves;
   const bool splits = options.halves || refines;
   if (splits) {
-    method.subsets = subsets_of(set.table());
-    halves = compare::average_halves(volumes, halves.poses, method, job.execution,
-                                     job.progress("averaging halves"));
+    method.subsets = subsets_of(set);
+    halves = compare::average_halves(volumes, given, method, job.execution, job.progress("averaging halves"));
   }
+  const std::string& refusal = halves.validation.refusal;
+  if (!refusal.empty()) job.warn(refusal + ", so no resolution is claimed");
   compare::Filter filter = method.align.filter;
   if (refines) filter.band.reset();  // it was for the alignment
-  const Array mean = compare::average(volumes, halves.poses, {filter, method.align.symmetry, method.floor},
-                                      job.execution, job.progress("averaging"));
-  if (refines) outputs.write(refined_table(set, halves.poses, method.subsets));
-  outputs.commit({mean, halves.maps[0], halves.maps[1]});
+  const Array mean =
+      compare::average(volumes, refines ? halves.poses : given, {filter, method.align.symmetry, method.floor},
+                       job.execution, job.progress("averaging"));
+  if (refines) outputs.write(refined_table(set, halves));
+  outputs.commit(mean, halves.maps, options.halves && refusal.empty());
   const std::string subject = counted(volumes.count, "particle");
   if (job.plots()) {
     job.plot(Figure{.title = "The average of " + subject,
@@ -115,12 +144,7 @@ Report average(const std::vector<Input>& particles, const AverageOptions& option
               {"seconds", job.seconds()}};
   std::string summary = formatted("Wrote {}, the average of {}, in {}", job.output_text(), subject,
                                   duration_text(job.seconds()));
-  if (splits) {
-    FscReport fsc{.pixel_size = maps.pixel_size(), .symmetry = method.align.symmetry};
-    fsc.result.corrected = halves.curve;
-    report["fsc"] = fsc.json();
-    summary += "\n" + fsc.summary();
-  }
+  if (splits) report_halves(halves, maps, method, report, summary);
   return job.finish(report, summary);
 }
 

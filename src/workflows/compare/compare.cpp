@@ -34,6 +34,8 @@ Report compare(const Input& a, const Input& b, const CompareOptions& options, co
   std::optional<ArrayView> mask;
   maps.read_mask(options.mask, mask, files[0], 0.5);
   settle_filter(job, maps, options.filtering, own.filter);
+  if (const auto tilts = read_series(job, options.filtering, "", false))
+    own.filter.tilt_range = range_of(*tilts);
   if (own.filter.tilt_range || own.filter.band) {
     require_usage(std::ranges::count(options.scores, compare::Score::fsc_tomo) > 0,
                   "a wedge or a band applies only to the score fsc_tomo");

@@ -93,8 +93,9 @@ Array tomogram_of(Protein& protein, PoseTable& picks) {
         compare::pose_from({{180 * protein.normal(), 180 * protein.normal(), 180 * protein.normal()}},
                            compare::Convention::relion));
     protein.draw(volume, kTomogramPixel, center, poses.back().rotation);
-    picks.set_position(index, {1.0 * center.x, 1.0 * center.y, 1.0 * center.z}, "tomogram", volume.shape(),
-                       kTomogramPixel, false);
+    picks.set_position(index, {1.0 * center.x, 1.0 * center.y, 1.0 * center.z});
+    picks.block().set(index, "rlnDetectorPixelSize", kTomogramPixel);
+    picks.block().set(index, "rlnMicrographName", "tomogram");
   });
   picks.set_poses(poses, compare::Convention::relion, kTomogramPixel);
   return compare::filtered(protein.noisy(volume, kNoise), {.tilt_range = compare::TiltRange{-60, 60}},

@@ -1,47 +1,34 @@
 #include <algorithm>
-#include <cmath>
 
 #include "io/axes.hpp"
 #include "io/raw.hpp"
 #include "workflows/compare/filters.hpp"
-#include "workflows/compare/pose_table.hpp"
+#include "workflows/compare/match_report.hpp"
+#include "workflows/compare/tomogram_names.hpp"
 
 namespace wavefold::workflows {
 namespace {
 
-/// A map of the tomogram's size. It waits in a temporary file to be searched for peaks, and may be an output
-/// too.
-class SpilledMap {
- public:
-  SpilledMap(const Path& name, io::ImageInfo info, MapOutput output)
-      : info_(std::move(info)), output_(std::move(output)) {
-    info_.dtype = DType::float32;
-    layout_.strides = io::contiguous_strides(info_.shape);
-    auto file = std::make_unique<io::TemporaryFile>(name);
-    file->resize(element_count(info_.shape) * size_of(info_.dtype));
-    file_ = file.get();
-    map_ = {name, io::open_raw(std::move(file), info_, layout_)};
-  }
-
-  void write(const Shape& origin, const ArrayView& part) {
-    io::write_raw(*file_, info_, layout_, {}, io::checked_box(info_, {}, {origin, part.shape}),
+/// A map of a tomogram's size in a temporary file, which lasts as long as what reads it.
+compare::MapStore temporary_map(const MapFile& tomogram) {
+  const io::ImageInfo info = map_info(tomogram.shape(), 0);
+  const io::RawLayout layout{.strides = io::contiguous_strides(info.shape)};
+  auto file = std::make_unique<io::TemporaryFile>(tomogram.name());
+  file->resize(element_count(info.shape) * size_of(info.dtype));
+  const Sink write = [=, &target = *file](const Shape& origin, const ArrayView& part) {
+    io::write_raw(target, info, layout, {}, io::checked_box(info, {}, {origin, part.shape}),
                   static_cast<const std::byte*>(part.data));
-    output_.write(part, origin);
-  }
-  void commit() { output_.commit(); }
-  [[nodiscard]] Source source() const { return map_.source(); }
-  [[nodiscard]] float at(const compare::Peak& peak) const {
-    const Shape origin(peak.position.rend() - std::ssize(info_.shape), peak.position.rend());
-    return *map_.reader->read({}, {origin, Shape(origin.size(), 1)}, 1).data();
-  }
+  };
+  return {write, MapFile{tomogram.name(), io::open_raw(std::move(file), info, layout)}.source()};
+}
 
- private:
-  io::ImageInfo info_;
-  MapOutput output_;
-  io::RawLayout layout_;
-  const io::File* file_;  ///< The reader owns it.
-  MapFile map_;
-};
+void save_map(const Source& map, MapOutput& output) {
+  Box plane = Box::whole(map.shape);
+  if (map.shape.size() == 3) plane.shape[0] = 1;
+  for (; plane.origin[0] < map.shape[0]; plane.origin[0] += plane.shape[0])
+    output.write(to_host(map.read(plane)), plane.origin);
+  output.commit();
+}
 
 void choose_rotations(Job& job, const MatchOptions& options, compare::MatchOptions& method) {
   if (!options.rotations.empty()) {
@@ -54,9 +41,10 @@ void choose_rotations(Job& job, const MatchOptions& options, compare::MatchOptio
   }
 }
 
-std::optional<Source> open_region(Maps& maps, const Input& mask, const MapFile& tomogram) {
-  if (mask.empty()) return std::nullopt;
-  const MapFile file = maps.open_weights(mask);
+/// Another map on a tomogram's grid.
+std::optional<Source> open_beside(Maps& maps, const Input& input, const MapFile& tomogram) {
+  if (input.empty()) return std::nullopt;
+  const MapFile file = maps.open_weights(input);
   require_same_shape(tomogram, file);
   return file.source();
 }
@@ -70,116 +58,140 @@ std::string rotations_text(const std::vector<compare::Matrix>& rotations, compar
   return text;
 }
 
-struct Picks {
-  compare::Search search;
-  compare::PeakOptions picking;
-  std::vector<compare::Peak> peaks;
+void check_usage(std::size_t tomograms, const MatchOptions& options) {
+  require_usage(tomograms > 0, "`tomogram` is required");
+  require_usage(options.reuse_score.empty() == options.reuse_index.empty(),
+                "`reuse_score` and `reuse_index` need each other");
+  require_usage(tomograms == 1 ||
+                    (options.save_score.empty() && options.save_index.empty() && options.reuse_score.empty()),
+                "maps can be saved or used again only for one tomogram, but there are {}", tomograms);
+  require_usage(options.tomogram_masks.size() <= 1 || options.tomogram_masks.size() == tomograms,
+                "`tomogram_mask` has {} masks, but there are {}", options.tomogram_masks.size(),
+                counted(static_cast<std::int64_t>(tomograms), "tomogram"));
+  require_usage(!options.coordinate_size || options.picks_for == PicksFor::relion4,
+                "`coordinate_size` needs `picks_for=\"relion4\"`");
+}
+
+/// A job's tomograms share the template and all options but their tilts and masks.
+class MatchJob {
+ public:
+  MatchJob(Job& job, const std::vector<Input>& inputs, MatchOptions& options)
+      : job_(job),
+        options_(options),
+        maps_(job, options.maps),
+        tomograms_(opened(inputs)),
+        particle_(job, maps_, options) {
+    maps_.require_cubic();
+    settle_filter(job, maps_, options.filtering, options.method.filter);
+    method_ = options.method;
+    if (particle_.mask.size() > 0) method_.mask = particle_.mask;
+    if (options.diameter) method_.diameter = *options.diameter / maps_.pixel_size_for("`diameter`");
+    choose_rotations(job, options, method_);
+    for (SearchedTomogram& tomogram : tomograms_) {
+      tomogram.tilts = read_series(job, options.filtering, tomogram.series, inputs.size() > 1);
+      require_pick_layout(tomogram, maps_, options);
+      static_cast<void>(mask_of(tomogram));
+    }
+    reused_score_ = open_beside(maps_, options.reuse_score, tomograms_[0].file);
+    reused_index_ = open_beside(maps_, options.reuse_index, tomograms_[0].file);
+  }
+
+  Report run() {
+    constexpr std::size_t kMostDrawn = 6;
+    const TextOutput output(job_, job_.output);
+    const TextOutput rotations(job_, options_.save_rotations);
+    io::ImageInfo info = maps_.info_for(tomograms_[0].file.shape(), &tomograms_[0].file);
+    MapOutput score = maps_.start(options_.save_score, info);
+    info.dtype = DType::float32;
+    MapOutput index = maps_.start(options_.save_index, info);
+    MapOutput used = maps_.start(options_.save_template, maps_.info_for(particle_.particle.shape()));
+    job_.start_plot();
+    used.write(to_host(particle_.particle));
+    used.commit();
+
+    Figure figure;
+    std::int64_t picks = 0;
+    for (SearchedTomogram& tomogram : tomograms_) {
+      const compare::StoredMatches found = search(tomogram);
+      tomogram.search = found;
+      picks += std::ssize(found.picks.kept);
+      if (!options_.save_score.empty()) save_map(found.score, score);
+      if (!options_.save_index.empty()) save_map(found.index, index);
+      if (job_.plots() && figure.rows.size() < kMostDrawn) draw_search(figure, tomogram, found.score, maps_);
+    }
+    const auto blocks = pick_blocks(tomograms_, maps_, particle_.particle.shape().back(), options_);
+    job_.output.empty() ? job_.keep("result", blocks) : output.write(io::star_text(blocks));
+    if (!options_.save_rotations.empty())
+      rotations.write(rotations_text(tomograms_[0].search.rotations, options_.convention));
+    figure.title = counted(picks, "pick");
+    job_.plot(figure);
+    return report_of_matching(job_, tomograms_, particle_, maps_.pixel_size());
+  }
+
+ private:
+  std::vector<SearchedTomogram> opened(const std::vector<Input>& inputs) {
+    const TomogramNames names(inputs, options_.tomogram_names);
+    std::vector<SearchedTomogram> all;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const auto twin = std::ranges::find(all, names.series(i), &SearchedTomogram::series);
+      require_usage(
+          twin == all.end(),
+          "{} and {} are both of the series \"{}\", so their picks would mix; give each a `tomogram_name`",
+          twin == all.end() ? Path() : twin->file.name(), inputs[i].name(), names.series(i));
+      all.push_back({maps_.open(inputs[i]), names.plain(i), names.series(i)});
+    }
+    return all;
+  }
+
+  std::optional<Source> mask_of(const SearchedTomogram& tomogram) {
+    const std::vector<Input>& masks = options_.tomogram_masks;
+    return masks.empty()
+               ? std::nullopt
+               : open_beside(maps_, masks[(&tomogram - tomograms_.data()) % masks.size()], tomogram.file);
+  }
+
+  compare::StoredMatches search(const SearchedTomogram& tomogram) {
+    compare::MatchOptions method = method_;
+    if (tomogram.tilts) use_tilts(job_, maps_, *tomogram.tilts, method.filter);
+    if (tomograms_.size() == 1)
+      options_.method.filter.tilt_range = method.filter.tilt_range;  // for the report
+    const Source voxels = tomogram.file.source();
+    const bool is_alone = tomograms_.size() == 1;
+    Execution execution = job_.execution;
+    if (!is_alone)
+      execution.warning = [&](const std::string& message) {
+        job_.warn(formatted("{}: {}", tomogram.file.name(), message));
+      };
+    const auto work = [&]() -> compare::StoredMatches {
+      if (reused_score_ && reused_index_)
+        return {compare::pick_particles(voxels, particle_.particle, *reused_score_, *reused_index_, method,
+                                        mask_of(tomogram), execution),
+                *reused_score_, *reused_index_};
+      return compare::match_template(
+          voxels, particle_.particle, [&] { return temporary_map(tomogram.file); }, method, mask_of(tomogram),
+          execution, job_.progress(is_alone ? "matching" : "matching " + tomogram.name));
+    };
+    return is_alone ? work() : with_context(tomogram.file.name(), work);
+  }
+
+  Job& job_;
+  MatchOptions& options_;
+  Maps maps_;
+  std::vector<SearchedTomogram> tomograms_;
+  TemplateFile particle_;
+  compare::MatchOptions method_;
+  std::optional<Source> reused_score_;
+  std::optional<Source> reused_index_;
 };
-
-PoseTable table_of(const Picks& picks, const SpilledMap& index, const MapFile& tomogram,
-                   std::optional<double> pixel_size, const MatchOptions& options) {
-  // Without picks, a row that is then dropped gives the table its columns.
-  const std::vector<compare::Peak> rows = picks.peaks.empty() ? std::vector<compare::Peak>(1) : picks.peaks;
-  PoseTable table;
-  std::vector<compare::Pose> poses;
-  for (const compare::Peak& peak : rows) {
-    compare::Vector position{};
-    std::ranges::copy(peak.position, position.begin());
-    table.set_position(poses.size(), position, io::stem_under_gzip(tomogram.name()), tomogram.shape(),
-                       pixel_size, options.relion == 5);
-    poses.push_back({.rotation = picks.search.rotations.at(std::lround(index.at(peak)))});
-  }
-  table.set_poses(poses, options.convention, pixel_size);
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    table.block().set(row, "rlnLCCmax", rows[row].score);
-    table.block().set(row, "rlnCutOff", picks.picking.cutoff);
-    table.block().set(row, "rlnSearchStd", picks.search.sigma);
-  }
-  table.block().rows.resize(picks.peaks.size());
-  return table;
-}
-
-Report report_of(Job& job, const Picks& picks) {
-  const auto& [search, picking, peaks] = picks;
-  Json listed = Json::array();
-  for (const compare::Peak& peak : peaks)
-    listed.push_back({{"position_xyz", peak.position}, {"score", peak.score}});
-  const std::string scores = peaks.empty() ? ""
-                                           : formatted(", with scores from {:.3g} down to {:.3g}",
-                                                       peaks.front().score, peaks.back().score);
-  return job.finish(
-      {{"output", json_of(job.output)},
-       {"picks", peaks.size()},
-       {"peaks", listed},
-       {"cutoff", picking.cutoff},
-       {"sigma", search.sigma},
-       {"radius", picking.radius},
-       {"rotations", search.rotations.size()},
-       {"rotate_mask", search.rotated_mask},
-       {"workers", json_of(search.workers)},
-       {"blocks", search.blocks},
-       {"seconds", job.seconds()}},
-      formatted("Wrote {} to {}{}\ncut-off  {:.3g} (the scores' RMS is {:.3g})\ntime     {} for {} on {}",
-                counted(std::ssize(peaks), "pick"), job.output_text(), scores, picking.cutoff, search.sigma,
-                duration_text(job.seconds()), counted(std::ssize(search.rotations), "rotation"),
-                search.workers[0].name()));
-}
 
 }  // namespace
 
-Report match(const Input& tomogram, const MatchOptions& options, const Execution& execution,
+Report match(const std::vector<Input>& tomograms, const MatchOptions& options, const Execution& execution,
              const StageCallback& progress) {
   MatchOptions own = options;
   Job job(own, execution, progress);
-  require_usage(options.relion != 5 || options.convention == compare::Convention::relion,
-                "`relion=5` needs RELION's angles, not another `convention`");
-  Maps maps(job, options.maps);
-  const MapFile volume = maps.open(tomogram);
-  const MapFile particle = maps.open(options.particle);
-  maps.require_cubic();
-  if (options.relion == 5) static_cast<void>(maps.pixel_size_for("RELION 5"));
-  settle_filter(job, maps, options.filtering, own.method.filter);
-  compare::MatchOptions method = own.method;
-  maps.read_mask(options.mask, method.mask, particle);
-  choose_rotations(job, options, method);
-  const std::optional<Source> region = open_region(maps, options.tomogram_mask, volume);
-
-  TextOutput output(job, job.output);
-  TextOutput rotations(job, options.save_rotations);
-  io::ImageInfo info = maps.info_for(volume.shape(), &volume);
-  SpilledMap score(volume.name(), info, maps.start(options.save_score, info));
-  info.dtype = DType::float32;
-  SpilledMap index(volume.name(), info, maps.start(options.save_index, info));
-  job.start_plot();
-
-  Panel panel{volume.name().filename(), Projection(volume.shape()), info.voxel_size};
-  std::mutex drawing;
-  const Sink to_score = [&](const Shape& origin, const ArrayView& part) {
-    score.write(origin, part);
-    const std::scoped_lock lock(drawing);
-    if (job.plots()) panel.projection.add(part, origin);
-  };
-  const Sink to_index = [&](const Shape& origin, const ArrayView& part) { index.write(origin, part); };
-  Picks picks;
-  const compare::Search& search = picks.search =
-      compare::match_template(volume.source(), maps.read(particle), to_score, to_index, method, region,
-                              job.execution, job.progress("matching"));
-  picks.picking = {options.radius.value_or(search.radius),
-                   options.cutoff.value_or(search.cutoff(options.false_positives)),
-                   options.limit.value_or(INT64_MAX)};
-  picks.peaks = compare::find_peaks(score.source(), picks.picking, job.execution.warning);
-
-  const PoseTable table = table_of(picks, index, volume, maps.pixel_size(), options);
-  output.write(table.star());
-  if (job.output.empty()) job.keep("result", table.blocks());
-  if (!options.save_rotations.empty()) rotations.write(rotations_text(search.rotations, options.convention));
-  score.commit();
-  index.commit();
-  for (const compare::Peak& peak : picks.peaks) panel.marks.push_back({peak.position, picks.picking.radius});
-  job.plot(Figure{.title = counted(std::ssize(picks.peaks), "pick"),
-                  .rows = {{panel}},
-                  .caption = "Maximum projections of the score"});
-  return report_of(job, picks);
+  check_usage(tomograms.size(), own);
+  return MatchJob(job, tomograms, own).run();
 }
 
 }  // namespace wavefold::workflows

@@ -24,8 +24,9 @@ void declare_maps(OptionTable& table, MapOptions& maps, bool writes_maps) {
 void declare_filtering(OptionTable& table, FilterOptions& filtering) {
   table.heading(table["tilt_range"].heading);
   if (table.find("weight") != nullptr) take_image(table, "weight", filtering.weight);
-  table.add("tilts", filtering.tilts, kPath,
-            "A text file with one tilt angle on each line, in place of `tilt_range`");
+  table.add("tilts", filtering.tilts, kPath.list("FILE"),
+            "The tilts, in place of `tilt_range`: a file of RELION 5, Warp, IMOD, AreTomo, SerialEM or "
+            "STOPGAP, or a list of angles. Give several for one series, or named after each series");
   table.add("flip_tilts", filtering.flip_tilts, kFlag,
             "Negate the tilt angles, on whose sign programs disagree");
   table.add("low_pass", filtering.low_pass, kAngstroms,
@@ -34,11 +35,17 @@ void declare_filtering(OptionTable& table, FilterOptions& filtering) {
             "The coarsest detail that counts, in place of `band`");
 }
 
+void declare_tomogram_names(OptionTable& table, std::vector<std::string>& names) {
+  table.add("tomogram_name", names, kText.list("NAME"), "Each tomogram's name in STAR files")
+      .by_default("from its file's name");
+}
+
 void declare_picks(OptionTable& table, PickOptions& picks) {
   table.add("tomogram", picks.tomograms, kImages,
             "The tomogram in which a STAR file's picks lie. Give each of several, named as in that file");
   table.add("coordinate_size", picks.coordinate_size, kAngstroms, "The unit of rlnCoordinateX")
       .by_default("the STAR file's pixel size, or else the tomogram's");
+  declare_tomogram_names(table, picks.tomogram_names);
 }
 
 void declare_rotations(OptionTable& table, Path& rotations, compare::Convention& convention) {
@@ -116,7 +123,7 @@ void declare(OptionTable& table, CompareOptions& options) {
       });
   borrow<compare::DotOptions>(table, "normalize", options.normalize);
   table.heading("For the score fsc_tomo");
-  table.include(options.filter, {{"weight", ""}});
+  table.include(options.filter, {{"weight", ""}, {"ctf", ""}});
   declare_filtering(table, options.filtering);
   borrow<compare::FscTomoOptions>(table, "sigmas", options.sigmas);
   declare_maps(table, options.maps, false);
@@ -208,38 +215,58 @@ void declare(OptionTable& table, AverageOptions& options) {
   table.only_if(
       {"max_angle", "step", "search", "mask"}, [&] { return options.method.iterations > 0; },
       "`max_angle`, `step`, `search` and `mask` need `iterations`");
+  table.only_if(
+      {"validate"}, [&] { return options.halves || options.method.iterations > 0; },
+      "`validate` needs `halves` or `iterations`");
 }
 
 void declare(OptionTable& table, MatchOptions& options) {
-  static constexpr Choices<int, 2> kVersions{{{{"4", 4}, {"5", 5}}}};
+  static constexpr Choices<PicksFor, 4> kLayouts{{{{"relion3", PicksFor::relion3},
+                                                   {"relion4", PicksFor::relion4},
+                                                   {"relion5", PicksFor::relion5},
+                                                   {"warp", PicksFor::warp}}}};
+  static constexpr Choices<PicksFor, 2> kVersions{{{{"4", PicksFor::relion3}, {"5", PicksFor::relion5}}}};
   table
       .add("template", options.particle, kImage,
-           "The template, with the tomogram's pixel size and the particle's centre at its voxel n / 2")
+           "The template: a map of any pixel size with the particle's centre at its voxel n / 2, or a PDB or "
+           "mmCIF file")
       .required();
   table.add("output", options.output, kStarFile, "The file that gets the picks").checked_by(ends_in(".star"));
   table.heading("The search");
   table.include(options.method);
   take_image(table, "mask", options.mask);
   table["step"].help += ", where 0 tries only the template as it is";
-  table.add("tomogram_mask", options.tomogram_mask, kImage,
-            "The tomogram is searched only where this mask is above 0.5");
+  table.heading(table["step"].heading);
+  borrow<compare::MatchOptions>(table, "diameter", options.diameter).kind = kAngstroms;
+  table.add("tomogram_mask", options.tomogram_masks, kImages,
+            "A tomogram is searched only where its mask is above 0.5, or has the higher of just two values");
   declare_rotations(table, options.rotations, options.convention);
+  table.add("reuse_score", options.reuse_score, kImage,
+            "Pick again from these scores, which `save_score` wrote in the same search");
+  table.add("reuse_index", options.reuse_index, kImage, "The map that `save_index` wrote, for `reuse_score`");
   declare_filtering(table, options.filtering);
   table.heading("The results");
-  table.add("false_positives", options.false_positives, kPositive,
-            "How many picks noise alone is expected to give, which sets the cut-off");
-  borrow<compare::PeakOptions>(table, "cutoff", options.cutoff)
-      .by_default("it follows from `false_positives`");
-  borrow<compare::PeakOptions>(table, "radius", options.radius).by_default("the mask's radius");
-  borrow<compare::PeakOptions>(table, "limit", options.limit);
-  table.add("relion", options.relion, kVersions, "The version of RELION whose columns the picks have");
+  table.add("picks_for", options.picks_for, kLayouts, "The program whose columns the picks have");
+  table.add(
+      "relion", kText.shown_as("4|5"),
+      "The picks have the columns of relion3 with 4, and those of relion5 with 5",
+      [&options](const Value& version) { options.picks_for = kVersions.parse("relion", version.spelling()); },
+      [] { return Value(); });
+  table
+      .add("coordinate_size", options.coordinate_size, kAngstroms,
+           "The size of an unbinned pixel, which is RELION 4's unit")
+      .by_default("from `tilts`");
+  declare_tomogram_names(table, options.tomogram_names);
+  table.add("save_template", options.save_template, kPath,
+            "Write the template to this file, at the tomogram's pixel size");
   table.add("save_score", options.save_score, kPath, "Write each voxel's best score to this file");
   table.add("save_index", options.save_index, kPath,
             "Write the number of each voxel's best rotation, from 0, to this file");
   table.add("save_rotations", options.save_rotations, kPath,
             "Write the rotations that were tried to this file, in order, with three angles on each line");
   declare_maps(table, options.maps, true);
-  declare_reporting(table, options.plot, options.overwrite, "the scores with the picks");
+  declare_reporting(table, options.plot, options.overwrite,
+                    "the picks on the tomogram, and their scores with the cut-off");
 }
 
 }  // namespace wavefold::workflows

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "blocks/ends.hpp"
 #include "core/elements.hpp"
 #include "core/numbers.hpp"
 #include "io/text_file.hpp"
+#include "workflows/compare/pick_table.hpp"
+#include "workflows/compare/tomogram_names.hpp"
 
 namespace wavefold::workflows {
 namespace {
@@ -39,6 +42,7 @@ ParticleSet::ParticleSet(Job& job, Maps& maps, const std::vector<Input>& inputs,
   require_usage(!inputs.empty(), "`particles` is required");
   const bool has_table = std::ranges::any_of(inputs, is_star, &Input::path);
   require_usage(!has_table || inputs.size() == 1, "a STAR file must be the only one of `particles`");
+  require_usage(picks_.tomogram_names.empty() || is_cut(), "`tomogram_name` needs `tomogram`");
   require_usage(has_table || picks_.tomograms.empty(), "`tomogram` needs a STAR file with picks");
   if (!has_table) {
     list_volumes(inputs);
@@ -49,19 +53,20 @@ ParticleSet::ParticleSet(Job& job, Maps& maps, const std::vector<Input>& inputs,
   io::StarBlock& block = table_.block();
   const auto all = std::exchange(block.rows, {});
   const auto rank = block.column("rank");
-  std::ranges::copy_if(all, std::back_inserter(block.rows),
-                       [&](const auto& row) { return !rank || number_in(row[*rank]) == 1; });
+  std::ranges::copy_if(all, std::back_inserter(block.rows), [&](const auto& row) {
+    return !rank || row[*rank].empty() || number_in(row[*rank]) == 1;
+  });
   block.erase("rank");
   if (table_.size() == 0) io::fail(table_.path(), "no particle has the rank 1");
   picks_.tomograms.empty() ? find_images() : find_in_tomograms(box);
 }
 
 const MapFile& ParticleSet::reach(const Input& file) {
-  if (open_.input != file) open_ = maps_.open_stack(file);
+  if (open_.input != file) open_ = is_cut() ? maps_.open(file) : maps_.open_stack(file);
   return open_;
 }
 
-void ParticleSet::add_volume(const Place& place) {
+void ParticleSet::add_volume(Place place) {
   const MapFile& file = reach(place.file);
   if (file.reader->info().size('C') > 1)
     io::fail(file.name(), "it has several channels, but a particle has one");
@@ -69,7 +74,8 @@ void ParticleSet::add_volume(const Place& place) {
   if (file.shape() != shape_)
     io::fail(file.name(), "it is {}, but {} is {}", shape_text(file.shape()), places_[0].file.name(),
              shape_text(shape_));
-  places_.push_back(place);
+  place.row = places_.size();
+  places_.push_back(std::move(place));
 }
 
 void ParticleSet::list_volumes(const std::vector<Input>& inputs) {
@@ -83,6 +89,19 @@ void ParticleSet::list_volumes(const std::vector<Input>& inputs) {
   }
 }
 
+// RELION's names start from the project's folder, and other programs' from the table's.
+Path ParticleSet::path_in_table(const std::string& name) const {
+  io::require_local(name, table_.path());
+  const Path beside = table_.path().parent_path() / name;
+  return !exists(Path(name)) && exists(beside) ? beside : Path(name);
+}
+
+Path ParticleSet::listed_file(std::int64_t index, std::string_view label) const {
+  const std::string name = table_.text(row_of(index), label);
+  if (name.empty()) io::fail(table_.path(), "particle {} has no {}, but others do", row_of(index) + 1, label);
+  return path_in_table(name.ends_with(":mrc") ? name.substr(0, name.size() - 4) : name);
+}
+
 void ParticleSet::find_images() {
   if (!table_.block().has("rlnImageName")) {
     io::fail(table_.path(), "{}",
@@ -93,12 +112,8 @@ void ParticleSet::find_images() {
     const std::string name = table_.text(row, "rlnImageName");
     const auto at = name.find_first_not_of("0123456789");
     const bool is_numbered = at > 0 && at < 10 && name[at] == '@';
-    io::require_local(is_numbered ? name.substr(at + 1) : name, table_.path());
-    Path path = is_numbered ? name.substr(at + 1) : name;
-    // RELION's names start from the project's folder, and other programs' from the table's.
-    if (const Path beside = table_.path().parent_path() / path; !exists(path) && exists(beside))
-      path = beside;
-    const Place place{.file = path, .volume = is_numbered ? std::stoi(name) - 1 : 0};
+    const Place place{.file = path_in_table(is_numbered ? name.substr(at + 1) : name),
+                      .volume = is_numbered ? std::stoi(name) - 1 : 0};
     const std::int64_t volumes = volumes_in(reach(place.file));
     if (place.volume < 0 || place.volume >= volumes || (!is_numbered && volumes > 1))
       io::fail(table_.path(), "\"{}\" names none of that file's {}", name, counted(volumes, "volume"));
@@ -107,34 +122,19 @@ void ParticleSet::find_images() {
   }
 }
 
-const Input& ParticleSet::tomogram_of(std::size_t row) const {
-  const std::string name = table_.tomogram_name(row);
-  // From the whole path to a prefixed name, as in RELION's rec_NAME.mrc.
-  const auto likeness = [&](const Input& tomogram) {
-    const Path& path = tomogram.name();
-    const std::string stem = io::stem_under_gzip(path);
-    if (absolute(path).lexically_normal().string().ends_with(
-            "/" + Path(name).lexically_normal().relative_path().string()))
-      return 3;
-    if (stem == name || stem == io::stem_under_gzip(name)) return 2;
-    return stem.ends_with("_" + name) ? 1 : 0;
-  };
-  const auto best = std::ranges::max_element(picks_.tomograms, {}, likeness);
-  if (const int like = likeness(*best); like > 0) {
-    const auto rival = std::ranges::find(best + 1, picks_.tomograms.end(), like, likeness);
-    if (rival != picks_.tomograms.end())
-      io::fail(table_.path(), "particle {} is in \"{}\", which may be {} or {}", row + 1, name, best->name(),
-               rival->name());
-    return *best;
-  }
-  if (picks_.tomograms.size() > 1 || name != table_.tomogram_name(0))
-    io::fail(table_.path(), "particle {} is in \"{}\", but no `tomogram` has that name", row + 1, name);
-  return picks_.tomograms[0];
-}
-
 double ParticleSet::coordinate_unit(std::size_t row) {
   const auto size = picks_.coordinate_size ? picks_.coordinate_size : table_.coordinate_size(row);
-  if (!size) return 1;
+  if (!size) {
+    // That is the size of extracted particles, which may or may not be the coordinates' too.
+    const auto images = table_.length(row, "rlnImagePixelSize");
+    const double own = maps_.pixel_size().value_or(images.value_or(1));
+    if (images && std::abs(*images / own - 1) >= 1e-3)
+      io::fail(table_.path(),
+               "it does not state the unit of its coordinates, which may be its rlnImagePixelSize of {} Å or "
+               "the tomogram's {} Å; give `coordinate_size`",
+               *images, own);
+    return 1;
+  }
   if (!maps_.pixel_size() && !picks_.coordinate_size) maps_.agree_with(table_.path(), *size);
   const double pixel_size = maps_.pixel_size_for("`coordinate_size`");
   if (std::abs(*size / pixel_size - 1) < 1e-3) return 1;
@@ -146,37 +146,78 @@ double ParticleSet::coordinate_unit(std::size_t row) {
   return *size / pixel_size;
 }
 
-void ParticleSet::find_in_tomograms(const Shape& box) {
-  if (!table_.has_positions()) io::fail(table_.path(), "it has no coordinates for `tomogram`");
-  require_usage(!box.empty(), "`tomogram` needs `box`");
-  for (std::size_t row = 0; row < table_.size(); ++row) {
-    const bool is_as_before = row > 0 && table_.tomogram_name(row) == table_.tomogram_name(row - 1);
-    Place place{.file = is_as_before ? places_.back().file : tomogram_of(row)};
-    if (open_.input != place.file) open_ = maps_.open(place.file);
-    const Shape whole = open_.shape();
-    shape_ = box.size() == 1 ? Shape(whole.size(), box[0]) : box;
-    if (shape_.size() != whole.size())
-      io::fail(open_.name(), "it is {}, so no box of {} can be cut", shape_text(whole), shape_text(box));
-    const compare::Vector position = table_.position(row, whole, maps_, coordinate_unit(row));
-    place.corner.resize(whole.size());
-    for (std::size_t i = 0, axis = whole.size() - 1; i < whole.size(); ++i, --axis) {
-      const double center = std::floor(position[i] + 0.5);
-      if (center < 0 || center >= static_cast<double>(whole[axis])) {
-        io::fail(table_.path(),
-                 "particle {} is at x, y, z = {}, {}, {}, outside the {} voxels (z, y, x) of {}", row + 1,
-                 position[0], position[1], position[2], shape_text(whole), open_.name());
-      }
-      place.corner[axis] = std::llround(center) - shape_[axis] / 2;
-      place.remainder[i] = position[i] - center;
+void ParticleSet::place_box(Place& place, const Shape& box, bool are_fractions) {
+  const Shape whole = reach(place.file).shape();
+  shape_ = box.size() == 1 ? Shape(whole.size(), box[0]) : box;
+  if (shape_.size() != whole.size())
+    io::fail(open_.name(), "it is {}, so no box of {} can be cut", shape_text(whole), shape_text(box));
+  const engine::Extent size = engine::extent_of(whole);
+  compare::Vector unit{1.0 * size.x, 1.0 * size.y, 1.0 * size.z};
+  if (!are_fractions) unit.fill(table_.is_centered(place.row) ? 1 : coordinate_unit(place.row));
+  const compare::Vector position = table_.position(place.row, whole, maps_, unit);
+  place.corner.resize(whole.size());
+  for (std::size_t i = 0, axis = whole.size() - 1; i < whole.size(); ++i, --axis) {
+    const double center = std::floor(position[i] + 0.5);
+    if (center < 0 || center >= static_cast<double>(whole[axis])) {
+      io::fail(table_.path(), "particle {} is at x, y, z = {}, {}, {}, outside the {} voxels (z, y, x) of {}",
+               place.row + 1, position[0], position[1], position[2], shape_text(whole), open_.name());
     }
-    places_.push_back(place);
+    place.corner[axis] = std::llround(center) - shape_[axis] / 2;
+    place.remainder[i] = position[i] - center;
   }
 }
 
+void ParticleSet::find_in_tomograms(const Shape& box) {
+  if (!table_.has_positions()) io::fail(table_.path(), "it has no coordinates for `tomogram`");
+  require_usage(!box.empty(), "`tomogram` needs `box`");
+  const TomogramNames names(picks_.tomograms, picks_.tomogram_names);
+  std::map<std::string, std::size_t> first_rows;
+  for (std::size_t row = 0; row < table_.size(); ++row)
+    first_rows.try_emplace(table_.tomogram_name(row), row);
+  std::map<std::string, std::size_t> tomograms;
+  for (const auto& [name, row] : first_rows)
+    tomograms[name] = names.find(job_, table_.path(), row + 1, name, first_rows.size() == 1);
+  for (std::size_t row = 0; row < table_.size(); ++row) {
+    const std::size_t number = tomograms[table_.tomogram_name(row)];
+    places_.push_back(
+        {.file = picks_.tomograms[number], .volume = static_cast<std::int64_t>(number), .row = row});
+  }
+  std::ranges::stable_sort(places_, {}, &Place::volume);
+  const bool are_fractions = !picks_.coordinate_size && table_.has_fractions();
+  for (Place& place : places_) place_box(place, box, are_fractions);
+}
+
+bool ParticleSet::is_inverted(std::size_t row) const {
+  return table_.text(row, kContrastLabel) == "inverted";
+}
+
+std::string ParticleSet::series_of(std::int64_t index) const {
+  const std::string name = table_.tomogram_name(row_of(index));
+  return name.empty() && is_cut()
+             ? TomogramNames(picks_.tomograms, picks_.tomogram_names).series(places_[index].volume)
+             : io::series_name(name);
+}
+
 Array ParticleSet::read(const Place& place) {
-  if (place.corner.empty()) return reach(place.file).reader->read({.time = place.volume}, 1);
-  if (open_.input != place.file) open_ = maps_.open(place.file);
-  return cut_box(open_, {place.corner, shape_});
+  const MapFile& file = reach(place.file);
+  Array voxels =
+      is_cut() ? cut_box(file, {place.corner, shape_}) : file.reader->read({.time = place.volume}, 1);
+  if (is_inverted(place.row) == is_inverted()) return voxels;
+  return compare::normalize(voxels, {0, -1}, {.device = Device::cpu(), .threads = 1});
+}
+
+// A volume in a file is a tomogram of its own. Arrays have no names that could tell them apart.
+std::vector<compare::Particles::Place> ParticleSet::centers() const {
+  std::map<std::pair<Path, std::int64_t>, std::int64_t> volumes;
+  std::vector<compare::Particles::Place> centers;
+  for (const Place& place : places_) {
+    const bool is_array = !is_cut() && place.file.path().empty();
+    const std::pair key{place.file.path().lexically_normal(), is_array ? std::ssize(centers) : place.volume};
+    const engine::Extent corner = engine::corner_of(place.corner);
+    centers.push_back({volumes.try_emplace(key, std::ssize(volumes)).first->second,
+                       {1.0 * corner.x, 1.0 * corner.y, 1.0 * corner.z}});
+  }
+  return centers;
 }
 
 compare::Particles ParticleSet::particles() {
@@ -184,14 +225,25 @@ compare::Particles ParticleSet::particles() {
           .count = std::ssize(places_),
           .read = [this](std::int64_t index, Array& storage) -> ArrayView {
             return storage = read(places_[index]);
-          }};
+          },
+          .name = [this](std::int64_t index) { return formatted("particle {}", row_of(index) + 1); },
+          .places = centers()};
 }
 
+// RELION turns the subtomograms that it makes by their own angles, but a box from a tomogram is not turned.
 std::vector<compare::Pose> ParticleSet::poses() const {
   std::vector<compare::Pose> poses;
-  for (std::size_t row = 0; row < places_.size(); ++row) {
-    compare::Vector& shift = poses.emplace_back(table_.pose(row, maps_)).shift;
-    std::ranges::transform(shift, places_[row].remainder, shift.begin(), std::plus{});
+  for (const Place& place : places_) {
+    compare::Pose& pose = poses.emplace_back(table_.pose(place.row, maps_));
+    const compare::Matrix frame = is_cut() ? table_.subtomogram_frame(place.row) : compare::kIdentity;
+    pose.rotation = compare::product(frame, pose.rotation);
+    std::ranges::transform(compare::product(frame, pose.shift), place.remainder, pose.shift.begin(),
+                           std::plus{});
+    for (const char* label : {"rlnLCCmax", "score"}) {
+      if (const std::string text = table_.text(place.row, label); !text.empty())
+        pose.score = number_in(text).value_or(NAN);
+    }
+    pose.significance = table_.number(place.row, kSignificanceLabel).value_or(INFINITY);
   }
   return poses;
 }
@@ -199,16 +251,23 @@ std::vector<compare::Pose> ParticleSet::poses() const {
 PoseTable ParticleSet::table_with(const std::vector<std::vector<compare::Pose>>& poses,
                                   compare::Convention convention) const {
   PoseTable table = table_;
+  if (is_cut() && convention != compare::Convention::relion) table.drop_subtomogram_frames();
   io::StarBlock& block = table.block();
-  block.rows.clear();
+  const auto given = std::exchange(block.rows, {});
+  std::vector<std::size_t> indices(places_.size());
+  for (std::size_t index = 0; index < places_.size(); ++index) indices[places_[index].row] = index;
   std::vector<compare::Pose> all;
   std::vector<std::size_t> ranks;
-  for (std::size_t row = 0; row < places_.size(); ++row) {
-    for (std::size_t rank = 0; rank < poses[row].size(); ++rank) {
-      block.rows.push_back(table_.block().rows[row]);
+  for (const std::size_t index : indices) {
+    for (std::size_t rank = 0; rank < poses[index].size(); ++rank) {
+      block.rows.push_back(given[places_[index].row]);
       ranks.push_back(rank + 1);
-      compare::Vector& shift = all.emplace_back(poses[row][rank]).shift;
-      std::ranges::transform(shift, places_[row].remainder, shift.begin(), std::minus{});
+      const compare::Matrix back =
+          is_cut() ? compare::transposed(table.subtomogram_frame(all.size())) : compare::kIdentity;
+      compare::Pose& pose = all.emplace_back(poses[index][rank]);
+      std::ranges::transform(pose.shift, places_[index].remainder, pose.shift.begin(), std::minus{});
+      pose.rotation = compare::product(back, pose.rotation);
+      pose.shift = compare::product(back, pose.shift);
     }
   }
   table.set_poses(all, convention, maps_.pixel_size());

@@ -4,6 +4,7 @@
 
 #include "core/numbers.hpp"
 #include "io/number_table.hpp"
+#include "workflows/compare/particle_blocks.hpp"
 
 namespace wavefold::workflows {
 namespace {
@@ -24,6 +25,7 @@ constexpr std::array<PoseLabels, 3> kPoseLabels{
      {compare::Convention::eman, {"az", "alt", "phi"}, {"tx", "ty", "tz"}},
      {compare::Convention::tom, {"phi", "the", "psi"}, {"x_shift", "y_shift", "z_shift"}}}};
 constexpr Labels kOriginInAngstroms{"rlnOriginXAngst", "rlnOriginYAngst", "rlnOriginZAngst"};
+constexpr std::string_view kGroup = "rlnOpticsGroup";
 constexpr Labels kCoordinates{"rlnCoordinateX", "rlnCoordinateY", "rlnCoordinateZ"};
 constexpr Labels kCentered{"rlnCenteredCoordinateXAngst", "rlnCenteredCoordinateYAngst",
                            "rlnCenteredCoordinateZAngst"};
@@ -41,10 +43,15 @@ compare::Vector center_of(const Shape& tomogram) {
 
 }  // namespace
 
-PoseTable::PoseTable(const Path& path) : path_(path), blocks_(io::read_star(path)) {
-  const auto named =
-      std::ranges::find(blocks_, "particles", [](const io::StarBlock& one) { return lowercase(one.name); });
-  particles_ = named != blocks_.end() ? named - blocks_.begin() : blocks_.size() - 1;
+PoseTable::PoseTable(const Path& path)
+    : path_(path), blocks_(io::read_star(path)), particles_(join_particle_blocks(blocks_)) {
+  for (std::size_t index = 0; index < blocks_.size(); ++index) {
+    const auto column = blocks_[index].column(kGroup);
+    if (!column || index == particles_ || optics_) continue;
+    optics_ = index;
+    for (std::size_t row = 0; row < blocks_[index].rows.size(); ++row)
+      optics_rows_[number_in(blocks_[index].rows[row][*column]).value_or(0)] = row;
+  }
   block().is_loop = true;
   if (size() == 0) io::fail(path, "it lists no particles");
 }
@@ -55,7 +62,7 @@ std::string PoseTable::text(std::size_t row, std::string_view label) const {
 }
 
 std::optional<double> PoseTable::number(std::size_t row, std::string_view label) const {
-  if (!block().has(label)) return std::nullopt;
+  if (text(row, label).empty()) return std::nullopt;
   const auto value = number_in(text(row, label));
   if (!value)
     io::fail(path_, "{} of particle {} is \"{}\", but a number is needed", label, row + 1, text(row, label));
@@ -63,25 +70,29 @@ std::optional<double> PoseTable::number(std::size_t row, std::string_view label)
 }
 
 std::optional<double> PoseTable::length(std::size_t row, std::string_view label) const {
-  constexpr std::string_view kGroup = "rlnOpticsGroup";
   std::optional<double> value = number(row, label);
-  for (const io::StarBlock& other : blocks_) {
+  for (std::size_t index = 0; index < blocks_.size() && !value; ++index) {
+    const io::StarBlock& other = blocks_[index];
     const auto column = other.column(label);
-    const auto group = other.column(kGroup);
-    if (value || !column) continue;
-    for (const auto& cells : other.rows) {
-      if (other.rows.size() == 1 || (group && number_in(cells[*group]) == number(row, kGroup)))
-        value = number_in(cells[*column]);
+    if (!column || index == particles_) continue;
+    if (other.rows.size() == 1 && (index != optics_ || !block().has(kGroup) || !text(row, kGroup).empty())) {
+      value = number_in(other.rows[0][*column]);
+    } else if (const auto own = optics_rows_.find(number(row, kGroup).value_or(-1));
+               index == optics_ && own != optics_rows_.end()) {
+      value = number_in(other.rows[own->second][*column]);
     }
   }
   return value > 0 ? value : std::nullopt;
 }
 
 std::optional<double> PoseTable::coordinate_size(std::size_t row) const {
-  if (block().has(kCentered[0])) return std::nullopt;
-  // With a magnification the detector's pixel size is in micrometres, and says nothing of the tomogram.
-  const auto stated = block().has("rlnMagnification") ? std::nullopt : length(row, "rlnDetectorPixelSize");
-  return stated ? stated : length(row, "rlnTomoTiltSeriesPixelSize");
+  // With a magnification the detector's pixel size is in micrometres.
+  if (const auto detector = length(row, "rlnDetectorPixelSize"))
+    return *detector * 1e4 / length(row, "rlnMagnification").value_or(1e4);
+  if (const auto stated = length(row, "rlnPixelSize")) return stated;
+  if (const auto warps = length(row, "rlnImagePixelSize"); warps && tomogram_name(row).ends_with(".tomostar"))
+    return warps;
+  return length(row, "rlnTomoTiltSeriesPixelSize");
 }
 
 compare::Vector PoseTable::vector(std::size_t row, const Labels& labels) const {
@@ -110,11 +121,6 @@ compare::Matrix PoseTable::rotation(std::size_t row) const {
 }
 
 compare::Pose PoseTable::pose(std::size_t row, const Maps& maps) const {
-  if (vector(row, kSubtomogramAngles) != compare::Vector{})
-    io::fail(path_,
-             "particle {} has rlnTomoSubtomogram angles, which are not supported; fold them into its "
-             "rlnAngle ones",
-             row + 1);
   const PoseLabels& labels = labels_of(convention().value_or(compare::Convention::relion));
   compare::StoredPose stored{vector(row, labels.angles), vector(row, labels.shift)};
   if (const compare::Vector origin = vector(row, kOriginInAngstroms);
@@ -145,29 +151,52 @@ void PoseTable::set_poses(const std::vector<compare::Pose>& poses, compare::Conv
 
 bool PoseTable::has_positions() const { return block().has(kCoordinates[0]) || block().has(kCentered[0]); }
 
+bool PoseTable::is_centered(std::size_t row) const { return !text(row, kCentered[0]).empty(); }
+
+bool PoseTable::has_fractions() const {
+  bool has_fraction = false;
+  for (std::size_t row = 0; row < size(); ++row) {
+    for (const double part : vector(row, kCoordinates)) {
+      if (part < 0 || part > 1 || is_centered(row)) return false;
+      has_fraction = has_fraction || (part > 0 && part < 1);
+    }
+  }
+  return has_fraction;
+}
+
 compare::Vector PoseTable::position(std::size_t row, const Shape& tomogram, const Maps& maps,
-                                    double unit) const {
-  const bool is_centered = block().has(kCentered[0]);
-  compare::Vector position = vector(row, is_centered ? kCentered : kCoordinates);
+                                    const compare::Vector& unit) const {
+  if (!is_centered(row) && text(row, kCoordinates[0]).empty())
+    io::fail(path_, "particle {} has no coordinates", row + 1);
+  compare::Vector position = vector(row, is_centered(row) ? kCentered : kCoordinates);
   for (int i = 0; i < 3; ++i)
-    position[i] = is_centered ? position[i] / maps.pixel_size_for(kCentered[0]) + center_of(tomogram)[i]
-                              : position[i] * unit;
+    position[i] = is_centered(row) ? position[i] / maps.pixel_size_for(kCentered[0]) + center_of(tomogram)[i]
+                                   : position[i] * unit[i];
   return position;
 }
 
 std::string PoseTable::tomogram_name(std::size_t row) const {
-  return text(row, block().has("rlnTomoName") ? "rlnTomoName" : "rlnMicrographName");
+  const std::string name = text(row, "rlnTomoName");
+  return name.empty() ? text(row, "rlnMicrographName") : name;
 }
 
-void PoseTable::set_position(std::size_t row, const compare::Vector& position, const std::string& tomogram,
-                             const Shape& shape, std::optional<double> pixel_size, bool is_centered) {
-  for (int i = 0; i < 3; ++i) {
-    block().set(row, (is_centered ? kCentered : kCoordinates)[i],
-                is_centered ? (position[i] - center_of(shape)[i]) * pixel_size.value_or(1) : position[i]);
-  }
-  if (pixel_size)
-    block().set(row, is_centered ? "rlnTomoTiltSeriesPixelSize" : "rlnDetectorPixelSize", *pixel_size);
-  block().set(row, is_centered ? "rlnTomoName" : "rlnMicrographName", tomogram);
+void PoseTable::set_position(std::size_t row, const compare::Vector& position) {
+  for (int i = 0; i < 3; ++i) block().set(row, kCoordinates[i], position[i]);
+}
+
+void PoseTable::set_centered_position(std::size_t row, const compare::Vector& position, const Shape& tomogram,
+                                      double pixel_size) {
+  for (int i = 0; i < 3; ++i)
+    block().set(row, kCentered[i], (position[i] - center_of(tomogram)[i]) * pixel_size);
+}
+
+compare::Matrix PoseTable::subtomogram_frame(std::size_t row) const {
+  if (!block().has(kSubtomogramAngles[0])) return compare::kIdentity;
+  return compare::rotation_from(vector(row, kSubtomogramAngles), compare::Convention::relion);
+}
+
+void PoseTable::drop_subtomogram_frames() {
+  for (const char* label : kSubtomogramAngles) block().erase(label);
 }
 
 std::vector<compare::Matrix> read_rotations(const Path& path, compare::Convention convention) {

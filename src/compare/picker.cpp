@@ -1,0 +1,161 @@
+#include "compare/picker.hpp"
+
+#include <map>
+
+#include "compare/neighbors.hpp"
+#include "compare/peaks.hpp"
+#include "core/statistics.hpp"
+
+namespace wavefold::compare {
+namespace {
+
+/// Half of the room is for the batch of poses, and half for a brick.
+int batch_within(double room, Extent box, const blocks::WorkerConfig& config) {
+  const double each = 4.0 * Refiner::kStacks * static_cast<double>(voxel_count(box));
+  const int ample = VolumeProcessor::batch_on(config.device, 2 * config.threads, box);
+  return static_cast<int>(std::clamp<double>(room / 2 / each, 1, ample));
+}
+
+/// Drops gold and the like, which has over twice the usual amplitude and yet fits poorly.
+void drop_dense(std::vector<Pick>& picks) {
+  std::vector<double> amplitudes(picks.size());
+  std::ranges::transform(picks, amplitudes.begin(), &Pick::amplitude);
+  std::erase_if(picks, [usual = median(std::move(amplitudes))](const Pick& pick) {
+    return pick.amplitude > 2 * usual && pick.significance <= 1.5;
+  });
+}
+
+}  // namespace
+
+double evidence_of(const Picks& picks) {
+  double sum = 0;
+  for (const Pick& pick : picks.kept) sum += std::max(pick.significance - 1, 0.0);
+  return sum;
+}
+
+Picker::Picker(const Tomogram& tomogram, const MatchSetup& setup, const PickOptions& options,
+               const blocks::Resources& resources)
+    : tomogram_(tomogram),
+      setup_(setup),
+      options_(options),
+      room_(resources.room_on(resources.best_config().device)),
+      refiner_(setup.pattern, batch_within(room_, setup.pattern.size(), resources.best_config()),
+               resources.best_config().device, resources.threads()) {
+  room_ = std::min(room_, resources.room_on(Device::cpu()));
+}
+
+Candidate Picker::candidate_at(const ScoreMaps& maps, const Peak& peak) const {
+  const Shape voxel(peak.position.rend() - std::ssize(tomogram_.shape()), peak.position.rend());
+  const float number = *to_host(maps.index.read({voxel, Shape(voxel.size(), 1)}).front().voxels).data();
+  const std::vector<Matrix>& rotations = setup_.search.rotations;
+  require(number >= 0 && number < static_cast<float>(rotations.size()) && number == std::round(number),
+          "the index map has the rotation {}, but this search has {}; the maps are another search's", number,
+          counted(std::ssize(rotations), "rotation"));
+  Candidate candidate{{.position = {}, .rotation = rotations[std::lround(number)]},
+                      maps.contrast == Contrast::inverted ? -1.0F : 1.0F};
+  std::ranges::copy(peak.position, candidate.position.begin());
+  return candidate;
+}
+
+double Picker::score_at(const ScoreMaps& maps, const Peak& peak) {
+  Candidate candidate = candidate_at(maps, peak);
+  candidate.sign = 1;
+  const Shape voxel(peak.position.rend() - std::ssize(tomogram_.shape()), peak.position.rend());
+  refiner_.refine(
+      read_brick(refiner_.processor(), tomogram_, setup_.pattern, {voxel, Shape(voxel.size(), 1)}),
+      {&candidate, 1}, {.step = 0, .shifts = false});
+  return candidate.score;
+}
+
+// The candidates of a cube of the tomogram share one reading of it.
+void Picker::refine(std::vector<Candidate>& candidates) {
+  const Shape& shape = tomogram_.shape();
+  const bool whitens = setup_.pattern.whitening.size() > 0;
+  const double widest =
+      std::cbrt(room_ / 2 / (whitens ? 40 : 12)) - (whitens ? 3 : 1) * setup_.pattern.size().x;
+  const auto side = static_cast<std::int64_t>(std::clamp(widest, 16.0, 160.0));
+  const auto cube_of = [&](const Candidate& candidate) {
+    Shape origin(shape.size());
+    std::transform(candidate.position.begin(), candidate.position.begin() + std::ssize(shape),
+                   origin.rbegin(), [&](double at) { return std::llround(at) / side * side; });
+    return origin;
+  };
+  std::map<Shape, std::vector<Candidate>> cubes;
+  for (const Candidate& candidate : std::exchange(candidates, {}))
+    cubes[cube_of(candidate)].push_back(candidate);
+  for (auto& [origin, own] : cubes) {
+    refiner_.refine(
+        read_brick(refiner_.processor(), tomogram_, setup_.pattern, {origin, Shape(shape.size(), side)}), own,
+        {.step = options_.refine ? setup_.step : 0, .shifts = options_.refine});
+    std::ranges::move(std::exchange(own, {}), std::back_inserter(candidates));
+  }
+}
+
+// Unlike a distance, the overlap of the particles themselves lets rods lie side by side.
+std::vector<Pick> Picker::without_ghosts(const std::vector<Pick>& ranked) const {
+  std::vector<Pick> kept;
+  Neighbors places(options_.radius.value_or(2 * setup_.core.reach()));
+  for (const Pick& pick : ranked) {
+    const Matrix back = transposed(pick.rotation);
+    const auto overlaps = [&](std::size_t number) {
+      Vector apart{};
+      std::ranges::transform(kept[number].position, pick.position, apart.begin(), std::minus{});
+      return options_.radius ||
+             setup_.core.overlap({product(back, kept[number].rotation), product(back, apart)}) > 0.1;
+    };
+    if (places.any_near(pick.position, overlaps)) continue;
+    places.add(kept.emplace_back(pick).position);
+  }
+  return kept;
+}
+
+Picks Picker::pick_from(const ScoreMaps& maps, const ScoreNoise& noise) {
+  constexpr int kRefinedTrials = 8;         // refining is like a search at half the step
+  constexpr double kBeforeRefining = 0.75;  // of the cut-off
+  const double trials = noise.voxels * static_cast<double>(setup_.search.rotations.size()) *
+                        (options_.refine && setup_.step > 0 ? kRefinedTrials : 1);
+  const double least_z = std::max(score_cutoff(1, trials, options_.false_positives), 1.0);
+  Picks picks{.noise = noise.deviation,
+              .cutoff = options_.cutoff.value_or(least_z * noise.deviation),
+              .distance = options_.radius.value_or(std::round(setup_.search.diameter / 3)),
+              .contrast = maps.contrast,
+              .ctf = setup_.ctf};
+  const std::int64_t limit = options_.limit.value_or(INT64_MAX);
+  require(limit >= 0, "the limit must be 0 or more, not {}", limit);
+  std::vector<Candidate> candidates;
+  for (const Peak& peak :
+       find_summits(maps.score, {.radius = picks.distance,
+                                 .cutoff = std::min(picks.cutoff, kBeforeRefining * picks.cutoff),
+                                 .limit = options_.cutoff && limit < INT_MAX ? 4 * limit : INT64_MAX}))
+    candidates.push_back(candidate_at(maps, peak));
+  refine(candidates);
+
+  std::vector<Pick> passed;
+  for (Candidate& one : candidates) {
+    one.significance = std::min(one.score / noise.deviation, one.local_z) / least_z;
+    if (options_.cutoff ? one.score > picks.cutoff : one.significance > 1) {
+      passed.push_back(one);
+    } else {
+      picks.rejected_scores.push_back(one.score);
+    }
+  }
+  std::ranges::sort(passed, std::greater{}, [&](const Pick& pick) {
+    return std::pair(options_.cutoff ? pick.score : pick.significance, pick.position);
+  });
+  picks.kept = without_ghosts(passed);
+  if (options_.clutter_check && !options_.cutoff) drop_dense(picks.kept);
+  if (std::ssize(picks.kept) > limit) picks.kept.resize(limit);
+  return picks;
+}
+
+Picks Picker::pick(std::span<const ScoreMaps> maps) {
+  constexpr double kClearLead = 0.2;
+  const ScoreNoise noise = ScoreNoise::of(tomogram_, setup_.pattern, refiner_.kernels());
+  if (options_.clutter_check) refiner_.check_for_clutter();
+  Picks picks = pick_from(maps.front(), noise);
+  if (maps.size() == 1) return picks;
+  Picks others = pick_from(maps.back(), noise);
+  return evidence_of(others) > evidence_of(picks) + kClearLead ? others : picks;
+}
+
+}  // namespace wavefold::compare
