@@ -18,7 +18,7 @@ set(CMAKE_DISABLE_FIND_PACKAGE_GDAL ON)
 set(CMAKE_INSTALL_RPATH $ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib)
 
 foreach(package libcli11-dev libdeflate-dev libfmt-dev libjpeg-dev liblerc-dev liblzma-dev libpugixml-dev libstb-dev libtiff-dev
-                libwebp-dev libzstd-dev nlohmann-json3-dev)
+                libwebp-dev libzstd-dev nlohmann-json3-dev gemmi-dev tao-pegtl-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright notice)
   string(REPLACE -dev .txt name ${package})
   install(FILES ${notice} RENAME ${name} DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel)

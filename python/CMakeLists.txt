@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(bindings
   arrays.cpp calls.cpp distributed.cpp keywords.cpp module.cpp workflows.cpp
-  compare/maps.cpp compare/poses.cpp
+  compare/maps.cpp compare/matching.cpp compare/poses.cpp
   deconvolution/light_sheet.cpp deconvolution/psfs.cpp deconvolution/single_view.cpp
   holography/fields.cpp
   io/files.cpp io/python_formats.cpp

@@ -87,6 +87,8 @@ class Match {
         const BlockAllowance& allowance);
 
   [[nodiscard]] const compare::Search& search() const;
+  /// Whether the options leave one contrast and one form of the CTF, as `prepare` needs.
+  [[nodiscard]] bool is_settled() const;
   [[nodiscard]] const BlockGrid& grid() const;
   /// What a block reads.
   [[nodiscard]] Box source(std::int64_t index) const;

@@ -19,6 +19,7 @@ void bind_light_sheet(nanobind::module_& module);
 void bind_psfs(nanobind::module_& module);
 void bind_offsets(nanobind::module_& module);
 void bind_compare_maps(nanobind::module_& module);
+void bind_compare_matching(nanobind::module_& module);
 void bind_compare_poses(nanobind::module_& module);
 void bind_holography(nanobind::module_& module);
 void bind_distributed(nanobind::module_& module);

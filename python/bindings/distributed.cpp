@@ -125,6 +125,8 @@ void bind_match(nb::module_& module) {
            })
       .def_prop_ro("grid", &Self::grid)
       .def_prop_ro("radius", [](const Self& self) { return self.search().radius; })
+      .def_prop_ro("diameter", [](const Self& self) { return self.search().diameter; })
+      .def_prop_ro("is_settled", &Self::is_settled)
       .def("rotations", [](const Self& self) { return share_matrices(self.search().rotations); })
       .def("source", [](const Self& self, std::int64_t index) { return slices_of(self.source(index)); })
       .def("samples",

@@ -3,17 +3,21 @@
 #include <cmath>
 
 #include "compare/match_setup.hpp"
+#include "compare/tilt_weight.hpp"
 
 namespace wavefold::distributed {
 
 struct Match::State {
   State(const Shape& tomogram, const ArrayView& particle, const compare::MatchOptions& options,
         const BlockAllowance& allowance)
-      : setup(tomogram, particle, options), grid(cut_into(geometry, block_within(allowance, geometry))) {}
+      : setup(tomogram, particle, options),
+        grid(cut_into(geometry, block_within(allowance, geometry))),
+        is_settled(contrasts_of(options).size() == 1 && ctf_forms(options.filter).size() == 1) {}
 
   compare::MatchSetup setup;
   blocks::BlockGeometry geometry = compare::MatchPlan::geometry(setup.shape, setup.pattern);
   BlockGrid grid;
+  bool is_settled;
   std::unique_ptr<compare::MatchPlan> plan;
 };
 
@@ -22,6 +26,8 @@ Match::Match(const Shape& tomogram, const ArrayView& particle, const compare::Ma
     : state_(std::make_shared<State>(tomogram, particle, options, allowance)) {}
 
 const compare::Search& Match::search() const { return state_->setup.search; }
+
+bool Match::is_settled() const { return state_->is_settled; }
 
 const BlockGrid& Match::grid() const { return state_->grid; }
 
@@ -40,9 +46,9 @@ Match::Overview Match::study(double mean, double deviation, const std::vector<Ar
 }
 
 void Match::prepare(const Overview& overview, bool is_masked, const Execution& execution) {
-  auto& [setup, geometry, blocks, plan] = *state_;
+  auto& [setup, geometry, blocks, is_settled, plan] = *state_;
   const blocks::WorkerConfig config = blocks::Resources(execution).best_config();
-  require(setup.pattern.contrasts.size() == 1, "the blocks of a job need a named `contrast`");
+  require(is_settled, "the blocks of a job need a named `contrast` and `ctf`");
   setup.adapt({{overview.mean, overview.deviation}, overview.gains}, config.device);
   plan = std::make_unique<compare::MatchPlan>(config, sizes_of(blocks, geometry), setup.pattern, is_masked);
 }

@@ -26,6 +26,7 @@ struct Token {
   std::string_view text;
   Kind kind;
   int line;
+  bool ends_line = false;
 };
 
 class Tokens {
@@ -47,7 +48,9 @@ class Tokens {
     }
     const std::string_view word = text_.substr(at_, text_.find_first_of(kBlanks, at_) - at_);
     at_ += word.size();
-    return Token{word, kind_of(word), line_};
+    const std::size_t after = text_.find_first_not_of(" \t", at_);
+    return Token{word, kind_of(word), line_,
+                 after == std::string_view::npos || text_[after] == '#' || is_blank(text_[after])};
   }
 
  private:
@@ -75,7 +78,12 @@ class StarParser {
   explicit StarParser(const Path& path) : path_(path) {}
 
   void take(const Token& token) {
-    if (token.kind == Kind::block) return start(std::string(token.text.substr(5)));
+    if (token.kind == Kind::block) {
+      // In a table, such a word is a cell, like "data_01.mrc", unless it has its line to itself.
+      const bool is_cell =
+          !blocks_.empty() && block().is_loop && (!token.ends_line || token.line == last_line_);
+      return is_cell ? take_value(token) : start(std::string(token.text.substr(5)));
+    }
     if (blocks_.empty())
       fail(path_, "this is not a STAR file: line {} comes before any \"data_\"", token.line);
     if (token.kind == Kind::value) return take_value(token);

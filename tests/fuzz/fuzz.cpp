@@ -14,6 +14,7 @@
 #include "io/geo/sources.hpp"
 #include "io/literals.hpp"
 #include "io/number_table.hpp"
+#include "wavefold/cryo_files.hpp"
 #include "wavefold/hologram_files.hpp"
 #include "wavefold/io.hpp"
 #include "wavefold/options.hpp"
@@ -123,6 +124,23 @@ void poses(std::string_view text) {
   }
 }
 
+void tilts(std::string_view text) {
+  saved("series.star", "data_a loop_ _rlnTomoYTilt\n-3\n3\n");
+  const io::TiltFile file = io::read_tilts(saved("input.txt", text), "TS_01");
+  expect(!file.angles.empty(), "a series has images");
+  for (const auto* list : {&file.angles, &file.dose, &file.defocus}) {
+    expect(list->empty() || list->size() == file.angles.size(), "each image has its value");
+    expect(std::ranges::all_of(*list, [](double value) { return std::isfinite(value); }),
+           "values are finite");
+  }
+  io::series_name(std::string(text));
+}
+
+void atoms(std::string_view text) {
+  if (io::is_atomic_model(saved("input.pdb", text)))
+    expect(!io::read_atomic_model("input.pdb").atoms.empty(), "a model has atoms");
+}
+
 void numbers(std::string_view text) {
   allow_refusal(
       [&] { expect(!io::parse_matrices(std::string(text), "input.txt").empty(), "a list has numbers"); });
@@ -175,6 +193,8 @@ const std::function<void(std::string_view)>& chosen_target() {
       {"openholo", openholo},
       {"star", star},
       {"poses", poses},
+      {"tilts", tilts},
+      {"atoms", atoms},
       {"numbers", numbers},
       {"bigstitcher", bigstitcher},
       {"vrt", vrt},

@@ -105,7 +105,31 @@ SEEDS = {
     "folder": ["z1\nz2\nz10", "a_t0_ch0\na_t0_ch1\na_t1_ch0\na_t1_ch1"],
     "openholo": [made.openholo_xml(), "<a><rows>5</rows><Cols>4</Cols></a>"],
     "star": TABLES,
-    "poses": TABLES,
+    "poses": [*TABLES, STAR + STAR],
+    "tilts": [
+        "-3 1\n0 2\n3 3\n",
+        "1 0 0.0 0.0 0.0 3\n1 1 -3 -3 3000 3100 5\n2 2 3 3 3000 3100 5\n",
+        "1 1 -3 -3 3000 2\n2 3 0 3 3000\n",
+        "# AreTomo Alignment\n# SEC ROT TILT\n0 85 -3\n1 85 3\n# Local Alignment\n1 2",
+        "Voltage = 300\n[ZValue = 0]\nTiltAngle = 3\nExposureDose = 3\nDateTime = 30-Nov-15  15:01:10\n"
+        "[ZValue = 1]\nTiltAngle = -3\nExposureDose = 3\nDateTime = 30-Nov-2015  15:00:10\n",
+        "<TiltSeries><Angles>-3\n3</Angles><Dose>0\n3</Dose><UseTilt>True\nTrue</UseTilt>"
+        '<CTF><Param Name="Cs" Value="2.7"/></CTF><GridCTF Width="1" Height="1" Depth="2">'
+        '<Node Z="0" Value="5"/><Node Z="1" Value="5"/></GridCTF></TiltSeries>',
+        "data_global loop_ _rlnTomoName _rlnVoltage _rlnTomoTiltSeriesStarFile\nTS_01 300 series.star\n",
+        "data_a loop_ _rlnTomoYTilt _rlnDefocusU _rlnDefocusV _rlnMicrographPreExposure\n-3 1 2 0\n3 1 2 3\n",
+        "data_stopgap_wedgelist loop_ _tomo_num _tilt_angle _defocus _cs\n1 -3 4 2.7\n1 3 4 2.7\n",
+    ],
+    "atoms": [
+        "REMARK 350 BIOMOLECULE: 1\nREMARK 350 APPLY THE FOLLOWING TO CHAINS: A\n"
+        + "".join(
+            f"REMARK 350   BIOMT{i}   1  1.000000  0.000000  0.000000        0.00000\n" for i in (1, 2, 3)
+        )
+        + "ATOM      1  CA  ALA A   1       1.000   2.000   3.000  1.00 20.00           C\n",
+        "data_a\nloop_\n"
+        + "".join(f"_atom_site.{label}\n" for label in ("type_symbol", "Cartn_x", "Cartn_y", "Cartn_z"))
+        + "C 1 2 3\n",
+    ],
     "numbers": [
         "# a comment\n1 2\n-3.5 4e1\n",
         '\ufeffBeads\r\n"id","Y (px)",Slice,\r\n1,2,3,\r\n',

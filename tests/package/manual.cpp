@@ -54,8 +54,8 @@ bool convolves_blocks(const wf::Array& image, const wf::Array& kernel) {
 bool matches(const wf::Array& tomogram, const wf::Array& particle) {
   const auto found =
       wf::compare::match_template(tomogram, particle, {.step = 20, .filter = {.tilt_range = {{-60, 60}}}});
-  const auto peaks = wf::compare::find_peaks(found.score, {.radius = found.radius, .cutoff = found.cutoff()});
-  return center_of(found.score) > 0.5 && peaks.size() <= 1;
+  const std::vector<wf::compare::Pick>& picks = found.picks.kept;
+  return center_of(found.score) > 0.5 && picks.size() <= 1;
 }
 
 bool resolves(const wf::Array& a, const wf::Array& b) {

@@ -1,4 +1,6 @@
-// Poses, alignment, averaging and matching.
+// Poses, alignment and averaging.
+
+#include <fmt/format.h>
 
 #include "../bindings.hpp"
 #include "conversions.hpp"
@@ -7,7 +9,7 @@ namespace wavefold::python {
 namespace {
 
 using namespace compare;
-using PoseParts = std::tuple<Matrix, Vector, double>;
+using PoseParts = std::tuple<Matrix, Vector, double, double>;
 using Stack = std::vector<Input>;
 
 std::vector<Pose> poses_of(const std::vector<PoseParts>& parts) {
@@ -19,18 +21,27 @@ std::vector<Pose> poses_of(const std::vector<PoseParts>& parts) {
 
 std::vector<PoseParts> listed(const std::vector<Pose>& poses) {
   std::vector<PoseParts> parts(poses.size());
-  std::ranges::transform(poses, parts.begin(),
-                         [](const Pose& pose) { return PoseParts(pose.rotation, pose.shift, pose.score); });
+  std::ranges::transform(poses, parts.begin(), [](const Pose& pose) {
+    return PoseParts(pose.rotation, pose.shift, pose.score, pose.significance);
+  });
   return parts;
 }
 
-Particles particles_of(const Stack& stack) {
+Particles particles_of(const Stack& stack, const Stack& weights) {
   if (stack.empty()) throw ArgumentError("there are no particles");
+  if (!weights.empty() && weights.size() != stack.size())
+    throw ArgumentError(
+        fmt::format("there are {} particles, but {} `weights`", stack.size(), weights.size()));
   const std::vector<ArrayView> views = views_of(stack);
-  return {.shape = views[0].shape,
-          .count = std::ssize(views),
-          .read = [views](std::int64_t index, Array& /*storage*/) { return views[index]; },
-          .device = views[0].device};
+  Particles particles{.shape = views[0].shape,
+                      .count = std::ssize(views),
+                      .read = [views](std::int64_t index, Array& /*storage*/) { return views[index]; },
+                      .device = views[0].device};
+  if (!weights.empty())
+    particles.weights = [all = views_of(weights)](std::int64_t index) {
+      return Particles::Weights{to_host(all[index])};
+    };
+  return particles;
 }
 
 void bind_geometry(nb::module_& module) {
@@ -65,11 +76,11 @@ void bind_geometry(nb::module_& module) {
   });
 }
 
-auto run_align(const Stack& stack, const Input& reference, const std::vector<PoseParts>& initial,
-               const Keywords& keywords) {
+auto run_align(const Stack& stack, const Stack& weights, const Input& reference,
+               const std::vector<PoseParts>& initial, const Keywords& keywords) {
   auto options = keywords.as<AlignOptions>();
   options.initial = poses_of(initial);
-  const auto found = released([](const auto&... all) { return align(all...); }, particles_of(stack),
+  const auto found = released([](const auto&... all) { return align(all...); }, particles_of(stack, weights),
                               view_of(reference), options, keywords.execution(), keywords.progress());
   std::vector<std::vector<PoseParts>> all(found.size());
   std::ranges::transform(found, all.begin(), listed);
@@ -81,40 +92,18 @@ void bind_alignment(nb::module_& module) {
   publish_table<AverageOptions>("AverageOptions");
   publish_table<HalvesOptions>("HalvesOptions");
   module.def("align", run_align);
-  module.def(
-      "average", [](const Stack& stack, const std::vector<PoseParts>& poses, const Keywords& keywords) {
-        return compute_finite(keywords, average, particles_of(stack), poses_of(poses),
-                              keywords.as<AverageOptions>(), keywords.execution(), keywords.progress());
-      });
-  module.def("average_halves", [](const Stack& stack, const std::vector<PoseParts>& poses,
-                                  const Keywords& keywords) {
-    const Halves halves = released(average_halves, particles_of(stack), poses_of(poses),
+  module.def("average", [](const Stack& stack, const Stack& weights, const std::vector<PoseParts>& poses,
+                           const Keywords& keywords) {
+    return compute_finite(keywords, average, particles_of(stack, weights), poses_of(poses),
+                          keywords.as<AverageOptions>(), keywords.execution(), keywords.progress());
+  });
+  module.def("average_halves", [](const Stack& stack, const Stack& weights,
+                                  const std::vector<PoseParts>& poses, const Keywords& keywords) {
+    const Halves halves = released(average_halves, particles_of(stack, weights), poses_of(poses),
                                    keywords.as<HalvesOptions>(), keywords.execution(), keywords.progress());
+    if (!halves.validation.refusal.empty()) throw ArgumentError(halves.validation.refusal);
     return std::tuple(share_finite(halves.maps[0], keywords), share_finite(halves.maps[1], keywords),
                       share_curve(halves.curve), listed(halves.poses));
-  });
-}
-
-void bind_matching(nb::module_& module) {
-  publish_table<MatchOptions>("MatchOptions");
-  publish_table<PeakOptions>("PeakOptions");
-  module.def("match_template", [](const Input& tomogram, const Input& particle,
-                                  const OptionalInput& tomogram_mask, const Keywords& keywords) {
-    const Matches found = released([](const auto&... all) { return match_template(all...); },
-                                   view_of(tomogram), view_of(particle), keywords.as<MatchOptions>(),
-                                   view_of(tomogram_mask), keywords.execution(), keywords.progress());
-    return std::tuple(share(found.score), share(found.index), share_matrices(found.rotations), found.sigma,
-                      found.voxels, found.radius);
-  });
-  module.def("score_cutoff", score_cutoff);
-  module.def("find_peaks", [](const Input& score, const Keywords& keywords) {
-    std::vector<std::pair<decltype(Peak::position), float>> peaks;
-    const auto find = [](const ArrayView& view, const PeakOptions& options) {
-      return find_peaks(view, options, warn);
-    };
-    for (const Peak& peak : released(find, view_of(score), keywords.as<PeakOptions>()))
-      peaks.emplace_back(peak.position, peak.score);
-    return peaks;
   });
 }
 
@@ -123,7 +112,6 @@ void bind_matching(nb::module_& module) {
 void bind_compare_poses(nb::module_& module) {
   bind_geometry(module);
   bind_alignment(module);
-  bind_matching(module);
 }
 
 }  // namespace wavefold::python

@@ -6,7 +6,7 @@ better. One that is undefined is NaN, and a warning says why.
 """
 
 from ._alignment import Halves, align, average, average_halves
-from ._matching import Matches, Peak, find_peaks, match_template
+from ._matching import Matches, Peak, Pick, find_peaks, match_template
 from ._poses import (
     Pose,
     angle_between,
@@ -31,6 +31,8 @@ from ._resolution import (
     sphere,
 )
 from ._scores import Stats, ccc, ccc_tomo, dot, fsc_tomo, normalize, stats, value_at_wrap
+from ._templates import resample_template, template_from_model
+from ._tilts import TiltSeries, read_tilts
 
 __all__ = [
     "Crossing",
@@ -39,10 +41,12 @@ __all__ = [
     "LocalResolution",
     "Matches",
     "Peak",
+    "Pick",
     "Pose",
     "Postprocessed",
     "Sharpened",
     "Stats",
+    "TiltSeries",
     "align",
     "angle_between",
     "average",
@@ -60,12 +64,15 @@ __all__ = [
     "match_template",
     "normalize",
     "postprocess",
+    "read_tilts",
+    "resample_template",
     "sharpen",
     "soft_mask",
     "sphere",
     "sphere_rotations",
     "stats",
     "symmetry_group",
+    "template_from_model",
     "transform",
     "value_at_wrap",
 ]

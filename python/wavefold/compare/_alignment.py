@@ -11,6 +11,11 @@ from .._options import Progress, Sizes, with_options
 from ._poses import Band, Pose, PoseParts, parts_of, poses_of
 from ._resolution import Curve, curve_of
 from ._scores import Range
+from ._tilts import Ctf, TiltSeries
+
+
+def _lent(volumes: Sequence[Array] | Array | None) -> list[Any]:
+    return [] if volumes is None else [to_dlpack(one) for one in volumes]
 
 
 @with_options("AlignOptions", "Execution")
@@ -25,6 +30,9 @@ def align(
     best: int = 1,
     band: Band | None = None,
     weight: Array | None = None,
+    weights: Sequence[Array] | Array | None = None,
+    tilts: TiltSeries | None = None,
+    ctf: Ctf = "auto",
     mask: Array | None = None,
     score: Literal["constrained", "ccc", "dot", "ccc_tomo", "fsc_tomo"] = "constrained",
     rotations: ArrayLike | None = None,
@@ -41,6 +49,7 @@ def align(
     Args:
         particle: One volume, or many as a list or along a further first axis.
         reference: The reference, which has a particle's shape.
+        weights: Each particle's own weights in Fourier space, such as its CTF, laid out as ``weight``.
         initial: A pose for all particles, or one each. Rotations are tried after it, and shifts around it.
 
     Returns:
@@ -49,7 +58,8 @@ def align(
     is_many = isinstance(particle, list | tuple) or len(shape_of(particle)) == len(shape_of(reference)) + 1
     starts = [initial] if isinstance(initial, Pose) else initial or []
     found = _core.align(
-        [to_dlpack(one) for one in (particle if is_many else [particle])],
+        _lent(particle if is_many else [particle]),
+        _lent(weights),
         to_dlpack(reference),
         [parts_of(pose) for pose in starts],
         locals(),
@@ -69,6 +79,9 @@ def average(
     tilt_range: Range | None = None,
     band: Band | None = None,
     weight: Array | None = None,
+    weights: Sequence[Array] | Array | None = None,
+    tilts: TiltSeries | None = None,
+    ctf: Ctf = "auto",
     symmetry: str = "C1",
     floor: float = 1,
     device: str = "auto",
@@ -82,8 +95,9 @@ def average(
     Args:
         particles: The particles' volumes, as a list or along a first axis.
         poses: One pose for each particle, or what :func:`align` gave.
+        weights: Each particle's own weights in Fourier space, such as its CTF, laid out as ``weight``.
     """
-    result = _core.average([to_dlpack(one) for one in particles], _best_of(poses), locals())
+    result = _core.average(_lent(particles), _lent(weights), _best_of(poses), locals())
     return like(particles[0], result)
 
 
@@ -102,6 +116,7 @@ def average_halves(
     poses: Sequence[Pose | Sequence[Pose]],
     *,
     iterations: int = 0,
+    validate: bool = True,
     subsets: Sequence[int] | None = None,
     step: float = 10,
     max_angle: float = 15,
@@ -110,6 +125,9 @@ def average_halves(
     tilt_range: Range | None = None,
     band: Band | None = None,
     weight: Array | None = None,
+    weights: Sequence[Array] | Array | None = None,
+    tilts: TiltSeries | None = None,
+    ctf: Ctf = "auto",
     symmetry: str = "C1",
     floor: float = 1,
     device: str = "auto",
@@ -121,8 +139,9 @@ def average_halves(
     Args:
         particles: The particles' volumes, as a list or along a first axis.
         poses: One pose for each particle, or what :func:`align` gave.
+        weights: Each particle's own weights in Fourier space, such as its CTF, laid out as ``weight``.
     """
     half1, half2, curve, refined = _core.average_halves(
-        [to_dlpack(one) for one in particles], _best_of(poses), locals()
+        _lent(particles), _lent(weights), _best_of(poses), locals()
     )
     return Halves(like(particles[0], half1), like(particles[0], half2), curve_of(curve), poses_of(refined))

@@ -1,16 +1,18 @@
 """Template matching in a tomogram."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import Array, like, optional_dlpack, shape_of, to_dlpack
+from .._arrays import Array, like, optional_dlpack, to_dlpack
 from .._options import Devices, Progress, Sizes, with_options
 from ._poses import Band, Pose
 from ._scores import Range
+from ._tilts import Ctf, TiltSeries
 
 
 class Peak(NamedTuple):
@@ -25,6 +27,45 @@ class Peak(NamedTuple):
     def pose(self) -> Pose:
         """The particle's pose in a box whose voxel n // 2 is the peak."""
         return Pose(np.eye(3) if self.rotation is None else self.rotation, score=self.score)
+
+
+class Pick(Peak):
+    """A :class:`Peak` at the voxel nearest to a particle."""
+
+    _fitted: Pose
+
+    @property
+    def pose(self) -> Pose:
+        """The particle's pose in a box whose voxel n // 2 is the peak, with the fraction of a voxel."""
+        return self._fitted
+
+    @property
+    def significance(self) -> float:
+        """Above 1, the pick is neither noise nor clutter."""
+        return self._fitted.significance
+
+
+def _pick_of(position: Sequence[float], rotation: ArrayLike, score: float, significance: float) -> Pick:
+    x, y, z = map(round, position)
+    pick = Pick((x, y, z), score, np.array(rotation))
+    pick._fitted = Pose(np.array(rotation), np.subtract(position, (x, y, z)), score, significance)
+    return pick
+
+
+class Searched(NamedTuple):
+    """The arguments of a search, which picking needs again."""
+
+    tomogram: Array
+    template: Array
+    tomogram_mask: Array | None
+    keywords: Mapping[str, Any]
+
+    def pick(self, score: Array, index: Array, **changes: Any) -> tuple[list[Any], str, str]:
+        """Give the picks' parts, and the contrast and the form of the CTF that the maps have."""
+        inputs = to_dlpack(self.tomogram), to_dlpack(self.template), to_dlpack(score), to_dlpack(index)
+        return _core.pick_particles(
+            *inputs, optional_dlpack(self.tomogram_mask), {**self.keywords, **changes}
+        )
 
 
 @with_options("PeakOptions")
@@ -49,9 +90,17 @@ class Matches:
     """How many voxels were searched."""
     radius: float
     """The radius at which the mask falls to a half."""
+    diameter: float
+    """The particle's diameter, as it was given or measured."""
+    _picks: list[Any] = field(repr=False)
+    contrast: str
+    """The particles' contrast beside the template's, which the maps are for: "same" or "inverted"."""
+    ctf: str
+    """What the tomogram was taken to have of the CTF: "flipped", "uncorrected" or "none"."""
+    _searched: Searched = field(repr=False)
 
     def cutoff(self, false_positives: float = 1) -> float:
-        """Give the score that Gaussian noise passes so many times in the whole search."""
+        """Give the score that Gaussian noise of ``sigma`` passes so many times in the whole search."""
         return _core.score_cutoff(self.sigma, self.voxels * len(self.rotations), false_positives)
 
     def peaks(
@@ -61,17 +110,17 @@ class Matches:
         cutoff: float | None = None,
         false_positives: float = 1,
         limit: int | None = None,
-    ) -> list[Peak]:
-        """Pick particles, by default with the mask's radius and the cut-off for these false positives."""
-        found = find_peaks(
-            self.score,
-            radius=self.radius if radius is None else radius,
-            cutoff=self.cutoff(false_positives) if cutoff is None else cutoff,
-            limit=limit,
-        )
-        axes = len(shape_of(self.index))
-        indices = (int(self.index[peak.position_xyz[:axes][::-1]]) for peak in found)
-        return [peak._replace(rotation=self.rotations[i]) for peak, i in zip(found, indices, strict=True)]
+    ) -> list[Pick]:
+        """Give the particles, best first: refined, and tested against noise, clutter and each other.
+
+        ``cutoff`` is a score that takes the place of the tests against noise and clutter. With ``radius``,
+        picks are more than that apart, and that far from the faces.
+        """
+        changes = {"radius": radius, "cutoff": cutoff, "false_positives": false_positives, "limit": limit}
+        parts = self._picks
+        if not parts or (radius, cutoff, false_positives, limit) != (None, None, 1, None):  # this may warn
+            parts, *_ = self._searched.pick(self.score, self.index, **changes)
+        return [_pick_of(*one) for one in parts]
 
 
 @with_options("MatchOptions", "Execution")
@@ -86,11 +135,17 @@ def match_template(
     tilt_range: Range | None = None,
     band: Band | None = None,
     weight: Array | None = None,
+    tilts: TiltSeries | None = None,
+    ctf: Ctf = "auto",
     rotate_mask: bool | None = None,
     tomogram_mask: Array | None = None,
     whiten: bool = False,
+    diameter: float | None = None,
+    contrast: Literal["auto", "same", "inverted"] = "auto",
     invert: bool = False,
     mirror: bool = False,
+    refine: bool = True,
+    clutter_check: bool = True,
     block: Sizes | None = None,
     device: Devices = "auto",
     threads: int | None = None,
@@ -103,9 +158,11 @@ def match_template(
     Args:
         tomogram: The volume to search, of any size. It is cut into blocks where the memory needs that.
         template: The particle, with the tomogram's pixel size. Its voxel n // 2 is the particle's centre.
-        tomogram_mask: Only the voxels where this mask is above 0.5 are searched.
+        tomogram_mask: Only voxels where this is above 0.5, or the higher of just two values, are searched.
     """
-    score, index, tried, sigma, voxels, radius = _core.match_template(
+    searched = Searched(tomogram, template, tomogram_mask, {**locals(), "progress": None})
+    score, index, tried, sigma, voxels, radius, width, picks = _core.match_template(
         to_dlpack(tomogram), to_dlpack(template), optional_dlpack(tomogram_mask), locals()
     )
-    return Matches(like(tomogram, score), like(tomogram, index), np.asarray(tried), sigma, voxels, radius)
+    maps = like(tomogram, score), like(tomogram, index)
+    return Matches(*maps, np.asarray(tried), sigma, voxels, radius, width, *picks, searched)

@@ -1,5 +1,6 @@
 """Poses, symmetries, sets of rotations, and weights in Fourier space."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -11,9 +12,10 @@ from .. import _core
 from .._arrays import Array, floats, integers, like, on_host, to_dlpack
 from .._options import with_options
 from ._scores import Range
+from ._tilts import Ctf, TiltSeries
 
 Convention: TypeAlias = Literal["relion", "eman", "tom"]
-PoseParts: TypeAlias = tuple[Sequence[Sequence[float]], Sequence[float], float]
+PoseParts: TypeAlias = tuple[Sequence[Sequence[float]], Sequence[float], float, float]
 Band: TypeAlias = Range | tuple[float, float, float, float]
 """The lowest and highest frequency, and optionally the widths of the cosine edges outside them."""
 
@@ -32,6 +34,9 @@ class Pose:
     rotation: NDArray[np.float64] = field(default_factory=lambda: np.eye(3))
     shift_xyz: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))
     score: float = 0
+    """It is 0 unless the pose was fitted to a reference."""
+    significance: float = math.inf
+    """That of the pick which the pose started from. Above 1, it is neither noise nor clutter."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rotation", _checked(self.rotation, (3, 3), "a rotation"))
@@ -62,19 +67,19 @@ class Pose:
 
     def inverse(self) -> "Pose":
         """Give the pose that takes the particle onto the reference."""
-        return Pose(self.rotation.T, -self.rotation.T @ self.shift_xyz, self.score)
+        return Pose(self.rotation.T, -self.rotation.T @ self.shift_xyz, self.score, self.significance)
 
 
 def parts_of(pose: Pose) -> PoseParts:
     """Give a pose as the module takes it."""
     if not isinstance(pose, Pose):
         raise TypeError(f"a Pose is needed, not a {type(pose).__name__}")
-    return pose.rotation.tolist(), pose.shift_xyz.tolist(), pose.score
+    return pose.rotation.tolist(), pose.shift_xyz.tolist(), pose.score, pose.significance
 
 
 def poses_of(parts: Sequence[PoseParts]) -> list[Pose]:
     """Wrap the module's poses."""
-    return [Pose(np.array(rotation), np.array(shift), score) for rotation, shift, score in parts]
+    return [Pose(np.array(rotation), np.array(shift), *scores) for rotation, shift, *scores in parts]
 
 
 @with_options("Filter")
@@ -84,6 +89,8 @@ def fourier_weights(
     tilt_range: Range | None = None,
     band: Band | None = None,
     weight: Array | None = None,
+    tilts: TiltSeries | None = None,
+    ctf: Ctf = "auto",
 ) -> NDArray[np.float32]:
     """Give the weights that these keywords stand for in the other functions, on the grid of ``rfftn``.
 
@@ -102,6 +109,8 @@ def filtered(
     tilt_range: Range | None = None,
     band: Band | None = None,
     weight: Array | None = None,
+    tilts: TiltSeries | None = None,
+    ctf: Ctf = "auto",
     device: str = "auto",
     threads: int | None = None,
 ) -> Array:

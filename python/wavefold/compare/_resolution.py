@@ -219,7 +219,7 @@ def local_resolution(
     half2: Array,
     *,
     pixel_size: float,
-    sampling: float = 25,
+    sampling: float | None = None,
     randomize_from: float = 25,
     worst: float = 50,
     seed: int = 0,

@@ -1,7 +1,7 @@
 """Template matching in a Dask array."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import dask
@@ -11,10 +11,14 @@ from numpy.typing import NDArray
 
 from .. import _core, compare
 from .._arrays import Array, like, on_host, optional_dlpack, to_dlpack
-from ..compare import Peak
-from ._graph import Graph, even_chunks, member, places
+from .._options import without_warnings
+from ..compare._matching import Pick, Searched
+from ._graph import Box, Graph, even_chunks, member, places
 from ._keywords import allowance, job_for, keywords_of, lazy, preferred_voxels
-from ._workers import Job, Share
+from ._workers import Job, Share, share_of
+
+_PILOT_VOXELS = 4e6
+_CLEAR_EVIDENCE = 0.2  # the sum of the picks' significance beyond 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,8 @@ class Matches:
     """For each block, the sum of its squared scores and the voxels that were searched."""
     rotations: NDArray[np.float64]
     radius: float
+    _diameter: float = field(repr=False)
+    _searched: Searched = field(repr=False)
 
     @property
     def voxels(self) -> da.Array:
@@ -39,13 +45,21 @@ class Matches:
         return da.sqrt(self.tallies[..., 0].sum() / da.maximum(self.voxels * len(self.rotations), 1))
 
     def compute(self, **options: Any) -> compare.Matches:
-        """Run the search once, and bring both maps into this process."""
-        score, index, sigma, voxels = dask.compute(self.score, self.index, self.sigma, self.voxels, **options)
+        """Run the search once, bring the tomogram and both maps into this process, and pick there."""
+        tomogram, template, mask, keywords = self._searched
+        score, index, sigma, voxels, tomogram, mask = dask.compute(
+            self.score, self.index, self.sigma, self.voxels, tomogram, mask, **options
+        )
         if voxels == 0:
             raise ValueError("the tomogram's mask is empty: none of its voxels is above 0.5")
-        return compare.Matches(score, index, self.rotations, float(sigma), int(voxels), self.radius)
+        device = "cpu" if keywords["device"] == "cpu" else "auto"  # the workers' GPUs may not be here
+        searched = Searched(tomogram, template, mask, {**keywords, "device": device, "block": None})
+        with without_warnings():  # until the picks are asked for
+            picks = searched.pick(score, index)
+        figures = float(sigma), int(voxels), self.radius, self._diameter
+        return compare.Matches(score, index, self.rotations, *figures, *picks, searched)
 
-    def peaks(self, **options: Any) -> list[Peak]:
+    def peaks(self, **options: Any) -> list[Pick]:
         """Compute, and pick particles; see :meth:`wavefold.compare.Matches.peaks`."""
         return self.compute().peaks(**options)
 
@@ -56,6 +70,8 @@ class _Overview(NamedTuple):
     mean: float
     deviation: float
     gains: NDArray[np.float32] | None
+    decisions: Mapping[str, Any]
+    """The keywords that a trial has settled."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,27 +82,67 @@ class _Search:
     voxels: int
     is_masked: bool
 
-    def layout(self) -> _core.DistributedMatch:
+    def layout(self, **decisions: Any) -> _core.DistributedMatch:
         wish = allowance(self.keywords, self.voxels)
-        return _core.DistributedMatch(self.shape, to_dlpack(self.template), {**self.keywords}, wish)
+        return _core.DistributedMatch(
+            self.shape, to_dlpack(self.template), {**self.keywords, **decisions}, wish
+        )
 
-    def study(self, mean: Array, deviation: Array, samples: list[Array]) -> _Overview:
+    def pilot(self) -> Box:
+        """Give the middle of the tomogram."""
+        side = max(round(_PILOT_VOXELS ** (1 / len(self.shape))), 2 * max(self.template.shape))
+        return tuple(slice(max(0, (size - side) // 2), min(size, (size + side) // 2)) for size in self.shape)
+
+    def decide(self, voxels: Array, mask: Array | None, level: float) -> dict[str, Any]:
+        """Search the pilot, to learn the contrast and the form of the CTF."""
+        inside = None if mask is None else mask > level
+        decisions, evidence = {"contrast": "same", "invert": False, "ctf": "flipped"}, 0.0
+        if voxels.min() < voxels.max() and (inside is None or inside.any()):
+            share = share_of(self.keywords["device"], self.keywords["threads"])
+            keywords = {**self.keywords, **share._asdict(), "block": None}
+            with without_warnings():
+                found = compare.match_template(voxels, self.template, tomogram_mask=inside, **keywords)
+                evidence = sum(pick.significance - 1 for pick in found.peaks())
+            decisions |= {"contrast": found.contrast, "ctf": found.ctf}
+        if evidence < _CLEAR_EVIDENCE and voxels.shape != self.shape:
+            raise ValueError(
+                "the middle of the tomogram has no particle to learn from, so name the contrast, "
+                "and the ctf if the tilts have defoci"
+            )
+        return decisions
+
+    def study(self, mean: Array, deviation: Array, samples: list[Array], pilot: list[Any]) -> _Overview:
         mean, deviation = float(mean), float(deviation)
         gains = self.layout().study(mean, deviation, [to_dlpack(one) for one in samples])
-        return _Overview(mean, deviation, None if gains is None else np.asarray(gains))
+        return _Overview(
+            mean,
+            deviation,
+            None if gains is None else np.asarray(gains),
+            self.decide(*pilot) if pilot else {},
+        )
 
     def plan(self, share: Share, overview: _Overview) -> _core.DistributedMatch:
-        plan = self.layout()
-        mean, deviation, gains = overview
+        mean, deviation, gains, decisions = overview
+        plan = self.layout(**decisions)
         plan.prepare(mean, deviation, optional_dlpack(gains), self.is_masked, share._asdict())
         return plan
 
 
+def _level_of(mask: da.Array) -> da.Array:
+    """Give the value above which a mask is inside: 0.5, unless it has just two values."""
+    low, high = mask.min().astype(float), mask.max().astype(float)
+    mean, variance = mask.mean(dtype=float), mask.var(dtype=float)
+    # Only then is the variance as great as the mean and the extremes allow, and that takes one pass.
+    has_two = (low < high) & (variance >= (1 - 1e-9) * (high - mean) * (mean - low))
+    return da.where(has_two, (low + high) / 2, 0.5)
+
+
 def _match_block(
-    job: Job, overview: _Overview, number: int, voxels: Array, mask: Array | None
+    job: Job, overview: _Overview, number: int, voxels: Array, mask: Array | None, level: float
 ) -> dict[str, Array]:
+    inside = None if mask is None else mask > level
     with job.plan(overview) as plan:
-        score, index, *tally = plan.run(number, to_dlpack(voxels), optional_dlpack(mask))
+        score, index, *tally = plan.run(number, to_dlpack(voxels), optional_dlpack(inside))
     return {
         "score": like(voxels, score),
         "index": like(voxels, index).astype(np.int32),
@@ -97,10 +153,11 @@ def _match_block(
 def match_template(tomogram: Array, template: Array, **keywords: Any) -> Matches:
     """Search a Dask array, with the result of :func:`wavefold.compare.match_template` up to rounding.
 
-    ``tomogram_mask`` may be a Dask array too.
+    ``tomogram_mask`` may be a Dask array too. Unless ``contrast`` and ``ctf`` are named, a search of the
+    tomogram's middle decides them.
     """
     given_mask = keywords.pop("tomogram_mask", None)
-    keywords = keywords_of(compare.match_template, keywords)
+    keywords = keywords_of(compare.match_template, keywords, without=("tomogram_mask",))
     tomogram, template = lazy(tomogram, "the tomogram"), on_host(template)
     mask = None if given_mask is None else lazy(given_mask, "the tomogram's mask")
     if mask is not None and mask.shape != tomogram.shape:
@@ -110,15 +167,18 @@ def match_template(tomogram: Array, template: Array, **keywords: Any) -> Matches
 
     graph = Graph(job.name)
     moments = graph.value(tomogram.mean(dtype=float)), graph.value(tomogram.std(dtype=float))
-    overview = graph.add(
-        "study", search.study, *moments, [graph.read(tomogram, box) for box in layout.samples()]
-    )
+    level = 0.5 if mask is None else graph.value(_level_of(mask))
+
+    def read(box: Box, mask_box: Box) -> list[Any]:
+        return [graph.read(tomogram, box), None if mask is None else graph.read(mask, mask_box), level]
+
+    samples = [graph.read(tomogram, box) for box in layout.samples()]
+    pilot = [] if layout.is_settled else read(search.pilot(), search.pilot())
+    overview = graph.add("study", search.study, *moments, samples, pilot)
     chunks = even_chunks(tomogram.shape, layout.grid.largest_core())
     for number, place in enumerate(places(chunks)):
-        inside = None if mask is None else graph.read(mask, layout.grid.core(number))
-        graph.add_block(
-            place, _match_block, job, overview, number, graph.read(tomogram, layout.source(number)), inside
-        )
+        parts = read(layout.source(number), layout.grid.core(number))
+        graph.add_block(place, _match_block, job, overview, number, *parts)
     blocks = graph.array(chunks, object)
     return Matches(
         score=member(blocks, "score", chunks, np.float32, tomogram),
@@ -126,4 +186,6 @@ def match_template(tomogram: Array, template: Array, **keywords: Any) -> Matches
         tallies=member(blocks, "tallies", (*((1,) * count for count in blocks.numblocks), (2,)), float),
         rotations=np.asarray(layout.rotations()),
         radius=layout.radius,
+        _diameter=layout.diameter,
+        _searched=Searched(tomogram, template, mask, keywords),
     )

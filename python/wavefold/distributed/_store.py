@@ -232,6 +232,7 @@ def store(
     if not isinstance(result, Field | Matches):
         raise TypeError("store takes offsets or matches; write_ome_zarr writes an array")
     members = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+    members = {name: value for name, value in members.items() if not name.startswith("_")}
     stage = None
     if isinstance(result, Field):
         members = {name: members[name] for name in (*ARRAYS, "estimator")}

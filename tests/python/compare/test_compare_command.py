@@ -179,6 +179,7 @@ def test_from_tomogram_to_average(command, device):
         "--save-index=index.mrc",
         "--save-rotations=rotations.txt",
         "--plot=picks.svg",
+        "--no-refine",
     )
     report = command.json(
         "match",
@@ -191,7 +192,7 @@ def test_from_tomogram_to_average(command, device):
         "-opicks.star",
     )
     picks = read_star("picks.star")["particles"]
-    places, angles = columns_of(picks, "rlnCoordinate{}").astype(int), columns_of(picks, *ANGLES)
+    places, angles = columns_of(picks, "rlnCoordinate{}").round().astype(int), columns_of(picks, *ANGLES)
     assert sorted(places[:12].tolist()) == sorted((centres + 3).tolist())
     assert len(places) <= 14
     for place, own in zip(places[:12], angles, strict=False):
@@ -203,7 +204,8 @@ def test_from_tomogram_to_average(command, device):
         )
     assert (picks["rlnMicrographName"][0], picks["rlnDetectorPixelSize"][0]) == ("tomogram 1", 2)
     assert picks["rlnCutOff"] == pytest.approx(
-        reference.score_cutoff(report["sigma"], read_map("score.mrc").size * report["rotations"]), abs=1e-6
+        reference.score_cutoff(picks["rlnSearchStd"][0], read_map("score.mrc").size * report["rotations"]),
+        abs=1e-5,
     )
     at_picks = tuple(places.T[::-1])
     assert read_map("score.mrc")[at_picks] == pytest.approx(picks["rlnLCCmax"], abs=1e-6)
@@ -242,6 +244,7 @@ def test_coordinates_come_back_exactly(command, shape, relion):
         box,
         "--step=0",
         "--limit=1",
+        "--no-refine",
         "--relion",
         relion,
         "-opicks.star",
@@ -348,7 +351,7 @@ def test_dark_mirrored_particles_and_thin_tomograms(command):
     write_map("dark.mrc", -model[::-1])
     options = ("--invert", "--mirror", "--step=90")
     assert command.json("align", "dark.mrc", "--reference=model.mrc", *options)["poses"][0]["score"] > 0.99
-    write_map("thin.mrc", np.pad(model[4:-4], [(0, 0), (9, 9), (9, 9)]))
+    write_map("thin.mrc", np.pad(model[6:-6], [(0, 0), (9, 9), (9, 9)]))
     assert (
         "--radius"
         in command.run("match", "thin.mrc", "--template=model.mrc", "--step=0", "-oout.star").stderr

@@ -91,7 +91,7 @@ def test_a_sharp_mask_is_noticed(device, halves):
     mask = reference.sphere((48,) * 3, 9)
     with pytest.warns(UserWarning, match="too sharp"):
         compare.postprocess(
-            *(half + 2 for half in halves), pixel_size=PIXEL, mask=mask, force_mask=True, device=device
+            *(half + 1 for half in halves), pixel_size=PIXEL, mask=mask, force_mask=True, device=device
         )
 
 

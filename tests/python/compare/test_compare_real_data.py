@@ -152,7 +152,7 @@ def test_microtubule_repeat(command, compare_data, device):
     command.run("match", path, "--template=template.mrc", "--mask=mask.mrc", *options, "-opicks.star")
     picks = read_star("picks.star")["particles"]
     places = columns_of(picks, "rlnCoordinate{}")
-    assert (len(places), places[0].tolist()) == (53, [64, 65, 18])
+    assert (len(places), places[0].tolist()) == (53, pytest.approx([64, 65, 18], abs=0.01))
     assert picks["rlnLCCmax"][0] == pytest.approx(1, abs=1e-5)
     assert picks["rlnLCCmax"][1] < 0.355
     along = np.sort(places @ np.linalg.svd(places - places.mean(0))[2][0])

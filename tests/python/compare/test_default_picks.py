@@ -1,0 +1,171 @@
+"""What match picks by default."""
+
+from pathlib import Path
+
+import compare_reference as reference
+import mrcfile
+import numpy as np
+import pytest
+import tomogram_scenes as scenes
+import tomography_reference as tomography
+from picking_support import (
+    ANGLES,
+    CLUTTER,
+    COORDINATES,
+    LUMPS,
+    ORIGINS,
+    PLACES,
+    SHAPE,
+    TEMPLATE,
+    WEDGE,
+    assert_exactly,
+    four_particles,
+    likeness,
+    noise,
+    numbers,
+    positions,
+    star_texts,
+    write,
+)
+from scipy.spatial.transform import Rotation
+
+import wavefold as wf
+
+
+def precision_and_recall(match, cases):
+    found = picked = planted = 0
+    for scene in cases:
+        write("TS_01.mrc", scene.tomogram, scene.pixel_size)
+        write("template.mrc", scene.template, scene.pixel_size)
+        result = match(*WEDGE, step=20)
+        found += scenes.count_found(positions(result), scene.positions)
+        picked += result["picks"]
+        planted += len(scene.positions)
+    return found / max(picked, 1), found / planted
+
+
+def test_picks_among_gold_membrane_and_carbon(match):
+    cases = [scenes.make_scene(201, 12, CLUTTER, noise=4), scenes.make_scene(202, 12, CLUTTER, noise=3)]
+    precision, recall = precision_and_recall(match, cases)
+    assert precision >= 0.8
+    assert recall >= 0.75
+
+
+def test_picks_in_a_crowd(match):
+    precision, recall = precision_and_recall(match, [scenes.make_scene(203, 80, noise=4, apart=12)])
+    assert precision >= 0.9
+    assert recall >= 0.88
+
+
+def test_clean_scene_loses_no_particle(match):
+    _, recall = precision_and_recall(match, [scenes.make_scene(204, noise=4)])
+    assert recall >= 0.85
+
+
+def test_noise_gives_next_to_no_pick(match):
+    write("TS_01.mrc", noise((32, 56, 56)))
+    write("template.mrc", TEMPLATE)
+    assert match(step=30)["picks"] <= 3
+
+
+def test_one_clear_particle_has_no_ghosts(match):
+    write("TS_01.mrc", scenes.plant((36, 44, 44), LUMPS, [(22, 22, 18)]) + noise((36, 44, 44), 0.2))
+    write("template.mrc", TEMPLATE)
+    assert_exactly(match(step=30), [(22, 22, 18)])
+
+
+@pytest.mark.parametrize("side", [20, 40])
+def test_the_box_does_not_decide_the_picks(match, side):
+    truth = 12 + 17 * np.array(list(np.ndindex(3, 3, 2)))
+    write("TS_01.mrc", scenes.plant((42, 58, 58), LUMPS, truth) + noise((42, 58, 58), 0.5))
+    write("template.mrc", scenes.paint((side,) * 3, LUMPS + side // 2))
+    result = match()
+    assert scenes.count_found(positions(result), truth, 1) == len(truth)
+    assert result["picks"] <= len(truth) + 2
+
+
+def test_the_diameter_is_measured_or_given(match):
+    four_particles()
+    assert match()["diameter"] == pytest.approx(10 * tomography.measure_diameter(TEMPLATE), rel=0.1)
+    result = match("--diameter", "160A")
+    assert result["diameter"] == pytest.approx(160)
+    assert_exactly(result, PLACES)
+
+
+def test_empty_space_does_not_lower_the_cutoff(match):
+    slab = np.zeros((96, 56, 56))
+    slab[36:60] = noise((24, 56, 56))
+    write("TS_01.mrc", slab)
+    write("template.mrc", TEMPLATE)
+    assert match(step=60)["picks"] <= 3
+
+
+def test_dark_particles_are_found_and_aligned(match, command, average):
+    write("TS_01.mrc", noise(SHAPE, 0.3) - scenes.plant(SHAPE, LUMPS, PLACES))
+    write("template.mrc", TEMPLATE)
+    result = match(step=30)
+    assert_exactly(result, PLACES)
+    assert result["contrast"] == "inverted"
+    files = ("picks.star", "--tomogram", "TS_01.mrc", "--reference", "template.mrc", "-o", "a.star")
+    command.run("align", *files, "--max-angle", 20)
+    average(Path("a.star").read_text())
+    assert likeness() < -0.85
+
+
+def test_a_named_contrast_is_kept(match):
+    four_particles()
+    assert scenes.count_found(positions(match("--invert")), PLACES, 1) == 0
+
+
+def test_default_search_is_coarse_and_then_refined(match):
+    truth = np.array([(12.3, 12.6, 12.0), (29.5, 13.2, 11.6)])
+    rotations = Rotation.random(2, random_state=3).as_matrix()
+    write("TS_01.mrc", scenes.plant((24, 26, 42), LUMPS, truth, rotations) + noise((24, 26, 42), 0.3))
+    write("template.mrc", TEMPLATE)
+    result = match(step=None)
+    assert result["rotations"] <= 5000
+    table = star_texts("picks.star")["particles"]
+    assert len(table["rlnAngleRot"]) == 2
+    origins = numbers(table, ORIGINS) / 10 if ORIGINS[0] in table else 0
+    for place, angles in zip(numbers(table, COORDINATES) - origins, numbers(table, ANGLES), strict=True):
+        nearest = np.linalg.norm(truth - place, axis=1).argmin()
+        assert np.linalg.norm(truth[nearest] - place) < 0.35
+        assert reference.angle_between(reference.euler(angles, "relion"), rotations[nearest]) < 5
+
+
+def test_named_mask_and_rotations_keep_the_plain_scores(device):
+    tomogram = scenes.plant(SHAPE, LUMPS, PLACES) + noise(SHAPE, 0.5)
+    mask = reference.sphere(TEMPLATE.shape, 8, 2)
+    rotations = np.array([np.eye(3), reference.euler((30, 50, 110), "relion")])
+    found = wf.compare.match_template(tomogram, TEMPLATE, mask=mask, rotations=rotations, device=device)
+    score, _, sigma = reference.match_template(tomogram, TEMPLATE, mask, rotations)
+    assert abs(np.asarray(found.score) - score).max() < 1e-4
+    assert found.sigma == pytest.approx(sigma, rel=1e-3)
+
+
+def test_named_cutoff_keeps_the_real_microtubule(match, compare_data):
+    tomogram = mrcfile.read(compare_data / "subtomogram/microtubule_tomogram.mrc.gz")
+    write("TS_01.mrc", tomogram, 10.52)
+    write("template.mrc", tomogram[2:34, 49:81, 48:80], 10.52)
+    write("mask.mrc", reference.sphere((32, 32, 32), 12, 3), 10.52)
+    assert match("--mask", "mask.mrc", "--radius", 3, "--cutoff", 0.28)["picks"] == 53
+
+
+def test_picking_again_uses_the_saved_maps(match):
+    """Half of the saved map is wiped, which a new search would not notice."""
+    four_particles()
+    first = match("--save-score", "score.mrc", "--save-index", "index.mrc", step=30)
+    saved = ("--reuse-score", "score.mrc", "--reuse-index", "index.mrc")
+    assert positions(match(*saved, step=30)) == pytest.approx(positions(first), abs=0.01)
+    score = mrcfile.read("score.mrc").copy()
+    score[:, :, 32:] = 0
+    write("score.mrc", score)
+    assert_exactly(match(*saved, step=30), PLACES[PLACES[:, 0] < 32])
+
+
+def test_mask_of_two_signed_byte_values(match):
+    four_particles()
+    mask = np.full(SHAPE, -128, np.int8)
+    mask[:, :, :32] = -127
+    mrcfile.write("mask.mrc", mask, voxel_size=10)
+    assert_exactly(match("--tomogram-mask", "mask.mrc", "--cutoff", 0.6), PLACES[PLACES[:, 0] < 32])

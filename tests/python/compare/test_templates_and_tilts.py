@@ -1,0 +1,167 @@
+"""Templates and tilt series as users have them."""
+
+import shutil
+from pathlib import Path
+
+import compare_reference as reference
+import mrcfile
+import numpy as np
+import pytest
+import tomogram_scenes as scenes
+from picking_support import (
+    LUMPS,
+    PLACES,
+    SERIES,
+    SHAPE,
+    assert_exactly,
+    block,
+    four_particles,
+    noise,
+    positions,
+    write,
+)
+
+
+@pytest.mark.parametrize(("pixel_size", "side"), [(5.0, 40), (3.7, 53)])
+def test_template_of_another_pixel_size(match, pixel_size, side):
+    four_particles()
+    scale = 10 / pixel_size
+    write("fine.mrc", scenes.paint((side,) * 3, scale * LUMPS + side // 2, scale), pixel_size)
+    result = match("--save-template", "used.mrc", template="fine.mrc")
+    assert_exactly(result, PLACES, 0.4)
+    used = mrcfile.read("used.mrc")
+    assert reference.ccc(used, scenes.paint(used.shape, LUMPS + len(used) // 2)) > 0.98
+
+
+@pytest.mark.parametrize("name", ["model.pdb", "model.cif"])
+def test_template_from_atoms(match, name):
+    four_particles()
+    cloud = noise((len(LUMPS), 150, 3), 10)
+    atoms = (10 * LUMPS[:, None] + cloud - cloud.mean(axis=1, keepdims=True)).reshape(-1, 3) + np.array(
+        [210, -35, 90]
+    )
+    if name.endswith("pdb"):
+        line = "ATOM  {0:5d}  CA  ALA A{0:4d}    {1:8.3f}{2:8.3f}{3:8.3f}  1.00 20.00           C\n"
+        heading = "HEADER    LUMPS\n"
+    else:
+        line = "ATOM {0} C CA ALA A {1:.3f} {2:.3f} {3:.3f} 1.00\n"
+        labels = "group_PDB id type_symbol label_atom_id label_comp_id label_asym_id"
+        labels += " Cartn_x Cartn_y Cartn_z occupancy"
+        heading = "data_LUMPS\nloop_\n" + "".join(f"_atom_site.{label}\n" for label in labels.split())
+    Path(name).write_text(
+        heading + "".join(line.format(number, *atom) for number, atom in enumerate(atoms, 1))
+    )
+    result = match("--save-template", "used.mrc", template=name)
+    assert_exactly(result, PLACES, 0.5)
+    used = mrcfile.read("used.mrc")
+    assert reference.ccc(used, scenes.paint(used.shape, LUMPS + len(used) // 2)) > 0.9
+
+
+def write_series(kind):
+    """Writes SERIES as one program would, and gives the file's name. The series is named TS_01."""
+    rows = list(enumerate(zip(SERIES.angles, SERIES.dose, SERIES.defocus, strict=True), 1))
+    if kind == "relion":
+        name = "Tomograms/job009/tomograms.star"
+        Path("Tomograms/job009/tilt_series").mkdir(parents=True)
+        for series, sign in (("TS_00", -1), ("TS_01", 1)):
+            tilts = {"rlnTomoNominalStageTiltAngle": -SERIES.angles, "rlnTomoYTilt": sign * SERIES.angles}
+            defocus = {"rlnDefocusU": SERIES.defocus + 500, "rlnDefocusV": SERIES.defocus - 500}
+            table = block(series, **tilts, **defocus, rlnMicrographPreExposure=SERIES.dose)
+            Path(f"Tomograms/job009/tilt_series/{series}.star").write_text(table)
+        files = [f"Tomograms/job009/tilt_series/TS_0{number}.star" for number in (0, 1)]
+        optics = {
+            "rlnVoltage": 300,
+            "rlnSphericalAberration": 2.7,
+            "rlnAmplitudeContrast": 0.08,
+            "rlnTomoHand": -1,
+        }
+        text = block("global", rlnTomoName=["TS_00", "TS_01"], **optics, rlnTomoTiltSeriesStarFile=files)
+    elif kind == "warp":
+        name = "TS_01.xml"
+        lists = {
+            "Angles": [*-SERIES.angles, -63.0],
+            "Dose": [*SERIES.dose, 200.0],
+            "UseTilt": [True] * len(rows) + [False],
+        }
+        text = '\ufeff<?xml version="1.0" encoding="utf-8"?>\n<TiltSeries AreAnglesInverted="False">\n'
+        text += "".join(
+            f"\t<{tag}>" + "\n".join(map(str, values)) + f"</{tag}>\n" for tag, values in lists.items()
+        )
+        optics = {"PhaseShift": 0, "Amplitude": 0.08, "Defocus": 4.0, "Voltage": 300.0, "Cs": 2.7}
+        text += "\t<CTF>\n" + "".join(
+            f'\t\t<Param Name="{key}" Value="{value}" />\n' for key, value in optics.items()
+        )
+        text += f'\t</CTF>\n\t<GridCTF Width="1" Height="1" Depth="{len(rows) + 1}">\n'
+        text += "".join(f'\t\t<Node X="0" Y="0" Z="{z}" Value="5.0" />\n' for z in range(len(rows) + 1))
+        text += "\t</GridCTF>\n</TiltSeries>\n"
+    elif kind == "imod":
+        name = "TS_01.defocus"
+        text = "1\t0\t0.0\t0.0\t0.0\t3\n"
+        text += "".join(f"{i}\t{i}\t{a}\t{a}\t{d / 10 + 50}\t{d / 10 - 50}\t-15.3\n" for i, (a, _, d) in rows)
+    elif kind == "aretomo":
+        name = "TS_01.aln"
+        text = f"# AreTomo Alignment\n# RawSize = 4096 4096 {len(rows)}\n# NumPatches = 0\n"
+        text += (
+            "# SEC     ROT         GMAG       TX          TY      SMEAN     SFIT    SCALE     BASE     TILT\n"
+        )
+        text += "".join(
+            f"{i - 1:5d} 85.3 1.0 12.5 -7.25 1.00 1.00 1.00 0.00 {a:9.2f}\n" for i, (a, _, _) in rows
+        )
+    else:
+        name = "TS_01.mrc.mdoc"
+        text = "PixelSpacing = 2.0\nVoltage = 300\n\n[T = SerialEM]\n"
+        for i, (angle, dose, _) in rows:
+            text += f"\n[ZValue = {i - 1}]\nTiltAngle = {angle}\nExposureDose = 3\n"
+            text += "Defocus = 2.6\nTargetDefocus = -5\n"
+            text += f"DateTime = 30-Nov-15  15:{round(dose / 3):02d}:10\n"
+    Path(name).write_text(text, encoding="utf-8")
+    return name
+
+
+@pytest.mark.parametrize("kind", ["relion", "warp", "imod", "aretomo", "mdoc"])
+def test_tilt_metadata(match, kind):
+    four_particles()
+    tilts = match("--tilts", write_series(kind))["tilts"]
+    order = np.argsort(tilts["angles"])
+    assert np.array(tilts["angles"])[order] == pytest.approx(SERIES.angles, abs=0.01)
+    if kind in ("relion", "warp", "mdoc"):
+        assert np.array(tilts["dose"])[order] == pytest.approx(SERIES.dose, abs=0.01)
+    if kind in ("relion", "warp", "imod"):
+        assert tilts["defocus"] == pytest.approx(SERIES.defocus, abs=1)
+    else:
+        assert tilts["defocus"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "low", "high", "defocus"),
+    [
+        ("imod_version2.defocus", 35, -50.99, 51.0, 31821.4),
+        ("serialem.mdoc", 41, -60.0, 60.0, None),
+        ("relion5_tomograms.star", 35, -50.99, 51.0, 30197.9),
+    ],
+)
+def test_real_tilt_metadata(match, compare_data, name, count, low, high, defocus):
+    """The values are those of the folder's README."""
+    folder = compare_data / "metadata"
+    Path("Tomograms/job009/tilt_series").mkdir(parents=True)
+    shutil.copy(folder / "relion5_tilt_series.star", "Tomograms/job009/tilt_series/tomo200528_107.star")
+    shutil.copy(folder / name, "Tomograms/job009")
+    four_particles("rec_tomo200528_107.mrc")
+    tilts = match("--tilts", f"Tomograms/job009/{name}", tomogram="rec_tomo200528_107.mrc")["tilts"]
+    assert (len(tilts["angles"]), min(tilts["angles"]), max(tilts["angles"])) == pytest.approx(
+        (count, low, high), abs=0.01
+    )
+    if defocus:
+        assert np.mean(tilts["defocus"]) == pytest.approx(defocus, abs=1)
+
+
+@pytest.mark.parametrize("phase_flipped", [True, False])
+def test_ctf_from_metadata_raises_the_score(match, phase_flipped):
+    """At 6 Å a voxel the CTF changes sign inside the band. Nothing says whether it was corrected."""
+    density = scenes.plant(SHAPE, LUMPS, PLACES, width=0.7)
+    write("TS_01.mrc", scenes.reconstruct(density, SERIES, 6.0, 0.5, 0, phase_flipped), 6.0)
+    write("template.mrc", scenes.paint((20, 20, 20), LUMPS + 10, 0.7), 6.0)
+    result = match("--tilts", write_series("relion"))
+    assert scenes.count_found(positions(result)[:4], PLACES, 1) == 4
+    assert (result["contrast"], result["ctf"]) == ("same", "flipped" if phase_flipped else "uncorrected")
+    assert min(peak["score"] for peak in result["peaks"][:4]) > 0.775
