@@ -33,7 +33,7 @@ def blob(side: int) -> NDArray[np.float32]:
 
 
 def default_mask(side: int) -> NDArray[np.float32]:
-    """Make the soft sphere that `align` and `match_template` take if they are given no mask."""
+    """Make the soft sphere that `align` takes if it is given no mask."""
     return np.asarray(compare.sphere((side,) * 3, side // 2 - 3, 3))
 
 
@@ -118,8 +118,11 @@ def match_timing(shape: tuple[int, ...], side: int, extra: int, defaults: bool =
 
     tomogram = cupy.random.default_rng(0).standard_normal(shape, "float32")
     template, rotations = blob(side), compare.sphere_rotations(20)
-    mask = default_mask(side) if defaults else compare.sphere((side,) * 3, side / 2 - 4, 3)
-    options: dict[str, Any] = {} if defaults else {"mask": mask, "tilt_range": (-60, 60)}
+    mask = compare.sphere((side,) * 3, side / 2 - 4, 3)
+    options: dict[str, Any] = {"mask": mask, "tilt_range": (-60, 60), "contrast": "same"}
+    if defaults:
+        diameter = compare.match_template(template, template, rotations=rotations[:1]).diameter
+        mask, options = compare.sphere((side,) * 3, diameter / 2, 2), {}
 
     def ours(count: int) -> compare.Matches:
         return compare.match_template(tomogram, template, rotations=rotations[:count], **options)
@@ -153,7 +156,9 @@ def match_timing(shape: tuple[int, ...], side: int, extra: int, defaults: bool =
         finished(lambda: [keep(slide(spectrum, kernel), scale, best, index) for _ in range(10)]), 5
     )
     inner = (slice(side, -side),) * 3
-    difference = relative_difference(ours(1).score[inner].get(), best[inner].get())
+    first = ours(1)
+    sign = 1 if first.contrast == "same" else -1
+    difference = relative_difference(sign * first.score[inner].get(), best[inner].get())
     case = f"{shape_text(shape)}, a template of {side}"
     return Timing(
         case,
@@ -171,7 +176,7 @@ def match() -> Iterator[Timing]:
 
 
 def match_default() -> Iterator[Timing]:
-    """The same with the default mask and no wedge. The default step would only add rotations."""
+    """The same with the default mask, both contrasts and no wedge."""
     yield match_timing((256, 512, 512), 48, 500, defaults=True)
 
 

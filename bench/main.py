@@ -18,6 +18,7 @@ import holography_jobs
 import leak_jobs
 import multiview_jobs
 import offsets_jobs
+import pick_jobs
 import reader_jobs
 import scipy_jobs
 import shape_jobs
@@ -52,6 +53,8 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "fsc": compare_jobs.fsc,
     "match": compare_jobs.match,
     "match-default": compare_jobs.match_default,
+    "picks": pick_jobs.picks,
+    "picks-recall": pick_jobs.picks_recall,
     "align": align_jobs.align,
     "align-default": align_jobs.align_default,
     "focus": holography_jobs.focus,
@@ -74,6 +77,8 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "offsets-trust": trust_jobs.offsets_trust,
     "cpu-fsc": compare_jobs.cpu_fsc,
     "cpu-fsc-default": scipy_jobs.cpu_fsc_default,
+    "pick-quality": pick_jobs.pick_quality,
+    "pick-tables": pick_jobs.pick_tables,
     "match-memory": compare_jobs.match_memory,
     "offsets-files": offsets_jobs.offsets_files,
     "cpu-memory": cpu_jobs.cpu_memory,

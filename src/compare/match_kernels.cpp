@@ -31,6 +31,11 @@ void MatchKernels::prepare(std::span<const Matrix> rotations) {
   sums_ = queue.reduce(batch_, WeightedSums{rotated_.get(), masks_.get(), pattern_.rotates_mask});
 }
 
+double MatchKernels::deviation(std::size_t item) const {
+  const auto& [weight, sum, squares] = sums_[item].sum;
+  return std::sqrt(std::max(squares / weight - std::pow(sum / weight, 2), 1e-30));
+}
+
 ArrayView MatchKernels::reversed(float* kernels, bool with_template) {
   std::vector<ReversedKernel::Terms> terms;
   for (const Totals<3>& totals : sums_) {

@@ -37,6 +37,8 @@ class MatchKernels {
   /// Stacks on the device. Each lasts until it is asked for again.
   [[nodiscard]] ArrayView templates() { return reversed(template_kernels_.get(), true); }
   [[nodiscard]] ArrayView masks() { return reversed(mask_kernels_.get(), false); }
+  /// Of a prepared template under its mask, before it is normalised.
+  [[nodiscard]] double deviation(std::size_t item) const;
 
  private:
   ArrayView reversed(float* kernels, bool with_template);

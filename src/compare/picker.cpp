@@ -16,12 +16,35 @@ int batch_within(double room, Extent box, const blocks::WorkerConfig& config) {
   return static_cast<int>(std::clamp<double>(room / 2 / each, 1, ample));
 }
 
-/// Drops gold and the like, which has over twice the usual amplitude and yet fits poorly.
-void drop_dense(std::vector<Pick>& picks) {
+/// The value below which a share of the picks' evidence lies. Doubtful picks count for little.
+double quantile_of(std::vector<Pick> picks, double Pick::* value, double share) {
+  std::ranges::sort(picks, {}, value);
+  double left = share * evidence_of({.kept = picks});
+  for (const Pick& pick : picks) {
+    if ((left -= pick.significance - 1) <= 0) return pick.*value;
+  }
+  return picks.back().*value;
+}
+
+/// Copies of a particle have like amplitudes. A modest fit that is far stronger is gold or the like, and one
+/// that is far fainter is a trace of a membrane or a filament.
+void drop_unlike(std::vector<Pick>& picks) {
+  constexpr double kModest = 1.5;
+  constexpr std::size_t kFewestForSpread = 6;
+  if (picks.empty()) return;
   std::vector<double> amplitudes(picks.size());
   std::ranges::transform(picks, amplitudes.begin(), &Pick::amplitude);
-  std::erase_if(picks, [usual = median(std::move(amplitudes))](const Pick& pick) {
-    return pick.amplitude > 2 * usual && pick.significance <= 1.5;
+  const double middle = median(std::move(amplitudes));
+  const double usual_significance = quantile_of(picks, &Pick::significance, 0.5);
+  std::erase_if(picks, [&](const Pick& pick) {
+    return (pick.amplitude > 2 * middle && pick.significance <= kModest) ||
+           (pick.amplitude > 3 * middle && pick.significance < usual_significance);
+  });
+  if (picks.size() < kFewestForSpread) return;
+  const double usual = quantile_of(picks, &Pick::amplitude, 0.5);
+  const double spread = quantile_of(picks, &Pick::amplitude, 0.84) - usual;
+  std::erase_if(picks, [least = usual - std::max(usual / 3, 4 * spread)](const Pick& pick) {
+    return pick.amplitude < least && pick.significance <= kModest;
   });
 }
 
@@ -143,7 +166,7 @@ Picks Picker::pick_from(const ScoreMaps& maps, const ScoreNoise& noise) {
     return std::pair(options_.cutoff ? pick.score : pick.significance, pick.position);
   });
   picks.kept = without_ghosts(passed);
-  if (options_.clutter_check && !options_.cutoff) drop_dense(picks.kept);
+  if (options_.clutter_check && !options_.cutoff) drop_unlike(picks.kept);
   if (std::ssize(picks.kept) > limit) picks.kept.resize(limit);
   return picks;
 }

@@ -52,6 +52,10 @@ Refiner::Refiner(const Pattern& pattern, int batch, Device device, int threads)
       batch_(static_cast<int>(std::bit_floor(static_cast<unsigned>(batch)))),
       kernels_(pattern, batch_, device, threads) {}
 
+float Refiner::Attempt::fit() const {
+  return score() * std::sqrt(variance_at(around.means, around.squares, best));
+}
+
 void Refiner::check_for_clutter() {
   const Batch one{1, pattern_.size()};
   const std::span mask(pattern_.mask.data(), pattern_.mask.size());
@@ -106,6 +110,7 @@ void Refiner::score(std::span<Attempt> attempts, bool knows_surroundings) {
                                    : -INFINITY;
       }
       own.best = static_cast<int>(std::ranges::max_element(own.scores.at) - own.scores.at);
+      own.template_deviation = kernels_.deviation(i);
     }
   }
 }
@@ -144,9 +149,8 @@ void Refiner::grade(std::span<const Attempt> poses) {
   const Batch batch{static_cast<int>(templates.shape[0]) / pattern_.size().z, pattern_.size()};
   std::vector fits(batch.items, Residual::Fit{});
   std::ranges::transform(poses, fits.begin(), [&](const Attempt& pose) {
-    const Candidate& own = candidates_[pose.owner];
     return Residual::Fit{pose.best, pose.around.means.at[pose.best],
-                         own.sign * static_cast<float>(own.amplitude)};
+                         std::isinf(pose.score()) ? 0 : candidates_[pose.owner].sign * pose.fit()};
   });
   const Scratch<float> residuals = processor().volumes(batch);
   const Scratch<Bin> spectra = processor().spectra(batch);
@@ -157,7 +161,7 @@ void Refiner::grade(std::span<const Attempt> poses) {
   const auto variances =
       queue.reduce(batch.half(), WeightedPower{spectra.get(), template_power_.get(), batch.extent.x});
   for (std::size_t i = 0; i < poses.size(); ++i)
-    candidates_[i].local_z = candidates_[i].amplitude / std::sqrt(variances[i].sum[0] + 1e-30);
+    candidates_[i].local_z = std::abs(fits[i].amplitude) / std::sqrt(variances[i].sum[0] + 1e-30);
 }
 
 void Refiner::refine_batch(const Brick& brick, std::span<Candidate> candidates, Freedom freedom) {
@@ -197,7 +201,7 @@ void Refiner::refine_batch(const Brick& brick, std::span<Candidate> candidates, 
                            std::plus{});
     own.rotation = pose.rotation;
     own.score = std::min(pose.score(), 1.0F);
-    own.amplitude = pose.score() * std::sqrt(variance_at(pose.around.means, pose.around.squares, pose.best));
+    own.amplitude = pose.fit() / pose.template_deviation;
   }
   if (template_power_) grade(poses);
 }

@@ -56,8 +56,11 @@ class Refiner {
     Surroundings around{};
     Shifts scores{};  ///< Minus infinity where it may not go.
     int best = Shifts::kNone;
+    double template_deviation = 1;
 
     [[nodiscard]] float score() const { return scores.at[best]; }
+    /// The factor of the normalised template that fits the data best.
+    [[nodiscard]] float fit() const;
   };
 
   void refine_batch(const Brick& brick, std::span<Candidate> candidates, Freedom freedom);

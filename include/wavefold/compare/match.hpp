@@ -56,7 +56,7 @@ struct Pick {
   Vector position;  ///< In voxels.
   Matrix rotation;
   double score = 0;
-  double amplitude = 0;     ///< Of the normalised template, in deviations of the tomogram.
+  double amplitude = 0;     ///< The factor on the template that fits it, in a unit that all picks share.
   double significance = 0;  ///< Above 1 it is neither noise nor clutter.
 };
 

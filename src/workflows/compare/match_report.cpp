@@ -6,12 +6,13 @@
 namespace wavefold::workflows {
 namespace {
 
-/// Of a volume's means over cubes of `bin` voxels, times `factor`. It reads a plane at a time.
-Projection projection_of(const Source& volume, int bin, float factor) {
+/// Of a volume's means over cubes of `bin` voxels, times `sign`. It reads a plane at a time.
+Projection projection_of(const Source& volume, int bin, float sign) {
   const engine::Extent size = engine::extent_of(volume.shape);
   const auto bins = per_axis([&](int length) { return std::min(bin, length); }, size);
   const auto binned = per_axis(std::divides{}, size, bins);
   Projection projection(engine::shape_of(binned, 3));
+  const float factor = sign / static_cast<float>(voxel_count(bins));
   const Array means({1, binned.y, binned.x});
   for (int z = 0; z < binned.z * bins.z; ++z) {
     CancelScope::poll();
@@ -35,7 +36,7 @@ Panel panel_with_picks(std::string label, const Source& volume, int bin, float f
   for (const compare::Pick& pick : search.picks.kept) {
     Mark& mark = panel.marks.emplace_back(Mark{.position = {}, .radius = search.diameter / 2 / bin});
     std::ranges::transform(pick.position, mark.position.begin(),
-                           [&](double at) { return std::llround(at) / bin; });
+                           [&](double at) { return (at + 0.5) / bin - 0.5; });
   }
   return panel;
 }
@@ -117,6 +118,7 @@ void draw_search(Figure& figure, const SearchedTomogram& tomogram, const Source&
       {panel_with_picks(tomogram.file.name().filename().string() + (is_inverted ? ", inverted" : ""),
                         tomogram.file.source(), bin, is_inverted ? -1 : 1, search, voxel_size),
        panel_with_picks("Score", score, 1, 1, search, voxel_size)});
+  figure.rows.back().front().saturated = 0.04;  // gold is many times as dense as a particle
 }
 
 Report report_of_matching(Job& job, std::span<const SearchedTomogram> tomograms, const TemplateFile& particle,

@@ -12,22 +12,26 @@ namespace {
 constexpr double kSide = 360;  // of the square that a view fits in
 constexpr double kGap = 20;
 constexpr double kLine = 22;
+constexpr double kChartLegend = 100;
 
-/// Black is the least value, and white all but the brightest thousandth, so that one hot spot hides nothing.
+/// Black is the least value, and white that of a panel's saturated share.
 struct GreyScale {
   float black = 0;
   float white = 0;
   float brightest = 0;
   double gamma;
 
-  GreyScale(const Projection& projection, double power) : gamma(power) {
-    std::vector<float> values = projection.top().values;
+  GreyScale(const Panel& panel, double power) : gamma(power) {
+    std::vector<float> values = panel.projection.top().values;
     std::erase_if(values, [](float value) { return !std::isfinite(value); });
     if (values.empty()) return;
     std::ranges::sort(values);
     black = values.front();
     brightest = values.back();
-    white = values[values.size() - 1 - (gamma < 1 ? 0 : values.size() / 1000)];
+    white =
+        values[values.size() - 1 -
+               (gamma < 1 ? 0
+                          : static_cast<std::size_t>(panel.saturated * static_cast<double>(values.size())))];
     if (white == black) white = brightest;
   }
 
@@ -52,16 +56,14 @@ double draw(svg::Drawing& drawing, const Panel& panel, double gamma, double x, d
   const double height = extent.y * (calibrated ? dy : 1);
   const double depth = extent.z * (calibrated && dz > 0 ? dz : pixel);
   const double zoom = kSide / std::max({width, height / 1.5, depth / 1.5});
-  const GreyScale grey(panel.projection, gamma);
+  const GreyScale grey(panel, gamma);
 
   drawing.text(x, y += kLine, panel.label, svg::Font::bold);
   const auto view = [&](const Picture& picture, double length, const std::string& name, int down) {
     const double drawn = std::max(length * zoom, 4.0);
     grey.draw(drawing, picture, {x, y += 6, width * zoom, drawn});
     for (const Mark& mark : panel.marks) {
-      const auto share = [&](int axis, int size) {
-        return (static_cast<double>(mark.position.at(axis)) + 0.5) / size;
-      };
+      const auto share = [&](int axis, int size) { return (mark.position.at(axis) + 0.5) / size; };
       drawing.add("circle",
                   {{"cx", x + width * zoom * share(0, extent.x)},
                    {"cy", y + drawn * share(down, down == 1 ? extent.y : extent.z)},
@@ -111,7 +113,7 @@ std::string Figure::svg() const {
       const svg::Frame frame{x + kLabels, top + kLine + 6, kSide - kLabels, kSide - kLabels};
       chart->second.draw(drawing, frame);
       bottom = std::max(bottom, frame.y + frame.height + kLabels);
-      x += kSide + kGap;
+      x += kSide + kGap + kChartLegend;
     }
     width = std::max(width, x);
   }

@@ -19,7 +19,7 @@ std::string channel_label(const io::ImageInfo& info, std::int64_t channel);
 
 /// A circle about a voxel.
 struct Mark {
-  std::array<std::int64_t, 3> position;  ///< (x, y, z).
+  std::array<double, 3> position;  ///< (x, y, z).
   double radius;
 };
 
@@ -29,6 +29,7 @@ struct Panel {
   std::array<double, 3> voxel_size{};  ///< (z, y, x) in micrometres; 0 where it is unknown.
   std::vector<Mark> marks{};
   std::optional<double> gamma{};  ///< In place of the figure's.
+  double saturated = 1e-3;  ///< The share of the pixels that is white, so that a hot spot hides nothing.
 };
 
 /// Volumes side by side, each seen from above and from the side, on a grey scale of its own.

@@ -169,3 +169,51 @@ def test_mask_of_two_signed_byte_values(match):
     mask[:, :, :32] = -127
     mrcfile.write("mask.mrc", mask, voxel_size=10)
     assert_exactly(match("--tomogram-mask", "mask.mrc", "--cutoff", 0.6), PLACES[PLACES[:, 0] < 32])
+
+
+def test_arrays_give_the_picks_of_the_command(match, device):
+    scene = scenes.make_scene(205, 6, ("gold",), shape=(30, 56, 56))
+    write("TS_01.mrc", -scene.tomogram)
+    write("template.mrc", scene.template)
+    told = match(*WEDGE, step=30)
+    found = wf.compare.match_template(
+        -scene.tomogram, scene.template, step=30, tilt_range=(-60, 60), device=device
+    )
+    picks = found.peaks()
+    assert (found.contrast, 10 * found.diameter) == ("inverted", pytest.approx(told["diameter"]))
+    places = np.array([pick.position_xyz + pick.pose.shift_xyz for pick in picks])
+    assert places == pytest.approx(positions(told), abs=0.02)
+    assert scenes.count_found(places, scene.positions, 1) == len(scene.positions)
+    assert min(pick.significance for pick in picks) > 1
+    assert [pick.position_xyz for pick in found.peaks(limit=2)] == [place for place, _, _ in picks[:2]]
+
+
+@pytest.mark.parametrize(("faint", "kept"), [(0.26, 9), (0.7, 12)])
+def test_modest_picks_need_the_amplitude_of_the_others(match, faint, kept):
+    truth = 12 + 20 * np.array(list(np.ndindex(4, 3, 1)))
+    shape = (24, 64, 84)
+    density = scenes.plant(shape, LUMPS, truth[:9]) + faint * scenes.plant(shape, LUMPS, truth[9:])
+    write("TS_01.mrc", density + noise(shape, 0.7))
+    write("template.mrc", TEMPLATE)
+    assert scenes.count_found(positions(match("--no-clutter-check")), truth) == 12
+    assert scenes.count_found(positions(match()), truth) == kept
+
+
+def test_maps_of_another_search_are_refused(match, command):
+    four_particles()
+    match("--save-score", "score.mrc", "--save-index", "index.mrc", step=40)
+    write("other.mrc", scenes.paint((20, 20, 20), scenes.make_lumps(1) + 10))
+    saved = ("--reuse-score=score.mrc", "--reuse-index=index.mrc", "--step=40", "-oagain.star")
+    assert "another" in command.error("match", "TS_01.mrc", "--template=other.mrc", *saved)
+
+
+def test_several_tomograms_in_one_call(match, average):
+    four_particles()
+    write("TS_02.mrc", scenes.plant(SHAPE, LUMPS, PLACES[:2]) + noise(SHAPE, 0.3, 1))
+    result = match("TS_02.mrc", "--plot=picks.svg")
+    for number, truth in enumerate((PLACES, PLACES[:2])):
+        own = [peak["position_xyz"] for peak in result["peaks"] if peak["tomogram"] == number]
+        assert scenes.count_found(own, truth, 0.5) == len(truth) == result["tomograms"][number]["picks"]
+    assert average(None, "--tomogram=TS_02.mrc")["particles"] == 6
+    assert likeness() > 0.9
+    assert all(word in Path("picks.svg").read_text() for word in ("TS_02.mrc", "Cut-off"))

@@ -8,11 +8,13 @@ import mrcfile
 import numpy as np
 import pytest
 import tomogram_scenes as scenes
+import tomography_reference as tomography
 from picking_support import (
     LUMPS,
     PLACES,
     SERIES,
     SHAPE,
+    TEMPLATE,
     assert_exactly,
     block,
     four_particles,
@@ -20,6 +22,8 @@ from picking_support import (
     positions,
     write,
 )
+
+import wavefold as wf
 
 
 @pytest.mark.parametrize(("pixel_size", "side"), [(5.0, 40), (3.7, 53)])
@@ -165,3 +169,47 @@ def test_ctf_from_metadata_raises_the_score(match, phase_flipped):
     assert scenes.count_found(positions(result)[:4], PLACES, 1) == 4
     assert (result["contrast"], result["ctf"]) == ("same", "flipped" if phase_flipped else "uncorrected")
     assert min(peak["score"] for peak in result["peaks"][:4]) > 0.775
+
+
+@pytest.mark.parametrize("ctf", ["flipped", "uncorrected"])
+def test_weights_of_a_series(command, ctf):
+    tilts = wf.compare.read_tilts(write_series("relion"), pixel_size=6, series="rec_TS_01.mrc")
+    expected = tomography.tilt_weight(24, SERIES, 6, ctf == "flipped")
+    assert wf.compare.fourier_weights((24,) * 3, tilts=tilts, ctf=ctf) == pytest.approx(expected, abs=1e-4)
+
+
+def test_resampling_an_array():
+    fine = scenes.paint((40,) * 3, 2 * LUMPS + 20, 2)
+    assert reference.ccc(wf.compare.resample_template(fine + 5, 5, 10), TEMPLATE) > 0.999
+
+
+def test_the_assembly_is_applied(command):
+    """A dimer of one atom, about the z axis."""
+    text = "REMARK 350 BIOMOLECULE: 1\nREMARK 350 APPLY THE FOLLOWING TO CHAINS: A\n"
+    for number, matrix in enumerate((np.eye(3), np.diag([-1.0, -1, 1])), 1):
+        for axis, row in enumerate(matrix, 1):
+            text += (
+                f"REMARK 350   BIOMT{axis} {number:3d}"
+                + "".join(f"{v:10.6f}" for v in row)
+                + "        0.00000\n"
+            )
+    text += "ATOM      1  CA  ALA A   1      40.000   0.000   7.000  1.00 20.00           C\n"
+    Path("dimer.pdb").write_text(text)
+    density = wf.compare.template_from_model("dimer.pdb", 10)
+    brightest = np.argwhere(density > 0.6 * density.max()) - len(density) // 2
+    assert brightest.tolist() == [[0, 0, -4], [0, 0, 4]]
+
+
+def test_bad_metadata_names_both_sides(command):
+    four_particles("TS_07.mrc")
+
+    def message(*options, template="template.mrc"):
+        return command.error("match", "TS_07.mrc", "--template", template, "--step=0", "-op.star", *options)
+
+    text = message("--tilts", write_series("relion"))
+    assert all(name in text for name in ("TS_07", "TS_01"))
+    Path("few.tlt").write_text("-30\n0\n30\n")
+    text = message("--tilts=few.tlt", "--tilts", write_series("imod"))
+    assert all(word in text for word in ("few.tlt", "3", "TS_01.defocus", "34"))
+    Path("empty.pdb").write_text("HEADER    NOTHING\nEND\n")
+    assert "empty.pdb: the model has no atoms" in message(template="empty.pdb")

@@ -126,3 +126,22 @@ def test_a_fine_local_search_is_possible(command):
     files = ("p.star", "--tomogram", "TS_01.mrc", "--reference", "template.mrc")
     result = command.json("align", *files, "--step", 0.5, "--max-angle", 1, "--no-refine")
     assert reference.angle_between(np.array(result["poses"][0]["rotation"]), rotation) < 0.8
+
+
+def test_own_weights_of_arrays(device):
+    particle = scenes.paint((24, 24, 24), LUMPS + 12, 0.9)
+    frequency = tomography.frequency(particle.shape) / 6
+    weights = [tomography.ctf(frequency, defocus, SERIES) for defocus in np.linspace(30000, 60000, 8)]
+    boxes = [reference.filtered(particle, weight) for weight in weights]
+    found = wf.compare.align(boxes, particle, weights=weights, max_angle=0, device=device)
+    alone = wf.compare.align(boxes[5], particle, weight=weights[5], max_angle=0, device=device)
+    assert found[5][0].score == pytest.approx(alone[0].score, abs=1e-4)
+    mean = wf.compare.average(boxes, found, weights=weights, device=device)
+    assert reference.fsc(mean, particle)[1][1:11].min() > 0.95
+
+
+def test_halves_of_insignificant_picks_are_refused(device):
+    boxes, poses = noise((8, 16, 16, 16)), [wf.compare.Pose(score=0.1, significance=0.8)] * 8
+    with pytest.raises(ValueError, match="stand out from noise"):
+        wf.compare.average_halves(boxes, poses, device=device)
+    assert wf.compare.average_halves(boxes, poses, validate=False, device=device).half1.shape == (16,) * 3
