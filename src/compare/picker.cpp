@@ -21,7 +21,8 @@ double quantile_of(std::vector<Pick> picks, double Pick::* value, double share) 
   std::ranges::sort(picks, {}, value);
   double left = share * evidence_of({.kept = picks});
   for (const Pick& pick : picks) {
-    if ((left -= pick.significance - 1) <= 0) return pick.*value;
+    left -= pick.significance - 1;
+    if (left <= 0) return pick.*value;
   }
   return picks.back().*value;
 }

@@ -1,7 +1,7 @@
 add_library(wavefold_io STATIC
     added_formats.cpp axes.cpp band_file.cpp bigstitcher.cpp external.cpp extras.cpp file.cpp literals.cpp
   netcdf_writer.cpp npy.cpp number_table.cpp output_set.cpp pictures.cpp project_views.cpp raw.cpp reader.cpp renames.cpp star.cpp
-  stores.cpp text_file.cpp views.cpp whole_images.cpp writer.cpp xml.cpp cryo/em.cpp cryo/gzip.cpp cryo/model_format.cpp
+  stores.cpp text_file.cpp views.cpp whole_images.cpp writer.cpp xml.cpp cryo/em.cpp cryo/gzip.cpp cryo/model.cpp
   cryo/mrc_read.cpp cryo/mrc_write.cpp cryo/tilts.cpp cryo/tilts_star.cpp
   geo/load.cpp geo/netcdf.cpp geo/reader.cpp geo/sources.cpp holo/config.cpp holo/ohc.cpp holo/pairs.cpp)
 add_library(wavefold::io ALIAS wavefold_io)
@@ -39,10 +39,11 @@ else()
   target_sources(wavefold_io PRIVATE tiff/absent.cpp)
 endif()
 if(GEMMI_INCLUDE_DIR)
-  target_sources(wavefold_io PRIVATE cryo/model.cpp)
+  target_sources(wavefold_io PRIVATE cryo/gemmi.cpp)
+  set_source_files_properties(cryo/gemmi.cpp PROPERTIES COMPILE_OPTIONS -std=c++17)
   target_include_directories(wavefold_io SYSTEM PRIVATE ${GEMMI_INCLUDE_DIR})
 else()
-  target_sources(wavefold_io PRIVATE cryo/model_absent.cpp)
+  target_sources(wavefold_io PRIVATE cryo/gemmi_absent.cpp)
 endif()
 wavefold_compile_by_folder(wavefold_io)
-set_source_files_properties(pictures.cpp cryo/model.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # all of stb, and of gemmi
+set_source_files_properties(pictures.cpp cryo/gemmi.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # all of stb, and of gemmi

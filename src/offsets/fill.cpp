@@ -43,7 +43,7 @@ class Keys {
     int has_any = 0;
     each(samples_.view, [&has_any, nodata = nodata_](float& key, Complex<float> sample) {
       const float own = FillValues::key_of(sample);
-      const int is_known = static_cast<int>(own != nodata) & static_cast<int>(own - own == 0);
+      const int is_known = static_cast<int>(own != nodata) & static_cast<int>(own * 0 == 0);
       key = is_known != 0 ? own : NAN;
       has_any |= is_known;
     });

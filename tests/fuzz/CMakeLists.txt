@@ -8,12 +8,13 @@ file(GLOB_RECURSE io CONFIGURE_DEPENDS ${src}/io/*.cpp)
 list(FILTER io EXCLUDE REGEX "(absent|/archive_stderr|/gdal_[a-z]+|/band_file)\\.cpp$")
 set(others array control_groups devices elements gpu_absent memory numbers options parallel text value)
 list(TRANSFORM others REPLACE ".+" "${src}/core/\\0.cpp")
-list(APPEND others ${src}/workflows/compare/pose_table.cpp ${src}/workflows/selection.cpp ${src}/compare/poses.cpp)
+list(APPEND others ${src}/workflows/compare/particle_blocks.cpp ${src}/workflows/compare/pose_table.cpp
+                   ${src}/workflows/selection.cpp ${src}/compare/poses.cpp)
 add_executable(wavefold_fuzz fuzz.cpp ${io} ${others})
 wavefold_configure(wavefold_fuzz)
 target_compile_definitions(wavefold_fuzz PRIVATE
   _GLIBCXX_ASSERTIONS WAVEFOLD_VERSION="${PROJECT_VERSION}")
-target_include_directories(wavefold_fuzz SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+target_include_directories(wavefold_fuzz SYSTEM PRIVATE ${STB_INCLUDE_DIR} ${GEMMI_INCLUDE_DIR})
 target_link_libraries(wavefold_fuzz PRIVATE
   TIFF::TIFF ZLIB::ZLIB pugixml::pugixml nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -28,3 +29,4 @@ set_target_properties(wavefold_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE G
 set_source_files_properties(${io} PROPERTIES UNITY_GROUP first)
 list(FILTER io INCLUDE REGEX "/io/tiff/")
 set_source_files_properties(fuzz.cpp ${io} ${others} PROPERTIES UNITY_GROUP second)
+set_source_files_properties(${src}/io/cryo/gemmi.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -std=c++17)

@@ -161,8 +161,10 @@ def match_template(
         tomogram_mask: Only voxels where this is above 0.5, or the higher of just two values, are searched.
     """
     searched = Searched(tomogram, template, tomogram_mask, {**locals(), "progress": None})
-    score, index, tried, sigma, voxels, radius, width, picks = _core.match_template(
+    score, index, tried, sigma, voxels, radius, width, (picks, found_contrast, form) = _core.match_template(
         to_dlpack(tomogram), to_dlpack(template), optional_dlpack(tomogram_mask), locals()
     )
     maps = like(tomogram, score), like(tomogram, index)
-    return Matches(*maps, np.asarray(tried), sigma, voxels, radius, width, *picks, searched)
+    return Matches(
+        *maps, np.asarray(tried), sigma, voxels, radius, width, picks, found_contrast, form, searched
+    )

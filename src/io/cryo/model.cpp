@@ -1,100 +1,40 @@
-// PDB and mmCIF files, through gemmi.
+// The files of atomic models.
 
-#include <gemmi/cif.hpp>
-#include <gemmi/mmcif.hpp>
-#include <gemmi/mmread.hpp>
-#include <gemmi/pdb.hpp>
+#include <algorithm>
 
+#include "io/cryo/gemmi.hpp"
 #include "io/formats.hpp"
 #include "io/text_file.hpp"
-#include "wavefold/cryo_files.hpp"
 
 namespace wavefold::io {
-namespace {
 
-constexpr std::size_t kMostAtoms = 50'000'000;
-
-/// gemmi insists on columns that programs leave out, and that a density does not need.
-void complete_atom_sites(gemmi::cif::Block& block) {
-  gemmi::cif::Loop* loop = block.find_loop("_atom_site.Cartn_x").get_loop();
-  if (loop == nullptr) return;
-  gemmi::cif::Loop whole{.tags = loop->tags, .values = {}};
-  std::vector<std::string> added;
-  for (const auto& [name, value] : {std::pair{"id", "1"},
-                                    {"label_alt_id", "."},
-                                    {"label_asym_id", "A"},
-                                    {"occupancy", "1"},
-                                    {"B_iso_or_equiv", "0"},
-                                    {"auth_seq_id", "1"}}) {
-    if (loop->has_tag(std::string("_atom_site.") + name)) continue;
-    whole.tags.push_back(std::string("_atom_site.") + name);
-    added.emplace_back(value);
-  }
-  if (added.empty()) return;
-  for (std::size_t i = 0; i < loop->values.size(); ++i) {
-    whole.values.push_back(std::move(loop->values[i]));
-    if ((i + 1) % loop->width() == 0) whole.values.insert(whole.values.end(), added.begin(), added.end());
-  }
-  *loop = std::move(whole);
+bool is_atomic_model(const Path& path) {
+  constexpr std::int64_t kHead = 1024;
+  if (!is_regular_file(path)) return false;
+  std::string head = File(path).head(kHead);
+  if (is_gzip(head)) head = gunzipped(path, kHead)->head(kHead);
+  if (head.find('\0') != std::string::npos) return false;
+  if (head.starts_with("\xEF\xBB\xBF")) head.erase(0, 3);
+  return std::ranges::any_of(words_of(head, "\r\n"), [](std::string_view line) {
+    return std::ranges::any_of(
+        std::array{"data_", "ATOM ", "HETATM", "HEADER", "REMARK", "CRYST1", "MODEL ", "TITLE "},
+        [&](const char* start) { return line.starts_with(start); });
+  });
 }
 
-gemmi::Structure structure_in(const Path& path) {
+AtomicModel read_atomic_model(const Path& path) {
   constexpr std::int64_t kMostGrowth = 100;  // of gzip on such text
   const File file(path);
   const std::int64_t most = std::min<std::int64_t>(kMostGrowth * file.size(), 2'000'000'000);
   const std::string text = is_gzip(file.head(2)) ? gunzipped(path, most)->head(most) : read_text(path);
+  AtomicModel model;
   try {
-    if (gemmi::coor_format_from_content(text.data(), text.data() + text.size()) != gemmi::CoorFormat::Mmcif)
-      return gemmi::read_pdb_string(text, "it");
-    gemmi::cif::Document document = gemmi::cif::read_memory(text.data(), text.size(), "it");
-    complete_atom_sites(document.blocks.at(0));
-    return gemmi::make_structure_from_block(document.blocks[0]);
+    model = parse_atomic_model(text);
   } catch (const std::exception& error) {
     fail(path, "this model cannot be read: {}", error.what());
   }
-}
-
-bool is_among(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-/// Adds the atoms that a generator names, or all without one.
-void add_atoms(const gemmi::Model& model, const gemmi::Assembly::Gen* generator,
-               const gemmi::Transform& transform, const Path& path, std::vector<AtomicModel::Atom>& atoms) {
-  for (const gemmi::Chain& chain : model.chains) {
-    for (const gemmi::Residue& residue : chain.residues) {
-      if (generator != nullptr && !is_among(generator->chains, chain.name) &&
-          !is_among(generator->subchains, residue.subchain))
-        continue;
-      for (const gemmi::Atom& atom : residue.atoms) {
-        const gemmi::Vec3 place = transform.apply(atom.pos);
-        // Predicted and coarse models often give no element, or no occupancy.
-        const int number = atom.element == gemmi::El::X ? 6 : atom.element.atomic_number();
-        atoms.push_back(
-            {{place.x, place.y, place.z}, number * (atom.occ > 0 && atom.occ < 1 ? atom.occ : 1.0)});
-        if (!std::isfinite(place.length_sq())) fail(path, "its atom {} has no position", atom.serial);
-      }
-      if (atoms.size() > kMostAtoms) fail(path, "its assembly has over {} atoms", kMostAtoms);
-    }
-  }
-}
-
-}  // namespace
-
-AtomicModel read_atomic_model(const Path& path) {
-  const gemmi::Structure structure = structure_in(path);
-  AtomicModel found;
-  if (!structure.models.empty()) add_atoms(structure.models[0], nullptr, {}, path, found.atoms);
-  if (found.atoms.empty()) fail(path, "the model has no atoms, but a template needs some");
-  found.listed = std::ssize(found.atoms);
-  if (structure.assemblies.empty()) return found;
-  std::vector<AtomicModel::Atom> assembly;
-  for (const gemmi::Assembly::Gen& generator : structure.assemblies[0].generators) {
-    for (const gemmi::Assembly::Operator& one : generator.operators)
-      add_atoms(structure.models[0], &generator, one.transform, path, assembly);
-  }
-  if (!assembly.empty()) found.atoms = std::move(assembly);
-  return found;
+  if (model.atoms.empty()) fail(path, "the model has no atoms, but a template needs some");
+  return model;
 }
 
 }  // namespace wavefold::io

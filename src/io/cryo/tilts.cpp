@@ -73,7 +73,7 @@ std::array<int, 6> moment_of(std::string_view text, const Path& path) {
   std::tm time{};
   std::istringstream stream{std::string(text)};
   if (!(stream >> std::get_time(&time, "%d-%b-%Y %H:%M:%S")))
-    fail(path, "DateTime is \"{}\", but one such as \"30-Nov-15 15:21:38\" is needed", text);
+    fail(path, R"(DateTime is "{}", but one such as "30-Nov-15 15:21:38" is needed)", text);
   return {time.tm_year, time.tm_mon, time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec};
 }
 
@@ -99,7 +99,7 @@ TiltFile serialem_tilts(const Lines& lines, const Path& path) {
   std::vector<std::size_t> order(moments.size() == exposures.size() ? exposures.size()
                                                                     : 0);  // else it is unknown
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t image) { return moments[image]; });
+  std::ranges::sort(order, {}, [&](std::size_t image) { return std::pair(moments[image], image); });
   tilts.dose.resize(order.size());
   for (double sum = 0; const std::size_t image : order)
     tilts.dose[image] = std::exchange(sum, sum + exposures[image]);

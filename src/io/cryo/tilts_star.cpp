@@ -44,7 +44,7 @@ StarBlock rows_of_series(StarBlock block, std::string_view label, const std::str
        series,
        names.size() == 1
            ? formatted("only for \"{}\"", *names.begin())
-           : formatted("{} others, from \"{}\" to \"{}\"", names.size(), *names.begin(), *names.rbegin()));
+           : formatted(R"({} others, from "{}" to "{}")", names.size(), *names.begin(), *names.rbegin()));
 }
 
 TiltFile relion_series(const std::vector<StarBlock>& blocks, const Path& path) {

@@ -10,7 +10,7 @@ namespace {
 std::vector<std::size_t> by_angle(const io::TiltFile& tilts) {
   std::vector<std::size_t> order(tilts.angles.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t image) { return tilts.angles[image]; });
+  std::ranges::sort(order, {}, [&](std::size_t image) { return std::pair(tilts.angles[image], image); });
   return order;
 }
 

@@ -182,7 +182,7 @@ void ParticleSet::find_in_tomograms(const Shape& box) {
     places_.push_back(
         {.file = picks_.tomograms[number], .volume = static_cast<std::int64_t>(number), .row = row});
   }
-  std::ranges::stable_sort(places_, {}, &Place::volume);
+  std::ranges::sort(places_, {}, [](const Place& place) { return std::pair(place.volume, place.row); });
   const bool are_fractions = !picks_.coordinate_size && table_.has_fractions();
   for (Place& place : places_) place_box(place, box, are_fractions);
 }
