@@ -14,6 +14,9 @@ namespace wavefold::io {
 /// "_rec", "_Vol" or "_10.00Apx".
 std::string series_name(const std::string& name);
 
+/// Whether two names differ, but only in their digits.
+bool is_other_series(const std::string& name, const std::string& series);
+
 /// What a file says of a series' images. Doses and defoci are one for each image, or none.
 struct TiltFile {
   std::vector<double> angles{};                  ///< The image at tilt t measures the plane kz = kx tan t.
@@ -36,8 +39,9 @@ struct AtomicModel {
     std::array<double, 3> position;  ///< (x, y, z) in Å.
     double weight;                   ///< Its atomic number, times its occupancy.
   };
-  std::vector<Atom> atoms{};  ///< Of the first model, in its first assembly.
-  std::int64_t listed = 0;    ///< In the file's first model.
+  std::vector<Atom> atoms{};          ///< Of the first model, in its first assembly.
+  std::int64_t listed = 0;            ///< In the file's first model.
+  bool has_unused_operators = false;  ///< It states an assembly, but none of its chains.
 };
 
 /// Whether a file, which may be compressed with gzip, starts as PDB or mmCIF does.

@@ -21,15 +21,15 @@ double quantile_of(std::vector<Pick> picks, double Pick::* value, double share) 
   std::ranges::sort(picks, {}, value);
   double left = share * evidence_of({.kept = picks});
   for (const Pick& pick : picks) {
-    left -= pick.significance - 1;
+    left -= std::max(pick.significance - 1, 0.0);
     if (left <= 0) return pick.*value;
   }
   return picks.back().*value;
 }
 
 /// Copies of a particle have like amplitudes. A modest fit that is far stronger is gold or the like, and one
-/// that is far fainter is a trace of a membrane or a filament.
-void drop_unlike(std::vector<Pick>& picks) {
+/// that is far fainter, in a tomogram with clutter, is a trace of a membrane or a filament.
+void drop_unlike(std::vector<Pick>& picks, bool has_clutter) {
   constexpr double kModest = 1.5;
   constexpr std::size_t kFewestForSpread = 6;
   if (picks.empty()) return;
@@ -41,12 +41,19 @@ void drop_unlike(std::vector<Pick>& picks) {
     return (pick.amplitude > 2 * middle && pick.significance <= kModest) ||
            (pick.amplitude > 3 * middle && pick.significance < usual_significance);
   });
-  if (picks.size() < kFewestForSpread) return;
+  if (!has_clutter || picks.size() < kFewestForSpread) return;
   const double usual = quantile_of(picks, &Pick::amplitude, 0.5);
   const double spread = quantile_of(picks, &Pick::amplitude, 0.84) - usual;
   std::erase_if(picks, [least = usual - std::max(usual / 3, 4 * spread)](const Pick& pick) {
     return pick.amplitude < least && pick.significance <= kModest;
   });
+}
+
+/// Whether several places that score well and yet fit poorly lie clear of all picks.
+bool shows_clutter(const std::vector<Vector>& misfits, const std::vector<Pick>& picks, double diameter) {
+  Neighbors places(diameter);
+  for (const Pick& pick : picks) places.add(pick.position);
+  return std::ranges::count_if(misfits, [&](const Vector& place) { return !places.any_near(place); }) >= 3;
 }
 
 }  // namespace
@@ -154,20 +161,25 @@ Picks Picker::pick_from(const ScoreMaps& maps, const ScoreNoise& noise) {
     candidates.push_back(candidate_at(maps, peak));
   refine(candidates);
 
+  // Significance counts from one false positive, so that asking for more does not vouch for noise.
+  const double sure_z = std::max(score_cutoff(1, trials), 1.0);
   std::vector<Pick> passed;
+  std::vector<Vector> misfits;
   for (Candidate& one : candidates) {
-    one.significance = std::min(one.score / noise.deviation, one.local_z) / least_z;
-    if (options_.cutoff ? one.score > picks.cutoff : one.significance > 1) {
+    one.significance = std::min(one.score / noise.deviation, one.local_z) / sure_z;
+    if (options_.cutoff ? one.score > picks.cutoff : one.significance > least_z / sure_z) {
       passed.push_back(one);
     } else {
       picks.rejected_scores.push_back(one.score);
+      if (one.score > picks.cutoff) misfits.push_back(one.position);
     }
   }
   std::ranges::sort(passed, std::greater{}, [&](const Pick& pick) {
     return std::pair(options_.cutoff ? pick.score : pick.significance, pick.position);
   });
   picks.kept = without_ghosts(passed);
-  if (options_.clutter_check && !options_.cutoff) drop_unlike(picks.kept);
+  if (options_.clutter_check && !options_.cutoff)
+    drop_unlike(picks.kept, shows_clutter(misfits, picks.kept, setup_.search.diameter));
   if (std::ssize(picks.kept) > limit) picks.kept.resize(limit);
   return picks;
 }

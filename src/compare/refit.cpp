@@ -11,7 +11,11 @@ namespace {
 /// Half a shell beyond where the halves' FSC falls to 0.5, but from 2 shells to 0.25 cycles per voxel.
 Filter band_that_agrees(const std::array<Array, 2>& maps, const Execution& execution) {
   const double shell = 1.0 / shortest_side(extent_of(maps[0].shape()));
-  const double agreed = 1 / fsc(maps[0], maps[1], {}, execution).resolution(0.5).interpolated;
+  Curve curve = fsc(maps[0], maps[1], {}, execution);
+  // The first shells have so few coefficients that they may fail by chance, so each counts as the next.
+  for (auto at = std::min<std::ptrdiff_t>(3, std::ssize(curve.correlation) - 1); at > 1; --at)
+    curve.correlation[at - 1] = std::max(curve.correlation[at - 1], curve.correlation[at]);
+  const double agreed = 1 / curve.resolution(0.5).interpolated;
   return {.band =
               Band{.high = std::min(std::max(agreed + shell / 2, 2 * shell), 0.25) + 1e-9, .high_edge = 0}};
 }

@@ -201,7 +201,10 @@ void StarBlock::erase(std::string_view label) {
 }
 
 std::vector<StarBlock> read_star(const Path& path) {
-  const std::string text = read_text(path);
+  std::string text = read_text(path);
+  // Files that were joined keep their byte-order marks.
+  for (std::size_t at = 0; (at = text.find("\n\xEF\xBB\xBF", at)) != std::string::npos;)
+    text.replace(++at, 3, "   ");
   Tokens tokens(text, path);
   StarParser parser(path);
   while (const auto token = tokens.next()) parser.take(*token);

@@ -31,8 +31,7 @@ std::string decoded(std::string bytes, const std::string& encoding, const Path& 
   return text;
 }
 
-std::string read_text(const Path& path) {
-  std::string text = read_bytes(path);
+std::string as_text(std::string text, const Path& path) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = decoded(text, "UTF-16", path);
   if (constexpr std::string_view kMark = "\xEF\xBB\xBF"; text.starts_with(kMark)) text.erase(0, kMark.size());
   if (text.find('\0') != std::string::npos) fail(path, "this is not UTF-8 text; save it as that");

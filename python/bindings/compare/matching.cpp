@@ -26,8 +26,10 @@ void bind_templates(nb::module_& module) {
   module.def("template_from_model", [](const std::filesystem::path& path, double pixel_size) {
     return compute([&] {
       std::vector<Atom> atoms;
-      for (const auto& [position, weight] : io::read_atomic_model(path).atoms)
-        atoms.push_back({position, weight});
+      const io::AtomicModel model = io::read_atomic_model(path);
+      if (model.has_unused_operators)
+        warn("the model's assembly names none of its chains, so it is not applied");
+      for (const auto& [position, weight] : model.atoms) atoms.push_back({position, weight});
       return template_from_atoms(atoms, pixel_size);
     });
   });

@@ -32,17 +32,17 @@ class Peak(NamedTuple):
 class Pick(Peak):
     """A :class:`Peak` at the voxel nearest to a particle."""
 
-    _fitted: Pose
+    _fitted: Pose | None = None
 
     @property
     def pose(self) -> Pose:
         """The particle's pose in a box whose voxel n // 2 is the peak, with the fraction of a voxel."""
-        return self._fitted
+        return self._fitted or super().pose
 
     @property
     def significance(self) -> float:
         """Above 1, the pick is neither noise nor clutter."""
-        return self._fitted.significance
+        return self.pose.significance
 
 
 def _pick_of(position: Sequence[float], rotation: ArrayLike, score: float, significance: float) -> Pick:
@@ -92,7 +92,6 @@ class Matches:
     """The radius at which the mask falls to a half."""
     diameter: float
     """The particle's diameter, as it was given or measured."""
-    _picks: list[Any] = field(repr=False)
     contrast: str
     """The particles' contrast beside the template's, which the maps are for: "same" or "inverted"."""
     ctf: str
@@ -117,9 +116,7 @@ class Matches:
         picks are more than that apart, and that far from the faces.
         """
         changes = {"radius": radius, "cutoff": cutoff, "false_positives": false_positives, "limit": limit}
-        parts = self._picks
-        if not parts or (radius, cutoff, false_positives, limit) != (None, None, 1, None):  # this may warn
-            parts, *_ = self._searched.pick(self.score, self.index, **changes)
+        parts, _, _ = self._searched.pick(self.score, self.index, **changes)
         return [_pick_of(*one) for one in parts]
 
 
@@ -161,10 +158,8 @@ def match_template(
         tomogram_mask: Only voxels where this is above 0.5, or the higher of just two values, are searched.
     """
     searched = Searched(tomogram, template, tomogram_mask, {**locals(), "progress": None})
-    score, index, tried, sigma, voxels, radius, width, (picks, found_contrast, form) = _core.match_template(
+    score, index, tried, sigma, voxels, radius, width, (_, found_contrast, form) = _core.match_template(
         to_dlpack(tomogram), to_dlpack(template), optional_dlpack(tomogram_mask), locals()
     )
     maps = like(tomogram, score), like(tomogram, index)
-    return Matches(
-        *maps, np.asarray(tried), sigma, voxels, radius, width, picks, found_contrast, form, searched
-    )
+    return Matches(*maps, np.asarray(tried), sigma, voxels, radius, width, found_contrast, form, searched)

@@ -55,9 +55,9 @@ class Matches:
         device = "cpu" if keywords["device"] == "cpu" else "auto"  # the workers' GPUs may not be here
         searched = Searched(tomogram, template, mask, {**keywords, "device": device, "block": None})
         with without_warnings():  # until the picks are asked for
-            picks = searched.pick(score, index)
+            _, contrast, ctf = searched.pick(score, index)
         figures = float(sigma), int(voxels), self.radius, self._diameter
-        return compare.Matches(score, index, self.rotations, *figures, *picks, searched)
+        return compare.Matches(score, index, self.rotations, *figures, contrast, ctf, searched)
 
     def peaks(self, **options: Any) -> list[Pick]:
         """Compute, and pick particles; see :meth:`wavefold.compare.Matches.peaks`."""

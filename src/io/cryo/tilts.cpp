@@ -69,12 +69,11 @@ TiltFile warp_tilts(const Path& path) {
 }
 
 /// A number that grows with SerialEM's date and time, such as "30-Nov-15  15:21:38".
-std::array<int, 6> moment_of(std::string_view text, const Path& path) {
+std::optional<std::array<int, 6>> moment_of(std::string_view text) {
   std::tm time{};
   std::istringstream stream{std::string(text)};
-  if (!(stream >> std::get_time(&time, "%d-%b-%Y %H:%M:%S")))
-    fail(path, R"(DateTime is "{}", but one such as "30-Nov-15 15:21:38" is needed)", text);
-  return {time.tm_year, time.tm_mon, time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec};
+  if (!(stream >> std::get_time(&time, "%d-%b-%Y %H:%M:%S"))) return {};
+  return std::array{time.tm_year, time.tm_mon, time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec};
 }
 
 /// Its `Defocus` is the microscope's setting, and no measurement.
@@ -92,12 +91,16 @@ TiltFile serialem_tilts(const Lines& lines, const Path& path) {
     if (sections == 0) continue;
     if (key == "TiltAngle") tilts.angles.push_back(tilt_number(value, key, path));
     if (key == "ExposureDose") exposures.push_back(tilt_number(value, key, path));
-    if (key == "DateTime") moments.push_back(moment_of(value, path));
+    if (const auto moment = key == "DateTime" ? moment_of(value) : std::nullopt) moments.push_back(*moment);
   }
   require_one_for_each(tilts, sections, "sections", path);
   require_one_for_each(tilts, exposures.size(), "doses", path);
-  std::vector<std::size_t> order(moments.size() == exposures.size() ? exposures.size()
-                                                                    : 0);  // else it is unknown
+  // Without times, the sections are in the order of exposure, unless they have been sorted by angle.
+  const bool is_sorted =
+      std::ranges::is_sorted(tilts.angles) || std::ranges::is_sorted(tilts.angles, std::greater{});
+  if (moments.size() != exposures.size() && is_sorted) return tilts;
+  if (moments.size() != exposures.size()) moments.assign(exposures.size(), {});
+  std::vector<std::size_t> order(exposures.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t image) { return std::pair(moments[image], image); });
   tilts.dose.resize(order.size());
@@ -174,10 +177,12 @@ TiltFile any_tilts(const Path& path, const std::string& series) {
   if (const std::size_t count = count_of_numbers(lines.front()); count == 5 || count == 6)
     return imod_tilts(lines, path);
   TiltFile tilts;
-  if (std::ranges::all_of(lines, [](std::string_view line) { return count_of_numbers(line) == 2; })) {
+  if (std::ranges::all_of(lines, [](std::string_view line) {
+        return count_of_numbers(line) == 2 || count_of_numbers(line) == 3;
+      })) {
     for (const std::string_view line : lines)
       tilts.angles.push_back(tilt_numbers(line, "an angle", path).front());
-    // Two columns may be a numbering and the angles.
+    // The first column may be a numbering.
     const double start = tilts.angles.front();
     if ((start == 0 || start == 1) && std::ranges::adjacent_find(tilts.angles, [](double a, double b) {
                                         return b != a + 1;
@@ -217,6 +222,14 @@ std::string series_name(const std::string& name) {
   return std::string(rest);
 }
 
+bool is_other_series(const std::string& name, const std::string& series) {
+  std::array both{series_name(name), series};
+  if (series.empty() || both[0] == both[1]) return false;
+  for (std::string& one : both)
+    std::erase_if(one, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return both[0] == both[1];
+}
+
 TiltFile read_tilts(const Path& path, const std::string& series) {
   TiltFile tilts = any_tilts(path, series);
   if (tilts.angles.empty()) fail(path, "it has no tilts");
@@ -226,6 +239,14 @@ TiltFile read_tilts(const Path& path, const std::string& series) {
   for (std::vector<double>* values : {&tilts.dose, &tilts.defocus}) {
     if (std::ranges::count(*values, 0.0) == std::ssize(*values)) values->clear();  // not measured
   }
+  if (tilts.defocus.empty()) return tilts;
+  if (std::ranges::max(tilts.defocus) < 0)
+    fail(path, "its defoci are all negative, but underfocus must be positive");
+  if (tilts.other_files.empty() && is_other_series(path.stem(), series))
+    fail(
+        path,
+        R"(by its name it has the defoci of another series than "{}"; `tomogram_name` gives the tomogram's series)",
+        series);
   return tilts;
 }
 

@@ -47,14 +47,31 @@ StarBlock rows_of_series(StarBlock block, std::string_view label, const std::str
            : formatted(R"({} others, from "{}" to "{}")", names.size(), *names.begin(), *names.rbegin()));
 }
 
-TiltFile relion_series(const std::vector<StarBlock>& blocks, const Path& path) {
+/// Of several series' blocks, the one with the name.
+const StarBlock& block_of_series(const std::vector<StarBlock>& blocks, const char* label,
+                                 const std::string& series, const Path& path) {
+  std::vector<const StarBlock*> all;
+  for (const StarBlock& block : blocks) {
+    if (!block.has(label)) continue;
+    if (series_name(block.name) == series) return block;
+    all.push_back(&block);
+  }
+  if (all.size() > 1 || is_other_series(all.front()->name, series))
+    fail(
+        path,
+        R"(it has no block for the series "{}", but one for "{}"; `tomogram_name` gives the tomogram's name there)",
+        series, all.front()->name);
+  return *all.front();
+}
+
+TiltFile relion_series(const std::vector<StarBlock>& blocks, const std::string& series, const Path& path) {
   const char* label =
       block_with(blocks, "rlnTomoYTilt") != nullptr ? "rlnTomoYTilt" : "rlnTomoNominalStageTiltAngle";
-  const StarBlock* block = block_with(blocks, label);
-  if (block == nullptr)
+  if (block_with(blocks, label) == nullptr)
     fail(path,
          "it has no tilts: rlnTomoYTilt, rlnTomoNominalStageTiltAngle, rlnTomoTiltSeriesStarFile or "
          "tilt_angle is needed");
+  const StarBlock* block = &block_of_series(blocks, label, series, path);
   TiltFile tilts{.angles = numbers_of(*block, label, path),
                  .dose = numbers_of(*block, "rlnMicrographPreExposure", path),
                  .defocus = numbers_of(*block, "rlnDefocusU", path)};
@@ -75,13 +92,18 @@ Path in_project(const std::string& name, const Path& list) {
   return name;
 }
 
-TiltFile relion_tomogram(const StarBlock& all, const std::string& series, const Path& path) {
+/// A list of tomograms names each one's file, or else has their blocks too.
+TiltFile relion_tomogram(const std::vector<StarBlock>& blocks, const StarBlock& all,
+                         const std::string& series, const Path& path) {
   const StarBlock own = rows_of_series(
       all, "rlnTomoName", series, [&](const std::string& name) { return series_name(name) == series; }, path);
   if (own.rows.size() != 1)
     fail(path, "it has {} rows for the series \"{}\", but one is needed", own.rows.size(), series);
-  const Path file = in_project(own.rows[0][own.column("rlnTomoTiltSeriesStarFile").value_or(0)], path);
-  TiltFile tilts = relion_series(read_star(file), file);
+  const auto column = own.column("rlnTomoTiltSeriesStarFile");
+  const Path file =
+      column && block_with(blocks, "rlnTomoYTilt") == nullptr ? in_project(own.rows[0][*column], path) : path;
+  TiltFile tilts =
+      file == path ? relion_series(blocks, series, path) : relion_series(read_star(file), {}, file);
   tilts.voltage = first_of(own, "rlnVoltage", path);
   tilts.spherical_aberration = first_of(own, "rlnSphericalAberration", path);
   tilts.amplitude_contrast = first_of(own, "rlnAmplitudeContrast", path);
@@ -90,9 +112,10 @@ TiltFile relion_tomogram(const StarBlock& all, const std::string& series, const 
   return tilts;
 }
 
-/// Its tomograms have numbers, which the last digits of a name give.
+/// Its tomograms have numbers, which the last digits of a name give, before any binning such as "_bin4".
 TiltFile stopgap_wedges(const StarBlock& all, const std::string& series, const Path& path) {
-  const std::string head = series.substr(0, series.find_last_of("0123456789") + 1);
+  std::string head = series.substr(0, series.rfind("_bin"));
+  head.resize(head.find_last_of("0123456789") + 1);
   const std::optional<double> number = number_in(head.substr(head.find_last_not_of("0123456789") + 1));
   const StarBlock own = rows_of_series(
       all, "tomo_num", number ? series : "",
@@ -113,11 +136,13 @@ TiltFile stopgap_wedges(const StarBlock& all, const std::string& series, const P
 
 TiltFile read_star_tilts(const Path& path, const std::string& series) {
   const std::vector<StarBlock> blocks = read_star(path);
-  if (const StarBlock* list = block_with(blocks, "rlnTomoTiltSeriesStarFile"))
-    return relion_tomogram(*list, series, path);
+  const auto list = std::ranges::find_if(blocks, [](const StarBlock& block) {
+    return block.has("rlnTomoTiltSeriesStarFile") || (block.name == "global" && block.has("rlnTomoName"));
+  });
+  if (list != blocks.end()) return relion_tomogram(blocks, *list, series, path);
   if (const StarBlock* wedges = block_with(blocks, "tilt_angle"))
     return stopgap_wedges(*wedges, series, path);
-  return relion_series(blocks, path);
+  return relion_series(blocks, series, path);
 }
 
 }  // namespace wavefold::io

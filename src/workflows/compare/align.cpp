@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "workflows/compare/particle_weights.hpp"
+#include "workflows/compare/template_file.hpp"
 
 namespace wavefold::workflows {
 namespace {
@@ -66,20 +67,21 @@ Report align(const std::vector<Input>& particles, const AlignOptions& options, c
   AlignOptions own = options;
   Job job(own, execution, progress);
   Maps maps(job, options.maps);
-  const MapFile file = maps.open(options.reference);
-  ParticleSet set(job, maps, particles, options.picks, file.shape());
-  maps.require_cubic();
   compare::AlignOptions& method = own.method;
-  maps.read_mask(options.mask, method.mask, file);
-  Array mirrored_mask;
-  if (method.mask && options.mirror) method.mask = mirrored_mask = compare::mirrored(*method.mask);
+  const bool is_cut = !options.picks.tomograms.empty();
+  const MapFile tomogram = is_cut ? maps.open(options.picks.tomograms[0]) : MapFile{};
+  TemplateFile file(job, maps, is_cut ? &tomogram : nullptr, options.reference, options.mask, method.mask);
+  ParticleSet set(job, maps, particles, options.picks, file.particle.shape());
+  maps.require_cubic();
+  if (file.mask.size() > 0)
+    method.mask = file.mask = options.mirror ? compare::mirrored(file.mask) : file.mask;
   const compare::Particles volumes = weighted_particles(job, maps, set, options.filtering, method.filter);
   choose_rotations(job, options, method);
   method.initial = initial_poses(job, set, method.max_angle);
   TextOutput output(job, job.output);
   job.start_plot();
 
-  Array reference = maps.read(file);
+  Array reference = file.particle;
   if (options.invert || set.is_inverted())
     reference = compare::normalize(reference, {0, -1}, {.device = Device::cpu()});
   if (options.mirror) reference = compare::mirrored(reference);

@@ -19,6 +19,11 @@ void complete(io::TiltFile& tilts, const Path& name, const io::TiltFile& other, 
   if (other.angles.size() != tilts.angles.size())
     io::fail(other_name, "it has {}, but {} has {}", counted(std::ssize(other.angles), "tilt"), name,
              tilts.angles.size());
+  // A correction of the specimen's own tilt moves both ends alike.
+  const auto [ours, others] = std::pair(range_of(tilts), range_of(other));
+  if (std::abs(ours.high - ours.low - (others.high - others.low)) > 6)
+    io::fail(other_name, "its tilts run from {} to {}, but those of {} from {} to {}", others.low,
+             others.high, name, ours.low, ours.high);
   const std::vector<std::size_t> own = by_angle(tilts);
   const std::vector<std::size_t> theirs = by_angle(other);
   for (const auto list : {&io::TiltFile::dose, &io::TiltFile::defocus}) {
@@ -55,7 +60,11 @@ std::optional<io::TiltFile> read_series(Job& job, const FilterOptions& options, 
   std::vector<Path> files = options.tilts;
   if (files.empty()) return {};
   if (has_several && files.size() > 1) {
-    std::erase_if(files, [&](const Path& path) { return io::series_name(path.stem()) != series; });
+    std::erase_if(files, [&](const Path& path) {  // a word may follow the name, as in TS_01_fid.tlt
+      const std::string own = io::series_name(path.stem());
+      return own != series && !(own.starts_with(series + "_") &&
+                                own.find_first_of("0123456789", series.size()) == std::string::npos);
+    });
     require(!files.empty(), "none of the {} files of `tilts`, such as {}, is named after the series \"{}\"",
             options.tilts.size(), options.tilts[0], series);
   }

@@ -41,6 +41,7 @@ class Maps {
  public:
   Maps(Job& job, MapOptions options) : job_(job), options_(std::move(options)) {}
 
+  [[nodiscard]] const MapOptions& options() const { return options_; }
   /// These two throw if its voxels differ in size from those of the maps before it.
   MapFile open_stack(const Input& input);
   MapFile open(const Input& input) { return noted(open_weights(input)); }

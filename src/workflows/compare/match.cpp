@@ -80,7 +80,7 @@ class MatchJob {
         options_(options),
         maps_(job, options.maps),
         tomograms_(opened(inputs)),
-        particle_(job, maps_, options) {
+        particle_(job, maps_, &tomograms_[0].file, options.particle, options.mask, options.method.mask) {
     maps_.require_cubic();
     settle_filter(job, maps_, options.filtering, options.method.filter);
     method_ = options.method;

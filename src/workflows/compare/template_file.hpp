@@ -10,8 +10,9 @@ struct TemplateFile {
   Array mask;          ///< If there is one.
   std::string origin;  ///< How it was made, unless it is used as it came.
 
-  /// From a map or an atomic model. The tomograms must have been opened through `maps`.
-  TemplateFile(Job& job, Maps& maps, const MatchOptions& options);
+  /// From a map or an atomic model. A tomogram, if there is one, must have been opened through `maps`.
+  TemplateFile(Job& job, Maps& maps, const MapFile* tomogram, const Input& input, const Input& mask_input,
+               std::optional<ArrayView> given_mask);
 };
 
 }  // namespace wavefold::workflows

@@ -1,19 +1,10 @@
 #include "workflows/compare/tomogram_names.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "wavefold/cryo_files.hpp"
 
 namespace wavefold::workflows {
-namespace {
-
-std::string without_digits(std::string name) {
-  std::erase_if(name, [](unsigned char letter) { return std::isdigit(letter) != 0; });
-  return name;
-}
-
-}  // namespace
 
 TomogramNames::TomogramNames(const std::vector<Input>& tomograms, const std::vector<std::string>& given)
     : tomograms_(tomograms), given_(given) {
@@ -56,7 +47,7 @@ std::size_t TomogramNames::find(Job& job, const Path& table, std::size_t particl
              "in the rows",
              particle, name);
   if (name.empty()) return 0;
-  if (!given_.empty() || without_digits(series(0)) == without_digits(io::series_name(name)))
+  if (!given_.empty() || io::is_other_series(name, series(0)))
     io::fail(table,
              "its picks are of the series \"{}\", but {} is of \"{}\"; if they belong together, give "
              "`tomogram_name=\"{}\"`",

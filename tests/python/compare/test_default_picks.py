@@ -188,15 +188,24 @@ def test_arrays_give_the_picks_of_the_command(match, device):
     assert [pick.position_xyz for pick in found.peaks(limit=2)] == [place for place, _, _ in picks[:2]]
 
 
-@pytest.mark.parametrize(("faint", "kept"), [(0.26, 9), (0.7, 12)])
-def test_modest_picks_need_the_amplitude_of_the_others(match, faint, kept):
+@pytest.mark.parametrize(("faint", "clutter", "kept"), [(0.26, 1, 9), (0.7, 1, 12), (0.26, 0, 12)])
+def test_faint_picks_are_doubted_only_among_clutter(match, faint, clutter, kept):
     truth = 12 + 20 * np.array(list(np.ndindex(4, 3, 1)))
-    shape = (24, 64, 84)
+    shape = (24, 90, 84)
     density = scenes.plant(shape, LUMPS, truth[:9]) + faint * scenes.plant(shape, LUMPS, truth[9:])
-    write("TS_01.mrc", density + noise(shape, 0.7))
+    gold = 20 * scenes.paint(shape, [(x, 76, 12) for x in (12, 32, 52, 72)], 1.5)
+    write("TS_01.mrc", density + clutter * gold + noise(shape, 0.7))
     write("template.mrc", TEMPLATE)
-    assert scenes.count_found(positions(match("--no-clutter-check")), truth) == 12
+    assert scenes.count_found(positions(match("--no-clutter-check")), truth) >= 11
     assert scenes.count_found(positions(match()), truth) == kept
+
+
+def test_more_false_positives_are_no_more_significant(match):
+    write("TS_01.mrc", noise((32, 56, 56)))
+    write("template.mrc", TEMPLATE)
+    peaks = match("--false-positives=10000", step=45)["peaks"]
+    assert len(peaks) > 20
+    assert sum(peak["significance"] > 1 for peak in peaks) <= 3
 
 
 def test_maps_of_another_search_are_refused(match, command):

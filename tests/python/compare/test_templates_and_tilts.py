@@ -18,6 +18,7 @@ from picking_support import (
     assert_exactly,
     block,
     four_particles,
+    likeness,
     noise,
     positions,
     write,
@@ -209,7 +210,58 @@ def test_bad_metadata_names_both_sides(command):
     text = message("--tilts", write_series("relion"))
     assert all(name in text for name in ("TS_07", "TS_01"))
     Path("few.tlt").write_text("-30\n0\n30\n")
-    text = message("--tilts=few.tlt", "--tilts", write_series("imod"))
+    text = message("--tomogram-name=TS_01", "--tilts=few.tlt", "--tilts", write_series("imod"))
     assert all(word in text for word in ("few.tlt", "3", "TS_01.defocus", "34"))
     Path("empty.pdb").write_text("HEADER    NOTHING\nEND\n")
     assert "empty.pdb: the model has no atoms" in message(template="empty.pdb")
+
+
+def test_operators_of_several_factors(command):
+    """Two shifts along x, times two along y, of one atom. The file starts with many comments."""
+    shifts = {"vector[1]": [0, 80, 0, 0], "vector[2]": [0, 0, 0, 40], "vector[3]": 0}
+    matrix = {f"matrix[{i}][{j}]": int(i == j) for i in (1, 2, 3) for j in (1, 2, 3)}
+    tables = {
+        "pdbx_struct_oper_list": {"id": [1, 2, 3, 4], **matrix, **shifts},
+        "pdbx_struct_assembly_gen": {"assembly_id": 1, "oper_expression": "(1,2)(3-4)", "asym_id_list": "A"},
+        "atom_site": {"label_asym_id": "A", "label_atom_id": "CA", "label_comp_id": "ALA"}
+        | {f"Cartn_{axis}": 0 for axis in "xyz"},
+    }
+    text = "# a comment\n" * 200 + "data_model\n"
+    for name, columns in tables.items():
+        text += block("", **{f"{name}.{key}": value for key, value in columns.items()}).replace("data_", "")
+    Path("four.cif").write_text(text)
+    density = wf.compare.template_from_model("four.cif", 10)
+    brightest = np.argwhere(density > 0.6 * density.max()) - len(density) // 2
+    assert brightest.tolist() == [[0, y, x] for y in (-2, 2) for x in (-4, 4)]
+
+
+def test_each_series_gets_its_own_tilts(match, command):
+    four_particles("TS_01_bin4.mrc")
+    two = {"TS_02": [-20, 0, 20], "TS_01": [-30, 0, 30]}
+    blocks = [block(name, rlnTomoYTilt=angles, rlnDefocusU=30000) for name, angles in two.items()]
+    Path("joined.star").write_text("".join(blocks))
+    wedges = block("wedges", tomo_num=[1, 1, 4, 4], tilt_angle=[-30, 30, -20, 20], defocus=3)
+    Path("wedges.star").write_text(wedges)
+    assert match("--tilts=wedges.star", tomogram="TS_01_bin4.mrc")["tilts"]["angles"] == [-30, 30]
+    named = match("--tilts=joined.star", "--tomogram-name=TS_01", tomogram="TS_01_bin4.mrc")
+    assert named["tilts"]["angles"] == two["TS_01"]
+    four_particles("TS_03.mrc")
+    for name in ("joined.star", write_series("warp")):
+        files = ("TS_03.mrc", "--template=template.mrc", "-op.star")
+        assert all(word in command.error("match", *files, "--tilts", name) for word in (name, "TS_03"))
+
+
+def test_align_takes_the_template_that_match_took(match, command, average):
+    four_particles()
+    write("fine.mrc", scenes.paint((40,) * 3, 2 * LUMPS + 20, 2), 5)
+    match(template="fine.mrc")
+    command.run(
+        "align", "picks.star", "--tomogram=TS_01.mrc", "--reference=fine.mrc", "--max-angle=10", "-oa.star"
+    )
+    average(Path("a.star").read_text())
+    assert likeness() > 0.85
+    write("TS_01.mrc", noise(SHAPE), 1)
+    assert all(
+        size in command.error("match", "TS_01.mrc", "--template=fine.mrc", "-op.star")
+        for size in ("5 Å", "1 Å")
+    )
