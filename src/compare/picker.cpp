@@ -29,19 +29,20 @@ double quantile_of(std::vector<Pick> picks, double Pick::* value, double share) 
 
 /// Copies of a particle have like amplitudes. A modest fit that is far stronger is gold or the like, and one
 /// that is far fainter, in a tomogram with clutter, is a trace of a membrane or a filament.
-void drop_unlike(std::vector<Pick>& picks, bool has_clutter) {
+void drop_unlike(std::vector<Pick>& picks, std::size_t clutter) {
   constexpr double kModest = 1.5;
   constexpr std::size_t kFewestForSpread = 6;
+  constexpr std::size_t kFewestForClutter = 3;
   if (picks.empty()) return;
   std::vector<double> amplitudes(picks.size());
   std::ranges::transform(picks, amplitudes.begin(), &Pick::amplitude);
   const double middle = median(std::move(amplitudes));
   const double usual_significance = quantile_of(picks, &Pick::significance, 0.5);
-  std::erase_if(picks, [&](const Pick& pick) {
+  clutter += std::erase_if(picks, [&](const Pick& pick) {
     return (pick.amplitude > 2 * middle && pick.significance <= kModest) ||
            (pick.amplitude > 3 * middle && pick.significance < usual_significance);
   });
-  if (!has_clutter || picks.size() < kFewestForSpread) return;
+  if (clutter < kFewestForClutter || picks.size() < kFewestForSpread) return;
   const double usual = quantile_of(picks, &Pick::amplitude, 0.5);
   const double spread = quantile_of(picks, &Pick::amplitude, 0.84) - usual;
   std::erase_if(picks, [least = usual - std::max(usual / 3, 4 * spread)](const Pick& pick) {
@@ -49,11 +50,12 @@ void drop_unlike(std::vector<Pick>& picks, bool has_clutter) {
   });
 }
 
-/// Whether several places that score well and yet fit poorly lie clear of all picks.
-bool shows_clutter(const std::vector<Vector>& misfits, const std::vector<Pick>& picks, double diameter) {
+/// Of the places that score well and yet fit poorly, those that lie clear of all picks.
+std::size_t count_clutter(const std::vector<Vector>& misfits, const std::vector<Pick>& picks,
+                          double diameter) {
   Neighbors places(diameter);
   for (const Pick& pick : picks) places.add(pick.position);
-  return std::ranges::count_if(misfits, [&](const Vector& place) { return !places.any_near(place); }) >= 3;
+  return std::ranges::count_if(misfits, [&](const Vector& place) { return !places.any_near(place); });
 }
 
 }  // namespace
@@ -179,7 +181,7 @@ Picks Picker::pick_from(const ScoreMaps& maps, const ScoreNoise& noise) {
   });
   picks.kept = without_ghosts(passed);
   if (options_.clutter_check && !options_.cutoff)
-    drop_unlike(picks.kept, shows_clutter(misfits, picks.kept, setup_.search.diameter));
+    drop_unlike(picks.kept, count_clutter(misfits, picks.kept, setup_.search.diameter));
   if (std::ssize(picks.kept) > limit) picks.kept.resize(limit);
   return picks;
 }
