@@ -12,16 +12,17 @@ from numpy.typing import NDArray
 
 from wavefold import holography as holo
 
-COUNT, SIDE = 512, 1024
+COUNT, SIDE, PADDED = 512, 1024, 1080
 
 
-def defocused_frames(count: int, side: int) -> NDArray[np.uint8]:
+def defocused_frames(count: int, side: int, drift: float = 0, aperture: float = 1) -> NDArray[np.uint8]:
     """Record a phase bump with small cells on it, out of focus. The carrier lies between bins."""
     random, (y, x) = np.random.default_rng(0), np.ogrid[:side, :side]
     phase = 12 * np.exp(-((y - side / 2) ** 2 + (x - side / 2) ** 2) / (side / 5) ** 2)
     for row, column in random.uniform(side / 4, 3 * side / 4, (20, 2)):
         phase += np.exp(-((y - row) ** 2 + (x - column) ** 2) / 4**2)
-    field = holo.propagate(np.exp(1j * phase), 2000, **OPTICS)
+    lit = np.hypot(y - side / 2, x - side / 2) < aperture * side
+    field = lit * holo.propagate(np.exp(1j * phase), 2000 + drift * np.arange(8), **OPTICS)
     fringes = (field * np.exp(-2j * np.pi * (0.2437 * y + 0.2561 * x))).real
     noise = random.standard_normal((8, side, side))
     return np.tile((120 + 60 * fringes + noise).astype(np.uint8), (count // 8, 1, 1))
@@ -36,9 +37,9 @@ def frames() -> Iterator[Timing | Note]:
             stack, **OPTICS, carrier=(-0.25, -0.25), depth=depth, crop=crop, device="cuda"
         )
         size = plan(stack[0]).phase.shape[0]
-        peer = _torch_plan(torch, side, size, depth)
+        peer = _torch_plan(torch, side, size, plan)
         seconds, theirs = (median_seconds(lambda job=job: job(stack), 3) for job in (plan, peer))  # type: ignore[misc]
-        difference = relative_difference(np.array(plan(stack[:16])[:2]), peer(stack[:16]))
+        difference = _difference(plan(stack[:16]), peer(stack[:16]))
         floor = max(stack.nbytes, 8 * len(stack) * size**2) / bus_bandwidth()
         yield Timing(f"{len(stack)} frames to {size}x{size}", seconds, "PyTorch", theirs, difference, floor)
         rates.append(
@@ -56,38 +57,76 @@ def frames_default() -> Iterator[Timing]:
     )
     floor = 8 * stack.size / bus_bandwidth()
     for name, fuse in TORCH_PEERS.items():
-        peer = _torch_plan(torch, SIDE, SIDE, found.depth, found.carrier, fuse)
-        difference = relative_difference(np.array(found[:2]), peer(stack[:16]))
+        peer = _torch_plan(torch, SIDE, SIDE, found, fuse)
+        difference = _difference(found, peer(stack[:16]))
         theirs = median_seconds(partial(peer, stack), 3)
         yield Timing(f"{COUNT} frames of {SIDE}x{SIDE}", seconds, name, theirs, difference, floor)
 
 
-def _demodulator(torch: Any, side: int, size: int, carrier: Any) -> Callable[[Any], Any]:
-    """Without a carrier it is (-1/4, -1/4), whose sideband can be moved by whole bins."""
-    fft = torch.fft
-    if carrier is None:
-        offsets = fft.fftfreq(size, 1 / size, device="cuda")
-        bins = (offsets.long() - side // 4) % side
-        disc = (offsets[:, None] ** 2 + offsets**2 <= (side / 4) ** 2 * 2 / 9) * (size / side) ** 2
-        return lambda some: fft.ifft2(fft.fft2(some.float())[:, bins[:, None], bins] * disc)
-    pixels = torch.arange(side, device="cuda").double()
-    rows, columns = ((pixels / side - own + 0.5) % 1 - 0.5 for own in carrier)
-    disc = (rows[:, None] ** 2 + columns**2 <= (carrier[0] ** 2 + carrier[1] ** 2) / 9) / side**2
-    ramp = torch.exp(-2j * np.pi * (carrier[0] * pixels[:, None] + carrier[1] * pixels)).cfloat()
-    return lambda some: fft.ifft2(fft.fft2(some.float()) * disc, norm="forward") * ramp
+def frames_hard() -> Iterator[Timing | Note]:
+    """Streams whose focus moves with every frame, or whose dark surround needs robust unwrapping."""
+    gpu_torch()
+    drifting, framed = defocused_frames(COUNT, SIDE, drift=400), defocused_frames(COUNT, SIDE, aperture=0.45)
+    jobs = {
+        "refocused": partial(holo.reconstruct, drifting, **OPTICS),
+        "in an aperture": partial(holo.reconstruct, framed, depth=2000, **OPTICS),
+    }
+    for name, job in jobs.items():
+        yield Timing(f"{COUNT} frames of {SIDE}x{SIDE}, {name}", median_seconds(job, 1))
+    error = abs(holo.reconstruct(drifting[:8], **OPTICS).frame_depths - 2000 - 400 * np.arange(8)).max()
+    yield Note(f"the depths follow steps of 400 within {error:.0f}", bool(error < 200))
+
+
+def _demodulator(torch: Any, side: int, size: int, setting: Any) -> Callable[[Any], Any]:
+    """With the reference wave that wavefold found, and the same padding."""
+    fft, carrier, (_, _, yy, xy, xx) = torch.fft, setting.carrier, setting.aberration
+    block, pixels = PADDED * size // side, torch.arange(side, device="cuda").double()
+    y, x = pixels[:, None] - (side - 1) / 2, pixels - (side - 1) / 2
+    phase = (
+        2 * np.pi * (carrier[0] * pixels[:, None] + carrier[1] * pixels)
+        + yy * y * y
+        + xy * y * x
+        + xx * x * x
+    )
+    wave, offsets = torch.exp(-1j * phase).cfloat(), fft.fftfreq(block, 1 / block, device="cuda").round()
+    disc = (offsets[:, None] ** 2 + offsets**2 <= PADDED**2 * (carrier[0] ** 2 + carrier[1] ** 2) / 9).float()
+    bins = offsets.long() % PADDED
+
+    def low_pass(planes: Any) -> Any:
+        spectra = fft.fft2(planes, (PADDED, PADDED))
+        return fft.ifft2((spectra if size == side else spectra[:, bins[:, None], bins]) * disc)[
+            :, :size, :size
+        ]
+
+    support = low_pass(torch.ones(1, side, side, device="cuda").cfloat()).real
+    gain = 1 / support.clamp(min=0.2 * (side / size) ** 2)
+
+    def demodulate(some: Any) -> Any:
+        frames = some.float()
+        return low_pass((frames - frames.mean((1, 2), keepdim=True)) * wave) * gain
+
+    return demodulate
+
+
+def _difference(ours: Any, theirs: NDArray[np.float32]) -> float:
+    """The peer leaves the phase's level as it comes."""
+    both = [
+        np.array([amplitude, phase - phase.mean((1, 2), keepdims=True)])
+        for amplitude, phase in (ours[:2], theirs)
+    ]
+    return relative_difference(*both)
 
 
 def _torch_plan(
     torch: Any,
     side: int,
     size: int,
-    depth: float,
-    carrier: Any = None,
+    setting: Any,
     fuse: Callable[[Any], Any] = TORCH_PEERS["PyTorch"],
 ) -> Any:
     """The same steps, with all tables made beforehand, pinned staging, and batches on three streams."""
     batch, pitch, fft = 8, PITCH * side / size, torch.fft
-    demodulate = _demodulator(torch, side, size, carrier)
+    demodulate, depth = _demodulator(torch, side, size, setting), setting.depth
     squared = squared_frequencies(torch, (2 * size,) * 2, pitch).double()
     cosine, along = (1 - WAVELENGTH**2 * squared).sqrt(), fft.fftfreq(2 * size, pitch, device="cuda").abs()
     passes = WAVELENGTH * abs(depth) * torch.maximum(along[:, None], along) <= size * pitch * cosine

@@ -164,23 +164,19 @@ def _torch_autofocus(
 
 
 def focus_default(side: int = 2048) -> Iterator[Timing]:
-    """`autofocus` with no option: 41 depths, padded and band-limited, and the refinement."""
+    """`autofocus` with no option. The peers scan 41 depths of a given interval, and refine the best."""
     torch, depths = gpu_torch(), np.linspace(5000, 15000, 41)
     points = (np.random.default_rng(0).random((side, side)) > 0.99).astype(np.complex64)
     field = torch.from_numpy(holo.propagate(points, 9030, **OPTICS)).cuda()
 
     def ours() -> holo.Focus:
-        return holo.autofocus(field, (depths[0], depths[-1]), **OPTICS)
+        return holo.autofocus(field, **OPTICS)
 
     found, seconds = ours(), median_seconds(ours, 15)
-    floor = 2 * len(depths) * 4 * field.nbytes / gpu_bandwidth()
     for name, fuse in TORCH_PEERS.items():
         peer = _torch_autofocus(field, depths, fuse)
-        depth, curve = peer()
-        difference = max(
-            relative_difference(found.scores.astype(np.float32), curve), abs(found.depth / depth - 1)
-        )
-        yield Timing(shape_text((side, side)), seconds, name, median_seconds(peer, 5), difference, floor)
+        difference = abs(found.depth / peer()[0] - 1)
+        yield Timing(shape_text((side, side)), seconds, name, median_seconds(peer, 5), difference)
 
 
 def off_axis_frames(count: int, side: int) -> NDArray[np.uint8]:

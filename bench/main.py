@@ -12,6 +12,7 @@ import cpu_jobs
 import default_jobs
 import fiji_jobs
 import file_jobs
+import focus_jobs
 import frame_jobs
 import gpu_jobs
 import holography_jobs
@@ -61,6 +62,7 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "focus-default": holography_jobs.focus_default,
     "frames": frame_jobs.frames,
     "frames-default": frame_jobs.frames_default,
+    "frames-hard": frame_jobs.frames_hard,
     "commands": startup_jobs.commands,
     "first-calls": startup_jobs.first_calls,
     "shapes": shape_jobs.shapes,
@@ -78,6 +80,8 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "cpu-fsc": compare_jobs.cpu_fsc,
     "cpu-fsc-default": scipy_jobs.cpu_fsc_default,
     "pick-quality": pick_jobs.pick_quality,
+    "focus-quality": focus_jobs.focus_quality,
+    "frames-memory": focus_jobs.frames_memory,
     "pick-tables": pick_jobs.pick_tables,
     "match-memory": compare_jobs.match_memory,
     "offsets-files": offsets_jobs.offsets_files,

@@ -102,15 +102,25 @@ add_library(wavefold STATIC
   holography/axis_transform.cpp
   holography/carrier.cpp
   holography/conversions.cpp
+  holography/demodulator.cpp
   holography/focus.cpp
+  holography/focus_course.cpp
+  holography/heights.cpp
   holography/options.cpp
+  holography/particles.cpp
   holography/phase.cpp
   holography/phase_steps.cpp
   holography/propagate.cpp
   holography/reconstruct.cpp
   holography/recording.cpp
+  holography/reference_wave.cpp
+  holography/samples.cpp
   holography/search.cpp
+  holography/sideband.cpp
+  holography/tone_bands.cpp
+  holography/tone_search.cpp
   holography/twin.cpp
+  holography/unwrap.cpp
   offsets/checks.cpp
   offsets/coarse_search.cpp
   offsets/dense.cpp

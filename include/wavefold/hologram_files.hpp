@@ -39,11 +39,16 @@ class OpenholoConfig {
   std::map<std::string, std::string> texts_;
 };
 
+/// What the header of an .ohc file counts as X. Openholo's signal module has the rows there, and its
+/// generators the columns.
+enum class OhcAxis : std::uint8_t { rows, columns };
+
 struct Hologram {
   Array field;  ///< [y, x], or [c, y, x] with red first.
   std::optional<RowCol<double>> pitch{};
   std::vector<double> wavelengths{};           ///< One for each channel, if they are known.
   std::vector<std::filesystem::path> files{};  ///< That were read.
+  OhcAxis ohc_x = OhcAxis::rows;               ///< For writing.
 };
 
 /// Whether the name is that of an .ohc or .bin file, or of one of a pair such as NAME_re.bmp and NAME_im.bmp.
@@ -56,6 +61,8 @@ struct HologramOptions {
   std::optional<OpenholoConfig> config{};  ///< It gives the size of a .bin file.
   bool keeps_mean =
       false;  ///< Each part of a BMP pair has lost its offset, so by default its mean is taken out.
+  std::optional<OhcAxis> ohc_x{};  ///< By default the file's version and pitch show it.
+  WarningCallback warning{};
 };
 
 /// The field is complex128 from float64 samples, and else complex64.

@@ -9,6 +9,7 @@
 
 #include "wavefold/holography/conversions.hpp"
 #include "wavefold/holography/focus.hpp"
+#include "wavefold/holography/particles.hpp"
 #include "wavefold/holography/phase.hpp"
 #include "wavefold/holography/propagate.hpp"
 #include "wavefold/holography/reconstruct.hpp"

@@ -146,4 +146,7 @@ std::string respell_keywords(
 /// Gives a message with its keywords as Python writes them, without backticks.
 std::string with_plain_keywords(std::string_view message);
 
+/// Gives an option with choices one more, which sets `is_chosen`.
+Option& add_choice(Option& option, std::string_view choice, bool& is_chosen);
+
 }  // namespace wavefold

@@ -121,6 +121,13 @@ def measured_voxels(image: Array, mask: Array | None) -> tuple[Array, Array | No
     return image, mask
 
 
+def with_gaps(array: Array) -> Array:
+    """Give a masked array with NaN where it is masked, and any other as it is."""
+    if not (isinstance(array, np.ndarray) and _is_masked(array)):
+        return array
+    return np.ma.filled(array if array.dtype.kind in "fc" else array.astype(np.float32), np.nan)
+
+
 def optional_dlpack(array: Array | None) -> Array | None:
     """Lend an array that may be left out."""
     return None if array is None else to_dlpack(array)

@@ -83,7 +83,8 @@ class Program {
     const Command command = command_named(entry.name);
     const std::size_t blank = entry.name.find(' ');
     if (blank != std::string_view::npos && holo_ == nullptr)
-      holo_ = &add_command(app_, "holo", "Reconstruct, focus, propagate and convert holograms",
+      holo_ = &add_command(app_, "holo",
+                           "Reconstruct, focus, propagate and convert holograms, and find their particles",
                            "wavefold holo focus wavefold-demo/field.ohc");
     CLI::App& own = add_command(blank == std::string_view::npos ? app_ : *holo_, entry.name.substr(blank + 1),
                                 entry.summary, command.example);

@@ -210,4 +210,14 @@ std::string with_plain_keywords(std::string_view message) {
   });
 }
 
+Option& add_choice(Option& option, std::string_view choice, bool& is_chosen) {
+  option.choices.push_back(choice);
+  option.store = [&is_chosen, row = option](const Value& given) {
+    is_chosen = index_of_choice(row.name, row.choices, given.spelling()) + 1 == row.choices.size();
+    if (!is_chosen) row.store(given);
+  };
+  option.load = [&is_chosen, choice, load = option.load] { return is_chosen ? Value::of(choice) : load(); };
+  return option;
+}
+
 }  // namespace wavefold

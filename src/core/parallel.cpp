@@ -126,6 +126,7 @@ CancelScope::CancelScope(std::function<void()> check)
 CancelScope::~CancelScope() { cancel_scope = outer_; }
 
 void CancelScope::poll() {
+  if (stop_flag != nullptr && *stop_flag) throw Stopped();
   if (cancel_scope != nullptr) cancel_scope->check_();
 }
 

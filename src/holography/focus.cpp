@@ -2,6 +2,7 @@
 #include "holography/search.hpp"
 #include "holography/sharpness.hpp"
 #include "holography/stages.hpp"
+#include "holography/tone_search.hpp"
 
 namespace wavefold::holography {
 
@@ -21,6 +22,7 @@ Region region_of(const std::optional<Box>& roi, Pair size) {
 template <class Real>
 std::vector<double> scores_of(const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
                               Region region, Metric metric) {
+  if (metric == Metric::automatic) metric = Metric::tog;
   const auto [first, size] = region;
   const Batch batch = fields.over(metric == Metric::tog || metric == Metric::gradient ? size - 1 : size);
   const Planes<Real> corner{fields.planes().row(0, first.row) + first.col, fields.size};
@@ -87,8 +89,9 @@ std::size_t choose_best(Focus& focus, double sign, bool skips_first_slope, const
   const auto is_worse = [&](double a, double b) { return sign * a < sign * b; };
   const std::span scores(focus.scores);
   std::size_t best = std::ranges::max_element(scores, is_worse) - scores.begin();
-  if (const auto trough = std::ranges::adjacent_find(scores, is_worse);
-      skips_first_slope && best == 0 && trough != scores.end()) {
+  const auto trough = std::ranges::adjacent_find(scores, is_worse);
+  const bool is_lesser = skips_first_slope && best == 0 && trough != scores.end();
+  if (is_lesser) {
     best = std::ranges::max_element(trough, scores.end(), is_worse) - scores.begin();
     warn(warning,
          "the score is best beside the sensor, so a lesser peak is taken, which may be noise; look at the "
@@ -96,6 +99,7 @@ std::size_t choose_best(Focus& focus, double sign, bool skips_first_slope, const
   }
   focus.depth = focus.depths[best];
   focus.at_end = best == 0 || best + 1 == focus.scores.size();
+  focus.verdict = focus.at_end || is_lesser ? Verdict::uncertain : Verdict::found;
   if (focus.at_end) {
     warn(warning, formatted("the score has no {} inside the interval: the best depth is its {} end; try a "
                             "wider one, the other sign, or the other extreme",
@@ -121,18 +125,17 @@ Focus find_focus(const PlaneProcessor<Real>& processor, Fields<Real> field, Inte
                  const Optics& optics, const FocusOptions& options, bool skips_first_slope,
                  const WarningCallback& warning, const ProgressCallback& progress) {
   interval = checked_interval(interval, optics, field.size, warning);
-  require(options.samples >= 3 && options.samples <= kMostDepths, "a scan has 3 to {} samples, not {}",
-          kMostDepths, options.samples);
+  const int samples = options.samples.value_or(41);
+  require(samples >= 3 && samples <= kMostDepths, "a scan has 3 to {} samples, not {}", kMostDepths, samples);
   const Region region = region_of(options.roi, field.size);
   Propagator propagator(processor, std::move(field), options.propagation);
   const Pair grid = propagator.grid();
   const auto score = [&](const std::vector<PropagationStep>& steps) {
     return scores_of(processor, propagator.at(steps), region, options.metric);
   };
-  Focus focus = scan(interval, options.samples, processor.batch_for(grid, options.samples), optics, grid,
-                     score, progress);
+  Focus focus = scan(interval, samples, processor.batch_for(grid, samples), optics, grid, score, progress);
 
-  const double sign = options.extreme == Extreme::max ? 1 : -1;
+  const double sign = options.extreme == Extreme::min ? -1 : 1;
   const std::size_t best = choose_best(focus, sign, skips_first_slope, warning);
   const Interval around{focus.depths[std::max<std::size_t>(best, 1) - 1],
                         focus.depths[std::min(best + 1, focus.depths.size() - 1)]};
@@ -156,14 +159,58 @@ double focus_metric(const ArrayView& field, Metric metric, const Execution& exec
   });
 }
 
-Focus autofocus(const ArrayView& field, Interval interval, const Optics& optics, const FocusOptions& options,
-                const Execution& execution, const ProgressCallback& progress) {
-  plane_size(field.shape, "the field", false);
+void check_focus(const Focus& focus, const WarningCallback& warning) {
+  if (focus.verdict == Verdict::uncertain)
+    warn(warning,
+         "the focus is uncertain, as it often is for thick objects; look at the picture, "
+         "and give `depth` if it is wrong");
+  if (focus.verdict == Verdict::none)
+    warn(warning,
+         "no focus was found, so the depth is 0; give `depth`, and for a diffuse object "
+         "`model=\"single_fft\"` too");
+}
+
+namespace {
+
+Focus focus_of_field(const ArrayView& field, const std::optional<Interval>& interval, const Optics& optics,
+                     const FocusOptions& options, const Execution& execution,
+                     const ProgressCallback& progress) {
+  const Pair size = plane_size(field.shape, "the field", false);
+  require_optics(optics);
   return in_precision_of(field.dtype, [&]<class Real>() {
     const PlaneProcessor<Real> processor(execution, field.device);
-    return find_focus(processor, processor.load(field, "the field"), interval, optics, options, false,
-                      execution.warning, progress);
+    const Measured<Real> own = processor.measured(processor.copy(field, "the field"), "the field");
+    if (options.is_scan()) {
+      const double reach = reach_of(optics, size);
+      return find_focus(
+          processor, own.planes,
+          interval.value_or(Interval{optics.source_distance ? 0 : -reach, from_collimated(reach, optics)}),
+          optics, options, false, execution.warning, progress);
+    }
+    const DepthRange range = range_of(interval, optics);
+    // A field with no imaginary part is an in-line hologram, unless it may be an object in focus.
+    const bool is_in_line = !is_complex(field.dtype) || (own.summaries[0].im == 0 && !range.holds(0));
+    const ToneSearch<Real> search(size, optics, 0.5 / std::max(optics.pitch.row, optics.pitch.col),
+                                  is_in_line);
+    const Fields<Real> image = search.reduced(processor, own.planes, false);
+    Focus focus = from_collimated(
+        search.settle(processor, image, search.tones(processor, image, range)[0], range), optics);
+    if (progress) progress(1, 1);
+    check_focus(focus, execution.warning);
+    return focus;
   });
+}
+
+}  // namespace
+
+Focus autofocus(const ArrayView& field, Interval interval, const Optics& optics, const FocusOptions& options,
+                const Execution& execution, const ProgressCallback& progress) {
+  return focus_of_field(field, interval, optics, options, execution, progress);
+}
+
+Focus autofocus_anywhere(const ArrayView& field, const Optics& optics, const FocusOptions& options,
+                         const Execution& execution, const ProgressCallback& progress) {
+  return focus_of_field(field, {}, optics, options, execution, progress);
 }
 
 Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics& optics,
@@ -197,6 +244,7 @@ Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics
     choose_best(focus, 1, false, execution.warning);
   } else {
     focus.depth = NAN;
+    focus.verdict = Verdict::none;
     warn(execution.warning,
          formatted("there is no focus: no difference reaches the threshold of {}", options.threshold));
   }

@@ -35,6 +35,12 @@ Value region_text(const std::optional<Box>& box) {
       formatted("{}:{},{}:{}", origin[0], origin[0] + shape[0], origin[1], origin[1] + shape[1]));
 }
 
+void add_moving_background(OptionTable& table, int& frames) {
+  table.add(
+      "moving_background", frames, kIndex,
+      "Take each in-line frame's background to be the median of this many frames about it, unless this is 0");
+}
+
 }  // namespace
 
 void declare(OptionTable& table, Optics& optics) {
@@ -67,10 +73,13 @@ void declare(OptionTable& table, PropagateOptions& options) {
 }
 
 void declare(OptionTable& table, FocusOptions& options) {
-  table.add("metric", options.metric, kMetrics, "The measure of sharpness, where tog suits any object");
-  table.add(
-      "extreme", options.extreme, kExtremes,
-      "Which extreme of the metric is the focus, as clear cells have the minimum of gradient and tamura");
+  table.add("metric", options.metric, kMetrics,
+            "How the focus is found, where auto needs no scan and gives a verdict, and the others are scores "
+            "of sharpness");
+  table
+      .add("extreme", options.extreme, kExtremes,
+           "Which extreme of the metric is the focus, as clear cells have the minimum of gradient and tamura")
+      .by_default("max");
   table
       .add(
           "roi", kOther.shown_as("Y0:Y1,X0:X1"),
@@ -78,7 +87,8 @@ void declare(OptionTable& table, FocusOptions& options) {
           [&options](const Value& given) { options.roi = region_from(given); },
           [&options] { return region_text(options.roi); })
       .by_default("all of it");
-  table.add("samples", options.samples, kCount, "How many depths are scanned before the best is refined");
+  table.add("samples", options.samples, kCount, "How many depths are scanned before the best is refined")
+      .by_default("41");
   table.include(options.propagation);
 }
 
@@ -109,13 +119,25 @@ void declare(OptionTable& table, Sideband& sideband) {
       .add("carrier", sideband.carrier, kNumber.list("FY,FX", 2, 2),
            "The frequency of the off-axis fringes, in cycles per pixel")
       .by_default("it is found, in the background if there is one");
-  table.add("conjugate", sideband.conjugate, kFlag,
-            "Take the conjugate field, from the opposite sideband, which negates the phase and the depth");
+  table
+      .add(
+          "conjugate", kSwitch,
+          "Take the conjugate field, from the opposite sideband, which negates the phase and the depth",
+          [&sideband](const Value& given) {
+            sideband.conjugate = given.truth() != nullptr ? std::optional(*given.truth()) : std::nullopt;
+          },
+          [&sideband] { return sideband.conjugate ? Value::of(*sideband.conjugate) : Value::of("auto"); })
+      .by_default("if a clear object would else be negative, or the focus outside the interval");
   table.add("radius", sideband.radius, kPositive, "The radius of the sideband, in cycles per pixel")
       .by_default("a third of the carrier");
   table.add("soft", sideband.soft, kFlag, "Blur the sideband's edge by a fifth of its radius");
   table.add("crop", sideband.crop, kFlag,
             "Keep only as many pixels as the sideband needs, over the same extent, which is far quicker");
+  table.add("periodic", sideband.periodic, kFlag,
+            "Demodulate without padding or fits, for frames that truly repeat, as simulated ones do");
+  table.add("aberration", sideband.aberration, kAberrations,
+            "Whether a spherical or astigmatic wave is fitted to the background and taken out. A lens that "
+            "fills the frame needs none");
 }
 
 void declare(OptionTable& table, TwinOptions& options) {
@@ -143,25 +165,42 @@ void declare(OptionTable& table, ReconstructOptions& options) {
             "stands out, "
             "and else in_line");
   table.include(options.background);
+  add_moving_background(table, options.moving_background);
   table.include(options.sideband);
-  table.heading("The focus, which is found in the first frame");
+  table.heading("The focus");
   table.add("depth", options.depth, kLength, "The object's depth, which is positive if it lies upstream")
       .by_default("it is found");
   table
       .add("interval", options.interval, kLength.list("LOW,HIGH", 2, 2),
            "The depths between which the focus is sought")
-      .by_default("as far as the field can be propagated, and in line only upstream")
+      .by_default("any, but in line only upstream")
       .checked_by([](const Value& ends) {
         require(ends.list()->front() != ends.list()->back(),
                 "two different lengths are needed, as in 5um,30um");
       });
+  table.add("refocus", options.refocus, kAnswer,
+            "Whether the depth that was found follows a series of frames");
+  table.add("heights", options.heights, kLength.list("LENGTH,..."),
+            "The depth of each frame of an in-line stack, which together give the phase of a dense object");
   table.include(options.focus);
+  add_choice(table["model"], "single_fft", options.single_fft).help +=
+      " and single_fft suits large, far objects at a given depth";
   table.heading("The phase");
   table.add("twin_iterations", options.twin_iterations, kIndex,
             "How many iterations remove an in-line hologram's twin image, such as 50. Without them its phase "
             "is not "
             "the object's, and stays wrapped");
   table.add("unwrap", options.unwrap, kFlag, "Unwrap the phase");
+  table.add("unwrap_method", options.unwrap_method, kUnwrapMethods,
+            "How the phase is unwrapped, where least_squares is quicker but spreads errors from dark or "
+            "noisy parts");
+}
+
+void declare(OptionTable& table, ParticleOptions& options) {
+  table.include(options.background, {{"phase_only", ""}});
+  add_moving_background(table, options.moving_background);
+  table.add("threshold", options.threshold, kPositive, "The least contrast of a particle's shadow")
+      .by_default("0.3, half the darkest one's, or 6 deviations, whichever is most");
 }
 
 }  // namespace wavefold::holography

@@ -12,25 +12,6 @@ Fields<Real> phases_of(const PlaneProcessor<Real>& processor, const Fields<Real>
 }
 
 template <class Real>
-std::int64_t unwrap_in_place(const PlaneProcessor<Real>& processor, const Fields<Real>& phases,
-                             bool congruent) {
-  engine::LoopQueue& queue = processor.queue();
-  const Fields<Real> work = processor.make(phases.items, phases.size);
-  const Folded<Real> solution{work.planes()};
-  std::int64_t residues = 0;
-  for (const Totals<1>& own : queue.reduce(phases.batch(), Divergence<Real>{solution, phases.planes()}))
-    residues += std::llround(own.sum[0]);
-  processor.transform(work, Sign::forward);
-  queue.each(work.folded(), SolvePoisson<Real>{work.planes()});
-  processor.transform(work, Sign::inverse);
-  std::vector<Real> constants;
-  for (const auto& [sum] : queue.reduce(phases.batch(), Mismatch<Real>{phases.data(), solution}))
-    constants.push_back(static_cast<Real>(std::atan2(sum[1], sum[0])));
-  queue.each(phases.batch(), Unwrap<Real>{phases.data(), solution, queue.upload(constants).get(), congruent});
-  return residues;
-}
-
-template <class Real>
 void flatten_in_place(const PlaneProcessor<Real>& processor, const Fields<Real>& phases,
                       const FlattenOptions& options) {
   require(!options.mask || !options.border, "a mask takes the place of the border");
@@ -54,35 +35,18 @@ void flatten_in_place(const PlaneProcessor<Real>& processor, const Fields<Real>&
 
 template Fields<float> phases_of(const PlaneProcessor<float>&, const Fields<float>&, Pair);
 template Fields<double> phases_of(const PlaneProcessor<double>&, const Fields<double>&, Pair);
-template std::int64_t unwrap_in_place(const PlaneProcessor<float>&, const Fields<float>&, bool);
-template std::int64_t unwrap_in_place(const PlaneProcessor<double>&, const Fields<double>&, bool);
 template void flatten_in_place(const PlaneProcessor<float>&, const Fields<float>&, const FlattenOptions&);
 template void flatten_in_place(const PlaneProcessor<double>&, const Fields<double>&, const FlattenOptions&);
 
-Unwrapped unwrap(const ArrayView& phase, bool congruent, const Execution& execution) {
-  std::int64_t residues = 0;
-  const Array result =
-      map_planes(phase, "the phase", Form::real, execution, [&](const auto& processor, auto phases) {
-        if (is_complex(phase.dtype)) phases = phases_of(processor, phases, phases.size);
-        residues += unwrap_in_place(processor, phases, congruent);
-        return phases;
-      });
-  check_residues(residues, execution.warning);
-  return {result, residues};
-}
-
-void check_residues(std::int64_t residues, const WarningCallback& warning) {
-  if (residues > 0)
-    warn(warning,
-         formatted("the phase has {}, where it is dark or too steep; near them it may be unwrapped wrongly",
-                   counted(residues, "residue")));
-}
-
 Array flatten(const ArrayView& phase, const FlattenOptions& options, const Execution& execution) {
   require_real(phase.dtype);
-  return map_planes(phase, "the phase", Form::real, execution, [&](const auto& processor, auto phases) {
-    flatten_in_place(processor, phases, options);
-    return phases;
+  return in_precision_of(phase.dtype, [&]<class Real>() {
+    const PlaneProcessor<Real> processor(execution, phase.device);
+    const auto work = [&](const Fields<Real>& phases) {
+      flatten_in_place(processor, phases, options);
+      return phases;
+    };
+    return processor.map_planes(phase, "the phase", Form::real, work, {}, Gaps::allowed);
   });
 }
 

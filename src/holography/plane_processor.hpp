@@ -62,8 +62,32 @@ struct Fields {
   [[nodiscard]] Planes<Real> planes() const { return {data(), size}; }
   [[nodiscard]] Batch batch() const { return over(size); }
   [[nodiscard]] Batch over(Pair region) const { return {items, {1, region.row, region.col}}; }
+  /// It shares their memory.
+  [[nodiscard]] Fields item(int index) const {
+    return {Scratch<Complex<Real>>(memory, planes().row(index, 0)), 1, size};
+  }
   /// For loops whose y is |ky|.
   [[nodiscard]] Batch folded() const { return over({size.row / 2 + 1, size.col}); }
+};
+
+/// Whether pixels may be NaN, which means that they were not measured.
+enum class Gaps : std::uint8_t { refused, allowed };
+
+template <class Real>
+struct Measured {
+  Fields<Real> planes;
+  std::vector<Summary> summaries;  ///< Of each.
+
+  [[nodiscard]] bool has_gaps() const {
+    return std::ranges::any_of(summaries, [](const Summary& own) { return own.missing > 0; });
+  }
+  [[nodiscard]] std::vector<Complex<Real>> means() const {
+    std::vector<Complex<Real>> all(summaries.size());
+    std::ranges::transform(summaries, all.begin(), [](const Summary& own) {
+      return narrowed<Real>(Complex<double>{own.re / own.count, own.im / own.count});
+    });
+    return all;
+  }
 };
 
 /// It must outlive the `Fields` that it gives.
@@ -88,6 +112,20 @@ class PlaneProcessor {
     return {queue_->allocate<Complex<Real>>(std::int64_t{items} * size.row * size.col), items, size};
   }
 
+  [[nodiscard]] Fields<Real> filled(Pair size, Real re, int items = 1, Real im = 0) const {
+    Fields<Real> fields = make(items, size);
+    queue_->each(fields.batch(), Fill<Real>{fields.data(), {re, im}});
+    return fields;
+  }
+
+  /// See `Subsample`.
+  [[nodiscard]] Fields<Real> subsampled(const Fields<Real>& fields, Pair corner, int step,
+                                        bool squares = false) const {
+    Fields<Real> samples = make(fields.items, (corner - 1) / step + 1);
+    queue_->each(samples.batch(), Subsample<Real>{samples.data(), fields.planes(), step, squares});
+    return samples;
+  }
+
   /// With each plane as an item.
   [[nodiscard]] engine::Resident bring(const ArrayView& planes) const {
     engine::Resident resident = queue_->bring(planes);
@@ -110,41 +148,62 @@ class PlaneProcessor {
     return fields;
   }
   [[nodiscard]] Fields<Real> copy(const Fields<Real>& fields) const {
-    return copy(ArrayView(fields.data(), dtype_for(Form::complex),
-                          {fields.items, fields.size.row, fields.size.col}, device()),
-                "the field");
+    return subsampled(fields, fields.size, 1);
   }
 
-  /// A copy. Throws if a pixel is not finite.
-  [[nodiscard]] Fields<Real> load(const ArrayView& planes, std::string_view name) const {
+  /// Throws if a plane could not be transformed, or has gaps that it may not have.
+  Measured<Real> measured(Fields<Real> fields, std::string_view name, Gaps gaps = Gaps::refused) const {
+    const std::vector<Summary> summaries = queue_->reduce(fields.batch(), Summarize<Real>{fields.planes()});
+    for (const Summary& own : summaries) {
+      require(std::isfinite(own.amplitude) && (own.missing == 0 || (gaps == Gaps::allowed && own.count > 0)),
+              "{} has pixels that are not finite", name);
+      require(
+          own.amplitude<std::numeric_limits<Real>::max() / 16,
+                        "{} has the value {:.3g}, which would overflow a transform; replace such fill values",
+                        name, -own.least>
+                  own.most
+              ? own.least
+              : own.most);
+    }
+    return {std::move(fields), summaries};
+  }
+
+  /// A copy, checked as by `measured`.
+  [[nodiscard]] Fields<Real> load(const ArrayView& planes, std::string_view name,
+                                  Gaps gaps = Gaps::refused) const {
     Fields<Real> fields = copy(planes, name);
-    if (planes.dtype >= DType::float16) require_finite(fields, name);
+    if (planes.dtype >= DType::float16) measured(fields, name, gaps);
     return fields;
   }
 
   /// The sum of a stack's planes, each times its weight.
   [[nodiscard]] Fields<Real> combine(const engine::Resident& stack,
-                                     const std::vector<Complex<double>>& weights,
-                                     std::string_view name) const {
+                                     const std::vector<Complex<double>>& weights, std::string_view name,
+                                     Gaps gaps = Gaps::refused) const {
     Fields<Real> sum = make(1, plane_size(stack.view.shape, name));
     queue_->each(sum.batch(), Combine<Real>{sum.data(), stack.elements, queue_->upload(weights).get(),
                                             static_cast<int>(weights.size())});
-    require_finite(sum, name);
-    return sum;
+    return measured(sum, name, gaps).planes;
   }
 
   /// Of all the items together.
   [[nodiscard]] Summary summarize(const Fields<Real>& fields) const {
     Summary all{};
-    for (const Summary& own : queue_->reduce(fields.batch(), Summarize<Real>{fields.data()})) all.merge(own);
+    for (const Summary& own : queue_->reduce(fields.batch(), Summarize<Real>{fields.planes()}))
+      all.merge(own);
     return all;
   }
 
   void subtract_means(const Fields<Real>& fields) const {
-    std::vector<Complex<Real>> means;
-    for (const Summary& own : queue_->reduce(fields.batch(), Summarize<Real>{fields.data()}))
-      means.push_back(narrowed<Real>(Complex<double>{own.re / own.count, own.im / own.count}));
-    queue_->each(fields.batch(), Shift<Real>{fields.data(), queue_->upload(means).get()});
+    const Measured<Real> own{fields, queue_->reduce(fields.batch(), Summarize<Real>{fields.planes()})};
+    queue_->each(fields.batch(), Shift<Real>{fields.data(), queue_->upload(own.means()).get()});
+  }
+
+  /// By a factor for each item.
+  void scale(const Fields<Real>& fields, const std::vector<double>& factors) const {
+    queue_->each(
+        fields.batch(),
+        Scale<Real>{fields.data(), queue_->upload(std::vector<Real>(factors.begin(), factors.end())).get()});
   }
 
   void transform(const Fields<Real>& fields, Sign sign) const {
@@ -197,7 +256,7 @@ class PlaneProcessor {
   /// Puts a plane, or a stack in batches, through `work(fields)`, which gives planes of `size`.
   template <class Work>
   Array map_planes(const ArrayView& planes, std::string_view name, Form form, const Work& work,
-                   std::optional<Pair> size = {}) const {
+                   std::optional<Pair> size = {}, Gaps gaps = Gaps::refused) const {
     const Pair own = plane_size(planes.shape, name);
     Shape shape = planes.shape;
     shape[shape.size() - 2] = size.value_or(own).row;
@@ -205,15 +264,12 @@ class PlaneProcessor {
     Array all = result(shape, form, planes.device);
     const int count = plane_count(shape);
     for (int first = 0, batch = batch_for(own, count); first < count; first += batch)
-      deliver(work(load(planes_of(planes, first, std::min(batch, count - first)), name)), form, all, first);
+      deliver(work(load(planes_of(planes, first, std::min(batch, count - first)), name, gaps)), form, all,
+              first);
     return all;
   }
 
  private:
-  void require_finite(const Fields<Real>& fields, std::string_view name) const {
-    require(std::isfinite(summarize(fields).amplitude), "{} has pixels that are not finite", name);
-  }
-
   int threads_;
   std::shared_ptr<engine::LoopQueue> queue_;
 };

@@ -126,35 +126,51 @@ Array propagate(const ArrayView& field, double z, const Optics& optics, const Pr
   return propagate(field, std::vector{z}, optics, options, execution).reshaped(field.shape);
 }
 
-PitchedField fresnel_transform(const ArrayView& field, double z, const Optics& optics,
-                               const Execution& execution) {
+void check_fresnel_transform(double z, const Optics& optics, Pair size, const WarningCallback& warning) {
   require_collimated(optics, "the Fresnel transform");
   require(z != 0 && std::isfinite(z), "the Fresnel transform needs a distance other than {}", z);
-  const Pair size = plane_size(field.shape, "the field");
-  if (std::abs(z) < optics.critical_distance(field.shape) / 2)
-    warn(execution.warning,
+  if (std::abs(z) < optics.critical_distance({size.row, size.col}) / 2)
+    warn(warning,
          "the distance is under half the critical one, so the Fresnel transform aliases; propagation suits "
          "it");
+}
+
+template <class Real>
+void fresnel_transform_in_place(const PlaneProcessor<Real>& processor, const Fields<Real>& fields, double z,
+                                const Optics& optics) {
+  const Pair size = fields.size;
   const double area = optics.in_medium() * z;
-  const RowCol<double> pitch = optics.transformed_pitch(field.shape, z);
+  const RowCol<double> pitch = optics.transformed_pitch({size.row, size.col}, z);
   // exp(i pi r^2 / (wavelength z)), times the tilt that moves the other grid's origin to its pixel n / 2.
   const auto chirp = [&](RowCol<double> own, auto axis, int index, int tilt_origin) {
     const int center = axis(size) / 2;
     const double tilt = std::copysign(1.0, z) * center * (index - tilt_origin) / axis(size);
     return turned<double>(std::pow((index - center) * axis(own), 2) / (2 * area) + tilt);
   };
+  processor.modulate(fields, [&](auto axis, int index) { return chirp(optics.pitch, axis, index, 0); });
+  processor.transform(fields, z > 0 ? Sign::forward : Sign::inverse);
+  // Each axis has the root of 1 / (i wavelength z).
+  const Complex<double> root =
+      scaled(turned<double>(-std::copysign(0.125, z)), 1 / std::sqrt(std::abs(area)));
+  processor.modulate(fields, [&](auto axis, int index) {
+    return multiply(chirp(pitch, axis, index, axis(size) / 2), scaled(root, axis(optics.pitch)));
+  });
+}
+
+template void fresnel_transform_in_place(const PlaneProcessor<float>&, const Fields<float>&, double,
+                                         const Optics&);
+template void fresnel_transform_in_place(const PlaneProcessor<double>&, const Fields<double>&, double,
+                                         const Optics&);
+
+PitchedField fresnel_transform(const ArrayView& field, double z, const Optics& optics,
+                               const Execution& execution) {
+  check_fresnel_transform(z, optics, plane_size(field.shape, "the field"), execution.warning);
   const auto work = [&](const auto& processor, auto fields) {
-    processor.modulate(fields, [&](auto axis, int index) { return chirp(optics.pitch, axis, index, 0); });
-    processor.transform(fields, z > 0 ? Sign::forward : Sign::inverse);
-    // Each axis has the root of 1 / (i wavelength z).
-    const Complex<double> root =
-        scaled(turned<double>(-std::copysign(0.125, z)), 1 / std::sqrt(std::abs(area)));
-    processor.modulate(fields, [&](auto axis, int index) {
-      return multiply(chirp(pitch, axis, index, axis(size) / 2), scaled(root, axis(optics.pitch)));
-    });
+    fresnel_transform_in_place(processor, fields, z, optics);
     return fields;
   };
-  return {map_planes(field, "the field", Form::complex, execution, work), pitch};
+  return {map_planes(field, "the field", Form::complex, execution, work),
+          optics.transformed_pitch(field.shape, z)};
 }
 
 Array fft(const ArrayView& field, const Execution& execution) {

@@ -35,6 +35,15 @@ class Propagator {
 
   [[nodiscard]] Pair grid() const { return spectra_.size; }
 
+  /// Multiplies the spectra by a Gaussian with these deviations, in cycles per pixel.
+  void soften(RowCol<double> deviations) const {
+    processor_.modulate(spectra_, [&](auto axis, int index) {
+      const double gain = std::exp(
+          -0.5 * std::pow(1.0 * absolute_index(index, axis(grid())) / axis(grid()) / axis(deviations), 2));
+      return Complex<double>{gain > 1e-12 ? gain : 0, 0};
+    });
+  }
+
   /// One step for each field, or any number for one field. Each result is the corner of a plane of the grid.
   [[nodiscard]] Fields<Real> at(const std::vector<PropagationStep>& steps) {
     const Fields<Real> results = room_for(static_cast<int>(steps.size()));
@@ -94,12 +103,21 @@ class Propagator {
   Fields<Real> results_;
 };
 
-/// All fields at one distance. They are spent.
+/// Each field at its own distance. They are spent, and without padding the results take their place.
 template <class Real>
-Fields<Real> propagated(const PlaneProcessor<Real>& processor, Fields<Real> fields, double z,
-                        const Optics& optics, const Propagation& propagation) {
-  const std::vector steps(fields.items, step_of(z, optics, padded_size(fields.size, propagation)));
+Fields<Real> propagated(const PlaneProcessor<Real>& processor, Fields<Real> fields,
+                        const std::vector<double>& z, const Optics& optics, const Propagation& propagation) {
+  std::vector<PropagationStep> steps(z.size());
+  std::ranges::transform(z, steps.begin(), [&, grid = padded_size(fields.size, propagation)](double own) {
+    return step_of(own, optics, grid);
+  });
   return Propagator(processor, std::move(fields), propagation).finally_at(steps);
 }
+
+/// Throws unless the Fresnel transform can take that distance, and warns if it aliases.
+void check_fresnel_transform(double z, const Optics& optics, Pair size, const WarningCallback& warning);
+template <class Real>
+void fresnel_transform_in_place(const PlaneProcessor<Real>& processor, const Fields<Real>& fields, double z,
+                                const Optics& optics);
 
 }  // namespace wavefold::holography

@@ -1,20 +1,24 @@
 #include <atomic>
-#include <deque>
 
 #include "core/elements.hpp"
 #include "core/turn.hpp"
+#include "holography/focus_course.hpp"
+#include "holography/kernels/phases.hpp"
+#include "holography/lanes.hpp"
 #include "holography/propagator.hpp"
-#include "holography/recording.hpp"
+#include "holography/samples.hpp"
+#include "holography/sensor_stream.hpp"
 #include "holography/stages.hpp"
-#include "wavefold/blocks.hpp"
 
 namespace wavefold::holography {
 
 /// A plan in one precision.
 class Reconstructor::Work {
  public:
-  /// Takes the frames from `first` on, on one of the lanes, or on the caller's thread if that is -1.
-  using Task = std::function<void(int lane, std::int64_t first, std::int64_t count)>;
+  /// Hands `fill` the arrays that take some results, and their place in those.
+  using Fill = std::function<void(const Reconstruction& arrays, std::int64_t place)>;
+  using Output =
+      std::function<void(std::int64_t first, std::int64_t count, std::int64_t residues, const Fill& fill)>;
 
   Work() = default;
   Work(const Work&) = delete;
@@ -22,57 +26,79 @@ class Reconstructor::Work {
   virtual ~Work() = default;
 
   [[nodiscard]] virtual Reconstruction allocate(Shape leading, Device home) const = 0;
-  /// Fills the result's planes from `first` on, and gives their residues.
-  virtual std::int64_t reconstruct(int lane, const ArrayView& frames, const std::string& name,
-                                   const Reconstruction& result, std::int64_t first) = 0;
-  /// Shares the frames among lanes, which each have a thread and a queue.
-  virtual void share(std::int64_t frames, const Task& task, const ProgressCallback& progress) = 0;
+  /// Gives the number of residues.
+  virtual std::int64_t run(const FrameSource& frames, const Output& output, const ProgressCallback& progress,
+                           Series* series) = 0;
+  virtual Array sensor_fields(const ArrayView& frames) = 0;
 
   Setting setting{};
+  bool joins_frames = false;
   Turn turn;
-  WarningCallback warning;
 };
 
 namespace {
 
-std::string frames_name(std::int64_t first, std::int64_t count) {
-  return count == 1 ? formatted("frame {}", first)
-                    : formatted("one of the frames {} to {}", first, first + count - 1);
+/// With the geometry that the other options imply.
+ReconstructOptions checked(ReconstructOptions options, DType dtype) {
+  require_optics(options.optics);
+  require(!options.depth || !options.interval, "a depth takes the place of the interval");
+  require(options.moving_background == 0 || !options.background.frames,
+          "`moving_background` takes the place of `background`");
+  if (!options.heights.empty()) {
+    require_collimated(options.optics, "`heights`");
+    require(!options.depth && !options.interval && options.twin_iterations == 0 &&
+                options.moving_background == 0 && !options.single_fft,
+            "`heights` takes the place of `depth`, `interval`, `twin_iterations`, `moving_background` and "
+            "single_fft");
+    require(std::ranges::min(options.heights) < std::ranges::max(options.heights),
+            "`heights` needs at least two that differ");
+    require(options.geometry == Geometry::automatic || options.geometry == Geometry::in_line,
+            "`heights` needs in-line frames");
+    options.geometry = Geometry::in_line;
+  }
+  if (options.single_fft) {
+    require(options.depth.has_value(), "`model=\"single_fft\"` needs `depth`");
+    require(options.twin_iterations == 0, "`model=\"single_fft\"` takes no `twin_iterations`");
+    if (options.geometry == Geometry::automatic && !options.sideband.is_described() && !is_complex(dtype) &&
+        options.moving_background == 0)
+      options.geometry = Geometry::field;
+  }
+  return options;
 }
 
 template <class Real>
 class Plan final : public Reconstructor::Work {
  public:
-  Plan(const ArrayView& frames, const ReconstructOptions& options, const Execution& execution,
-       const ProgressCallback& progress)
-      : options_(options),
-        threads_(resolve_threads(execution.threads)),
-        processor_(execution, frames.device),
-        recording_(processor_, frames, options.geometry, options.sideband, options.background,
-                   execution.warning) {
-    require_optics(options.optics);
-    warning = execution.warning;
-    const bool is_in_line = recording_.geometry() == Geometry::in_line;
-    require(is_in_line || options.twin_iterations == 0,
+  Plan(const FrameSource& frames, const ArrayView& first, const ReconstructOptions& options,
+       const Execution& execution, const ProgressCallback& progress)
+      : options_(checked(options, first.dtype)),
+        warning_(execution.warning),
+        processor_(execution, first.device),
+        lanes_(processor_, resolve_threads(execution.threads)),
+        recording_(processor_, first, options_.geometry, options_.sideband, options_.background, warning_,
+                   !options_.single_fft),
+        drops_mean_(options_.single_fft && !recording_.wave() && !is_complex(first.dtype)) {
+    joins_frames = !options_.heights.empty();
+    require(recording_.geometry() == Geometry::in_line || options_.twin_iterations == 0,
             "only an in-line hologram has a twin image to remove");
-    require(!options.depth || !options.interval, "a depth takes the place of the interval");
-    const RowCol<double> coarser = coarsening();
+    setting.is_unwrapped = options_.unwrap && !has_twin() && !options_.single_fft;
+    require(setting.is_unwrapped || !options_.flatten, "only an unwrapped phase can be flattened{}",
+            has_twin() ? ", and an in-line one needs twin iterations for that" : "");
+    const Pair frame = recording_.frame_size();
     Optics& optics = options_.optics;
-    optics.pitch = {optics.pitch.row * coarser.row, optics.pitch.col * coarser.col};
-    const Focus focus = options.depth ? Focus{*options.depth} : search(planes_of(frames, 0, 1), progress);
-    if (options.depth) check_distance(-focus.depth, optics, size_, warning);
-    const bool has_twin = is_in_line && options.twin_iterations == 0;
-    setting = {.geometry = recording_.geometry(),
-               .carrier = recording_.carrier(),
-               .focus = focus,
-               .shape = {size_.row, size_.col},
-               .pitch = optics.pitch / optics.magnification(-focus.depth),
-               .is_unwrapped = options.unwrap && !has_twin,
-               .device = processor_.device()};
-    require(setting.is_unwrapped || !options.flatten, "only an unwrapped phase can be flattened{}",
-            has_twin ? ", and an in-line one needs twin iterations for that" : "");
-    if (options.flatten && options.flatten->mask)
-      options_.flatten->mask = mask_ = in_field(*options.flatten->mask);
+    optics.pitch = {optics.pitch.row * frame.row / size_.row, optics.pitch.col * frame.col / size_.col};
+    if (options_.flatten && options_.flatten->mask)
+      options_.flatten->mask = mask_ = in_field(*options_.flatten->mask);
+    if (joins_frames) {
+      for (const double height : options_.heights) check_distance(-height, optics, size_, warning_);
+      start_.first.depth = options_.heights.front();
+    } else if (options_.depth) {
+      (options_.single_fft ? check_fresnel_transform : check_distance)(-*options_.depth, optics, size_,
+                                                                       warning_);
+      start_.first.depth = *options_.depth;
+    }
+    if (!joins_frames && !options_.single_fft) settle_focus_and_sign(frames, progress);
+    describe();
   }
 
   [[nodiscard]] Reconstruction allocate(Shape leading, Device home) const override {
@@ -80,111 +106,226 @@ class Plan final : public Reconstructor::Work {
     return {processor_.result(leading, Form::real, home), processor_.result(leading, Form::real, home), 0};
   }
 
-  std::int64_t reconstruct(int lane, const ArrayView& frames, const std::string& name,
-                           const Reconstruction& result, std::int64_t first) override {
-    const PlaneProcessor<Real>& processor = lane < 0 ? processor_ : lanes_[lane];
-    require(setting.geometry == Geometry::field || !is_complex(frames.dtype),
-            "a recorded frame is real, but this one is complex");
-    const double depth = setting.focus.depth;
-    Fields<Real> fields = recording_.fields_of(processor, processor.load(frames, name));
-    fields = options_.twin_iterations != 0
-                 ? without_twin(processor, fields, depth, options_.optics, {options_.twin_iterations})
-                 : propagated(processor, fields, -depth, options_.optics, options_.focus.propagation);
-    // An overflow in a transform spoils the real parts of its whole plane.
-    for (const auto& own : processor.queue().reduce(fields.over(size_), SumRealParts<Real>{fields.planes()}))
-      require_finite_result({own.sum, DType::float64, {1}}, "the result");
-    const Fields<Real> phases = phases_of(processor, fields, size_);
-    const std::int64_t residues = setting.is_unwrapped ? unwrap_in_place(processor, phases) : 0;
-    if (options_.flatten) flatten_in_place(processor, phases, *options_.flatten);
-    processor.deliver(fields, Form::amplitude, result.amplitude, first);
-    processor.deliver(phases, Form::real, result.phase, first);
-    processor.queue().wait();
-    return residues;
-  }
-
-  void share(std::int64_t frames, const Task& task, const ProgressCallback& progress) override {
-    if (setting.geometry == Geometry::in_line && options_.twin_iterations == 0) {
-      warn(warning,
+  std::int64_t run(const FrameSource& frames, const Output& output, const ProgressCallback& progress,
+                   Series* series) override {
+    if (has_twin())
+      warn(warning_,
            "the phase of an in-line hologram is mixed with its twin image, so it is left wrapped; twin "
            "iterations remove that");
+    Run state{{recording_, frames, options_.moving_background},
+              output,
+              start_,
+              std::vector(frames.count, start_.first.depth)};
+    if (joins_frames) {
+      join_heights(state, progress);
+    } else {
+      lanes_.share(frames.count, recording_.frame_size(), state.sensors.is_sequential(),
+                   std::bind_front(&Plan::reconstruct, this, std::ref(state)), progress);
     }
-    // A GPU's lanes copy while others compute. Each of the CPU's takes whole frames, if there are enough.
-    const bool on_gpu = processor_.device().is_cuda();
-    const Pair size = recording_.frame_size();
-    const std::int64_t batch =
-        std::clamp<std::int64_t>((on_gpu ? 1 << 22 : 1 << 16) / size.row / size.col, 1, frames);
-    const int lanes = on_gpu ? std::clamp(threads_, 2, 8) : threads_;
-    const BlockGrid batches({frames}, {batch}, {1});
-    if (batches.size() < (on_gpu ? 2 : 2 * lanes)) {
-      for (int index = 0; index < batches.size(); ++index) {
-        task(-1, batches[index].core.origin[0], batches[index].core.shape[0]);
-        if (progress) progress(index + 1, static_cast<int>(batches.size()));
-      }
-      return;
-    }
-    const auto used = static_cast<int>(std::min<std::int64_t>(lanes, batches.size()));
-    while (std::ssize(lanes_) < used)
-      lanes_.emplace_back(Execution{.device = processor_.device(), .threads = 1}, processor_.device());
-    Worker worker{
-        .work = [&](BlockTask& own) { task(own.lane, own.block.core.origin[0], own.block.core.shape[0]); },
-        .lanes = used};
-    run_pass(batches, {&worker, 1}, progress);
+    if (is_by_tone()) check_focus(state.course.first, warning_);
+    if (options_.unwrap_method == UnwrapMethod::least_squares) check_residues(state.residues, warning_);
+    if (state.unmeasured > 0)
+      warn(warning_,
+           formatted("{} NaN, because the background is dark there or the frames have no values",
+                     counted(state.unmeasured, "pixel") + (state.unmeasured == 1 ? " is" : " are")));
+    if (series != nullptr) *series = {state.course.first, std::move(state.depths), state.unmeasured};
+    return state.residues;
+  }
+
+  Array sensor_fields(const ArrayView& frames) override {
+    const FrameSource source = FrameSource::of(frames);
+    SensorStream<Real> sensors(recording_, source, 0);
+    Array all = processor_.result({source.count, size_.row, size_.col}, Form::complex, frames.device);
+    for (std::int64_t first = 0, batch = processor_.batch_for(size_, source.count); first < source.count;
+         first += batch)
+      processor_.deliver(sensors.at(processor_, first, std::min(batch, source.count - first)).fields,
+                         Form::complex, all, first);
+    processor_.queue().wait();
+    return all;
   }
 
  private:
-  /// The frame's pixels to one of the field.
-  [[nodiscard]] RowCol<double> coarsening() const {
-    return {1.0 * recording_.frame_size().row / size_.row, 1.0 * recording_.frame_size().col / size_.col};
+  using Course = typename FocusFinder<Real>::Course;
+
+  /// What the batches of one series share.
+  struct Run {
+    SensorStream<Real> sensors;
+    const Output& output;
+    Course course;
+    std::vector<double> depths;
+    Relay focusing{};
+    Relay anchoring{};
+    std::optional<HostPlane> last_phase{};
+    std::atomic<std::int64_t> residues = 0;
+    std::atomic<std::int64_t> unmeasured = 0;
+  };
+
+  [[nodiscard]] bool has_twin() const {
+    return recording_.geometry() == Geometry::in_line && options_.twin_iterations == 0 && !joins_frames;
+  }
+  [[nodiscard]] bool is_by_tone() const {
+    return !options_.depth && !joins_frames && !options_.focus.is_scan();
   }
 
-  [[nodiscard]] Interval usual_interval() const {
-    // An in-line hologram is sharp on the sensor too, and the same on both sides of it.
-    constexpr double kNearest = 1.0 / 40;
-    const Optics& optics = options_.optics;
-    Optics on_sensor = optics;
-    on_sensor.pitch = {optics.pitch.row / coarsening().row, optics.pitch.col / coarsening().col};
-    const double reach = reach_of(on_sensor, recording_.frame_size());
-    if (!optics.source_distance)
-      return {recording_.geometry() == Geometry::in_line ? kNearest * reach : -reach, reach};
-    const double farthest =
-        reach * optics.magnification(reach);  // which a collimated beam would see at `reach`
-    return {kNearest * farthest, farthest};
-  }
-
-  Focus search(const ArrayView& frame, const ProgressCallback& progress) const {
-    FocusOptions focus = options_.focus;
-    if (focus.roi) require_region(*focus.roi, recording_.frame_size());
-    if (focus.roi || recording_.carrier()) focus.roi = in_field(focus.roi.value_or(inner_region()));
-    const bool is_open = !options_.interval;
-    Focus found =
-        find_focus(processor_, recording_.fields_of(processor_, processor_.load(frame, "the frame")),
-                   options_.interval.value_or(usual_interval()), options_.optics, focus,
-                   is_open && recording_.geometry() == Geometry::in_line, warning, progress);
-    if (is_open && std::abs(found.depth) < (found.depths[1] - found.depths[0]) / 2)
-      warn(warning,
-           "the best depth is the sensor's own plane, on which a score can lock; unless the object was in "
-           "focus, give a background, another metric, or an interval clear of 0");
-    return found;
-  }
-
-  /// A sideband rings along the frame's border.
-  [[nodiscard]] Box inner_region() const {
-    const auto [rows, columns] = recording_.frame_size();
-    const auto margin =
-        std::min<std::int64_t>(std::llround(2 * recording_.resolution()), std::min(rows, columns) / 8);
-    return {{margin, margin}, {rows - 2 * margin, columns - 2 * margin}};
-  }
-
-  [[nodiscard]] Box in_field(Box box) const {
-    const std::array coarser{coarsening().row, coarsening().col};
-    for (int axis = 0; axis < 2; ++axis) {
-      const auto place = [&](std::int64_t own) {
-        return std::llround(static_cast<double>(own) / coarser[axis]);
-      };
-      box.shape[axis] = place(box.origin[axis] + box.shape[axis]) - place(box.origin[axis]);
-      box.origin[axis] = place(box.origin[axis]);
+  void settle_focus_and_sign(const FrameSource& frames, const ProgressCallback& progress) {
+    const auto first_field = [&] {
+      return SensorStream<Real>(recording_, frames, options_.moving_background).at(processor_, 0, 1);
+    };
+    const auto search = [&](const DepthRange& range) {
+      return finder_->start(processor_, first_field().fields, range);
+    };
+    const Sideband& sideband = options_.sideband;
+    bool may_flip = recording_.wave() && !sideband.carrier && !sideband.conjugate;
+    if (options_.depth && !may_flip) return;
+    finder_.emplace(recording_, options_);
+    DepthRange range = finder_->range();
+    bool flips = false;
+    if (is_by_tone() || options_.depth.value_or(0) != 0) {
+      // The other sideband has the opposite depth, so a depth or an interval can tell them apart.
+      if (const double depth = as_collimated(options_.depth.value_or(0), options_.optics); options_.depth)
+        range = {std::min(0.75 * depth, 1.25 * depth), std::max(0.75 * depth, 1.25 * depth)};
+      const Course found = search({range.low, range.high, may_flip});
+      if (!options_.depth) start_ = found;
+      const bool tells = options_.depth ? found.first.verdict == Verdict::found &&
+                                              std::abs(found.depth) > found.first.depth_of_field
+                                        : found.first.verdict != Verdict::none;
+      flips = may_flip && tells && !range.holds(found.depth);
+      may_flip = may_flip && (!tells || (range.holds(found.depth) && range.holds(-found.depth)));
+    } else if (!options_.depth) {
+      start_.first = finder_->scan(processor_, first_field().fields, warning_, progress);
+      may_flip = may_flip && range.holds(-as_collimated(start_.first.depth, options_.optics));
     }
-    return box;
+    if (!flips && !(may_flip && looks_negative(first_field()))) return;
+    recording_.conjugate(processor_);
+    if (is_by_tone()) {
+      start_ = search(range);
+    } else if (!options_.depth) {
+      start_.first = finder_->scan(processor_, first_field().fields, {}, progress);
+    }
+  }
+
+  [[nodiscard]] bool looks_negative(const SensorFields<Real>& sensor) const {
+    const Fields<Real> field = focused(processor_, sensor.fields, {start_.first.depth});
+    hide(processor_, field, sensor.blind);
+    // The pixels that the sideband needs are enough.
+    const int step =
+        std::max(1, static_cast<int>(0.25 / recording_.radius() * size_.row / recording_.frame_size().row));
+    const Fields<Real> coarse =
+        processor_.subsampled(field, size_, std::min(step, std::min(size_.row, size_.col) / 2));
+    const Fields<Real> phase = phases_of(processor_, coarse, coarse.size);
+    unwrap_in_place(processor_, phase, &coarse, options_.unwrap_method);
+    const int further = step_for(coarse.size, 3e4);
+    return is_negative(samples_of(processor_, coarse, coarse.size, further)[0],
+                       samples_of(processor_, phase, coarse.size, further)[0]);
+  }
+
+  void describe() {
+    const Optics& optics = options_.optics;
+    setting.geometry = recording_.geometry();
+    setting.focus = start_.first;
+    setting.shape = {size_.row, size_.col};
+    setting.pitch = options_.single_fft ? optics.transformed_pitch(setting.shape, start_.first.depth)
+                                        : optics.pitch / optics.magnification(-start_.first.depth);
+    setting.device = processor_.device();
+    setting.conjugate = recording_.is_conjugate();
+    setting.has_mosaic = recording_.has_mosaic();
+    if (const auto wave = recording_.wave()) {
+      setting.carrier = wave->carrier;
+      setting.aberration = {0, 0, wave->yy + 0.0, wave->xy + 0.0, wave->xx + 0.0};  // without the sign of -0
+      setting.radius = recording_.radius();
+    }
+  }
+
+  /// The fields are spent. Each result is the corner of its plane.
+  [[nodiscard]] Fields<Real> focused(const PlaneProcessor<Real>& processor, Fields<Real> fields,
+                                     std::vector<double> depths) const {
+    if (options_.twin_iterations != 0)
+      return without_twin(processor, fields, depths, options_.optics, {options_.twin_iterations});
+    if (options_.single_fft) {
+      if (drops_mean_) processor.subtract_means(fields);
+      fresnel_transform_in_place(processor, fields, -depths.front(), options_.optics);
+      return fields;
+    }
+    if (std::ranges::count(depths, 0.0) == std::ssize(depths)) return fields;
+    std::ranges::transform(depths, depths.begin(), std::negate{});
+    return propagated(processor, std::move(fields), depths, options_.optics, options_.focus.propagation);
+  }
+
+  /// Gives the number of pixels that it makes NaN.
+  std::int64_t hide(const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
+                    const Fields<Real>& blind) const {
+    if (blind.data() == nullptr || options_.single_fft) return 0;
+    const bool has_own = blind.items == fields.items;
+    processor.queue().each(fields.over(size_), Hide<Real>{fields.planes(), blind.data(), has_own});
+    return std::llround(processor.summarize(has_own ? blind : blind.item(0)).missing) *
+           (has_own ? 1 : fields.items);
+  }
+
+  void reconstruct(Run& run, const PlaneProcessor<Real>& processor, std::int64_t first,
+                   std::int64_t count) const {
+    SensorFields<Real> sensor = run.sensors.at(processor, first, count);
+    const auto depths = run.depths.begin() + first;
+    if (is_by_tone() && options_.refocus) {
+      const auto clues = finder_->clues(processor, sensor.fields);
+      run.focusing.take(first, count,
+                        [&] { std::ranges::copy(finder_->follow(processor, clues, run.course), depths); });
+    }
+    finish(run, processor, focused(processor, std::move(sensor.fields), {depths, depths + count}),
+           sensor.blind, first);
+  }
+
+  void join_heights(Run& run, const ProgressCallback& progress) const {
+    require(run.sensors.count() == std::ssize(options_.heights), "`heights` has {}, but there {} {}",
+            counted(std::ssize(options_.heights), "depth"), run.sensors.count() == 1 ? "is" : "are",
+            counted(run.sensors.count(), "frame"));
+    run.depths = options_.heights;
+    const SensorFields<Real> sensor = run.sensors.at(processor_, 0, run.sensors.count());
+    finish(run, processor_, retrieved(processor_, sensor.fields, options_.heights, options_.optics, progress),
+           sensor.blind, 0);
+  }
+
+  /// From the focused fields to the results.
+  void finish(Run& run, const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
+              const Fields<Real>& blind, std::int64_t first) const {
+    // An overflow in a transform spoils the real parts of its whole plane.
+    for (const auto& own : processor.queue().reduce(fields.over(size_), SumRealParts<Real>{fields.planes()}))
+      require_finite_result({own.sum, DType::float64, {1}}, "the result");
+    run.unmeasured += hide(processor, fields, blind);
+    const Fields<Real> phases = phases_of(processor, fields, size_);
+    const std::int64_t residues =
+        setting.is_unwrapped ? unwrap_in_place(processor, phases, &fields, options_.unwrap_method) : 0;
+    run.residues += residues;
+    if (options_.flatten) {
+      flatten_in_place(processor, phases, *options_.flatten);
+    } else if (setting.is_unwrapped) {
+      anchor(run, processor, fields, phases, first);
+    }
+    run.output(first, fields.items, residues, [&](const Reconstruction& arrays, std::int64_t place) {
+      processor.deliver(fields, Form::amplitude, arrays.amplitude, place);
+      processor.deliver(phases, Form::real, arrays.phase, place);
+      processor.queue().wait();
+    });
+  }
+
+  /// Takes off the whole turns that bring the background nearest to 0, or to that of the frame before.
+  void anchor(Run& run, const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
+              const Fields<Real>& phases, std::int64_t first) const {
+    const int step = step_for(size_, 1600);
+    const std::vector<HostPlane> lights = samples_of(processor, fields, size_, step);
+    std::vector<HostPlane> samples = samples_of(processor, phases, size_, step);
+    std::vector<Complex<Real>> levels;
+    run.anchoring.take(first, fields.items, [&] {
+      for (HostPlane& phase : samples) {
+        const double level = kTurn<double> * turns_of_background(lights[levels.size()], phase,
+                                                                 run.last_phase ? &*run.last_phase : nullptr);
+        for (std::complex<double>& value : phase.values) value -= level;
+        run.last_phase = std::move(phase);
+        levels.push_back({static_cast<Real>(level), 0});
+      }
+    });
+    if (std::ranges::any_of(levels, [](Complex<Real> level) { return level.re != 0; }))
+      processor.queue().each(phases.batch(),
+                             Shift<Real>{phases.data(), processor.queue().upload(levels).get()});
   }
 
   /// A mask of the frame, at the field's pixels and on its device.
@@ -200,21 +341,35 @@ class Plan final : public Reconstructor::Work {
   }
 
   ReconstructOptions options_;  ///< With the field's pitch.
-  int threads_;
+  WarningCallback warning_;
   PlaneProcessor<Real> processor_;
+  Lanes<Real> lanes_;
   Recording<Real> recording_;
+  bool drops_mean_;
   Pair size_ = recording_.field_size();
+  std::optional<FocusFinder<Real>> finder_;
+  Course start_;
   Array mask_;
-  std::deque<PlaneProcessor<Real>> lanes_;
 };
+
+std::unique_ptr<Reconstructor::Work> plan_for(const FrameSource& frames, const ReconstructOptions& options,
+                                              const Execution& execution, const ProgressCallback& progress) {
+  Array storage;
+  const ArrayView first = frames.read(0, 1, storage);
+  return in_precision_of(first.dtype, [&]<class Real>() -> std::unique_ptr<Reconstructor::Work> {
+    return std::make_unique<Plan<Real>>(frames, first, options, execution, progress);
+  });
+}
 
 }  // namespace
 
 Reconstructor::Reconstructor(const ArrayView& frames, const ReconstructOptions& options,
                              const Execution& execution, const ProgressCallback& progress)
-    : work_(in_precision_of(frames.dtype, [&]<class Real>() -> std::unique_ptr<Work> {
-        return std::make_unique<Plan<Real>>(frames, options, execution, progress);
-      })) {}
+    : work_(plan_for(FrameSource::of(frames), options, execution, progress)) {}
+
+Reconstructor::Reconstructor(const FrameStream& stream, const ReconstructOptions& options,
+                             const Execution& execution, const ProgressCallback& progress)
+    : work_(plan_for(FrameSource::of(stream), options, execution, progress)) {}
 
 Reconstructor::Reconstructor(Reconstructor&&) noexcept = default;
 Reconstructor& Reconstructor::operator=(Reconstructor&&) noexcept = default;
@@ -222,35 +377,32 @@ Reconstructor::~Reconstructor() = default;
 
 const Setting& Reconstructor::setting() const { return work_->setting; }
 
-Reconstruction Reconstructor::run(const ArrayView& frames, const ProgressCallback& progress) {
+Reconstruction Reconstructor::run(const ArrayView& frames, const ProgressCallback& progress, Series* series) {
   const std::scoped_lock lock(work_->turn);
-  plane_size(frames.shape, "the frame");
-  Reconstruction result = work_->allocate({frames.shape.begin(), frames.shape.end() - 2}, frames.device);
-  std::atomic<std::int64_t> residues = 0;
-  const auto task = [&](int lane, std::int64_t first, std::int64_t count) {
-    residues +=
-        work_->reconstruct(lane, planes_of(frames, first, count), frames_name(first, count), result, first);
-  };
-  work_->share(plane_count(frames.shape), task, progress);
-  check_residues(result.residues = residues, work_->warning);
+  const FrameSource source = FrameSource::of(frames);
+  Reconstruction result = work_->allocate(
+      work_->joins_frames ? Shape{} : Shape(frames.shape.begin(), frames.shape.end() - 2), frames.device);
+  const auto output = [&](std::int64_t first, std::int64_t /*count*/, std::int64_t /*residues*/,
+                          const Work::Fill& fill) { fill(result, first); };
+  result.residues = work_->run(source, output, progress, series);
   return result;
 }
 
-std::int64_t Reconstructor::run(const FrameStream& stream, const ProgressCallback& progress) {
+std::int64_t Reconstructor::run(const FrameStream& stream, const ProgressCallback& progress, Series* series) {
   const std::scoped_lock lock(work_->turn);
-  require(stream.count > 0, "there are no frames");
-  std::atomic<std::int64_t> residues = 0;
-  const auto task = [&](int lane, std::int64_t first, std::int64_t count) {
-    const Array frames = stream.read(first, count);
-    require(plane_count(frames.shape()) == count, "the stream gave {} for {}", shape_text(frames.shape()),
-            counted(count, "frame"));
+  const auto output = [&](std::int64_t first, std::int64_t count, std::int64_t residues,
+                          const Work::Fill& fill) {
     Reconstruction part = work_->allocate({count}, Device::cpu());
-    residues += part.residues = work_->reconstruct(lane, frames, frames_name(first, count), part, 0);
+    part.residues = residues;
+    fill(part, 0);
     stream.write(first, part);
   };
-  work_->share(stream.count, task, progress);
-  check_residues(residues, work_->warning);
-  return residues;
+  return work_->run(FrameSource::of(stream), output, progress, series);
+}
+
+Array Reconstructor::sensor_fields(const ArrayView& frames) {
+  const std::scoped_lock lock(work_->turn);
+  return work_->sensor_fields(frames);
 }
 
 }  // namespace wavefold::holography

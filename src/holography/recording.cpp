@@ -1,169 +1,199 @@
 #include "holography/recording.hpp"
 
-#include "engine/lengths.hpp"
-#include "holography/kernels/spectra.hpp"
+#include "holography/reference_wave.hpp"
 #include "holography/stages.hpp"
 
 namespace wavefold::holography {
+namespace {
 
 template <class Real>
-Divisor<Real>::Divisor(const PlaneProcessor<Real>& processor, const Background& background, Pair size)
-    : phase_only(background.phase_only) {
-  const auto mean_of = [&](const std::optional<ArrayView>& stack, std::string_view name) {
-    if (!stack) return Fields<Real>{};
-    require_same_size(plane_size(stack->shape, name), name, size, "the frame");
-    const int count = plane_count(stack->shape);
-    return processor.combine(processor.bring(*stack), std::vector(count, Complex<double>{1.0 / count, 0}),
-                             name);
-  };
-  dark = mean_of(background.dark, "the dark frame");
-  field = mean_of(background.frames, "the background");
-  require(field.data() != nullptr || !phase_only, "dividing only the phase needs a background");
-  if (field.data() != nullptr) subtract_dark(processor, field);
+Fields<Real> mean_of(const PlaneProcessor<Real>& processor, const ArrayView& stack, std::string_view name,
+                     Pair size) {
+  require_same_size(plane_size(stack.shape, name), name, size, "the frame");
+  const int count = plane_count(stack.shape);
+  return processor.combine(processor.bring(stack), std::vector(count, Complex<double>{1.0 / count, 0}), name,
+                           Gaps::allowed);
 }
 
-template <class Real>
-void Divisor<Real>::measure(const PlaneProcessor<Real>& processor) {
-  if (field.data() == nullptr) return;
-  const Summary own = processor.summarize(field);
-  require(own.amplitude > 0, "the background is all zeros, or equals the dark frame");
-  least = static_cast<Real>(1e-6 * own.amplitude / own.count);
-}
-
-template <class Real>
-void Divisor<Real>::subtract_dark(const PlaneProcessor<Real>& processor, const Fields<Real>& frames) const {
-  if (dark.data() != nullptr)
-    processor.queue().each(frames.batch(), Correct<Real>{frames.data(), dark.data(), nullptr});
-}
-
-template <class Real>
-void Divisor<Real>::divide(const PlaneProcessor<Real>& processor, const Fields<Real>& fields) const {
-  if (field.data() != nullptr)
-    processor.queue().each(fields.batch(),
-                           Correct<Real>{fields.data(), nullptr, field.data(), least, phase_only});
-}
+}  // namespace
 
 template <class Real>
 Recording<Real>::Recording(const PlaneProcessor<Real>& processor, const ArrayView& frames, Geometry geometry,
                            const Sideband& sideband, const Background& background,
-                           const WarningCallback& warning)
+                           const WarningCallback& warning, bool fits_background)
     : geometry_(geometry),
       frame_size_(plane_size(frames.shape, "the frame")),
-      divisor_(processor, background, frame_size_) {
-  const bool has_sideband = sideband.is_described();
-  const bool has_background = background.frames.has_value();
+      phase_only_(background.phase_only) {
   if (geometry_ == Geometry::automatic && is_complex(frames.dtype)) geometry_ = Geometry::field;
-  if (geometry_ == Geometry::automatic && has_sideband) geometry_ = Geometry::off_axis;
+  if (geometry_ == Geometry::automatic && sideband.is_described()) geometry_ = Geometry::off_axis;
   require(geometry_ == Geometry::field || !is_complex(frames.dtype),
           "a recorded frame is real, but this one is {}", name_of(frames.dtype));
-  require(geometry_ == Geometry::off_axis || !has_sideband, "only an off-axis frame has a sideband");
+  require(geometry_ == Geometry::off_axis || !sideband.is_described(),
+          "only an off-axis frame has a sideband");
+  require(background.frames || !phase_only_, "dividing only the phase needs a background");
+  if (background.dark) dark_ = mean_of(processor, *background.dark, "the dark frame", frame_size_);
+  correction_.dark = dark_.data();
+  Measured<Real> first =
+      corrected(processor, processor.copy(planes_of(frames, 0, 1), "the frame"), "the frame");
+  if (background.frames)
+    background_ = corrected(processor, mean_of(processor, *background.frames, "the background", frame_size_),
+                            "the background");
 
-  const Fields<Real> first = processor.load(planes_of(frames, 0, 1), "the frame");
-  divisor_.subtract_dark(processor, first);
-  const Summary own = processor.summarize(first);
-  if (sideband.carrier) {
-    choose_sideband(*sideband.carrier, sideband);
-  } else if (geometry_ == Geometry::automatic || geometry_ == Geometry::off_axis) {
-    const Carrier found = carrier_of(processor, has_background ? processor.copy(divisor_.field) : first);
-    if (geometry_ == Geometry::off_axis) check_carrier(found, warning);
-    if (geometry_ == Geometry::automatic)
-      geometry_ = found.stands_out() ? Geometry::off_axis : Geometry::in_line;
-    if (geometry_ == Geometry::off_axis) choose_sideband(found.frequency, sideband);
+  Measured<Real>& source = background_ ? *background_ : first;
+  if (geometry_ != Geometry::field && !sideband.periodic) level_mosaic(processor, source);
+  if (geometry_ == Geometry::automatic || geometry_ == Geometry::off_axis) {
+    const auto carrier =
+        sideband.carrier ? sideband.carrier : rough_carrier(processor, source, sideband.periodic, warning);
+    geometry_ = carrier ? Geometry::off_axis : Geometry::in_line;
+    if (carrier) settle_wave(processor, source, *carrier, sideband, fits_background);
   }
-  if (geometry_ == Geometry::in_line) {
-    require(!background.phase_only, "an in-line background has no phase");
+  if (const Summary& own = first.summaries[0]; geometry_ == Geometry::in_line) {
+    require(!phase_only_, "an in-line background has no phase");
     require(own.re > 0.5 * own.amplitude,
             "an in-line frame is an intensity, but this one has a mean of {} and reaches {}; the geometry "
             "\"field\" takes it as it is",
             own.re / own.count, own.least);
-    if (!has_background) level_ = own.re / own.count;
+    level_ = own.re / own.count;
   }
-  if (carrier_ && has_background) divisor_.field = demodulated(processor, divisor_.field);
-  divisor_.measure(processor);
+  sideband.conjugate.value_or(false) ? conjugate(processor) : make_divisor(processor);
+}
+
+// Colour filters, and odd rows or columns, would pass for a carrier.
+template <class Real>
+void Recording<Real>::level_mosaic(const PlaneProcessor<Real>& processor, Measured<Real>& source) {
+  const auto cells = processor.queue().reduce({4, {1, frame_size_.row / 2, frame_size_.col / 2}},
+                                              SumCells<Real>{source.planes.planes()});
+  std::array<double, 4> means{};
+  std::ranges::transform(cells, means.begin(),
+                         [](const Totals<3>& cell) { return cell.sum[1] / cell.sum[0]; });
+  const auto& [count, sum, squares] = cells[0].sum;
+  const double error = std::sqrt(std::max(squares / count - means[0] * means[0], 0.0) / count);
+  const double common = (means[0] + means[1] + means[2] + means[3]) / 4;
+  const auto [least, most] = std::ranges::minmax(means);
+  has_mosaic_ = count >= 16 && least > 0 && most - least > std::max(0.01 * common, 8 * error);
+  if (!has_mosaic_) return;
+  correction_.even_rows = RowCol<double>{common / means[0], common / means[1]}.as<Real>();
+  correction_.odd_rows = RowCol<double>{common / means[2], common / means[3]}.as<Real>();
+  processor.queue().each(source.planes.batch(), Correct<Real>{source.planes.data(), nullptr,
+                                                              correction_.even_rows, correction_.odd_rows});
+  source = processor.measured(source.planes, "the frame", Gaps::allowed);
+}
+
+template <class Real>
+std::optional<RowCol<double>> Recording<Real>::rough_carrier(const PlaneProcessor<Real>& processor,
+                                                             const Measured<Real>& source, bool is_periodic,
+                                                             const WarningCallback& warning) const {
+  const auto peak = find_sideband(processor, source, geometry_ == Geometry::automatic && !background_);
+  if (peak ? !is_periodic : geometry_ == Geometry::automatic) return peak;
+  const Fields<Real> whole = processor.copy(source.planes);
+  processor.queue().each(whole.batch(),
+                         FillGaps<Real>{whole.data(), processor.queue().upload(source.means()).get()});
+  const Carrier strongest = carrier_of(processor, whole, peak ? std::hypot(peak->row, peak->col) / 2 : 0.05);
+  if (!peak) check_carrier(strongest, warning);
+  return strongest.frequency;
+}
+
+template <class Real>
+void Recording<Real>::settle_wave(const PlaneProcessor<Real>& processor, const Measured<Real>& source,
+                                  RowCol<double> carrier, const Sideband& sideband, bool fits_background) {
+  require(std::abs(carrier.row) <= 1 && std::abs(carrier.col) <= 1,
+          "a carrier is in cycles per pixel, so it cannot be {}, {}", carrier.row, carrier.col);
+  wave_ = {carrier};
+  const auto radius = [&] {
+    return sideband.radius.value_or(std::hypot(wave_.carrier.row, wave_.carrier.col) / 3);
+  };
+  if (!sideband.periodic && (fits_background || !sideband.carrier)) {
+    WaveFitter fitter(processor, source, carrier, radius());
+    if (fits_background && sideband.aberration == Aberration::automatic) fitter.fit_aberration();
+    sideband.carrier ? fitter.keep_carrier(carrier) : fitter.fit_carrier();
+    if (fits_background && !background_) fitter.fit_level();
+    wave_ = fitter.wave();
+  }
+  demodulator_.emplace(processor, frame_size_, radius(), sideband);
+}
+
+template <class Real>
+void Recording<Real>::make_divisor(const PlaneProcessor<Real>& processor) {
+  if (background_)
+    divisor_ = {processor,
+                demodulator_ ? (*demodulator_)(processor, *background_, wave_) : background_->planes,
+                phase_only_};
   processor.queue().wait();
 }
 
 template <class Real>
-void Recording<Real>::choose_sideband(RowCol<double> carrier, const Sideband& sideband) {
-  require(std::abs(carrier.row) <= 1 && std::abs(carrier.col) <= 1,
-          "a carrier is in cycles per pixel, so it cannot be {}, {}", carrier.row, carrier.col);
-  carrier_ = sideband.conjugate ? carrier * -1.0 : carrier;
-  radius_ = sideband.radius.value_or(std::hypot(carrier.row, carrier.col) / 3);
-  require(radius_ > 0 && radius_ <= 1,
-          "the sideband's radius must be above 0 and at most 1 cycle per pixel, not {}", radius_);
-  blur_ = sideband.soft ? radius_ / 5 : 0;
-  const auto block = [&](int length) {
-    return std::min(
-        length, engine::fast_length(2 * static_cast<int>(std::lround((radius_ + 3 * blur_) * length)) + 2));
-  };
-  if (sideband.crop) field_size_ = {block(frame_size_.row), block(frame_size_.col)};
+void Recording<Real>::conjugate(const PlaneProcessor<Real>& processor) {
+  wave_ = wave_.conjugate();
+  is_conjugate_ = !is_conjugate_;
+  make_divisor(processor);
 }
 
 template <class Real>
-Fields<Real> Recording<Real>::demodulated(const PlaneProcessor<Real>& processor,
-                                          const Fields<Real>& frames) const {
-  const RowCol<double> carrier = carrier_.value_or(RowCol<double>{});
-  const RowCol<double> in_bins{carrier.row * frame_size_.row, carrier.col * frame_size_.col};
-  const Pair bin = RowCol<double>{std::round(in_bins.row), std::round(in_bins.col)}.as<int>();
-  Fields<Real> fields = processor.make(frames.items, field_size_);
-  processor.transform(frames, Sign::forward);
-  processor.queue().each(fields.batch(),
-                         CutSideband<Real>{fields.planes(),
-                                           frames.planes(),
-                                           {wrap(bin.row, frame_size_.row), wrap(bin.col, frame_size_.col)},
-                                           carrier,
-                                           radius_,
-                                           blur_});
-  processor.transform(fields, Sign::inverse);
-  // What is left of the carrier is a fraction of a bin.
-  processor.modulate(fields, [&](auto axis, int index) {
-    return turned<double>((axis(bin) - axis(in_bins)) * index / axis(field_size_));
-  });
-  return fields;
-}
-
-template <class Real>
-Fields<Real> Recording<Real>::fields_of(const PlaneProcessor<Real>& processor, Fields<Real> frames) const {
+Measured<Real> Recording<Real>::corrected(const PlaneProcessor<Real>& processor, Fields<Real> frames,
+                                          std::string_view name) const {
   require_same_size(frames.size, "the frame", frame_size_, "the first");
-  divisor_.subtract_dark(processor, frames);
-  if (carrier_) frames = demodulated(processor, frames);
-  divisor_.divide(processor, frames);
+  Correct<Real> correction = correction_;
+  correction.frames = frames.data();
+  if (correction.dark != nullptr || has_mosaic_) processor.queue().each(frames.batch(), correction);
+  return processor.measured(std::move(frames), name, Gaps::allowed);
+}
+
+template <class Real>
+SensorFields<Real> Recording<Real>::fields_of(const PlaneProcessor<Real>& processor,
+                                              const Measured<Real>& frames, const Divisor<Real>* own) const {
+  engine::LoopQueue& queue = processor.queue();
+  const Divisor<Real>& divisor = own != nullptr ? *own : divisor_;
+  SensorFields<Real> sensor{demodulator_ ? (*demodulator_)(processor, frames, wave_) : frames.planes,
+                            divisor.blind()};
+  const Fields<Real>& fields = sensor.fields;
+  if (frames.has_gaps()) {
+    sensor.blind = processor.make(fields.items, fields.size);
+    queue.each(fields.batch(),
+               MarkHoles<Real>{sensor.blind.planes(), frames.planes.planes(), divisor.blind().data()});
+  }
+  if (divisor) divisor.divide(processor, fields);
+  if (frames.has_gaps() && !demodulator_)
+    queue.each(
+        fields.batch(),
+        FillGaps<Real>{fields.data(),
+                       queue.upload(processor.measured(fields, "the frame", Gaps::allowed).means()).get()});
   if (geometry_ == Geometry::in_line)
-    processor.queue().each(frames.batch(), Root<Real>{frames.data(), static_cast<Real>(1 / level_)});
-  return frames;
+    queue.each(fields.batch(), Root<Real>{fields.data(), static_cast<Real>(divisor ? 1 : 1 / level_)});
+  return sensor;
 }
 
 template class Recording<float>;
 template class Recording<double>;
+
+namespace {
+
+Array fields_in(const ArrayView& frames, Geometry geometry, const Sideband& sideband,
+                const Background& background, Form form, const Execution& execution) {
+  return in_precision_of(frames.dtype, [&]<class Real>() {
+    const PlaneProcessor<Real> processor(execution, frames.device);
+    const Recording<Real> recording(processor, frames, geometry, sideband, background, execution.warning,
+                                    false);
+    const auto work = [&](const Fields<Real>& own) {
+      return recording.fields_of(processor, recording.corrected(processor, own, "the frame")).fields;
+    };
+    return processor.map_planes(frames, "the frame", form, work, recording.field_size(),
+                                geometry == Geometry::off_axis ? Gaps::allowed : Gaps::refused);
+  });
+}
+
+}  // namespace
 
 Array divide_background(const ArrayView& frames, const Background& background, const Execution& execution) {
   require(background.frames.has_value(), "a background is needed");
   const bool is_real =
       std::ranges::none_of(std::array{std::optional(frames), background.frames, background.dark},
                            [](const auto& array) { return array && is_complex(array->dtype); });
-  return in_precision_of(frames.dtype, [&]<class Real>() {
-    const PlaneProcessor<Real> processor(execution, frames.device);
-    const Recording<Real> recording(processor, frames, Geometry::field, {}, background, execution.warning);
-    return processor.map_planes(frames, "the frame", is_real ? Form::real : Form::complex,
-                                [&](const Fields<Real>& own) { return recording.fields_of(processor, own); });
-  });
-}
-
-RecordedField recorded_field(const ArrayView& frames, Geometry geometry, const Sideband& sideband,
-                             const Background& background, const Execution& execution) {
-  return in_precision_of(frames.dtype, [&]<class Real>() {
-    const PlaneProcessor<Real> processor(execution, frames.device);
-    const Recording<Real> recording(processor, frames, geometry, sideband, background, execution.warning);
-    const auto work = [&](const Fields<Real>& own) { return recording.fields_of(processor, own); };
-    return RecordedField{
-        processor.map_planes(frames, "the frame", Form::complex, work, recording.field_size()),
-        recording.geometry(), recording.carrier()};
-  });
+  return fields_in(frames, Geometry::field, {}, background, is_real ? Form::real : Form::complex, execution);
 }
 
 Array demodulate(const ArrayView& frames, const Sideband& sideband, const Background& background,
                  const Execution& execution) {
-  return recorded_field(frames, Geometry::off_axis, sideband, background, execution).field;
+  return fields_in(frames, Geometry::off_axis, sideband, background, Form::complex, execution);
 }
 
 }  // namespace wavefold::holography

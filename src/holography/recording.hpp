@@ -1,53 +1,67 @@
 #pragma once
 
-#include "holography/plane_processor.hpp"
+#include "holography/demodulator.hpp"
+#include "holography/divisor.hpp"
 
 namespace wavefold::holography {
 
-/// A background on a processor, ready to be taken from frames there, or on another processor of that device.
 template <class Real>
-struct Divisor {
-  Fields<Real> dark;
-  Fields<Real> field;  ///< Less the dark frame.
-  bool phase_only;
-  Real least = 0;
-
-  Divisor(const PlaneProcessor<Real>& processor, const Background& background, Pair size);
-  /// Once `field` is final.
-  void measure(const PlaneProcessor<Real>& processor);
-  void subtract_dark(const PlaneProcessor<Real>& processor, const Fields<Real>& frames) const;
-  void divide(const PlaneProcessor<Real>& processor, const Fields<Real>& fields) const;
+struct SensorFields {
+  Fields<Real> fields;
+  Fields<Real> blind{};  ///< NaN where they are not measured, and else 0: one plane, one each, or none.
 };
 
-/// How one set-up's frames become fields on the sensor.
+/// How one set-up's frames become fields on the sensor, on any processor of its device.
 template <class Real>
 class Recording {
  public:
-  /// It settles what is not given on the first of the frames.
+  /// It settles what is not given on the background, or else on the first of the frames. Unless it
+  /// `fits_background`, the field keeps its aberration and the level of its phase.
   Recording(const PlaneProcessor<Real>& processor, const ArrayView& frames, Geometry geometry,
-            const Sideband& sideband, const Background& background, const WarningCallback& warning);
+            const Sideband& sideband, const Background& background, const WarningCallback& warning,
+            bool fits_background = true);
 
   [[nodiscard]] Geometry geometry() const { return geometry_; }
-  [[nodiscard]] std::optional<RowCol<double>> carrier() const { return carrier_; }
-  /// The frame's pixels to the finest period that the field has.
-  [[nodiscard]] double resolution() const { return carrier_ ? 1 / radius_ : 0; }
+  [[nodiscard]] std::optional<ReferenceWave> wave() const {
+    return demodulator_ ? std::optional(wave_) : std::nullopt;
+  }
+  [[nodiscard]] bool is_conjugate() const { return is_conjugate_; }
+  [[nodiscard]] bool has_mosaic() const { return has_mosaic_; }
+  /// The highest frequency of a field, in cycles per pixel of the frame.
+  [[nodiscard]] double radius() const { return demodulator_ ? std::min(demodulator_->radius(), 0.5) : 0.5; }
   [[nodiscard]] Pair frame_size() const { return frame_size_; }
-  [[nodiscard]] Pair field_size() const { return field_size_; }
-  /// The frames are spent.
-  [[nodiscard]] Fields<Real> fields_of(const PlaneProcessor<Real>& processor, Fields<Real> frames) const;
+  [[nodiscard]] Pair field_size() const { return demodulator_ ? demodulator_->field_size() : frame_size_; }
+
+  /// From now on it takes the other sideband.
+  void conjugate(const PlaneProcessor<Real>& processor);
+  /// Takes the dark frame and the sensor's mosaic out of frames, in place.
+  [[nodiscard]] Measured<Real> corrected(const PlaneProcessor<Real>& processor, Fields<Real> frames,
+                                         std::string_view name) const;
+  /// Of corrected frames, which are spent. `own` replaces the background.
+  [[nodiscard]] SensorFields<Real> fields_of(const PlaneProcessor<Real>& processor,
+                                             const Measured<Real>& frames,
+                                             const Divisor<Real>* own = nullptr) const;
 
  private:
-  void choose_sideband(RowCol<double> carrier, const Sideband& sideband);
-  [[nodiscard]] Fields<Real> demodulated(const PlaneProcessor<Real>& processor,
-                                         const Fields<Real>& frames) const;
+  void level_mosaic(const PlaneProcessor<Real>& processor, Measured<Real>& source);
+  [[nodiscard]] std::optional<RowCol<double>> rough_carrier(const PlaneProcessor<Real>& processor,
+                                                            const Measured<Real>& source, bool is_periodic,
+                                                            const WarningCallback& warning) const;
+  void settle_wave(const PlaneProcessor<Real>& processor, const Measured<Real>& source,
+                   RowCol<double> carrier, const Sideband& sideband, bool fits_background);
+  void make_divisor(const PlaneProcessor<Real>& processor);
 
   Geometry geometry_;
   Pair frame_size_;
-  Pair field_size_ = frame_size_;
+  bool phase_only_;
+  Fields<Real> dark_;
+  Correct<Real> correction_{};
+  bool has_mosaic_ = false;
+  std::optional<Measured<Real>> background_;  ///< Corrected.
   Divisor<Real> divisor_;
-  std::optional<RowCol<double>> carrier_;
-  double radius_ = 0;
-  double blur_ = 0;
+  std::optional<Demodulator<Real>> demodulator_;
+  ReferenceWave wave_;
+  bool is_conjugate_ = false;
   double level_ = 1;  ///< Of an in-line frame with no background.
 };
 

@@ -122,7 +122,7 @@ std::unique_ptr<Reader> open_picture(const Path& path, const OpenOptions& option
 }
 
 std::unique_ptr<Reader> open_hologram(const Path& path, const OpenOptions& options) {
-  HologramOptions reading;
+  HologramOptions reading{.warning = options.warning};
   if (const auto config = config_beside(path)) reading.config.emplace(*config);
   Hologram hologram = read_hologram(path, reading);
   ExternalImage image = planes_of(hologram.field, path);

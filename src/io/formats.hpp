@@ -27,6 +27,10 @@ std::unique_ptr<File> gunzipped(const Path& path, std::int64_t bytes);
 
 std::unique_ptr<Reader> open_picture(const Path& path, const OpenOptions& options);
 std::unique_ptr<Reader> open_hologram(const Path& path, const OpenOptions& options);
+std::unique_ptr<Reader> open_holo(const Path& path, const OpenOptions& options);
+std::unique_ptr<Reader> open_cine(const Path& path, const OpenOptions& options);
+/// Bare frames of this shape, until they end.
+std::unique_ptr<Reader> open_standard_input(const Shape& frame, DType dtype);
 
 /// The formats of `add_format`. Null if none of them is the file's.
 std::unique_ptr<Reader> open_added(const Path& path, const OpenOptions& options);

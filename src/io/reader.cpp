@@ -132,6 +132,8 @@ std::unique_ptr<Reader> open(const Path& path, const OpenOptions& options) {
   chosen_series(1, file, options);
   if (magic.starts_with("\x93NUMPY")) return open_npy(file, options);
   const std::string extension = extension_under_gzip(file);
+  if (extension == ".holo" && magic.starts_with("HOLO")) return open_holo(file, options);
+  if (extension == ".cine" && magic.starts_with("CI")) return open_cine(file, options);
   const bool is_picture = std::ranges::count(std::array{".png", ".bmp", ".jpg", ".jpeg"}, extension) > 0 &&
                           has_picture_magic(magic);
   if (is_hologram_file(file) &&

@@ -41,7 +41,8 @@ std::string contents_text(const ImageInfo& info) {
   return formatted("{} {} of {}", info.axes, shape_text(info.shape), name_of(info.dtype));
 }
 
-std::unique_ptr<Store> start_hologram(OutputSet& outputs, const Path& path, const ImageInfo& info) {
+std::unique_ptr<Store> start_hologram(OutputSet& outputs, const Path& path, const ImageInfo& info,
+                                      OhcAxis ohc_x) {
   if (!is_one_image(info) || !is_complex(info.dtype)) {
     fail(
         path,
@@ -49,8 +50,8 @@ std::unique_ptr<Store> start_hologram(OutputSet& outputs, const Path& path, cons
         contents_text(info));
   }
   const auto writer = std::make_shared<HologramFiles>(outputs, path, info.size('C'));
-  return gathering(path, info, [writer, info](const Array& field) {
-    Hologram hologram{.field = field, .wavelengths = info.wavelengths()};
+  return gathering(path, info, [writer, info, ohc_x](const Array& field) {
+    Hologram hologram{.field = field, .wavelengths = info.wavelengths(), .ohc_x = ohc_x};
     if (const auto [z, y, x] = info.voxel_size; y > 0 && x > 0)
       hologram.pitch = RowCol<double>{y, x} / kMicrometersPerMeter;
     for (double& wavelength : hologram.wavelengths) wavelength /= kMicrometersPerMeter;
@@ -87,8 +88,9 @@ bool is_picture_file(const Path& path) {
   return !is_hologram_file(path) && (extension_of(path) == ".png" || extension_of(path) == ".bmp");
 }
 
-std::unique_ptr<Store> start_planes(OutputSet& outputs, const Path& path, const ImageInfo& info) {
-  if (is_hologram_file(path)) return start_hologram(outputs, path, info);
+std::unique_ptr<Store> start_planes(OutputSet& outputs, const Path& path, const ImageInfo& info,
+                                    OhcAxis ohc_x) {
+  if (is_hologram_file(path)) return start_hologram(outputs, path, info, ohc_x);
   return is_picture_file(path) ? start_picture(outputs, path, info) : nullptr;
 }
 

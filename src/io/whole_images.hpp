@@ -3,6 +3,7 @@
 // Results that are gathered in memory: to stay there, or for a format that is encoded whole.
 
 #include "io/output_set.hpp"
+#include "wavefold/hologram_files.hpp"
 #include "wavefold/io.hpp"
 
 namespace wavefold::io {
@@ -14,7 +15,8 @@ std::unique_ptr<Store> store_in(const Array& array);
 bool is_picture_file(const Path& path);
 
 /// For a picture or one of Openholo's files; null for any other name.
-std::unique_ptr<Store> start_planes(OutputSet& outputs, const Path& path, const ImageInfo& info);
+std::unique_ptr<Store> start_planes(OutputSet& outputs, const Path& path, const ImageInfo& info,
+                                    OhcAxis ohc_x = OhcAxis::rows);
 
 /// For an ISCE image (.bip), or a TIFF with a georeference; null for any other.
 std::unique_ptr<Store> start_raster(OutputSet& outputs, const Path& path, const ImageInfo& info);

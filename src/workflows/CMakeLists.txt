@@ -8,7 +8,7 @@ add_library(wavefold_workflows STATIC
   deconvolution/model_psfs.cpp deconvolution/multiview.cpp deconvolution/options.cpp deconvolution/output_stack.cpp deconvolution/psf.cpp
   deconvolution/psf_source.cpp deconvolution/series.cpp deconvolution/skew.cpp deconvolution/view_sets.cpp
   holography/convert.cpp holography/demo.cpp holography/focus.cpp holography/input.cpp holography/options.cpp
-  holography/output.cpp holography/plot.cpp holography/propagate.cpp holography/reconstruct.cpp
+  holography/output.cpp holography/particles.cpp holography/plot.cpp holography/propagate.cpp holography/reconstruct.cpp
   holography/recording.cpp
   offsets/bands.cpp offsets/demo.cpp offsets/images.cpp offsets/maps.cpp offsets/offsets.cpp offsets/options.cpp
   offsets/plot.cpp offsets/products.cpp offsets/report.cpp offsets/resampled.cpp

@@ -71,8 +71,8 @@ Positional particles_input() {
 
 Positional frames_input() {
   return {"frames", "FILE",
-          "The frames: one image with all of them, one image for each, or Openholo's .ohc, NAME_re.bmp or "
-          "NAME_re.bin"};
+          "The frames: one image with all of them, one image for each, a .cine or .holo stream, - for "
+          "standard input, or Openholo's .ohc, NAME_re.bmp or NAME_re.bin"};
 }
 
 constexpr std::array kEntries{
@@ -131,6 +131,8 @@ constexpr std::array kEntries{
           [](Call& call) { prepare(call, holo::reconstruct, {frames_input()}, Parts::none); }},
     Entry{"holo focus", "Find the depth of a hologram's object",
           [](Call& call) { prepare(call, holo::focus, {frames_input()}, Parts::none); }},
+    Entry{"holo particles", "Find small particles in three dimensions, in in-line frames",
+          [](Call& call) { prepare(call, holo::particles, {frames_input()}, Parts::none); }},
     Entry{"holo propagate", "Carry a field to other planes",
           [](Call& call) { prepare(call, holo::propagate, {frames_input()}, Parts::none); }},
     Entry{"holo convert", "Change a hologram's format, or take one step with it",

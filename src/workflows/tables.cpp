@@ -19,16 +19,6 @@ Option& allow_file(OptionTable& table, const std::string& name, Path& file, std:
       [&file] { return Value::of(file); });
 }
 
-Option& add_choice(Option& option, std::string_view choice, bool& is_chosen) {
-  option.choices.push_back(choice);
-  option.store = [&is_chosen, row = option](const Value& given) {
-    is_chosen = index_of_choice(row.name, row.choices, given.spelling()) + 1 == row.choices.size();
-    if (!is_chosen) row.store(given);
-  };
-  option.load = [&is_chosen, choice, load = option.load] { return is_chosen ? Value::of(choice) : load(); };
-  return option;
-}
-
 Option::Store ends_in(std::string extension) {
   return [extension = std::move(extension)](const Value& path) {
     require(io::extension_of(path.spelling()) == extension, "a name that ends in {} is needed, not \"{}\"",

@@ -23,9 +23,6 @@ Option& take_image(OptionTable& table, const std::string& name, Input& image);
 /// Lets the option `name`, which took an array, take a text file too.
 Option& allow_file(OptionTable& table, const std::string& name, Path& file, std::string help);
 
-/// Gives an option with choices one more, which sets `is_chosen`.
-Option& add_choice(Option& option, std::string_view choice, bool& is_chosen);
-
 /// For `Option::checked_by`. The extension is in lower case.
 Option::Store ends_in(std::string extension);
 

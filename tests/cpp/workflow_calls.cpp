@@ -102,6 +102,14 @@ Calls holography_calls() {
              return flow::holo::focus({"../in/field.ohc"},
                                       {.method = {.interval = wf::holography::Interval{10, 100}}}, on);
            }},
+          {"holo particles",
+           [](auto& on) {
+             return flow::holo::particles({"../in/particles.png"},
+                                          {.output = "out.csv",
+                                           .interval = wf::holography::Interval{5, 35},
+                                           .optics = {.pitch = {0.4, 0.4}, .wavelength = 0.633}},
+                                          on);
+           }},
           {"holo propagate",
            [](auto& on) {
              return flow::holo::propagate({"../in/field.ohc"}, {.output = "out.npy", .depth = {40}}, on);

@@ -184,6 +184,8 @@ const std::function<void(std::string_view)>& chosen_target() {
       {"em", image_named("input.em")},
       {"gzip", image_named("input.map.gz")},
       {"ohc", image_named("input.ohc")},
+      {"holo", image_named("input.holo")},
+      {"cine", image_named("input.cine")},
       {"picture", image_named("input.png")},
       {"tiff", image_named("input.tif")},
       {"imagej", described_tiff},

@@ -61,6 +61,10 @@ PROJECT_EXTRAS = (
     '<BoundingBoxes><BoundingBoxDefinition name="a"><min>0 0 0</min><max>4 3 5</max>'
     "</BoundingBoxDefinition></BoundingBoxes>"
 )
+FOOTER = (
+    b'{"info": {"pixel_pitch": {"x": 12, "y": 12}, "camera_fps": 500},'
+    b'"compute_settings": {"image_rendering": {"lambda": 8e-7}}}'
+)
 
 SEEDS = {
     "npy": [made.npy(), made.npy((2, 3, 1, 2), ">c8", fortran=True, version=2)],
@@ -68,6 +72,8 @@ SEEDS = {
     "em": [made.em(), made.em((1, 4, 5), ">")],
     "gzip": [gzip.compress(content, level, mtime=0) for content in MAPS for level in (0, 9)],
     "ohc": [made.ohc(), made.ohc((3, 4, 5), coding=1, arrangement=1)],
+    "holo": [made.holo(), made.holo((6, 4, 5), 8, footer=FOOTER)],
+    "cine": [made.cine(), made.cine((3, 8, 5), 8)],
     "picture": [
         made.png(),
         made.png(bits=16, color=6),

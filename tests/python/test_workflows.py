@@ -70,6 +70,10 @@ JOBS = {
         {"output": "out.npy", "pitch": "0.2um", "wavelength": "633nm", "background": "../in/background.png"},
     ),
     "holo focus": (["../in/field.ohc"], {"interval": ("10um", "100um")}),
+    "holo particles": (
+        ["../in/particles.png"],
+        {"output": "out.csv", "pitch": "0.4um", "wavelength": "633nm", "interval": ("5um", "35um")},
+    ),
     "holo propagate": (["../in/field.ohc"], {"output": "out.npy", "depth": "40um"}),
     "holo convert": (["../in/field.ohc"], {"output": "out.npy", "to": "fft"}),
 }
@@ -134,6 +138,9 @@ def assert_same_file(path, other, device):
     elif path.suffix == ".star":
         for block, same in zip(wf.io.read_star(path).values(), wf.io.read_star(other).values(), strict=True):
             assert settled(as_lists(block)) == nearly(settled(as_lists(same)), 1e-4)
+    elif path.suffix == ".csv":
+        first, second = (np.loadtxt(each, delimiter=",", skiprows=1) for each in (path, other))
+        np.testing.assert_allclose(first, second, rtol=1e-4)
     else:
         first, second = np.asarray(wf.io.open(path)), np.asarray(wf.io.open(other))
         np.testing.assert_allclose(first, second, rtol=0, atol=1e-5 * np.nanmax(abs(second)))

@@ -8,13 +8,22 @@ namespace wavefold::holography {
 
 struct Unwrapped {
   Array phase;
-  /// The 2x2 loops whose wrapped differences do not sum to 0. With any, errors may spread from them.
+  /// The 2x2 loops whose wrapped differences do not sum to 0.
   std::int64_t residues;
 };
 
-/// Least-squares unwrapping of a phase in radians, or of a complex field's. If it is `congruent`, the result
-/// differs from that phase by whole turns.
-Unwrapped unwrap(const ArrayView& phase, bool congruent = true, const Execution& execution = {});
+enum class UnwrapMethod : std::uint8_t {
+  robust,         ///< Cuts as few turns as it can, where the field is dark or noisy.
+  least_squares,  ///< One solve, which spreads errors from any residues.
+};
+
+inline constexpr Choices<UnwrapMethod, 2> kUnwrapMethods{
+    {{{"robust", UnwrapMethod::robust}, {"least_squares", UnwrapMethod::least_squares}}}};
+
+/// Of a phase in radians, or of a complex field's. NaN is left out, and stays. If it is `congruent`, the
+/// result differs from that phase by whole turns; else it is the smooth surface of least squares.
+Unwrapped unwrap(const ArrayView& phase, bool congruent = true, const Execution& execution = {},
+                 UnwrapMethod method = UnwrapMethod::robust);
 
 enum class Surface : std::uint8_t { plane, quadric };
 

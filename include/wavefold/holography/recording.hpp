@@ -15,7 +15,8 @@ struct Background {
 
 void declare(OptionTable& table, Background& background);
 
-/// (frames - dark) / (background - dark), and 1 where the divisor vanishes. It is real if they all are.
+/// (frames - dark) / (background - dark). Where the divisor is under a tenth of its mean, the ratio goes over
+/// to its usual level. It is real if they all are.
 Array divide_background(const ArrayView& frames, const Background& background,
                         const Execution& execution = {});
 
@@ -33,23 +34,33 @@ struct Carrier {
 /// The strongest frequency beyond `exclude` cycles per pixel, to a fraction of a bin.
 Carrier find_carrier(const ArrayView& frame, double exclude = 0.05, const Execution& execution = {});
 
+enum class Aberration : std::uint8_t { automatic, none };
+
+inline constexpr Choices<Aberration, 2> kAberrations{
+    {{{"auto", Aberration::automatic}, {"none", Aberration::none}}}};
+
 struct Sideband {
   /// By default it is found, in the background if there is one.
   std::optional<RowCol<double>> carrier{};
-  /// Takes the opposite one, which has the conjugate field: it negates the phase and the depth.
-  bool conjugate = false;
+  /// Takes the opposite one, which has the conjugate field: it negates the phase and the depth. By default a
+  /// reconstruction decides, unless the carrier is given.
+  std::optional<bool> conjugate{};
   std::optional<double> radius{};  ///< In cycles per pixel; by default a third of the carrier.
   bool soft = false;               ///< Blurs the disc's edge by a fifth of its radius.
   /// Inverts only the block around the disc. The field then has fewer, larger pixels, with the same first
   /// one.
   bool crop = false;
+  bool periodic = false;  ///< The frames truly repeat, so they are neither padded nor fitted.
+  Aberration aberration =
+      Aberration::automatic;  ///< Whether a reconstruction takes a quadric out of the phase.
 
-  [[nodiscard]] bool is_described() const { return carrier || conjugate || radius || soft || crop; }
+  [[nodiscard]] bool is_described() const { return carrier || conjugate == true || radius || soft || crop; }
 };
 
 void declare(OptionTable& table, Sideband& sideband);
 
-/// The field in the sideband of an off-axis frame, or of each of a stack, divided by the background's.
+/// The field in the sideband of an off-axis frame, or of each of a stack, divided by the background's. Pixels
+/// that are NaN are left out.
 Array demodulate(const ArrayView& frames, const Sideband& sideband = {}, const Background& background = {},
                  const Execution& execution = {});
 
@@ -68,8 +79,8 @@ struct TwinOptions {
 
 void declare(OptionTable& table, TwinOptions& options);
 
-/// The transmission of a sparse, absorbing object from its in-line hologram, divided by the background. The
-/// twin image fades as the object is forbidden any gain.
+/// The transmission of a sparse, absorbing object from its in-line hologram, divided by the background and by
+/// its median. The twin image fades as the object is forbidden any gain.
 Array remove_twin(const ArrayView& hologram, double depth, const Optics& optics,
                   const TwinOptions& options = {}, const Execution& execution = {},
                   const ProgressCallback& progress = {});

@@ -3,6 +3,7 @@
 // The workflows of holography. Lengths are in micrometres. A pitch or a wavelength of 0 comes from the files.
 // `frames` is one image with any number of frames, or one image for each frame.
 
+#include "wavefold/hologram_files.hpp"
 #include "wavefold/holography.hpp"
 #include "wavefold/workflows/input.hpp"
 #include "wavefold/workflows/report.hpp"
@@ -16,6 +17,9 @@ struct FileOptions {
   Path config{};  ///< Openholo's XML file.
   std::optional<int> channel{};
   bool keep_mean = false;
+  std::optional<io::OhcAxis> ohc_x{};  ///< For reading and for writing.
+  Shape raw_shape{};                   ///< (y, x) of the frames on standard input, which "-" names.
+  std::optional<DType> raw_dtype{};
 };
 
 /// The further frames of a recording, and its phase steps.
@@ -63,6 +67,24 @@ void declare(OptionTable& table, FocusOptions& options);
 /// Finds the object's depth in the first frame.
 Report focus(const std::vector<Input>& frames, const FocusOptions& options, const Execution& execution = {},
              const StageCallback& progress = {});
+
+struct ParticleOptions {
+  Path output{};
+  std::optional<holography::Interval> interval{};
+  holography::Optics optics{};
+  holography::ParticleOptions method{};
+  FileOptions files{};
+  std::vector<Input> background{};
+  Input dark{};
+  Path plot{};
+  bool overwrite = false;
+};
+
+void declare(OptionTable& table, ParticleOptions& options);
+
+/// The result has a row for each particle: its frame, y, x, z, diameter and score.
+Report particles(const std::vector<Input>& frames, const ParticleOptions& options,
+                 const Execution& execution = {}, const StageCallback& progress = {});
 
 struct PropagateOptions {
   Path output{};

@@ -21,7 +21,8 @@ ArrayView field_of(const Input& array) { return real_or_complex_view_of(array); 
 RowCol<double> row_col_of(const Two& two) { return {two[0], two[1]}; }
 std::pair<double, double> pair_of(RowCol<double> pair) { return {pair.row, pair.col}; }
 auto parts_of(const holo::Focus& focus) {
-  return std::tuple(focus.depth, focus.depths, focus.scores, focus.at_end);
+  return std::tuple(focus.depth, focus.depths, focus.scores, focus.at_end,
+                    holo::kVerdicts.name(focus.verdict));
 }
 
 Result run_propagate(const Input& field, const Lengths& z, bool is_stack, const Lengths& wavelengths,
@@ -82,8 +83,12 @@ void bind_focus(nb::module_& module) {
     return released(holo::focus_metric, field_of(field), keywords.as<holo::FocusOptions>().metric,
                     keywords.execution());
   });
-  module.def("autofocus", [](const Input& field, const Two& interval, const Keywords& keywords) {
-    return parts_of(released(holo::autofocus, field_of(field), interval, keywords.as<holo::Optics>(),
+  module.def("autofocus", [](const Input& field, const std::optional<Two>& interval,
+                             const Keywords& keywords) {
+    const auto search = [&](const ArrayView& view, const auto&... rest) {
+      return interval ? holo::autofocus(view, *interval, rest...) : holo::autofocus_anywhere(view, rest...);
+    };
+    return parts_of(released(search, field_of(field), keywords.as<holo::Optics>(),
                              keywords.as<holo::FocusOptions>(), keywords.execution(), keywords.progress()));
   });
   module.def("depth_by_sharpness", [](const Input& field, const Two& interval, const Keywords& keywords) {
@@ -102,6 +107,7 @@ void bind_focus(nb::module_& module) {
 void bind_recording(nb::module_& module) {
   publish_table<holo::Background>("Background");
   publish_table<holo::Sideband>("Sideband");
+  publish_table<holo::ParticleOptions>("ParticleOptions");
   publish_table<holo::TwinOptions>("TwinOptions");
   publish_table<holo::FlattenOptions>("FlattenOptions");
   module.def("divide_background", [](const Input& frames, const Keywords& keywords) {
@@ -126,13 +132,23 @@ void bind_recording(nb::module_& module) {
     return compute_finite(keywords, holo::remove_twin, view_of(hologram), depth, keywords.as<holo::Optics>(),
                           keywords.as<holo::TwinOptions>(), keywords.execution(), keywords.progress());
   });
-  module.def("unwrap", [](const Input& phase, bool congruent, const Keywords& keywords) {
-    return share_finite(released(holo::unwrap, field_of(phase), congruent, keywords.execution()).phase,
-                        keywords);
-  });
+  module.def("unwrap",
+             [](const Input& phase, bool congruent, std::string_view method, const Keywords& keywords) {
+               return share(released(holo::unwrap, field_of(phase), congruent, keywords.execution(),
+                                     holo::kUnwrapMethods.parse("method", method))
+                                .phase);
+             });
   module.def("flatten", [](const Input& phase, const Keywords& keywords) {
-    return compute_finite(keywords, holo::flatten, view_of(phase), keywords.as<holo::FlattenOptions>(),
-                          keywords.execution());
+    return compute(holo::flatten, view_of(phase), keywords.as<holo::FlattenOptions>(), keywords.execution());
+  });
+  module.def("find_particles", [](const Input& frames, const Two& interval, const Keywords& keywords) {
+    std::vector<std::tuple<std::int64_t, double, double, double, double, double>> rows;
+    for (const auto& [frame, y, x, z, diameter, score] :
+         released([](const auto&... all) { return holo::find_particles(all...); }, view_of(frames), interval,
+                  keywords.as<holo::Optics>(), keywords.as<holo::ParticleOptions>(), keywords.execution(),
+                  keywords.progress()))
+      rows.emplace_back(frame, y, x, z, diameter, score);
+    return rows;
   });
 }
 
@@ -148,15 +164,16 @@ auto setting_of(const holo::Reconstructor& self) {
   const holo::Setting& setting = self.setting();
   return std::tuple(holo::kGeometries.name(setting.geometry),
                     setting.carrier ? std::optional(pair_of(*setting.carrier)) : std::nullopt,
-                    parts_of(setting.focus), pair_of(setting.pitch));
+                    parts_of(setting.focus), pair_of(setting.pitch), setting.aberration, setting.conjugate);
 }
 
 auto run_reconstructor(holo::Reconstructor& self, const Input& frames, const Keywords& keywords) {
+  holo::Series series;
   const auto run = [&](const ArrayView& view, const ProgressCallback& progress) {
-    return self.run(view, progress);
+    return self.run(view, progress, &series);
   };
   const auto [amplitude, phase, residues] = released(run, field_of(frames), keywords.progress());
-  return std::tuple(share(amplitude), share(phase), residues);
+  return std::tuple(share(amplitude), share(phase), residues, parts_of(series.focus), series.depths);
 }
 
 void bind_reconstructor(nb::module_& module) {

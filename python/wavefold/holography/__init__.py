@@ -14,6 +14,7 @@ means that the object lies upstream, so it comes into focus at z = -d.
 
 from .._arrays import DeviceArray
 from ._focus import AxisDepth, Focus, autofocus, depth_by_axis_transform, depth_by_sharpness, focus_metric
+from ._particles import find_particles
 from ._propagation import (
     PitchedField,
     SamplingLimits,
@@ -57,6 +58,7 @@ __all__ = [
     "estimate_shifts",
     "fft",
     "find_carrier",
+    "find_particles",
     "flatten",
     "focus_metric",
     "fresnel_transform",

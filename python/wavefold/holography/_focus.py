@@ -11,25 +11,31 @@ from .._arrays import ANY_NUMBER, Array, shape_of, to_dlpack
 from .._options import Progress, with_options
 from ._propagation import Model, Padding, Pitch, pair_of
 
-Metric: TypeAlias = Literal["tog", "gradient", "tamura", "l1", "peak"]
+Metric: TypeAlias = Literal["auto", "tog", "gradient", "tamura", "l1", "peak"]
 Extreme: TypeAlias = Literal["max", "min"]
 Region: TypeAlias = tuple[slice, slice]
 
 
-class Focus(NamedTuple):
-    """The best depth, and the scan that led to it."""
-
+class _FocusFields(NamedTuple):
     depth: float
     depths: NDArray[np.float64]
     scores: NDArray[np.float64]
     at_end: bool
-    """The best of the scan is its first or last, so the focus may lie outside. A warning says so."""
 
 
-def focus_of(parts: tuple[float, list[float], list[float], bool]) -> Focus:
+class Focus(_FocusFields):
+    """The best depth, and the curve that led to it. ``at_end`` marks an end of the interval."""
+
+    verdict: str = "given"
+    """It is "found", "uncertain", "none" or "given". With "none" the depth is 0. The middle two warn."""
+
+
+def focus_of(parts: tuple[float, list[float], list[float], bool, str]) -> Focus:
     """Wrap the module's result."""
-    depth, depths, scores, at_end = parts
-    return Focus(depth, np.array(depths), np.array(scores), at_end)
+    depth, depths, scores, at_end, verdict = parts
+    focus = Focus(depth, np.array(depths), np.array(scores), at_end)
+    focus.verdict = verdict
+    return focus
 
 
 def region_text(roi: Region | None, field: Array) -> str | None:
@@ -53,16 +59,16 @@ def focus_metric(
 @with_options("HologramOptics", "FocusOptions", "Execution")
 def autofocus(
     field: Array,
-    interval: Sequence[float],
+    interval: Sequence[float] | None = None,
     *,
     pitch: Pitch,
     wavelength: float,
     index: float = 1,
-    metric: Metric = "tog",
-    extreme: Extreme = "max",
+    metric: Metric = "auto",
+    extreme: Extreme | None = None,
     padding: Padding = "edge",
     roi: Region | None = None,
-    samples: int = 41,
+    samples: int | None = None,
     model: Model = "angular_spectrum",
     band_limit: bool | None = None,
     source_distance: float | None = None,
@@ -70,9 +76,12 @@ def autofocus(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Focus:
-    """Scan an interval of depths, and refine the best to a thousandth of a step.
+    """Find the depth of a field's object, within an interval if one is given.
 
-    With T(v) = sqrt(deviation / mean), the metrics and their extremes in focus are:
+    By default it comes from the spectrum, with a verdict. A real array is then an in-line hologram.
+
+    A named metric, ``extreme``, ``roi`` or ``samples`` selects a scan, whose best depth is refined to a
+    thousandth of a step. With T(v) = sqrt(deviation / mean), the metrics and their extremes are:
 
     - "tog": T of the magnitude of the complex field's gradient; the maximum, for any object.
     - "gradient", the amplitude's mean squared gradient, and "tamura", its T: the maximum for an absorbing
@@ -84,9 +93,8 @@ def autofocus(
     ``np.s_[10:90, 20:100]``. An in-line hologram is the same on both sides: search one, clear of 0.
     """
     keywords = {**locals(), "roi": region_text(roi, field)}
-    return focus_of(
-        _core.autofocus(to_dlpack(field, ANY_NUMBER), pair_of(interval, "the interval"), keywords)
-    )
+    ends = None if interval is None else pair_of(interval, "the interval")
+    return focus_of(_core.autofocus(to_dlpack(field, ANY_NUMBER), ends, keywords))
 
 
 @with_options("HologramOptics", "SharpnessOptions", "Execution")

@@ -3,36 +3,49 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .. import _core
-from .._arrays import ANY_NUMBER, Array, like, to_dlpack
+from .._arrays import ANY_NUMBER, Array, like, to_dlpack, with_gaps
 from .._options import Progress, with_options
 from ._focus import Extreme, Focus, Metric, Region, focus_of, region_text
 from ._propagation import Model, Padding, Pitch
-from ._recording import Surface, carrier_pair
+from ._recording import Surface, UnwrapMethod, carrier_pair
 
 
-class Reconstruction(NamedTuple):
-    """The result for one frame or a stack, and what was settled for it."""
-
+class _ReconstructionFields(NamedTuple):
     amplitude: Array
     phase: Array
     residues: int
-    """The residues of all frames' phases; see :func:`unwrap`."""
     depth: float
     focus: Focus
-    """The search for the focus. It has no scan if the depth was given."""
     pitch: tuple[float, float]
-    """The result's pixel size as (dy, dx)."""
     geometry: str
     carrier: tuple[float, float] | None
+
+
+class Reconstruction(_ReconstructionFields):
+    """The result for one frame or a stack, and what was settled for it.
+
+    The amplitude and the phase are NaN where nothing was measured. ``residues`` counts those of all frames,
+    and ``pitch`` is the result's as (dy, dx). ``depth`` and ``focus`` are the first that any frame had.
+    """
+
+    frame_depths: NDArray[np.float64]
+    """The depth at which each frame is shown."""
+    aberration: NDArray[np.float64] | None = None
+    """Off axis, the terms y, x, y², xy and x² that were taken out, in radians and pixels from the middle."""
+    conjugate: bool = False
+    """Whether the sideband is the opposite of the one that was found or given."""
 
 
 @with_options("ReconstructOptions", "Execution")
 class Reconstructor:
     """A plan for frames of one shape and set-up. Call it with a frame or a stack.
 
-    The first of ``frames`` settles the geometry, the carrier, the depth and the precision. On a GPU a stack's
-    transfers overlap its work.
+    The first of ``frames`` settles the geometry, the carrier, the depth and the precision. Each call is a
+    series, whose depth and phase are continuous. On a GPU a stack's transfers overlap its work.
 
     Args:
         frames: One frame, or a stack of them.
@@ -54,22 +67,28 @@ class Reconstructor:
         background: Array | None = None,
         dark: Array | None = None,
         phase_only: bool = False,
+        moving_background: int = 0,
         carrier: Sequence[float] | None = None,
-        conjugate: bool = False,
+        conjugate: bool | None = None,
         radius: float | None = None,
         soft: bool = False,
         crop: bool = False,
+        periodic: bool = False,
+        aberration: Literal["auto", "none"] = "auto",
         depth: float | None = None,
         interval: Sequence[float] | None = None,
-        metric: Metric = "tog",
-        extreme: Extreme = "max",
+        refocus: bool = True,
+        heights: Sequence[float] | None = None,
+        metric: Metric = "auto",
+        extreme: Extreme | None = None,
         roi: Region | None = None,
-        samples: int = 41,
-        model: Model = "angular_spectrum",
+        samples: int | None = None,
+        model: Model | Literal["single_fft"] = "angular_spectrum",
         padding: Padding = "edge",
         band_limit: bool | None = None,
         twin_iterations: int = 0,
         unwrap: bool = True,
+        unwrap_method: UnwrapMethod = "robust",
         flatten: Surface | None = None,
         flatten_mask: Array | None = None,
         border: int | None = None,
@@ -80,17 +99,28 @@ class Reconstructor:
         if flatten is None and (flatten_mask is not None or border is not None):
             raise ValueError("flatten_mask and border need a surface to flatten by")
         keywords = {**locals(), "roi": region_text(roi, frames), "carrier": carrier_pair(carrier)}
+        keywords["background"] = with_gaps(background)
         flattening = None if flatten is None else {"surface": flatten, "mask": flatten_mask, "border": border}
-        self._plan = _core.Reconstructor(to_dlpack(frames, ANY_NUMBER), keywords, flattening)
-        self.geometry, self.carrier, focus, self.pitch = self._plan.setting()
+        self._plan = _core.Reconstructor(to_dlpack(with_gaps(frames), ANY_NUMBER), keywords, flattening)
+        self.geometry, self.carrier, focus, self.pitch, terms, self.conjugate = self._plan.setting()
+        self.aberration = None if terms is None else np.array(terms)
         self.focus = focus_of(focus)
         self.depth = self.focus.depth
 
     def __call__(self, frames: Array, *, progress: Progress | None = None) -> Reconstruction:
         """Reconstruct a frame or a stack."""
-        amplitude, phase, residues = self._plan.run(to_dlpack(frames, ANY_NUMBER), locals())
-        setting = (self.depth, self.focus, self.pitch, self.geometry, self.carrier)
-        return Reconstruction(like(frames, amplitude), like(frames, phase), residues, *setting)
+        amplitude, phase, residues, found, depths = self._plan.run(
+            to_dlpack(with_gaps(frames), ANY_NUMBER), locals()
+        )
+        focus = focus_of(found)
+        setting = (focus.depth, focus, self.pitch, self.geometry, self.carrier)
+        result = Reconstruction(like(frames, amplitude), like(frames, phase), residues, *setting)
+        result.frame_depths, result.aberration, result.conjugate = (
+            np.array(depths),
+            self.aberration,
+            self.conjugate,
+        )
+        return result
 
 
 def reconstruct(

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._arrays import ANY_NUMBER, Array, floats, like, to_dlpack
+from .._arrays import ANY_NUMBER, Array, floats, like, to_dlpack, with_gaps
 from .._options import Progress, with_options
 from ._propagation import Pitch, pair_of
 
 Surface: TypeAlias = Literal["plane", "quadric"]
+UnwrapMethod: TypeAlias = Literal["robust", "least_squares"]
 
 
 def carrier_pair(carrier: Sequence[float] | None) -> list[float] | None:
@@ -29,7 +30,10 @@ def divide_background(
     device: str = "auto",
     threads: int | None = None,
 ) -> Array:
-    """Give ``(frames - dark) / (background - dark)``, and 1 where the divisor vanishes."""
+    """Give ``(frames - dark) / (background - dark)``.
+
+    Where the divisor is under a tenth of its mean, the ratio goes over to its usual level.
+    """
     return like(frames, _core.divide_background(to_dlpack(frames, ANY_NUMBER), locals()))
 
 
@@ -53,14 +57,20 @@ def demodulate(
     conjugate: bool = False,
     soft: bool = False,
     crop: bool = False,
+    periodic: bool = False,
     background: Array | None = None,
     dark: Array | None = None,
     phase_only: bool = False,
     device: str = "auto",
     threads: int | None = None,
 ) -> Array:
-    """Give the field in the sideband of an off-axis frame, or of each of a stack."""
-    return like(frames, _core.demodulate(to_dlpack(frames), {**locals(), "carrier": carrier_pair(carrier)}))
+    """Give the field in the sideband of an off-axis frame, or of each of a stack. NaN is left out.
+
+    Args:
+        conjugate: Take the opposite sideband, which has the conjugate field.
+    """
+    keywords = {**locals(), "carrier": carrier_pair(carrier)}
+    return like(frames, _core.demodulate(to_dlpack(with_gaps(frames)), keywords))
 
 
 @with_options("Execution")
@@ -108,14 +118,25 @@ def remove_twin(
 
 @with_options("Execution")
 def unwrap(
-    phase: Array, *, congruent: bool = True, device: str = "auto", threads: int | None = None
+    phase: Array,
+    *,
+    method: UnwrapMethod = "robust",
+    congruent: bool = True,
+    device: str = "auto",
+    threads: int | None = None,
 ) -> Array:
-    """Unwrap a phase in radians, or a complex field's, by least squares.
+    """Unwrap a phase in radians, or a complex field's. NaN and masked pixels are left out, and become NaN.
 
-    If it is ``congruent``, the result differs from that phase by whole turns. It is exact if no true step
-    exceeds pi. Otherwise a warning counts the residues, from which errors may spread.
+    The result is exact if no true step exceeds pi.
+
+    Args:
+        method: "robust" cuts as few turns as it can where the field is dark or noisy. "least_squares" takes
+            one solve, from whose residues errors spread; a warning counts them.
+        congruent: The result differs from the phase by whole turns. Else it is the least-squares surface.
     """
-    return like(phase, _core.unwrap(to_dlpack(phase, ANY_NUMBER), bool(congruent), locals()))
+    return like(
+        phase, _core.unwrap(to_dlpack(with_gaps(phase), ANY_NUMBER), bool(congruent), method, locals())
+    )
 
 
 @with_options("FlattenOptions", "Execution")
@@ -129,4 +150,4 @@ def flatten(
     threads: int | None = None,
 ) -> Array:
     """Subtract the surface that best fits an unwrapped phase's background."""
-    return like(phase, _core.flatten(to_dlpack(phase), locals()))
+    return like(phase, _core.flatten(to_dlpack(with_gaps(phase)), locals()))

@@ -20,6 +20,10 @@ Commands holography_commands() {
        "--wavelength 633nm -o cells.npy --plot cells.svg",
        nullptr, settle_reconstruction},
       {"holo focus", "wavefold holo focus wavefold-demo/field.ohc --interval 10um,100um --plot focus.svg"},
+      {"holo particles",
+       "wavefold holo particles wavefold-demo/particles.png --pitch 0.4um --wavelength 633nm --interval "
+       "5um,35um -o particles.csv",
+       require_output},
       {"holo propagate",
        "wavefold holo propagate wavefold-demo/field.ohc --depth 0um,60um --samples 7 -o stack.npy",
        require_output},

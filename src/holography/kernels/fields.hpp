@@ -28,6 +28,10 @@ template <class Real, class Other>
 WAVEFOLD_INLINE Complex<Real> narrowed(Complex<Other> value) {
   return {static_cast<Real>(value.re), static_cast<Real>(value.im)};
 }
+template <class Real>
+WAVEFOLD_INLINE bool is_missing(Complex<Real> value) {
+  return std::isnan(value.re) || std::isnan(value.im);
+}
 /// 1 for 0.
 template <class Real>
 WAVEFOLD_INLINE Complex<Real> direction_of(Complex<Real> value) {
@@ -97,6 +101,7 @@ struct Combine {
   }
 };
 
+/// Of the pixels that are not NaN.
 struct Summary {
   double count;
   double re;
@@ -104,8 +109,10 @@ struct Summary {
   double amplitude;  ///< A sum, like those two. It is not finite if a pixel is not.
   double least;      ///< Of the real parts, like `most`.
   double most;
+  double missing;
 
   WAVEFOLD_INLINE void merge(const Summary& other) {
+    missing += other.missing;
     if (other.count == 0) return;
     least = count == 0 || other.least < least ? other.least : least;
     most = count == 0 || other.most > most ? other.most : most;
@@ -119,11 +126,13 @@ struct Summary {
 template <class Real>
 struct Summarize {
   using State = Summary;
-  const Complex<Real>* fields;
+  Planes<Real> fields;
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
-    const auto value = narrowed<double>(fields[at.index]);
-    state.merge(Summary{1, value.re, value.im, magnitude(value), value.re, value.re});
+    const auto value = narrowed<double>(fields(at));
+    const double modulus = value.im == 0 ? std::abs(value.re) : magnitude(value);
+    state.merge(is_missing(value) ? Summary{0, 0, 0, 0, 0, 0, 1}
+                                  : Summary{1, value.re, value.im, modulus, value.re, value.re, 0});
   }
 };
 
@@ -173,23 +182,47 @@ struct Modulate {
   }
 };
 
-/// (field - dark) / divisor, with 1 where the divisor is no more than `least`. Either may be absent.
 template <class Real>
-struct Correct {
+struct Fill {
   Complex<Real>* fields;
-  const Complex<Real>* dark;
-  const Complex<Real>* divisor;
-  Real least = 0;
-  bool phase_only = false;
+  Complex<Real> value;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const { fields[at.index] = value; }
+};
+
+template <class Real>
+struct Scale {
+  Complex<Real>* fields;
+  const Real* factors;
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
-    Complex<Real>& value = fields[at.index];
-    if (dark != nullptr) value = value - dark[at.in_item];
-    if (divisor == nullptr) return;
-    const Real length = magnitude(divisor[at.in_item]);
-    const Real scale = phase_only ? 1 / length : 1 / length / length;
-    value = length > least ? scaled(engine::multiply<true>(value, divisor[at.in_item]), scale)
-                           : Complex<Real>{1, 0};
+    fields[at.index] = scaled(fields[at.index], factors[at.item]);
+  }
+};
+
+/// Every `step`-th pixel, or its intensity.
+template <class Real>
+struct Subsample {
+  Complex<Real>* samples;
+  Planes<Real> fields;
+  int step;
+  bool squares;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const Complex<Real> value = fields.row(at.item, at.y * step)[at.x * step];
+    samples[at.index] = squares ? Complex<Real>{power_of(value), 0} : value;
+  }
+};
+
+/// The loop's x runs over the places.
+template <class Real>
+struct Gather {
+  Complex<Real>* samples;
+  Planes<Real> fields;
+  const Pair* places;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    samples[at.index] = fields.row(at.item, places[at.x].row)[places[at.x].col];
   }
 };
 

@@ -39,23 +39,29 @@ struct Folded {
   }
 };
 
-/// Of the wrapped differences, with no flux across the border. It counts the residues.
+/// Of the wrapped differences, with no flux across the border. It counts the residues, and the
+/// pixels that are NaN, whose differences are 0.
 template <class Real>
 struct Divergence {
-  using State = Totals<1>;
+  using State = Totals<2>;
   Folded<Real> result;
   Planes<Real> phases;
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
     const auto [rows, columns] = phases.size;
     const Complex<Real>* own = &phases(at);
-    const auto rise = [&](int from, int to) { return wrapped(own[to].re - own[from].re); };
+    const auto rise = [&](int from, int to) {
+      const Real difference = wrapped(own[to].re - own[from].re);
+      return std::isnan(difference) ? 0 : difference;
+    };
     const Real down = at.y + 1 < rows ? rise(0, columns) : 0;
     const Real across = at.x + 1 < columns ? rise(0, 1) : 0;
     result(at) = {down - (at.y > 0 ? rise(-columns, 0) : 0) + across - (at.x > 0 ? rise(-1, 0) : 0), 0};
     if (at.y + 1 < rows && at.x + 1 < columns &&
-        std::abs(across + rise(1, columns + 1) - rise(columns, columns + 1) - down) > 1)
+        std::abs(across + rise(1, columns + 1) - rise(columns, columns + 1) - down) > 1 &&
+        !std::isnan(own[0].re + own[1].re + own[columns].re + own[columns + 1].re))
       state.sum[0] += 1;
+    state.sum[1] += std::isnan(own->re) ? 1 : 0;
   }
 };
 
@@ -99,10 +105,11 @@ struct Mismatch {
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
     const Complex<Real> term = turned<Real>((phases[at.index].re - solution(at).re) * (1 / kTurn<double>));
-    state.merge(State{{term.re, term.im}});
+    if (!is_missing(term)) state.merge(State{{term.re, term.im}});
   }
 };
 
+/// A phase that is NaN stays so.
 template <class Real>
 struct Unwrap {
   Complex<Real>* phases;
@@ -113,7 +120,8 @@ struct Unwrap {
   WAVEFOLD_INLINE void operator()(Voxel at) const {
     const Real smooth = solution(at).re + constants[at.item];
     Real& phase = phases[at.index].re;
-    phase = is_congruent ? phase + kTurn<Real> * nearest((smooth - phase) * (1 / kTurn<Real>)) : smooth;
+    phase = is_congruent ? phase + kTurn<Real> * nearest((smooth - phase) * (1 / kTurn<Real>))
+                         : smooth + 0 * phase;
   }
 };
 
@@ -153,6 +161,7 @@ struct FitSurface {
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
     const auto is_outer = [&](int index, int length) { return index < border || index >= length - border; };
+    if (std::isnan(phases(at).re)) return;
     if (mask.data != nullptr ? mask(at) > 0.5
                              : is_outer(at.y, phases.size.row) || is_outer(at.x, phases.size.col))
       state.add(Monomials::at(at, phases.size).values, phases(at).re);
@@ -181,7 +190,7 @@ struct FitFringes {
   const Complex<Real>* field;
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
-    const Complex<Real> direction = direction_of(field[at.in_item]);
+    const Complex<double> direction = direction_of(narrowed<double>(field[at.in_item]));
     const double functions[]{1, direction.re, direction.im};
     state.add(functions, frames(at));
   }

@@ -17,7 +17,7 @@ WAVEFOLD_INLINE double periodic_distance(RowCol<double> offset) {
   return power_of(Complex<double>{offset.row - nearest(offset.row), offset.col - nearest(offset.col)});
 }
 
-/// The strongest bin of the half plane, beyond a radius.
+/// The strongest bin of the half plane beyond a radius, or if that is negative, of the whole plane.
 template <class Real>
 struct StrongestBin {
   struct State {
@@ -33,7 +33,8 @@ struct StrongestBin {
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
     const RowCol<double> f = frequency_of(at, spectrum.size);
-    if ((f.row < 0 || (f.row == 0 && f.col < 0)) && periodic_distance(f) > exclude * exclude * (1 + 1e-12))
+    if (exclude < 0 ||
+        ((f.row < 0 || (f.row == 0 && f.col < 0)) && periodic_distance(f) > exclude * exclude * (1 + 1e-12)))
       state.merge({power_of(narrowed<double>(spectrum(at))), at.index});
   }
 };
@@ -52,8 +53,8 @@ struct DiscPower {
   }
 };
 
-/// Moves the bin `center` to the origin of a block, and keeps the disc about the carrier. The mean is
-/// dropped.
+/// Moves the bin `center` to the origin of a block, and keeps the disc about the carrier. It may work in
+/// place if `center` is 0.
 template <class Real>
 struct CutSideband {
   Planes<Real> blocks;
@@ -62,6 +63,7 @@ struct CutSideband {
   RowCol<double> carrier;
   double radius;
   double blur;  ///< The deviation of the Gaussian that softens the edge, if one does.
+  bool keeps_mean;
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
     const auto source = [](int index, int length, int middle, int whole) {
@@ -74,7 +76,7 @@ struct CutSideband {
     const double squared = periodic_distance(frequency_of(from, spectra.size) - carrier);
     double weight = squared <= radius * radius * (1 + 1e-12) ? 1 : 0;
     if (blur > 0) weight = 0.5 * std::erfc((std::sqrt(squared) - radius) / (std::numbers::sqrt2 * blur));
-    if (from.y == 0 && from.x == 0) weight = 0;
+    if (!keeps_mean && from.y == 0 && from.x == 0) weight = 0;
     blocks(at) = weight > 0
                      ? scaled(spectra(from), static_cast<Real>(weight / spectra.size.row / spectra.size.col))
                      : Complex<Real>{};

@@ -120,7 +120,7 @@ struct RimSum {
   }
 };
 
-/// Doubles both axes, with the field at the origin. Beyond it comes each item's `fill`, or else the nearer
+/// With the field at the origin. Beyond it comes each item's `fill`, or else, on doubled axes, the nearer
 /// edge.
 template <class Real>
 struct Pad {
@@ -202,13 +202,45 @@ struct ForbidGain {
   }
 };
 
+/// In the fields' corners.
 template <class Real>
 struct RestoreAmplitude {
-  Complex<Real>* fields;
+  Planes<Real> fields;
   const Complex<Real>* amplitudes;
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
-    fields[at.index] = scaled(direction_of(fields[at.index]), amplitudes[at.index].re);
+    fields(at) = scaled(direction_of(fields(at)), amplitudes[at.index].re);
+  }
+};
+
+/// Carries a field on by a share of its last change.
+template <class Real>
+struct Extrapolate {
+  Complex<Real>* field;
+  Complex<Real>* before;
+  Real share;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const Complex<Real> own = field[at.index];
+    field[at.index] = own + scaled(own - before[at.index], share);
+    before[at.index] = own;
+  }
+};
+
+/// The running maximum of -Re over `count` planes.
+template <class Real>
+struct KeepDarkest {
+  float* darkest;
+  Planes<Real> fields;
+  int count;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    float most = darkest[at.index];
+    for (int item = 0; item < count; ++item) {
+      const auto own = static_cast<float>(-fields.row(item, at.y)[at.x].re);
+      most = own > most ? own : most;
+    }
+    darkest[at.index] = most;
   }
 };
 

@@ -13,8 +13,8 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-/// The wavelengths follow it, and then all of one part before all of the other. X is the slow index: the
-/// rows.
+/// The wavelengths follow it, and then all of one part before all of the other. Samples go row by row, but
+/// writers differ on whether X counts the rows or the columns.
 struct [[gnu::packed]] OhcHeader {
   enum Coding : std::uint8_t { kAmplitudeAndPhase = 1, kRealAndImaginary, kAmplitude, kPhase };
   static constexpr std::uint8_t kFloat32 = 9;
@@ -80,13 +80,38 @@ OhcHeader checked_header(const File& file) {
   return header;
 }
 
+/// The correlation of the samples, in the file's order, with those a row later.
+double rows_follow(const Array& field, std::int64_t count, std::int64_t row_length) {
+  const auto sample = [&](std::int64_t index) {
+    return field.dtype() == DType::complex128
+               ? field.data<std::complex<double>>()[index]
+               : std::complex<double>(field.data<std::complex<float>>()[index]);
+  };
+  std::complex<double> mean;
+  for (std::int64_t index = 0; index < count; ++index) mean += sample(index) / static_cast<double>(count);
+  std::complex<double> product;
+  double power = 0;
+  for (std::int64_t index = 0; index < count; ++index) {
+    power += std::norm(sample(index) - mean);
+    if (index >= row_length) product += std::conj(sample(index) - mean) * (sample(index - row_length) - mean);
+  }
+  return std::abs(product) / power;
+}
+
 }  // namespace
 
-Hologram read_ohc(const Path& path) {
+Hologram read_ohc(const Path& path, const HologramOptions& options) {
   const File file(path);
   const OhcHeader header = checked_header(file);
   const std::int64_t channels = header.channels;
-  const Pair size{static_cast<int>(header.rows), static_cast<int>(header.columns)};
+  // The generators write a pitch. Those of version 0.4 have the very header that `write_ohc` gives for rows.
+  const bool has_pitch = header.row_pitch > 0 && header.column_pitch > 0;
+  const bool is_generators = has_pitch && (header.version[0] != 0 || header.version[1] != 4);
+  const bool is_swapped = options.ohc_x ? options.ohc_x == OhcAxis::columns : is_generators;
+  const auto in_order = [&]<class T>(RowCol<T> both) {
+    return is_swapped ? RowCol<T>{both.col, both.row} : both;
+  };
+  const Pair size = in_order(Pair{static_cast<int>(header.rows), static_cast<int>(header.columns)});
   const bool is_double = header.sample_type == OhcHeader::kFloat64;
   const std::int64_t count = channels * size.row * size.col;
   const std::int64_t offset = std::int64_t{sizeof header} + 8 * channels;
@@ -114,9 +139,16 @@ Hologram read_ohc(const Path& path) {
   Hologram hologram{.field = field_from(channels, size, is_double, sample),
                     .wavelengths = std::vector<double>(channels),
                     .files = {path}};
-  if (header.row_pitch > 0 && header.column_pitch > 0)
+  if (has_pitch)
     hologram.pitch =
-        RowCol<double>{header.row_pitch, header.column_pitch} * kMetersPerUnit[header.pitch_unit];
+        in_order(RowCol<double>{header.row_pitch, header.column_pitch}) * kMetersPerUnit[header.pitch_unit];
+  if (has_pitch && !is_generators && !options.ohc_x && size.row != size.col) {
+    const auto follow = [&](int length) { return rows_follow(hologram.field, count / channels, length); };
+    if (const double swapped = follow(size.row); swapped > 0.2 && swapped > 3 * follow(size.col))
+      warn(options.warning, formatted("{}: it is read as {} rows of {}, but looks like {} rows of {}, as "
+                                      "Openholo's generators write; if so, give `ohc_x=\"columns\"`",
+                                      path, size.row, size.col, size.col, size.row));
+  }
   file.read(sizeof header, hologram.wavelengths.data(), 8 * channels);
   // Openholo's signal module writes metres, and calls them nanometres.
   const bool is_mislabeled =
@@ -143,15 +175,20 @@ void write_ohc(const File& file, const Hologram& hologram) {
   OhcHeader header;
   header.data_offset = sizeof header + 8 * size.z;
   header.header_bytes = header.data_offset - offsetof(OhcHeader, header_bytes);
-  header.rows = size.y;
-  header.columns = size.x;
+  const bool is_swapped = hologram.ohc_x == OhcAxis::columns;
+  header.rows = is_swapped ? size.x : size.y;
+  header.columns = is_swapped ? size.y : size.x;
+  if (is_swapped) {
+    header.version[0] = 3;
+    header.version[1] = 0;
+  }
   header.channels = size.z;
   header.color_type = size.z == 3 ? 1 : 2;
   header.sample_type =
       hologram.field.dtype() == DType::complex128 ? OhcHeader::kFloat64 : OhcHeader::kFloat32;
   if (hologram.pitch) {
-    header.row_pitch = hologram.pitch->row;
-    header.column_pitch = hologram.pitch->col;
+    header.row_pitch = is_swapped ? hologram.pitch->col : hologram.pitch->row;
+    header.column_pitch = is_swapped ? hologram.pitch->row : hologram.pitch->col;
   }
   const std::int64_t part_bytes = hologram.field.size() * size_of(hologram.field.dtype()) / 2;
   header.data_bytes = 2 * part_bytes;

@@ -7,7 +7,7 @@
 
 namespace wavefold::io {
 
-Hologram read_ohc(const Path& path);
+Hologram read_ohc(const Path& path, const HologramOptions& options);
 void write_ohc(const File& file, const Hologram& hologram);
 
 /// A complex [y, x] or [c, y, x] array from `sample(channel, row, column)`.

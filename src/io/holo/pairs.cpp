@@ -149,7 +149,7 @@ std::optional<Path> config_beside(const Path& path) {
 Hologram read_hologram(const Path& path, const HologramOptions& options) {
   const PairName name(path);
   if (name.is(".bin")) return read_bin(path, name, options.config);
-  return name.is(".bmp") ? read_bmp_pair(name, options.keeps_mean) : read_ohc(path);
+  return name.is(".bmp") ? read_bmp_pair(name, options.keeps_mean) : read_ohc(path, options);
 }
 
 std::vector<Path> HologramWriter::files_of(const Path& path, std::int64_t channels) {

@@ -65,6 +65,31 @@ Array recorded(const Array& field, std::mt19937& random) {
   return frame;
 }
 
+/// An in-line frame of opaque discs, 5 pixels wide and 10 to 30 micrometres before the sensor.
+Array particles_frame(std::mt19937& random, const Execution& execution) {
+  constexpr int kParticles = 12;
+  const Shape shape{kSensor.row, kSensor.col};
+  std::vector<std::complex<float>> wave(element_count(shape), 1);
+  std::uniform_real_distribution<double> share(0.1, 0.9);
+  for (int particle = 0; particle < kParticles; ++particle) {
+    const RowCol<double> center{share(random) * kSensor.row, share(random) * kSensor.col};
+    const Array disc(shape);
+    for (int i = 0; i < disc.size(); ++i) {
+      const RowCol<double> offset = Pair{i / kSensor.col, i % kSensor.col}.as<double>() - center;
+      disc.data()[i] = offset.row * offset.row + offset.col * offset.col < 2.5 * 2.5 ? -0.9F : 0;
+    }
+    const Array scattered = holography::propagate(
+        disc, 7.5 + 25 * share(random), {kMicroscope.pitch * 2.0, kMicroscope.wavelength}, {}, execution);
+    std::transform(wave.begin(), wave.end(), scattered.data<std::complex<float>>(), wave.begin(),
+                   std::plus{});
+  }
+  Array frame(shape, DType::uint8);
+  std::ranges::transform(wave, frame.data<std::uint8_t>(), [](std::complex<float> value) {
+    return static_cast<std::uint8_t>(std::min(255.0F, 128 * std::norm(value) + 0.5F));
+  });
+  return frame;
+}
+
 }  // namespace
 
 Report hologram_demo(Job& job) {
@@ -82,10 +107,8 @@ Report hologram_demo(Job& job) {
       recorded(holography::propagate(object, kTrueDepth, kMicroscope, {}, job.execution), random);
 
   const auto start = Clock::now();
-  const holography::ReconstructOptions options{.optics = kMicroscope,
-                                               .background = {background},
-
-                                               .flatten = holography::FlattenOptions{}};
+  const holography::ReconstructOptions options{
+      .optics = kMicroscope, .background = {background}, .flatten = holography::FlattenOptions{}};
   holography::Reconstructor plan(frame, options, job.execution);
   const holography::Reconstruction result = plan.run(frame);
   const double seconds = seconds_since(start);
@@ -98,16 +121,23 @@ Report hologram_demo(Job& job) {
                    {truth.shape(), "YX", DType::complex64, kMicroscope.pitch, {kMicroscope.wavelength}});
   field.write(0, holography::demodulate(frame, {}, options.background, job.execution));
   if (job.plots()) {
-    std::array files{TextOutput(job, job.output / "frame.png"),
-                     TextOutput(job, job.output / "background.png")};
-    for (int i = 0; i < 2; ++i) {
-      const auto* pixels = (i == 0 ? frame : background).data<std::uint8_t>();
-      files[i].write(io::encode_picture(io::PictureFormat::png, {pixels, pixels + frame.size()}, kSensor.row,
-                                        kSensor.col));
+    for (const auto& [name, picture] : {std::pair{"frame.png", frame},
+                                        {"background.png", background},
+                                        {"particles.png", particles_frame(random, job.execution)}}) {
+      const auto* pixels = picture.data<std::uint8_t>();
+      TextOutput(job, job.output / name)
+          .write(io::encode_picture(io::PictureFormat::png, {pixels, pixels + picture.size()}, kSensor.row,
+                                    kSensor.col));
     }
-    job.plot(HoloFigure{"Synthetic cells, from one off-axis frame", result.amplitude, result.phase, false,
-                        kMicroscope.pitch, plan.setting().focus, "tog"}
-                 .svg());
+    HoloFigure figure{"Synthetic cells, from one off-axis frame",
+                      result.amplitude,
+                      result.phase,
+                      false,
+                      kMicroscope.pitch,
+                      plan.setting().focus,
+                      search_name(options.focus)};
+    figure.add_spectrum(frame, plan.setting());
+    job.plot(figure.svg());
   }
   field.commit();
   Json report = holo::json_of(plan.setting());

@@ -10,7 +10,7 @@ bool is_openholos(const FocusOptions& options) { return options.by_sharpness || 
 
 std::string metric_name(const FocusOptions& options) {
   if (options.by_axis_transform) return "axis_transform";
-  return options.by_sharpness ? "sharpness" : holography::kMetrics.name(options.method.focus.metric);
+  return options.by_sharpness ? "sharpness" : search_name(options.method.focus);
 }
 
 struct Found {
@@ -26,20 +26,21 @@ Found search(const Job& job, const Array& frame, const FocusOptions& options,
   if (is_openholos(options)) {
     method.depth = 0;
     method.interval.reset();
+    method.sideband.conjugate = method.sideband.conjugate.value_or(false);
   }
-  Found found{holography::Reconstructor(frame, method, job.execution, job.progress("focusing")).setting(),
-              method.optics};
+  holography::Reconstructor plan(frame, method, job.execution, job.progress("focusing"));
+  Found found{plan.setting(), method.optics};
   auto& [setting, optics, field, coherence] = found;
   optics.pitch = setting.pitch * optics.magnification(-setting.focus.depth);
-  if (is_openholos(options) || job.plots()) {
-    field =
-        holography::recorded_field(frame, setting.geometry, method.sideband, method.background, job.execution)
-            .field.reshaped(setting.shape);
-  }
+  if (!method.focus.is_scan()) holography::check_focus(setting.focus, job.execution.warning);
+  if (is_openholos(options) || job.plots()) field = plan.sensor_fields(frame).reshaped(setting.shape);
   if (options.by_axis_transform) {
     const auto depth =
         holography::depth_by_axis_transform(field, interval, optics, options.na, job.execution);
-    setting.focus = {.depth = depth.depth, .at_end = depth.at_end};
+    setting.focus = {.depth = depth.depth,
+                     .at_end = depth.at_end,
+                     .verdict = depth.at_end || depth.coherence < 0.1 ? holography::Verdict::uncertain
+                                                                      : holography::Verdict::found};
     coherence = depth.coherence;
   } else if (options.by_sharpness) {
     setting.focus = holography::depth_by_sharpness(field, interval, optics, options.sharpness, job.execution);
@@ -76,7 +77,11 @@ Report focus(const std::vector<Input>& frames, const FocusOptions& options, cons
   job.start_plot();
   const Found found =
       with_context(input.name(), [&] { return search(job, recording.read(0, 1), options, method); });
-  if (job.plots()) job.plot(figure_of(job, input.name(), found, options).svg());
+  if (job.plots()) {
+    HoloFigure figure = figure_of(job, input.name(), found, options);
+    figure.add_spectrum(recording.read(0, 1), found.setting);
+    job.plot(figure.svg());
+  }
 
   Json report = json_of(found.setting);
   report.update(recording.json());

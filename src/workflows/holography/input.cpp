@@ -6,6 +6,7 @@
 
 #include "core/memory.hpp"
 #include "engine/lengths.hpp"
+#include "io/formats.hpp"
 
 namespace wavefold::workflows::holo {
 namespace {
@@ -54,7 +55,7 @@ HoloInput::HoloInput(Job& job, std::vector<Input> frames, const FileOptions& opt
     : job_(job),
       frames_(std::move(frames)),
       config_path_(options.config),
-      files_{.keeps_mean = options.keep_mean},
+      files_{.keeps_mean = options.keep_mean, .ohc_x = options.ohc_x, .warning = job.execution.warning},
       channel_(options.channel),
       wavelengths_(options.wavelengths),
       magnification_(options.magnification),
@@ -65,6 +66,13 @@ HoloInput::HoloInput(Job& job, std::vector<Input> frames, const FileOptions& opt
   if (wavelengths_.empty() && optics.wavelength != 0) wavelengths_ = {optics.wavelength};
   require_usage(!frames_.empty(), "`frames` is required");
   require_usage(pitch_ || !magnification_, "`magnification` divides the camera's `pitch`, so it needs that");
+  const bool is_piped = frames_[0].path() == "-";
+  require_usage(is_piped ? frames_.size() == 1 && options.raw_shape.size() == 2 && options.raw_dtype
+                         : options.raw_shape.empty() && !options.raw_dtype,
+                "standard input, which is the only frames' name -, goes with `raw_shape` and `raw_dtype`");
+  if (is_piped)
+    frames_[0] = std::shared_ptr<const io::Reader>(
+        io::open_standard_input(options.raw_shape, options.raw_dtype.value_or(DType::uint8)));
   const bool is_hologram = std::ranges::any_of(frames_, io::is_hologram_file, &Input::path);
   require_usage(frames_.size() == 1 || !is_hologram,
                 "Openholo's files come one at a time, and either name stands for a pair");

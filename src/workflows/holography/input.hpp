@@ -41,6 +41,9 @@ class HoloInput {
   [[nodiscard]] const std::vector<double>& known_wavelengths() const { return wavelengths_; }
   [[nodiscard]] const std::optional<io::OpenholoConfig>& config() const { return files_.config; }
 
+  [[nodiscard]] double frame_interval() const { return reader_ ? reader_->info().frame_interval : 0; }
+  [[nodiscard]] io::OhcAxis ohc_x() const { return files_.ohc_x.value_or(io::OhcAxis::rows); }
+
   /// Whether there are optics that no file of ours holds.
   [[nodiscard]] bool has_further_optics() const { return index_ != 1 || source_distance_; }
 

@@ -30,6 +30,17 @@ void declare_files(OptionTable& table, FileOptions& files, const holography::Opt
       .by_default("a pair's NAME.xml");
   table.add("channel", files.channel, kIndex, "Take only this colour, counted from 0 for red");
   table.add("keep_mean", files.keep_mean, kFlag, "Leave the parts of a BMP pair with their offsets");
+  static constexpr Choices<io::OhcAxis, 2> kOhcAxes{
+      {{{"rows", io::OhcAxis::rows}, {"columns", io::OhcAxis::columns}}}};
+  static constexpr Choices<DType, 3> kRawTypes{
+      {{{"uint8", DType::uint8}, {"uint16", DType::uint16}, {"float32", DType::float32}}}};
+  table
+      .add("ohc_x", files.ohc_x, kOhcAxes,
+           "What an .ohc file counts as X, which for Openholo's generators is the columns")
+      .by_default("what an input's header shows, and rows for an output");
+  table.add("raw_shape", files.raw_shape, kCount.list("Y,X", 2, 2),
+            "The size of the bare frames on standard input, which the name - stands for");
+  table.add("raw_dtype", files.raw_dtype, kRawTypes, "The type of the bare frames on standard input");
 }
 
 /// It follows the table of a `holography::ReconstructOptions`.
@@ -67,7 +78,7 @@ void declare(OptionTable& table, ReconstructOptions& options) {
   table.add("flatten_mask", options.flatten_mask, kImage,
             "The phase's background is where this mask is above 0.5");
   declare_reporting(table, options.plot, options.overwrite,
-                    "the first frame's amplitude and phase, and the focus curve,");
+                    "the first frame's amplitude, phase and spectrum, and the focus curve,");
   const holography::ReconstructOptions& method = options.method;
   table.only_if(
       {"interval", "metric", "extreme", "roi", "samples"}, [&] { return !method.depth; },
@@ -76,13 +87,22 @@ void declare(OptionTable& table, ReconstructOptions& options) {
       {"border", "flatten_mask"}, [&] { return options.flatten.has_value(); },
       "`border` and `flatten_mask` need `flatten`");
   table.only_if(
+      {"padding", "band_limit"}, [&] { return !method.single_fft; },
+      "single_fft takes no `padding` or `band_limit`");
+  table.only_if(
       {"model", "padding", "band_limit"}, [&] { return !method.depth || method.twin_iterations == 0; },
       "twin iterations use the unpadded angular spectrum, so `model`, `padding` and `band_limit` do not "
       "apply");
 }
 
 void declare(OptionTable& table, FocusOptions& options) {
-  table.include(options.method, {{"depth", ""}, {"twin_iterations", ""}, {"unwrap", ""}});
+  table.include(options.method, {{"depth", ""},
+                                 {"twin_iterations", ""},
+                                 {"unwrap", ""},
+                                 {"unwrap_method", ""},
+                                 {"refocus", ""},
+                                 {"heights", ""},
+                                 {"moving_background", ""}});
   declare_files(table, options.files, options.method.optics);
   declare_recording(table, options.recording);
   add_choice(table["metric"], "sharpness", options.by_sharpness);
@@ -102,6 +122,21 @@ void declare(OptionTable& table, FocusOptions& options) {
       {"steps", "threshold"}, [&] { return options.by_sharpness; },
       "`steps` and `threshold` need `metric=\"sharpness\"`");
   table.only_if({"na"}, [&] { return options.by_axis_transform; }, "`na` needs `metric=\"axis_transform\"`");
+}
+
+void declare(OptionTable& table, ParticleOptions& options) {
+  table.add(
+      "output", options.output, kPath.shown_as("FILE.csv"),
+      "The file that gets each particle's frame, y, x, z, diameter and score, with lengths in micrometres");
+  borrow<holography::ReconstructOptions>(table, "interval", options.interval).by_default("").required().help =
+      "The depths between which the particles lie";
+  table.include(options.method);
+  table.add("background", options.background, kImages, table["background"].help);
+  take_image(table, "dark", options.dark);
+  table.heading("The optics, where the file does not have them");
+  table.include(options.optics);
+  declare_files(table, options.files, options.optics);
+  declare_reporting(table, options.plot, options.overwrite, "the first frame's particles");
 }
 
 void declare(OptionTable& table, PropagateOptions& options) {
@@ -153,7 +188,10 @@ void declare(OptionTable& table, ConvertOptions& options) {
                                  {"padding", ""},
                                  {"band_limit", ""},
                                  {"twin_iterations", ""},
-                                 {"unwrap", ""}});
+                                 {"unwrap", ""},
+                                 {"refocus", ""},
+                                 {"heights", ""},
+                                 {"moving_background", ""}});
   declare_files(table, options.files, options.method.optics);
   declare_recording(table, options.recording);
   table.heading("Openholo's conversions, whose defaults come from `config`");
@@ -167,11 +205,14 @@ void declare(OptionTable& table, ConvertOptions& options) {
             "The lens's focal length for each colour, such as 25.9mm,25.6mm,25.4mm");
   declare_reporting(table, options.plot, options.overwrite, "the result's first plane");
   table.only_if(
+      {"unwrap_method"}, [&] { return options.to == Conversion::unwrapped; },
+      "`unwrap_method` needs `to=\"unwrapped\"`");
+  table.only_if(
       {"depth", "reduction_rate", "na"}, [&] { return options.to == Conversion::hpo; },
       "`depth`, `reduction_rate` and `na` need `to=\"hpo\"`");
   table.only_if(
       {"geometry", "background", "dark", "phase_only", "shifts", "estimate_shifts", "carrier", "conjugate",
-       "radius", "soft", "crop"},
+       "radius", "soft", "crop", "periodic", "aberration"},
       [&] { return options.to == Conversion::field; }, "the options of the recording need `to=\"field\"`");
 }
 

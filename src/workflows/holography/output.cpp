@@ -21,8 +21,15 @@ DType dtype_for(holography::Form form, DType input) {
 }
 
 HoloOutput::Layout layout_like(const HoloInput& input, std::int64_t planes, const Shape& size, DType dtype) {
-  HoloOutput::Layout layout{
-      size, "YX", dtype, input.known_pitch(), input.known_wavelengths(), {}, input.has_further_optics()};
+  HoloOutput::Layout layout{size,
+                            "YX",
+                            dtype,
+                            input.known_pitch(),
+                            input.known_wavelengths(),
+                            {},
+                            input.has_further_optics(),
+                            input.frame_interval(),
+                            input.ohc_x()};
   if (planes > 1) {
     layout.shape.insert(layout.shape.begin(), planes);
     layout.axes.insert(0, input.has_channels() ? "C" : "T");
@@ -50,14 +57,17 @@ io::Writer HoloOutput::start(Job& job) {
                      .axes = layout_.axes,
                      .dtype = layout_.dtype,
                      .voxel_size = {0, pitch.row, pitch.col},
+                     .frame_interval = layout_.frame_interval,
                      .channel_names = layout_.channel_names};
   info.set_wavelengths(layout_.wavelengths);
   if (std::ssize(info.optics) != info.size('C')) info.optics.clear();
   if (path_.empty()) return job.start_in_memory(info);
-  std::unique_ptr<io::Store> whole = io::start_planes(job.outputs, path_, info);
+  std::unique_ptr<io::Store> whole = io::start_planes(job.outputs, path_, info, layout_.ohc_x);
   if (layout_.has_further_optics && io::is_hologram_file(path_))
     job.warn(
         formatted("{} cannot hold `index` or `source_distance`, so give them again where it is read", path_));
+  if (!whole && layout_.may_have_gaps)
+    return {io::start_image(job.outputs, path_, info, {}, {}), info, path_};
   return whole ? io::Writer(io::only_finite(std::move(whole), path_), info, path_)
                : job.start_image(path_, info);
 }

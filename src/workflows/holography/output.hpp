@@ -15,6 +15,9 @@ class HoloOutput {
     std::vector<double> wavelengths{};
     std::vector<std::string> channel_names{};
     bool has_further_optics = false;
+    double frame_interval = 0;
+    io::OhcAxis ohc_x = io::OhcAxis::rows;
+    bool may_have_gaps = false;  ///< Else NaN is refused.
   };
 
   /// With no path the planes go into the report.

@@ -46,7 +46,8 @@ void colored(svg::Drawing& drawing, svg::Frame frame, const Picture& picture, st
   std::vector<std::uint8_t> pixels;
   const auto last = static_cast<double>(colors.size() - 1);
   for (const double value : picture.values) {
-    const double at = high > low ? last * std::clamp((value - low) / (high - low), 0.0, 1.0) : 0;
+    const double at =
+        high > low && !std::isnan(value) ? last * std::clamp((value - low) / (high - low), 0.0, 1.0) : 0;
     const auto below = static_cast<std::size_t>(std::min(at, last - 1));
     for (int part = 0; part < (colors.size() > 2 ? 3 : 1); ++part)
       pixels.push_back(static_cast<std::uint8_t>(std::lround(
@@ -61,8 +62,11 @@ void panel(svg::Drawing& drawing, svg::Frame frame, const std::string& label, co
   const bool is_cyclic = colors.data() == kCyclic.data();
   const Picture picture = reduced(plane, !is_cyclic);
   std::vector<float> sorted = picture.values;
+  std::erase_if(sorted, [](float value) { return std::isnan(value); });
+  if (sorted.empty()) sorted = {0};
   std::ranges::sort(sorted);
-  const std::size_t spared = sorted.size() / 20000;
+  std::size_t spared = sorted.size() / 500;  // outliers, unless they are all that the picture has
+  if (sorted[spared] == sorted[sorted.size() - 1 - spared]) spared = 0;
   const double low = is_cyclic ? -std::numbers::pi : sorted[spared];
   const double high = is_cyclic ? std::numbers::pi : sorted[sorted.size() - 1 - spared];
 
@@ -88,13 +92,15 @@ void focus_chart(svg::Drawing& drawing, svg::Frame frame, const holography::Focu
   Chart chart{.x = {in_millimeters ? "Depth (mm)" : "Depth (µm)", depths.front(), depths.back()},
               .y = {"", least - margin, most + margin}};
   chart.lines.push_back({"", depths, focus.scores, "#0072B2", 2});
-  if (!std::isnan(focus.depth))
+  if (focus.verdict != holography::Verdict::none)
     chart.lines.push_back(
         {"", {focus.depth / unit, focus.depth / unit}, {chart.y.low, chart.y.high}, "black", 1, true});
   drawing.text(
       frame.x, frame.y - 7,
-      formatted("Focus by {}: {}{}", metric, std::isnan(focus.depth) ? "none" : length_text(focus.depth),
-                focus.at_end ? ", at an end" : ""),
+      formatted("Focus{}{}: {}{}", metric.empty() ? "" : " by ", metric,
+                focus.verdict == holography::Verdict::none ? "none" : length_text(focus.depth),
+                focus.at_end ? ", at an end"
+                             : (focus.verdict == holography::Verdict::uncertain ? ", uncertain" : "")),
       svg::Font::bold);
   chart.draw(drawing, frame);
 }
@@ -111,6 +117,31 @@ HoloFigure HoloFigure::of(std::string title, const Array& planes, std::optional<
           .amplitude = in(holography::Form::amplitude),
           .phase = in(holography::Form::phase),
           .pitch = pitch};
+}
+
+void HoloFigure::add_spectrum(const Array& frame, const holography::Setting& setting) {
+  if (!setting.carrier) return;
+  const Array pixels = copy_to(to_host(first_plane(frame)), Device::cpu());
+  const std::int64_t rows = pixels.shape()[0];
+  const std::int64_t columns = pixels.shape()[1];
+  const auto hann = [](std::int64_t index, std::int64_t length) {
+    return std::pow(std::sin(std::numbers::pi * static_cast<double>(index) / static_cast<double>(length)), 2);
+  };
+  for (std::int64_t i = 0; i < pixels.size(); ++i) {
+    float& value = pixels.data()[i];
+    value = std::isnan(value)
+                ? 0
+                : static_cast<float>(value * hann(i / columns, rows) * hann(i % columns, columns));
+  }
+  const Execution on_cpu{.device = Device::cpu()};
+  const Array moduli =
+      holography::in_form(holography::fft(pixels, on_cpu), holography::Form::amplitude, on_cpu);
+  spectrum = Array(moduli.shape());
+  for (std::int64_t i = 0; i < moduli.size(); ++i)
+    spectrum.data()[(i / columns + rows / 2) % rows * columns + (i + columns / 2) % columns] =
+        2 * std::log10(moduli.data()[i] + 1e-30F);
+  carrier = *setting.carrier;
+  radius = setting.radius;
 }
 
 std::string HoloFigure::svg() const {
@@ -138,7 +169,19 @@ std::string HoloFigure::svg() const {
     frame.x += std::max(frame.width, 200.0) + kPanelGap;
   }
   double height = frame.height;
-  if (!focus.depths.empty()) {
+  if (spectrum.size() > 0) {
+    constexpr double kSquare = 300;
+    height = std::max(height, kSquare);
+    panel(drawing, {frame.x, frame.y, kSquare, kSquare}, "Spectrum (log power), with the sideband", spectrum,
+          kGreys);
+    const auto place = [](double frequency) { return kSquare * (0.5 + std::remainder(frequency, 1.0)); };
+    drawing.add(
+        "circle",
+        {{"cx", frame.x + place(carrier.col)}, {"cy", frame.y + place(carrier.row)}, {"r", kSquare * radius}},
+        {{"fill", "none"}, {"stroke", "#f60"}, {"stroke-width", 1.5}});
+    frame.x += kSquare + 2 * kPanelGap;
+  }
+  if (focus.depths.size() > 1) {
     height = std::max(height, 240.0);
     focus_chart(drawing, {frame.x + 65, frame.y, 330, height}, focus, metric);
     frame.x += 420;

@@ -49,7 +49,7 @@ void Recording::join_steps(const Job& job, const RecordingOptions& options,
     for (int k = 0; k < input_.count(); ++k)
       shifts_.push_back(360 * kRadiansPerDegree * k / static_cast<double>(input_.count()));
   }
-  if (std::exchange(method.sideband.conjugate, false))
+  if (std::exchange(method.sideband.conjugate, {}) == true)
     std::ranges::transform(shifts_, shifts_.begin(), std::negate{});
   stepped_ = holography::phase_shift(frames, shifts_, job.execution);
   if (auto& background = method.background.frames) {
@@ -71,22 +71,35 @@ Json Recording::json() const {
   return report;
 }
 
-Json json_of(holography::Geometry geometry, const std::optional<RowCol<double>>& carrier) {
-  return {{"geometry", holography::kGeometries.name(geometry)},
-          {"carrier", carrier ? Json{carrier->row, carrier->col} : Json()}};
+Json recording_json(const holography::Setting& setting) {
+  return {{"geometry", holography::kGeometries.name(setting.geometry)},
+          {"carrier", workflows::json_of(setting.carrier)},
+          {"aberration", setting.aberration ? Json(*setting.aberration) : Json()},
+          {"conjugate", setting.conjugate},
+          {"mosaic", setting.has_mosaic}};
 }
 
-std::string geometry_text(holography::Geometry geometry, const std::optional<RowCol<double>>& carrier) {
-  if (!carrier) return geometry == holography::Geometry::in_line ? "\ngeometry  in line" : "";
-  return formatted("\ngeometry  off axis, with a carrier of {:.4f}, {:.4f} cycles per pixel", carrier->row,
-                   carrier->col);
+std::string recording_text(const holography::Setting& setting) {
+  std::string text = setting.geometry == holography::Geometry::in_line ? "\ngeometry  in line" : "";
+  if (setting.carrier && setting.aberration) {
+    text = formatted("\ngeometry  off axis, with a carrier of {:.4f}, {:.4f} cycles per pixel{}",
+                     setting.carrier->row, setting.carrier->col,
+                     setting.conjugate ? ", which is the conjugate sideband" : "");
+    const auto [y, x, yy, xy, xx] = *setting.aberration;
+    text += yy == 0 && xx == 0
+                ? "\nwave      plane"
+                : formatted("\nwave      curved, by {:.3g} y² {:+.3g} xy {:+.3g} x² rad, which is taken out",
+                            yy, xy, xx);
+  }
+  return setting.has_mosaic ? text + "\nsensor    its 2x2 mosaic is evened out" : text;
 }
 
 Json json_of(const holography::Setting& setting) {
-  Json report = json_of(setting.geometry, setting.carrier);
+  Json report = recording_json(setting);
   const holography::Focus& focus = setting.focus;
   report.update({{"device", setting.device.name()},
                  {"depth", focus.depth},
+                 {"focus_verdict", holography::kVerdicts.name(focus.verdict)},
                  {"at_end", focus.at_end},
                  {"depths", focus.depths},
                  {"scores", focus.scores}});
@@ -95,11 +108,17 @@ Json json_of(const holography::Setting& setting) {
 
 std::string setting_text(const holography::Setting& setting) {
   const holography::Focus& focus = setting.focus;
-  std::string text = formatted("depth     {}", length_text(focus.depth));
-  if (!focus.depths.empty())
-    text += formatted("{} a search from {} to {}", focus.at_end ? ", at the end of" : ", from",
-                      length_text(focus.depths.front()), length_text(focus.depths.back()));
-  return text + geometry_text(setting.geometry, setting.carrier);
+  const std::string verdict = focus.verdict == holography::Verdict::none
+                                  ? "no focus was found"
+                                  : holography::kVerdicts.name(focus.verdict);
+  return formatted("depth     {} ({}){}", length_text(focus.depth), verdict,
+                   focus.at_end ? ", at the end of the search" : "") +
+         recording_text(setting);
+}
+
+std::string search_name(const holography::FocusOptions& options) {
+  if (options.metric != holography::Metric::automatic) return holography::kMetrics.name(options.metric);
+  return options.is_scan() ? "tog" : "";
 }
 
 }  // namespace wavefold::workflows::holo

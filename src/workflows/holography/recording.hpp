@@ -15,6 +15,10 @@ class Recording {
   [[nodiscard]] std::int64_t count() const { return stepped_ ? 1 : input_.count(); }
   /// [n, y, x].
   [[nodiscard]] Array read(std::int64_t first, std::int64_t count) const;
+  /// The first `count` of them, with nothing to write to.
+  [[nodiscard]] holography::FrameStream stream(std::int64_t count) const {
+    return {count, std::bind_front(&Recording::read, this), {}};
+  }
   /// `geometry` and `shifts` in degrees, if the frames are phase steps.
   [[nodiscard]] Json json() const;
 
@@ -28,12 +32,14 @@ class Recording {
   std::optional<Array> stepped_;
 };
 
-Json json_of(holography::Geometry geometry, const std::optional<RowCol<double>>& carrier);
-/// A further line, unless the input was a field.
-std::string geometry_text(holography::Geometry geometry, const std::optional<RowCol<double>>& carrier);
-/// `geometry`, `carrier` and `depth`, and the scan if there was one.
+/// `geometry`, `carrier`, `aberration`, `conjugate` and `mosaic`.
+Json recording_json(const holography::Setting& setting);
+/// Further lines for those, unless the input was a field.
+std::string recording_text(const holography::Setting& setting);
+/// Those, the depth and its verdict, and the search's curve.
 Json json_of(const holography::Setting& setting);
-/// Lines for the geometry and the depth.
 std::string setting_text(const holography::Setting& setting);
+/// The metric of a scan, for a picture. The default search has none.
+std::string search_name(const holography::FocusOptions& options);
 
 }  // namespace wavefold::workflows::holo

@@ -34,6 +34,22 @@ def ohc(shape=(1, 4, 5), coding=2, arrangement=2):
     return b"OH".ljust(28, b"\0") + sizes + kinds + struct.pack("<d", 532) + bytes(500)
 
 
+def holo(shape=(3, 4, 5), bits=16, kind=0, footer=b""):
+    header = struct.pack("<4s2H3IQ2B", b"HOLO", 7, bits, *shape[::-1], 120, 0, kind)
+    return header.ljust(64, b"\0") + bytes(120) + footer
+
+
+def cine(shape=(3, 4, 5), bits=16, compression=0, packing=0):
+    """The pitch is 20 um, and the rate 1000 frames a second. The stored samples count up from 0."""
+    header = struct.pack("<2s3HiIi4I", b"CI", 44, compression, 1, 0, 3, 0, shape[0], 44, 84, 856).ljust(
+        44, b"\0"
+    )
+    bitmap = struct.pack("<I2i2H2I2i", 40, *shape[:0:-1], 1, bits, packing, 40, 50000, 50000).ljust(40, b"\0")
+    table = struct.pack("<3q", 880, 928, 976)
+    frames = (struct.pack("<2I20H", 8, 40, *range(first, first + 20)) for first in (0, 20, 40))
+    return header + bitmap + bytes(768) + struct.pack("<I", 1000) + table + b"".join(frames)
+
+
 def png_chunk(name, data):
     return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
 

@@ -319,7 +319,7 @@ def test_demo(command, device):
     report = command.json("demo", "hologram", "--device", device)
     assert report["depth"] == pytest.approx(report["true_depth"], abs=2)  # half its depth of field
     assert report["phase_error"] < 0.03
-    assert "Focus by" in words_in("wavefold-demo/hologram.svg")
+    assert "Focus: " in words_in("wavefold-demo/hologram.svg")
 
 
 def test_steps_with_a_file_each(command):

@@ -30,8 +30,19 @@ def test_openholos_points(command, samples, device, name, depth, coherence, by_t
         pytest.approx(depth, abs=1),
         pytest.approx(coherence, abs=0.006),
     )
-    report = command.json(*arguments, "--interval=-0.13m,-0.03m", "--model=fresnel", "--padding=none")
+    report = command.json(
+        *arguments, "--interval=-0.13m,-0.03m", "--metric=tog", "--model=fresnel", "--padding=none"
+    )
     assert report["depth"] == pytest.approx(by_tog, abs=10)
+    assert command.json(*arguments)["depth"] == pytest.approx(depth, abs=70)  # a tenth of the depth of field
+
+
+def test_points_at_several_depths_have_no_sure_focus(command, samples, device):
+    """They lie from 0.58 to 0.75 m away, give or take 0.05."""
+    optics = ("--config", samples / "TestSpecHoloParam.xml", "--device", device)
+    report = command.json("holo", "focus", samples / "3_point_re.bmp", *optics)
+    assert report["focus_verdict"] == "uncertain"
+    assert 0.53e6 < report["depth"] < 0.8e6
 
 
 def test_openholos_other_samples(command, samples, device):
@@ -44,7 +55,7 @@ def test_openholos_other_samples(command, samples, device):
         "--device",
         device,
     )
-    assert command.json(*box, "--interval=40mm,80mm", "--model=fresnel", "--padding=none")[
+    assert command.json(*box, "--interval=40mm,80mm", "--metric=tog", "--model=fresnel", "--padding=none")[
         "depth"
     ] == pytest.approx(57200, abs=100)
     command.run("holo", "convert", samples / "3_point_re.bmp", "-opoints.npy")
@@ -163,7 +174,13 @@ def test_the_cell(holography_data, device):
 def test_the_cell_off_axis(holography_data, device):
     data = np.load(holography_data / "cell_off_axis.npz")
     result = holo.reconstruct(
-        data["hologram"], background=data["background"], pitch=1, wavelength=0.5, depth=0, device=device
+        data["hologram"],
+        background=data["background"],
+        pitch=1,
+        wavelength=0.5,
+        depth=0,
+        periodic=True,
+        device=device,
     )
     assert result.carrier == pytest.approx((-0.2014, -0.1220), abs=1e-4)
     assert result.phase[90:110, 95:115].mean() - np.median(result.phase[:20]) == pytest.approx(3.83, abs=0.01)
@@ -180,7 +197,14 @@ def test_the_resolution_target(command, holography_data, device, metric, depth):
         device,
     )
     report = command.json(
-        "holo", "focus", *arguments, "--metric", metric, "--padding=none", "--interval=-60mm,0mm"
+        "holo",
+        "focus",
+        *arguments,
+        "--metric",
+        metric,
+        "--periodic",
+        "--padding=none",
+        "--interval=-60mm,0mm",
     )
     assert report["carrier"] == pytest.approx([-0.2332, -0.2523], abs=1e-4)
     assert report["depth"] == pytest.approx(depth, abs=100)
@@ -195,7 +219,8 @@ def test_the_resolution_target_in_one_command(command, holography_data, device):
         device,
     )
     assert command.json("holo", "reconstruct", *arguments, "-oout.tif")["depth"] == pytest.approx(
-        -28900, abs=300
+        -28800,
+        abs=2200,  # the metrics range from -27 900 to -28 900, and the depth of field is 5700
     )
     assert tifffile.imread("out.tif").shape == (2, 1024, 1224)
 

@@ -3,6 +3,7 @@
 import holography_reference as reference
 import numpy as np
 import pytest
+import reconstruction_reference as practice
 from holography_checks import (
     OPTICS,
     PITCH,
@@ -33,16 +34,16 @@ def off_axis(shape, photons=1e4, seed=0):
 def test_background_division(device, dtype):
     frames, backgrounds = (100 + 20 * random_field((count, 21, 34)).real for count in (2, 3))
     dark = np.full((21, 34), 7, np.uint8)
-    backgrounds[:, 3, 4] = 7
     expected = reference.divide_background(frames, backgrounds.mean(0), dark)
     assert_close(
         holo.divide_background(frames.astype(real_type(dtype)), backgrounds, dark=dark, device=device),
         expected,
         dtype,
     )
-    assert (expected[:, 3, 4] == 1).all()
     field, speckle = random_field((2, 21, 34), dtype)
-    assert_close(holo.divide_background(field, speckle, device=device), field / speckle, dtype)
+    assert_close(
+        holo.divide_background(field, speckle, device=device), practice.divide(field, speckle), dtype
+    )
     assert_close(
         holo.divide_background(field, speckle, phase_only=True, device=device),
         field / speckle * abs(speckle),
@@ -63,14 +64,16 @@ def test_carrier_and_sideband(backend, shape, dtype):
     assert holo.find_carrier(reference.record(np.ones(shape), CARRIER), device=backend) == pytest.approx(
         CARRIER, abs=1e-5
     )
-    assert_close(holo.demodulate(frame, device=backend), reference.demodulate(exact, carrier), dtype)
     assert_close(
-        holo.demodulate(frame, (0.45, -0.1), radius=0.48, device=backend),
+        holo.demodulate(frame, periodic=True, device=backend), reference.demodulate(exact, carrier), dtype
+    )
+    assert_close(
+        holo.demodulate(frame, (0.45, -0.1), radius=0.48, periodic=True, device=backend),
         reference.demodulate(exact, (0.45, -0.1), 0.48),
         dtype,
     )
     assert_close(
-        holo.demodulate(frame, conjugate=True, device=backend),
+        holo.demodulate(frame, conjugate=True, periodic=True, device=backend),
         reference.demodulate(exact, carrier).conj(),
         dtype,
     )
@@ -81,7 +84,8 @@ def test_a_cropped_sideband_samples_the_whole_one(device, soft):
     shape, carrier = (135, 160), (-37 / 135, 0.25)
     frame = off_axis(shape)
     whole, small = (
-        holo.demodulate(frame, carrier, soft=soft, crop=crop, device=device) for crop in (False, True)
+        holo.demodulate(frame, carrier, soft=soft, crop=crop, periodic=True, device=device)
+        for crop in (False, True)
     )
     assert small.size < 0.25 * whole.size
     rows, columns = (
@@ -115,7 +119,7 @@ def test_unknown_shifts(device):
 def test_unwrapping(backend, shape, dtype, congruent):
     phase = reference.wrap(bump(shape) + 0.5 * random_field(shape).real).astype(real_type(dtype))
     assert_close(
-        holo.unwrap(phase, congruent=congruent, device=backend),
+        holo.unwrap(phase, method="least_squares", congruent=congruent, device=backend),
         reference.unwrap(phase.astype(float), congruent),
         dtype,
     )
@@ -127,7 +131,9 @@ def test_unwrapping_is_exact_without_residues(device):
     assert np.ptp(error) < 1e-4
     y, x = np.ogrid[:20, :30]
     with pytest.warns(UserWarning, match="has 2 residues"):
-        holo.unwrap((x - 8.5 + 1j * (y - 9.5)) / (x - 20.5 + 1j * (y - 9.5)), device=device)
+        holo.unwrap(
+            (x - 8.5 + 1j * (y - 9.5)) / (x - 20.5 + 1j * (y - 9.5)), method="least_squares", device=device
+        )
 
 
 @both_precisions
@@ -183,13 +189,16 @@ def test_reconstruction_is_its_steps(device, dtype):
         reference.propagate(np.exp(1j * phase), PITCH, WAVELENGTH, depth), CARRIER, photons=1e4
     ).astype(real_type(dtype))
     background = reference.record(np.ones(shape), CARRIER)
-    result = holo.reconstruct(frame, **OPTICS, background=background, depth=depth, device=device)
+    result = holo.reconstruct(
+        frame, **OPTICS, background=background, depth=depth, periodic=True, device=device
+    )
     carrier = reference.find_carrier(background)
     field = reference.demodulate(frame.astype(float), carrier) / reference.demodulate(background, carrier)
     focused = reference.propagate(field, PITCH, WAVELENGTH, -depth, "edge", band_limit=True)
     assert (result.geometry, result.residues, result.pitch) == ("off_axis", 0, PITCH)
     assert_close(result.amplitude, abs(focused), dtype)
-    assert_close(result.phase, reference.unwrap(np.angle(focused)), dtype)
+    unwrapped = reference.unwrap(np.angle(focused))
+    assert_close(result.phase, unwrapped - 2 * np.pi * np.rint(unwrapped[0, 0] / (2 * np.pi)), dtype)
     flat = holo.reconstruct(
         frame, **OPTICS, background=background, depth=depth, flatten="plane", device=device
     ).phase
@@ -216,7 +225,7 @@ def test_in_line_frames_point_to_twin_removal(device):
         pytest.warns(UserWarning, match="a lesser peak"),
         pytest.warns(UserWarning, match="left wrapped; twin"),
     ):
-        plain = holo.reconstruct(frame, **OPTICS, device=device)
+        plain = holo.reconstruct(frame, **OPTICS, metric="tog", device=device)
     assert (plain.geometry, plain.depth) == ("in_line", pytest.approx(2e-3, abs=3e-5))
     clean = holo.reconstruct(
         frame, **OPTICS, background=np.full(frame.shape, 900), depth=2e-3, twin_iterations=100, device=device
@@ -233,7 +242,7 @@ def test_a_stream_equals_its_frames(device, shape, count):
     assert abs(stream.phase - np.array([one.phase for one in singles])[order]).max() < 1e-4
     assert abs(stream.amplitude - np.array([one.amplitude for one in singles])[order]).max() < 1e-3
     spoiled = few[order].astype(np.float32)
-    spoiled[-2, 5, 5] = np.nan
+    spoiled[count // 2, 5, 5] = np.inf
     with pytest.raises(ValueError, match="not finite"):
         plan(spoiled)
 
@@ -281,7 +290,7 @@ def test_the_default_search(device, has_background):
 def test_doubtful_input_is_named(device):
     field, optics = random_field((20, 30)), {"pitch": 3.45, "wavelength": 0.532, "device": device}
     with pytest.warns(UserWarning, match="the sensor's own plane"):
-        holo.Reconstructor(reference.make_object((90, 90), "absorbing"), **optics)
+        holo.Reconstructor(reference.make_object((90, 90), "absorbing"), metric="tog", **optics)
     with pytest.warns(UserWarning, match="spans 154 pixels.*units"):
         holo.propagate(field, 2000, pitch=3.45, wavelength=532)
     with pytest.raises(ValueError, match="colours on the last axis"):
@@ -305,3 +314,14 @@ def test_a_mask_of_the_frame_serves_a_cropped_field(device):
         off_axis((150, 201)), **OPTICS, depth=0, crop=True, flatten="plane", flatten_mask=mask, device=device
     ).phase
     assert (phase - bump(phase.shape, 3))[4:-4, 4:-4].std() < 0.05
+
+
+@both_precisions
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_padded_demodulation(backend, dtype, has_gaps):
+    """The margin of 4 / radius makes this frame 128x160."""
+    frame = off_axis((88, 120)).astype(real_type(dtype))
+    if has_gaps:
+        frame[20:23, 40] = np.nan
+    expected = practice.demodulate(frame.astype(float), CARRIER, 0.1, (128, 160))
+    assert_close(holo.demodulate(frame, CARRIER, radius=0.1, device=backend), expected, dtype)

@@ -1,0 +1,73 @@
+#pragma once
+
+// Sharing a series' frames among threads, which each have a queue.
+
+#include <condition_variable>
+#include <deque>
+
+#include "holography/plane_processor.hpp"
+#include "wavefold/blocks.hpp"
+
+namespace wavefold::holography {
+
+/// Lets batches of frames take a step in their order, one at a time.
+class Relay {
+ public:
+  template <class Step>
+  void take(std::int64_t first, std::int64_t count, const Step& step) {
+    std::unique_lock lock(mutex_);
+    while (!passed_.wait_for(lock, std::chrono::milliseconds(5), [&] { return next_ == first; }))
+      CancelScope::poll();  // an earlier batch may have failed
+    step();
+    next_ += count;
+    passed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable passed_;
+  std::int64_t next_ = 0;
+};
+
+template <class Real>
+class Lanes {
+ public:
+  Lanes(const PlaneProcessor<Real>& own, int threads) : own_(own), threads_(threads) {}
+
+  /// Calls `task(processor, first, count)`, starting the batches in order. A GPU's lanes copy while others
+  /// compute. Each of the CPU's takes whole frames, if there are enough.
+  template <class Task>
+  void share(std::int64_t frames, Pair size, bool is_sequential, const Task& task,
+             const ProgressCallback& progress) {
+    const bool on_gpu = own_.device().is_cuda();
+    const std::int64_t batch =
+        is_sequential ? 1
+                      : std::clamp<std::int64_t>((on_gpu ? 1 << 22 : 1 << 16) / size.row / size.col, 1,
+                                                 std::min<std::int64_t>(frames, 256));
+    const int lanes = on_gpu ? std::clamp(threads_, 2, 8) : threads_;
+    const BlockGrid batches({frames}, {batch}, {1});
+    if (is_sequential || batches.size() < (on_gpu ? 2 : 2 * lanes)) {
+      for (int index = 0; index < batches.size(); ++index) {
+        task(own_, batches[index].core.origin[0], batches[index].core.shape[0]);
+        if (progress) progress(index + 1, static_cast<int>(batches.size()));
+      }
+      return;
+    }
+    const auto used = static_cast<int>(std::min<std::int64_t>(lanes, batches.size()));
+    while (std::ssize(others_) < used)
+      others_.emplace_back(Execution{.device = own_.device(), .threads = 1}, own_.device());
+    Worker worker{.work =
+                      [&](BlockTask& one) {
+                        task(others_[one.lane], one.block.core.origin[0], one.block.core.shape[0]);
+                      },
+                  .lanes = used};
+    run_pass(batches, {&worker, 1}, progress);
+  }
+
+ private:
+  const PlaneProcessor<Real>& own_;
+  int threads_;
+  std::deque<PlaneProcessor<Real>> others_;
+};
+
+}  // namespace wavefold::holography

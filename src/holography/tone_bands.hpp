@@ -1,0 +1,48 @@
+#pragma once
+
+// From the tones of several bands of frequencies to one depth, on the host.
+
+#include <complex>
+#include <span>
+
+#include "wavefold/holography/focus.hpp"
+
+namespace wavefold::holography {
+
+/// The depths that a search may give.
+struct DepthRange {
+  double low = -INFINITY;
+  double high = INFINITY;
+  bool takes_either_sign = false;
+
+  [[nodiscard]] bool holds(double depth) const { return depth >= low && depth <= high; }
+  [[nodiscard]] bool allows(double depth) const {
+    return holds(depth) || (takes_either_sign && holds(-depth));
+  }
+};
+
+/// A tone's significance against the depth, from the frequencies below some limit.
+struct ToneBand {
+  double depth_of_field;
+  double spacing;                   ///< Between the depths, whose middle one is 0.
+  std::vector<float> significance;  ///< |sum| / sqrt(2 sum |terms|^2).
+  double ceiling;                   ///< That of a perfect tone.
+
+  [[nodiscard]] double depth(double index) const {
+    return (index - 0.5 * static_cast<double>(significance.size() - 1)) * spacing;
+  }
+};
+
+struct Tone {
+  Focus focus{.verdict = Verdict::none};  ///< `uncertain` if any band has a peak.
+  bool has_contrast = false;
+  std::size_t voters = 0;  ///< The bands that agree on its depth.
+  double significance = 0;
+  double ceiling = 0;
+  std::vector<Focus> rivals{};  ///< The peaks of bands that disagree with it and each other, highest first.
+};
+
+/// The largest group of three or more bands whose peaks agree wins, or else the highest peak.
+Tone vote(std::span<const ToneBand> bands, const DepthRange& range, bool is_in_line);
+
+}  // namespace wavefold::holography

@@ -1,0 +1,306 @@
+#include "holography/tone_search.hpp"
+
+#include <map>
+
+#include "engine/lengths.hpp"
+#include "holography/kernels/phases.hpp"
+#include "holography/propagator.hpp"
+#include "holography/search.hpp"
+
+namespace wavefold::holography {
+namespace {
+
+constexpr double kReach = 1.5;    // of a band, in N pitch^2 / (wavelength f)
+constexpr int kPeriods = 8;       // the reaches in one period of a binned tone
+constexpr int kOversampling = 4;  // of the finest band's depth of field
+
+/// Tukey's window, whose ends are an eighth each.
+double taper_at(int index, int length) {
+  const double rise = 8.0 * std::min(index, length - 1 - index) / (length - 1);
+  return rise < 1 ? 0.5 - 0.5 * std::cos(std::numbers::pi * rise) : 1;
+}
+
+/// By least squares over the rings, each weighted by its count.
+RadialTrend trend_of(std::span<const Totals<4>> rings, double lowest, double top) {
+  constexpr int kCount = RadialTrend::kCount;
+  RadialTrend trend{
+      static_cast<float>(std::log(lowest * top) / 2), static_cast<float>(2 / std::log(top / lowest)), {}};
+  NormalSums<kCount> sums{};
+  for (const auto& [sum] : rings) {
+    if (sum[0] == 0) continue;
+    const double angle = std::acos(std::clamp((sum[1] / sum[0] - trend.middle) * trend.scale, -1.0, 1.0));
+    double functions[kCount];
+    for (int order = 0; order < kCount; ++order)
+      functions[order] = std::sqrt(sum[0]) * std::cos(order * angle);
+    sums.add(functions, sum[2] / std::sqrt(sum[0]));
+  }
+  for (int count = kCount; count > 0; --count) {
+    const auto fit = solve_normal(sums.sum, std::span(sums.sum).last(kCount), count);
+    if (!fit) continue;
+    std::ranges::transform(*fit, trend.coefficients, [](double value) { return static_cast<float>(value); });
+    break;
+  }
+  return trend;
+}
+
+/// |sum e^2| / sum |e|^2, with e less its mean. It is 1 for one material of any thickness in focus.
+double alignment_of(const Totals<7>& totals, double count) {
+  const auto& sum = totals.sum;
+  const std::complex down(sum[0], sum[1]);
+  const std::complex across(sum[2], sum[3]);
+  const double power = sum[6] - (std::norm(down) + std::norm(across)) / count;
+  return power > 0 ? std::abs(std::complex(sum[4], sum[5]) - (down * down + across * across) / count) / power
+                   : 0;
+}
+
+}  // namespace
+
+DepthRange range_of(const std::optional<Interval>& interval, const Optics& optics) {
+  if (!interval) return {optics.source_distance ? 0 : -INFINITY, INFINITY};
+  const auto [low, high] = ordered(*interval);
+  check_distance(-high, optics, {2, 2}, {});
+  return {as_collimated(low, optics), as_collimated(high, optics)};
+}
+
+Focus from_collimated(Focus focus, const Optics& optics) {
+  focus.depth_of_field *= std::pow(optics.magnification(focus.depth), 2);
+  focus.depth = from_collimated(focus.depth, optics);
+  for (double& depth : focus.depths) depth = from_collimated(depth, optics);
+  return focus;
+}
+
+template <class Real>
+ToneSearch<Real>::ToneSearch(Pair size, const Optics& optics, double finest, bool is_in_line)
+    : is_in_line_(is_in_line),
+      step_(static_cast<int>(std::clamp(0.35 / finest / std::max(optics.pitch.row, optics.pitch.col), 1.0,
+                                        std::max(1.0, std::min(size.row, size.col) / 8.0)))),
+      size_((size - 1) / step_ + 1),
+      optics_{optics.pitch * step_, optics.in_medium()},
+      unit_(std::max(optics_.pitch.row, optics_.pitch.col)),
+      side_(std::min(size_.row * optics_.pitch.row, size_.col * optics_.pitch.col) / unit_),
+      grid_{RowCol<double>{unit_ / (size_.row * optics_.pitch.row), unit_ / (size_.col * optics_.pitch.col)}
+                .as<float>(),
+            static_cast<float>(optics_.wavelength / unit_), static_cast<float>(3.0001 / side_)} {
+  constexpr double kFewestBins = 20;
+  tops_ = {std::min({finest * unit_, 0.5, 0.98 / grid_.wavelength})};
+  while (tops_.back() / std::numbers::sqrt2 * side_ >= kFewestBins)
+    tops_.push_back(tops_.back() / std::numbers::sqrt2);
+  // The local background is a Gaussian mean over a sixteenth of the side.
+  for (const auto& [length, step] :
+       {std::pair(size_.row, grid_.step.row), std::pair(size_.col, grid_.step.col)}) {
+    std::vector<std::complex<double>> line(length);
+    for (int i = 0; i < length; ++i) line[i] = tapers_.emplace_back(taper_at(i, length));
+    engine::exact_fft(line, {length}, Sign::forward);
+    for (int i = 0; i < length; ++i) {
+      const double blur =
+          std::exp(-2 * std::pow(std::numbers::pi * absolute_index(i, length) * step * side_ / 16, 2)) /
+          length;
+      line[i] *= blurs_.emplace_back(blur > 1e-12 ? blur : 0);
+    }
+    engine::exact_fft(line, {length}, Sign::inverse);
+    for (const std::complex<double> cover : line)
+      covers_.push_back(static_cast<Real>(1 / std::max(cover.real(), 1e-3)));
+  }
+}
+
+template <class Real>
+Fields<Real> ToneSearch<Real>::reduced(const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
+                                       bool squares) const {
+  Fields<Real> images = processor.subsampled(fields, fields.size, step_, squares);
+  std::vector<double> scales;
+  for (const Summary& own : processor.measured(images, "the field").summaries)
+    scales.push_back(own.amplitude > 0 ? own.count / own.amplitude : 0);
+  processor.scale(images, scales);
+  return images;
+}
+
+template <class Real>
+std::pair<Fields<Real>, std::vector<bool>> ToneSearch<Real>::contrast_of(
+    const PlaneProcessor<Real>& processor, const Fields<Real>& images) const {
+  engine::LoopQueue& queue = processor.queue();
+  const auto from = [&](const std::vector<Real>& table) {
+    return [&table, starts = Pair{0, size_.row}](auto axis, int index) {
+      return Complex<double>{table[axis(starts) + index], 0};
+    };
+  };
+  const Fields<Real> work = processor.copy(images);
+  processor.modulate(work, from(tapers_));
+  processor.transform(work, Sign::forward);
+  processor.modulate(work, from(blurs_));
+  processor.transform(work, Sign::inverse);
+  const Scratch<Real> covers = queue.upload(covers_);
+  const LocalBackground<Real> background{work.planes(), covers.get()};
+  const auto pixels = static_cast<double>(work.batch().voxels_per_item());
+  std::vector<Real> shares;
+  for (const auto& [sum] : queue.reduce(work.batch(), SumBackground<Real>{background}))
+    shares.push_back(sum[0] < 0.3 * pixels ? 0 : 1);  // a dark field has no background to refer to
+  std::vector<bool> has_contrast;
+  for (const auto& [sum] :
+       queue.reduce(work.batch(), TakeContrast<Real>{background, images.data(), queue.upload(tapers_).get(),
+                                                     queue.upload(shares).get()}))
+    has_contrast.push_back(sum[0] > 1e-11 * pixels);
+  processor.transform(work, Sign::forward);
+  return {work, has_contrast};
+}
+
+template <class Real>
+Batch ToneSearch<Real>::quadrant(int items, double top) const {
+  const auto bins = [&](float step, int length) {
+    return std::min(static_cast<int>(top / step) + 1, (length + 1) / 2);
+  };
+  return {items, {1, bins(grid_.step.row, size_.row), bins(grid_.step.col, size_.col)}};
+}
+
+template <class Real>
+std::vector<RadialTrend> ToneSearch<Real>::trends_of(const PlaneProcessor<Real>& processor,
+                                                     const Fields<Real>& spectra) const {
+  const int rings = static_cast<int>(tops_[0] * side_) + 1;
+  const auto sums = processor.queue().histogram(
+      quadrant(spectra.items, tops_[0]), rings,
+      SumRings<Real>{spectra.planes(), grid_, static_cast<float>(tops_[0]), static_cast<float>(side_)});
+  std::vector<RadialTrend> trends(spectra.items);
+  for (std::size_t item = 0; item < trends.size(); ++item)
+    trends[item] = trend_of(std::span(sums).subspan(item * rings, rings), grid_.lowest, tops_[0]);
+  return trends;
+}
+
+template <class Real>
+std::vector<ToneBand> ToneSearch<Real>::bands_of(const PlaneProcessor<Real>& processor,
+                                                 const Fields<Real>& spectra) const {
+  engine::LoopQueue& queue = processor.queue();
+  const Scratch<RadialTrend> trends = is_in_line_ ? queue.upload(trends_of(processor, spectra)) : nullptr;
+  const auto depth_of_field = [&](double top) { return 1 / (grid_.wavelength * top * top); };
+  const auto period = [&](double top) { return kPeriods * kReach * side_ * top * depth_of_field(top); };
+  const auto bins_of = [&](double top) {
+    return static_cast<int>(grid_.chi(static_cast<float>(top)) * period(top)) + 2;
+  };
+  // All bands share one length, and so one batch of transforms.
+  const int length = engine::fast_length(kOversampling * bins_of(tops_[0]));
+  std::vector<ToneBand> bands(spectra.items * tops_.size());
+  std::vector<Complex<float>> lines(bands.size() * length);
+  for (std::size_t number = 0; number < tops_.size(); ++number) {
+    const double top = tops_[number];
+    const int bins = bins_of(top);
+    const auto sums = queue.histogram(quadrant(spectra.items, top), bins,
+                                      BinBand<Real>{spectra.planes(), grid_, static_cast<float>(top),
+                                                    static_cast<float>(period(top)), trends.get()});
+    for (std::size_t item = 0, place = number; place < bands.size(); ++item, place += tops_.size()) {
+      const auto own = std::span(sums).subspan(item * bins, bins);
+      Totals<4> all{};
+      for (const Totals<4>& bin : own) all.merge(bin);
+      const double scale = all.sum[2] > 0 ? 1 / std::sqrt(2 * all.sum[2]) : 0;
+      std::ranges::transform(own, &lines[place * length], [&](const Totals<4>& bin) {
+        return narrowed<float>(scaled(Complex<double>{bin.sum[0], bin.sum[1]}, scale));
+      });
+      bands[place] = {depth_of_field(top) * unit_, period(top) * unit_ / length, {}, all.sum[3] * scale};
+    }
+  }
+  const Scratch<Complex<float>> there = queue.upload(lines);
+  queue.transform({static_cast<int>(bands.size()), {1, 1, length}}, there.get(), Sign::inverse);
+  const Batch reached{static_cast<int>(bands.size()), {1, 1, 2 * (length / kPeriods) + 1}};
+  const Scratch<float> moduli = queue.allocate<float>(reached.voxels());
+  queue.each(reached, TakeModuli{moduli.get(), there.get(), length, length / kPeriods});
+  const std::vector<float> all = queue.download(moduli.get(), reached.voxels());
+  for (auto next = all.begin(); ToneBand& band : bands) {
+    band.significance.assign(next, next + reached.extent.x);
+    next += reached.extent.x;
+  }
+  return bands;
+}
+
+template <class Real>
+std::vector<Tone> ToneSearch<Real>::tones(const PlaneProcessor<Real>& processor, const Fields<Real>& images,
+                                          DepthRange range) const {
+  std::vector<Tone> tones(images.items);
+  if (tops_[0] * side_ < 5) return tones;  // under 50 frequencies
+  range.takes_either_sign = range.takes_either_sign || is_in_line_;
+  const auto [spectra, has_contrast] = contrast_of(processor, images);
+  const std::vector<ToneBand> bands = bands_of(processor, spectra);
+  for (std::size_t item = 0; item < tones.size(); ++item) {
+    if (has_contrast[item])
+      tones[item] = vote(std::span(bands).subspan(item * tops_.size(), tops_.size()), range, is_in_line_);
+  }
+  return tones;
+}
+
+template <class Real>
+std::optional<Focus> ToneSearch<Real>::climb(const PlaneProcessor<Real>& processor, const Fields<Real>& image,
+                                             const Focus& start) const {
+  constexpr int kFine = 16;  // the places in one stride, which is half the depth of field
+  constexpr int kRim = 3;
+  const auto depth_at = [&](int place) { return start.depth + start.depth_of_field / 2 * place / kFine; };
+  Propagator propagator(processor, image, {.band_limit = false});
+  propagator.soften(RowCol<double>{optics_.pitch.row, optics_.pitch.col} * (tops_[0] / unit_ / 2));
+  std::map<int, double> scores;
+  const auto score = [&](const std::vector<int>& places) {
+    std::vector<int> fresh;
+    std::ranges::copy_if(places, std::back_inserter(fresh),
+                         [&](int place) { return !scores.contains(place); });
+    for (auto next = fresh.begin(); next != fresh.end();) {
+      CancelScope::poll();
+      std::vector<PropagationStep> steps(processor.batch_for(propagator.grid(), fresh.end() - next));
+      std::transform(next, next + std::ssize(steps), steps.begin(),
+                     [&](int place) { return step_of(-depth_at(place), optics_, propagator.grid()); });
+      const Fields<Real> fields = propagator.at(steps);
+      const Batch inner = fields.over(size_ - (2 * kRim + 1));
+      for (const Totals<7>& sums : processor.queue().reduce(
+               inner, SumAlignment<Real>{{fields.planes().row(0, kRim) + kRim, fields.size}}))
+        scores[*next++] = alignment_of(sums, static_cast<double>(inner.voxels_per_item()));
+    }
+    return std::ranges::max(places, {}, [&](int place) { return scores[place]; });
+  };
+  int best = score({0, -kFine, kFine, -2 * kFine, 2 * kFine, -3 * kFine, 3 * kFine, -4 * kFine, 4 * kFine});
+  for (int reach = kFine; reach > 0;) {
+    const int next = score({best, best - reach, best + reach});
+    if (std::abs(next) > 16 * kFine) return {};
+    if (std::exchange(best, next) == next || reach < kFine) reach /= 2;
+  }
+  Focus peak{.depth = depth_at(best), .verdict = Verdict::found, .depth_of_field = start.depth_of_field};
+  for (const auto& [place, alignment] : scores) {
+    peak.depths.push_back(depth_at(place));
+    peak.scores.push_back(alignment);
+  }
+  return peak;
+}
+
+template <class Real>
+Focus ToneSearch<Real>::settle(const PlaneProcessor<Real>& processor, const Fields<Real>& image,
+                               const Tone& tone, const DepthRange& range) const {
+  Focus focus = tone.focus;
+  if (!tone.has_contrast) return focus;
+  const bool has_majority = tone.voters > 2;
+  const bool is_strong = has_majority && tone.significance > 13;
+  const bool is_sure = is_in_line_
+                           ? is_strong || (has_majority && std::abs(focus.depth) > 20 * focus.depth_of_field)
+                           : tone.voters > 0 && tone.significance > 0.85 * tone.ceiling;
+  if (is_sure && !focus.at_end) focus.verdict = Verdict::found;
+  if (is_in_line_ || focus.verdict == Verdict::found) return focus;
+
+  // A thick object has only weak tones, of which the strongest may be false. The best alignment decides.
+  constexpr std::size_t kMostStarts = 4;
+  constexpr double kAligned = 0.7;
+  std::vector starts{tone.focus};
+  starts.insert(starts.end(), tone.rivals.begin(), tone.rivals.end());
+  double best = 0;
+  for (const Focus& start : std::span(starts).first(std::min(starts.size(), kMostStarts))) {
+    const std::optional<Focus> peak = climb(processor, image, start);
+    if (!peak || !range.allows(peak->depth)) continue;
+    const double alignment = std::ranges::max(peak->scores);
+    const double distance = std::abs(peak->depth - tone.focus.depth) / tone.focus.depth_of_field;
+    const bool confirms = tone.voters > 0 && distance < 0.6;
+    // Far from a strong tone, the two disagree, as for objects at several depths.
+    const bool overrules =
+        alignment > kAligned && (tone.voters > 0 ? !is_strong || distance < 2 : distance > 1);
+    if (alignment <= best || !(confirms || overrules)) continue;
+    best = alignment;
+    focus = *peak;
+    if (confirms) std::tie(focus.depths, focus.scores) = std::tie(tone.focus.depths, tone.focus.scores);
+    if (best > 0.9) break;
+  }
+  return focus;
+}
+
+template class ToneSearch<float>;
+template class ToneSearch<double>;
+
+}  // namespace wavefold::holography

@@ -1,0 +1,99 @@
+"""The default focus and its verdict."""
+
+import hologram_scenes as scenes
+import holography_reference as reference
+import numpy as np
+import pytest
+from reconstruction_support import EMPTY, OPTICS
+from scipy import ndimage
+
+from wavefold import holography as holo
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.mark.parametrize("recording", scenes.RECORDINGS)
+@pytest.mark.parametrize("name", scenes.OBJECTS)
+def test_the_focus_is_right_or_is_said_to_be_doubtful(reconstruct, name, recording):
+    scene = scenes.make_scene(name, recording, 10)
+    result = reconstruct(scene.frame, background=scene.background)
+    is_hard = recording.startswith("in line") and ("cells" in name or name == "clear tissue")
+    if abs(result.depth - scene.depth) > scene.tolerance * (1.6 if name == "smooth cells" else 1):
+        assert is_hard, f"{result.depth:.0f} for {scene.depth:.0f}"
+        assert result.focus.verdict != "found"
+
+
+@pytest.mark.parametrize("recording", ["off axis", "in line"])
+def test_a_plain_focus_is_reported_as_found(command, recording):
+    scene = scenes.make_scene("opaque particles", recording, 10)
+    np.save("frame.npy", scene.frame)
+    for name in (("focus",), ("reconstruct", "-o", "out.npy")):
+        result = command.json("holo", *name, "frame.npy", *OPTICS)
+        assert result["focus_verdict"] == "found"
+        assert result["depth"] == pytest.approx(scene.depth, abs=scene.tolerance)
+
+
+@pytest.mark.parametrize("depth", [700, 1300])
+def test_an_object_beyond_the_critical_distance(reconstruct, rng, depth):
+    wave = scenes.middle(scenes.travel(scenes.dots(5, 6, size=1024), depth))
+    assert reconstruct(scenes.expose(wave, rng, None)).depth == pytest.approx(depth, rel=0.02)
+
+
+def test_a_zero_of_the_sensors_response_is_not_a_focus(reconstruct, rng):
+    """A frame that was smoothed, as by demosaicing, has one ring in its spectrum, at high frequencies."""
+    frame = scenes.expose(
+        scenes.middle(scenes.travel(scenes.dots(5, 8, 12, 1024), 1800), 512), rng, None, 100
+    )
+    assert reconstruct(ndimage.uniform_filter(frame, 3)).depth == pytest.approx(1800, rel=0.02)
+
+
+@pytest.mark.parametrize("has_background", [False, True])
+@pytest.mark.parametrize("carrier", [None, scenes.CARRIER], ids=["in line", "off axis"])
+def test_an_empty_frame_has_no_focus(reconstruct, rng, carrier, has_background):
+    background = scenes.expose(EMPTY, rng, carrier) if has_background else None
+    result = reconstruct(scenes.expose(EMPTY, rng, carrier), background=background)
+    assert result.depth == 0
+    assert result.focus.verdict == "none"
+
+
+@pytest.mark.parametrize("moved", [0, 5])
+def test_a_real_cell_needs_no_metric(reconstruct, holography_data, moved):
+    cell = np.load(holography_data / "cell_field.npz")["field"]
+    cell = reference.propagate(cell, (0.139, 0.139), 0.647 / 1.3333, moved, "edge")
+    result = reconstruct(cell, pitch=0.139, wavelength=0.647, index=1.3333)
+    assert result.depth - moved == pytest.approx(0.9, abs=0.3)
+
+
+def test_real_holograms_that_focus_keep_their_depth(reconstruct, holography_data, picture):
+    sphere = np.load(holography_data / "sphere_inline.npz")
+    optics = {"pitch": 0.0851, "wavelength": 0.66, "index": 1.33}
+    result = reconstruct(sphere["hologram"], background=sphere["backgrounds"].mean(0), **optics)
+    assert result.depth == pytest.approx(17, abs=0.7)
+    result = reconstruct(picture("usaf_off_axis.tif"), pitch=6.9, wavelength=0.633)
+    assert abs(result.depth) == pytest.approx(28800, abs=2200)
+
+
+def test_a_named_metric_is_kept(device):
+    wave = scenes.travel(scenes.dots(1), 200)
+    found = holo.autofocus(
+        wave, (100, 300), pitch=1, wavelength=0.6, metric="tog", padding="none", device=device
+    )
+    assert found.depth == pytest.approx(reference.autofocus(wave, (1, 1), 0.6, 100, 300)[0], abs=0.05)
+
+
+def test_the_focus_follows_a_drift_after_an_empty_frame(reconstruct, rng):
+    depths = [100, 150, 200, 250, 300]
+    waves = [EMPTY] + [scenes.travel(scenes.dots(1, 5), depth, 0.12) for depth in depths]
+    result = reconstruct(
+        np.stack([scenes.expose(wave, rng) for wave in waves]), background=scenes.expose(EMPTY, rng)
+    )
+    assert result.amplitude[1:, abs(scenes.dots(1, 5)) < 0.5].mean(1).max() < 0.4
+    assert list(result.frame_depths[1:]) == pytest.approx(depths, abs=8)
+
+
+def test_a_steady_series_keeps_one_depth(reconstruct, rng):
+    wave = scenes.travel(scenes.dots(1, 5), 150, 0.12)
+    result = reconstruct(
+        np.stack([scenes.expose(wave, rng) for _ in range(4)]), background=scenes.expose(EMPTY, rng)
+    )
+    assert np.ptp(result.frame_depths) == 0
