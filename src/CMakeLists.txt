@@ -118,7 +118,7 @@ add_library(wavefold STATIC
   holography/search.cpp
   holography/sideband.cpp
   holography/tone_bands.cpp
-  holography/tone_search.cpp
+  holography/surround.cpp holography/tone_search.cpp
   holography/twin.cpp
   holography/unwrap.cpp
   offsets/checks.cpp

@@ -18,6 +18,25 @@ int padded_length(int frame, int field, int margin) {
   return least;
 }
 
+/// A hot pixel would be a point in focus on the sensor. It stands over 8 deviations above the mean.
+template <class Real>
+Fields<Real> without_hot_pixels(const PlaneProcessor<Real>& processor, const Measured<Real>& frames,
+                                const Complex<Real>* means) {
+  std::vector<Real> limits;
+  bool may_have_any = false;
+  for (const Summary& own : frames.summaries) {
+    const double mean = own.re / own.count;
+    const double limit = mean + 8 * std::sqrt(own.squares / own.count - mean * mean);
+    limits.push_back(static_cast<Real>(limit));
+    may_have_any = may_have_any || own.most > limit;
+  }
+  if (!may_have_any) return frames.planes;
+  Fields<Real> calmed = processor.make(frames.planes.items, frames.planes.size);
+  processor.queue().each(calmed.batch(), CalmHotPixels<Real>{calmed.data(), frames.planes.planes(), means,
+                                                             processor.queue().upload(limits).get()});
+  return calmed;
+}
+
 }  // namespace
 
 template <class Real>
@@ -83,13 +102,15 @@ template <class Real>
 Fields<Real> Demodulator<Real>::operator()(const PlaneProcessor<Real>& processor,
                                            const Measured<Real>& frames, const ReferenceWave& wave) const {
   if (is_periodic_) return of_periodic(processor, frames, wave.carrier);
+  engine::LoopQueue& queue = processor.queue();
+  const Scratch<Complex<Real>> means = queue.upload(frames.means());
   const Fields<Real> blocks =
-      filtered(processor, frames.planes, processor.queue().upload(frames.means()).get(), wave);
+      filtered(processor, without_hot_pixels(processor, frames, means.get()), means.get(), wave);
   const Fields<Real> supports =
       frames.has_gaps() ? filtered(processor, frames.planes, nullptr, {}) : support_;
   Fields<Real> fields = processor.make(blocks.items, field_size_);
-  processor.queue().each(fields.batch(), OverSupport<Real>{fields.data(), blocks.planes(), supports.planes(),
-                                                           frames.has_gaps()});
+  queue.each(fields.batch(),
+             OverSupport<Real>{fields.data(), blocks.planes(), supports.planes(), frames.has_gaps()});
   return fields;
 }
 

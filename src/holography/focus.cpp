@@ -161,13 +161,8 @@ double focus_metric(const ArrayView& field, Metric metric, const Execution& exec
 
 void check_focus(const Focus& focus, const WarningCallback& warning) {
   if (focus.verdict == Verdict::uncertain)
-    warn(warning,
-         "the focus is uncertain, as it often is for thick objects; look at the picture, "
-         "and give `depth` if it is wrong");
-  if (focus.verdict == Verdict::none)
-    warn(warning,
-         "no focus was found, so the depth is 0; give `depth`, and for a diffuse object "
-         "`model=\"single_fft\"` too");
+    warn(warning, "the focus is uncertain, as it often is for thick objects");
+  if (focus.verdict == Verdict::none) warn(warning, "no focus was found, so the depth is 0");
 }
 
 namespace {

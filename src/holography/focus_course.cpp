@@ -10,8 +10,13 @@ FocusFinder<Real>::FocusFinder(const Recording<Real>& recording, const Reconstru
     : recording_(recording),
       options_(options),
       range_(range_of(options.interval, options.optics)),
-      search_(recording.field_size(), options.optics,
-              recording.radius() / std::max(frame_pitch().row, frame_pitch().col), is_in_line()) {}
+      search_(make_search(is_in_line())) {}
+
+template <class Real>
+ToneSearch<Real> FocusFinder<Real>::make_search(bool is_in_line) const {
+  return {recording_.field_size(), options_.optics,
+          recording_.radius() / std::max(frame_pitch().row, frame_pitch().col), is_in_line};
+}
 
 template <class Real>
 RowCol<double> FocusFinder<Real>::frame_pitch() const {
@@ -21,40 +26,79 @@ RowCol<double> FocusFinder<Real>::frame_pitch() const {
 }
 
 template <class Real>
+Fields<Real> FocusFinder<Real>::images_of(const PlaneProcessor<Real>& processor,
+                                          const Fields<Real>& fields) const {
+  Fields<Real> images = search_.reduced(processor, fields, search_.is_in_line());
+  surround_.fade(processor, images);
+  return images;
+}
+
+template <class Real>
 auto FocusFinder<Real>::start(const PlaneProcessor<Real>& processor, const Fields<Real>& field,
-                              const DepthRange& range) const -> Course {
-  const Fields<Real> image = search_.reduced(processor, field, is_in_line());
-  const Tone tone = search_.tones(processor, image, range)[0];
-  const Focus focus = search_.settle(processor, image, tone, range);
-  return {from_collimated(focus, options_.optics), focus.depth, tone.focus.depth};
+                              const DepthRange& range) -> Course {
+  const auto search = [&] {
+    const Fields<Real> image = images_of(processor, field);
+    Course course;
+    look_into(processor, image, search_.tones(processor, image, range)[0], range, course);
+    return course;
+  };
+  if (recording_.geometry() == Geometry::field) {
+    // A field with no phase at all is the root of an in-line frame, unless it is an object in focus.
+    if (const Summary own = processor.summarize(field); own.re == own.amplitude) {
+      search_ = make_search(true);
+      if (Course course = search(); course.verdict == Verdict::found) return course;
+    }
+    if (search_.is_in_line()) search_ = make_search(false);
+  } else if (!is_in_line()) {
+    surround_ = {processor, search_.reduced(processor, field, false)};
+    if (surround_) {
+      if (Course course = search(); course.verdict == Verdict::found) return course;
+    }
+    surround_ = {};
+  }
+  return search();
 }
 
 template <class Real>
 auto FocusFinder<Real>::clues(const PlaneProcessor<Real>& processor, const Fields<Real>& fields) const
     -> Clues {
-  const Fields<Real> images = search_.reduced(processor, fields, is_in_line());
+  const Fields<Real> images = images_of(processor, fields);
   return {images, search_.tones(processor, images, range_)};
 }
 
 template <class Real>
-std::vector<double> FocusFinder<Real>::follow(const PlaneProcessor<Real>& processor, const Clues& clues,
-                                              Course& course) const {
-  std::vector<double> depths;
-  for (const Tone& tone : clues.tones) {
-    const bool is_first = course.first.verdict == Verdict::none;
-    const double least = tone.focus.depth_of_field / 10;
-    // Checking a tone takes many images, so that is done only once it has moved.
-    if (is_first || (tone.voters > 0 && std::abs(tone.focus.depth - course.tone) > least)) {
-      const Focus focus =
-          search_.settle(processor, clues.images.item(static_cast<int>(depths.size())), tone, range_);
-      course.tone = tone.focus.depth;
-      if (is_first) course.first = from_collimated(focus, options_.optics);
-      if (is_first || (focus.verdict == Verdict::found && std::abs(focus.depth - course.depth) > least))
-        course.depth = focus.depth;
-    }
-    depths.push_back(from_collimated(course.depth, options_.optics));
+void FocusFinder<Real>::look_into(const PlaneProcessor<Real>& processor, const Fields<Real>& image,
+                                  const Tone& tone, const DepthRange& range, Course& course) const {
+  const Focus focus = search_.settle(processor, image, tone, range);
+  const auto distance = [&](const Focus& other) { return std::abs(other.depth - focus.depth); };
+  const auto rival = std::ranges::min_element(tone.rivals, {}, distance);
+  course.is_rival = rival != tone.rivals.end() && distance(*rival) < distance(tone.focus);
+  course.tone.reset();
+  if (tone.voters > 0) course.tone = course.is_rival ? rival->depth : tone.focus.depth;
+  course.verdict = focus.verdict;
+  const bool is_first = course.first.verdict == Verdict::none;
+  if (is_first) course.first = from_collimated(focus, options_.optics);
+  if (is_first ||
+      (focus.verdict == Verdict::found && std::abs(focus.depth - course.depth) > focus.depth_of_field / 10))
+    course.depth = focus.depth;
+}
+
+template <class Real>
+void FocusFinder<Real>::follow(const PlaneProcessor<Real>& processor, const Clues& clues, Course& course,
+                               std::span<double> depths, std::span<Verdict> verdicts) const {
+  const auto stays = [&](const Focus& own) {
+    return course.tone && std::abs(own.depth - *course.tone) <= own.depth_of_field / 10;
+  };
+  for (int item = 0; item < clues.images.items; ++item) {
+    const Tone& tone = clues.tones[item];
+    // Judging a tone takes many images. That is done once it has moved, and in a series that has no tones.
+    const bool is_empty = tone.voters == 0 && course.tone;
+    const bool is_known = tone.voters > 0 &&
+                          (stays(tone.focus) || (course.is_rival && std::ranges::any_of(tone.rivals, stays)));
+    if (!is_empty && !is_known) look_into(processor, clues.images.item(item), tone, range_, course);
+    depths[item] = from_collimated(course.depth, options_.optics);
+    verdicts[item] = is_empty ? Verdict::none : course.verdict;
   }
-  return depths;
 }
 
 template <class Real>

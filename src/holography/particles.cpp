@@ -1,5 +1,7 @@
 // Particles in three dimensions. One pass through the depths finds their shadows, and another their depths.
 
+#include <map>
+
 #include "core/statistics.hpp"
 #include "holography/propagator.hpp"
 #include "holography/samples.hpp"
@@ -43,21 +45,37 @@ std::vector<Pixels> regions_above(const std::vector<float>& darkest, Pair size, 
   return regions;
 }
 
-/// 0.3, half the top, or 6 deviations above the median, whichever is most.
+/// 0.3, half the top, or 6 deviations above the median, whichever is most. A shadow's contrast is at most 1;
+/// more is a spot on the axis of a wide particle.
 double usual_threshold(std::vector<float> darkest) {
-  const double top = std::ranges::max(darkest);
+  const double top = std::min(std::ranges::max(darkest), 1.0F);
   const double middle = median(darkest);
   for (float& value : darkest) value = static_cast<float>(std::abs(value - middle));
   return std::max({0.3, top / 2, middle + 6 * 1.48 * median(std::move(darkest))});
 }
 
-/// Follows sum (Re^2 - Im^2) over a region through the planes. It peaks where the particle is real.
+/// Follows sum (Re^2 - Im^2) of a region's differences through the planes. It peaks where the particle is
+/// real. The field itself would peak on the twin image of a wide one.
 class DepthProfile {
  public:
+  DepthProfile(const Pixels& region, int columns) {
+    std::map<std::int64_t, std::size_t> places;
+    for (const std::int64_t pixel : region) places.emplace(pixel, places.size());
+    for (const auto& [pixel, place] : places) {
+      for (const std::int64_t step : {2, 2 * columns}) {
+        if (const auto next = places.find(pixel + step); next != places.end())
+          pairs_.emplace_back(place, next->second);
+      }
+    }
+  }
+
   template <class Real>
   void add(std::span<const Complex<Real>> values) {
     double sum = 0;
-    for (const Complex<Real> value : values) sum += value.re * value.re - value.im * value.im;
+    for (const auto& [one, other] : pairs_) {
+      const Complex<Real> rise = values[other] - values[one];
+      sum += rise.re * rise.re - rise.im * rise.im;
+    }
     if (planes_ == best_ + 1) after_ = sum;
     if (sum > top_) {
       best_ = planes_;
@@ -90,6 +108,7 @@ class DepthProfile {
   }
 
  private:
+  std::vector<std::pair<std::size_t, std::size_t>> pairs_;  ///< Of places in the region, two pixels apart.
   int planes_ = 0;
   int best_ = 0;
   double top_ = -INFINITY;
@@ -123,6 +142,8 @@ class ParticleFinder {
   /// From the amplitude on the sensor.
   [[nodiscard]] std::vector<Particle> operator()(const Fields<Real>& amplitude) const {
     const Fields<Real> contrast = processor_.subsampled(amplitude, size_, 1, true);
+    if (!(processor_.summarize(contrast).amplitude > 0)) return {};
+    Divisor<Real>(processor_, beam_of(contrast), false).divide(processor_, contrast);
     const double level = median_of(samples_of(processor_, contrast, size_, step_for(size_, 1e5))[0]);
     if (!(level > 0)) return {};
     processor_.scale(contrast, {1 / level});
@@ -142,6 +163,14 @@ class ParticleFinder {
   }
 
  private:
+  /// The intensity's Gaussian mean over an eighth of the shorter side.
+  [[nodiscard]] Fields<Real> beam_of(const Fields<Real>& intensity) const {
+    Propagator propagator(processor_, intensity, {.band_limit = false});
+    const double deviation = 8 / (2 * std::numbers::pi * std::min(size_.row, size_.col));
+    propagator.soften({deviation, deviation});
+    return processor_.subsampled(propagator.finally_at({step_of(0, optics_, propagator.grid())}), size_, 1);
+  }
+
   template <class Visit>
   void for_planes(const Fields<Real>& contrast, bool is_smoothed, const Visit& visit) const {
     Propagator propagator(processor_, contrast, {.padding = Padding::zero, .band_limit = false});
@@ -166,9 +195,10 @@ class ParticleFinder {
 
   [[nodiscard]] std::vector<DepthProfile> profiles_of(const Fields<Real>& contrast,
                                                       const std::vector<Pixels>& regions) const {
-    std::vector<DepthProfile> profiles(regions.size());
+    std::vector<DepthProfile> profiles;
     std::vector<Pair> places;
     for (const Pixels& region : regions) {
+      profiles.emplace_back(region, size_.col);
       for (const std::int64_t pixel : region)
         places.push_back({static_cast<int>(pixel / size_.col), static_cast<int>(pixel % size_.col)});
     }
@@ -212,14 +242,17 @@ void find_in(const FrameSource& frames, Interval interval, const Optics& optics,
              const ParticleOptions& options, const ParticleCallback& take, const Execution& execution,
              const ProgressCallback& progress) {
   require_optics(optics);
+  require(options.threshold.value_or(1) > 0, "`threshold` must be above 0");
   require(options.moving_background == 0 || !options.background.frames,
           "`moving_background` takes the place of `background`");
   Array storage;
   const ArrayView first = frames.read(0, 1, storage);
   in_precision_of(first.dtype, [&]<class Real>() {
     const PlaneProcessor<Real> processor(execution, first.device);
-    const Recording<Real> recording(processor, first, Geometry::in_line, {}, options.background,
-                                    execution.warning);
+    const Recording<Real> recording(processor, first,
+                                    is_complex(first.dtype) ? Geometry::in_line : Geometry::automatic, {},
+                                    options.background, execution.warning, false);
+    require(!recording.wave(), "particles are found in in-line frames, but these have a carrier");
     SensorStream<Real> sensors(recording, frames, options.moving_background);
     const ParticleFinder<Real> find(processor, recording.frame_size(), interval, optics, options.threshold);
     for (std::int64_t frame = 0; frame < frames.count; ++frame) {

@@ -128,7 +128,7 @@ Array propagate(const ArrayView& field, double z, const Optics& optics, const Pr
 
 void check_fresnel_transform(double z, const Optics& optics, Pair size, const WarningCallback& warning) {
   require_collimated(optics, "the Fresnel transform");
-  require(z != 0 && std::isfinite(z), "the Fresnel transform needs a distance other than {}", z);
+  require(z != 0 && std::isfinite(z), "the Fresnel transform needs a distance other than {}", z + 0.0);
   if (std::abs(z) < optics.critical_distance({size.row, size.col}) / 2)
     warn(warning,
          "the distance is under half the critical one, so the Fresnel transform aliases; propagation suits "

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <ranges>
 
 #include "core/elements.hpp"
 #include "core/turn.hpp"
@@ -69,7 +70,8 @@ ReconstructOptions checked(ReconstructOptions options, DType dtype) {
 template <class Real>
 class Plan final : public Reconstructor::Work {
  public:
-  Plan(const FrameSource& frames, const ArrayView& first, const ReconstructOptions& options,
+  /// `first` is the frame at the index `lit`.
+  Plan(const FrameSource& frames, const ArrayView& first, std::int64_t lit, const ReconstructOptions& options,
        const Execution& execution, const ProgressCallback& progress)
       : options_(checked(options, first.dtype)),
         warning_(execution.warning),
@@ -97,7 +99,8 @@ class Plan final : public Reconstructor::Work {
                                                                        warning_);
       start_.first.depth = *options_.depth;
     }
-    if (!joins_frames && !options_.single_fft) settle_focus_and_sign(frames, progress);
+    if (!joins_frames && !options_.single_fft)
+      settle_focus_and_sign(frames, options_.moving_background == 0 ? lit : 0, progress);
     describe();
   }
 
@@ -115,20 +118,22 @@ class Plan final : public Reconstructor::Work {
     Run state{{recording_, frames, options_.moving_background},
               output,
               start_,
-              std::vector(frames.count, start_.first.depth)};
+              std::vector(frames.count, start_.first.depth),
+              std::vector(frames.count, start_.first.verdict)};
     if (joins_frames) {
       join_heights(state, progress);
     } else {
       lanes_.share(frames.count, recording_.frame_size(), state.sensors.is_sequential(),
                    std::bind_front(&Plan::reconstruct, this, std::ref(state)), progress);
     }
-    if (is_by_tone()) check_focus(state.course.first, warning_);
+    if (is_by_tone()) check_course(state);
     if (options_.unwrap_method == UnwrapMethod::least_squares) check_residues(state.residues, warning_);
     if (state.unmeasured > 0)
       warn(warning_,
            formatted("{} NaN, because the background is dark there or the frames have no values",
                      counted(state.unmeasured, "pixel") + (state.unmeasured == 1 ? " is" : " are")));
-    if (series != nullptr) *series = {state.course.first, std::move(state.depths), state.unmeasured};
+    if (series != nullptr)
+      *series = {state.course.first, std::move(state.depths), std::move(state.verdicts), state.unmeasured};
     return state.residues;
   }
 
@@ -153,9 +158,10 @@ class Plan final : public Reconstructor::Work {
     const Output& output;
     Course course;
     std::vector<double> depths;
+    std::vector<Verdict> verdicts;
     Relay focusing{};
     Relay anchoring{};
-    std::optional<HostPlane> last_phase{};
+    PhaseAnchor anchor{};
     std::atomic<std::int64_t> residues = 0;
     std::atomic<std::int64_t> unmeasured = 0;
   };
@@ -167,44 +173,71 @@ class Plan final : public Reconstructor::Work {
     return !options_.depth && !joins_frames && !options_.focus.is_scan();
   }
 
-  void settle_focus_and_sign(const FrameSource& frames, const ProgressCallback& progress) {
-    const auto first_field = [&] {
-      return SensorStream<Real>(recording_, frames, options_.moving_background).at(processor_, 0, 1);
-    };
+  void check_course(const Run& run) const {
+    const Focus& first = run.course.first;
+    check_focus(first, [&](const std::string& fault) {
+      warn(warning_, fault + (first.verdict == Verdict::none
+                                  ? "; give `depth`, and for a diffuse object `model=\"single_fft\"` too"
+                                  : "; look at the picture, and give `depth` if it is wrong"));
+    });
+    const auto unsure = std::ssize(run.verdicts) - std::ranges::count(run.verdicts, Verdict::found);
+    if (first.verdict == Verdict::found && unsure > 0)
+      warn(warning_, formatted("no sure focus was found in {} of {}, so the depth is held there", unsure,
+                               counted(std::ssize(run.verdicts), "frame")));
+  }
+
+  /// On the first frame that shows an object, of ever fewer that it looks at.
+  void settle_focus_and_sign(const FrameSource& frames, std::int64_t first,
+                             const ProgressCallback& progress) {
+    const bool takes_any = options_.moving_background == 0 && (options_.depth || is_by_tone());
+    for (std::int64_t step = 0; first + step < frames.count; step = std::max<std::int64_t>(2 * step, 1)) {
+      const auto field = [&] {
+        return SensorStream<Real>(recording_, frames, options_.moving_background)
+            .at(processor_, first + step, 1);
+      };
+      if (settle_on(field, progress) || !takes_any) break;
+    }
+  }
+
+  /// Whether the field, which `first_field` gives with the current sideband, shows an object.
+  bool settle_on(const std::function<SensorFields<Real>()>& first_field, const ProgressCallback& progress) {
     const auto search = [&](const DepthRange& range) {
       return finder_->start(processor_, first_field().fields, range);
     };
     const Sideband& sideband = options_.sideband;
     bool may_flip = recording_.wave() && !sideband.carrier && !sideband.conjugate;
-    if (options_.depth && !may_flip) return;
-    finder_.emplace(recording_, options_);
+    if (options_.depth && !may_flip) return true;
+    if (!finder_) finder_.emplace(recording_, options_);
     DepthRange range = finder_->range();
     bool flips = false;
+    bool has_object = false;
     if (is_by_tone() || options_.depth.value_or(0) != 0) {
       // The other sideband has the opposite depth, so a depth or an interval can tell them apart.
       if (const double depth = as_collimated(options_.depth.value_or(0), options_.optics); options_.depth)
         range = {std::min(0.75 * depth, 1.25 * depth), std::max(0.75 * depth, 1.25 * depth)};
       const Course found = search({range.low, range.high, may_flip});
       if (!options_.depth) start_ = found;
-      const bool tells = options_.depth ? found.first.verdict == Verdict::found &&
-                                              std::abs(found.depth) > found.first.depth_of_field
-                                        : found.first.verdict != Verdict::none;
+      has_object = options_.depth ? found.verdict == Verdict::found : found.verdict != Verdict::none;
+      const bool tells =
+          has_object && (!options_.depth || std::abs(found.depth) > found.first.depth_of_field);
       flips = may_flip && tells && !range.holds(found.depth);
       may_flip = may_flip && (!tells || (range.holds(found.depth) && range.holds(-found.depth)));
     } else if (!options_.depth) {
       start_.first = finder_->scan(processor_, first_field().fields, warning_, progress);
       may_flip = may_flip && range.holds(-as_collimated(start_.first.depth, options_.optics));
     }
-    if (!flips && !(may_flip && looks_negative(first_field()))) return;
+    const std::optional<bool> is_below = may_flip && !flips ? looks_negative(first_field()) : std::nullopt;
+    if (!flips && is_below != true) return has_object || is_below.has_value();
     recording_.conjugate(processor_);
     if (is_by_tone()) {
       start_ = search(range);
     } else if (!options_.depth) {
       start_.first = finder_->scan(processor_, first_field().fields, {}, progress);
     }
+    return true;
   }
 
-  [[nodiscard]] bool looks_negative(const SensorFields<Real>& sensor) const {
+  [[nodiscard]] std::optional<bool> looks_negative(const SensorFields<Real>& sensor) const {
     const Fields<Real> field = focused(processor_, sensor.fields, {start_.first.depth});
     hide(processor_, field, sensor.blind);
     // The pixels that the sideband needs are enough.
@@ -255,22 +288,22 @@ class Plan final : public Reconstructor::Work {
   std::int64_t hide(const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
                     const Fields<Real>& blind) const {
     if (blind.data() == nullptr || options_.single_fft) return 0;
-    const bool has_own = blind.items == fields.items;
+    const bool has_own = blind.items > 1;
     processor.queue().each(fields.over(size_), Hide<Real>{fields.planes(), blind.data(), has_own});
-    return std::llround(processor.summarize(has_own ? blind : blind.item(0)).missing) *
-           (has_own ? 1 : fields.items);
+    return std::llround(processor.summarize(blind).missing) * (has_own ? 1 : fields.items);
   }
 
   void reconstruct(Run& run, const PlaneProcessor<Real>& processor, std::int64_t first,
                    std::int64_t count) const {
     SensorFields<Real> sensor = run.sensors.at(processor, first, count);
-    const auto depths = run.depths.begin() + first;
+    const auto depths = std::span(run.depths).subspan(first, count);
     if (is_by_tone() && options_.refocus) {
       const auto clues = finder_->clues(processor, sensor.fields);
-      run.focusing.take(first, count,
-                        [&] { std::ranges::copy(finder_->follow(processor, clues, run.course), depths); });
+      run.focusing.take(first, count, [&] {
+        finder_->follow(processor, clues, run.course, depths, std::span(run.verdicts).subspan(first));
+      });
     }
-    finish(run, processor, focused(processor, std::move(sensor.fields), {depths, depths + count}),
+    finish(run, processor, focused(processor, std::move(sensor.fields), {depths.begin(), depths.end()}),
            sensor.blind, first);
   }
 
@@ -280,8 +313,10 @@ class Plan final : public Reconstructor::Work {
             counted(run.sensors.count(), "frame"));
     run.depths = options_.heights;
     const SensorFields<Real> sensor = run.sensors.at(processor_, 0, run.sensors.count());
+    for (int frame = 1; frame < sensor.blind.items; ++frame)
+      hide(processor_, sensor.blind.item(0), sensor.blind.item(frame));
     finish(run, processor_, retrieved(processor_, sensor.fields, options_.heights, options_.optics, progress),
-           sensor.blind, 0);
+           sensor.blind.item(0), 0);
   }
 
   /// From the focused fields to the results.
@@ -307,21 +342,17 @@ class Plan final : public Reconstructor::Work {
     });
   }
 
-  /// Takes off the whole turns that bring the background nearest to 0, or to that of the frame before.
   void anchor(Run& run, const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
               const Fields<Real>& phases, std::int64_t first) const {
     const int step = step_for(size_, 1600);
     const std::vector<HostPlane> lights = samples_of(processor, fields, size_, step);
-    std::vector<HostPlane> samples = samples_of(processor, phases, size_, step);
+    std::vector<PhaseSamples> samples;
+    for (HostPlane& phase : samples_of(processor, phases, size_, step))
+      samples.emplace_back(lights[samples.size()], std::move(phase));
     std::vector<Complex<Real>> levels;
     run.anchoring.take(first, fields.items, [&] {
-      for (HostPlane& phase : samples) {
-        const double level = kTurn<double> * turns_of_background(lights[levels.size()], phase,
-                                                                 run.last_phase ? &*run.last_phase : nullptr);
-        for (std::complex<double>& value : phase.values) value -= level;
-        run.last_phase = std::move(phase);
-        levels.push_back({static_cast<Real>(level), 0});
-      }
+      for (PhaseSamples& own : samples)
+        levels.push_back({static_cast<Real>(run.anchor.take(std::move(own))), 0});
     });
     if (std::ranges::any_of(levels, [](Complex<Real> level) { return level.re != 0; }))
       processor.queue().each(phases.batch(),
@@ -348,16 +379,33 @@ class Plan final : public Reconstructor::Work {
   bool drops_mean_;
   Pair size_ = recording_.field_size();
   std::optional<FocusFinder<Real>> finder_;
-  Course start_;
+  Course start_{.first = {}};
   Array mask_;
 };
+
+/// A shutter may open late. Of a few early frames, this is the first with a quarter of the brightest's light.
+std::int64_t first_lit_frame(const FrameSource& frames, const Execution& execution) {
+  if (frames.count == 1) return 0;
+  std::vector<std::pair<std::int64_t, double>> lights;
+  for (const std::int64_t index : {0, 1, 2, 8, 32}) {
+    if (index >= frames.count) break;
+    Array storage;
+    const ArrayView frame = frames.read(index, 1, storage);
+    const PlaneProcessor<double> processor(execution, frame.device);
+    const Summary own = processor.summarize(processor.copy(frame, "the frame"));
+    lights.emplace_back(index, own.count > 0 && std::isfinite(own.amplitude) ? own.amplitude / own.count : 0);
+  }
+  const double most = std::ranges::max(lights | std::views::values);
+  return std::ranges::find_if(lights, [&](const auto& own) { return own.second >= most / 4; })->first;
+}
 
 std::unique_ptr<Reconstructor::Work> plan_for(const FrameSource& frames, const ReconstructOptions& options,
                                               const Execution& execution, const ProgressCallback& progress) {
   Array storage;
-  const ArrayView first = frames.read(0, 1, storage);
+  const std::int64_t lit = first_lit_frame(frames, execution);
+  const ArrayView first = frames.read(lit, 1, storage);
   return in_precision_of(first.dtype, [&]<class Real>() -> std::unique_ptr<Reconstructor::Work> {
-    return std::make_unique<Plan<Real>>(frames, first, options, execution, progress);
+    return std::make_unique<Plan<Real>>(frames, first, lit, options, execution, progress);
   });
 }
 

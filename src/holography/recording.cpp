@@ -15,6 +15,13 @@ Fields<Real> mean_of(const PlaneProcessor<Real>& processor, const ArrayView& sta
                            Gaps::allowed);
 }
 
+/// A third of the carrier, or half the way to its conjugate, which comes near across a Nyquist line.
+double usual_radius(RowCol<double> carrier) {
+  const double apart = std::hypot(std::remainder(2 * carrier.row, 1), std::remainder(2 * carrier.col, 1));
+  require(apart > 0, "the carrier {}, {} cannot be told from its conjugate", carrier.row, carrier.col);
+  return std::min(std::hypot(carrier.row, carrier.col) / 3, apart / 2);
+}
+
 }  // namespace
 
 template <class Real>
@@ -99,9 +106,7 @@ void Recording<Real>::settle_wave(const PlaneProcessor<Real>& processor, const M
   require(std::abs(carrier.row) <= 1 && std::abs(carrier.col) <= 1,
           "a carrier is in cycles per pixel, so it cannot be {}, {}", carrier.row, carrier.col);
   wave_ = {carrier};
-  const auto radius = [&] {
-    return sideband.radius.value_or(std::hypot(wave_.carrier.row, wave_.carrier.col) / 3);
-  };
+  const auto radius = [&] { return sideband.radius ? *sideband.radius : usual_radius(wave_.carrier); };
   if (!sideband.periodic && (fits_background || !sideband.carrier)) {
     WaveFitter fitter(processor, source, carrier, radius());
     if (fits_background && sideband.aberration == Aberration::automatic) fitter.fit_aberration();
@@ -152,11 +157,12 @@ SensorFields<Real> Recording<Real>::fields_of(const PlaneProcessor<Real>& proces
                MarkHoles<Real>{sensor.blind.planes(), frames.planes.planes(), divisor.blind().data()});
   }
   if (divisor) divisor.divide(processor, fields);
-  if (frames.has_gaps() && !demodulator_)
-    queue.each(
-        fields.batch(),
-        FillGaps<Real>{fields.data(),
-                       queue.upload(processor.measured(fields, "the frame", Gaps::allowed).means()).get()});
+  if (frames.has_gaps()) {
+    // An empty gap would be an aperture on the sensor, whose fringes reach the measured pixels.
+    queue.each(fields.batch(), Hide<Real>{fields.planes(), sensor.blind.data(), true});
+    const auto levels = queue.upload(processor.measured(fields, "the frame", Gaps::allowed).means());
+    queue.each(fields.batch(), FillGaps<Real>{fields.data(), levels.get()});
+  }
   if (geometry_ == Geometry::in_line)
     queue.each(fields.batch(), Root<Real>{fields.data(), static_cast<Real>(divisor ? 1 : 1 / level_)});
   return sensor;

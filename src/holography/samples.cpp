@@ -12,18 +12,21 @@ double median_of_known(std::vector<double> values) {
   return median(std::move(values));
 }
 
+double mean_of_known(const std::vector<double>& values) {
+  double sum = 0;
+  double known = 0;
+  for (const double value : values) {
+    sum += std::isnan(value) ? 0 : value;
+    known += std::isnan(value) ? 0 : 1;
+  }
+  return sum / known;
+}
+
 std::vector<double> amplitudes_of(const HostPlane& field) {
   std::vector<double> amplitudes(field.values.size());
   std::ranges::transform(field.values, amplitudes.begin(),
                          [](auto value) { return std::sqrt(std::norm(value)); });
   return amplitudes;
-}
-
-double background_level(const HostPlane& field, const HostPlane& phase, const HostPlane* before) {
-  std::vector<double> values;
-  for (const std::size_t index : background_pixels(field))
-    values.push_back(phase.values[index].real() - (before != nullptr ? before->values[index].real() : 0));
-  return median_of_known(std::move(values));
 }
 
 }  // namespace
@@ -37,13 +40,7 @@ double median_of(const HostPlane& plane) {
 std::vector<std::size_t> background_pixels(const HostPlane& field) {
   const auto [rows, columns] = field.size;
   const std::vector<double> amplitudes = amplitudes_of(field);
-  double sum = 0;
-  double known = 0;
-  for (const double amplitude : amplitudes) {
-    sum += std::isnan(amplitude) ? 0 : amplitude;
-    known += std::isnan(amplitude) ? 0 : 1;
-  }
-  const double least = 0.3 * sum / known;
+  const double least = 0.3 * mean_of_known(amplitudes);
   const int width = std::max(std::min(rows, columns) / 10, 1);
   std::vector<bool> is_outer(amplitudes.size());
   const auto mark_ends = [&](std::int64_t first, std::int64_t stride, int length) {
@@ -65,18 +62,40 @@ std::vector<std::size_t> background_pixels(const HostPlane& field) {
   return indices;
 }
 
-double turns_of_background(const HostPlane& field, const HostPlane& phase, const HostPlane* before) {
-  const double level = background_level(field, phase, before);
-  return std::isnan(level) ? 0 : std::round(level / (2 * std::numbers::pi));
+PhaseSamples::PhaseSamples(const HostPlane& field, HostPlane own)
+    : light(mean_of_known(amplitudes_of(field))),
+      background(background_pixels(field)),
+      phase(std::move(own)) {}
+
+double PhaseSamples::level(const PhaseSamples* before) const {
+  std::vector<double> values;
+  values.reserve(background.size());
+  for (const std::size_t index : background)
+    values.push_back(phase.values[index].real() -
+                     (before != nullptr ? before->phase.values[index].real() : 0));
+  return median_of_known(std::move(values));
 }
 
-bool is_negative(const HostPlane& field, const HostPlane& phase) {
+double PhaseAnchor::take(PhaseSamples samples) {
+  constexpr double kTurn = 2 * std::numbers::pi;
+  // The phase of a frame that is far darker than its neighbour says nothing of that one's.
+  if (last_ && last_->light < 0.1 * samples.light) last_.reset();
+  const double level = samples.level(last_ ? &*last_ : nullptr);
+  if (std::isnan(level)) return 0;
+  const double turns = kTurn * std::round(level / kTurn);
+  for (std::complex<double>& value : samples.phase.values) value -= turns;
+  if (!last_ || samples.light > 0.1 * last_->light) last_ = std::move(samples);
+  return turns;
+}
+
+std::optional<bool> is_negative(const HostPlane& field, const HostPlane& phase) {
   const std::vector<double> amplitudes = amplitudes_of(field);
   const double least = 0.5 * median_of_known(amplitudes);
-  const double level = background_level(field, phase, nullptr);
+  const double level = PhaseSamples(field, phase).level(nullptr);
   double known = 0;
   double lit = 0;
   double deep = 0;
+  double high = 0;
   double cubes = 0;
   double moduli = 0;
   for (std::size_t index = 0; index < amplitudes.size(); ++index) {
@@ -85,9 +104,11 @@ bool is_negative(const HostPlane& field, const HostPlane& phase) {
     const double height = phase.values[index].real() - level;
     lit += 1;
     deep += height < -0.5 ? 1 : 0;
+    high += height > 0.5 ? 1 : 0;
     cubes += height * height * height;
     moduli += std::abs(height * height * height);
   }
+  if (deep + high <= 0.005 * lit) return {};
   return lit > 0.95 * known && deep > 0.005 * lit && cubes < -0.8 * moduli;
 }
 

@@ -39,10 +39,29 @@ double median_of(const HostPlane& plane);
 /// The indices of the outer tenth of the lit area: the border, or the inside of an aperture's edge.
 std::vector<std::size_t> background_pixels(const HostPlane& field);
 
-/// The whole turns in the background's median phase, or in its median change from the frame before.
-double turns_of_background(const HostPlane& field, const HostPlane& phase, const HostPlane* before);
+struct PhaseSamples {
+  PhaseSamples(const HostPlane& field, HostPlane own);
 
-/// Whether a clear object lies plainly below its background, as cells do in the wrong sideband.
-bool is_negative(const HostPlane& field, const HostPlane& phase);
+  /// The background's median phase, or its median change from another frame's.
+  [[nodiscard]] double level(const PhaseSamples* before) const;
+
+  double light;  ///< The mean amplitude.
+  std::vector<std::size_t> background;
+  HostPlane phase;
+};
+
+/// Keeps a series' background near 0 at first, and then near that of the last lit frame.
+class PhaseAnchor {
+ public:
+  /// Gives the whole turns, in radians, to take off the next frame.
+  double take(PhaseSamples samples);
+
+ private:
+  std::optional<PhaseSamples> last_;
+};
+
+/// Whether a clear object lies plainly below its background, as cells do in the wrong sideband. There is no
+/// answer if the phase is flat.
+std::optional<bool> is_negative(const HostPlane& field, const HostPlane& phase);
 
 }  // namespace wavefold::holography

@@ -108,6 +108,7 @@ Tone vote(std::span<const ToneBand> bands, const DepthRange& range, bool is_in_l
             band->ceiling};
   }
   tone.focus.depth_of_field = band->depth_of_field;
+  std::ranges::sort(peaks, {}, &BandPeak::band);
   for (const BandPeak& peak : peaks) {
     const auto covers = [&](const Focus& other) {
       return std::abs(other.depth - peak.depth) <= other.depth_of_field / 2;

@@ -39,7 +39,7 @@ struct Tone {
   std::size_t voters = 0;  ///< The bands that agree on its depth.
   double significance = 0;
   double ceiling = 0;
-  std::vector<Focus> rivals{};  ///< The peaks of bands that disagree with it and each other, highest first.
+  std::vector<Focus> rivals{};  ///< The peaks of bands that disagree with it and each other, finest first.
 };
 
 /// The largest group of three or more bands whose peaks agree wins, or else the highest peak.

@@ -268,11 +268,10 @@ Focus ToneSearch<Real>::settle(const PlaneProcessor<Real>& processor, const Fiel
                                const Tone& tone, const DepthRange& range) const {
   Focus focus = tone.focus;
   if (!tone.has_contrast) return focus;
-  const bool has_majority = tone.voters > 2;
-  const bool is_strong = has_majority && tone.significance > 13;
-  const bool is_sure = is_in_line_
-                           ? is_strong || (has_majority && std::abs(focus.depth) > 20 * focus.depth_of_field)
-                           : tone.voters > 0 && tone.significance > 0.85 * tone.ceiling;
+  const bool is_clear = tone.significance > 13;
+  const bool is_sure =
+      is_in_line_ ? tone.voters > 2 && (is_clear || std::abs(focus.depth) > 20 * focus.depth_of_field)
+                  : tone.voters > 0 && tone.significance > 0.85 * tone.ceiling;
   if (is_sure && !focus.at_end) focus.verdict = Verdict::found;
   if (is_in_line_ || focus.verdict == Verdict::found) return focus;
 
@@ -288,14 +287,16 @@ Focus ToneSearch<Real>::settle(const PlaneProcessor<Real>& processor, const Fiel
     const double alignment = std::ranges::max(peak->scores);
     const double distance = std::abs(peak->depth - tone.focus.depth) / tone.focus.depth_of_field;
     const bool confirms = tone.voters > 0 && distance < 0.6;
-    // Far from a strong tone, the two disagree, as for objects at several depths.
-    const bool overrules =
-        alignment > kAligned && (tone.voters > 0 ? !is_strong || distance < 2 : distance > 1);
+    // Far from a clear tone it needs that of a finer band: a smooth lens is aligned at any depth.
+    const bool has_finer_tone = start.depth_of_field < tone.focus.depth_of_field &&
+                                std::abs(peak->depth - start.depth) < 0.6 * start.depth_of_field;
+    const bool overrules = alignment > kAligned &&
+                           (tone.voters > 0 ? !is_clear || distance < 2 || has_finer_tone : distance > 1);
     if (alignment <= best || !(confirms || overrules)) continue;
     best = alignment;
     focus = *peak;
     if (confirms) std::tie(focus.depths, focus.scores) = std::tie(tone.focus.depths, tone.focus.scores);
-    if (best > 0.9) break;
+    if (best > 0.98) break;
   }
   return focus;
 }

@@ -29,6 +29,7 @@ class ToneSearch {
   /// The fields have signal up to the frequency `finest`. In line, they are real.
   ToneSearch(Pair size, const Optics& optics, double finest, bool is_in_line);
 
+  [[nodiscard]] bool is_in_line() const { return is_in_line_; }
   /// Only the pixels that are needed, with a mean modulus of 1. Amplitudes become intensities if it
   /// `squares`.
   [[nodiscard]] Fields<Real> reduced(const PlaneProcessor<Real>& processor, const Fields<Real>& fields,

@@ -74,9 +74,10 @@ struct Reconstruction {
 
 /// What else a run finds.
 struct Series {
-  Focus focus{};                 ///< The first that any frame had.
-  std::vector<double> depths{};  ///< Of each frame.
-  std::int64_t unmeasured = 0;   ///< The pixels that are NaN, in all frames.
+  Focus focus{};                    ///< The first that any frame had.
+  std::vector<double> depths{};     ///< Of each frame.
+  std::vector<Verdict> verdicts{};  ///< Of each frame's own focus. Unless it is found, the depth is held.
+  std::int64_t unmeasured = 0;      ///< The pixels that are NaN, in all frames.
 };
 
 /// Frames that are read and written a few at a time, in any order and from several threads at once.
@@ -90,8 +91,8 @@ struct FrameStream {
 /// time.
 class Reconstructor {
  public:
-  /// `frames` is one frame or a stack; the first settles the geometry, the carrier, the depth and the
-  /// precision.
+  /// `frames` is one frame or a stack; the first that is lit settles the geometry, the carrier and the
+  /// precision, and the first with an object the sideband and the depth.
   Reconstructor(const ArrayView& frames, const ReconstructOptions& options, const Execution& execution = {},
                 const ProgressCallback& progress = {});
   /// It only reads the stream.

@@ -45,8 +45,9 @@ struct Sideband {
   /// Takes the opposite one, which has the conjugate field: it negates the phase and the depth. By default a
   /// reconstruction decides, unless the carrier is given.
   std::optional<bool> conjugate{};
-  std::optional<double> radius{};  ///< In cycles per pixel; by default a third of the carrier.
-  bool soft = false;               ///< Blurs the disc's edge by a fifth of its radius.
+  std::optional<double>
+      radius{};       ///< In cycles per pixel; by default a third of the carrier, or less near Nyquist.
+  bool soft = false;  ///< Blurs the disc's edge by a fifth of its radius.
   /// Inverts only the block around the disc. The field then has fewer, larger pixels, with the same first
   /// one.
   bool crop = false;

@@ -5,6 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <algorithm>
 
 #include "../bindings.hpp"
 #include "../keywords.hpp"
@@ -173,7 +174,11 @@ auto run_reconstructor(holo::Reconstructor& self, const Input& frames, const Key
     return self.run(view, progress, &series);
   };
   const auto [amplitude, phase, residues] = released(run, field_of(frames), keywords.progress());
-  return std::tuple(share(amplitude), share(phase), residues, parts_of(series.focus), series.depths);
+  std::vector<std::string> verdicts(series.verdicts.size());
+  std::ranges::transform(series.verdicts, verdicts.begin(),
+                         [](holo::Verdict own) { return holo::kVerdicts.name(own); });
+  return std::tuple(share(amplitude), share(phase), residues, parts_of(series.focus), series.depths,
+                    verdicts);
 }
 
 void bind_reconstructor(nb::module_& module) {

@@ -34,6 +34,8 @@ class Reconstruction(_ReconstructionFields):
 
     frame_depths: NDArray[np.float64]
     """The depth at which each frame is shown."""
+    frame_verdicts: list[str]
+    """The verdict on each frame's own focus. Unless it is "found", the depth before it is held."""
     aberration: NDArray[np.float64] | None = None
     """Off axis, the terms y, x, y², xy and x² that were taken out, in radians and pixels from the middle."""
     conjugate: bool = False
@@ -44,8 +46,9 @@ class Reconstruction(_ReconstructionFields):
 class Reconstructor:
     """A plan for frames of one shape and set-up. Call it with a frame or a stack.
 
-    The first of ``frames`` settles the geometry, the carrier, the depth and the precision. Each call is a
-    series, whose depth and phase are continuous. On a GPU a stack's transfers overlap its work.
+    The first of ``frames`` that is lit settles the geometry, the carrier and the precision, and the first
+    with an object the sideband and the depth. Each call is a series, whose depth and phase are continuous.
+    On a GPU a stack's transfers overlap its work.
 
     Args:
         frames: One frame, or a stack of them.
@@ -109,17 +112,14 @@ class Reconstructor:
 
     def __call__(self, frames: Array, *, progress: Progress | None = None) -> Reconstruction:
         """Reconstruct a frame or a stack."""
-        amplitude, phase, residues, found, depths = self._plan.run(
+        amplitude, phase, residues, found, depths, verdicts = self._plan.run(
             to_dlpack(with_gaps(frames), ANY_NUMBER), locals()
         )
         focus = focus_of(found)
         setting = (focus.depth, focus, self.pitch, self.geometry, self.carrier)
         result = Reconstruction(like(frames, amplitude), like(frames, phase), residues, *setting)
-        result.frame_depths, result.aberration, result.conjugate = (
-            np.array(depths),
-            self.aberration,
-            self.conjugate,
-        )
+        result.frame_depths, result.frame_verdicts = np.array(depths), verdicts
+        result.aberration, result.conjugate = self.aberration, self.conjugate
         return result
 
 

@@ -110,6 +110,7 @@ struct Summary {
   double least;      ///< Of the real parts, like `most`.
   double most;
   double missing;
+  double squares;  ///< Of the real parts.
 
   WAVEFOLD_INLINE void merge(const Summary& other) {
     missing += other.missing;
@@ -120,6 +121,7 @@ struct Summary {
     re += other.re;
     im += other.im;
     amplitude += other.amplitude;
+    squares += other.squares;
   }
 };
 
@@ -131,8 +133,9 @@ struct Summarize {
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
     const auto value = narrowed<double>(fields(at));
     const double modulus = value.im == 0 ? std::abs(value.re) : magnitude(value);
-    state.merge(is_missing(value) ? Summary{0, 0, 0, 0, 0, 0, 1}
-                                  : Summary{1, value.re, value.im, modulus, value.re, value.re, 0});
+    state.merge(is_missing(value)
+                    ? Summary{0, 0, 0, 0, 0, 0, 1, 0}
+                    : Summary{1, value.re, value.im, modulus, value.re, value.re, 0, value.re * value.re});
   }
 };
 

@@ -170,6 +170,27 @@ struct ReferenceWave {
   [[nodiscard]] ReferenceWave conjugate() const { return {carrier * -1.0, -yy, -xy, -xx, -level}; }
 };
 
+/// Copies frames, with their mean in place of each lone pixel above a limit. Fringes are never lone: some
+/// neighbour lies along them.
+template <class Real>
+struct CalmHotPixels {
+  Complex<Real>* calmed;
+  Planes<Real> frames;
+  const Complex<Real>* means;
+  const Real* limits;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const Real value = frames(at).re;
+    bool is_hot = value > limits[at.item];
+    for (int near = 0; is_hot && near < 9; ++near) {
+      const Pair place = max(Pair{}, min(Pair{at.y + near / 3 - 1, at.x + near % 3 - 1}, frames.size - 1));
+      const bool is_own = place.row == at.y && place.col == at.x;
+      is_hot = is_own || !(frames.row(at.item, place.row)[place.col].re > static_cast<Real>(0.4) * value);
+    }
+    calmed[at.index] = {is_hot ? means[at.item].re : value, 0};
+  }
+};
+
 /// Each frame less its mean, times the conjugate of the wave, with zeros beyond it and in its gaps. Without
 /// `means` it gives the support instead, which is 1 at the measured pixels.
 template <class Real>

@@ -172,6 +172,30 @@ struct TakeModuli {
   }
 };
 
+/// The sums of the fields times a window, and of that window.
+template <class Real>
+struct SumInWindow {
+  using State = Totals<3>;
+  const Complex<Real>* fields;
+  const Real* window;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const Complex<Real> term = scaled(fields[at.index], window[at.in_item]);
+    state.merge(State{{term.re, term.im, window[at.in_item]}});
+  }
+};
+
+template <class Real>
+struct FadeToLevel {
+  Complex<Real>* fields;
+  const Real* window;
+  const Complex<Real>* levels;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    fields[at.index] = levels[at.item] + scaled(fields[at.index] - levels[at.item], window[at.in_item]);
+  }
+};
+
 /// With e = conj(u) grad u: its sums down and across, and those of e^2 and |e|^2 over both.
 template <class Real>
 struct SumAlignment {

@@ -146,7 +146,8 @@ std::unique_ptr<Reader> open_standard_input(const Shape& frame, DType dtype) {
     file->write(std::exchange(bytes, bytes + count), buffer.data(), count);
   }
   if (std::ferror(stdin) != 0) fail(name, "cannot read: {}", last_error());
-  if (bytes == 0 || bytes % frame_bytes != 0)
+  if (bytes == 0) fail(name, "it is empty");
+  if (bytes % frame_bytes != 0)
     fail(name, "it is cut short: it ends {} bytes into frame {}, of {} bytes", bytes % frame_bytes,
          bytes / frame_bytes, frame_bytes);
   const ImageInfo info{.shape = {bytes / frame_bytes, frame[0], frame[1]}, .axes = "TYX", .dtype = dtype};

@@ -69,7 +69,7 @@ HoloInput::HoloInput(Job& job, std::vector<Input> frames, const FileOptions& opt
   const bool is_piped = frames_[0].path() == "-";
   require_usage(is_piped ? frames_.size() == 1 && options.raw_shape.size() == 2 && options.raw_dtype
                          : options.raw_shape.empty() && !options.raw_dtype,
-                "standard input, which is the only frames' name -, goes with `raw_shape` and `raw_dtype`");
+                "frames on standard input need the one name -, `raw_shape` and `raw_dtype` together");
   if (is_piped)
     frames_[0] = std::shared_ptr<const io::Reader>(
         io::open_standard_input(options.raw_shape, options.raw_dtype.value_or(DType::uint8)));

@@ -70,6 +70,10 @@ Report reconstruct_frames(Job& job, const HoloInput& input, const Recording& rec
   holography::Series series;
   const std::int64_t residues = plan.run(stream, job.progress("reconstructing"), &series);
   output.commit();
+  if (!is_joined) series.depths.resize(results);
+  std::vector<std::string> verdicts(series.depths.size());
+  std::ranges::transform(std::span(series.verdicts).first(verdicts.size()), verdicts.begin(),
+                         [](holography::Verdict own) { return holography::kVerdicts.name(own); });
   figure.focus = setting.focus = series.focus;
   if (job.plots()) {
     figure.add_spectrum(recording.read(0, 1), setting);
@@ -85,6 +89,7 @@ Report reconstruct_frames(Job& job, const HoloInput& input, const Recording& rec
                  {"residues", residues},
                  {"unmeasured_pixels", series.unmeasured},
                  {"frame_depths", series.depths},
+                 {"frame_verdicts", verdicts},
                  {"seconds", job.seconds()}});
   const std::string done =
       job.output.empty() && job.plots() ? formatted("Drew {}", job.plot_path) : output.summary();
