@@ -1,0 +1,104 @@
+"""Sweeps over lengths, for every fused step and for the transforms of exact sizes."""
+
+import functools
+
+import compare_reference
+import light_sheet_reference
+import numpy as np
+import pytest
+import reference
+from reference import relative_error
+
+import wavefold as wf
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+PSF = np.random.default_rng(1).uniform(0.2, 1, (3, 3, 3))
+# Every length up to 140, and beyond it primes, prime powers, and lengths with one large factor.
+EXACT_LENGTHS = [*range(2, 141), 169, 243, 251, 289, 343, 361, 509, 625, 1001, 1021, 1024, 1080, 2018, 4099]
+
+
+@functools.cache
+def padded_lengths(axis):
+    """Those that plans pad to, which covers every fused kernel and then cuFFT."""
+    lengths = [7]
+    while lengths[-1] < 4700:
+        plan = wf.Convolver(shape_with(axis, lengths[-1] + 1), [[[1]]], boundary="zero", device="cpu")
+        lengths.append(plan.padded_shape[axis])
+    return lengths[1:]
+
+
+def shape_with(axis, length, others=(4, 4, 8)):
+    return (*others[:axis], length, *others[axis + 1 :])
+
+
+def counts(shape):
+    return np.random.default_rng(0).uniform(50, 500, shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"boundary": "circular", "acceleration": "none"}, {"boundary": "circular", "accel": "none"}),
+        ({}, {"boundary": "free", "accel": "shb"}),
+        ({"boundary": "mirror", "acceleration": "biggs_andrews"}, {"boundary": "mirror", "accel": "biggs"}),
+    ],
+    ids=["plain", "default", "biggs_andrews"],
+)
+def test_deconvolution(device, axis, options, expected):
+    grids = set()
+    for length in padded_lengths(axis):
+        image = counts(shape_with(axis, length if options.get("boundary") == "circular" else length - 2))
+        plan = wf.Deconvolver(image.shape, PSF, iterations=3, defects="none", device=device, **options)
+        truth = reference.richardson_lucy(image, PSF, 3, grid=plan.padded_shape, **expected)
+        assert relative_error(plan(image), truth) < 1e-5, image.shape
+        grids.add(plan.padded_shape)
+    assert len(grids) > 60
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_several_views(device, axis):
+    for length in padded_lengths(axis):
+        views = list(counts((2, *shape_with(axis, length - 4))))
+        psfs, weights = [PSF, PSF.T], [np.full(views[0].shape, share) for share in (0.4, 0.6)]
+        result = wf.deconvolve_multiview(views, psfs, weights=weights, iterations=1, gains=1, device=device)
+        truth = light_sheet_reference.multiview(views, psfs, weights, 1)
+        assert relative_error(result, truth) < 1e-5, views[0].shape
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_matching(device, axis):
+    template = np.random.default_rng(2).normal(size=(6, 6, 6))
+    mask, rotations = compare_reference.sphere(template.shape, 2, 1), [np.eye(3), np.diag([1.0, -1, -1])]
+    for length in padded_lengths(axis)[4:]:
+        tomogram = counts(shape_with(axis, length - 5, (7, 7, 7)))
+        found = wf.compare.match_template(
+            tomogram, template, mask=mask, rotations=rotations, contrast="same", device=device
+        )
+        score, _, _ = compare_reference.match_template(tomogram, template, mask, rotations)
+        assert abs(found.score - score).max() < 2e-5, tomogram.shape
+
+
+@pytest.mark.parametrize("axis", range(2))
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.complex64, 1e-6), (np.complex128, 1e-14)])
+def test_complex_transforms(backend, axis, dtype, tolerance):
+    for length in EXACT_LENGTHS:
+        field = (
+            np.random.default_rng(length).normal(size=(*shape_with(axis, length, (5, 5)), 2)) @ [1, 1j]
+        ).astype(dtype)
+        for ours, theirs in ((wf.holography.fft, np.fft.fft2), (wf.holography.ifft, np.fft.ifft2)):
+            truth = theirs(field.astype(complex))
+            assert np.linalg.norm(ours(field, device=backend) - truth) < tolerance * np.linalg.norm(truth), (
+                length
+            )
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_real_transforms(backend, axis):
+    for length in EXACT_LENGTHS:
+        first, noise = np.random.default_rng(length).normal(size=(2, *shape_with(axis, length, (5, 6, 7))))
+        maps = first.astype(np.float32), (first + noise).astype(np.float32)
+        assert wf.compare.ccc_tomo(*maps, device=backend) == pytest.approx(
+            compare_reference.ccc_tomo(*maps), rel=1e-6
+        ), length
