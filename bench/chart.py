@@ -62,7 +62,7 @@ def groups() -> dict[str, dict[str, Result]]:
         for headlines in (GPU_HEADLINES, CPU_HEADLINES)
     )
     return {
-        "an " + " or ".join(sorted({result.machine for result in gpu.values()})): gpu,
+        "an NVIDIA " + " or ".join(sorted({result.machine.split()[1] for result in gpu.values()})): gpu,
         "one CPU core": cpu,
     }
 

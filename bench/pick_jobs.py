@@ -127,8 +127,8 @@ def picks() -> Iterator[Timing | Note]:
     with tempfile.TemporaryDirectory(dir=BUILD) as name:
         folder, tiles = Path(name), (5, 3, 3)
         scene = _pytom_scene(folder, tiles)
-        report = _match(folder)
-        seconds = median_seconds(lambda: _match(folder), 1)
+        start = time.perf_counter()
+        report, seconds = _match(folder), time.perf_counter() - start
         _pytom(folder, "--angular-search", 90, "-g", 0)  # which compiles its kernels
         (short, few), (long, many) = (_pytom(folder, "--angular-search", step, "-g", 0) for step in (60, 16))
         each = (long - short) / (many - few)

@@ -20,10 +20,12 @@ FUNCTIONS = [
     for module in MODULES
     for name in module.__all__
     if callable(one := getattr(module, name)) and one in _options.TABLES_OF
-] + [wf.offsets.Field.to_xarray]
+] + [wf.offsets.Field.to_xarray, wf.compare.Matches.peaks]
 OWN_DEFAULTS = {
     (wf.deconvolve, "tiles"): "never",  # an array fits in memory, and tiles are approximate
     (wf.compare.postprocess, "mask"): "auto",
+    (wf.holography.demodulate, "conjugate"): False,  # only a reconstruction decides
+    (wf.holography.focus_metric, "metric"): "tog",  # the default search has no score
 }
 
 

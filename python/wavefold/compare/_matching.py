@@ -102,6 +102,7 @@ class Matches:
         """Give the score that Gaussian noise of ``sigma`` passes so many times in the whole search."""
         return _core.score_cutoff(self.sigma, self.voxels * len(self.rotations), false_positives)
 
+    @with_options("MatchOptions")
     def peaks(
         self,
         *,
@@ -110,11 +111,7 @@ class Matches:
         false_positives: float = 1,
         limit: int | None = None,
     ) -> list[Pick]:
-        """Give the particles, best first: refined, and tested against noise, clutter and each other.
-
-        ``cutoff`` is a score that takes the place of the tests against noise and clutter. With ``radius``,
-        picks are more than that apart, and that far from the faces.
-        """
+        """Give the particles, best first: refined, and tested against noise, clutter and each other."""
         changes = {"radius": radius, "cutoff": cutoff, "false_positives": false_positives, "limit": limit}
         parts, _, _ = self._searched.pick(self.score, self.index, **changes)
         return [_pick_of(*one) for one in parts]

@@ -42,7 +42,7 @@ class Reconstruction(_ReconstructionFields):
     """Whether the sideband is the opposite of the one that was found or given."""
 
 
-@with_options("ReconstructOptions", "Execution")
+@with_options("ReconstructOptions", "Sideband", "Execution")
 class Reconstructor:
     """A plan for frames of one shape and set-up. Call it with a frame or a stack.
 

@@ -189,4 +189,4 @@ def test_tilt_lists(command, text):
         48,
     ]
     Path("a.tlt").write_text("1 -48\n2 60\n")
-    assert 'line 1 is "1 -48"' in command.error("compare", "a.mrc", "a.mrc", "--tilts=a.tlt")
+    assert "first column counts from 1" in command.error("compare", "a.mrc", "a.mrc", "--tilts=a.tlt")
