@@ -7,7 +7,6 @@ option(WAVEFOLD_TESTS "Build the C++ tests" OFF)
 option(WAVEFOLD_BENCH "Build the benchmark's peers" OFF)
 option(WAVEFOLD_FUZZ "Build the parsers' fuzzer; it needs Clang" OFF)
 option(WAVEFOLD_UNITY "Compile each folder's sources together: a quicker first build, and slower later ones" ON)
-option(WAVEFOLD_PORTABLE "Build a wheel for other machines, as scripts/release does" OFF)
 option(WAVEFOLD_WERROR "Treat compiler warnings as errors" $ENV{WAVEFOLD_WERROR})
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -9,9 +9,8 @@ find_path(STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb REQUIRED)
 
 if(WAVEFOLD_PORTABLE)
   include(cmake/Portable.cmake)
-else()
-  find_package(TIFF 4.1 QUIET)
 endif()
+find_package(TIFF 4.1 QUIET)
 find_package(GDAL QUIET CONFIG) # from 3.5 on; it would take a version for the only one allowed
 find_path(GEMMI_INCLUDE_DIR gemmi/mmread.hpp)
 

@@ -1,4 +1,4 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -11,7 +11,10 @@ set(bindings
   io/files.cpp io/python_formats.cpp
   offsets/dense.cpp offsets/distributed.cpp offsets/fields.cpp)
 list(TRANSFORM bindings PREPEND bindings/)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${bindings})
+if(SKBUILD_SABI_COMPONENT)
+  set(stable_abi STABLE_ABI)
+endif()
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${stable_abi} ${bindings})
 wavefold_configure_front(_core)
 wavefold_compile_by_folder(_core)
 target_link_libraries(_core PRIVATE wavefold_cli wavefold_workflows)
@@ -31,7 +34,7 @@ endif()
 # <build>/python is an importable copy of the package.
 set(package ${PROJECT_BINARY_DIR}/python/wavefold)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/wavefold wavefold/*.py wavefold/*.pyi)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/wavefold wavefold/*.py wavefold/*.pyi wavefold/*.yaml)
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   file(MAKE_DIRECTORY ${package}/${folder})

@@ -8,6 +8,7 @@ add_library(wavefold STATIC
   core/numbers.cpp
   core/options.cpp
   core/parallel.cpp
+  core/system.cpp
   core/text.cpp
   core/value.cpp
   engine/backend.cpp
@@ -147,7 +148,7 @@ wavefold_configure(wavefold)
 target_compile_features(wavefold INTERFACE cxx_std_20)
 target_include_directories(wavefold PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(wavefold PRIVATE Threads::Threads)
+target_link_libraries(wavefold PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(core/devices.cpp PROPERTIES COMPILE_DEFINITIONS WAVEFOLD_VERSION="${PROJECT_VERSION}")
 
 wavefold_add_vector_sources(vector engine/cpu/double_lines.cpp engine/cpu/natural_passes.cpp engine/cpu/passes.cpp
@@ -174,7 +175,7 @@ if(WAVEFOLD_WITH_CUDA)
     offsets/kernels/programs.cu)
   set_source_files_properties(offsets/kernels/programs.cu PROPERTIES COMPILE_OPTIONS "--prec-sqrt=false;--prec-div=false")
   target_compile_definitions(wavefold PRIVATE WAVEFOLD_WITH_CUDA)
-  target_link_libraries(wavefold PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  target_link_libraries(wavefold PRIVATE CUDA::cudart_static)
   set_source_files_properties(core/gpu_cuda.cpp PROPERTIES COMPILE_DEFINITIONS
     "WAVEFOLD_CUDA_REAL=${WAVEFOLD_CUDA_REAL};WAVEFOLD_CUDA_VIRTUAL=${WAVEFOLD_CUDA_VIRTUAL}")
   set_source_files_properties(engine/cuda/cufft.cpp PROPERTIES COMPILE_DEFINITIONS

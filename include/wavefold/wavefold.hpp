@@ -17,4 +17,5 @@
 #include "wavefold/multiview.hpp"
 #include "wavefold/offsets.hpp"
 #include "wavefold/options.hpp"
+#include "wavefold/process.hpp"
 #include "wavefold/psf.hpp"

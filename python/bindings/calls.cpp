@@ -1,12 +1,10 @@
 #include "calls.hpp"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <thread>
 
 #include "bindings.hpp"
+#include "wavefold/process.hpp"
 
 namespace wavefold::python {
 namespace {
@@ -49,7 +47,7 @@ Call::~Call() {
   try {
     PyEval_RestoreThread(thread_);
   } catch (...) {  // Python is finalising after all
-    for (;;) pause();
+    for (;;) std::this_thread::sleep_for(1h);
   }
   --calls_running;
   --own_calls;
@@ -68,7 +66,7 @@ void bind_calls(nb::module_& /*module*/) {
   main_thread =
       nb::cast<unsigned long>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(end_calls));
-  pthread_atfork(nullptr, nullptr, [] {
+  on_fork_in_child([] {
     calls_running = own_calls;
     main_thread = PyThread_get_thread_ident();
   });

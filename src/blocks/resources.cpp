@@ -12,7 +12,7 @@ Resources::Resources(Execution execution, double result_bytes)
     : execution_(std::move(execution)), result_bytes_(result_bytes) {
   require(execution_.memory_limit >= 0 && execution_.gpu_memory_limit >= 0,
           "a memory limit cannot be negative");
-  if (execution_.workers.empty()) execution_.workers = {execution_.device};
+  if (execution_.workers.empty()) execution_.workers = {resolve(execution_)};
   for (Device& device : execution_.workers) device = resolve(device);
   execution_.threads = resolve_threads(execution_.threads);
 }

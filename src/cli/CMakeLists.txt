@@ -1,6 +1,6 @@
 # The command as a library, which the native program and the Python package's share.
 add_library(wavefold_cli STATIC
-  command.cpp console.cpp flags.cpp general.cpp signals.cpp
+  command.cpp console.cpp flags.cpp general.cpp
   compare/commands.cpp deconvolution/commands.cpp holography/commands.cpp offsets/commands.cpp)
 wavefold_configure_front(wavefold_cli)
 target_include_directories(wavefold_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

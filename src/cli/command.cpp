@@ -3,14 +3,14 @@
 #include "command.hpp"
 
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include <iostream>
 
 #include "commands.hpp"
 #include "console.hpp"
 #include "flags.hpp"
-#include "signals.hpp"
+#include "wavefold/io.hpp"
+#include "wavefold/process.hpp"
 #include "wavefold/workflows/catalog.hpp"
 
 namespace wavefold::cli {
@@ -30,13 +30,6 @@ CLI::App& add_command(CLI::App& group, std::string_view name, std::string_view s
                       std::string_view example) {
   CLI::App* command = group.add_subcommand(std::string(name), std::string(summary));
   return *command->group("Commands")->footer(fmt::format("Example:\n  {}", example));
-}
-
-/// Otherwise each thread keeps the buffers that it has freed, which would count against the limit.
-void return_freed_memory() {
-#ifdef M_MMAP_THRESHOLD
-  mallopt(M_MMAP_THRESHOLD, 1 << 18);
-#endif
 }
 
 class Program {
@@ -122,7 +115,10 @@ class Program {
 }  // namespace
 
 int run_command(const std::vector<std::string>& arguments) {
-  end_on_signals();
+  end_on_signals([] {
+    io::abandon_outputs();
+    print_notice("interrupted");
+  });
   Program program;
   try {
     program.run(arguments);

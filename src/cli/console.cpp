@@ -1,14 +1,13 @@
 #include "console.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <iostream>
 
+#include "wavefold/process.hpp"
 #include "wavefold/workflows/report.hpp"
 
 namespace wavefold::cli {
@@ -19,7 +18,7 @@ std::atomic<bool> bar_is_shown = false;
 
 }  // namespace
 
-ProgressBar::ProgressBar(bool quiet) : is_visible_(!quiet && isatty(STDERR_FILENO) == 1) {}
+ProgressBar::ProgressBar(bool quiet) : is_visible_(!quiet && standard_error_is_terminal()) {}
 
 ProgressBar::~ProgressBar() {
   if (bar_is_shown.exchange(false)) std::cerr << kWipeLine;
@@ -48,9 +47,9 @@ void print_notice(const std::string& line) {
 }
 
 std::string wrapped_for_terminal(std::string text, std::size_t column) {
-  winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col < 2 * column) return text;
-  const std::size_t width = size.ws_col - column - 1;
+  const std::size_t columns = terminal_width();
+  if (columns < 2 * column) return text;
+  const std::size_t width = columns - column - 1;
   for (std::size_t start = 0; text.size() - start > width;) {
     const std::size_t blank = text.rfind(' ', start + width);
     if (blank == std::string::npos || blank < start) break;

@@ -24,7 +24,7 @@ Filter band_that_agrees(const std::array<Array, 2>& maps, const Execution& execu
 Pose fitted(const ArrayView& particle, const Pattern& pattern, Pose pose, const Execution& execution) {
   constexpr double kStep = 20;
   constexpr int kBatch = 8;
-  Refiner refiner(pattern, kBatch, resolve(execution.device, particle.device), execution.threads);
+  Refiner refiner(pattern, kBatch, resolve(execution, particle.device), execution.threads);
   const VolumeProcessor& processor = refiner.processor();
   const Resident resident = processor.bring(particle);
   const Extent size = pattern.size();

@@ -1,18 +1,16 @@
 #include "core/devices.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
-#include <fstream>
-#include <thread>
 
 #include "core/control_groups.hpp"
 #include "core/gpu.hpp"
 #include "core/memory.hpp"
+#include "core/system.hpp"
 #include "core/text.hpp"
 
 namespace wavefold {
@@ -26,15 +24,6 @@ Isa widest_isa() {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return Isa::avx2;
 #endif
   return Isa::baseline;
-}
-
-std::string cpu_model() {
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);) {
-    const auto colon = line.find(": ");
-    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
-  }
-  return "CPU";
 }
 
 }  // namespace
@@ -91,7 +80,7 @@ std::string cuda_unavailable_reason() { return gpu::survey().usable.empty() ? gp
 
 Device resolve(Device asked, Device input) {
   if (asked.kind == Device::Kind::cpu) return Device::cpu();
-  const auto& [usable, problem] = gpu::survey();
+  const auto& [usable, problem, has_unusable] = gpu::survey();
   if (asked.kind == Device::Kind::automatic) {
     if (!input.is_cuda()) return usable.empty() ? Device::cpu() : usable.front().device;
     asked = input;
@@ -102,18 +91,22 @@ Device resolve(Device asked, Device input) {
                 problem.empty() ? formatted("this machine has {} GPU(s)", usable.size()) : problem));
 }
 
+Device resolve(const Execution& execution, Device input) {
+  static std::atomic<bool> is_told = false;
+  const Device device = resolve(execution.device, input);
+  if (execution.device.kind == Device::Kind::automatic && !device.is_cuda() && gpu::survey().has_unusable &&
+      execution.warning && !is_told.exchange(true))
+    execution.warning(formatted("the CPU is used, because {}", gpu::survey().problem));
+  return device;
+}
+
 int resolve_threads(int asked) {
   constexpr int kMostThreads = 1024;
   require(asked >= 0 && asked <= kMostThreads, "threads must be from 1 to {}, or 0 for every core, not {}",
           kMostThreads, asked);
   if (asked > 0) return asked;
   static const double quota = std::ceil(cores_of_groups());
-  static const int all = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-  int cores = all;
-#ifdef __linux__
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
-#endif
-  return static_cast<int>(std::min<double>(cores, quota));
+  return static_cast<int>(std::min<double>(allowed_cores(), quota));
 }
 
 }  // namespace wavefold

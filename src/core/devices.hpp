@@ -19,9 +19,12 @@ Isa chosen_isa();
 /// The CPU or one usable GPU. `input` is where the job's data lives. Throws if a GPU asked for is unusable.
 Device resolve(Device asked, Device input = Device::cpu());
 
+/// The same for the execution's device. The first time that "auto" passes over an unusable GPU, it warns.
+Device resolve(const Execution& execution, Device input = Device::cpu());
+
 /// `execution`, with its device resolved for data on `input`.
 inline Execution resolve_device_for(Execution execution, Device input) {
-  if (execution.workers.empty()) execution.device = resolve(execution.device, input);
+  if (execution.workers.empty()) execution.device = resolve(execution, input);
   return execution;
 }
 

@@ -14,7 +14,8 @@ namespace wavefold::gpu {
 
 struct Survey {
   std::vector<DeviceInfo> usable;
-  std::string problem;  ///< Why a GPU, or every GPU, is missing from `usable`.
+  std::string problem;        ///< Why a GPU, or every GPU, is missing from `usable`.
+  bool has_unusable = false;  ///< The machine seems to have a GPU that is not among them.
 };
 
 /// Made on first use. It creates no CUDA context.

@@ -1,12 +1,11 @@
 #include "core/gpu.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 
 #include "core/cuda_support.hpp"
+#include "core/system.hpp"
 #include "core/text.hpp"
 
 namespace wavefold::gpu {
@@ -24,6 +23,8 @@ bool has_kernels_for(int capability) {
                              [&](int built) { return built / 10 == capability / 10 && built <= capability; });
 }
 
+std::string version_text(int version) { return formatted("{}.{}", version / 1000, version % 1000 / 10); }
+
 Survey take_survey() {
   Survey found;
   int driver = 0;
@@ -31,7 +32,13 @@ Survey take_survey() {
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
     found.problem = "no NVIDIA driver is installed";
   } else if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-    found.problem = cudaGetErrorString(status);
+    found.has_unusable = status != cudaErrorNoDevice && status != cudaErrorStubLibrary;
+    found.problem = driver / 1000 < CUDART_VERSION / 1000
+                        ? formatted(
+                              "the NVIDIA driver is for CUDA {}, but this build needs one for CUDA {}; "
+                              "update the driver, or build with the older toolkit",
+                              version_text(driver), version_text(CUDART_VERSION))
+                        : cudaGetErrorString(status);
     if (status == cudaErrorInitializationError) {  // as when the parent used CUDA through another library
       found.problem += "; CUDA cannot be used after fork, so start processes with spawn";
     }
@@ -48,11 +55,12 @@ Survey take_survey() {
                               .processors = properties.multiProcessorCount,
                               .memory = static_cast<std::int64_t>(properties.totalGlobalMem)});
     } else {
+      found.has_unusable = true;
       found.problem = formatted("this build has no kernels for the {}; rebuild with CUDAARCHS={}",
                                 properties.name, capability);
     }
   }
-  if (count > 0) pthread_atfork(nullptr, nullptr, [] { inherited_by_fork = true; });
+  if (count > 0) on_fork_in_child([] { inherited_by_fork = true; });
   return found;
 }
 

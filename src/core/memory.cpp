@@ -1,9 +1,5 @@
 #include "core/memory.hpp"
 
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 
@@ -20,13 +16,7 @@ constexpr std::int64_t kHugePage = 2 << 20;
 
 // Linux grants more memory than it has and kills the process that uses it, so a job must ask first.
 double free_host_memory() {
-  const auto available_kb = read_number("/proc/meminfo", "MemAvailable:");
-  double bytes = available_kb ? *available_kb * 1024 : static_cast<double>(total_host_memory());
-  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-    const double mapped = read_number("/proc/self/status", "VmSize:").value_or(0) * 1024;
-    bytes = std::min(bytes, static_cast<double>(limit.rlim_cur) - mapped);
-  }
-  return std::max(0.0, std::min(bytes, memory_left_in_groups()));
+  return std::max(0.0, std::min(available_host_memory(), memory_left_in_groups()));
 }
 
 }  // namespace
@@ -45,20 +35,9 @@ std::shared_ptr<void> allocate(Device device, std::int64_t bytes) {
     throw MemoryError(formatted("cannot allocate {} of host memory", bytes_text(static_cast<double>(bytes))));
   }
   std::align(alignment, bytes, memory, room);
-#ifdef MADV_HUGEPAGE
-  if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
+  if (alignment == kHugePage) prefer_huge_pages(memory, bytes);
   return {std::move(block), memory};
 }
-
-void prefault([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) {
-#ifdef MADV_POPULATE_WRITE
-  const auto misalignment = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(data) % kPage);
-  madvise(static_cast<std::byte*>(data) - misalignment, bytes + misalignment, MADV_POPULATE_WRITE);
-#endif
-}
-
-std::int64_t total_host_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE); }
 
 double free_memory(Device device) {
   return device.is_cuda() ? static_cast<double>(gpu::free_memory(device.index)) : free_host_memory();

@@ -5,15 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "core/system.hpp"
 #include "wavefold/array.hpp"
 
 namespace wavefold {
 
 /// Uninitialised memory, aligned for any vector. Large host blocks use huge pages.
 std::shared_ptr<void> allocate(Device device, std::int64_t bytes);
-
-/// Has the system back these host pages now, so that a later first write does not stall. Contents are kept.
-void prefault(void* data, std::int64_t bytes);
 
 /// An empty vector whose room for `count` values is backed at once, which is quicker than a page at a time.
 template <class T>
@@ -23,8 +21,6 @@ std::vector<T> with_room_for(std::int64_t count) {
   prefault(values.data(), count * std::int64_t{sizeof(T)});
   return values;
 }
-
-std::int64_t total_host_memory();
 
 /// A job this small would take less time than asking whether it fits.
 inline constexpr double kAlwaysFits = 16e6;

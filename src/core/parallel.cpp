@@ -1,7 +1,5 @@
 #include "core/parallel.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -12,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/system.hpp"
 #include "wavefold/device.hpp"
 
 namespace wavefold {
@@ -112,7 +111,7 @@ class Pool {
 // Never destroyed, as its threads outlive main. A forked child has none of them, so it starts a new pool.
 Pool& pool() {
   static Pool* instance = [] {
-    pthread_atfork(nullptr, nullptr, [] { instance = new Pool; });
+    on_fork_in_child([] { instance = new Pool; });
     return new Pool;
   }();
   return *instance;

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <atomic>
 #include <mutex>
 #include <thread>
 
+#include "core/system.hpp"
 #include "wavefold/error.hpp"
 
 namespace wavefold {
@@ -21,7 +20,7 @@ class Turn {
 
   void lock() {
     State* state = current_;
-    if (state->process != getpid()) {
+    if (state->process != process_id()) {
       auto* fresh = new State;  // the old one may be locked, so it is never destroyed
       if (!current_.compare_exchange_strong(state, fresh)) delete fresh;
       state = current_;
@@ -40,7 +39,7 @@ class Turn {
 
  private:
   struct State {
-    pid_t process = getpid();
+    std::int64_t process = process_id();
     std::mutex mutex;
     std::atomic<std::thread::id> holder;
   };

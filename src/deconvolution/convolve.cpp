@@ -100,7 +100,7 @@ BlockConvolver::BlockConvolver(const BlockGrid& grid, const ArrayView& kernel, c
             "the grid's halo is not that of a kernel of {}", shape_text(kernel.shape));
   }
   const blocks::BlockSizes sizes = sizes_of(grid, job.geometry(taps.extent));
-  const blocks::WorkerConfig config{.device = resolve(execution.device),
+  const blocks::WorkerConfig config{.device = resolve(execution),
                                     .threads = resolve_threads(execution.threads)};
   state_ = std::make_shared<State>(
       grid, std::make_unique<ConvolutionPlan>(config, sizes, job.boundary, job.needs(sizes, taps.extent, 1)));

@@ -97,7 +97,7 @@ class PlaneProcessor {
   /// On the execution's device, or for "auto" near `input`.
   PlaneProcessor(const Execution& execution, Device input)
       : threads_(resolve_threads(execution.threads)),
-        queue_(engine::make_loop_queue(resolve(execution.device, input), threads_)) {}
+        queue_(engine::make_loop_queue(resolve(execution, input), threads_)) {}
 
   [[nodiscard]] engine::LoopQueue& queue() const { return *queue_; }
   [[nodiscard]] Device device() const { return queue_->device(); }

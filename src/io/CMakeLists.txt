@@ -1,14 +1,14 @@
 add_library(wavefold_io STATIC
     added_formats.cpp axes.cpp band_file.cpp bigstitcher.cpp external.cpp extras.cpp file.cpp literals.cpp
-  netcdf_writer.cpp npy.cpp number_table.cpp output_set.cpp pictures.cpp project_views.cpp raw.cpp reader.cpp renames.cpp star.cpp
-  stores.cpp text_file.cpp views.cpp whole_images.cpp writer.cpp xml.cpp cryo/em.cpp cryo/gzip.cpp cryo/model.cpp
+  netcdf_writer.cpp npy.cpp number_table.cpp output_set.cpp pictures.cpp project_views.cpp raw.cpp reader.cpp star.cpp
+  stores.cpp system.cpp text_file.cpp views.cpp whole_images.cpp writer.cpp xml.cpp cryo/em.cpp cryo/gzip.cpp cryo/model.cpp
   cryo/mrc_read.cpp cryo/mrc_write.cpp cryo/tilts.cpp cryo/tilts_star.cpp
   geo/load.cpp geo/netcdf.cpp geo/reader.cpp geo/sources.cpp holo/config.cpp holo/ohc.cpp holo/pairs.cpp
   holo/streams.cpp)
 add_library(wavefold::io ALIAS wavefold_io)
 set_target_properties(wavefold_io PROPERTIES EXPORT_NAME io)
 wavefold_configure(wavefold_io)
-target_link_libraries(wavefold_io PUBLIC wavefold PRIVATE ${CMAKE_DL_LIBS} ZLIB::ZLIB pugixml::pugixml
+target_link_libraries(wavefold_io PUBLIC wavefold PRIVATE ZLIB::ZLIB pugixml::pugixml
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(wavefold_io SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 # Programs find the GDAL plug-in through their run path.

@@ -38,6 +38,8 @@ std::uint64_t version_of_store(const Path& folder);
 /// Throws unless the two are equal.
 void require_version(const Path& path, std::uint64_t now, std::uint64_t before);
 
+[[nodiscard]] bool may_write(const Path& path);
+
 /// Makes it and its parents, unless it exists.
 void make_folder(const Path& folder);
 
@@ -69,8 +71,16 @@ class File {
  protected:
   File() = default;
 
+  /// Starts a file that has no name until `close_as`, where the file system can. Else `last_error` says why
+  /// not.
+  [[nodiscard]] bool create_for(const Path& name);
+  void close_as(const Path& name);
+
   Path path_;
   int descriptor_ = -1;
+
+ private:
+  bool is_nameless_ = false;
 };
 
 /// A file with no name in the system's folder for temporary files. Messages name the file that it stands for.

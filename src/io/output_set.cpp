@@ -1,15 +1,12 @@
 #include "io/output_set.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <random>
 #include <set>
 #include <utility>
 
 #include "core/devices.hpp"
+#include "core/system.hpp"
 #include "io/renames.hpp"
 
 namespace wavefold::io {
@@ -52,7 +49,7 @@ class OutputSet::HiddenName {
  public:
   explicit HiddenName(const Path& target, const char* ending = "part")
       : path(target.parent_path() /
-             formatted(".wavefold-{}-{}.{}", getpid(), std::random_device{}(), ending)) {
+             formatted(".wavefold-{}-{}.{}", process_id(), std::random_device{}(), ending)) {
     const std::scoped_lock lock(Unfinished::all().mutex);
     Unfinished::all().names.insert(path);
   }
@@ -74,13 +71,10 @@ class OutputSet::Member : public File {
     path_ = path;
     require_replaceable(overwrite);
     const std::scoped_lock lock(Unfinished::all().mutex);
-    if (!is_place) descriptor_ = ::open(target.parent_path().c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
-    is_nameless_ = descriptor_ >= 0;
-    // Network file systems have no nameless files.
-    if (!is_place && !is_nameless_)
-      descriptor_ = ::open(hidden_.path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (is_place ? mkdir(hidden_.path.c_str(), 0777) != 0 : descriptor_ < 0)
-      fail(path_, "cannot write in the folder {}: {}", target.parent_path(), last_error());
+    std::error_code error;
+    if (!(is_place ? fs::create_directory(hidden_.path, error) : create_for(hidden_.path)))
+      fail(path_, "cannot write in the folder {}: {}", target.parent_path(),
+           is_place ? error.message() : last_error());
   }
 
   [[nodiscard]] Path source() const { return is_place_ ? hidden_.path / target.filename() : hidden_.path; }
@@ -95,11 +89,10 @@ class OutputSet::Member : public File {
         fail(path_, "cannot write: it exists, and is a folder");
       return;
     }
-    const std::string own = formatted("/proc/self/fd/{}", descriptor_);
-    if ((is_nameless_ && linkat(AT_FDCWD, own.c_str(), AT_FDCWD, source().c_str(), AT_SYMLINK_FOLLOW) != 0) ||
-        ::close(std::exchange(descriptor_, -1)) != 0)
-      fail(path_, "cannot write: {}", last_error());
-    if (struct stat old{}; stat(target.c_str(), &old) == 0) chmod(source().c_str(), old.st_mode & 0777U);
+    close_as(source());
+    std::error_code absent;
+    if (const fs::file_status old = fs::status(target, absent); !absent)
+      fs::permissions(source(), old.permissions() & fs::perms::all, absent);
   }
 
   Path target;
@@ -111,11 +104,10 @@ class OutputSet::Member : public File {
     if (!is_folder && !fs::is_regular_file(target))
       fail(path_, "cannot write: it exists, and is not a plain file");
     if (!replaces) fail(path_, "the {} exists; `overwrite=True` replaces it", is_folder ? "folder" : "file");
-    if (access(target.c_str(), W_OK) != 0) fail(path_, "cannot write: {}", last_error());
+    if (!may_write(target)) fail(path_, "cannot write: {}", last_error());
   }
 
   bool is_place_;
-  bool is_nameless_ = false;
   HiddenName hidden_;
 };
 

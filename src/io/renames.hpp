@@ -2,8 +2,6 @@
 
 // Several renames as one step.
 
-#include <csignal>
-#include <mutex>
 #include <set>
 #include <vector>
 
@@ -31,19 +29,6 @@ class FolderLocks {
 
  private:
   std::vector<int> descriptors_;
-};
-
-/// While it lives, a signal that would end the process at once is put off, whichever thread gets it.
-class SignalsHeld {
- public:
-  SignalsHeld();
-  SignalsHeld(const SignalsHeld&) = delete;
-  SignalsHeld& operator=(const SignalsHeld&) = delete;
-  ~SignalsHeld();
-
- private:
-  std::unique_lock<std::mutex> turn_;
-  std::vector<int> held_;
 };
 
 }  // namespace wavefold::io

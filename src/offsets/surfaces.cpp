@@ -24,7 +24,7 @@ std::vector<Result> grade(const ArrayView& surfaces, int box, std::int64_t templ
   const auto count = static_cast<int>(shape[0]);
   if (count == 0) return {};
 
-  const Device device = resolve(execution.device, surfaces.device);
+  const Device device = resolve(execution, surfaces.device);
   constexpr double kWorkspaceBytes = 256e6;
   const auto queue = engine::make_team_queue(device, resolve_threads(execution.threads), kWorkspaceBytes);
   engine::Buffer copy(device);

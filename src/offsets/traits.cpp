@@ -138,7 +138,7 @@ struct Detail {
     std::vector<double> values(tile.samples.size());
     for (int i = 0; i < std::ssize(values); ++i) {
       values[i] = tile.detected(i);
-      lowest = std::fmin(lowest, values[i]);
+      lowest = std::min(lowest, values[i]);  // it passes over NaN; GCC 12 for Arm fails on fmin
     }
     add_moments(values, tile.size);
     for (int axis = 0; axis < 2; ++axis) {

@@ -5,8 +5,8 @@ endif()
 # The parsers are compiled again with sanitizers, and without the engine or the GDAL plug-in.
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB_RECURSE io CONFIGURE_DEPENDS ${src}/io/*.cpp)
-list(FILTER io EXCLUDE REGEX "(absent|/archive_stderr|/gdal_[a-z]+|/band_file)\\.cpp$")
-set(others array control_groups devices elements gpu_absent memory numbers options parallel text value)
+list(FILTER io EXCLUDE REGEX "(absent|/gdal_[a-z]+|/band_file)\\.cpp$")
+set(others array control_groups devices elements gpu_absent memory numbers options parallel system text value)
 list(TRANSFORM others REPLACE ".+" "${src}/core/\\0.cpp")
 list(APPEND others ${src}/workflows/compare/particle_blocks.cpp ${src}/workflows/compare/pose_table.cpp
                    ${src}/workflows/selection.cpp ${src}/compare/poses.cpp)

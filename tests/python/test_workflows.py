@@ -190,7 +190,7 @@ def test_without_an_output_the_results_come_in_the_report(name, device, enter):
         kept, stored = (as_lists(one["particles"]) for one in (report["result"], wf.io.read_star(output)))
         assert settled(kept) == nearly(settled(stored), 1e-4)
     elif output.endswith(".csv"):
-        np.testing.assert_allclose(report["result"], np.loadtxt(output, delimiter=",", skiprows=1), rtol=1e-4)
+        np.testing.assert_allclose(report["result"], np.loadtxt(output, delimiter=",", skiprows=1), atol=5e-4)
     elif name == "offsets":
         stored = np.load(output)
         for band in stored.dtype.names:

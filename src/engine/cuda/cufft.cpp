@@ -1,32 +1,32 @@
 #include "engine/cuda/cufft.hpp"
 
 #include <cufft.h>
-#include <dlfcn.h>
 
 #include <array>
 #include <vector>
 
+#include "core/system.hpp"
 #include "core/text.hpp"
 
 namespace wavefold::engine::cuda {
 namespace {
 
 class Cufft {
-  void* library_ = open();
+  SharedLibrary library_ = open();
 
-  static void* open() {
+  static SharedLibrary open() {
     const auto name = formatted("libcufft.so.{}", CUFFT_VER_MAJOR);
-    for (const auto& path : {name, formatted("{}/{}", WAVEFOLD_CUDA_LIBRARY_DIR, name)}) {
-      if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-    }
+    SharedLibrary library(name);
+    if (!library) library = SharedLibrary(formatted("{}/{}", WAVEFOLD_CUDA_LIBRARY_DIR, name));
+    if (library) return library;
     throw DeviceError(
         formatted("this job needs cuFFT on a GPU, but {} cannot be loaded ({}); install the CUDA toolkit, or "
                   "pip install 'wavefold[cuda]'",
-                  name, dlerror()));
+                  name, library.problem()));
   }
   template <class Function>
   Function* find(const char* name) const {
-    return reinterpret_cast<Function*>(dlsym(library_, name));
+    return reinterpret_cast<Function*>(library_.find(name));
   }
 
  public:

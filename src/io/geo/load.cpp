@@ -1,6 +1,5 @@
 #include "io/geo/load.hpp"
-
-#include <dlfcn.h>
+#include "core/system.hpp"
 
 #include <cstdlib>
 
@@ -9,10 +8,8 @@ namespace wavefold::io::geo {
 const Gdal* plugin() {
   const char* asked = std::getenv("WAVEFOLD_GDAL");
   if (asked != nullptr && asked == std::string_view("rasterio")) return nullptr;
-  static const auto* const loaded = []() -> const Gdal* {
-    void* library = dlopen("libwavefold_gdal.so", RTLD_LAZY);  // the program's run path leads to it
-    return library == nullptr ? nullptr : static_cast<const Gdal*>(dlsym(library, kPluginSymbol));
-  }();
+  static const auto* const loaded =
+      static_cast<const Gdal*>(SharedLibrary("libwavefold_gdal.so").find(kPluginSymbol));
   return loaded;
 }
 
