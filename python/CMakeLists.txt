@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(bindings
-  arrays.cpp calls.cpp distributed.cpp keywords.cpp module.cpp workflows.cpp
+  arrays.cpp calls.cpp cluster.cpp distributed.cpp keywords.cpp module.cpp workflows.cpp
   compare/maps.cpp compare/matching.cpp compare/poses.cpp
   deconvolution/light_sheet.cpp deconvolution/psfs.cpp deconvolution/single_view.cpp
   holography/fields.cpp

@@ -8,6 +8,7 @@ add_library(wavefold STATIC
   core/numbers.cpp
   core/options.cpp
   core/parallel.cpp
+  core/sharing.cpp
   core/system.cpp
   core/text.cpp
   core/value.cpp

@@ -26,7 +26,7 @@ jobs:
           echo /usr/local/cuda-13.0/bin >> "$GITHUB_PATH"
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2 # for scripts/test-arrays
+      - uses: mamba-org/setup-micromamba@v2 # for scripts/test-arrays and scripts/build-wheel
         with:
           init-shell: none
       - run: .ci/run

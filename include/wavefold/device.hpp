@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,6 +82,8 @@ struct Execution {
   std::int64_t gpu_memory_limit = 0;  ///< Bytes on each GPU; 0 is what is free.
   /// Forces blocks of at most this shape, halos included. By default they are used only when they are needed.
   std::vector<std::int64_t> block{};
+  /// For a streamed job whose blocks another program hands out: the only one that is computed. -1 is none.
+  std::optional<std::int64_t> only_block{};
 
   /// Sets `device` or `workers` from "cuda" or "cuda:0,cuda:1,cpu".
   void set_devices(std::string_view names);

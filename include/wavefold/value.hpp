@@ -83,9 +83,10 @@ struct Kind {
   Type type;
   std::string_view placeholder{};  ///< Stands for the value in a help line.
   Sign sign = Sign::any;
-  std::string_view unit{};  ///< Of a length.
-  int fewest = 0;           ///< Of the items of a list.
-  int most = 0;             ///< 0 unless it is a list.
+  std::string_view unit{};      ///< Of a length.
+  int fewest = 0;               ///< Of the items of a list.
+  int most = 0;                 ///< 0 unless it is a list.
+  bool has_open_items = false;  ///< Its items may be nothing, which leaves them to be decided.
 
   [[nodiscard]] constexpr bool is_switch() const { return type == Type::flag && !placeholder.empty(); }
   [[nodiscard]] constexpr Kind shown_as(std::string_view name) const {
@@ -93,6 +94,9 @@ struct Kind {
   }
   [[nodiscard]] constexpr Kind list(std::string_view name, int least = 1, int limit = INT_MAX) const {
     return {type, name, sign, unit, least, limit};
+  }
+  [[nodiscard]] constexpr Kind with_open_items() const {
+    return {type, placeholder, sign, unit, fewest, most, true};
   }
 
   /// Turns text into numbers, and parts it into lists. Throws an `ArgumentError` that says what is needed.

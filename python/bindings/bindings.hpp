@@ -12,6 +12,7 @@ void bind_calls(nanobind::module_& module);
 void bind_tables(nanobind::module_& module);
 void bind_io(nanobind::module_& module);
 void bind_formats(nanobind::module_& module);
+void bind_cluster(nanobind::module_& module);
 void bind_workflows(nanobind::module_& module);
 
 void bind_single_view(nanobind::module_& module);

@@ -80,8 +80,9 @@ NB_MODULE(_core, module) {
   module.def("version", version);
   module.def("devices", describe_devices);
   module.def("cuda_unavailable_reason", cuda_unavailable_reason);
-  for (const auto bind : {bind_errors, bind_calls, bind_tables, bind_single_view, bind_light_sheet, bind_psfs,
-                          bind_offsets, bind_compare_maps, bind_compare_matching, bind_compare_poses,
-                          bind_holography, bind_distributed, bind_io, bind_formats, bind_workflows})
+  for (const auto bind :
+       {bind_errors, bind_calls, bind_tables, bind_single_view, bind_light_sheet, bind_psfs, bind_offsets,
+        bind_compare_maps, bind_compare_matching, bind_compare_poses, bind_holography, bind_distributed,
+        bind_io, bind_formats, bind_workflows, bind_cluster})
     bind(module);
 }

@@ -1,6 +1,7 @@
 // Every workflow, by its name in the library's catalog, and the command.
 
 #include <fmt/format.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -55,8 +56,7 @@ void set_arguments(const OptionTable& table, const nb::dict& arguments, const Ke
 }
 
 auto run_workflow(std::string_view name, const nb::dict& arguments, const Keywords& keywords) {
-  workflows::Call call;
-  workflows::find_workflow(name).prepare(call);
+  workflows::Call call(workflows::find_workflow(name));
   set_arguments(call.table, arguments, keywords);
   call.execution.warning = warn;
   const workflows::StageCallback show = [progress = keywords.progress()](std::string_view /*activity*/,
@@ -71,19 +71,33 @@ auto run_workflow(std::string_view name, const nb::dict& arguments, const Keywor
   return std::tuple(report.json(), arrays, tables);
 }
 
+void run_assignment(std::string_view name, const nb::dict& arguments, const std::filesystem::path& store,
+                    int stage, const std::vector<std::int64_t>& parts) {
+  workflows::Call call(workflows::find_workflow(name));
+  const Keywords lender{nb::dict()};
+  set_arguments(call.table, arguments, lender);
+  call.assignment = {store, stage, parts};
+  try {
+    released(call.run, workflows::StageCallback());
+  } catch (const workflows::AssignmentDone&) {
+    return;
+  }
+  throw Error("a worker has set the job out differently from the client");
+}
+
 }  // namespace
 
 void bind_workflows(nb::module_& module) {
   module.def("describe_workflows", [] {
     std::vector<std::tuple<std::string_view, std::string_view, nb::list>> all;
     for (const workflows::Entry& entry : workflows::catalog()) {
-      workflows::Call call;
-      entry.prepare(call);
+      const workflows::Call call(entry);
       all.emplace_back(entry.name, entry.summary, describe(call.table));
     }
     return all;
   });
   module.def("run_workflow", run_workflow);
+  module.def("run_assignment", run_assignment);
   module.def("run_command", [](const nb::list& words) {
     std::vector<std::string> arguments;
     for (const nb::handle word : words) arguments.push_back(bytes_of(word));

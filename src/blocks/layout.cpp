@@ -181,7 +181,10 @@ Layout choose_layout(const BlockGeometry& geometry, const Resources& resources,
     throw MemoryError(
         formatted("{} in blocks of {} {}", geometry.job, shape_text(blocks.largest_window()), *reason));
   }
-  return {.blocks = std::move(blocks), .sizes = sizes, .configs = std::move(configs)};
+  return {.blocks = std::move(blocks),
+          .sizes = sizes,
+          .configs = std::move(configs),
+          .only_block = resources.execution().only_block};
 }
 
 }  // namespace wavefold::blocks

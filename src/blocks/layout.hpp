@@ -36,6 +36,7 @@ struct Layout {
   BlockGrid blocks;
   BlockSizes sizes;
   std::vector<WorkerConfig> configs;
+  std::optional<std::int64_t> only_block{};  ///< As in `Execution`.
 };
 
 /// The block that is asked for, or else the quickest that the allowance lets through.

@@ -32,8 +32,8 @@ class WorkerPool {
   void run(const Work& work, const ProgressCallback& progress) {
     for (std::size_t i = 0; i < workers_.size(); ++i) {
       workers_[i].lanes = layout_.configs[i].lanes;
-      workers_[i].work = [&work, &own = stations_[i]](BlockTask& task) {
-        work(task, own[task.lane % own.size()]);
+      workers_[i].work = [&work, &own = stations_[i], only = layout_.only_block](BlockTask& task) {
+        if (only.value_or(task.index) == task.index) work(task, own[task.lane % own.size()]);
       };
     }
     run_pass(layout_.blocks, workers_, progress);

@@ -83,7 +83,7 @@ class Program {
                                 entry.summary, command.example);
     own.preparse_callback([this, &own, &entry, command](std::size_t /*remaining*/) {
       command_ = command;
-      entry.prepare(call_);
+      call_.prepare(entry);
       extend(call_.table);
       add_flags(own, call_.table);
     });

@@ -4,8 +4,10 @@
 
 #include "compare/matcher.hpp"
 #include "compare/peaks.hpp"
+#include "compare/shared.hpp"
 #include "compare/tilt_weight.hpp"
 #include "core/memory.hpp"
+#include "core/notes.hpp"
 
 namespace wavefold::compare {
 namespace {
@@ -182,20 +184,39 @@ StoredMatches match_template(const Source& tomogram, const ArrayView& particle,
                              const std::function<MapStore()>& make_store, const MatchOptions& options,
                              const std::optional<Source>& tomogram_mask, const Execution& execution,
                              const ProgressCallback& progress) {
+  return match_template(tomogram, particle, make_store, options, tomogram_mask, execution, progress, nullptr);
+}
+
+StoredMatches match_template(const Source& tomogram, const ArrayView& particle,
+                             const std::function<MapStore()>& make_store, const MatchOptions& options,
+                             const std::optional<Source>& tomogram_mask, const Execution& execution,
+                             const ProgressCallback& progress, Sharing* sharing) {
   const MaskedTomogram masked(tomogram, tomogram_mask);
-  const MatchOptions settled = with_ctf_settled(masked, particle, options, execution);
+  const auto settle = [&] {
+    return noted(with_ctf_settled(masked, particle, options, execution).filter.ctf);
+  };
+  const bool is_trial = sharing != nullptr && ctf_forms(options.filter).size() > 1;
+  MatchOptions settled = options;
+  settled.filter.ctf = read_notes<Ctf>(is_trial ? sharing->once("inspecting", settle) : settle()).first;
   const blocks::Resources resources(execution);
   Matcher matcher(masked, tomogram.dtype, particle, settled, resources);
-  const blocks::Layout layout = matcher.lay_out();
+  if (sharing != nullptr && !sharing->is_client()) {
+    matcher.run(*sharing, {}, progress);
+    return {};
+  }
+  const std::optional layout = sharing == nullptr ? std::optional(matcher.lay_out()) : std::nullopt;
   std::deque<std::array<MapStore, 2>> stores;
   std::vector<MapOutputs> outputs;
+  std::vector<Sink> sinks;
   std::vector<ScoreMaps> maps;
   for (const Contrast contrast : matcher.contrasts()) {
     const auto& [score, index] = stores.emplace_back(std::array{make_store(), make_store()});
     outputs.push_back({score.write, index.write});
+    sinks.insert(sinks.end(), {score.write, index.write});
     maps.push_back({score.read, index.read, contrast});
   }
-  matcher.run(layout, outputs, progress);
+  if (sharing != nullptr) matcher.run(*sharing, sinks, progress);
+  if (layout) matcher.run(*layout, outputs, progress);
   Search search = matcher.pick(maps);
   warn_if_empty(search.picks, masked, options, execution);
   const auto& [score, index] =

@@ -49,6 +49,10 @@ class MatchSetup {
 struct Tally {
   double squared_scores;
   std::int64_t voxels;
+
+  Tally operator+(const Tally& other) const {
+    return {squared_scores + other.squared_scores, voxels + other.voxels};
+  }
 };
 
 /// Leaves a block's maps in the plan. `read` gives its window within the tomogram, unless `mask`, which is

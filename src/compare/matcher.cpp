@@ -1,8 +1,10 @@
 #include "compare/matcher.hpp"
 
 #include <atomic>
+#include <numeric>
 
 #include "blocks/worker_pool.hpp"
+#include "core/notes.hpp"
 
 namespace wavefold::compare {
 
@@ -33,7 +35,7 @@ Scaling Matcher::measure_tomogram() const {
   return Scaling::standard(all);
 }
 
-blocks::Layout Matcher::lay_out() const {
+blocks::Layout Matcher::lay_out(const blocks::Resources& resources) const {
   const bool is_masked = tomogram_.mask.has_value();
   const auto memory = [&](const blocks::BlockSizes& sizes) {
     const double mask_bytes = is_masked && streamed_ ? 8.0 * static_cast<double>(voxel_count(sizes.core)) : 0;
@@ -45,16 +47,15 @@ blocks::Layout Matcher::lay_out() const {
         .shared_bytes = static_cast<double>((setup_.search.rotations.size() + options_.rotations.size()) *
                                             sizeof(Matrix))};
   };
-  std::vector<blocks::WorkerConfig> configs = resources_.configs(1, false);
+  std::vector<blocks::WorkerConfig> configs = resources.configs(1, false);
   for (blocks::WorkerConfig& config : configs)
     config.lanes = 1;  // reading a block is nothing beside its rotations
-  return choose_layout(MatchPlan::geometry(tomogram_.shape(), setup_.pattern), resources_, configs, memory);
+  return choose_layout(MatchPlan::geometry(tomogram_.shape(), setup_.pattern), resources, configs, memory);
 }
 
-void Matcher::run(const blocks::Layout& layout, std::span<const MapOutputs> outputs,
-                  const ProgressCallback& progress) {
-  Search& search = setup_.search;
-  const std::int64_t rotations = std::ssize(search.rotations);
+Tally Matcher::search(const blocks::Layout& layout, std::span<const MapOutputs> outputs,
+                      const ProgressCallback& progress) const {
+  const std::int64_t rotations = std::ssize(setup_.search.rotations);
   blocks::WorkerPool<MatchPlan> pool(layout, [&](const blocks::WorkerConfig& config) {
     return std::make_unique<MatchPlan>(config, layout.sizes, setup_.pattern, tomogram_.mask.has_value());
   });
@@ -84,15 +85,58 @@ void Matcher::run(const blocks::Layout& layout, std::span<const MapOutputs> outp
   pool.run(search_one, [&](int /*blocks*/, int /*of*/) {
     report_progress(progress, tried, layout.blocks.size() * rotations);
   });
-  double squared_scores = 0;
-  for (const Tally& tally : tallies) {
-    squared_scores += tally.squared_scores;
-    search.voxels += tally.voxels;
-  }
-  require(search.voxels > 0, "the tomogram's mask is empty: none of its voxels is above 0.5");
-  search.sigma = std::sqrt(squared_scores / static_cast<double>(search.voxels * rotations));
-  search.blocks = layout.blocks.size();
-  for (const blocks::WorkerConfig& config : layout.configs) search.workers.push_back(config.device);
+  return std::accumulate(tallies.begin(), tallies.end(), Tally{});
+}
+
+void Matcher::conclude(const Tally& tally, std::int64_t blocks, std::vector<Device> workers) {
+  Search& search = setup_.search;
+  require(tally.voxels > 0, "the tomogram's mask is empty: none of its voxels is above 0.5");
+  search.voxels = tally.voxels;
+  search.sigma =
+      std::sqrt(tally.squared_scores / static_cast<double>(tally.voxels * std::ssize(search.rotations)));
+  search.blocks = blocks;
+  search.workers = std::move(workers);
+}
+
+void Matcher::run(const blocks::Layout& layout, std::span<const MapOutputs> outputs,
+                  const ProgressCallback& progress) {
+  std::vector<Device> workers(layout.configs.size());
+  std::ranges::transform(layout.configs, workers.begin(), &blocks::WorkerConfig::device);
+  conclude(search(layout, outputs, progress), layout.blocks.size(), workers);
+}
+
+void Matcher::run(Sharing& sharing, std::span<const Sink> scores_and_indices,
+                  const ProgressCallback& progress) {
+  constexpr double kUsualVoxels = 1 << 24;
+  Execution execution = resources_.execution();
+  double bytes = INFINITY;
+  for (const std::int64_t limit : {execution.memory_limit, execution.gpu_memory_limit})
+    bytes = limit > 0 ? std::min(bytes, static_cast<double>(limit)) : bytes;
+  const blocks::BlockGeometry geometry = MatchPlan::geometry(tomogram_.shape(), setup_.pattern);
+  // Each further contrast adds two maps to the plan.
+  execution.block = block_within({execution.block, bytes / 2, kUsualVoxels}, geometry);
+  const std::int64_t count = cut_into(geometry, execution.block).size();
+  const auto search_one = [&](std::int64_t index, const Sharing::Put& put) {
+    std::deque<Sink> sinks;
+    std::vector<MapOutputs> outputs;
+    const auto next = [&]() -> const Sink& {
+      return sinks.emplace_back(std::bind_front(put_voxels, std::cref(put), static_cast<int>(sinks.size())));
+    };
+    while (outputs.size() < contrasts().size()) outputs.push_back({next(), next()});
+    execution.only_block = index;
+    put(noted(search(lay_out(blocks::Resources(execution)), outputs, progress)));
+  };
+  Tally all{};
+  const auto take = [&](std::int64_t /*index*/, std::string_view record) {
+    if (record.size() == sizeof(Tally)) {
+      all = all + read_notes<Tally>(record).first;
+    } else if (const auto [image, origin, voxels] = read_voxels(record);
+               image < std::ssize(scores_and_indices)) {
+      scores_and_indices[image](origin, voxels);
+    }
+  };
+  sharing.share("matching", count, search_one, sharing.is_client() ? take : Sharing::Take());
+  if (sharing.is_client()) conclude(all, count, sharing.devices());
 }
 
 Search Matcher::pick(std::span<const ScoreMaps> maps) const {

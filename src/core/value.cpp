@@ -149,7 +149,7 @@ Value Kind::read(const Value& given) const {
   Value::List items;
   for (const Value& part : given.list() != nullptr ? *given.list() : Value::List{given}) {
     if (part.text() == nullptr || !has_commas) {
-      items.push_back(read_item(*this, part));
+      items.push_back(has_open_items && part.is_none() ? part : read_item(*this, part));
       continue;
     }
     for (const std::string_view word : words_of(*part.text(), type == Type::whole ? ",x" : ","))

@@ -150,7 +150,8 @@ TiledRun run_tiles(MaskedSource volume, const Sink& out, const Problem& problem,
                .report = {.iterations = problem.settled.iterations.value_or(0),
                           .mean = findings.levels.mean - findings.levels.lift,
                           .defects = findings.defects,
-                          .psf_prepared = problem.is_prepared}};
+                          .psf_prepared = problem.is_prepared},
+               .findings = findings};
   if (run.report.iterations == 0) {
     run.report.iterations =
         run_held_out(sample_of({&volume, 1}, {&inspection, 1}, problem.psf().extent, 1), problem, resources)

@@ -30,6 +30,7 @@ void require_tiles_fit(const MaskedSource& volume, const Problem& problem, const
 struct TiledRun {
   PlanInfo info;
   DeconvolveReport report;
+  Findings findings;
 };
 
 /// `deconvolve_tiles` with a mask that streams too. What is `known` of the volume spares reading it for that.

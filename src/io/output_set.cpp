@@ -126,6 +126,13 @@ void OutputSet::protect_store(const Path& folder) {
   if (Input& input = inputs_[folder]; !input.is_store) input = {version_of_store(folder), true};
 }
 
+std::vector<Path> OutputSet::inputs() const {
+  const std::scoped_lock lock(inputs_mutex_);
+  std::vector<Path> paths(inputs_.size());
+  std::ranges::transform(inputs_, paths.begin(), [](const auto& input) { return input.first; });
+  return paths;
+}
+
 bool OutputSet::is_input(const Path& path) const {
   const std::scoped_lock lock(inputs_mutex_);
   std::error_code absent;

@@ -22,6 +22,7 @@ class OutputSet {
   void protect(const Path& input);
   /// The same for a store such as Zarr's: all that lies in the folder is input.
   void protect_store(const Path& folder);
+  [[nodiscard]] std::vector<Path> inputs() const;
   [[nodiscard]] bool is_input(const Path& path) const;
 
   /// Starts a file. It has no name, so that even a killed process leaves nothing, or a hidden one where the

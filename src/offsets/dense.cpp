@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <climits>
 
+#include "core/notes.hpp"
 #include "offsets/checks.hpp"
+#include "offsets/shared.hpp"
 #include "offsets/tracking.hpp"
 
 namespace wavefold::offsets {
@@ -20,51 +22,132 @@ StatusCounts Field::counts() const {
   return all;
 }
 
+namespace {
+
+/// A job's rounds, in this process or on a cluster.
+class Rounds {
+ public:
+  Rounds(const Image& reference, const Image& secondary, const Options& options, const Execution& execution)
+      : options_(options),
+        parts_{Part{reference}, Part{secondary}},
+        tracking_(outline_of(parts_[0]), outline_of(parts_[1]), options),
+        resources_(resolve_device_for(execution, device_of(reference.samples))) {
+    warn_of_no_window_inside(tracking_.layout(), execution.warning);
+  }
+
+  Field alone(const ProgressCallback& progress) {
+    decide();
+    // Each pass of deformation counts the windows anew, and retries count for nothing.
+    const auto windows = static_cast<double>(cells_.size());
+    const double total = std::min<double>(windows * (1 + options_.deform), INT_MAX);
+    const int rounds_in_pass = tracking_.rounds() / (1 + options_.deform);
+    for (int round = 0; round < tracking_.rounds(); ++round) {
+      const std::optional<MotionField> motion = tracking_.motion_of(recipe_, cells_);
+      const int passes = round / rounds_in_pass;
+      const auto tell = [&](int done, int /*due*/) {
+        const double in_pass = round % rounds_in_pass == 0 ? done : windows;
+        if (progress)
+          progress(static_cast<int>(std::min(passes * windows + in_pass, total)), static_cast<int>(total));
+      };
+      if (round == 0) tracking_.search_coarsely(scene_with(motion), cells_, resources_, tell);
+      tracking_.match(round, scene_with(motion), cells_, resources_, tell);
+      tracking_.conclude(round, images(), recipe_, cells_, resources_);
+    }
+    return finish(resources_.devices());
+  }
+
+  /// A part is a run of whole rows of the grid.
+  Field shared(Sharing& sharing) {
+    const auto on_a_worker = [&](std::string_view activity, const auto& step) {
+      std::tie(recipe_, cells_) = read_notes<Recipe, Cell>(sharing.once(activity, [&] {
+        step();
+        return noted(recipe_, cells_);
+      }));
+    };
+    on_a_worker("inspecting", [&] {
+      decide();
+      tracking_.search_coarsely(scene_with({}), cells_, resources_, {});
+    });
+    const std::int64_t columns = tracking_.layout().shape.col;
+    const std::int64_t run =
+        round_up(std::clamp<std::int64_t>(std::ssize(cells_) / 64, 64, 1 << 16), columns);
+    for (int round = 0; round < tracking_.rounds(); ++round) {
+      std::optional<std::optional<MotionField>> motion;
+      sharing.share(
+          "matching", ceil_div<std::int64_t>(std::ssize(cells_), run),
+          [&](std::int64_t index, const Sharing::Put& put) {
+            if (!motion) motion = tracking_.motion_of(recipe_, cells_);
+            std::vector own(cells_.begin() + index * run,
+                            cells_.begin() + std::min(std::ssize(cells_), (index + 1) * run));
+            tracking_.match(round, scene_with(*motion), own, resources_, {});
+            put(noted(index, own));
+          },
+          [&](std::int64_t index, std::string_view record) {
+            const std::vector<Cell> own = read_notes<std::int64_t, Cell>(record).second;
+            require(index * run + std::ssize(own) <= std::ssize(cells_),
+                    "a part of the job's store is damaged");
+            std::ranges::copy(own, cells_.begin() + index * run);
+          });
+      on_a_worker("judging", [&] { tracking_.conclude(round, images(), recipe_, cells_, resources_); });
+    }
+    return finish(sharing.devices());
+  }
+
+ private:
+  static Outline outline_of(const Part& part) {
+    return {shape_of(part.image.samples), part.is_complex(), part.image.origin};
+  }
+
+  [[nodiscard]] Tracking::Images images() const {
+    return {[this](Region /*region*/) -> const Part& { return parts_[0]; },
+            [this](Region /*region*/) -> const Part& { return parts_[1]; }};
+  }
+
+  [[nodiscard]] Scene scene_with(const std::optional<MotionField>& motion) const {
+    return {parts_[0], parts_[1], recipe_.treatments, motion ? &*motion : nullptr};
+  }
+
+  void decide() {
+    cells_ = tracking_.first_cells({{}, tracking_.layout().shape});
+    if (options_.stable_mask) tracking_.mark_stable(cells_, *options_.stable_mask, {});
+    std::array<FillTally, 2> fill{};
+    for (int side = 0; side < 2; ++side) {
+      if (const Part& part = parts_.at(side); tracking_.finds_fill() && part.image.may_have_fill)
+        fill.at(side) =
+            FillTally::of_whole(part, resources_.threads(), resources_.room_on(Device::cpu()) / 2);
+    }
+    recipe_ = tracking_.decide(images(), fill, resources_);
+  }
+
+  [[nodiscard]] Field finish(std::vector<Device> workers) const {
+    Field field = tracking_.finish(recipe_, cells_, resources_.threads());
+    field.workers = std::move(workers);
+    warn_of_equal_windows(field, resources_.execution().warning);
+    warn_of_failures(field.counts(), resources_.execution().warning);
+    return field;
+  }
+
+  const Options& options_;
+  std::array<Part, 2> parts_;
+  Tracking tracking_;
+  blocks::Resources resources_;
+  Recipe recipe_;
+  std::vector<Cell> cells_;
+};
+
+}  // namespace
+
 Field dense(const Image& reference, const Image& secondary, const Options& options,
-            const Execution& execution, const ProgressCallback& progress) {
+            const Execution& execution, const ProgressCallback& progress, Sharing* sharing) {
   check_image(reference, "the reference");
   check_image(secondary, "the secondary");
-  const std::array parts{Part{reference}, Part{secondary}};
-  const auto outline = [](const Part& part) {
-    return Outline{shape_of(part.image.samples), part.is_complex(), part.image.origin};
-  };
-  const Tracking tracking(outline(parts[0]), outline(parts[1]), options);
-  warn_of_no_window_inside(tracking.layout(), execution.warning);
-  const blocks::Resources resources(resolve_device_for(execution, device_of(reference.samples)));
+  Rounds rounds(reference, secondary, options, execution);
+  return sharing != nullptr ? rounds.shared(*sharing) : rounds.alone(progress);
+}
 
-  std::vector<Cell> cells = tracking.first_cells({{}, tracking.layout().shape});
-  if (options.stable_mask) tracking.mark_stable(cells, *options.stable_mask, {});
-  std::array<FillTally, 2> fill{};
-  Tracking::Images images;
-  for (int side = 0; side < 2; ++side) {
-    const Part& part = parts.at(side);
-    images.at(side) = [&part](Region /*region*/) -> const Part& { return part; };
-    if (tracking.finds_fill() && part.image.may_have_fill)
-      fill.at(side) = FillTally::of_whole(part, resources.threads(), resources.room_on(Device::cpu()) / 2);
-  }
-  Recipe recipe = tracking.decide(images, fill, resources);
-
-  // Each pass of deformation counts the windows anew, and retries count for nothing.
-  const auto windows = static_cast<double>(cells.size());
-  const double total = std::min<double>(windows * (1 + options.deform), INT_MAX);
-  const int rounds_in_pass = tracking.rounds() / (1 + options.deform);
-  for (int round = 0; round < tracking.rounds(); ++round) {
-    const std::optional<MotionField> motion = tracking.motion_of(recipe, cells);
-    const int passes = round / rounds_in_pass;
-    tracking.match(round, {parts[0], parts[1], recipe.treatments, motion ? &*motion : nullptr}, cells,
-                   resources, [&](int done, int /*due*/) {
-                     const double in_pass = round % rounds_in_pass == 0 ? done : windows;
-                     if (progress)
-                       progress(static_cast<int>(std::min(passes * windows + in_pass, total)),
-                                static_cast<int>(total));
-                   });
-    tracking.conclude(round, images, recipe, cells, resources);
-  }
-  Field field = tracking.finish(recipe, cells, resources.threads());
-  field.workers = resources.devices();
-  warn_of_equal_windows(field, execution.warning);
-  warn_of_failures(field.counts(), execution.warning);
-  return field;
+Field dense(const Image& reference, const Image& secondary, const Options& options,
+            const Execution& execution, const ProgressCallback& progress) {
+  return dense(reference, secondary, options, execution, progress, nullptr);
 }
 
 }  // namespace wavefold::offsets

@@ -97,8 +97,10 @@ Array Offsets::match(int round, std::string_view state, const Box& block, const 
   const std::optional<MotionField> motion = state_->motion_of(recipe, all);
   const Part reference = part_of(images[0]);
   const Part secondary = part_of(images[1]);
-  state_->match(round, {reference, secondary, recipe.treatments, motion ? &*motion : nullptr}, cells,
-                blocks::Resources(execution), {});
+  const Scene scene{reference, secondary, recipe.treatments, motion ? &*motion : nullptr};
+  const blocks::Resources resources(execution);
+  if (round == 0) state_->search_coarsely(scene, cells, resources, {});
+  state_->match(round, scene, cells, resources, {});
   return copy_to(ArrayView(cells.data(), DType::uint8, {own.size().row, own.size().col, cell_bytes()}),
                  Device::cpu());
 }

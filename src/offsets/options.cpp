@@ -28,9 +28,11 @@ void declare_grid(OptionTable& table, Options& options) {
            "Pixels to leave free at each edge, besides the search range. A larger gross offset takes its "
            "place")
       .alias("mm");
-  table.add("start", grid.start, kIndex.list("R,C", 1, 2), "The corner of the first window in the reference")
+  table
+      .add("start", grid.start, kIndex.list("R,C", 1, 2).with_open_items(),
+           "The corner of the first window in the reference")
       .by_default("the margin plus the search range");
-  table.add("count", grid.count, kSizes, "How many windows there are along each axis")
+  table.add("count", grid.count, kSizes.with_open_items(), "How many windows there are along each axis")
       .by_default("as many as fit");
   table.add(
       "centers", kArray,

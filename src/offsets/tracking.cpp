@@ -189,9 +189,7 @@ std::optional<MotionField> Tracking::motion_of(const Recipe& recipe, std::span<c
   return MotionField::of_grid(bases, layout_.shape, layout_.matches.front().middle(), options_.grid.skip);
 }
 
-void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
-                     const ProgressCallback& progress) const {
-  const Options options = options_in(round, scene.motion != nullptr);
+std::vector<Match> Tracking::due_of(std::span<const Cell> cells, const Options& options, const Scene& scene) {
   auto due = with_room_for<Match>(std::ssize(cells));
   for (const Cell& cell : cells) {
     if (cell.is_due)
@@ -199,11 +197,26 @@ void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const
                      .window = options.window,
                      .gross = scene.motion != nullptr ? Pair{} : cell.found.gross});
   }
-  if (round == 0 && options.coarse_search) {
-    find_gross_offsets(scene, options, resources, due, [&](int /*done*/, int /*total*/) {
-      if (progress) progress(0, 1);
-    });
+  return due;
+}
+
+void Tracking::search_coarsely(const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
+                               const ProgressCallback& progress) const {
+  const Options options = options_in(0, false);
+  if (!options.coarse_search) return;
+  std::vector<Match> due = due_of(cells, options, scene);
+  find_gross_offsets(scene, options, resources, due, [&](int /*done*/, int /*total*/) {
+    if (progress) progress(0, 1);
+  });
+  for (auto next = due.begin(); Cell& cell : cells) {
+    if (cell.is_due) cell.found.gross = next++->gross;
   }
+}
+
+void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
+                     const ProgressCallback& progress) const {
+  const Options options = options_in(round, scene.motion != nullptr);
+  std::vector<Match> due = due_of(cells, options, scene);
   match_windows(scene, options, Depth::full, resources, due, progress);
   for (auto next = due.begin(); Cell& cell : cells) {
     if (!cell.is_due) continue;

@@ -50,6 +50,9 @@ class Tracking {
   void mark_stable(std::span<Cell> cells, const Raster& mask, Pair first) const;
   /// The motion that resamples the secondary in the coming round, if any.
   [[nodiscard]] std::optional<MotionField> motion_of(const Recipe& recipe, std::span<const Cell> all) const;
+  /// Before the first round, gives the cells their gross offsets, if the options ask for that.
+  void search_coarsely(const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
+                       const ProgressCallback& progress) const;
   /// Matches the cells that are due.
   void match(int round, const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
              const ProgressCallback& progress) const;
@@ -59,6 +62,7 @@ class Tracking {
   [[nodiscard]] Field finish(const Recipe& recipe, std::span<const Cell> all, int threads) const;
 
  private:
+  static std::vector<Match> due_of(std::span<const Cell> cells, const Options& options, const Scene& scene);
   [[nodiscard]] Options options_in(int round, bool is_deformed) const;
   [[nodiscard]] Match laid_out(Pair cell) const;
   [[nodiscard]] std::vector<int> pilots() const;

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "wavefold/workflows.hpp"
+#include "workflows/cluster_call.hpp"
 
 namespace wavefold::workflows {
 namespace {
@@ -54,11 +55,15 @@ void prepare(Call& call, Report (*workflow)(const Parameters&...), const std::ve
   }(std::make_index_sequence<kInputs>());
   declare(call.table, std::get<kInputs>(*arguments));
   if (parts) declare_execution(call, *parts);
+  constexpr bool kMayBeShared = requires { std::get<kInputs>(*arguments).role; };
+  if (kMayBeShared) declare_scheduler(call);
   call.run = [&call, workflow, arguments](const StageCallback& progress) {
     call.table.check();
-    std::get<Execution>(*arguments) = call.execution;
-    std::get<StageCallback>(*arguments) = progress;
-    return std::apply(workflow, *arguments);
+    auto own = *arguments;
+    if constexpr (kMayBeShared) std::get<kInputs>(own).role = role_of(call);
+    std::get<Execution>(own) = call.execution;
+    std::get<StageCallback>(own) = progress;
+    return std::apply(workflow, own);
   };
 }
 
@@ -140,6 +145,11 @@ constexpr std::array kEntries{
 };
 
 }  // namespace
+
+void Call::prepare(const Entry& entry) {
+  name = entry.name;
+  entry.prepare(*this);
+}
 
 std::span<const Entry> catalog() { return kEntries; }
 

@@ -8,6 +8,7 @@
 #include "io/views.hpp"
 #include "io/whole_images.hpp"
 #include "workflows/selection.hpp"
+#include "workflows/stored_parts.hpp"
 
 namespace wavefold::workflows {
 
@@ -21,6 +22,12 @@ Job::Job(const Execution& given, OptionTable table, StageCallback progress)
   execution.warning = [this](const std::string& message) { warn(message); };
   table_.check();
 }
+
+void Job::take_role(const ClusterRole& role) {
+  if (role.cluster || role.assignment) parts_ = std::make_shared<StoredParts>(*this, role);
+}
+
+Sharing* Job::sharing() const { return parts_.get(); }
 
 std::shared_ptr<const io::Reader> Job::open(const Input& input, io::OpenOptions options) {
   require_usage(!input.empty(), "an input image is missing");
@@ -90,8 +97,14 @@ void Job::warn(const std::string& message) {
   if (warnings_.insert(message).second && warning_) warning_(message);
 }
 
+std::set<std::string> Job::take_warnings() {
+  const std::scoped_lock lock(warnings_mutex_);
+  return std::exchange(warnings_, {});
+}
+
 Report Job::finish(Json results, std::string summary) {
   outputs.commit();
+  if (parts_) parts_->remove();
   if (!plot_path.empty()) results["plot"] = plot_path.string();
   for (const Option& option : table_) {
     const bool names_file =

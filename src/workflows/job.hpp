@@ -4,8 +4,10 @@
 #include <optional>
 #include <set>
 
+#include "core/sharing.hpp"
 #include "io/output_set.hpp"
 #include "wavefold/options.hpp"
+#include "wavefold/workflows/cluster.hpp"
 #include "workflows/plots/figure.hpp"
 #include "workflows/report.hpp"
 
@@ -29,6 +31,8 @@ inline constexpr int kMostUsualChannels = 4;
 /// What the image says of itself, with the voxel size of the options.
 io::ImageInfo calibrated(io::ImageInfo info, const ImageOptions& options);
 
+class StoredParts;
+
 /// What all workflows do alike: checking the options, warnings, safe outputs and the report.
 class Job {
  public:
@@ -39,7 +43,11 @@ class Job {
     if constexpr (requires { options.output; }) output = options.output;
     plot_path = options.plot;
     outputs.overwrite = options.overwrite;
+    if constexpr (requires { options.role; }) take_role(options.role);
   }
+
+  /// Null unless the job runs on a cluster.
+  [[nodiscard]] Sharing* sharing() const;
 
   /// Opens an input, which no output may then replace.
   std::shared_ptr<const io::Reader> open(const Input& input, io::OpenOptions options = {});
@@ -78,6 +86,8 @@ class Job {
   [[nodiscard]] ProgressCallback progress(std::string_view activity) const;
   /// Passes a warning on, once.
   void warn(const std::string& message);
+  /// Gives those so far, and forgets them.
+  std::set<std::string> take_warnings();
   [[nodiscard]] double seconds() const { return seconds_since(start_); }
   /// Makes all outputs appear. Adds the settings that `results` does not have, and the warnings.
   Report finish(Json results, std::string summary);
@@ -93,6 +103,8 @@ class Job {
 
  private:
   Job(const Execution& given, OptionTable table, StageCallback progress);
+
+  void take_role(const ClusterRole& role);
 
   /// A table takes the values that it finds as the defaults.
   template <class Options>
@@ -111,6 +123,7 @@ class Job {
   std::mutex warnings_mutex_;
   std::set<std::string> warnings_;
   Report report_;
+  std::shared_ptr<StoredParts> parts_;
 };
 
 /// A text file among a job's outputs. With no path it is dropped.

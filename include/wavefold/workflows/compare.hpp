@@ -4,6 +4,7 @@
 // the array of the same name in `method`.
 
 #include "wavefold/compare.hpp"
+#include "wavefold/workflows/cluster.hpp"
 #include "wavefold/workflows/input.hpp"
 #include "wavefold/workflows/report.hpp"
 
@@ -149,6 +150,7 @@ struct MatchOptions {
   MapOptions maps{};
   Path plot{};
   bool overwrite = false;
+  ClusterRole role{};
 };
 
 void declare(OptionTable& table, MatchOptions& options);

@@ -6,6 +6,7 @@
 #include "wavefold/deconvolve.hpp"
 #include "wavefold/deskew.hpp"
 #include "wavefold/multiview.hpp"
+#include "wavefold/workflows/cluster.hpp"
 #include "wavefold/workflows/input.hpp"
 #include "wavefold/workflows/report.hpp"
 
@@ -72,6 +73,7 @@ struct ConvolveOptions {
   Storage storage{};
   Path plot{};
   bool overwrite = false;
+  ClusterRole role{};
 };
 
 void declare(OptionTable& table, ConvolveOptions& options);
@@ -95,6 +97,7 @@ struct DeconvolveOptions {
   Storage storage{};
   Path plot{};
   bool overwrite = false;
+  ClusterRole role{};
 };
 
 void declare(OptionTable& table, DeconvolveOptions& options);

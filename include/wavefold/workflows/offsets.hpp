@@ -3,6 +3,7 @@
 // Dense offsets between two rasters, with their place on the map and their velocities.
 
 #include "wavefold/offsets.hpp"
+#include "wavefold/workflows/cluster.hpp"
 #include "wavefold/workflows/input.hpp"
 #include "wavefold/workflows/report.hpp"
 
@@ -54,6 +55,7 @@ struct OffsetsOptions {
   IsceOptions isce{};
   Path plot{};
   bool overwrite = false;
+  ClusterRole role{};
 };
 
 void declare(OptionTable& table, OffsetsOptions& options);

@@ -65,6 +65,15 @@ _states: dict[str | None, _WorkerState] = {}
 """By worker, as several can live in one process."""
 
 
+@contextmanager
+def whole_worker() -> Iterator[None]:
+    """Wait until this worker's other tasks have left its share, and free their plans."""
+    state = _states.setdefault(_worker_address(), _WorkerState())
+    with state.turn:
+        state.plans.clear()
+        yield
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     """What each task of a job carries, so that any worker can make the plan."""

@@ -91,6 +91,7 @@ def convolve(
     memory_limit: float | str | None = None,
     gpu_memory_limit: float | str | None = None,
     block: int | Sequence[int] | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Report: ...
 def deconvolve(
@@ -160,6 +161,7 @@ def deconvolve(
     memory_limit: float | str | None = None,
     gpu_memory_limit: float | str | None = None,
     block: int | Sequence[int] | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Report: ...
 def multiview(
@@ -308,6 +310,7 @@ def offsets(
     threads: int = 0,
     memory_limit: float | str | None = None,
     gpu_memory_limit: float | str | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Report: ...
 def compare(
@@ -492,6 +495,7 @@ def match(
     memory_limit: float | str | None = None,
     gpu_memory_limit: float | str | None = None,
     block: int | Sequence[int] | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Report: ...
 

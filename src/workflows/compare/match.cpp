@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compare/shared.hpp"
 #include "io/axes.hpp"
 #include "io/raw.hpp"
 #include "workflows/compare/filters.hpp"
@@ -169,7 +170,7 @@ class MatchJob {
                 *reused_score_, *reused_index_};
       return compare::match_template(
           voxels, particle_.particle, [&] { return temporary_map(tomogram.file); }, method, mask_of(tomogram),
-          execution, job_.progress(is_alone ? "matching" : "matching " + tomogram.name));
+          execution, job_.progress(is_alone ? "matching" : "matching " + tomogram.name), job_.sharing());
     };
     return is_alone ? work() : with_context(tomogram.file.name(), work);
   }

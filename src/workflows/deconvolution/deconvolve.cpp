@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "core/notes.hpp"
 #include "deconvolution/model_checks.hpp"
 #include "deconvolution/tiles.hpp"
 #include "io/axes.hpp"
@@ -67,8 +69,10 @@ class Deconvolve {
         {.activity = "deconvolving",
          .plan = std::bind_front(&Deconvolve::plan, this),
          .stream = std::bind_front(&Deconvolve::in_tiles, this),
-         .prepare = [this] { decide(); },
+         .prepare = [this] { job_.sharing() != nullptr ? decide_on_a_worker(*job_.sharing()) : decide(); },
          .annotate = [this](Figure& figure) { annotate(figure); },
+         .notes = [this] { return noted(latest_); },
+         .take_notes = std::bind_front(&Deconvolve::take_notes, this),
          .is_slow = true,
          .streams_if_short = options_.tiles.use != TileUse::never,
          .allows_non_finite = masked_.has_mask(),
@@ -77,12 +81,13 @@ class Deconvolve {
          .reshape = skew_ ? std::optional(skew_->reshape(image_, job_.execution)) : std::nullopt});
     deconvolution::warn_of_defects(defects_, job_.execution.warning);
     if (skew_) report.update(skew_->settings());
-    report.update(json_of(chosen_));
+    report.update(json_of(series_.plan()));
     report.update(decisions());
     const auto [fewest, most] = std::ranges::minmax(iterations_run_);
     return job_.finish(
         report,
-        formatted("{}, after {}{}{}", summary_of(job_, skew_ ? skew_->deskewed(image_) : image_, chosen_),
+        formatted("{}, after {}{}{}",
+                  summary_of(job_, skew_ ? skew_->deskewed(image_) : image_, series_.plan()),
                   fewest < most ? formatted("{} to ", fewest) : "", counted(most, "iteration"), psf_text()));
   }
 
@@ -90,6 +95,13 @@ class Deconvolve {
   struct Channel {
     std::optional<Study> study{};
     std::optional<HeldOutRun> trial{};
+  };
+
+  /// What the client of a cluster, and the tiles of one volume, need to know of it.
+  struct VolumeNotes {
+    int iterations = 0;
+    FoundDefects defects{};
+    deconvolution::Findings findings{};
   };
 
   [[nodiscard]] wavefold::DeconvolveOptions method_for(std::int64_t channel) const {
@@ -159,6 +171,27 @@ class Deconvolve {
     }
   }
 
+  void decide_on_a_worker(Sharing& sharing) {
+    const Json decided = Json::parse(sharing.once("inspecting", [&] {
+      decide();
+      Json trials = Json::array();
+      for (const Channel& own : channels_)
+        trials.push_back(own.trial ? Json{own.trial->iterations, own.trial->losses} : Json());
+      return Json{{"trials", trials}, {"is_turned", psfs_.coverslip() == psf::Coverslip::last}}.dump();
+    }));
+    if (psfs_.has_open_direction() && decided["is_turned"]) psfs_.turn_to(psf::Coverslip::last);
+    for (std::size_t channel = 0; const Json& trial : decided["trials"]) {
+      if (!trial.is_null()) channels_[channel].trial = HeldOutRun{trial[0], trial[1]};
+      ++channel;
+    }
+  }
+
+  void take_notes(io::VolumeIndex volume, std::string_view notes) {
+    const VolumeNotes own = read_notes<VolumeNotes>(notes).first;
+    note({.iterations = own.iterations, .defects = own.defects});
+    findings_[{volume.channel, volume.time}] = own.findings;
+  }
+
   /// The defects of all volumes are told together.
   [[nodiscard]] static Execution without_defects(Execution execution) {
     execution.warning = [tell = execution.warning](const std::string& message) {
@@ -168,6 +201,7 @@ class Deconvolve {
   }
 
   void note(const DeconvolveReport& report) {
+    latest_ = {report.iterations, report.defects};
     iterations_run_.push_back(report.iterations);
     defects_ = {.zero_fill = defects_.zero_fill + report.defects.zero_fill,
                 .outliers = defects_.outliers + report.defects.outliers,
@@ -179,7 +213,7 @@ class Deconvolve {
     auto exact = plan_unless_tiled(image_.volume_shape(), psfs_[channel], method_for(channel),
                                    options_.tiles.use, without_defects(execution));
     if (!exact) return nullptr;
-    chosen_ = exact->info();
+    series_.note_plan(exact->info());
     return [this, plan = std::make_shared<Deconvolver>(std::move(*exact))](
                io::VolumeIndex index, const ArrayView& volume, const OutputView& out,
                const ProgressCallback& progress) {
@@ -189,18 +223,22 @@ class Deconvolve {
     };
   }
 
-  void in_tiles(io::VolumeIndex index, const Source& source, const Sink& sink,
+  void in_tiles(io::VolumeIndex index, const Source& source, const Sink& sink, const Execution& execution,
                 const ProgressCallback& progress) {
     require(!options_.skew.rotate,
             "`rotate` needs the whole volume in memory; deconvolve with `deskew` alone, or raise the limit");
     TileOptions tiles = options_.tiles;
     if (skew_) (options_.skew.axis == SkewAxis::y ? tiles.whole_columns : tiles.whole_rows) = true;
     const auto& study = channels_[index.channel].study;
-    const auto [info, report] = run_tiles({source, masked_.mask(index)}, sink, problem_of(index.channel),
-                                          tiles, without_defects(job_.execution), progress,
-                                          study ? study->inspection(index.time) : std::nullopt);
-    chosen_ = info;
+    std::optional<deconvolution::Inspection> known = study ? study->inspection(index.time) : std::nullopt;
+    if (const auto own = findings_.find({index.channel, index.time}); own != findings_.end())
+      known = {own->second, {}};
+    const auto [info, report, findings] =
+        run_tiles({source, masked_.mask(index)}, sink, problem_of(index.channel), tiles,
+                  without_defects(execution), progress, known);
+    series_.note_plan(info);
     note(report);
+    latest_.findings = findings;
   }
 
   /// A model fits any image, so nothing else would show that its file is labelled wrongly.
@@ -270,9 +308,11 @@ class Deconvolve {
   MaskedSeries masked_;
   std::vector<Channel> channels_;
   std::vector<std::int64_t> unlit_;
-  PlanInfo chosen_;
   FoundDefects defects_;
   std::vector<int> iterations_run_;
+  VolumeNotes latest_;
+  /// On a cluster, by channel and time.
+  std::map<std::pair<std::int64_t, std::int64_t>, deconvolution::Findings> findings_;
 };
 
 }  // namespace

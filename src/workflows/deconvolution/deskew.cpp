@@ -30,7 +30,7 @@ Report deskew(const Input& image, const DeskewOptions& options, const Execution&
   const Skew skew(options.skew, series.info(), options.fill);
   const Reshape reshape = skew.reshape(series.info(), job.execution);
   const auto stream = [&](io::VolumeIndex /*index*/, const Source& source, const Sink& sink,
-                          const ProgressCallback& tell) {
+                          const Execution& /*where*/, const ProgressCallback& tell) {
     pass_on(source, sink, skew.free_axis(), reshape.bytes_per_volume, execution.memory_limit, tell);
   };
   Json report = series.run({.activity = "deskewing", .stream = stream, .reshape = reshape});

@@ -11,14 +11,8 @@ namespace wavefold::workflows {
 class Series::Run {
  public:
   Run(Series& series, const Method& method) : series_(series), method_(method) {
-    const io::ImageInfo& result = method.reshape ? method.reshape->output : info_;
-    series.output_.start(result);
-    for (std::int64_t channel = 0;
-         job_.plots() && channel < std::min<std::int64_t>(info_.size('C'), kMostChannelsDrawn); ++channel) {
-      const std::string label = info_.size('C') > 1 ? formatted(", {}", channel_label(info_, channel)) : "";
-      figure_.rows.push_back({{"Before" + label, Projection(shape_), info_.voxel_size},
-                              {"After" + label, Projection(result.volume_shape()), result.voxel_size}});
-    }
+    series.output_.start(method.reshape ? method.reshape->output : info_);
+    figure_ = series.blank_figure(method);
   }
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
@@ -109,16 +103,7 @@ class Series::Run {
 
   void plan(std::int64_t channel) {
     work_ = nullptr;
-    Execution execution = job_.execution;
-    const double buffers = static_cast<double>(std::min<std::int64_t>(count_, 2) * element_count(shape_) *
-                                               (size_of(info_.dtype) + 4));
-    execution.memory_in_use =
-        std::llround(buffers + (method_.reshape ? method_.reshape->bytes_per_volume : 0));
-    const double room =
-        execution.memory_limit > 0 ? static_cast<double>(execution.memory_limit) : free_memory(Device::cpu());
-    // Whole volumes in memory are of no use if they leave the blocks little of it.
-    if (!method_.plan || (method_.stream && !method_.is_slow && buffers > room / 3)) return;
-    work_ = method_.plan(channel, execution);
+    work_ = series_.plan_in_memory(method_, channel, std::min<std::int64_t>(count_, 2));
   }
 
   void in_memory(std::int64_t index) {
@@ -153,7 +138,8 @@ class Series::Run {
     const Source source{
         .shape = shape_, .dtype = info_.dtype, .read = [&](const Box& box) { return read(index, box); }};
     const Sink sink = [&](const Shape& origin, const ArrayView& part) { write(index, origin, part); };
-    with_context(name_of(index), [&] { method_.stream(volume_at(index), source, sink, progress_of(index)); });
+    with_context(name_of(index),
+                 [&] { method_.stream(volume_at(index), source, sink, job_.execution, progress_of(index)); });
   }
 
   Series& series_;
@@ -163,8 +149,7 @@ class Series::Run {
   Shape shape_ = info_.volume_shape();
   std::int64_t times_ = info_.size('T');
   std::int64_t count_ = times_ * info_.size('C');
-  Figure figure_{.title =
-                     formatted("{}{}", series_.path_.filename(), times_ > 1 ? ", first time point" : "")};
+  Figure figure_;
   std::mutex drawing_;
   VolumeWork work_;
   std::array<Array, 2> results_;
@@ -196,8 +181,34 @@ std::string Series::name_of(io::VolumeIndex volume, bool with_time) const {
          (is_series ? formatted(", time point {} of channel {}", volume.time, volume.channel) : "");
 }
 
+Figure Series::blank_figure(const Method& method) const {
+  const io::ImageInfo& result = method.reshape ? method.reshape->output : info_;
+  Figure figure{.title =
+                    formatted("{}{}", path_.filename(), info_.size('T') > 1 ? ", first time point" : "")};
+  for (std::int64_t channel = 0;
+       job_.plots() && channel < std::min<std::int64_t>(info_.size('C'), kMostChannelsDrawn); ++channel) {
+    const std::string label = info_.size('C') > 1 ? formatted(", {}", channel_label(info_, channel)) : "";
+    figure.rows.push_back({{"Before" + label, Projection(info_.volume_shape()), info_.voxel_size},
+                           {"After" + label, Projection(result.volume_shape()), result.voxel_size}});
+  }
+  return figure;
+}
+
+VolumeWork Series::plan_in_memory(const Method& method, std::int64_t channel, std::int64_t volumes) const {
+  Execution execution = job_.execution;
+  const auto buffers =
+      static_cast<double>(volumes * element_count(info_.volume_shape()) * (size_of(info_.dtype) + 4));
+  execution.memory_in_use = std::llround(buffers + (method.reshape ? method.reshape->bytes_per_volume : 0));
+  const double room =
+      execution.memory_limit > 0 ? static_cast<double>(execution.memory_limit) : free_memory(Device::cpu());
+  // Whole volumes in memory are of no use if they leave the blocks little of it.
+  if (!method.plan || (method.stream && !method.is_slow && buffers > room / 3)) return nullptr;
+  return method.plan(channel, execution);
+}
+
 Json Series::run(const Method& method) {
-  const Figure figure = Run(*this, method).all();
+  Sharing* sharing = job_.sharing();
+  const Figure figure = sharing != nullptr ? run_shared(method, *sharing) : Run(*this, method).all();
   Json report{{"input", path_.string()}};
   report.update(output_.commit());
   job_.plot(figure);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "offsets/shared.hpp"
 #include "workflows/offsets/plot.hpp"
 #include "workflows/offsets/products.hpp"
 #include "workflows/offsets/report.hpp"
@@ -64,7 +65,7 @@ Report offsets(const Input& reference, const Input& secondary, const OffsetsOpti
   job.start_plot();
 
   result.field = offsets::dense(images.reference, images.secondary, result.options, job.execution,
-                                job.progress("matching"));
+                                job.progress("matching"), job.sharing());
   if (result.filtered) result.filtered = offsets::reject_outliers(result.field, options.outliers);
   files.write();
   if (resampled) resampled->write(result.field);
