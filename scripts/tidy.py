@@ -19,7 +19,7 @@ def flags_of(command: str) -> list[str]:
     compiler, *words = shlex.split(command.replace("-isystem=", "-isystem").replace("-isystem ", "-isystem"))
     flags = [
         "-std=c++20",
-        *(word for word in words if word.startswith(("-D", "-I", "-isystem", "-m", "-fopenmp"))),
+        *(word for word in words if word.startswith(("-std=", "-D", "-I", "-isystem", "-m", "-fopenmp"))),
     ]
     if not compiler.endswith("nvcc"):
         return flags

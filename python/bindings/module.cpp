@@ -77,6 +77,7 @@ nb::list describe_devices() {
 NB_MODULE(_core, module) {
   using namespace wavefold;
   using namespace wavefold::python;
+  nb::set_leak_warnings(false);  // a viewer keeps its open images until the process ends
   module.def("version", version);
   module.def("devices", describe_devices);
   module.def("cuda_unavailable_reason", cuda_unavailable_reason);

@@ -114,7 +114,10 @@ void Matcher::run(Sharing& sharing, std::span<const Sink> scores_and_indices,
     bytes = limit > 0 ? std::min(bytes, static_cast<double>(limit)) : bytes;
   const blocks::BlockGeometry geometry = MatchPlan::geometry(tomogram_.shape(), setup_.pattern);
   // Each further contrast adds two maps to the plan.
-  execution.block = block_within({execution.block, bytes / 2, kUsualVoxels}, geometry);
+  const auto choose = [&] {
+    return noted('\0', block_within({execution.block, bytes / 2, kUsualVoxels}, geometry));
+  };
+  execution.block = read_notes<char, std::int64_t>(sharing.once("planning", choose)).second;
   const std::int64_t count = cut_into(geometry, execution.block).size();
   const auto search_one = [&](std::int64_t index, const Sharing::Put& put) {
     std::deque<Sink> sinks;

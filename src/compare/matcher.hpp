@@ -25,7 +25,7 @@ class Matcher {
   /// Writes the maps of each of the `contrasts`.
   void run(const blocks::Layout& layout, std::span<const MapOutputs> outputs,
            const ProgressCallback& progress);
-  /// The same on a cluster, whose blocks depend on no process's memory. Only the client's outputs are
+  /// The same on a cluster. Only the client's outputs are
   /// written.
   void run(Sharing& sharing, std::span<const Sink> scores_and_indices, const ProgressCallback& progress);
   [[nodiscard]] Picker picker() const { return {tomogram_, setup_, options_.picking, resources_}; }

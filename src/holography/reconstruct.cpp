@@ -297,10 +297,11 @@ class Plan final : public Reconstructor::Work {
                    std::int64_t count) const {
     SensorFields<Real> sensor = run.sensors.at(processor, first, count);
     const auto depths = std::span(run.depths).subspan(first, count);
-    if (is_by_tone() && options_.refocus) {
-      const auto clues = finder_->clues(processor, sensor.fields);
+    if (finder_ && is_by_tone() && options_.refocus) {
+      const FocusFinder<Real>& finder = *finder_;
+      const auto clues = finder.clues(processor, sensor.fields);
       run.focusing.take(first, count, [&] {
-        finder_->follow(processor, clues, run.course, depths, std::span(run.verdicts).subspan(first));
+        finder.follow(processor, clues, run.course, depths, std::span(run.verdicts).subspan(first));
       });
     }
     finish(run, processor, focused(processor, std::move(sensor.fields), {depths.begin(), depths.end()}),

@@ -1,5 +1,7 @@
 // Whether a frame is off axis, and its carrier to the nearest bin.
 
+#include <ranges>
+
 #include "holography/kernels/sensor.hpp"
 #include "holography/kernels/spectra.hpp"
 #include "holography/stages.hpp"
@@ -93,10 +95,12 @@ class PowerSpectrum {
       return plane.data() + std::int64_t{wrap(y, size_.row)} * size_.col;
     };
     for (int y = -width + 1; y < rows; ++y) {
-      std::transform(sums.begin(), sums.end(), row(across, y + (width - 1) / 2), sums.begin(), std::plus{});
+      std::ranges::transform(sums, std::views::counted(row(across, y + (width - 1) / 2), std::ssize(sums)),
+                             sums.begin(), std::plus{});
       if (y < 0) continue;
       std::ranges::transform(sums, row(both, y), [](double sum) { return static_cast<float>(sum); });
-      std::transform(sums.begin(), sums.end(), row(across, y - width / 2), sums.begin(), std::minus{});
+      std::ranges::transform(sums, std::views::counted(row(across, y - width / 2), std::ssize(sums)),
+                             sums.begin(), std::minus{});
     }
     return both;
   }

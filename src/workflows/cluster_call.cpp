@@ -25,8 +25,8 @@ Value with_full_paths(const Option& option, const Value& value) {
                            [&](const Value& item) { return with_full_paths(option, item); });
     return Value::of_list(items);
   }
-  const Input* input = value.object<Input>();
-  const Path path = input != nullptr ? input->path() : value.as<Path>();
+  const auto* input = value.object<Input>();
+  const Path path = input != nullptr ? input->path() : Path(value.text() != nullptr ? *value.text() : "");
   require_usage(!path.empty(), "with `scheduler`, `{}` must be a file that the workers see", option.name);
   return Value::of(std::filesystem::absolute(path));
 }
@@ -35,10 +35,12 @@ Arguments arguments_of(const Call& call) {
   const Call own(find_workflow(call.name));  // a front may have added options
   Arguments arguments;
   for (const Option& option : call.table) {
-    if (own.table.find(option.name) == nullptr || is_clients(option.name) || !option.is_given()) continue;
-    const Value value = option.load();
-    const bool is_file = option.kind.type == Kind::Type::image || option.kind.type == Kind::Type::path;
-    arguments.emplace_back(option.name, is_file && !value.is_none() ? with_full_paths(option, value) : value);
+    if (own.table.find(option.name) == nullptr || is_clients(option.name)) continue;
+    const Kind::Type type = option.kind.type;
+    const bool is_array = type == Kind::Type::array || type == Kind::Type::complex_array;
+    if (!option.is_changed() && !(is_array && option.was_set)) continue;
+    const bool is_file = is_array || type == Kind::Type::image || type == Kind::Type::path;
+    arguments.emplace_back(option.name, is_file ? with_full_paths(option, option.load()) : option.load());
   }
   return arguments;
 }

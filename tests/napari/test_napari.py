@@ -128,6 +128,30 @@ def test_a_preview_lies_where_the_view_is(viewer, press):
     assert panel.command.value.startswith("# Save Image.tif and bead.tif")
 
 
+def test_a_layers_scale_and_place_are_followed(viewer, press):
+    movie = np.random.default_rng(0).poisson(99, (3, 40, 40))
+    layer = viewer.add_image(movie, scale=(2, 300, 300), units=("s", "nm", "nm"))
+    panel = panel_of(viewer, "Deconvolve", iterations="2")
+    layer.scale, layer.rotate = (2, 100, 100), 30
+    layer.affine = np.array([[1, 0, 0, 0], [0, 1, 0, 50], [0, 0, 1, -70], [0, 0, 0, 1]])
+    psf = wf.psf.gaussian(sigma=(3, 3))
+    panel.psf.value = viewer.add_image(psf, scale=(0.05, 0.05), units="um")
+    assert "resampled" in press(panel)
+    assert "--voxel-size=0.1um,0.1um" in panel.command.value
+    assert "--axes=TYX" in panel.command.value
+    assert viewer.layers[-1].data_to_world((1, 20, 9)) == pytest.approx(layer.data_to_world((1, 20, 9)))
+
+
+def test_closing_a_panel_stops_its_job(viewer, cell, qtbot):
+    open_layers(viewer, cell)
+    panel = panel_of(viewer, "Deconvolve", iterations="100000")
+    panel.run_button.native.click()
+    run = panel.running[0]
+    panel.native.parent().destroyOnClose()
+    qtbot.waitUntil(run.report.done, timeout=60_000)
+    assert run.report.exception()
+
+
 def test_tracking_a_pair(viewer, press, demos):
     secondary = np.load(demos / "secondary.npy")
     secondary[:200, :200] = secondary[-200:, -200:]
@@ -145,6 +169,9 @@ def test_tracking_a_pair(viewer, press, demos):
     assert len(rejected.data) == (bands["reason"] != 0).sum() > 8
     assert rejected.data.max() < 230
     assert speed.data_to_world((19, 19)) == pytest.approx(vectors.data[-1, 0])
+    panel.secondary.value = viewer.add_image(secondary[::-1, ::-1])
+    assert press(panel).startswith("0 of 400")
+    assert "vectors" not in viewer.layers
 
 
 def test_the_slider_raises_the_cut_off(viewer, press, demos):

@@ -29,6 +29,7 @@ void bind_templates(nb::module_& module) {
       const io::AtomicModel model = io::read_atomic_model(path);
       if (model.has_unused_operators)
         warn("the model's assembly names none of its chains, so it is not applied");
+      atoms.reserve(model.atoms.size());
       for (const auto& [position, weight] : model.atoms) atoms.push_back({position, weight});
       return template_from_atoms(atoms, pixel_size);
     });

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import json
+import logging
 import os
 import re
 import shutil
@@ -24,6 +25,7 @@ from ._workers import share_of, whole_worker
 _PATIENCE = 5  # seconds
 _STORE_DELAY = 90  # seconds for which NFS may go on saying that a file is absent
 _TASKS_PER_WORKER, _FEWEST_TASKS = 8, 32
+_PLACE = ("device", "threads", "memory_limit", "gpu_memory_limit")
 _STORES = re.compile(r"parts-[0-9a-f]{32}-[0-9a-f]{32}")
 
 
@@ -80,10 +82,15 @@ class Cluster:
         except (OSError, ValueError, asyncio.TimeoutError) as error:
             cause = str(error) or f"nothing came in {_PATIENCE} s"
             raise ConnectionError(f"the scheduler at {self._address} does not answer: {cause}") from error
+        logging.getLogger("distributed.client").addFilter(self._drop_record)
+
+    def _drop_record(self, record: logging.LogRecord) -> bool:
+        """Dask logs a traceback when the scheduler is gone, which `poll` says in a line."""
+        return record.levelno < logging.ERROR
 
     def open_store(self, output: Path, inputs: Sequence[Path], overwrite: bool) -> Path:
         """Name the job after its arguments and its inputs' files. Where it runs does not count."""
-        method = {name: value for name, value in self._arguments.items() if name not in ("device", "threads")}
+        method = {name: value for name, value in self._arguments.items() if name not in _PLACE}
         settings = f"parts-{tokenize(_core.version(), self._workflow, method)}"
         output = output.absolute()
         unfinished = output.with_name(f"{output.name}.unfinished")
@@ -155,6 +162,7 @@ class Cluster:
     def close(self) -> None:
         """Cancel what is left. A store with no part is not worth keeping."""
         self._client.close(timeout=_PATIENCE)
+        logging.getLogger("distributed.client").removeFilter(self._drop_record)
         with contextlib.suppress(OSError):
             self._store.rmdir()
             self._store.parent.rmdir()

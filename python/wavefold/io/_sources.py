@@ -104,8 +104,10 @@ def as_source(source: Source, name: str) -> str | _core.OpenImage | Sliceable:
     return source._opened if isinstance(source, Image) else as_sliceable(source, name)
 
 
-def as_sliceable(source: Image | Reader | Array, name: str) -> Sliceable:
+def as_sliceable(source: Image | Reader | Sliceable | Array, name: str) -> Sliceable:
     """Give an image as a description that can still be changed."""
+    if isinstance(source, Sliceable):
+        return source
     if isinstance(source, Image):
         return Sliceable(source._opened.name(), source, source.__getitem__, None, source.files)
     if isinstance(source, Mapping):

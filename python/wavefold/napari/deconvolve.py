@@ -1,56 +1,36 @@
 """The panel that deconvolves a layer, or the part of it that is in view."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from magicgui import widgets
 from napari import Viewer
 from napari.layers import Image
 
-from .. import io
-from .._arrays import Array
 from ..io._extensions import Region
 from ..workflows._calls import Report
-from .job import Input, Job, origin_of, require_image, voxels_of
+from .job import Input, Job, axes_of, origin_of, require_image, source_of, voxel_size_of, voxels_of
 from .panel import Panel, Show, placed_like
 
 _PREVIEW_SIDE = 256
 
 
-class _Part(io.Reader):
-    """A box of a layer, with the optics of its file."""
-
-    def __init__(self, layer: Image, box: Region, axes: str) -> None:
-        self._voxels = voxels_of(layer)[box]
-        self.shape, self.dtype, self.axes = self._voxels.shape, self._voxels.dtype, axes
-        if origin := origin_of(layer):
-            self.voxel_size, self.optics = origin.image.voxel_size, origin.optics
-
-    def read(self, region: Region) -> Array:
-        """Give a box of the part."""
-        return np.asarray(self._voxels[region])
-
-
-def _axes_of(layer: Image) -> str:
-    origin = origin_of(layer)
-    return origin.axes if origin else "TZYX"[-layer.ndim :]
+def _lengths_text(sizes: Sequence[float | None] | None) -> str:
+    return ",".join(f"{size or 0:g}um" for size in sizes or ())
 
 
 def _known_of(layer: Image) -> dict[str, str]:
-    """Give the fields that a layer's file fills, or else its scale."""
+    """Give the fields that a layer's file and its scale fill."""
     origin = origin_of(layer)
     optics = origin.optics if origin else {}
-    known = {name: f"{optics[name]:g}" for name in ("na", "immersion_index") if name in optics}
+    known: dict[str, str] = {
+        name: f"{optics[name]:g}" for name in ("na", "immersion_index") if name in optics
+    }
     if "wavelength" in optics:
         known["wavelength"] = f"{1000 * optics['wavelength']:g}nm"
-    sizes = origin.image.voxel_size if origin else None
-    if not origin and any(layer.scale[-3:] != 1):
-        units = (str(unit).replace("pixel", "um") for unit in layer.units[-3:])
-        quantity = type(1 * layer.units[-1])
-        sizes = [quantity(size, unit).m_as("um") for size, unit in zip(layer.scale[-3:], units, strict=True)]
-    if sizes and all(sizes):
-        known["voxel_size"] = ",".join(f"{size:g}um" for size in sizes)
+    if layer.ndim <= 4 and (sizes := voxel_size_of(layer)):
+        known["voxel_size"] = _lengths_text(sizes)
     return known
 
 
@@ -80,24 +60,27 @@ class DeconvolvePanel(Panel):
         self._fill()
 
     def _fill(self) -> None:
-        layer = self.image.value
-        if layer is self._filled[0]:
-            return
+        """Follow the layer and its scale. What was typed for this layer stays."""
+        layer, (last_layer, last) = self.image.value, self._filled
         self._filled = layer, {} if layer is None else _known_of(layer)
         for name in ("voxel_size", "na", "wavelength", "immersion_index"):
-            self.fields[name].value = self._filled[1].get(name, "")
+            if layer is not last_layer or self.fields[name].value == last.get(name, ""):
+                self.fields[name].value = self._filled[1].get(name, "")
 
     def _job(self) -> tuple[Image, Job]:
         layer = require_image(self.image.value, "image", (2, 3, 4))
+        self._fill()
         origin = origin_of(layer)
-        from_file = self._filled[1] if origin else {}
+        from_file = (
+            {**self._filled[1], "voxel_size": _lengths_text(origin.image.voxel_size)} if origin else {}
+        )
         options = {name: text for name, text in self.typed().items() if text != from_file.get(name)}
         if self.psf.value is not None:
             model = ("na", "wavelength", "immersion_index", "psf_model")
             options = {name: text for name, text in options.items() if name not in model}
             options["psf"] = Input.of(require_image(self.psf.value, "PSF", (2, 3)))
         if not origin:
-            options["axes"] = _axes_of(layer)
+            options["axes"] = axes_of(layer)
         elif origin.channel is not None:
             options["channel"] = f"#{origin.channel}"
         job = Job(self.workflow, [Input.of(layer, picks_channel=True)], options, "sharp.ome.tif")
@@ -111,9 +94,9 @@ class DeconvolvePanel(Panel):
 
     def _prepare_preview(self) -> tuple[Job, Show]:
         layer, job = self._job()
-        box, axes = self._in_view(layer), _axes_of(layer)
+        box = self._in_view(layer)
         options = {name: value for name, value in job.options.items() if name not in ("channel", "axes")}
-        part = dataclasses.replace(job, inputs=[Input(_Part(layer, box, axes), "")], options=options)
+        part = dataclasses.replace(job, inputs=[Input(source_of(layer, box), "")], options=options)
         return part, self._showing(layer, "preview", box)
 
     def _in_view(self, layer: Image) -> Region:
@@ -124,7 +107,7 @@ class DeconvolvePanel(Panel):
             point[axis] = place
         box = []
         for axis, size, place in zip(
-            _axes_of(layer), voxels_of(layer).shape, layer.world_to_data(point), strict=True
+            axes_of(layer), voxels_of(layer).shape, layer.world_to_data(point), strict=True
         ):
             side = min(size, {"T": 1, "Z": size}.get(axis, _PREVIEW_SIDE))
             first = int(np.clip(round(place) - side // 2, 0, size - side))
@@ -132,8 +115,7 @@ class DeconvolvePanel(Panel):
         return tuple(box)
 
     def _showing(self, layer: Image, suffix: str, box: Region) -> Show:
-        placed: dict[str, Any] = placed_like(layer)
-        placed["translate"] = layer.data_to_world([span.start for span in box])
+        placed = placed_like(layer, [span.start for span in box])
 
         def show(report: Report) -> str:
             result = report["result"].reshape([span.stop - span.start for span in box])

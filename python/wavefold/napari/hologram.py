@@ -9,7 +9,7 @@ from napari import Viewer
 from napari.layers import Image
 
 from ..workflows._calls import Report
-from .job import Input, Job, origin_of, require_image
+from .job import Input, Job, origin_of, require_image, voxels_of
 from .panel import Panel, Show, placed_like
 
 
@@ -63,8 +63,8 @@ class HologramPanel(Panel):
             self.start(lambda: (job, partial(self._show, frames)))
 
     def _show(self, frames: Image, report: Report) -> str:
-        amplitude, phase = np.moveaxis(report["result"], -3, 0)
-        placed = placed_like(frames, amplitude.ndim)
+        amplitude, phase = np.moveaxis(report["result"], -3, 0).reshape(2, *voxels_of(frames).shape)
+        placed = placed_like(frames)
         self.put(Image(amplitude, name=f"{frames.name} amplitude", rgb=False, **placed))
         self.put(Image(phase, name=f"{frames.name} phase", colormap="viridis", rgb=False, **placed))
         geometry, depth, verdict = (

@@ -1,5 +1,6 @@
 """One call of a workflow on layers, and the command that repeats it."""
 
+import dataclasses
 import functools
 import shlex
 import threading
@@ -12,6 +13,8 @@ from napari.layers import Image, Layer
 from .. import workflows
 from .._arrays import Array
 from .._options import without_warnings
+from ..io._extensions import Region
+from ..io._sources import Sliceable
 from ..workflows._calls import Report
 from .reader import Origin
 
@@ -25,6 +28,31 @@ def origin_of(layer: Layer) -> Origin | None:
 def voxels_of(layer: Layer) -> Array:
     """Give a layer's finest level."""
     return layer.data[0] if layer.multiscale else layer.data
+
+
+def axes_of(layer: Layer) -> str:
+    """Give the file's axes, or else the last of TZYX. A third axis that is measured in time is T."""
+    if origin := origin_of(layer):
+        return origin.axes
+    return "TYX" if layer.ndim == 3 and layer.units[0].is_compatible_with("s") else "TZYX"[-layer.ndim :]
+
+
+def voxel_size_of(layer: Layer, usual_unit: str = "um") -> tuple[float, ...] | None:
+    """Give a layer's scale along its axes of space in µm, unless that was never set."""
+    each = zip(axes_of(layer), abs(layer.scale), layer.units, strict=True)
+    steps = [size * unit for axis, size, unit in each if axis != "T"]
+    if all(str(step.units) == "pixel" for step in steps) and any(step.magnitude != 1 for step in steps):
+        steps = [type(step)(step.magnitude, usual_unit) for step in steps]
+    are_lengths = all(step.is_compatible_with("um") for step in steps)
+    return tuple(step.m_as("um") for step in steps) if are_lengths else None
+
+
+def source_of(layer: Layer, box: Region = (), usual_unit: str = "um") -> Sliceable:
+    """Give a layer's voxels, or a box of them, with its scale and its file's optics."""
+    origin, source = origin_of(layer), Sliceable.of_array(voxels_of(layer)[box], layer.name)
+    known: dict[str, Any] = {"axes": axes_of(layer), "voxel_size": voxel_size_of(layer, usual_unit)}
+    source.info = dataclasses.replace(source.info, optics=origin.optics if origin else {}, **known)
+    return source
 
 
 def require_image(layer: Layer | None, role: str, axes: tuple[int, ...]) -> Image:
@@ -49,12 +77,12 @@ class Input:
     is_saved: bool = True
 
     @staticmethod
-    def of(layer: Image, *, picks_channel: bool = False) -> "Input":
+    def of(layer: Image, *, picks_channel: bool = False, usual_unit: str = "um") -> "Input":
         """Give a layer's file if that says which channel it is, or the workflow will, and else its voxels."""
         origin = origin_of(layer)
         if origin and (origin.channel is None or picks_channel):
             return Input(origin.path, str(origin.path))
-        return Input(voxels_of(layer), f"{layer.name}.tif", is_saved=False)
+        return Input(source_of(layer, (), usual_unit), f"{layer.name}.tif", is_saved=False)
 
 
 @dataclass(frozen=True)
@@ -88,14 +116,14 @@ class Run:
 
     job: Job
     fraction: float = 0
-    is_cancelled: bool = False
+    stop: threading.Event = field(default_factory=threading.Event)
     report: Future[Report] = field(default_factory=Future)
 
     def __post_init__(self) -> None:
         threading.Thread(target=self._work, daemon=True).start()
 
     def _note(self, done: int, total: int) -> None:
-        if self.is_cancelled:
+        if self.stop.is_set():
             raise CancelledError
         self.fraction = done / total
 

@@ -38,10 +38,11 @@ class MatchPanel(Panel):
         template = require_image(self.template.value, "template", (3,))
         if tomogram is template:
             raise ValueError(f"The tomogram and the template are both {tomogram.name}; choose two layers.")
+        volume, particle = (Input.of(layer, usual_unit="angstrom") for layer in (tomogram, template))
         job = Job(
             self.workflow,
-            [Input.of(tomogram)],
-            {"template": Input.of(template), **self.typed()},
+            [volume],
+            {"template": particle, **self.typed()},
             "picks.star",
         )
         self.show_command(job)

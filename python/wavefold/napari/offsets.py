@@ -40,13 +40,14 @@ class OffsetsPanel(Panel):
         centers = first + skip * np.moveaxis(np.indices(offsets.shape[:2]), 0, -1)
         is_valid = report["reason"] == 0
         summary = f"{is_valid.sum()} of {is_valid.size} windows are valid."
+        self.remove_results("speed (m/day)", "offset (px)", "vectors")
         if is_valid.any():
             lengths = np.hypot(*np.moveaxis(offsets, -1, 0))
             name, values = (
                 ("speed (m/day)", report["speed"]) if "speed" in report else ("offset (px)", lengths)
             )
             limits = 0, np.nanpercentile(values, _USUAL_SHARE) or 1
-            grid = {**placed, "scale": placed["scale"] * skip, "translate": reference.data_to_world(first)}
+            grid = {**placed_like(reference, first), "scale": placed["scale"] * skip}
             self.put(
                 Image(values, name=name, colormap="viridis", contrast_limits=limits, opacity=0.6, **grid)
             )

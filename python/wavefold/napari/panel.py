@@ -1,11 +1,14 @@
 """What the panels share: fields from a workflow's table, running off the interface's thread, and messages."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
 from magicgui import widgets
 from napari import Viewer
 from napari.layers import Image, Layer
+from numpy.typing import ArrayLike
 from qtpy.QtCore import Qt, QTimer
 
 from .. import _core
@@ -34,6 +37,7 @@ class Panel(widgets.Container):  # type: ignore[misc]
             if name == self.workflow
             for row in rows
         }
+        self._was_docked = False
         self._timer = QTimer(self.native)
         self._timer.timeout.connect(self._poll)
 
@@ -97,6 +101,8 @@ class Panel(widgets.Container):  # type: ignore[misc]
             return
         self.cancel()
         self.running = Run(job), show
+        self._was_docked = self.native.parent() is not None
+        weakref.finalize(self, self.running[0].stop.set)
         self.say("Running…")
         self.cancel_button.enabled = True
         self._timer.start(_POLL_MILLISECONDS)
@@ -104,16 +110,20 @@ class Panel(widgets.Container):  # type: ignore[misc]
     def cancel(self) -> None:
         """Stop the job, and leave the layers as they are."""
         if self.running:
-            self.running[0].is_cancelled = True
+            self.running[0].stop.set()
             self._end("Cancelled.")
 
     def put(self, layer: Layer) -> Layer:
         """Add a result, in place of the one of that name that an earlier job gave."""
         layer.metadata["wavefold_result"] = layer.name
-        for old in list(self.viewer.layers):
-            if old.name == layer.name == old.metadata.get("wavefold_result"):
-                self.viewer.layers.remove(old)
+        self.remove_results(layer.name)
         return self.viewer.add_layer(layer)
+
+    def remove_results(self, *names: str) -> None:
+        """Remove those that jobs gave under these names, unless they were renamed."""
+        for old in list(self.viewer.layers):
+            if old.name in names and old.name == old.metadata.get("wavefold_result"):
+                self.viewer.layers.remove(old)
 
     def _end(self, message: str) -> None:
         self.running = None
@@ -122,6 +132,8 @@ class Panel(widgets.Container):  # type: ignore[misc]
         self.say(message)
 
     def _poll(self) -> None:
+        if self._was_docked and self.native.parent() is None:  # the panel was closed
+            self.cancel()
         if not self.running:
             return
         run, show = self.running
@@ -136,7 +148,9 @@ class Panel(widgets.Container):  # type: ignore[misc]
         self._end(message)
 
 
-def placed_like(layer: Layer, last_axes: int | None = None) -> dict[str, Any]:
-    """Give the keywords that put a new layer on another, or on its last axes."""
-    kept = slice(-(last_axes or layer.ndim), None)
-    return {name: getattr(layer, name)[kept] for name in ("scale", "translate", "units")}
+def placed_like(layer: Layer, first: ArrayLike = 0) -> dict[str, Any]:
+    """Give the keywords that put a new layer on another, with its first voxel at that one's ``first``."""
+    corner = layer.affine.inverse(layer.data_to_world(np.broadcast_to(first, layer.ndim)))
+    return {"translate": corner} | {
+        name: getattr(layer, name) for name in ("scale", "units", "rotate", "shear", "affine")
+    }

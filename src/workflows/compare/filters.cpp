@@ -62,8 +62,9 @@ std::optional<io::TiltFile> read_series(Job& job, const FilterOptions& options, 
   if (has_several && files.size() > 1) {
     std::erase_if(files, [&](const Path& path) {  // a word may follow the name, as in TS_01_fid.tlt
       const std::string own = io::series_name(path.stem());
-      return own != series && !(own.starts_with(series + "_") &&
-                                own.find_first_of("0123456789", series.size()) == std::string::npos);
+      const bool has_word = own.starts_with(series + "_") &&
+                            own.find_first_of("0123456789", series.size()) == std::string::npos;
+      return own != series && !has_word;
     });
     require(!files.empty(), "none of the {} files of `tilts`, such as {}, is named after the series \"{}\"",
             options.tilts.size(), options.tilts[0], series);

@@ -67,7 +67,9 @@ Chart histogram_of(const compare::Picks& picks) {
                           steps("Picked", kept, "#d9480f")};
   Chart chart{.x = {"Score", low, high}, .y = {"Candidates", 0, 1.05 * most}, .lines = lines};
   chart.y.ticks.clear();
-  for (int root = 0; root <= most; root += static_cast<int>(std::ceil(most / 5)))
+  const auto highest = static_cast<int>(most);
+  const auto step = static_cast<int>(std::ceil(most / 5));
+  for (int root = 0; root <= highest; root += step)
     chart.y.ticks.push_back({1.0 * root, formatted("{}", root * root)});
   chart.lines.push_back({"Cut-off", {picks.cutoff, picks.cutoff}, {0, chart.y.high}, "#1c7ed6", 1.5, true});
   return chart;

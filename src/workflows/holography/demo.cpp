@@ -80,8 +80,8 @@ Array particles_frame(std::mt19937& random, const Execution& execution) {
     }
     const Array scattered = holography::propagate(
         disc, 7.5 + 25 * share(random), {kMicroscope.pitch * 2.0, kMicroscope.wavelength}, {}, execution);
-    std::transform(wave.begin(), wave.end(), scattered.data<std::complex<float>>(), wave.begin(),
-                   std::plus{});
+    std::ranges::transform(wave, std::span(scattered.data<std::complex<float>>(), wave.size()), wave.begin(),
+                           std::plus{});
   }
   Array frame(shape, DType::uint8);
   std::ranges::transform(wave, frame.data<std::uint8_t>(), [](std::complex<float> value) {

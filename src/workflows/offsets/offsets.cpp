@@ -40,6 +40,8 @@ Report offsets(const Input& reference, const Input& secondary, const OffsetsOpti
                const Execution& execution, const StageCallback& progress) {
   OffsetsOptions own = options;
   Job job(own, execution, progress);
+  require_usage(job.sharing() == nullptr || options.method.gross_offsets.empty(),
+                "with `scheduler`, each window's gross offset must come from `gross_file`");
   const Path name = output_name(options);
   const ImagePair images(job, reference, secondary, options.images, options.method.stack);
   const Shape& shape = images.reference_samples().shape;

@@ -36,6 +36,7 @@ def local_cluster(workers=2):
 
 @pytest.fixture(scope="module")
 def cluster():
+    """Its workers stand in another folder than any test."""
     with local_cluster() as own:
         yield own
 
@@ -117,9 +118,11 @@ def test_images(both, arguments):
         "--skip 32 --time-span 12d --pixel-size 10m",
         "--window 32 --search 4 --coarse-search 16 --max-window 64 --skip 40 --deform 1",
         "--ww 32 --kh 48 --aa 1 --startpixelac 40 --estimator ampcor --nodata none",
+        "--centers centers.txt",
     ],
 )
 def test_offsets(both, demos, options):
+    Path("centers.txt").write_text("100 100\n200 220\n300 150\n")
     images = demos / "reference.npy", demos / "secondary.npy"
     alone, shared = map(np.load, both("offsets", *images, *options.split(), suffix=".npy"))
     for band in alone.dtype.names:
@@ -200,7 +203,7 @@ def test_a_stopped_job_resumes_unless_its_input_has_changed(command, cluster):
     part.write_bytes(content[:-99])
     assert f"{part.name}: this part is damaged" in command.run(*again, status=1).stderr
     part.write_bytes(content)
-    command.run(*again)
+    command.run(*again, "--memory-limit=1GB", "--boundary=free")
     assert_right(command)
     assert not Path("out.ome.zarr.unfinished").exists()
 
