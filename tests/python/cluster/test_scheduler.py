@@ -31,7 +31,9 @@ DECISIONS = (
 
 
 def local_cluster(workers=2):
-    return LocalCluster(n_workers=workers, threads_per_worker=2, host="127.0.0.1", dashboard_address=None)
+    return LocalCluster(
+        n_workers=workers, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
 
 
 @pytest.fixture(scope="module")
