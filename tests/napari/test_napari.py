@@ -169,7 +169,8 @@ def test_tracking_a_pair(viewer, press, demos):
     assert len(rejected.data) == (bands["reason"] != 0).sum() > 8
     assert rejected.data.max() < 230
     assert speed.data_to_world((19, 19)) == pytest.approx(vectors.data[-1, 0])
-    panel.secondary.value = viewer.add_image(secondary[::-1, ::-1])
+    np.save("unrelated.npy", secondary[::-1])
+    (panel.secondary.value,) = open_layers(viewer, "unrelated.npy")
     assert press(panel).startswith("0 of 400")
     assert "vectors" not in viewer.layers
 
