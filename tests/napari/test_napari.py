@@ -169,8 +169,8 @@ def test_tracking_a_pair(viewer, press, demos):
     assert len(rejected.data) == (bands["reason"] != 0).sum() > 8
     assert rejected.data.max() < 230
     assert speed.data_to_world((19, 19)) == pytest.approx(vectors.data[-1, 0])
-    np.save("unrelated.npy", secondary[::-1])
-    (panel.secondary.value,) = open_layers(viewer, "unrelated.npy")
+    np.save("flat.npy", np.ones_like(secondary))
+    (panel.secondary.value,) = open_layers(viewer, "flat.npy")
     assert press(panel).startswith("0 of 400")
     assert "vectors" not in viewer.layers
 
