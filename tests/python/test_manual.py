@@ -45,7 +45,8 @@ def test_cpp_examples_are_quoted_from_code_that_runs(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / (file or page.name)).read_text(), re.MULTILINE)
+        content = (page.parent / (file or page.name)).read_bytes()
+        headings = re.findall(r"^#+ (.*)", content.decode() if anchor else "", re.MULTILINE)
         assert not anchor or anchor in {
             re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
         }
