@@ -57,7 +57,11 @@ std::string format_arguments(fmt::string_view format, fmt::format_args arguments
 template <class... Arguments>
 std::string formatted(FormatString<Arguments...> format, const Arguments&... arguments) {
   return [&](const auto&... shown) {
+#if FMT_VERSION >= 100000
+    return format_arguments(format.get(), fmt::make_format_args(shown...));
+#else
     return format_arguments(format, fmt::make_format_args(shown...));
+#endif
   }(static_cast<Shown<Arguments>>(arguments)...);
 }
 
