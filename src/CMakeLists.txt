@@ -62,6 +62,7 @@ add_library(wavefold STATIC
   deconvolution/back_projector.cpp
   deconvolution/affine.cpp
   deconvolution/bead.cpp
+  deconvolution/bead_neighbors.cpp
   deconvolution/block_convolution.cpp
   deconvolution/blur.cpp
   deconvolution/checks.cpp

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
+#include "deconvolution/bead_neighbors.hpp"
 #include "deconvolution/inspection/outliers.hpp"
 #include "deconvolution/inspection/voxel_set.hpp"
 #include "deconvolution/kernel_filters.hpp"
@@ -243,8 +244,13 @@ CenteredPsf cleaned_bead(const Kernel& raw, std::optional<double> background) {
           std::ranges::max(bead.taps), level);
   psf = part_at(psf, peak);
 
+  Kernel core = smoothed(psf, 1);
+  if (const auto share = share_among_beads(core, peak)) {
+    for (Kernel* kernel : {&psf, &core, &light, &top})
+      std::ranges::transform(kernel->taps, share->taps, kernel->taps.begin(), std::multiplies{});
+  }
+
   // Smoothing would widen the core, so that keeps its own values.
-  const Kernel core = smoothed(psf, 1);
   VoxelSet near(bead.extent);
   for_each_index(bead.extent, [&](int z, int y, int x) {
     if (core(z, y, x) > 0.02 * height) near.add(z, y, x);

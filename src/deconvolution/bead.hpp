@@ -16,7 +16,7 @@ struct CenteredPsf {
   engine::PerAxis<double> center;
 };
 
-/// The bead's light without the pedestal, spikes and noise. Throws if there is no peak.
+/// The bead's light without the pedestal, spikes, noise and other beads. Throws if there is no peak.
 CenteredPsf cleaned_bead(const Kernel& raw, std::optional<double> background);
 
 /// The centre of a peaked kernel of even size that is symmetric about (K - 1) / 2 or K / 2 - 1.

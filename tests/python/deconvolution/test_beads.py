@@ -29,6 +29,50 @@ def test_a_raw_bead_serves_as_the_psf(deconvolve, microscope, peak):
     assert relative_error(deconvolve(photons(blurred), bead, iterations=25), truth) < 1.1 * ideal
 
 
+@pytest.mark.parametrize("microscope", ["light_sheet", "widefield"])
+@pytest.mark.parametrize(
+    "others", [[(0.8, (1, -7.4, 3.3))], [(0.4, (-1, 9, 11))], [(0.7, (0, 13, 2)), (0.6, (1, -11, -5))]]
+)
+def test_a_beads_neighbors_stay_out_of_the_psf(deconvolve, microscope, others):
+    psf = reference.gaussian_psf((33, 61, 61), (3, 1.35, 1.35))
+    if microscope == "widefield":
+        psf = scenes.widefield_psf(psf.shape, (0.2, 0.08, 0.08), 0.52, 1.4, 1.515)
+    truth, blurred = scenes.make_scene("cell", psf, 2000, seed=1014)
+    beads = psf + sum(share * ndimage.shift(psf, offset) for share, offset in others)
+    ideal, crowded = (
+        relative_error(deconvolve(photons(blurred), given, iterations=25), truth)
+        for given in (psf, scenes.make_bead(beads, 3000, seed=3))
+    )
+    assert crowded < 1.1 * ideal
+
+
+@pytest.mark.parametrize("aberration", ["coma", "trefoil", "astigmatism"])
+def test_an_aberrations_lobes_are_not_taken_for_beads(aberration):
+    y, x = np.meshgrid(*[np.fft.fftfreq(96, 0.06) * 0.52 / 1.2] * 2, indexing="ij")
+    radial = x * x + y * y
+    waves = {
+        "coma": 0.4 * (3 * radial - 2) * x,
+        "trefoil": 0.4 * x * (x * x - 3 * y * y),
+        "astigmatism": 0.7 * x * y,
+    }
+    defocus = (
+        np.arange(-16, 17)[:, None, None] * 0.2 / 0.52 * np.sqrt(np.maximum(1.515**2 - 1.44 * radial, 0))
+    )
+    pupil = (radial <= 1) * np.exp(2j * np.pi * (waves[aberration] + defocus))
+    psf = np.fft.fftshift(abs(np.fft.ifft2(pupil)) ** 2, (1, 2))[:, 20:77, 20:77]
+    got = wf.psf.prepare(scenes.make_bead(psf, 30000, seed=4), shape=(41, 71, 71))
+    # The spectrum's modulus does not depend on where the centre is put.
+    ours, true = (abs(np.fft.rfftn(one / one.sum(), got.shape, (0, 1, 2))) for one in (got, psf))
+    assert relative_error(ours, true) < 0.05
+
+
+def test_a_field_of_beads_is_refused():
+    psf = scenes.widefield_psf((21, 91, 91), (0.2, 0.08, 0.08), 0.52, 1.4, 1.515)
+    field = psf + sum(0.7 * np.roll(psf, (y, x), (1, 2)) for y in (11, 22, 33) for x in (-26, -13, 13, 26))
+    with pytest.raises(ValueError, match="over 9 beads whose light overlaps"):
+        wf.psf.prepare(scenes.make_bead(field, 3000, seed=5))
+
+
 def test_a_real_bead_keeps_its_width_and_loses_its_noise(data):
     psf = wf.psf.prepare(tifffile.imread(data / "lattice_bead.tif"))
     _, y, x = np.array(psf.shape) // 2
