@@ -16,12 +16,16 @@
 //     Terms<kTerms> terms(Voxel at) const;   They are added to their bin's sums, in float64.
 //   };
 //
+// No compiler vectorises a map that has a loop of its own. Such a map has `template <class Pack> void
+// run(Voxel at) const` too, which does the same for a pack of neighbours along x: a vector on the CPU.
+//
 // A body that is as much work as many others says so in `kWeight`, so that the CPU's threads share few
 // voxels. A map may write only what no other voxel reads. A `State` starts as `State{}`, and is merged in an
 // order that depends on the shape and the device alone, so a reduction repeats to the bit, as a histogram
 // does.
 
 #include <cstdint>
+#include <cstring>
 
 #include "engine/butterfly.hpp"
 #include "engine/volume.hpp"
@@ -47,7 +51,35 @@ struct Voxel {
   int x;
   std::int64_t in_item;  ///< Its index in its volume.
   std::int64_t index;    ///< Its index in the batch.
+
+  /// Along x.
+  [[nodiscard]] WAVEFOLD_INLINE Voxel moved(int by) const {
+    return {item, z, y, x + by, in_item + by, index + by};
+  }
 };
+
+template <class Pack>
+inline constexpr int kWidthOf = sizeof(Pack) / sizeof(float);
+
+template <class Pack>
+WAVEFOLD_INLINE Pack load_pack(const float* first) {
+  if constexpr (kWidthOf<Pack> == 1) {
+    return *first;
+  } else {
+    Pack pack;
+    std::memcpy(&pack, first, sizeof pack);
+    return pack;
+  }
+}
+
+template <class Pack>
+WAVEFOLD_INLINE void store_pack(float* first, const Pack& pack) {
+  if constexpr (kWidthOf<Pack> == 1) {
+    *first = pack;
+  } else {
+    std::memcpy(first, &pack, sizeof pack);
+  }
+}
 
 /// A state that is a list of sums.
 template <int Count>

@@ -3,6 +3,7 @@
 #include "core/parallel.hpp"
 #include "deconvolution/inspection/inspection.hpp"
 #include "deconvolution/inspection/row_window.hpp"
+#include "deconvolution/kernels/glance.hpp"
 
 namespace wavefold::deconvolution {
 
@@ -15,25 +16,29 @@ Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int 
     evidence.fill = FillEvidence::of(piece, zeros, threads);
     if (kept != nullptr) *kept = std::move(zeros);
   }
-  const bool is_large = element_count(piece.whole) >= 1 << 20;  // a quarter of the sample is then enough
-  std::vector<std::vector<float>> excesses(piece.end.z - piece.begin.z);
-  parallel_for(std::ssize(excesses), threads, [&](std::int64_t plane, int /*worker*/) {
+  const int step = element_count(piece.whole) >= 1 << 18 ? 4 : 1;  // a quarter of the sample is then enough
+  const int first = piece.begin.x + wrap(-piece.origin.x - piece.begin.x, step);
+  const int in_vectors = piece.extent().x / Glance::kMultiple * Glance::kMultiple;
+  const RunFunctions run = chosen_run_functions();
+  const int planes = piece.end.z - piece.begin.z;
+  std::vector<Magnitudes> of_workers(std::min(threads, planes));
+  parallel_for(planes, static_cast<int>(of_workers.size()), [&](std::int64_t plane, int worker) {
     const int z = piece.begin.z + static_cast<int>(plane);
     RowWindow window(piece, true, nullptr);
+    std::vector<float> excesses(piece.extent().x, NAN);
     for (int y = piece.begin.y; y < piece.end.y; ++y) {
       if (!window.is_sampled(z, y)) continue;
-      for (int x = piece.begin.x; x < piece.end.x; ++x) {
-        if (is_large && (piece.origin.x + x) % 4 != 0) continue;
-        const Patch patch = window.patch(z, y, x, 1);
-        if (patch.center() != 0) excesses[plane].push_back(patch.center() - patch.ring(1));
+      const float* row = window.row(z, y);
+      run.find_excesses(window.row(z, y, -1), row, window.row(z, y, 1), in_vectors, excesses.data());
+      for (int x = first; x < piece.end.x; x += step) {
+        if (row[x] == 0 || std::isnan(row[x])) continue;
+        const float excess =
+            std::isnan(excesses[x]) ? row[x] - window.patch(z, y, x, 1).ring(1) : excesses[x];
+        if (std::isfinite(excess)) of_workers[worker].add(excess);
       }
     }
   });
-  for (const auto& plane : excesses) {
-    for (const float excess : plane) {
-      if (std::isfinite(excess)) evidence.excesses.add(excess);
-    }
-  }
+  for (const Magnitudes& own : of_workers) evidence.excesses.add(own);
   return evidence;
 }
 

@@ -11,7 +11,7 @@ namespace {
 /// The largest value is a ceiling if voxels pile up there.
 bool piles_up(const Tally::Totals& totals) {
   const auto& [first, second, third, fourth] = totals.highest;
-  return totals.values.count() >= 16 && first.voxels >= 8 &&
+  return totals.has_many_values() && first.voxels >= 8 &&
          first.voxels > 2 * (second.voxels + third.voxels + fourth.voxels);
 }
 

@@ -57,8 +57,9 @@ struct Tally {
     std::array<Level, 4> highest{};  ///< Falling.
     std::int64_t sampled = 0;
     Magnitudes negatives{};      ///< Among the sampled.
-    std::bitset<1024> values{};  ///< Hashes of the sampled.
+    std::bitset<1024> values{};  ///< Hashes of the sampled, until there are many.
 
+    [[nodiscard]] bool has_many_values() const { return values.count() >= 16; }
     void add(Level level);
     void add(const Totals& other);
   };

@@ -33,12 +33,11 @@ class Scanner {
   void scan(int begin, int end, Tally::Brick* brick) {
     constexpr int kRun = 64;
     for (int first = begin, count = 0; first < end; first += count) {
-      const int in_vectors =
-          is_sampled_ ? 0 : std::min(kRun, end - first) / Glance::kMultiple * Glance::kMultiple;
+      const int in_vectors = std::min(kRun, end - first) / Glance::kMultiple * Glance::kMultiple;
       count = in_vectors > 0 ? in_vectors : end - first;
       Glance seen{};
       if (in_vectors > 0)
-        seen = glance_(above_ + first, row_ + first, below_ + first, count, rules_.outliers.least_excess);
+        seen = run_.glance(above_ + first, row_ + first, below_ + first, count, rules_.outliers.least_excess);
       const float range = seen.most - seen.least;
       const std::span values(row_ + first, count);
       bool is_ordinary =
@@ -68,19 +67,31 @@ class Scanner {
     brick.voxels += count;
     brick.sum += seen.sum + count * first;
     brick.squares += seen.squares + 2 * first * seen.sum + count * first * first;
-    if (seen.least < 0) {
-      for (const float value : values) totals.negative_sum += std::min(value, 0.0F);
-    }
-    if (const float high = std::min(totals.highest.back().value, rules_.saturation); seen.most >= high) {
+    totals.negative_sum += seen.negative_sum;
+    if (seen.least == seen.most) {
+      take_high(seen.most, std::ssize(values));
+    } else if (const float high = std::min(totals.highest.back().value, rules_.saturation);
+               seen.most >= high) {
       for (const float value : values) {
         if (value >= high) take_high(value);
       }
     }
+    if (!is_sampled_) return;
+    totals.sampled += std::ssize(values);
+    has_many_values_ = has_many_values_ || totals.has_many_values();
+    if (seen.least >= 0 && has_many_values_) return;
+    for (const float value : values) take_sampled(value);
   }
 
-  void take_high(float value) {
-    totals.add({.value = value, .voxels = 1});
-    totals.saturated += value >= rules_.saturation ? 1 : 0;
+  void take_sampled(float value) {
+    if (value < 0) totals.negatives.add(value);
+    if (!has_many_values_)
+      totals.values.set(std::bit_cast<std::uint32_t>(value) * 0x9E3779B97F4A7C15U >> 54U);
+  }
+
+  void take_high(float value, std::int64_t voxels = 1) {
+    totals.add({.value = value, .voxels = voxels});
+    totals.saturated += value >= rules_.saturation ? voxels : 0;
   }
 
   bool is_outlier(int x) {
@@ -113,19 +124,19 @@ class Scanner {
     if (value >= std::min(totals.highest.back().value, rules_.saturation)) take_high(value);
     if (!is_sampled_) return;
     ++totals.sampled;
-    if (value < 0) totals.negatives.add(value);
-    totals.values.set(std::bit_cast<std::uint32_t>(value) * 0x9E3779B97F4A7C15U >> 54U);
+    take_sampled(value);
   }
 
   const Piece& piece_;
   const Rules& rules_;
-  GlanceFunction glance_ = chosen_glance();
+  RunFunctions run_ = chosen_run_functions();
   int z_ = 0;
   int y_ = 0;
   const float* above_ = nullptr;
   const float* row_ = nullptr;
   const float* below_ = nullptr;
   bool is_sampled_ = false;
+  bool has_many_values_ = false;
 };
 
 /// The spans of a window's axis that lie in one brick, and within or beyond the core.

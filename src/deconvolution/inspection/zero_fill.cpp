@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <functional>
+#include <utility>
 
 #include "core/parallel.hpp"
 
@@ -65,14 +65,17 @@ void add_margins(const VoxelSet& zeros, int z, VoxelSet& regions) {
 }
 
 /// Tallies the core's voxels of a row that are in `outer` and not in `inner`.
+template <class ValueAt>
 void add_between(const VoxelSet& inner, const VoxelSet& outer, const Piece& piece, int z, int y,
-                 const std::function<float(int x)>& value_at, FillEvidence::Layer& layer) {
+                 const ValueAt& value_at, FillEvidence::Layer& layer) {
   for (int i = 0; i < inner.row_words(); ++i) {
     for (VoxelSet::Word word = outer.row(z, y)[i] & ~inner.row(z, y)[i]; word != 0; word &= word - 1) {
       const int x = i * VoxelSet::kWordBits + std::countr_zero(word);
       const float magnitude = std::abs(value_at(x));
-      if (x >= piece.begin.x && x < piece.end.x && magnitude < kFloatLimit)
-        layer.add({.voxels = 1, .non_zero = magnitude > 0 ? 1.0 : 0, .magnitude = magnitude});
+      if (x < piece.begin.x || x >= piece.end.x || !(magnitude < kFloatLimit)) continue;
+      layer.voxels += 1;
+      layer.non_zero += static_cast<int>(magnitude > 0);
+      layer.magnitude += magnitude;
     }
   }
 }
@@ -131,7 +134,7 @@ FillEvidence FillEvidence::of(const Piece& piece, const Zeros& zeros, int thread
     std::vector<float> row(piece.extent().x);
     int y = piece.begin.y;
     int row_read = -1;
-    const std::function value_at = [&](int x) {
+    const auto value_at = [&](int x) {
       if (std::exchange(row_read, y) != y) piece.read(z, y, row.data());
       return row[x];
     };

@@ -1,14 +1,36 @@
 #include "deconvolution/kernels/glance.hpp"
 
-#include <cstring>
+#include <array>
 
 #include "engine/cpu/simd.hpp"
+#include "engine/loop.hpp"
 
 namespace wavefold::deconvolution {
 namespace {
 
 using engine::cpu::kLanes;
 using engine::cpu::Vector;
+
+constexpr auto lesser = [](Vector known, Vector other) {
+  return other < known ? other : known;
+};  // skips NaN
+constexpr auto greater = [](Vector known, Vector other) { return other > known ? other : known; };
+
+WAVEFOLD_INLINE Vector load(const float* first) { return engine::load_pack<Vector>(first); }
+
+WAVEFOLD_INLINE std::array<Vector, 4> sorted(std::array<Vector, 4> values) {
+  const auto order = [&](int i, int j) {
+    const Vector low = lesser(values[i], values[j]);
+    values[j] = greater(values[i], values[j]);
+    values[i] = low;
+  };
+  order(0, 1);
+  order(2, 3);
+  order(0, 2);
+  order(1, 3);
+  order(1, 2);
+  return values;
+}
 
 template <int Distance>
 struct Partner {
@@ -29,24 +51,19 @@ WAVEFOLD_INLINE float over_lanes(Vector values, Join join) {
 
 template <Isa Set>
 Glance glance(const float* above, const float* row, const float* below, int count, float harmless) {
-  const auto lesser = [](Vector known, Vector other) { return other < known ? other : known; };  // skips NaN
-  const auto greater = [](Vector known, Vector other) { return other > known ? other : known; };
   const auto plus = [](Vector one, Vector other) { return one + other; };
-  const auto load = [](const float* from) {
-    Vector loaded;
-    std::memcpy(&loaded, from, sizeof loaded);
-    return loaded;
-  };
   Vector least = row[0] - Vector{};
   Vector most = least;
   Vector least_above = lesser(lesser(least, load(above - 1)), load(above + count + 1 - kLanes));
   Vector sum{};
   Vector squares{};
+  Vector negatives{};
   for (int x = 0; x < count; x += kLanes) {
     const Vector values = load(row + x);
     least = lesser(least, values);
     most = greater(most, values);
     least_above = lesser(least_above, load(above + x));
+    negatives += lesser(Vector{}, values);
     sum += values - row[0];
     squares += (values - row[0]) * (values - row[0]);
   }
@@ -54,6 +71,7 @@ Glance glance(const float* above, const float* row, const float* below, int coun
               .most = over_lanes(most, greater),
               .sum = over_lanes(sum, plus),
               .squares = over_lanes(squares, plus),
+              .negative_sum = over_lanes(negatives, plus),
               .rise = 0};
   // One of each two opposite neighbours lies in the run or above it.
   seen.rise = seen.most - over_lanes(lesser(least, least_above), lesser);
@@ -69,6 +87,25 @@ Glance glance(const float* above, const float* row, const float* below, int coun
   return seen;
 }
 
+template <Isa Set>
+void find_excesses(const float* above, const float* row, const float* below, int count, float* excesses) {
+  for (int x = 0; x < count; x += kLanes) {
+    const std::array first{load(above + x - 1), load(above + x), load(above + x + 1), load(row + x - 1)};
+    const std::array second{load(below + x - 1), load(below + x), load(below + x + 1), load(row + x + 1)};
+    // The greater ones of a rising and a falling list are the upper half of all.
+    const auto rising = sorted(first);
+    const auto other = sorted(second);
+    Vector median = greater(rising[0], other[3]);
+    Vector spoiled{};
+    engine::unroll<4>([&](auto i) {
+      median = lesser(median, greater(rising[i], other[3 - i]));
+      spoiled += 0 * first[i] + 0 * second[i];
+    });
+    engine::store_pack(excesses + x, load(row + x) - median + spoiled);
+  }
+}
+
+template void find_excesses<engine::cpu::kIsa>(const float*, const float*, const float*, int, float*);
 template Glance glance<engine::cpu::kIsa>(const float*, const float*, const float*, int, float);
 
 }  // namespace wavefold::deconvolution

@@ -13,6 +13,7 @@ struct Glance {
   float most;
   float sum;  ///< About the first voxel, as are the squares, so that an offset costs no digits.
   float squares;
+  float negative_sum;
   /// No voxel exceeds the median of its eight neighbours by more. The higher of each two opposite ones make
   /// half of them, so the median is at least the lowest of those.
   float rise;
@@ -23,14 +24,26 @@ struct Glance {
 template <Isa Set>
 Glance glance(const float* above, const float* row, const float* below, int count, float harmless);
 
-using GlanceFunction = decltype(&glance<Isa::baseline>);
+/// Each voxel less the upper median of its eight neighbours, or NaN if one of the nine is not finite. The
+/// rows are as for a glance.
+template <Isa Set>
+void find_excesses(const float* above, const float* row, const float* below, int count, float* excesses);
 
-inline GlanceFunction chosen_glance() {
+/// Those of one instruction set.
+struct RunFunctions {
+  decltype(&deconvolution::glance<Isa::baseline>) glance;
+  decltype(&deconvolution::find_excesses<Isa::baseline>) find_excesses;
+};
+
+template <Isa Set>
+inline constexpr RunFunctions kRunFunctions{glance<Set>, find_excesses<Set>};
+
+inline RunFunctions chosen_run_functions() {
 #ifdef __x86_64__
   if (const Isa isa = chosen_isa(); isa != Isa::baseline)
-    return isa == Isa::avx2 ? glance<Isa::avx2> : glance<Isa::avx512>;
+    return isa == Isa::avx2 ? kRunFunctions<Isa::avx2> : kRunFunctions<Isa::avx512>;
 #endif
-  return glance<Isa::baseline>;
+  return kRunFunctions<Isa::baseline>;
 }
 
 }  // namespace wavefold::deconvolution

@@ -1,10 +1,33 @@
 #include "workflows/deconvolution/output_stack.hpp"
 
 #include <algorithm>
+#include <bit>
 
+#include "core/devices.hpp"
 #include "core/elements.hpp"
+#include "core/parallel.hpp"
 
 namespace wavefold::workflows {
+namespace {
+
+/// Returns how many of the finite values were clipped, and all levels' bits. It has no branch, so that it
+/// vectorises.
+std::pair<int, int> round_to_levels(std::span<const float> values, float scale, std::uint16_t* levels) {
+  int clipped = 0;
+  int bits = 0;
+  for (const float value : values) {
+    const float raised = value * scale + 0.5F;
+    // Floats from 0 on are in the order of their bits, and negative ones are negative integers.
+    const int inside = std::clamp(std::bit_cast<int>(raised), 0, std::bit_cast<int>(65535.0F));
+    const auto level = static_cast<int>(std::bit_cast<float>(inside));
+    clipped += static_cast<int>(raised < 0) + static_cast<int>(raised >= 65536);
+    bits |= level;
+    *levels++ = static_cast<std::uint16_t>(level);
+  }
+  return {clipped, bits};
+}
+
+}  // namespace
 
 OutputStack::OutputStack(Job& job, const Storage& storage)
     : job_(job), dtype_(storage.dtype), scale_(storage.scale), zarr_(storage.zarr) {
@@ -22,30 +45,29 @@ void OutputStack::start(io::ImageInfo info) {
 
 void OutputStack::write(io::VolumeIndex volume, const ArrayView& part, const Shape& origin) {
   if (dtype_ == DType::float32) return writer_->write(volume, part, origin);
-  require_finite_result(part, job_.output_text());
+  const std::string name = job_.output_text();
+  const int threads = resolve_threads(job_.execution.threads);
   // In slabs, so that no second copy of a large part is held.
   constexpr std::int64_t kSlabVoxels = 1 << 21;
   const std::int64_t step =
       std::max<std::int64_t>(1, kSlabVoxels / (element_count(part.shape) / part.shape[0]));
+  constexpr std::size_t kRun = 1 << 16;
   Box slab = Box::whole(part.shape);
+  slab.shape[0] = std::min(step, part.shape[0]);
+  const Array rounded(slab.shape, dtype_);
   for (Shape at = origin.empty() ? slab.origin : origin; slab.origin[0] < part.shape[0];
        slab.origin[0] += step, at[0] += step) {
     slab.shape[0] = std::min(step, part.shape[0] - slab.origin[0]);
-    const Array rounded(slab.shape, dtype_);
-    const auto* first = static_cast<const float*>(part.part(slab).data);
-    std::int64_t clipped = 0;
-    int bits = 0;
-    std::transform(first, first + rounded.size(), rounded.data<std::uint16_t>(),
-                   [&, scale = static_cast<float>(info_.scale)](float value) {
-                     const float raised = value * scale + 0.5F;
-                     const auto level = static_cast<std::uint16_t>(std::clamp(raised, 0.0F, 65535.0F));
-                     clipped += static_cast<int>(raised < 0 || raised >= 65536);
-                     bits |= level;
-                     return level;
-                   });
-    clipped_ += clipped;
-    if (bits >= 16) has_levels_ = true;
-    writer_->write(volume, rounded, at);
+    const std::span values(static_cast<const float*>(part.part(slab).data), element_count(slab.shape));
+    parallel_for(ceil_div(values.size(), kRun), threads, [&](std::int64_t task, int /*worker*/) {
+      const auto run = values.subspan(task * kRun, std::min(kRun, values.size() - task * kRun));
+      require_finite_result({run.data(), {std::ssize(run)}}, name);
+      const auto [clipped, bits] =
+          round_to_levels(run, static_cast<float>(info_.scale), rounded.data<std::uint16_t>() + task * kRun);
+      clipped_ += clipped;
+      if (bits >= 16) has_levels_ = true;
+    });
+    writer_->write(volume, {rounded.data<std::uint16_t>(), dtype_, slab.shape}, at);
   }
 }
 
