@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import reference
 from reference import relative_error
+from scipy import signal
 
 import wavefold as wf
 
@@ -43,8 +44,10 @@ def counts(shape):
         ({"boundary": "circular", "acceleration": "none"}, {"boundary": "circular", "accel": "none"}),
         ({}, {"boundary": "free", "accel": "shb"}),
         ({"boundary": "mirror", "acceleration": "biggs_andrews"}, {"boundary": "mirror", "accel": "biggs"}),
+        ({"total_variation": 0.002}, {"boundary": "free", "accel": "shb", "tv": 0.002}),
+        ({"tolerance": 1e-9}, {"boundary": "free", "accel": "shb"}),
     ],
-    ids=["plain", "default", "biggs_andrews"],
+    ids=["plain", "default", "biggs_andrews", "total_variation", "tolerance"],
 )
 def test_deconvolution(device, axis, options, expected):
     grids = set()
@@ -55,6 +58,33 @@ def test_deconvolution(device, axis, options, expected):
         assert relative_error(plan(image), truth) < 1e-5, image.shape
         grids.add(plan.padded_shape)
     assert len(grids) > 60
+
+
+def held_out_errors(image, count):
+    """Each plain iteration's mean squared error of the hidden and the fitted voxels, over the variance."""
+    bits = np.arange(image.size, dtype=np.uint64).reshape(image.shape)
+    for shift, factor in ((16, 0x9E3779B97F4A7C15), (29, 0xBF58476D1CE4E5B9)):
+        bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
+    fitted, psf = (bits >> np.uint64(32)) % 5 != 0, PSF / PSF.sum()
+    cover = signal.correlate(fitted.astype(float), psf)
+    estimate, errors = np.full(cover.shape, image.mean(dtype=float)), []
+    for _ in range(count):
+        model = signal.convolve(estimate, psf, "valid")
+        errors.append([((model - image)[part] ** 2).mean() for part in (~fitted, fitted)])
+        back = signal.correlate(fitted * image / model, psf)
+        estimate *= np.where(cover > 0.01, back / np.maximum(cover, 0.01), 0)
+    return np.transpose(errors) / image.var(dtype=float)
+
+
+def test_held_out_loss(device):
+    """The step runs in the kernels along x. A volume that is long on another axis is only sampled."""
+    for length in padded_lengths(2)[2:]:
+        image = counts((4, 6, length - 2))
+        report = wf.workflows.deconvolve(image, psf=PSF, acceleration="none", defects="none", device=device)
+        losses = np.array(report["held_out_loss"][0][:4])
+        hidden, fitted = held_out_errors(image, 4)
+        leak = (losses[-1] - hidden[-1]) / (hidden[-1] - fitted[-1])
+        assert losses == pytest.approx(hidden + leak * (hidden - fitted), rel=1e-5), image.shape
 
 
 @pytest.mark.parametrize("axis", range(3))
