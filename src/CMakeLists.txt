@@ -42,6 +42,7 @@ add_library(wavefold STATIC
   compare/match_plan.cpp
   compare/match_setup.cpp
   compare/matcher.cpp
+  compare/near_lags.cpp
   compare/options.cpp
   compare/peaks.cpp
   compare/picker.cpp

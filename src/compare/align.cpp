@@ -87,11 +87,11 @@ class Aligner {
       for (std::size_t i = first; i < std::min(count, first + scorer_.capacity()); ++i)
         batch.push_back(rotation(i));
       scorer_.rotate(batch);
-      for (std::size_t i = 0; i < targets.size(); ++i) {
-        std::ranges::copy(scorer_.score(targets[i]), std::back_inserter(trials[i]));
-        if (counts) done_ += std::ssize(batch);
-        report_progress(progress_, done_, particles_.count * std::ssize(rotations_));
-      }
+      const auto scored = scorer_.score(targets);
+      for (std::size_t i = 0; i < targets.size(); ++i)
+        std::ranges::copy(scored[i], std::back_inserter(trials[i]));
+      if (counts) done_ += std::ssize(batch) * std::ssize(targets);
+      report_progress(progress_, done_, particles_.count * std::ssize(rotations_));
     }
     return trials;
   }

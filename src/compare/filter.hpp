@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
+#include "compare/kernels/masking.hpp"
 #include "compare/volume_processor.hpp"
 
 namespace wavefold::compare {
-
-/// 1 up to a distance of 0, and 0 from `width` on.
-inline double cosine_edge(double distance, double width) {
-  if (distance <= 0) return 1;
-  return distance < width ? 0.5 + 0.5 * std::cos(std::numbers::pi * distance / width) : 0;
-}
 
 inline bool is_empty(const Filter& filter) {
   return !filter.tilt_range && !filter.tilts && !filter.band && !filter.weight;
@@ -31,5 +26,8 @@ Array magnitudes_of(const Array& weights);
 
 /// The largest soft sphere that a rotation keeps inside the box.
 Array filling_sphere(const Shape& shape);
+
+/// `soft_mask`, on the processor's device.
+Scratch<float> mask_of(const VolumeProcessor& processor, const Resident& map, const MaskOptions& options);
 
 }  // namespace wavefold::compare

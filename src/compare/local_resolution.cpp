@@ -139,7 +139,7 @@ class LocalMapper {
         fsc_weights(resampled(curve.correlation, small_.count(), 1.0 * side_ / box_side_));
     const double cutoff = box_side_ * options_.pixel_size / resolution;
     for (int shell = 0; shell < small_.count(); ++shell)
-      weights[shell] *= static_cast<float>(cosine_edge(shell - (cutoff - 1), 2));
+      weights[shell] *= static_cast<float>(cosine_edge<double>(shell - (cutoff - 1), 2));
     return weights;
   }
 

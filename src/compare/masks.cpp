@@ -1,69 +1,32 @@
+#include <bit>
 #include <numeric>
 
 #include "compare/filter.hpp"
 #include "core/memory.hpp"
-#include "core/parallel.hpp"
 
 namespace wavefold::compare {
 namespace {
 
-/// min over j of line[j] + (i - j)^2, by the lower envelope of those parabolas (Felzenszwalb and
-/// Huttenlocher).
-class Envelope {
- public:
-  void apply(std::span<float> line) {
-    parabolas_.clear();
-    for (int j = 0; j < std::ssize(line); ++j) {
-      if (line[j] == INFINITY) continue;
-      const double height = line[j] + 1.0 * j * j;
-      double start = -INFINITY;
-      for (; !parabolas_.empty(); parabolas_.pop_back(), start = -INFINITY) {
-        const Parabola& last = parabolas_.back();
-        start = (height - last.height) / (2 * (j - last.center));
-        if (start > last.start) break;
-      }
-      parabolas_.push_back({j, height, start});
-    }
-    auto lowest = parabolas_.begin();
-    for (int i = 0; i < std::ssize(line) && !parabolas_.empty(); ++i) {
-      while (lowest + 1 != parabolas_.end() && lowest[1].start < i) ++lowest;
-      line[i] = static_cast<float>(lowest->height + 1.0 * i * (i - 2 * lowest->center));
-    }
-  }
+/// The least float32 that is not below it.
+float float_from(double level) {
+  const auto nearest = static_cast<float>(level);
+  return nearest < level ? std::nextafter(nearest, INFINITY) : nearest;
+}
 
- private:
-  struct Parabola {
-    int center;
-    double height;  ///< At 0.
-    double start;   ///< From here on it is the lowest.
-  };
-  std::vector<Parabola> parabolas_;
-};
-
-/// Turns zeros among infinities into each voxel's squared distance from the nearest zero.
-void squared_distances(const Array& volume, int threads) {
-  constexpr std::int64_t kLinesAtOnce = 16;  // a cache line of each row
-  std::int64_t stride = volume.size();
-  for (const std::int64_t length : volume.shape()) {
-    stride /= length;
-    const std::int64_t lines = volume.size() / length;
-    parallel_for(ceil_div(lines, kLinesAtOnce), threads, [&](std::int64_t task, int /*worker*/) {
-      std::vector<float*> starts;
-      for (std::int64_t line = task * kLinesAtOnce; line < std::min(lines, (task + 1) * kLinesAtOnce); ++line)
-        starts.push_back(volume.data() + line / stride * stride * length + line % stride);
-      std::vector<float> tile(starts.size() * length);
-      const auto for_tile = [&](const auto& copy) {
-        for (std::int64_t i = 0; i < length; ++i) {
-          for (std::size_t line = 0; line < starts.size(); ++line)
-            copy(tile[line * length + i], starts[line][i * stride]);
-        }
-      };
-      for_tile([](float& own, float stored) { own = stored; });
-      Envelope envelope;
-      for (std::size_t line = 0; line < starts.size(); ++line)
-        envelope.apply(std::span(tile).subspan(line * length, length));
-      for_tile([](float own, float& stored) { stored = own; });
-    });
+/// By the digits of the values' bits. Comparing them would take longer than the rest of a mask on a GPU.
+void sort_by_digits(std::vector<float>& values) {
+  constexpr unsigned kDigitBits = 11;
+  std::vector<float> moved(values.size());
+  for (unsigned shift = 0; shift < 32; shift += kDigitBits) {
+    const auto digit = [&](float value) {
+      const auto bits = std::bit_cast<std::uint32_t>(value);
+      return ((std::signbit(value) ? ~bits : bits | 1U << 31U) >> shift) % (1U << kDigitBits);
+    };
+    std::array<int, 1U << kDigitBits> starts{};
+    for (const float value : values) ++starts[digit(value)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+    for (const float value : values) moved[starts[digit(value)]++] = value;
+    values.swap(moved);
   }
 }
 
@@ -77,49 +40,75 @@ double otsu_level(const std::vector<float>& sorted) {
   for (std::size_t i = 1; i < sorted.size(); ++i) {
     below += sorted[i - 1];
     const auto n = static_cast<double>(i);
-    const double between = std::pow(below - n * total / count, 2) / (n * (count - n));
+    const double excess = below - n * total / count;
+    const double between = excess * excess / (n * (count - n));
     if (between > best) level = (sorted[i - 1] + sorted[i]) / 2.0;
     best = std::max(best, between);
   }
   return level;
 }
 
-/// The solvent is the median, and the particle is the side with the longer tail: if that is the dark one, the
-/// map is negated. The threshold lies halfway to Otsu's level, or nearer to it if the solvent's noise needs
-/// that.
-double automatic_threshold(std::span<float> map) {
-  constexpr double kNoiseSigmas = 4;
-  constexpr double kSigmasPerMedianDeviation = 1.4826;
-  std::vector<float> sample(std::min<std::size_t>(map.size(), 1 << 18));
-  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = map[i * 2654435761U % map.size()];  // a prime
-  const auto median = [](std::vector<float>& values) {
-    std::ranges::sort(values);
-    return double{values[values.size() / 2]};
-  };
-  double skew = 0;
-  for (const double center = median(sample); const float value : sample) skew += std::pow(value - center, 3);
-  if (skew < 0) {
-    for (float& value : map) value = -value;
-    for (float& value : sample) value = -value;
-  }
-  const double solvent = median(sample);
-  const double contrast = otsu_level(sample) - solvent;
-  require(contrast > 0, "no particle stands out from the solvent, so a mask or a threshold is needed");
-  for (float& value : sample) value = static_cast<float>(std::abs(value - solvent));
-  return solvent +
-         std::clamp(kNoiseSigmas * kSigmasPerMedianDeviation * median(sample), contrast / 2, contrast);
+/// The median distance from `center`: the least that holds half of the sorted values.
+double median_deviation(const std::vector<float>& sorted, double center) {
+  double least = INFINITY;
+  for (std::size_t first = 0, last = sorted.size() / 2; last < sorted.size(); ++first, ++last)
+    least = std::min(least, std::max(center - sorted[first], sorted[last] - center));
+  return least;
 }
 
-Array low_passed(const ArrayView& map, double period, const Execution& execution) {
-  if (period == 0) {
-    const VolumeProcessor processor = VolumeProcessor::beside(map, execution.threads);
-    static_cast<void>(processor.finite_moments(processor.bring(map), "the map"));
-    return to_host(map);
+/// The solvent is the median, and the particle is the side with the longer tail. The threshold lies halfway
+/// to Otsu's level, or nearer to it if the solvent's noise needs that.
+MarkSeeds automatic_seeds(const VolumeProcessor& processor, float* map, std::int64_t voxels) {
+  constexpr double kNoiseSigmas = 4;
+  constexpr double kSigmasPerMedianDeviation = 1.4826;
+  const Batch drawn{1, {1, 1, static_cast<int>(std::min<std::int64_t>(voxels, 1 << 18))}};
+  const Scratch<float> on_device = processor.volumes(drawn);
+  processor.queue().each(drawn, DrawSample{on_device.get(), map, voxels});
+  std::vector<float> sample = processor.queue().download(on_device.get(), drawn.voxels());
+  sort_by_digits(sample);
+  double skew = 0;
+  for (const double center = sample[sample.size() / 2]; const float value : sample)
+    skew += (value - center) * (value - center) * (value - center);
+  if (skew < 0) {
+    std::ranges::reverse(sample);
+    for (float& value : sample) value = -value;
   }
-  const double shell = 1.0 / shortest_side(extent_of(map.shape));
-  const Band band{.high = std::max(shell, 1 / period - shell), .high_edge = 2 * shell};
-  const Array smooth = filtered(map, {.band = band}, execution);
-  return smooth.device().is_cuda() ? to_host(smooth) : smooth;
+  const double solvent = sample[sample.size() / 2];
+  const double contrast = otsu_level(sample) - solvent;
+  require(contrast > 0, "no particle stands out from the solvent, so a mask or a threshold is needed");
+  const double noise = kSigmasPerMedianDeviation * median_deviation(sample, solvent);
+  return {map, skew < 0 ? -1.0F : 1.0F,
+          float_from(solvent + std::clamp(kNoiseSigmas * noise, contrast / 2, contrast))};
+}
+
+/// The map without its periods under `period` voxels, in this scaling.
+Scratch<float> low_passed(const VolumeProcessor& processor, const Resident& map, Scaling scaling,
+                          double period) {
+  const Batch batch = map.batch();
+  const double shell = 1.0 / shortest_side(batch.extent);
+  const Scratch<Bin> spectrum = processor.spectrum(map, scaling);
+  processor.queue().each(
+      batch.half(),
+      LowPass{spectrum.get(), batch.extent, static_cast<float>(std::max(shell, 1 / period - shell)),
+              static_cast<float>(2 * shell), 1 / static_cast<float>(batch.voxels())});
+  Scratch<float> smooth = processor.volumes(batch);
+  processor.queue().inverse(batch, spectrum.get(), smooth.get());
+  return smooth;
+}
+
+/// Turns zeros among infinities into each voxel's squared distance from the nearest zero. Those from `limit`
+/// on may be too large.
+void find_distances(const VolumeProcessor& processor, Scratch<float>& volume, Extent size, double limit) {
+  Scratch<float> other = processor.volumes({1, size});
+  const auto along = [&](Extent axis, std::int64_t stride, int length) {
+    const auto reach = static_cast<int>(std::min<double>(std::ceil(limit), length)) - 1;
+    if (reach < 1) return;
+    processor.queue().each({1, size}, NearestAlong{other.get(), volume.get(), axis, stride, length, reach});
+    std::swap(volume, other);
+  };
+  along({0, 0, 1}, 1, size.x);
+  along({0, 1, 0}, size.x, size.y);
+  along({1, 0, 0}, std::int64_t{size.y} * size.x, size.z);
 }
 
 }  // namespace
@@ -149,23 +138,38 @@ Array filling_sphere(const Shape& shape) {
   return sphere(shape, reach - edge, edge);
 }
 
-Array soft_mask(const ArrayView& map, const MaskOptions& options, const Execution& execution) {
-  require_image(map.shape, "the map");
+Scratch<float> mask_of(const VolumeProcessor& processor, const Resident& map, const MaskOptions& options) {
   require(options.extend >= 0 && options.edge >= 0 && options.low_pass >= 0,
           "the mask's extension, edge and low-pass cannot be negative");
-  const int threads = resolve_threads(execution.threads);
-  Array mask = low_passed(map, options.low_pass, execution);
-  const std::span voxels(mask.data(), mask.size());
-  const double threshold = options.threshold ? *options.threshold : automatic_threshold(voxels);
-  const float largest = std::ranges::max(voxels);
-  require(largest >= threshold, "the mask is empty: its threshold is {}, but the map reaches only {}",
-          threshold, largest);
-  for (float& voxel : voxels) voxel = voxel >= threshold ? 0 : INFINITY;
-  squared_distances(mask, threads);
-  for (float& voxel : voxels) voxel = voxel == 0 || voxel < options.extend * options.extend ? 0 : INFINITY;
-  squared_distances(mask, threads);
-  for (float& voxel : voxels) voxel = static_cast<float>(cosine_edge(std::sqrt(double{voxel}), options.edge));
+  engine::LoopQueue& queue = processor.queue();
+  const Batch batch = map.batch();
+  const Moments own = processor.finite_moments(map, "the map");
+  const Scaling scaling = options.low_pass > 0 ? Scaling::standard(own) : Scaling{};
+  Scratch<float> mask =
+      options.low_pass > 0 ? low_passed(processor, map, scaling, options.low_pass) : processor.floats(map);
+  if (const auto threshold = options.threshold) {
+    const float level = float_from((*threshold - scaling.level) / scaling.unit);
+    const double largest =
+        queue.reduce(batch, Extremes{processor.of(mask.get(), batch.extent).elements})[0].most;
+    require(largest >= level, "the mask is empty: its threshold is {}, but the map reaches only {}",
+            *threshold, static_cast<float>(scaling.level + scaling.unit * largest));
+    queue.each(batch, MarkSeeds{mask.get(), 1, level});
+  } else {
+    queue.each(batch, automatic_seeds(processor, mask.get(), batch.voxels()));
+  }
+  find_distances(processor, mask, batch.extent, options.extend);
+  // Squared distances are whole numbers.
+  const double farthest = std::max(std::ceil(options.extend * options.extend) - 1, 0.0);
+  queue.each(batch, MarkSeeds{mask.get(), -1, -static_cast<float>(std::min(farthest, 1e30))});
+  find_distances(processor, mask, batch.extent, options.edge);
+  queue.each(batch, SoftenEdge{mask.get(), options.edge});
   return mask;
+}
+
+Array soft_mask(const ArrayView& map, const MaskOptions& options, const Execution& execution) {
+  require_image(map.shape, "the map");
+  const VolumeProcessor processor(execution, map.device);
+  return processor.result(mask_of(processor, processor.bring(map), options).get(), map.shape, Device::cpu());
 }
 
 }  // namespace wavefold::compare

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compare/filter.hpp"
 #include "compare/half_maps.hpp"
 
 namespace wavefold::compare {
@@ -38,9 +39,8 @@ class Postprocessor {
       MaskOptions made = *options_.auto_mask;
       if (made.low_pass == 0) made.low_pass = std::max(3.0, 15 / options_.pixel_size);
       halves_.write_mean(volumes_.get(), 1);
-      processor_.queue().wait();
-      const ArrayView mean(volumes_.get(), shape_, processor_.device());
-      mask_ = processor_.soft_mask(soft_mask(mean, made, execution_), &result_.mask_fraction);
+      mask_ = mask_of(processor_, processor_.of(volumes_.get(), halves_.batch.extent), made);
+      result_.mask_fraction = processor_.check_mask(processor_.of(mask_.get(), halves_.batch.extent));
     }
     if (!mask_) return;
     result_.mask = processor_.result(mask_.get(), shape_, home_);

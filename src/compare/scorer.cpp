@@ -29,6 +29,12 @@ Scorer::Scorer(const VolumeProcessor& processor, const ArrayView& reference, con
   processor.queue().each(
       {1, size_}, Convert{volumes_.get(), resident.elements, scaling.level, 1 / unit_, {}, mask.get()});
   reference_ = processor.bordered(volumes_.get(), size_);
+
+  // Refining needs the peak's neighbours.
+  const Extent reach =
+      per_axis([&](int lags) { return lags / 2 + (options.refine && lags > 1 ? 1 : 0); }, lags_);
+  if (NearLags::suits(size_, reach)) near_.emplace(processor, size_, reach, capacity_);
+  if (!near_ || options.score == Score::fsc_tomo) products_ = processor.spectra({capacity_, size_});
 }
 
 Scorer::Target Scorer::prepare(const ArrayView& particle, const std::string& name, const Array& measured,
@@ -47,13 +53,15 @@ Scorer::Target Scorer::prepare(const ArrayView& particle, const std::string& nam
   const Batch half = Batch{1, size_}.half();
   const Scratch<Bin> filtered = processor_.spectrum(resident, scaling);
   processor_.queue().each(half, Weigh{filtered.get(), magnitudes_.get()});
-  const auto first = [](double center, int lags) { return static_cast<int>(std::lround(center)) - lags / 2; };
+  const Extent center = per_axis([](double shift) { return static_cast<int>(std::lround(shift)); },
+                                 engine::PerAxis<double>{around[2], around[1], around[0]});
   Target target{
       .scaling = scaling,
       .weights = weights_,
       .filtered = filtered,
       .power = processor_.queue().reduce(half, CrossPower{filtered.get(), filtered.get(), size_.x})[0].sum[2],
-      .first_lag = {first(around[2], lags_.z), first(around[1], lags_.y), first(around[0], lags_.x)}};
+      .first_lag = per_axis([](int middle, int lags) { return middle - lags / 2; }, center, lags_)};
+  if (near_) target.bundles = near_->target(filtered.get(), weights_.get(), center);
   if (options_.score == Score::ccc || options_.score == Score::dot)
     target.voxels = processor_.floats(resident, scaling);
   if (options_.score == Score::fsc_tomo) {
@@ -79,6 +87,7 @@ void Scorer::rotate(std::vector<Matrix> rotations) {
   rotations_ = std::move(rotations);
   resample(std::vector<Trial>(rotations_.size()));
   processor_.queue().forward(batch(), volumes_.get(), rotated_.get());
+  if (near_) near_->set_references(rotated_.get(), batch().items);
 }
 
 Trial Scorer::locate(const PeakOfLags::State& peak, Extent first_lag) const {
@@ -126,23 +135,60 @@ std::vector<double> Scorer::scores_at(const std::vector<Trial>& shifts, const Ta
   return scores;
 }
 
-std::vector<Trial> Scorer::score(const Target& target) {
-  engine::LoopQueue& queue = processor_.queue();
-  const auto powers = queue.reduce(batch().half(), CrossPower{target.filtered.get(), rotated_.get(), size_.x,
-                                                              target.weights.get(), products_.get()});
-  queue.inverse(batch(), products_.get(), volumes_.get());
+Scorer::Powers Scorer::cross_powers(const Target& target, Bin* products) const {
+  const CrossPower sums{target.filtered.get(), rotated_.get(), size_.x, target.weights.get(), products};
+  Powers powers;
+  for (const auto& [sum] : processor_.queue().reduce(batch().half(), sums))
+    powers.push_back(sum[options_.score == Score::ccc_tomo ? 1 : 2]);
+  return powers;
+}
+
+std::vector<Trial> Scorer::score_all_lags(const Target& target) {
+  const Powers powers = cross_powers(target, products_.get());
+  processor_.queue().inverse(batch(), products_.get(), volumes_.get());
   std::vector<Trial> trials;
   for (const auto& peak :
-       queue.reduce({batch().items, lags_}, PeakOfLags{volumes_.get(), size_, target.first_lag}))
+       processor_.queue().reduce({batch().items, lags_}, PeakOfLags{volumes_.get(), size_, target.first_lag}))
     trials.push_back(locate(peak, target.first_lag));
+  return graded(std::move(trials), powers, target);
+}
 
+std::vector<std::vector<Trial>> Scorer::score_near_lags(NearLags& near, std::span<const Target> targets) {
+  std::vector<std::vector<Trial>> trials(targets.size());
+  for (std::size_t first = 0; first < targets.size(); first += near.together()) {
+    std::vector<const float*> some(std::min<std::size_t>(near.together(), targets.size() - first));
+    for (std::size_t i = 0; i < some.size(); ++i) some[i] = targets[first + i].bundles.get();
+    const auto peaks = near.peaks(some, lags_);
+    for (std::size_t pair = 0; pair < peaks.size(); ++pair) {
+      const std::size_t own = first + pair % some.size();
+      trials[own].push_back(locate(peaks[pair], targets[own].first_lag));
+    }
+  }
+  Powers powers;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const bool has_own_weights = i == 0 || targets[i].weights != targets[i - 1].weights;
+    if (options_.score == Score::constrained && has_own_weights) powers = near.powers(targets[i].weights);
+    if (options_.score == Score::ccc_tomo) powers = cross_powers(targets[i]);
+    trials[i] = graded(std::move(trials[i]), powers, targets[i]);
+  }
+  return trials;
+}
+
+std::vector<std::vector<Trial>> Scorer::score(std::span<const Target> targets) {
+  if (near_) return score_near_lags(*near_, targets);
+  std::vector<std::vector<Trial>> trials;
+  for (const Target& target : targets) trials.push_back(score_all_lags(target));
+  return trials;
+}
+
+std::vector<Trial> Scorer::graded(std::vector<Trial> trials, const Powers& powers, const Target& target) {
   const bool scores_peak = options_.score == Score::constrained || options_.score == Score::ccc_tomo;
   const std::vector<double> others = scores_peak ? std::vector<double>() : scores_at(trials, target);
   const auto value_of = [&](std::size_t i) {
     if (!scores_peak) return others[i];
     if (options_.score == Score::ccc_tomo)
-      return trials[i].score / spread_of_lags(powers[i].sum[1], static_cast<double>(voxel_count(size_)));
-    return std::min(cosine_of({trials[i].score, target.power, powers[i].sum[2]}), 1.0);
+      return trials[i].score / spread_of_lags(powers[i], static_cast<double>(voxel_count(size_)));
+    return std::min(cosine_of({trials[i].score, target.power, powers[i]}), 1.0);
   };
   for (std::size_t i = 0; i < trials.size(); ++i) trials[i].score = static_cast<float>(value_of(i));
   return trials;

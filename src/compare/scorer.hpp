@@ -2,7 +2,7 @@
 
 // Scoring rotations of a reference against particles, each at its best shift.
 
-#include "compare/volume_processor.hpp"
+#include "compare/near_lags.hpp"
 
 namespace wavefold::compare {
 
@@ -18,10 +18,11 @@ class Scorer {
     Scaling scaling;
     Scratch<float> weights;  ///< For the reference.
     Scratch<Bin> filtered;
-    double power;             ///< Of that spectrum.
-    Extent first_lag;         ///< Of the shifts that are tried.
-    Scratch<float> voxels{};  ///< For ccc and dot.
-    Scratch<Bin> spectrum{};  ///< For fsc_tomo, like the floor.
+    double power;              ///< Of that spectrum.
+    Extent first_lag;          ///< Of the shifts that are tried.
+    Scratch<float> bundles{};  ///< For `NearLags`.
+    Scratch<float> voxels{};   ///< For ccc and dot.
+    Scratch<Bin> spectrum{};   ///< For fsc_tomo, like the floor.
     double floor = 0;
   };
 
@@ -34,9 +35,21 @@ class Scorer {
                                const Vector& around);
   /// Transforms the reference in these rotations, for any number of calls of `score`.
   void rotate(std::vector<Matrix> rotations);
-  [[nodiscard]] std::vector<Trial> score(const Target& target);
+  /// By target, then by rotation.
+  [[nodiscard]] std::vector<std::vector<Trial>> score(std::span<const Target> targets);
 
  private:
+  /// For each rotation, the sum that a peak is divided by: of |A B|^2 for ccc_tomo, and else of |B|^2.
+  using Powers = std::vector<double>;
+
+  /// If there are `products`, they get A conj B.
+  [[nodiscard]] Powers cross_powers(const Target& target, Bin* products = nullptr) const;
+  [[nodiscard]] std::vector<Trial> score_all_lags(const Target& target);
+  [[nodiscard]] std::vector<std::vector<Trial>> score_near_lags(NearLags& near,
+                                                                std::span<const Target> targets);
+  /// Turns the heights of peaks into scores.
+  [[nodiscard]] std::vector<Trial> graded(std::vector<Trial> trials, const Powers& powers,
+                                          const Target& target);
   void resample(const std::vector<Trial>& shifts);
   /// The peak's shift, and its height as the score.
   [[nodiscard]] Trial locate(const PeakOfLags::State& peak, Extent first_lag) const;
@@ -56,8 +69,9 @@ class Scorer {
   Scratch<float> magnitudes_;  ///< For the particles, which have those signs already.
   std::vector<Matrix> rotations_;
   Scratch<Bin> rotated_ = processor_.spectra({capacity_, size_});
-  Scratch<Bin> products_ = processor_.spectra({capacity_, size_});
+  Scratch<Bin> products_;
   Scratch<float> volumes_ = processor_.volumes({capacity_, size_});
+  std::optional<NearLags> near_;  ///< Unless the search is wide.
 };
 
 }  // namespace wavefold::compare

@@ -1,6 +1,7 @@
 #include "compare/scores.hpp"
 
 #include "core/memory.hpp"
+#include "core/parallel.hpp"
 
 namespace wavefold::compare {
 namespace {

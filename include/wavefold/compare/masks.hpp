@@ -1,6 +1,6 @@
 #pragma once
 
-// Soft masks. They are made on the host, and their distances are in voxels.
+// Soft masks. They are host arrays, and their distances are in voxels.
 
 #include <optional>
 

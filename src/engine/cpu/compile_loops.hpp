@@ -3,12 +3,13 @@
 // Builds loops (see "engine/loop.hpp") for one instruction set. A field's loops.cpp, which the build compiles
 // once for each, includes this and says WAVEFOLD_COMPILE_LOOP(name) for each body.
 
+#include "engine/cpu/simd.hpp"
 #include "engine/loop_queue.hpp"
 
 namespace wavefold::engine::cpu {
 namespace {
 
-template <bool AreIndependent = true, class Visit>
+template <bool AreIndependent = true, int Step = 1, class Visit>
 WAVEFOLD_INLINE void for_voxels(const Rows& rows, const Visit& visit) {
   const Extent extent = rows.batch.extent;
   const int item = rows.item;
@@ -24,9 +25,17 @@ WAVEFOLD_INLINE void for_voxels(const Rows& rows, const Visit& visit) {
 #endif
       for (int x = 0; x < extent.x; ++x) visit(voxel(x));
     } else {
-      for (int x = 0; x < extent.x; ++x) visit(voxel(x));
+      for (int x = 0; x < extent.x; x += Step) visit(voxel(x));
     }
   }
+}
+
+template <class Map>
+void map_packs(const Map& map, const Rows& rows) {
+  for_voxels<false, kLanes>(rows, [&](Voxel at) {
+    if (at.x + kLanes <= rows.batch.extent.x) return map.template run<Vector>(at);
+    for (int lane = 0; at.x + lane < rows.batch.extent.x; ++lane) map(at.moved(lane));
+  });
 }
 
 template <class Histogram, int Count = Histogram::kTerms>
@@ -52,6 +61,8 @@ template <Isa Set, class Body>
     *static_cast<typename Body::State*>(state) = total;
   } else if constexpr (requires { Body::kTerms; }) {
     add_to_bins(own, rows, *static_cast<const BinParts*>(state));
+  } else if constexpr (requires { own.template run<Vector>(Voxel{}); }) {
+    map_packs(own, rows);
   } else {
     for_voxels(rows, own);
   }

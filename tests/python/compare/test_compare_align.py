@@ -124,6 +124,50 @@ def test_grid_scores(backend, model, score, crop):
         assert (pose.rotation.tolist(), pose.shift_xyz.tolist()) == (rotation.tolist(), shift.tolist())
 
 
+@pytest.mark.parametrize(
+    ("shape", "search"),
+    [
+        ((18, 19, 35), 3),
+        ((19, 18, 18), 4),
+        ((37, 36, 40), 6),
+        ((54, 55, 54), 11),
+        ((20, 20, 20), 0),
+        ((20, 21, 22), 8),
+    ],
+)
+def test_each_particle_is_scored_about_its_own_shift(backend, shape, search):
+    random = np.random.default_rng(search)
+    template, *particles = random.standard_normal((11, *shape))
+    weights = [compare.fourier_weights(shape, tilt_range=(-60, 40 + 5 * (i // 3))) for i in range(10)]
+    centers, rotations = random.integers(-30, 30, (10, 3)), random_rotations(3)
+    found = compare.align(
+        particles,
+        template,
+        weights=weights,
+        initial=[Pose(np.eye(3), center) for center in centers],
+        search=search,
+        rotations=rotations,
+        best=3,
+        refine=False,
+        mask=np.ones(shape),
+        device=backend,
+    )
+    for poses, particle, weight, center in zip(found, particles, weights, centers, strict=True):
+        centered = np.roll(particle, -center[::-1], (0, 1, 2))
+        expected = reference.align(centered, template, rotations, search, 3, "constrained", weight)
+        for pose, (value, _, shift) in zip(poses, expected, strict=True):
+            assert pose.score == pytest.approx(value, abs=1e-7)
+            assert pose.shift_xyz.tolist() == (center + shift).tolist()
+
+
+def test_narrow_and_wide_searches_refine_alike(device, model):
+    particle = observed(model, 1, 0.1)[0][0]
+    options = {"rotations": random_rotations(4), "tilt_range": TILTS, "device": device}
+    narrow, wide = (compare.align(particle, model, search=search, **options)[0] for search in (3, 9))
+    assert narrow.score == pytest.approx(wide.score, rel=1e-5)
+    assert narrow.shift_xyz == pytest.approx(wide.shift_xyz, abs=0.01)
+
+
 @pytest.mark.parametrize("score", ["dot", "fsc_tomo"])
 def test_other_scores_are_those_of_the_posed_reference(device, model, score):
     particle = observed(model, 1, 0.3, (-90, 90))[0][0] + 2

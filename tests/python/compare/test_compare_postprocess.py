@@ -22,9 +22,9 @@ def halves(particle):
 
 @pytest.mark.parametrize("shape", [(20, 31, 26), (40, 33)])
 @pytest.mark.parametrize(("extend", "edge"), [(3, 6), (0, 0), (1.5, 20)])
-def test_soft_mask(shape, extend, edge):
+def test_soft_mask(backend, shape, extend, edge):
     volume = np.random.default_rng(0).standard_normal(shape).astype(np.float32)
-    mask = compare.soft_mask(volume, threshold=2.8, extend=extend, edge=edge)
+    mask = compare.soft_mask(volume, threshold=2.8, extend=extend, edge=edge, device=backend)
     assert mask == pytest.approx(reference.soft_mask(volume, 2.8, extend, edge), abs=1e-7)
     assert compare.sphere(shape, 7.5, edge) == pytest.approx(reference.sphere(shape, 7.5, edge), abs=1e-7)
 

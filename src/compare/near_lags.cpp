@@ -1,0 +1,96 @@
+#include "compare/near_lags.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace wavefold::compare {
+namespace {
+
+int groups_within(int reach) { return std::max(1, ceil_div(reach, LagGroup::kPairs)); }
+
+}  // namespace
+
+bool NearLags::suits(Extent size, Extent reach) {
+  // Each group is a sweep of its own, and each sum must be well below its input in size.
+  constexpr int kMostGroups = 3;
+  const auto is_few = per_axis(
+      [](int length, int most) {
+        return groups_within(most) <= kMostGroups && 2 * groups_within(most) * LagGroup::kSlots <= length;
+      },
+      size, reach);
+  return is_few.z && is_few.y && is_few.x;
+}
+
+NearLags::NearLags(const VolumeProcessor& processor, Extent size, Extent reach, int capacity)
+    : processor_(processor),
+      size_(size),
+      reach_(reach),
+      axes_(per_axis([this](int length, int most) { return make_axis(length, most); }, size, reach)),
+      together_(std::min(8, ceil_div(size.z, axes_.z.slots()))),
+      references_(lines(std::int64_t{capacity} * size.z, pitch_)),
+      along_z_(lines(std::int64_t{capacity} * together_ * axes_.z.slots(), pitch_)),
+      along_y_(lines(std::int64_t{capacity} * together_ * axes_.z.slots() * axes_.y.slots(), columns_)),
+      boxes_(processor.volumes({capacity * together_, box_})) {}
+
+LagAxis NearLags::make_axis(int length, int reach) {
+  std::vector<LagGroup> factors;
+  for (int group = 0; group < groups_within(reach); ++group) {
+    for (int k = 0; k <= length / 2; ++k) {
+      LagGroup& own = factors.emplace_back();
+      own.weight = k == engine::opposite_index(k, length) ? 0.5F : 1;
+      for (int s = 0; s < LagGroup::kPairs; ++s) {
+        const double angle = 2 * std::numbers::pi * k * (group * LagGroup::kPairs + s + 1) / length;
+        own.cos[s] = own.weight * static_cast<float>(std::cos(angle));
+        own.sin[s] = own.weight * static_cast<float>(std::sin(angle));
+      }
+    }
+  }
+  return {factors_.emplace_back(processor_.queue().upload(factors)).get(), length, groups_within(reach)};
+}
+
+Scratch<float> NearLags::lines(std::int64_t count, int pitch) const {
+  return processor_.queue().allocate<float>(2 * count * pitch);
+}
+
+Scratch<float> NearLags::target(const Bin* spectrum, const float* weights, Extent center) const {
+  const Scratch<Bin> centered = processor_.spectra({1, size_});
+  processor_.queue().each(Batch{1, size_}.half(),
+                          CenterLags{centered.get(), spectrum, weights, size_, center});
+  Scratch<float> planes = lines(size_.z, pitch_);
+  processor_.queue().each(bundles(1), Bundle{planes.get(), centered.get(), {size_.z, size_.y, columns_}});
+  return planes;
+}
+
+void NearLags::set_references(const Bin* spectra, int count) {
+  count_ = count;
+  processor_.queue().each(bundles(count), Bundle{references_.get(), spectra, {size_.z, size_.y, columns_}});
+}
+
+std::vector<double> NearLags::powers(const Scratch<float>& weights) {
+  if (std::exchange(weights_, weights) != weights)
+    processor_.queue().each(bundles(1), BundleWeights{squares_.get(), weights.get(), size_});
+  const Batch planes{count_, {1, pitch_ / kLagRun, kLagRun}};
+  processor_.queue().each(planes, SumPowerAlongZ{along_z_.get(), references_.get(), squares_.get(), size_.z});
+  const Resident first = processor_.of(along_z_.get(), planes.extent);
+  std::vector<double> sums;
+  for (const Moments& own : processor_.moments(first, first, nullptr, count_))
+    sums.push_back(own.count * own.mean_b());
+  return sums;
+}
+
+std::vector<PeakOfLags::State> NearLags::peaks(const std::vector<const float*>& targets, Extent lags) {
+  engine::LoopQueue& queue = processor_.queue();
+  const auto given = static_cast<int>(targets.size());
+  const int pairs = count_ * given;
+  const auto addresses = queue.upload(targets);
+  queue.each({pairs, {axes_.z.groups, pitch_ / kLagRun, kLagRun}},
+             SumLagsAlongZ{{along_z_.get(), pitch_}, addresses.get(), given, references_.get(), axes_.z});
+  queue.each({1, {1, pairs * axes_.z.slots() * axes_.y.groups, columns_}},
+             SumLagsAlongY{{along_y_.get(), columns_}, {along_z_.get(), pitch_}, axes_.y});
+  queue.each({1, {1, pairs, box_.z * box_.y * axes_.x.groups}},
+             SumLagsAlongX{boxes_.get(), {along_y_.get(), columns_}, axes_, reach_});
+  const Extent first = per_axis([](int reach, int count) { return reach - count / 2; }, reach_, lags);
+  return queue.reduce({pairs, lags}, PeakOfLags{boxes_.get(), box_, first});
+}
+
+}  // namespace wavefold::compare
