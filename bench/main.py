@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import align_jobs
+import cliff_jobs
 import compare_jobs
 import cpu_jobs
 import default_jobs
@@ -63,6 +64,11 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "frames": frame_jobs.frames,
     "frames-default": frame_jobs.frames_default,
     "frames-hard": frame_jobs.frames_hard,
+    "movie": cliff_jobs.movie,
+    "series": cliff_jobs.series,
+    "rl-options": cliff_jobs.rl_options,
+    "postprocess": cliff_jobs.postprocess,
+    "align-many": cliff_jobs.align_many,
     "commands": startup_jobs.commands,
     "first-calls": startup_jobs.first_calls,
     "shapes": shape_jobs.shapes,

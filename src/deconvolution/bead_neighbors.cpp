@@ -24,17 +24,18 @@ class BeadField {
     return is_inside.z && is_inside.y && is_inside.x ? light_(voxel.z, voxel.y, voxel.x) : 0;
   }
 
-  /// Another bead is a copy of the main one. The lobes of an aberrated PSF can be much like it too, but those
-  /// come in pairs, lie close by, or lie far from the focal plane.
+  /// Another bead is a copy of the main one that stands clear of it in its focal plane. The lobes of an
+  /// aberrated or skewed PSF can be much like it too, but those are faint, lie close by or in other planes,
+  /// or come in pairs.
   [[nodiscard]] bool is_other_bead(Extent voxel) const {
-    const double distance = across(voxel, peak_) / half_width_;
-    if (at(voxel) < 0.1 * at(peak_) || distance < 2 || highest_near(voxel) > at(voxel)) return false;
+    const double height = at(voxel);
+    if (height < 0.2 * at(peak_) || !are_apart(voxel, peak_) || highest_near(voxel) > height) return false;
     const Extent opposite = per_axis([](int own, int center) { return 2 * center - own; }, voxel, peak_);
-    const bool is_single = highest_near(opposite) < at(voxel) / 2;
-    const bool stands_clear = distance > 4 && std::abs(voxel.z - peak_.z) < 2 * half_depth_;
-    if (!is_single && !stands_clear) return false;
-    return likeness(voxel, std::min(2.0, (distance - 1) / 2)) > (is_single && stands_clear ? 0.9 : 0.97);
+    return at({peak_.z, voxel.y, voxel.x}) > height / 4 && highest_near(opposite) < height / 2 &&
+           likeness(voxel) > 0.95;
   }
+
+  [[nodiscard]] bool are_apart(Extent a, Extent b) const { return across(a, b) > 4 * half_width_; }
 
   /// From the main bead, by a parabola along each axis.
   [[nodiscard]] PerAxis<double> offset_of(Extent voxel) const {
@@ -64,11 +65,11 @@ class BeadField {
     return std::min(towards(1), towards(-1));
   }
 
-  /// The correlation of the light about a summit with that about the main bead, out to so many half widths.
-  [[nodiscard]] double likeness(Extent voxel, double widths) const {
+  /// The correlation of the light about a summit with that about the main bead.
+  [[nodiscard]] double likeness(Extent voxel) const {
     const auto size = [](double reach) { return 2 * std::max(1, static_cast<int>(std::lround(reach))) + 1; };
     const auto patch = [&](Extent center) {
-      const int side = size(widths * half_width_);
+      const int side = size(std::min(2 * half_width_, (across(voxel, peak_) - half_width_) / 2));
       const Extent extent{light_.extent.z > 1 ? size(3 * half_depth_) : 1, side, side};
       std::vector<double> taps = resampled(light_, summit_at(center), {1, 1, 1}, extent).taps;
       const double mean = std::reduce(taps.begin(), taps.end()) / static_cast<double>(taps.size());
@@ -111,7 +112,10 @@ std::optional<Kernel> share_among_beads(const Kernel& smooth, Extent peak) {
   const BeadField field(smooth, peak);
   std::vector<Extent> neighbors;
   for_each_index(extent, [&](int z, int y, int x) {
-    if (!field.is_other_bead({z, y, x})) return;
+    const auto is_apart = [&](Extent known) {
+      return field.are_apart({z, y, x}, known);
+    };  // a flat top counts once
+    if (!std::ranges::all_of(neighbors, is_apart) || !field.is_other_bead({z, y, x})) return;
     neighbors.push_back({z, y, x});
     require(neighbors.size() <= kMostNeighbors,
             "the measured PSF shows over {} beads whose light overlaps; crop it to one, or list their "

@@ -65,9 +65,10 @@ Usable usable(const ArrayView& given, std::optional<bool> is_bead, const Prepare
   if (is_bead || is_raw_bead(kernel, axes)) {
     Usable result{.taps = prepare(given, options), .changes = {.is_prepared = true, .is_resampled = true}};
     if (!is_bead)
-      warn(warning,
-           "the PSF is a raw bead, so its background and noise are removed and it is centred; "
-           "`prepare_psf=False` uses it as it is");
+      warn(
+          warning,
+          "the PSF is a raw bead, so its background, noise and any neighbours are removed and it is centred; "
+          "`prepare_psf=False` uses it as it is");
     return result;
   }
   const auto center = other_center(kernel, axes);

@@ -69,23 +69,30 @@ struct NearestAlong {
   template <class Pack>
   WAVEFOLD_INLINE void run(Voxel at) const {
     constexpr int kWidth = engine::kWidthOf<Pack>;
-    const int place = at.z * axis.z + at.y * axis.y + at.x * axis.x;
-    if constexpr (kWidth > 1) {
-      if (axis.x == 1 && (place < reach || place + kWidth + reach > length)) {
-        for (int lane = 0; lane < kWidth; ++lane) run<float>(at.moved(lane));
-        return;
-      }
+    const int before = at.z * axis.z + at.y * axis.y + at.x * axis.x;
+    const int after = length - 1 - before - (kWidth - 1) * axis.x;
+    engine::store_pack(target + at.index,
+                       least<Pack>(engine::load_pack<Pack>(source + at.index), at.index, -before, after));
+    if (kWidth == 1 || axis.x == 0 || (before >= reach && after >= reach)) return;
+    // Near the ends of a row, each lane sees a few voxels that the whole pack does not.
+    for (int lane = 0; lane < kWidth; ++lane) {
+      const std::int64_t index = at.index + lane;
+      target[index] = least(target[index], index, -before - lane, -before - 1);
+      target[index] = least(target[index], index, after + 1, after + kWidth - 1 - lane);
     }
-    Pack least = engine::load_pack<Pack>(source + at.index);
-    const int last = reach < length - place ? reach : length - 1 - place;
-    for (int k = reach < place ? -reach : -place; k <= last; ++k) {
-      const auto away = static_cast<float>(k);
-      const Pack other = engine::load_pack<Pack>(source + at.index + k * stride) + away * away;
-      least = other < least ? other : least;
-    }
-    engine::store_pack(target + at.index, least);
   }
   WAVEFOLD_INLINE void operator()(Voxel at) const { run<float>(at); }
+
+ private:
+  template <class Pack>
+  [[nodiscard]] WAVEFOLD_INLINE Pack least(Pack known, std::int64_t index, int first, int last) const {
+    for (int k = first > -reach ? first : -reach; k <= last && k <= reach; ++k) {
+      const auto away = static_cast<float>(k);
+      const Pack other = engine::load_pack<Pack>(source + index + k * stride) + away * away;
+      known = other < known ? other : known;
+    }
+    return known;
+  }
 };
 
 /// Turns squared distances into a mask.

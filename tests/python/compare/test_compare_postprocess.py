@@ -20,7 +20,7 @@ def halves(particle):
     return reference.make_half_maps(particle, 0.15)[:2]
 
 
-@pytest.mark.parametrize("shape", [(20, 31, 26), (40, 33)])
+@pytest.mark.parametrize("shape", [(20, 31, 26), (40, 33), (3, 5, 130)])
 @pytest.mark.parametrize(("extend", "edge"), [(3, 6), (0, 0), (1.5, 20)])
 def test_soft_mask(backend, shape, extend, edge):
     volume = np.random.default_rng(0).standard_normal(shape).astype(np.float32)

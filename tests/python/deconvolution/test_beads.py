@@ -31,7 +31,7 @@ def test_a_raw_bead_serves_as_the_psf(deconvolve, microscope, peak):
 
 @pytest.mark.parametrize("microscope", ["light_sheet", "widefield"])
 @pytest.mark.parametrize(
-    "others", [[(0.8, (1, -7.4, 3.3))], [(0.4, (-1, 9, 11))], [(0.7, (0, 13, 2)), (0.6, (1, -11, -5))]]
+    "others", [[(0.8, (1, -8.4, 3.3))], [(0.4, (-1, 9, 11))], [(0.7, (0, 13, 2)), (0.6, (1, -4, -12))]]
 )
 def test_a_beads_neighbors_stay_out_of_the_psf(deconvolve, microscope, others):
     psf = reference.gaussian_psf((33, 61, 61), (3, 1.35, 1.35))
@@ -46,7 +46,7 @@ def test_a_beads_neighbors_stay_out_of_the_psf(deconvolve, microscope, others):
     assert crowded < 1.1 * ideal
 
 
-@pytest.mark.parametrize("aberration", ["coma", "trefoil", "astigmatism"])
+@pytest.mark.parametrize("aberration", ["coma", "trefoil", "astigmatism", "cubic"])
 def test_an_aberrations_lobes_are_not_taken_for_beads(aberration):
     y, x = np.meshgrid(*[np.fft.fftfreq(96, 0.06) * 0.52 / 1.2] * 2, indexing="ij")
     radial = x * x + y * y
@@ -54,6 +54,7 @@ def test_an_aberrations_lobes_are_not_taken_for_beads(aberration):
         "coma": 0.4 * (3 * radial - 2) * x,
         "trefoil": 0.4 * x * (x * x - 3 * y * y),
         "astigmatism": 0.7 * x * y,
+        "cubic": 0.7 * (x**3 + y**3),
     }
     defocus = (
         np.arange(-16, 17)[:, None, None] * 0.2 / 0.52 * np.sqrt(np.maximum(1.515**2 - 1.44 * radial, 0))
@@ -64,6 +65,14 @@ def test_an_aberrations_lobes_are_not_taken_for_beads(aberration):
     # The spectrum's modulus does not depend on where the centre is put.
     ours, true = (abs(np.fft.rfftn(one / one.sum(), got.shape, (0, 1, 2))) for one in (got, psf))
     assert relative_error(ours, true) < 0.05
+
+
+@pytest.mark.parametrize("shear", [2, 4, 7])
+def test_the_planes_of_a_skewed_bead_are_not_taken_for_beads(shear):
+    z, y, x = np.ogrid[-12:13, -10:11, -70:71]
+    psf = np.exp(-((z / 3) ** 2 + (y / 1.3) ** 2 + ((x - shear * z) / 1.3) ** 2) / 2)
+    got = wf.psf.prepare(scenes.make_bead(psf, 3000, seed=6), shape=psf.shape)
+    assert got.sum((1, 2))[9:16] == pytest.approx(psf.sum((1, 2))[9:16] / psf.sum(), rel=0.1)
 
 
 def test_a_field_of_beads_is_refused():
