@@ -31,8 +31,9 @@ class BeadField {
     const double height = at(voxel);
     if (height < 0.2 * at(peak_) || !are_apart(voxel, peak_) || highest_near(voxel) > height) return false;
     const Extent opposite = per_axis([](int own, int center) { return 2 * center - own; }, voxel, peak_);
-    return at({peak_.z, voxel.y, voxel.x}) > height / 4 && highest_near(opposite) < height / 2 &&
-           likeness(voxel) > 0.95;
+    const bool is_paired = highest_near(opposite) > height / 2;
+    const double in_focal_plane = at({peak_.z, voxel.y, voxel.x}) / height;
+    return in_focal_plane > (is_paired ? 0.75 : 0.25) && likeness(voxel) > (is_paired ? 0.97 : 0.95);
   }
 
   [[nodiscard]] bool are_apart(Extent a, Extent b) const { return across(a, b) > 4 * half_width_; }
