@@ -159,7 +159,7 @@ wavefold_add_vector_sources(vector engine/cpu/double_lines.cpp engine/cpu/natura
                             deconvolution/kernels/steps.cpp holography/kernels/loops.cpp offsets/kernels/programs.cpp)
 # Loops are scalar code with options, which vectorises only if its branches can be moved out or flattened.
 set_source_files_properties(compare/kernels/loops.cpp holography/kernels/loops.cpp PROPERTIES COMPILE_OPTIONS
-                            "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-funswitch-loops>")
+                            "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-funswitch-loops;--param=max-unswitch-insns=200>")
 wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu compare/kernels/steps.cu deconvolution/kernels/steps.cu)
 
 if(WAVEFOLD_WITH_CUDA)

@@ -56,8 +56,9 @@ struct Refocus {
   WAVEFOLD_INLINE void operator()(Voxel at) const {
     const int item = has_own_spectra ? at.item : 0;
     const int opposite = engine::opposite_index(at.y, transfer.size.row);
-    const Complex<Real> upper = spectra.row(item, at.y)[at.x];
-    const Complex<Real> lower = spectra.row(item, opposite)[at.x];
+    // g++ does not vectorise the copies if they are const.
+    Complex<Real> upper = spectra.row(item, at.y)[at.x];
+    Complex<Real> lower = spectra.row(item, opposite)[at.x];
     const Complex<Real> factor = transfer.at<Real>(steps[at.item], at.y, at.x);
     results.row(at.item, at.y)[at.x] = multiply(upper, factor);
     results.row(at.item, opposite)[at.x] = multiply(lower, factor);
