@@ -1,0 +1,85 @@
+"""Jobs beside the usual ones, on the default device, where a slow path would show."""
+
+import functools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from compare_jobs import blob, half_maps
+from file_jobs import run_command
+from gpu_jobs import JOB_ITERATIONS, JOB_PSF_SIDE, JOB_SHAPE
+from hardware import gpu_torch
+from measure import BUILD, Timing, lopsided_psf, median_seconds, random_counts, shape_text
+
+import wavefold as wf
+from wavefold import compare
+
+
+def _resident(array: Any) -> Any:
+    return gpu_torch().from_numpy(array).cuda() if _has_gpu() else array
+
+
+def _has_gpu() -> bool:
+    return not wf.cuda_unavailable_reason()
+
+
+def _series_seconds(shape: tuple[int, ...], axes: str, psf: Any, *flags: str) -> float:
+    with tempfile.TemporaryDirectory(dir=BUILD) as name:
+        folder = Path(name)
+        wf.io.write(folder / "in.tif", np.broadcast_to(random_counts(shape[1:]), shape), axes=axes)
+        np.save(folder / "psf.npy", psf)
+        line = f"deconvolve in.tif --psf=psf.npy --iterations={JOB_ITERATIONS} -oout.tif"
+        return min(run_command(folder, *line.split(), *flags)[0] for _ in range(2))
+
+
+def movie() -> Iterator[Timing]:
+    """The command on a movie of planes, for each plane."""
+    planes = 2000 if _has_gpu() else 200
+    seconds = _series_seconds((planes, 512, 512), "TYX", wf.psf.gaussian(sigma=(1.5, 1.5)))
+    yield Timing("one plane of 512x512", seconds / planes)
+
+
+def series() -> Iterator[Timing]:
+    """The command on ten volumes of `rl-job`, with both types of output."""
+    gpu_torch()
+    for dtype in ("float32", "uint16"):
+        flags = (f"--dtype={dtype}",)
+        yield Timing(dtype, _series_seconds((10, *JOB_SHAPE), "TZYX", lopsided_psf(JOB_PSF_SIDE), *flags))
+
+
+def rl_options() -> Iterator[Timing]:
+    """`rl-job` with the options that add sweeps, and a volume beyond a small card."""
+    gpu_torch()
+    run = functools.partial(wf.deconvolve, iterations=JOB_ITERATIONS)
+    image, psf = random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
+    cases: dict[str, dict[str, Any]] = {
+        "total variation": {"total_variation": 0.002},
+        "Biggs-Andrews": {"acceleration": "biggs_andrews"},
+    }
+    for case, options in cases.items():
+        yield Timing(case, median_seconds(functools.partial(run, image, psf, **options), 3))
+    image, psf = random_counts((64, 2048, 2048)), lopsided_psf(135)[41:94]
+    yield Timing(
+        "64x2048x2048 in 8 GB", median_seconds(lambda: run(image, psf, gpu_memory_limit=8 * 10**9), 1)
+    )
+
+
+def postprocess() -> Iterator[Timing]:
+    """Half maps on the device, with an automatic mask and sharpening. And their plain curve on a level."""
+    particle = abs(blob(256))
+    first, second = _resident(particle + particle.std() * half_maps(256))
+    work = functools.partial(compare.postprocess, first, second, pixel_size=1.5, mask="auto", sharpen=True)
+    yield Timing(shape_text(particle.shape), median_seconds(work, 5))
+    raised = first + 100, second + 100
+    yield Timing("`fsc` with a mean level", median_seconds(lambda: compare.fsc(*raised), 5))
+
+
+def align_many() -> Iterator[Timing]:
+    """The job `align` for 32 particles in a call, for each thousand pairs of a particle and a rotation."""
+    reference, rotations = blob(64), compare.sphere_rotations(15 if _has_gpu() else 40)
+    particles = _resident(reference + np.random.default_rng(0).standard_normal((32, 64, 64, 64), np.float32))
+    options: dict[str, Any] = {"rotations": rotations, "tilt_range": (-60, 60), "refine": False}
+    seconds = median_seconds(lambda: compare.align(particles, reference, **options), 3)
+    yield Timing("1000 pairs of 64x64x64", 1000 * seconds / len(particles) / len(rotations))
