@@ -73,9 +73,9 @@ struct NearestAlong {
     const int after = length - 1 - before - (kWidth - 1) * axis.x;
     engine::store_pack(target + at.index,
                        least<Pack>(engine::load_pack<Pack>(source + at.index), at.index, -before, after));
-    if (kWidth == 1 || axis.x == 0 || (before >= reach && after >= reach)) return;
+    const bool is_near_end = kWidth > 1 && axis.x != 0 && (before < reach || after < reach);
     // Near the ends of a row, each lane sees a few voxels that the whole pack does not.
-    for (int lane = 0; lane < kWidth; ++lane) {
+    for (int lane = 0; is_near_end && lane < kWidth; ++lane) {
       const std::int64_t index = at.index + lane;
       target[index] = least(target[index], index, -before - lane, -before - 1);
       target[index] = least(target[index], index, after + 1, after + kWidth - 1 - lane);
