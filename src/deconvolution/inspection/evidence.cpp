@@ -11,7 +11,7 @@ Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int 
                       std::optional<Zeros>* kept) {
   Evidence evidence;
   if (options.defects == Defects::none) return evidence;
-  if (!piece.mask && may_have_fill(piece, threads)) {
+  if (may_have_fill(piece, threads)) {
     Zeros zeros(piece, threads);
     evidence.fill = FillEvidence::of(piece, zeros, threads);
     if (kept != nullptr) *kept = std::move(zeros);

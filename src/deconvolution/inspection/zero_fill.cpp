@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/elements.hpp"
 #include "core/parallel.hpp"
 
 namespace wavefold::deconvolution {
@@ -116,6 +117,7 @@ void FillEvidence::Layer::add(const Layer& other) {
 }
 
 void FillEvidence::add(const FillEvidence& other) {
+  is_exposed = is_exposed || other.is_exposed;
   for (const auto layer :
        {&FillEvidence::rim, &FillEvidence::near, &FillEvidence::far, &FillEvidence::elsewhere})
     (this->*layer).add(other.*layer);
@@ -132,13 +134,19 @@ FillEvidence FillEvidence::of(const Piece& piece, const Zeros& zeros, int thread
     const int z = piece.begin.z + static_cast<int>(plane);
     FillEvidence own;
     std::vector<float> row(piece.extent().x);
+    std::vector<float> mask(piece.extent().x, 1);
     int y = piece.begin.y;
     int row_read = -1;
     const auto value_at = [&](int x) {
       if (std::exchange(row_read, y) != y) piece.read(z, y, row.data());
-      return row[x];
+      return mask[x] != 0 ? row[x] : NAN;
     };
     for (; y < piece.end.y; ++y) {
+      if (piece.mask) read_row(*piece.mask, std::int64_t{z} * piece.extent().y + y, mask.data());
+      zeros.regions.for_each_run(z, y, [&](int begin, int end) {
+        for (int x = std::max(begin, piece.begin.x); !own.is_exposed && x < std::min(end, piece.end.x); ++x)
+          own.is_exposed = mask[x] != 0;
+      });
       add_between(zeros.regions, to_rim, piece, z, y, value_at, own.rim);
       add_between(to_rim, to_near, piece, z, y, value_at, own.near);
       add_between(to_near, to_far, piece, z, y, value_at, own.far);
@@ -153,13 +161,13 @@ FillEvidence FillEvidence::of(const Piece& piece, const Zeros& zeros, int thread
 }
 
 FillRule FillRule::of(const FillEvidence& evidence, bool is_expected) {
-  const auto& [rim, near, far, elsewhere] = evidence;
+  const auto& [is_exposed, rim, near, far, elsewhere] = evidence;
   // With few far voxels, what is left between the zeros are islands in sparse counts.
   const bool is_cliff = far.voxels > near.voxels / 2 && near.non_zero >= 0.45 * near.voxels &&
                         near.brightness() >= 0.75 * far.brightness();
   // A bright body on a black ground has few zeros beside it too, but there its light rises steeply.
   const bool is_slope = near.non_zero > 0.9 * near.voxels && near.brightness() >= 0.4 * far.brightness();
-  if (!is_cliff && !(is_expected && is_slope)) return {};
+  if (!is_exposed || (!is_cliff && !(is_expected && is_slope))) return {};
   const bool takes_tips = elsewhere.non_zero > 0.8 * elsewhere.voxels;
   // The tips' zeros lie in the rim, and must not make it look dim.
   const double rim_brightness =

@@ -20,7 +20,7 @@ struct Zeros {
   Zeros(const Piece& piece, int threads);
 };
 
-/// What lies around the large regions of zeros. That of several pieces adds up.
+/// What lies around the large regions of zeros, where the mask leaves it. That of several pieces adds up.
 struct FillEvidence {
   struct Layer {
     double voxels = 0;
@@ -31,10 +31,11 @@ struct FillEvidence {
     void add(const Layer& other);
   };
 
-  Layer rim{};        ///< One step from those regions.
-  Layer near{};       ///< Two or three steps.
-  Layer far{};        ///< Four or five steps.
-  Layer elsewhere{};  ///< All outside them, with no magnitude.
+  bool is_exposed = false;  ///< Whether the mask leaves a voxel of those regions.
+  Layer rim{};              ///< One step from those regions.
+  Layer near{};             ///< Two or three steps.
+  Layer far{};              ///< Four or five steps.
+  Layer elsewhere{};        ///< All outside them, with no magnitude.
 
   static FillEvidence of(const Piece& piece, const Zeros& zeros, int threads);
   void add(const FillEvidence& other);

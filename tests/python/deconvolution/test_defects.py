@@ -99,6 +99,24 @@ def test_the_empty_corner_of_a_mosaic_is_not_data(deconvolve):
     )
 
 
+@pytest.mark.parametrize("masked", [np.s_[:, 5:9, 5:9], np.s_[:, :, 26:]], ids=["dust", "most_of_the_fill"])
+def test_fill_is_found_beside_a_mask(deconvolve, masked):
+    image = photons(np.full((16, 32, 40), 500.0))
+    image[:, :, 24:] = 0
+    mask = np.ones(image.shape, bool)
+    mask[masked] = False
+    result = deconvolve(image, GAUSSIAN, mask=mask, iterations=15)
+    assert result[:, 12:, :24].mean((0, 1)) == pytest.approx(500, rel=0.1)
+
+
+def test_a_mask_that_covers_the_fill_is_taken_as_it_is():
+    image = photons(np.full((16, 32, 40), 500.0))
+    image[:, :, 23] //= 2
+    image[:, :, 24:] = 0
+    assert not wf.deconvolve(image, GAUSSIAN, iterations=3)[:, :, 23].any(), "a blended rim is fill"
+    assert wf.deconvolve(image, GAUSSIAN, mask=image > 0, iterations=3)[:, :, 23].all()
+
+
 @pytest.mark.parametrize("way", ["keyword", "masked_array", "file", "float_limit"])
 def test_masked_voxels_may_hold_anything(deconvolve, result_of, way):
     truth, image, psf = scenes.make_trial("none", "confocal", "cell", 1000, seed=1010)
