@@ -82,6 +82,7 @@ add_library(wavefold STATIC
   deconvolution/psf_sectioning.cpp
   deconvolution/psf_prepare.cpp
   deconvolution/pupil.cpp
+  deconvolution/resampling.cpp
   deconvolution/richardson_lucy.cpp
   deconvolution/distributed.cpp
   deconvolution/distributed_tiles.cpp
@@ -122,7 +123,8 @@ add_library(wavefold STATIC
   holography/search.cpp
   holography/sideband.cpp
   holography/tone_bands.cpp
-  holography/surround.cpp holography/tone_search.cpp
+  holography/surround.cpp
+  holography/tone_search.cpp
   holography/twin.cpp
   holography/unwrap.cpp
   offsets/checks.cpp
@@ -156,7 +158,8 @@ set_source_files_properties(core/devices.cpp PROPERTIES COMPILE_DEFINITIONS WAVE
 
 wavefold_add_vector_sources(vector engine/cpu/double_lines.cpp engine/cpu/natural_passes.cpp engine/cpu/passes.cpp
                             compare/kernels/loops.cpp compare/kernels/steps.cpp deconvolution/kernels/glance.cpp
-                            deconvolution/kernels/steps.cpp holography/kernels/loops.cpp offsets/kernels/programs.cpp)
+                            deconvolution/kernels/loops.cpp deconvolution/kernels/steps.cpp holography/kernels/loops.cpp
+                            offsets/kernels/programs.cpp)
 # Loops are scalar code with options, which vectorises only if its branches can be moved out or flattened.
 set_source_files_properties(compare/kernels/loops.cpp holography/kernels/loops.cpp PROPERTIES COMPILE_OPTIONS
                             "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-funswitch-loops;--param=max-unswitch-insns=200>")
@@ -166,6 +169,7 @@ if(WAVEFOLD_WITH_CUDA)
   target_sources(wavefold PRIVATE
     core/gpu_cuda.cpp
     compare/kernels/loops.cu
+    deconvolution/kernels/loops.cu
     engine/cuda/cufft.cpp
     engine/cuda/cufft_backend.cpp
     engine/cuda/fused_backend.cpp

@@ -101,8 +101,8 @@ struct RegisteredView {
   Array weights;
 };
 
-/// Samples a raw view trilinearly on `box` of the common grid, to which `affine` maps its voxels. It warns if
-/// the view lies outside the box.
+/// Samples a raw view trilinearly on `box` of the common grid, to which `affine` maps its voxels. The work
+/// and the result are on the view's device. It warns if the view lies outside the box.
 RegisteredView register_view(const ArrayView& raw, const Affine& affine, const Box& box,
                              const Blending& blending = {}, int threads = 0,
                              const WarningCallback& warning = {});

@@ -3,10 +3,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/gpu.hpp"
 #include "deconvolution/checks.hpp"
-#include "deconvolution/kernels/sampling.hpp"
 #include "deconvolution/kernels/steps.hpp"
+#include "deconvolution/resampling.hpp"
 #include "engine/lengths.hpp"
 
 namespace wavefold {
@@ -128,19 +127,13 @@ Array deskew_planes(const ArrayView& planes, std::int64_t first, std::int64_t de
 Array deskew(const ArrayView& stack, const DeskewOptions& options, const Execution& execution) {
   if (options.axis == SkewAxis::y)
     return exchanged_copy(deskew(exchanged(stack), along_x(options), execution));
-  const Shape shape = deskewed_shape(stack.shape, options);
+  deskewed_shape(stack.shape, options);  // it checks the options
   Array sheared =
       deskew_planes(stack, 0, stack.shape[0], {.shear = options.shear, .fill = options.fill}, execution);
   if (!options.rotate) return sheared;
   // One resampling of the raw stack would blend neighbours along the stage's motion, which are far apart.
   const Levelling levelling(stack.shape, options);
-  Array storage;
-  Array level = resample(view_on_host(sheared, storage), levelling.map, levelling.box,
-                         static_cast<float>(options.fill), resolve_threads(execution.threads));
-  if (!stack.device.is_cuda()) return level;
-  Array result(shape, DType::float32, stack.device);
-  gpu::copy(stack.device.index, result.data(), level.data(), level.size() * size_of(DType::float32));
-  return result;
+  return resample(sheared, levelling.map, levelling.box, static_cast<float>(options.fill), execution.threads);
 }
 
 Array psf::skew(const ArrayView& psf, double shear, SkewAxis axis) {

@@ -127,6 +127,7 @@ SCENE = np.random.default_rng(3).standard_normal((64, 128), np.float32).view(np.
 PSF = wf.psf.gaussian(sigma=(0.7, 0.7, 0.7))
 OPTICS = {"pitch": 3.45, "wavelength": 0.532}
 GRID = {"window": 16, "search": 4, "skip": 16}
+TURN = [[0.8, 0, 0.6], [0, 1.1, 0], [-0.6, 0, 0.8]]
 MOVED = np.roll(SCENE, (2, -1), (0, 1))
 
 # Each job takes a function that converts its inputs.
@@ -134,6 +135,9 @@ ARRAY_JOBS = {
     "deconvolve": lambda to: wf.deconvolve(to(VOLUME), to(PSF), iterations=3),
     "multiview": lambda to: wf.deconvolve_multiview([to(VOLUME), to(OTHER)], [to(PSF)] * 2, iterations=2),
     "deskew": lambda to: wf.deskew(to(VOLUME), 1.3),
+    "level": lambda to: wf.deskew(to(VOLUME), 1.3, rotate=True, angle=30),
+    "view": lambda to: wf.register_view(to(VOLUME), TURN, (20, 20, 20))[0],
+    "weights": lambda to: wf.register_view(to(VOLUME), TURN, (20, 20, 20))[1],
     "offsets": lambda to: wf.offsets.dense(to(SCENE), to(MOVED), **GRID).offsets,
     "snr": lambda to: wf.offsets.snr(to(VOLUME), box=5),
     "normalize": lambda to: wf.compare.normalize(to(VOLUME), mask=to(OTHER - 1)),

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._arrays import Array, affine_rows, host_result_like, integers, like, to_dlpack
+from .._arrays import Array, affine_rows, integers, like, to_dlpack
 from .._options import Devices, Progress, Sizes, with_options
 
 Mode: TypeAlias = Literal["independent", "efficient_bayesian", "optimization_1", "optimization_2"]
@@ -66,7 +66,7 @@ def register_view(
     blend_range: float = 12,
     threads: int | None = None,
 ) -> tuple[Array, Array]:
-    """Sample a raw view trilinearly on the common grid, on the CPU, and give it with its blending weights.
+    """Sample a raw view trilinearly on the common grid, on its own device, and give it with its weights.
 
     Args:
         raw: The view's volume, as it was recorded.
@@ -77,7 +77,7 @@ def register_view(
     voxels, weights = _core.register_view(
         to_dlpack(raw), affine_rows(affine), integers(origin), integers(shape), locals()
     )
-    return host_result_like(raw, voxels), host_result_like(raw, weights)
+    return like(raw, voxels), like(raw, weights)
 
 
 def shear_of(step: float, angle: float, pixel: float) -> float:

@@ -1,26 +1,23 @@
 // Raw views and their PSFs on the common grid.
 
-#include <numbers>
-
-#include "core/devices.hpp"
+#include "core/memory.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
 #include "deconvolution/checks.hpp"
 #include "deconvolution/kernel.hpp"
-#include "deconvolution/kernels/multiview_steps.hpp"
-#include "deconvolution/kernels/sampling.hpp"
+#include "deconvolution/resampling.hpp"
+#include "engine/loop_queue.hpp"
 #include "wavefold/psf.hpp"
 
 namespace wavefold {
 namespace {
 
 using namespace deconvolution;
-using engine::Extent;
 
-/// A volume with three axes, on the host.
-ArrayView checked_volume(const ArrayView& view, std::string_view name, Array& storage) {
+void require_volume(const ArrayView& view, std::string_view name) {
   require(view.shape.size() == 3, "{} has {} axes (shape {}), but it must have 3", name, view.shape.size(),
           shape_text(view.shape));
   checked_extent(view, name);
-  return view_on_host(view, storage);
 }
 
 bool overlap(const Box& a, const Box& b) {
@@ -35,44 +32,33 @@ bool overlap(const Box& a, const Box& b) {
 
 RegisteredView register_view(const ArrayView& raw, const Affine& affine, const Box& box,
                              const Blending& blending, int threads, const WarningCallback& warning) {
-  Array storage;
-  const ArrayView source = checked_volume(raw, "the view", storage);
+  require_volume(raw, "the view");
   require(box.origin.size() == 3 && box.shape.size() == 3, "the box must have 3 axes");
   checked_extent(box.shape, "the box");
   require(std::isfinite(blending.border) && std::isfinite(blending.range) && blending.range >= 0,
           "blending needs a finite border and a range from 0 on, not {} and {}", blending.border,
           blending.range);
-  const Affine back = affine.inverse();
-  if (!overlap(affine.bounds(source.shape), box))
+  const auto queue = engine::make_loop_queue(raw.device, threads);
+  const engine::Resident source = queue->bring(raw);
+  const MappedSource mapped = mapped_source(source, affine, box);
+  if (!overlap(affine.bounds(raw.shape), box))
     warn(warning, "the view lies outside the bounding box, so it adds nothing");
-  require_memory(Device::cpu(), 8.0 * static_cast<double>(element_count(box.shape)),
+  if (raw.dtype >= DType::float16) {
+    if (const auto count = queue->reduce(source.batch(), CountNonFinite{source.elements})[0].count; count > 0)
+      throw_non_finite(raw, "the view", count);
+  }
+  require_memory(raw.device, 8.0 * static_cast<double>(element_count(box.shape)),
                  "a view and its weights on " + shape_text(box.shape));
-  RegisteredView view{.voxels = Array(box.shape), .weights = Array(box.shape)};
-
-  // Per axis the weight is sin^2(pi t / 2), where t = (distance from the nearer face - border) / range,
-  // within 0 to 1.
-  const Point scale{affine.scale(0), affine.scale(1), affine.scale(2)};
-  const auto weight_at = [&](const Point& point) {
-    double weight = 1;
-    for (int axis = 0; axis < 3; ++axis) {
-      const double inside =
-          scale[axis] * std::min(point[axis], static_cast<double>(source.shape[axis] - 1) - point[axis]) -
-          blending.border;
-      if (inside < blending.range)
-        weight *= inside > 0 ? std::pow(std::sin(std::numbers::pi / 2 * inside / blending.range), 2) : 0;
-    }
-    return static_cast<float>(weight);
-  };
-  if (source.dtype >= DType::float16) inspect_on_host(source, "the view", {});
-  with_element_type(source.dtype, [&]<class T>(std::type_identity<T>) {
-    const Sampler<T> sampler(source);
-    for_mapped_voxels(box, back, resolve_threads(threads), [&](std::int64_t index, const Point& point) {
-      const bool inside = sampler.holds(point);
-      const float sample = inside ? sampler(point) : 0;
-      view.voxels.data()[index] = inside && sample == 0 ? multiview::kNoLight : sample;
-      view.weights.data()[index] = inside ? weight_at(point) : 0;
-    });
-  });
+  RegisteredView view{.voxels = Array(box.shape, DType::float32, raw.device),
+                      .weights = Array(box.shape, DType::float32, raw.device)};
+  const auto scale = [&](int axis) { return static_cast<float>(affine.scale(axis)); };
+  queue->each({1, engine::extent_of(box.shape)}, RegisterView{.source = mapped,
+                                                              .voxels = view.voxels.data(),
+                                                              .weights = view.weights.data(),
+                                                              .scale = per_axis(scale, Extent{0, 1, 2}),
+                                                              .border = static_cast<float>(blending.border),
+                                                              .range = static_cast<float>(blending.range)});
+  queue->wait();
   return view;
 }
 
@@ -96,8 +82,8 @@ void fuse_into(const RegisteredView& view, const RegisteredView& other, int thre
 }
 
 Array psf::transform(const ArrayView& psf, const Affine& affine) {
-  Array storage;
-  const Kernel given(checked_volume(psf, "the PSF", storage), "the PSF");
+  require_volume(psf, "the PSF");
+  const Kernel given(psf, "the PSF");
   (void)affine.bounds(psf.shape);
   // A border of zeros lets the outermost taps fade out.
   const Extent bordered = per_axis([](int size) { return size + 2; }, given.extent);
@@ -119,26 +105,29 @@ Array psf::transform(const ArrayView& psf, const Affine& affine) {
 
 Array psf::from_beads(const ArrayView& image, std::span<const Affine::Point> positions, const Shape& shape,
                       const WarningCallback& warning) {
-  Array storage;
-  const ArrayView source = checked_volume(image, "the image of beads", storage);
+  require_volume(image, "the image of beads");
   require(shape.size() == 3, "the PSF's shape must have 3 axes, not {}", shape.size());
-  Kernel sum(checked_extent(shape, "the PSF"));
+  const Extent patch = checked_extent(shape, "the PSF");
+  const Array sum = Kernel(patch).to_array(3);
   std::size_t used = 0;
-  with_element_type(source.dtype, [&]<class T>(std::type_identity<T>) {
-    const Sampler<T> sampler(source);
-    const Extent center = per_axis([](int size) { return size / 2; }, sum.extent);
-    for (const Point& bead : positions) {
-      CancelScope::poll();
-      const auto at = [&](int z, int y, int x) {
-        return Point{bead[0] + (z - center.z), bead[1] + (y - center.y), bead[2] + (x - center.x)};
-      };
-      if (!sampler.holds(at(0, 0, 0)) ||
-          !sampler.holds(at(sum.extent.z - 1, sum.extent.y - 1, sum.extent.x - 1)))
-        continue;
-      for_each_index(sum.extent, [&](int z, int y, int x) { sum(z, y, x) += sampler(at(z, y, x)); });
-      ++used;
+  const auto queue = engine::make_loop_queue(Device::cpu(), 1);
+  const engine::Resident source = queue->bring(image);
+  for (const Affine::Point& bead : positions) {
+    CancelScope::poll();
+    Affine to_patch;
+    bool is_whole = true;
+    for (int axis = 0; axis < 3; ++axis) {
+      const double first = bead[axis] - static_cast<double>(shape[axis] >> 1);
+      to_patch.rows[axis][3] = -first;
+      is_whole =
+          is_whole && first > -1e-6 && first < static_cast<double>(image.shape[axis] - shape[axis]) + 1e-6;
     }
-  });
+    if (!is_whole) continue;
+    queue->each({1, patch}, Resample{.source = mapped_source(source, to_patch, Box::whole(shape)),
+                                     .target = sum.data(),
+                                     .adds = true});
+    ++used;
+  }
   require(used > 0,
           "none of the {} beads has a whole patch of {} inside the image of {}; positions are (z, y, x) in "
           "voxels",
@@ -147,8 +136,7 @@ Array psf::from_beads(const ArrayView& image, std::span<const Affine::Point> pos
     warn(warning, formatted("{} of {} beads are too near the image's faces, and are left out",
                             positions.size() - used, positions.size()));
   }
-  return prepare(sum.to_array(3),
-                 {.shape = engine::shape_of(per_axis([](int size) { return size | 1; }, sum.extent), 3)});
+  return prepare(sum, {.shape = engine::shape_of(per_axis([](int size) { return size | 1; }, patch), 3)});
 }
 
 }  // namespace wavefold

@@ -162,6 +162,22 @@ def test_blending_is_measured_on_the_common_grid():
     assert 0 < voxels.min() <= voxels.max() < 1e-20, "0 would mean no data, and more would be light"
 
 
+def test_a_long_view_is_sampled_to_its_last_voxel():
+    raw = np.arange(1, 20001, dtype=np.float32).reshape(1, 1, -1) % 7 + 1
+    voxels, _ = wf.register_view(raw, np.diag([1, 1, 3]), (1, 1, 59999))
+    assert peak_error(voxels[0, 0, :-1], np.interp(np.arange(59998) / 3, np.arange(20000), raw[0, 0])) < 1e-5
+    assert voxels[0, 0, -1] == 0
+
+
+def test_a_view_that_cannot_be_sampled_is_refused():
+    raw = np.ones((4, 5, 6))
+    with pytest.raises(ValueError, match=r"1e\+09 voxels from the volume"):
+        wf.register_view(raw, np.eye(3), (4, 4, 4), origin=(0, 0, 10**9))
+    raw[1, 2, 3] = np.nan
+    with pytest.raises(ValueError, match=r"1 non-finite value .* at \(1, 2, 3\)"):
+        wf.register_view(raw, np.eye(3), (4, 4, 4))
+
+
 def test_a_singular_affine_is_refused():
     for job in (lambda *given: wf.register_view(*given, (4, 4, 4)), wf.psf.transform):
         with pytest.raises(ValueError, match="singular"):

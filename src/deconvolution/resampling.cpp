@@ -1,0 +1,41 @@
+#include "deconvolution/resampling.hpp"
+
+#include "core/memory.hpp"
+#include "core/text.hpp"
+#include "engine/loop_queue.hpp"
+
+namespace wavefold::deconvolution {
+
+MappedSource mapped_source(const engine::Resident& source, const Affine& affine, const Box& box) {
+  constexpr double kFarthest = Fixed{1} << (62 - kFractionBits);
+  require_real(source.view.dtype);
+  Affine from_box;
+  for (int axis = 0; axis < 3; ++axis) from_box.rows[axis][3] = static_cast<double>(box.origin[axis]);
+  const Affine back = affine.inverse().after(from_box);
+  for (const auto& row : back.rows) {
+    double reach = std::abs(row[3]);
+    for (int axis = 0; axis < 3; ++axis) reach += std::abs(row[axis]) * static_cast<double>(box.shape[axis]);
+    require(reach < kFarthest,
+            "the affine puts the box {:.3g} voxels from the volume; it must map voxels to voxels", reach);
+  }
+  const auto column = [&](int index) {
+    return per_axis(
+        [&](int row) -> Fixed { return std::llround(std::ldexp(back.rows[row][index], kFractionBits)); },
+        Extent{0, 1, 2});
+  };
+  return {.elements = source.elements,
+          .last = per_axis([](int size) { return (size - 1) * kFixedOne; }, source.batch().extent),
+          .origin = column(3),
+          .steps = per_axis(column, Extent{0, 1, 2})};
+}
+
+Array resample(const ArrayView& source, const Affine& affine, const Box& box, float fill, int threads) {
+  const auto queue = engine::make_loop_queue(source.device, threads);
+  const MappedSource mapped = mapped_source(queue->bring(source), affine, box);
+  Array result = make_result(box.shape, source.device, "resampling");
+  queue->each({1, engine::extent_of(box.shape)}, Resample{mapped, result.data(), fill});
+  queue->wait();
+  return result;
+}
+
+}  // namespace wavefold::deconvolution
