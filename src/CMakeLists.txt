@@ -98,6 +98,7 @@ add_library(wavefold STATIC
   deconvolution/inspection/row_window.cpp
   deconvolution/inspection/voxel_set.cpp
   deconvolution/inspection/zero_fill.cpp
+  deconvolution/multiview/brightness.cpp
   deconvolution/multiview/calibration.cpp
   deconvolution/multiview/multiview.cpp
   deconvolution/multiview/plan.cpp

@@ -129,7 +129,7 @@ void declare(OptionTable& table, MultiviewOptions& options) {
   table
       .add("background", options.backgrounds, kNonNegative.list("NUMBER,..."),
            "The camera's offset, for all views or for each")
-      .by_default("0");
+      .by_default("what brings the views to one ground");
   table.add(
       "gains", kOther.shown_as("NUMBER,..."),
       "What each view is divided by, or auto for its brightness over the brightest view's where all overlap",

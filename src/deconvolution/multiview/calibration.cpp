@@ -8,9 +8,13 @@
 #include "deconvolution/inspection/histogram.hpp"
 #include "deconvolution/inspection/zero_fill.hpp"
 #include "deconvolution/kernel.hpp"
+#include "deconvolution/multiview/brightness.hpp"
 
 namespace wavefold::deconvolution::multiview {
 namespace {
+
+/// Views whose gains all exceed this may differ by their blur alone.
+constexpr double kEvenGain = 0.9;
 
 /// All of a small volume. Of a large one every fifth row and column, which meet every square of fill.
 Array sampled(ArrayView view) {
@@ -129,36 +133,56 @@ bool has_light(const Array& sample, double background) {
   return sum > 10 * std::sqrt(squares);
 }
 
-/// Each view's light where all that have data overlap, over the brightest's. Views that differ by under a
-/// tenth, or in a small overlap, may differ by their blur alone.
-void find_gains(const std::vector<Array>& samples, std::vector<Calibration>& calibrations, int threads) {
-  std::vector<std::size_t> present;
-  for (std::size_t view = 0; view < samples.size(); ++view) {
-    if (std::any_of(samples[view].data(), samples[view].data() + samples[view].size(),
-                    [](float value) { return std::isfinite(value); }))
-      present.push_back(view);
-  }
-  constexpr std::int64_t kPart = 1 << 16;
-  const std::int64_t count = samples.front().size();
-  // Each view's sum, and then the count of voxels.
-  std::vector parts((count + kPart - 1) / kPart, std::vector<double>(present.size() + 1));
-  parallel_for(std::ssize(parts), threads, [&](std::int64_t part, int /*worker*/) {
-    std::vector<double> sums(present.size() + 1);
-    for (std::int64_t i = part * kPart; i < std::min(count, (part + 1) * kPart); ++i) {
-      if (!std::ranges::all_of(present,
-                               [&](std::size_t view) { return std::isfinite(samples[view].data()[i]); }))
-        continue;
-      ++sums.back();
-      for (std::size_t k = 0; k < present.size(); ++k)
-        sums[k] += samples[present[k]].data()[i] - calibrations[present[k]].background;
-    }
-    parts[part] = std::move(sums);
-  });
-  std::vector<double> light(present.size() + 1);
-  for (const auto& part : parts) std::ranges::transform(light, part, light.begin(), std::plus{});
+/// Over the largest.
+std::vector<double> shares_of(std::vector<double> light) {
+  const double most = std::ranges::max(light);
+  for (double& one : light) one /= most;
+  return light;
+}
+
+/// What to subtract from each view, so that all have the lowest one's ground after their gains. It is nothing
+/// unless the light above the grounds tells other gains than the means do, as with a camera's offset.
+std::vector<double> offsets_of(const Brightness& seen) {
+  constexpr double kLeastChange = 0.15;
+  std::vector<double> offsets(seen.means.size());
+  if (seen.grounds.empty()) return offsets;
+  std::vector<double> light(offsets.size());
+  std::ranges::transform(seen.means, seen.grounds, light.begin(), std::minus{});
+  std::vector<double> gains = shares_of(light);
+  const auto is_near = [](double gain, double other) { return std::abs(other / gain - 1) < kLeastChange; };
+  if (std::ranges::equal(gains, shares_of(seen.means), is_near)) return offsets;
+  if (std::ranges::min(gains) > kEvenGain) std::ranges::fill(gains, 1);
+  std::ranges::transform(seen.grounds, gains, offsets.begin(), std::divides{});
+  const double lowest = std::max(std::ranges::min(offsets), 0.0);
+  for (std::size_t view = 0; view < offsets.size(); ++view)
+    offsets[view] = gains[view] * std::max(offsets[view] - lowest, 0.0);
+  return offsets;
+}
+
+/// Each view's light where all that have data overlap, over the brightest's. In a small overlap, views may
+/// differ by their blur alone.
+void find_gains(const std::vector<Array>& samples, bool finds_offsets, std::vector<Calibration>& calibrations,
+                int threads) {
   constexpr double kLeastOverlap = 2000;
-  if (present.empty() || light.back() < kLeastOverlap) return;
-  light.pop_back();
+  std::vector<std::size_t> present;
+  std::vector<Array> compared;
+  for (std::size_t view = 0; view < samples.size(); ++view) {
+    if (std::none_of(samples[view].data(), samples[view].data() + samples[view].size(),
+                     [](float value) { return std::isfinite(value); }))
+      continue;
+    present.push_back(view);
+    compared.push_back(samples[view]);
+  }
+  if (present.size() < 2) return;
+  const Brightness seen = Brightness::of(compared, threads);
+  if (seen.voxels < kLeastOverlap) return;
+  const std::vector<double> offsets = offsets_of(seen);
+  std::vector<double> light(present.size());
+  for (std::size_t k = 0; k < present.size(); ++k) {
+    double& background = calibrations[present[k]].background;
+    if (finds_offsets) background = offsets[k];
+    light[k] = seen.means[k] - background;
+  }
   const auto [dimmest, brightest] = std::ranges::minmax(light);
   // Dividing by so small a gain would amplify nothing but noise.
   if (const auto faint = std::ranges::min_element(light) - light.begin(); dimmest < brightest / 50) {
@@ -168,7 +192,7 @@ void find_gains(const std::vector<Array>& samples, std::vector<Calibration>& cal
             present[faint], best);
     return;
   }
-  if (brightest <= 0 || dimmest > 0.9 * brightest) return;
+  if (brightest <= 0 || dimmest > kEvenGain * brightest) return;
   for (std::size_t k = 0; k < present.size(); ++k) calibrations[present[k]].gain = light[k] / brightest;
 }
 
@@ -225,19 +249,29 @@ std::vector<Calibration> calibrate(std::span<const ArrayView> views, std::span<c
       blank_out(own.fill, samples[view]);
     }
   }
-  if (options.gains.empty()) find_gains(samples, calibrations, threads);
+  if (options.gains.empty()) find_gains(samples, options.backgrounds.empty(), calibrations, threads);
   parallel_for(count, threads, [&](std::int64_t view, int /*worker*/) {
     calibrations[view].lift = lift_of(samples[view], calibrations[view], view);
   });
 
-  std::string gains;
-  for (const Calibration& view : calibrations)
-    gains += formatted("{}{:.3g}", gains.empty() ? "" : ", ", view.gain);
+  const auto listed = [&](double Calibration::* member) {
+    std::string text;
+    for (const Calibration& view : calibrations)
+      text += formatted("{}{:.3g}", text.empty() ? "" : ", ", view.*member);
+    return text;
+  };
+  if (options.backgrounds.empty() &&
+      std::ranges::max(calibrations, {}, &Calibration::background).background > 0)
+    warn(
+        execution.warning,
+        formatted(
+            "the views lie on unequal grounds, so {} are subtracted; `background` gives the cameras' offsets",
+            listed(&Calibration::background)));
   if (options.gains.empty() && std::ranges::min(calibrations, {}, &Calibration::gain).gain < 1)
     warn(execution.warning,
          formatted(
              "the views differ in brightness, so they are divided by {}; `gains=1` leaves them as they are",
-             gains));
+             listed(&Calibration::gain)));
   return calibrations;
 }
 

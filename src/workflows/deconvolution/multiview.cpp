@@ -33,6 +33,10 @@ struct Views {
 
 std::vector<ArrayView> views_of(const std::vector<Array>& arrays) { return {arrays.begin(), arrays.end()}; }
 
+Json of_channels(const std::vector<std::vector<double>>& lists) {
+  return lists.size() > 1 ? Json(lists) : Json(lists[0]);
+}
+
 class Multiview {
  public:
   Multiview(MultiviewOptions options, const Execution& execution, const StageCallback& progress)
@@ -49,6 +53,7 @@ class Multiview {
     std::vector<Shape> psf_shapes;
     const auto count = std::ssize(all.sets);
     std::vector<std::vector<double>> gains_by_channel(all.output.size('C'));  // of the first whole time point
+    std::vector<std::vector<double>> backgrounds_by_channel(gains_by_channel.size());
     std::future<void> writing;
     for (std::int64_t index = 0; index < count; ++index) {
       const io::VolumeIndex volume{.time = index / all.output.size('C'),
@@ -58,7 +63,9 @@ class Multiview {
       wavefold::MultiviewOptions method = options_.method;
       method.prepare_psf = false;
       std::vector<double>& gains = gains_by_channel[volume.channel];
-      if (gains.size() == views.voxels.size()) method.gains = gains;
+      std::vector<double>& backgrounds = backgrounds_by_channel[volume.channel];
+      if (gains.size() == views.voxels.size())
+        std::tie(method.gains, method.backgrounds) = std::tie(gains, backgrounds);
       const auto blanks = std::ranges::count_if(views_of(views.voxels), deconvolution::multiview::is_blank);
       if (count > 1 && blanks == std::ssize(views.voxels)) {
         job_.warn(formatted("all views of time point {}, channel {} are blank, and so is its result",
@@ -72,7 +79,8 @@ class Multiview {
                                             static_cast<double>(count));
             });
       }
-      if (gains.empty() && (blanks == 0 || volume.time + 1 == all.output.size('T'))) gains = result.gains;
+      if (gains.empty() && (blanks == 0 || volume.time + 1 == all.output.size('T')))
+        std::tie(gains, backgrounds) = std::tie(result.gains, result.backgrounds);
       if (writing.valid()) writing.get();
       writing = std::async(std::launch::async,
                            [this, volume, image = result.image] { output_.write(volume, image); });
@@ -87,15 +95,14 @@ class Multiview {
     report.update(output_.commit());
     job_.plot(figure);
     report.update(json_of(result.info));
-    report.update(
-        {{"origin", all.box.origin},
-         {"views", psf_shapes.size()},
-         {"psf_shapes", psf_shapes},
-         {"psf_prepared", all.psf_changes.is_prepared},
-         {"psf_resampled", all.psf_changes.is_resampled},
-         {"osem", result.osem},
-         {"background", result.backgrounds},
-         {"gains", gains_by_channel.size() > 1 ? Json(gains_by_channel) : Json(gains_by_channel[0])}});
+    report.update({{"origin", all.box.origin},
+                   {"views", psf_shapes.size()},
+                   {"psf_shapes", psf_shapes},
+                   {"psf_prepared", all.psf_changes.is_prepared},
+                   {"psf_resampled", all.psf_changes.is_resampled},
+                   {"osem", result.osem},
+                   {"background", of_channels(backgrounds_by_channel)},
+                   {"gains", of_channels(gains_by_channel)}});
     return job_.finish(report, formatted("{}, from {}", summary_of(job_, all.output, result.info),
                                          counted(std::ssize(psf_shapes), "view")));
   }

@@ -51,6 +51,39 @@ def test_views_with_a_camera_offset(device):
     assert relative_error(result, truth) < 0.4
 
 
+def two_views(truth, gains=(1, 1), offsets=(0, 0)):
+    psfs = [reference.gaussian_psf((19, 7, 7), (3, 1, 1)), reference.gaussian_psf((7, 7, 19), (1, 1, 3))]
+    views = [
+        photons(gain * reference.convolve(truth, psf, "mirror").clip(0)) + offset
+        for psf, gain, offset in zip(psfs, gains, offsets, strict=True)
+    ]
+    return views, psfs
+
+
+@pytest.mark.parametrize(
+    ("gains", "offsets"), [((1, 0.5), (100, 100)), ((1, 1), (100, 400)), ((0.6, 1), (400, 100))]
+)
+def test_offsets_that_are_not_stated_do_not_falsify_the_gains(result_of, gains, offsets):
+    truth = np.pad(
+        np.random.default_rng(5).gamma(8, 25, (4, 4, 4)).repeat(5, 0).repeat(5, 1).repeat(5, 2), 10
+    )
+    views, psfs = two_views(truth, gains, offsets)
+    files = [save(f"view{i}.tif", view) for i, view in enumerate(views)]
+    result, told = result_of("multiview", *files, "--psfs", *(save(f"psf{i}.tif", psfs[i]) for i in (0, 1)))
+    assert told["gains"] == pytest.approx(gains, rel=0.03)
+    assert relative_error(result - 100, truth) < 0.3
+
+
+@pytest.mark.parametrize("period", [12, 20, 32, 48])
+def test_the_troughs_of_layers_are_no_ground(period):
+    layers = 100 + 90 * np.sin(2 * np.pi * np.arange(96) / period)
+    views, psfs = two_views(np.broadcast_to(layers[:, None, None], (96, 24, 24)))
+    assert np.array_equal(
+        wf.deconvolve_multiview(views, psfs, iterations=1),
+        wf.deconvolve_multiview(views, psfs, iterations=1, gains=1),
+    )
+
+
 def test_views_of_equal_brightness_keep_the_golden_result(data, device):
     golden = np.load(data / "multiview_golden.npz")
     result = wf.deconvolve_multiview(
