@@ -187,7 +187,9 @@ TotalVariation RichardsonLucy::total_variation() const {
   const auto unless_constant = [&](float value, int size) {
     return size == 1 && options_.boundary == Boundary::mirror ? 0.0F : value;
   };
-  return {.start = start_,
+  Extrapolate start = start_;
+  if (start.momentum == 0) start.previous = start.current;
+  return {.start = start,
           .damping = damping_.ref,
           .weight = static_cast<float>(options_.total_variation),
           .epsilon = std::max(tiny_, 1e-18F),

@@ -20,6 +20,7 @@
 //   load(volume), store(volume, pack)  the voxels here
 //   store_if_less(volume, a, b, pack)  writes the voxels where a < b, and leaves the others
 //   load(volume, z, y)                 the same columns of another row
+//   load_beside(volume, z, y, side, n) their left (-1) or right (1) neighbours, in a periodic row of n
 //   gather(volume, z, y, source, fill) voxel x from column `source(x)`, or `fill` where that is negative
 //   add(slot, pack)                    adds to one of the pass's `Sums`
 //

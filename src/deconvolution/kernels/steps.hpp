@@ -30,15 +30,10 @@ struct Extrapolate {
   [[nodiscard]] WAVEFOLD_INLINE Pack ahead(Pack x, Pack before, float by) const {
     return max(x + by * (x - before), floor);
   }
-  /// y, from any way to `load` a volume.
-  template <class Load>
-  [[nodiscard]] WAVEFOLD_INLINE auto from(const Load& load) const {
-    const auto x = load(current);
-    return ahead(x, momentum > 0 ? load(previous) : x, momentum);
-  }
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack /*value*/) const {
-    return from([&](VolumeRef volume) { return site.load(volume); });
+    const Pack x = site.load(current);
+    return ahead(x, momentum > 0 ? site.load(previous) : x, momentum);
   }
 };
 
@@ -219,7 +214,7 @@ struct Layer {
 /// Nothing flows across the seam where the padding after the image meets the padding before it.
 struct TotalVariation {
   static constexpr StepUse kUse = StepUse::map_only;
-  Extrapolate start;
+  Extrapolate start;  ///< Both of its volumes are read, whatever its momentum.
   VolumeRef damping;
   float weight;
   float epsilon;  ///< Keeps |grad y| from zero.
@@ -227,40 +222,50 @@ struct TotalVariation {
   Extent last;  ///< The index just before the seam.
   PerAxis<float> inverse_spacing;
 
-  WAVEFOLD_INLINE static int neighbour(int index, int offset, int size) {
-    const int moved = index + offset;
-    if (moved < 0) return moved + size;
-    return moved < size ? moved : moved % size;
-  }
-
-  /// grad y / |grad y| at an offset from the site.
-  template <class Pack, class Site>
-  WAVEFOLD_INLINE PerAxis<Pack> normal(const Site& site, int dz, int dy, int dx) const {
-    const auto sample = [&](int z, int y, int shift) {
-      const auto source = [&](int x) { return neighbour(x, shift, grid.x); };
-      return start.from([&](VolumeRef volume) {
-        return shift == 0 ? site.load(volume, z, y) : site.gather(volume, z, y, source, 0.0F);
-      });
-    };
-    const int z = neighbour(site.z, dz, grid.z);
-    const int y = neighbour(site.y, dy, grid.y);
-    const Pack here = sample(z, y, dx);
-    const Pack along_z = z == last.z ? Pack(0.0F) : sample(neighbour(z, 1, grid.z), y, dx) - here;
-    const Pack along_y = y == last.y ? Pack(0.0F) : sample(z, neighbour(y, 1, grid.y), dx) - here;
-    const Pack from_seam = site.columns() - static_cast<float>(neighbour(last.x, -dx, grid.x));
-    const Pack along_x = if_less(0.0F, from_seam * from_seam, sample(z, y, dx + 1) - here, 0.0F);
-    const PerAxis<Pack> g{along_z * inverse_spacing.z, along_y * inverse_spacing.y,
-                          along_x * inverse_spacing.x};
+  /// grad y / |grad y| at a voxel, from the next one along each axis.
+  template <class Pack>
+  [[nodiscard]] WAVEFOLD_INLINE PerAxis<Pack> normal(Pack here, const PerAxis<Pack>& next,
+                                                     const PerAxis<Pack>& slopes) const {
+    const PerAxis<Pack> g{(next.z - here) * slopes.z, (next.y - here) * slopes.y, (next.x - here) * slopes.x};
     const Pack scale = 1.0F / sqrt(g.z * g.z + g.y * g.y + g.x * g.x + epsilon * epsilon);
     return {g.z * scale, g.y * scale, g.x * scale};
   }
 
+  /// What turns the differences from a voxel into a gradient: the inverse spacing, or 0 across the seam.
+  template <class Pack>
+  [[nodiscard]] WAVEFOLD_INLINE PerAxis<Pack> slopes_at(int z, int y, Pack from_seam) const {
+    return {z == last.z ? 0.0F : inverse_spacing.z, y == last.y ? 0.0F : inverse_spacing.y,
+            if_less(0.0F, from_seam * from_seam, Pack(inverse_spacing.x), 0.0F)};
+  }
+
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
-    const PerAxis<Pack> here = normal<Pack>(site, 0, 0, 0);
-    const Pack curvature = (here.z - normal<Pack>(site, -1, 0, 0).z) * inverse_spacing.z +
-                           (here.y - normal<Pack>(site, 0, -1, 0).y) * inverse_spacing.y +
-                           (here.x - normal<Pack>(site, 0, 0, -1).x) * inverse_spacing.x;
+    const auto before = [](int index, int size) { return (index > 0 ? index : size) - 1; };
+    const auto after = [](int index, int size) { return index + 1 < size ? index + 1 : 0; };
+    const auto at = [&](int z, int y, int side) {
+      const auto load = [&](VolumeRef volume) {
+        return side == 0 ? site.load(volume, z, y) : site.load_beside(volume, z, y, side, grid.x);
+      };
+      return start.ahead(load(start.current), load(start.previous), start.momentum);
+    };
+    const int z = site.z;
+    const int y = site.y;
+    const Extent back{before(z, grid.z), before(y, grid.y), 0};
+    const Extent on{after(z, grid.z), after(y, grid.y), 0};
+    const Pack from_seam = site.columns() - static_cast<float>(last.x);
+    const Pack left_from_seam = site.columns() - static_cast<float>(after(last.x, grid.x));
+
+    const Pack here = at(z, y, 0);
+    const auto own =
+        normal<Pack>(here, {at(on.z, y, 0), at(z, on.y, 0), at(z, y, 1)}, slopes_at(z, y, from_seam));
+    const auto behind = normal<Pack>(at(back.z, y, 0), {here, at(back.z, on.y, 0), at(back.z, y, 1)},
+                                     slopes_at(back.z, y, from_seam));
+    const auto above = normal<Pack>(at(z, back.y, 0), {at(on.z, back.y, 0), here, at(z, back.y, 1)},
+                                    slopes_at(z, back.y, from_seam));
+    const auto left =
+        normal<Pack>(at(z, y, -1), {at(on.z, y, -1), at(z, on.y, -1), here}, slopes_at(z, y, left_from_seam));
+    const Pack curvature = (own.z - behind.z) * inverse_spacing.z + (own.y - above.y) * inverse_spacing.y +
+                           (own.x - left.x) * inverse_spacing.x;
     site.store(damping, max(1.0F - weight * curvature, 0.1F));
     return value;
   }

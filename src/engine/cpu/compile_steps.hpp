@@ -28,6 +28,15 @@ struct Site {
     return *reinterpret_cast<const Vector*>(at(volume, at_z, at_y, x));
   }
   [[nodiscard]] WAVEFOLD_INLINE Pack load(VolumeRef volume) const { return load(volume, z, y); }
+  [[nodiscard]] WAVEFOLD_INLINE Pack load_beside(VolumeRef volume, int at_z, int at_y, int side,
+                                                 int width) const {
+    const Pack own = load(volume, at_z, at_y);
+    if (side < 0)
+      return shuffle<Slide<kLanes - 1>>(Pack(*at(volume, at_z, at_y, (x > 0 ? x : width) - 1)).lanes,
+                                        own.lanes);
+    const Pack next = *at(volume, at_z, at_y, x + kLanes < width ? x + kLanes : 0);
+    return if_less(columns(), static_cast<float>(width - 1), shuffle<Slide<1>>(own.lanes, next.lanes), next);
+  }
   WAVEFOLD_INLINE void store(VolumeRef volume, Pack value) const {
     *reinterpret_cast<Vector*>(at(volume, z, y, x)) = value.lanes;
   }

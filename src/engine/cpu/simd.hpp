@@ -26,6 +26,12 @@ WAVEFOLD_INLINE Vector shuffle(Vector a, Vector b) {
   return shuffle<Pick>(a, b, std::make_integer_sequence<int, kLanes>{});
 }
 
+/// The lanes from `First` on.
+template <int First>
+struct Slide {
+  static constexpr int lane(int i) { return First + i; }
+};
+
 /// The even (or odd) runs of `Run` lanes of a and b, in turn.
 template <int Run, bool Odd>
 struct Interleave {

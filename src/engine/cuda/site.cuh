@@ -65,6 +65,13 @@ struct Site {
     return Pack(*reinterpret_cast<const float4*>(row(volume, at_z, at_y) + x));
   }
   [[nodiscard]] __device__ Pack load(VolumeRef volume) const { return load(volume, z, y); }
+  [[nodiscard]] __device__ Pack load_beside(VolumeRef volume, int at_z, int at_y, int side, int width) const {
+    const float4 own = load(volume, at_z, at_y).four();
+    const float* line = row(volume, at_z, at_y);
+    if (side < 0) return Pack(float4{line[(x > 0 ? x : width) - 1], own.x, own.y, own.z});
+    const float next = line[x + kWidth < width ? x + kWidth : 0];
+    return if_less(columns(), static_cast<float>(width - 1), Pack(float4{own.y, own.z, own.w, next}), next);
+  }
   __device__ void store(VolumeRef volume, Pack value) const {
     *reinterpret_cast<float4*>(row(volume, z, y) + x) = value.four();
   }
