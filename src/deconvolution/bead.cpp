@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <random>
 
 #include "core/text.hpp"
 #include "deconvolution/bead_neighbors.hpp"
@@ -188,9 +189,27 @@ engine::PerAxis<double> centroid_of(Kernel smooth) {
   return center;
 }
 
+/// Padding, drift correction and rotation leave zeros beside a camera's offset. Those, and the voxels that
+/// were blended with them, take values drawn from the background.
+Kernel without_fill(Kernel bead) {
+  std::vector<double> ground = bead.taps;
+  if (std::erase(ground, 0) == 0 || ground.empty()) return bead;
+  const double level = median(ground);
+  const double spread = 4 * scatter(ground);
+  const auto is_low = [&](double tap) { return tap < level - spread; };
+  if (spread == 0 || spread > level / 2 || 4 * std::ranges::count_if(ground, is_low) > std::ssize(ground) ||
+      is_model(bead))
+    return bead;
+  std::erase_if(ground, [&](double tap) { return std::abs(tap - level) > spread; });
+  std::minstd_rand draw(ground.size());
+  for (double& tap : bead.taps) tap = is_low(tap) ? ground[draw() % ground.size()] : tap;
+  return bead;
+}
+
 }  // namespace
 
-bool is_raw_bead(const Kernel& kernel, std::size_t axes) {
+bool is_raw_bead(const Kernel& given, std::size_t axes) {
+  const Kernel kernel = without_fill(given);
   if (std::min(kernel.extent.y, kernel.extent.x) < 9 || !may_have_pedestal(kernel)) return false;
   const Kernel smooth = smoothed(without_spikes(kernel), 1);
   if (is_peak_on_offset(kernel, smooth)) return true;
@@ -212,7 +231,7 @@ bool is_raw_bead(const Kernel& kernel, std::size_t axes) {
 }
 
 CenteredPsf cleaned_bead(const Kernel& raw, std::optional<double> background) {
-  const Kernel bead = without_spikes(raw);
+  const Kernel bead = without_spikes(without_fill(raw));
   Kernel top = smoothed(bead, 1);
   const Extent peak = top.peak();
   const DarkRegion dark(bead.extent, peak);

@@ -62,6 +62,13 @@ inline VoxelSet::Word VoxelSet::shifted(const Word* row, int index, int shift) c
   return row[index];
 }
 
+VoxelSet VoxelSet::complement() const {
+  VoxelSet result(extent_, threads_);
+  for_each_row(extent_, threads_, [&](int z, int y) { result.flip({z, y, 0, extent_.x}); });
+  result.remove(*this);
+  return result;
+}
+
 VoxelSet VoxelSet::grown() const {
   VoxelSet result(extent_, threads_);
   for_each_row(extent_, threads_, [&](int z, int y) {
@@ -99,6 +106,23 @@ VoxelSet VoxelSet::opened() const {
     VoxelSet centers({1, extent_.y, extent_.x});
     for (int y = 0; y < extent_.y; ++y) over_square(row(z, 0), y, centers.row(0, y), std::bit_and{});
     for (int y = 0; y < extent_.y; ++y) over_square(centers.row(0, 0), y, result.row(z, y), std::bit_or{});
+  });
+  return result;
+}
+
+VoxelSet VoxelSet::lines(Extent length) const {
+  VoxelSet result(extent_, threads_);
+  for_each_row(extent_, threads_, [&](int z, int y) {
+    for_each_run(z, y, [&](int begin, int end) {
+      if (end - begin >= length.x) result.flip({z, y, begin, end});
+    });
+  });
+  for_each_row({extent_.z, extent_.y - length.y + 1, 1}, threads_, [&](int z, int top) {
+    for (int i = 0; i < row_words_; ++i) {
+      Word columns = ~Word{0};
+      for (int y = top; columns != 0 && y < top + length.y; ++y) columns &= row(z, y)[i];
+      for (int y = top; columns != 0 && y < top + length.y; ++y) result.row(z, y)[i] |= columns;
+    }
   });
   return result;
 }

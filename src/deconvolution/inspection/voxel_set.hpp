@@ -46,10 +46,13 @@ class VoxelSet {
   void add(const VoxelSet& other);
   void remove(const VoxelSet& other);
 
+  [[nodiscard]] VoxelSet complement() const;
   /// With the six neighbours of each voxel.
   [[nodiscard]] VoxelSet grown() const;
   /// The union of the squares of 5 by 5 voxels in a plane that it holds.
   [[nodiscard]] VoxelSet opened() const;
+  /// The union of the lines along y or x that it holds, of at least `length` voxels on that axis.
+  [[nodiscard]] VoxelSet lines(Extent length) const;
   /// Removes its connected parts that have a voxel among the `seeds`, and gives those of `least_size` or
   /// more.
   VoxelSet take_parts_at(const VoxelSet& seeds, std::int64_t least_size = 1);

@@ -41,28 +41,12 @@ VoxelSet zeros_of(const Piece& piece, int threads) {
   return zeros;
 }
 
-/// Adds the whole rows and columns of zeros at a plane's sides, which a drift of a few pixels leaves.
-void add_margins(const VoxelSet& zeros, int z, VoxelSet& regions) {
-  constexpr int kLeastLength = 16;
-  const Extent extent = zeros.extent();
-  if (std::min(extent.y, extent.x) < kLeastLength) return;
-  const auto add_lines = [](int lines, int length, const auto& is_zero, const auto& add) {
-    for (const bool is_from_end : {false, true}) {
-      for (int depth = 0; depth < 4; ++depth) {
-        const int line = is_from_end ? lines - 1 - depth : depth;
-        int run = 0;
-        while (run < length && is_zero(line, run)) ++run;
-        if (run < length) break;
-        for (int at = 0; at < length; ++at) add(line, at);
-      }
-    }
-  };
-  add_lines(
-      extent.y, extent.x, [&](int y, int x) { return zeros.has(z, y, x); },
-      [&](int y, int x) { regions.add(z, y, x); });
-  add_lines(
-      extent.x, extent.y, [&](int x, int y) { return zeros.has(z, y, x); },
-      [&](int x, int y) { regions.add(z, y, x); });
+/// A drift of a few pixels, a gap between tiles and a dead row leave lines of zeros. Those of this length are
+/// rarer in sparse counts than a square is. Across a smaller plane they must be whole.
+Extent line_length(const Piece& piece) {
+  constexpr int kUsual = 32;
+  constexpr int kLeast = 16;
+  return per_axis([&](int size) { return std::clamp(size, kLeast, kUsual); }, engine::extent_of(piece.whole));
 }
 
 /// Tallies the core's voxels of a row that are in `outer` and not in `inner`.
@@ -83,29 +67,38 @@ void add_between(const VoxelSet& inner, const VoxelSet& outer, const Piece& piec
 
 }  // namespace
 
-// Every square of 5 by 5 zeros meets every fifth row, and so do the first and the last column.
+// Every fifth row meets every square, and every line along y. Those rows shift from plane to plane,
+// so that they meet the lines along x too.
 bool may_have_fill(const Piece& piece, int threads) {
+  constexpr int kSide = 5;
   const Extent extent = piece.extent();
+  const int step = engine::extent_of(piece.whole).z < kSide ? 1 : kSide;
+  const int crossings = line_length(piece).y / step;
   std::atomic<bool> has_run = false;
-  parallel_for(extent.z, threads, [&](std::int64_t z, int /*worker*/) {
+  parallel_for(extent.z, threads, [&](std::int64_t plane, int /*worker*/) {
+    const auto z = static_cast<int>(plane);
     std::vector<float> row(extent.x);
-    bool is_first_blank = true;
-    bool is_last_blank = true;
-    for (int y = 0; y < extent.y + 4 && !has_run; y += 5) {
-      piece.read(static_cast<int>(z), std::min(y, extent.y - 1), row.data());
-      if (std::search_n(row.begin(), row.end(), 5, 0.0F) != row.end()) has_run = true;
-      is_first_blank = is_first_blank && row.front() == 0;
-      is_last_blank = is_last_blank && row.back() == 0;
+    std::vector<int> zeros_above;
+    for (int y = wrap(piece.origin.z + z - piece.origin.y, step); y < extent.y && !has_run; y += step) {
+      piece.read(z, y, row.data());
+      if (std::ranges::count(row, 0.0F) == 0) {
+        zeros_above.clear();
+        continue;
+      }
+      zeros_above.resize(extent.x);
+      std::ranges::transform(row, zeros_above, zeros_above.begin(),
+                             [](float value, int above) { return value == 0 ? above + 1 : 0; });
+      if (std::ranges::max(zeros_above) >= crossings ||
+          std::search_n(row.begin(), row.end(), kSide, 0.0F) != row.end())
+        has_run = true;
     }
-    if (is_first_blank || is_last_blank) has_run = true;
   });
   return has_run;
 }
 
 Zeros::Zeros(const Piece& piece, int threads) : others(zeros_of(piece, threads)), regions(others.opened()) {
   constexpr int kLeastVoxels = 200;
-  parallel_for(piece.extent().z, threads,
-               [&](std::int64_t z, int /*worker*/) { add_margins(others, static_cast<int>(z), regions); });
+  regions.add(others.lines(line_length(piece)));
   regions = regions.take_parts_at(VoxelSet::faces(piece.extent(), threads), kLeastVoxels);
   others.remove(regions);
 }

@@ -16,6 +16,7 @@ from default_checks import (
     save,
 )
 from reference import relative_error
+from scipy import ndimage
 
 import wavefold as wf
 
@@ -107,6 +108,32 @@ def test_fill_is_found_beside_a_mask(deconvolve, masked):
     mask[masked] = False
     result = deconvolve(image, GAUSSIAN, mask=mask, iterations=15)
     assert result[:, 12:, :24].mean((0, 1)) == pytest.approx(500, rel=0.1)
+
+
+@pytest.mark.parametrize("planes", [1, 16])
+@pytest.mark.parametrize(
+    "seam", [np.s_[..., 101:103], np.s_[:, 17], np.s_[:, :1], np.s_[:, 21:24, 60:]], ids=str
+)
+def test_thin_seams_are_fill(deconvolve, planes, seam):
+    image = photons(np.full((planes, 104, 208), 500.0))
+    image[seam] = 0
+    psf = GAUSSIAN if planes > 1 else GAUSSIAN.sum(0, keepdims=True)
+    assert np.array_equal(deconvolve(image, psf, iterations=5) == 0, image == 0)
+
+
+@pytest.mark.parametrize("kind", ["padded", "drifted", "rotated"])
+def test_zero_fill_does_not_hide_a_beads_offset(kind):
+    psf = reference.gaussian_psf((25, 25, 25), (2, 1.2, 1.2))
+    bead = scenes.make_bead(psf, 2000, seed=0).astype(np.float32)
+    expected = wf.psf.prepare(bead, shape=(17, 17, 17))
+    if kind == "padded":
+        bead = np.pad(bead, 3)
+    elif kind == "drifted":
+        bead[..., :2] = 0
+    else:
+        bead *= ndimage.rotate(np.ones(bead.shape), 30, (0, 2), reshape=False, order=1, mode="grid-constant")
+    assert relative_error(wf.psf.prepare(bead, shape=(17, 17, 17)), expected) < 0.02
+    assert wf.workflows.deconvolve(np.ones((8, 8, 8)), psf=bead, iterations=1)["psf_prepared"]
 
 
 def test_a_mask_that_covers_the_fill_is_taken_as_it_is():
