@@ -132,13 +132,14 @@ Pattern MatchSetup::pattern_of(const ArrayView& particle, const MatchOptions& op
 }
 
 std::vector<Box> MatchSetup::samples() const {
-  constexpr int kMostPerAxis = 5;
   std::vector<Box> boxes;
-  if (pattern.whitening.size() == 0 && !is_lopsided(tilt_range_)) return boxes;
+  const bool needs_detail = pattern.whitening.size() > 0 || is_lopsided(tilt_range_);
+  if (!needs_detail && (!tilt_range_ || pattern.size().z == 1)) return boxes;
+  const int most = needs_detail ? 5 : 2;
   const Extent whole = extent_of(shape);
   const Extent box = per_axis([](int a, int b) { return std::min(a, b); }, whole, pattern.size());
   const Extent counts =
-      per_axis([](int length, int own) { return std::min(+kMostPerAxis, 2 * length / own - 1); }, whole, box);
+      per_axis([&](int length, int own) { return std::min(most, 2 * length / own - 1); }, whole, box);
   for_each_voxel(counts, [&](std::int64_t /*index*/, int z, int y, int x) {
     const auto start = [](int i, int count, int length, int own) {
       return (2 * i + 1) * (length - own) / (2 * count);
@@ -152,11 +153,16 @@ std::vector<Box> MatchSetup::samples() const {
 Overview MatchSetup::study(Scaling scaling, const std::function<blocks::Piece(std::size_t)>& sample,
                            const Execution& execution) const {
   Overview overview{.scaling = scaling};
+  if (core.off_center() > std::max(2.0, search.diameter / 6))
+    warn(execution.warning,
+         formatted("the particle lies {:.0f} voxels from the centre of the template's box, about which "
+                   "it is turned and masked; a centred one gives surer poses",
+                   core.off_center()));
   const std::size_t count = samples().size();
   if (count == 0) return overview;
   PowerSpectrum power(pattern.particle.shape(), execution.threads);
   for (std::size_t i = 0; i < count; ++i) power.add(sample(i).voxels);
-  if (tilt_range_ && is_lopsided(tilt_range_)) power.check(*tilt_range_, execution.warning);
+  if (tilt_range_) power.check(*tilt_range_, execution.warning);
   if (pattern.whitening.size() > 0) overview.gains = power.whitening(tilt_range_, std::pow(scaling.unit, 2));
   return overview;
 }

@@ -38,8 +38,11 @@ void drop_unlike(std::vector<Pick>& picks, std::size_t clutter) {
   std::ranges::transform(picks, amplitudes.begin(), &Pick::amplitude);
   const double middle = median(std::move(amplitudes));
   const double usual_significance = quantile_of(picks, &Pick::significance, 0.5);
+  const double usual_score = quantile_of(picks, &Pick::score, 0.5);
   clutter += std::erase_if(picks, [&](const Pick& pick) {
-    return (pick.amplitude > 2 * middle && pick.significance <= kModest) ||
+    // A denser copy would gain as much in significance as in score.
+    const bool fits_poorly = pick.significance / usual_significance < 0.75 * pick.score / usual_score;
+    return (pick.amplitude > 2 * middle && (pick.significance <= kModest || fits_poorly)) ||
            (pick.amplitude > 3 * middle && pick.significance < usual_significance);
   });
   if (clutter < kFewestForClutter || picks.size() < kFewestForSpread) return;
@@ -56,6 +59,12 @@ std::size_t count_clutter(const std::vector<Vector>& misfits, const std::vector<
   Neighbors places(diameter);
   for (const Pick& pick : picks) places.add(pick.position);
   return std::ranges::count_if(misfits, [&](const Vector& place) { return !places.any_near(place); });
+}
+
+/// The correlation that noise reaches as often as a Gaussian does z deviations: -ln(1 - r^2) = (z sigma)^2.
+/// That is z sigma for a small one, and stays under 1 in a smooth tomogram, whose sigma is large.
+double score_at_level(double z, const ScoreNoise& noise) {
+  return std::sqrt(-std::expm1(-std::pow(z * noise.deviation, 2)));
 }
 
 }  // namespace
@@ -149,7 +158,7 @@ Picks Picker::pick_from(const ScoreMaps& maps, const ScoreNoise& noise) {
                         (options_.refine && setup_.step > 0 ? kRefinedTrials : 1);
   const double least_z = std::max(score_cutoff(1, trials, options_.false_positives), 1.0);
   Picks picks{.noise = noise.deviation,
-              .cutoff = options_.cutoff.value_or(least_z * noise.deviation),
+              .cutoff = options_.cutoff.value_or(score_at_level(least_z, noise)),
               .distance = options_.radius.value_or(std::round(setup_.search.diameter / 3)),
               .contrast = maps.contrast,
               .ctf = setup_.ctf};
@@ -168,8 +177,8 @@ Picks Picker::pick_from(const ScoreMaps& maps, const ScoreNoise& noise) {
   std::vector<Pick> passed;
   std::vector<Vector> misfits;
   for (Candidate& one : candidates) {
-    one.significance = std::min(one.score / noise.deviation, one.local_z) / sure_z;
-    if (options_.cutoff ? one.score > picks.cutoff : one.significance > least_z / sure_z) {
+    one.significance = std::min(one.score / score_at_level(sure_z, noise), one.local_z / sure_z);
+    if (one.score > picks.cutoff && (options_.cutoff || one.local_z > least_z)) {
       passed.push_back(one);
     } else {
       picks.rejected_scores.push_back(one.score);

@@ -39,19 +39,61 @@ void PowerSpectrum::add(const ArrayView& part) {
   ++boxes_;
 }
 
+template <class Test>
+double PowerSpectrum::mean_where(const Test& holds) const {
+  const auto frequencies = Frequencies::per_voxel(batch_.extent);
+  double sum = 0;
+  double count = 0;
+  for_each_voxel(batch_.half().extent, [&](std::int64_t i, int z, int y, int x) {
+    const Vector k{x * frequencies.step.x, engine::signed_index(y, batch_.extent.y) * frequencies.step.y,
+                   frequencies.along_z(z)};
+    if (frequencies.squared(z, y, x) > 0.45 * 0.45 || !holds(i, k)) return;
+    sum += power_[i];
+    ++count;
+  });
+  return sum / count;
+}
+
 void PowerSpectrum::check(TiltRange range, const WarningCallback& warning) const {
+  if (!has_other_axes(range, warning) && is_lopsided(range)) check_sign(range, warning);
+}
+
+bool PowerSpectrum::has_other_axes(TiltRange range, const WarningCallback& warning) const {
+  const double slope = std::tan(std::max(-range.low, range.high) * std::numbers::pi / 180);
+  const auto misses = [&](const Vector& k, int beam, int across) {
+    return std::abs(k[beam]) > slope * std::abs(k[across]);
+  };
+  constexpr std::string_view kNames = "xyz";
+  constexpr double kLeastRatio = 4;
+  double most = kLeastRatio;
+  std::string found;
+  for (const auto& [beam, across] : {std::pair{2, 1}, {1, 0}, {1, 2}}) {
+    const auto only = [&, beam = beam, across = across](bool in_other) {
+      return mean_where([&](std::int64_t /*index*/, const Vector& k) {
+        return std::hypot(k[0], k[1], k[2]) > kLowest && misses(k, beam, across) == in_other &&
+               misses(k, 2, 0) != in_other;
+      });
+    };
+    if (const double ratio = only(false) / only(true); ratio > std::exchange(most, std::max(most, ratio)))
+      found =
+          formatted("the beam along {} and the tilt axis along {}", kNames[beam], kNames[3 - beam - across]);
+  }
+  if (!found.empty())
+    warn(warning,
+         formatted("the data's missing wedge is that of {}, but they must be along z and y; turn the volume",
+                   found));
+  return !found.empty();
+}
+
+void PowerSpectrum::check_sign(TiltRange range, const WarningCallback& warning) const {
   const Array given = weights_of({.tilt_range = range}, shape_);
   const Array opposite = weights_of({.tilt_range = TiltRange{-range.high, -range.low}}, shape_);
-  const auto frequencies = Frequencies::per_voxel(batch_.extent);
-  double only_given = 0;
-  double only_opposite = 0;
-  for_each_voxel(batch_.half().extent, [&](std::int64_t i, int z, int y, int x) {
-    const double across_axis = frequencies.squared(z, 0, x);
-    if (across_axis < 0.15 * 0.15 || frequencies.squared(z, y, x) > 0.45 * 0.45) return;
-    if (given.data()[i] > opposite.data()[i]) only_given += power_[i];
-    if (given.data()[i] < opposite.data()[i]) only_opposite += power_[i];
-  });
-  if (only_opposite > 2 * only_given) {
+  const auto only_in = [&](const Array& one, const Array& other) {
+    return mean_where([&](std::int64_t i, const Vector& k) {
+      return std::hypot(k[0], k[2]) >= kLowest && one.data()[i] > other.data()[i];
+    });
+  };
+  if (only_in(opposite, given) > 2 * only_in(given, opposite)) {
     warn(warning, formatted("the data's power fits tilts from {} to {} better than from {} to {}: the sign "
                             "of the tilts may be wrong",
                             -range.high, -range.low, range.low, range.high));
@@ -89,7 +131,7 @@ Array PowerSpectrum::whitening(const std::optional<TiltRange>& range, double var
 void check_tilts(const Particles& particles, const Filter& filter, const Execution& execution) {
   constexpr std::int64_t kEnough = 8;
   const std::optional<TiltRange> range = tilt_range_of(filter);
-  if (!range || !is_lopsided(range)) return;
+  if (!range || extent_of(particles.shape).z == 1) return;
   PowerSpectrum power(particles.shape, execution.threads);
   for (std::int64_t index = 0; index < std::min(particles.count, kEnough); ++index) {
     Array storage;

@@ -12,7 +12,7 @@ class PowerSpectrum {
   /// A part that is smaller than the box is padded.
   void add(const ArrayView& part);
 
-  /// Warns if the power lies where the opposite tilts would have put it.
+  /// Warns if the power lies where the opposite tilts, or tilts about another axis, would have put it.
   void check(TiltRange range, const WarningCallback& warning) const;
 
   /// 1 / the root of the radial power over what was measured, on the stored half, and 0 at its centre. Data
@@ -20,6 +20,15 @@ class PowerSpectrum {
   [[nodiscard]] Array whitening(const std::optional<TiltRange>& range, double variance) const;
 
  private:
+  /// Lower frequencies leak across a wedge's edges.
+  static constexpr double kLowest = 0.15;
+
+  /// Over the bins for which `holds(index, frequency)`, short of the Nyquist limit. NaN if there are none.
+  template <class Test>
+  [[nodiscard]] double mean_where(const Test& holds) const;
+  [[nodiscard]] bool has_other_axes(TiltRange range, const WarningCallback& warning) const;
+  void check_sign(TiltRange range, const WarningCallback& warning) const;
+
   Shape shape_;
   Batch batch_;
   VolumeProcessor processor_;
@@ -33,7 +42,7 @@ inline bool is_lopsided(const std::optional<TiltRange>& range) {
   return range && std::abs(range->low + range->high) > 3;
 }
 
-/// Checks a lopsided range against the first particles.
+/// Checks the range of tilts against the first particles.
 void check_tilts(const Particles& particles, const Filter& filter, const Execution& execution);
 
 }  // namespace wavefold::compare

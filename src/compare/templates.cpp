@@ -104,6 +104,15 @@ Core::Core(const Array& particle) : shape_(particle.shape()), holds_(particle.si
       std::max(std::min(2 * distances[(distances.size() - 1) * 95 / 100], shortest_side(size) - 2.0), 1.0);
 }
 
+double Core::off_center() const {
+  Vector middle{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto [low, high] = std::ranges::minmax(sites_, {}, [&](const Vector& site) { return site[axis]; });
+    middle[axis] = std::midpoint(low[axis], high[axis]);
+  }
+  return length_of(middle);
+}
+
 double Core::overlap(const Pose& pose) const {
   const Extent size = extent_of(shape_);
   const Pose back = pose.inverse();

@@ -17,6 +17,8 @@ class Core {
   [[nodiscard]] double diameter() const { return diameter_; }
   /// No voxel lies farther from the centre.
   [[nodiscard]] double reach() const { return reach_; }
+  /// From the centre to the middle of its bounding box.
+  [[nodiscard]] double off_center() const;
   /// The share of it that lies in a copy in this pose.
   [[nodiscard]] double overlap(const Pose& pose) const;
 

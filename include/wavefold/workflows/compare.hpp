@@ -116,6 +116,7 @@ struct AverageOptions {
   MapOptions maps{};
   Path plot{};
   bool overwrite = false;
+  bool rescale = true;
 };
 
 void declare(OptionTable& table, AverageOptions& options);

@@ -48,6 +48,10 @@ void report_halves(const compare::Halves& halves, const Maps& maps, const compar
         "\nFor the halves, {} repeated and {} insignificant picks were left out, and {} were refitted",
         repeated, insignificant, refitted);
   if (!refusal.empty()) return;
+  if (method.validate && refitted == 0)
+    summary +=
+        "\nThe poses were not refitted. If they were fitted to one template, the curve holds only beyond its "
+        "low-pass";
   FscReport fsc{.pixel_size = maps.pixel_size(), .symmetry = method.align.symmetry};
   fsc.result.corrected = halves.curve;
   report["fsc"] = fsc.json();
@@ -106,6 +110,11 @@ Report average(const std::vector<Input>& particles, const AverageOptions& option
   const Shape& box = options.box;
   ParticleSet set(job, maps, particles, options.picks, box);
   maps.require_cubic();
+  const std::vector<double> scales = options.rescale ? set.match_scales() : std::vector<double>();
+  if (!scales.empty())
+    job.warn(
+        "the tomograms' grey scales differ, so all are brought to the first one's; `rescale=False` leaves "
+        "them as they are");
   const compare::Particles volumes =
       weighted_particles(job, maps, set, options.filtering, method.align.filter);
   require_usage(box.empty() || volumes.shape == (box.size() == 1 ? Shape(volumes.shape.size(), box[0]) : box),
@@ -141,6 +150,7 @@ Report average(const std::vector<Input>& particles, const AverageOptions& option
   Json report{{"output", json_of(job.output)},
               {"shape", volumes.shape},
               {"particles", volumes.count},
+              {"scales", scales.empty() ? Json() : Json(scales)},
               {"seconds", job.seconds()}};
   std::string summary = formatted("Wrote {}, the average of {}, in {}", job.output_text(), subject,
                                   duration_text(job.seconds()));

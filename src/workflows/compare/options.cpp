@@ -203,6 +203,8 @@ void declare(OptionTable& table, AverageOptions& options) {
             "The box that is cut from the tomogram around each pick");
   borrow<compare::AverageOptions>(table, "symmetry", options.method.align.symmetry);
   borrow<compare::AverageOptions>(table, "floor", options.method.floor);
+  table.add("rescale", options.rescale, kFlag,
+            "Bring tomograms to one grey scale, if their deviations differ by over a factor of 2");
   table.heading("Two independent halves (by rlnRandomSubset, or else alternating)");
   table.add("halves", options.halves, kFlag, "Also write NAME_half1 and NAME_half2, and report their FSC");
   table.include(options.method, {{"subsets", ""}, {"symmetry", ""}, {"floor", ""}});

@@ -7,6 +7,7 @@
 #include "blocks/ends.hpp"
 #include "core/elements.hpp"
 #include "core/numbers.hpp"
+#include "core/statistics.hpp"
 #include "io/text_file.hpp"
 #include "workflows/compare/pick_table.hpp"
 #include "workflows/compare/tomogram_names.hpp"
@@ -202,8 +203,33 @@ Array ParticleSet::read(const Place& place) {
   const MapFile& file = reach(place.file);
   Array voxels =
       is_cut() ? cut_box(file, {place.corner, shape_}) : file.reader->read({.time = place.volume}, 1);
-  if (is_inverted(place.row) == is_inverted()) return voxels;
-  return compare::normalize(voxels, {0, -1}, {.device = Device::cpu(), .threads = 1});
+  const Execution host{.device = Device::cpu(), .threads = 1};
+  if (!scalings_.empty()) voxels = compare::normalize(voxels, scalings_.at(place.volume), host);
+  return is_inverted(place.row) == is_inverted() ? voxels : compare::normalize(voxels, {0, -1}, host);
+}
+
+std::vector<double> ParticleSet::match_scales() {
+  constexpr std::size_t kEnoughBoxes = 5;
+  if (!is_cut() || places_.front().volume == places_.back().volume) return {};
+  std::map<std::int64_t, std::array<std::vector<double>, 2>> samples;  // the boxes' means and deviations
+  for (const Place& place : places_) {
+    auto& [means, deviations] = samples[place.volume];
+    if (means.size() == kEnoughBoxes) continue;
+    const auto [mean, variance] = compare::stats(cut_box(reach(place.file), {place.corner, shape_}), {},
+                                                 {.device = Device::cpu(), .threads = 1});
+    if (!(variance > 0 && std::isfinite(variance))) return {};
+    means.push_back(mean);
+    deviations.push_back(std::sqrt(variance));
+  }
+  const auto& [first_means, first_deviations] = samples.begin()->second;
+  std::vector<double> factors;
+  for (const auto& [tomogram, own] : samples) {
+    const double factor = factors.emplace_back(median(first_deviations) / median(own[1]));
+    scalings_[tomogram] = {.mean = median(own[0]) - median(first_means) / factor, .divisor = 1 / factor};
+  }
+  if (const auto [least, most] = std::ranges::minmax(factors); most > 2 * least) return factors;
+  scalings_.clear();
+  return {};
 }
 
 // A volume in a file is a tomogram of its own. Arrays have no names that could tell them apart.

@@ -3,6 +3,8 @@
 // The particles of a job: volumes or stacks of them, or a STAR file that lists such files or places
 // in tomograms. Picks come tomogram by tomogram, whatever the order of their rows.
 
+#include <map>
+
 #include "workflows/compare/pose_table.hpp"
 
 namespace wavefold::workflows {
@@ -12,6 +14,9 @@ class ParticleSet {
   /// `box` is the shape that is cut from tomograms, if one is known.
   ParticleSet(Job& job, Maps& maps, const std::vector<Input>& inputs, PickOptions picks, const Shape& box);
 
+  /// If the tomograms' grey scales differ by over a factor of 2, brings all to the first one's. Gives the
+  /// factors.
+  std::vector<double> match_scales();
   /// It lasts as long as this object. All have the contrast of the first row's.
   [[nodiscard]] compare::Particles particles();
   /// One row for each particle.
@@ -57,6 +62,7 @@ class ParticleSet {
   PoseTable table_;
   std::vector<Place> places_;
   Shape shape_;
+  std::map<std::int64_t, compare::Normalization> scalings_;  ///< By tomogram.
   MapFile open_;  ///< The last one that was read: there may be more files than can be open at once.
 };
 

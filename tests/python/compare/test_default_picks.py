@@ -27,6 +27,7 @@ from picking_support import (
     star_texts,
     write,
 )
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import wavefold as wf
@@ -49,6 +50,41 @@ def test_picks_among_gold_membrane_and_carbon(match):
     precision, recall = precision_and_recall(match, cases)
     assert precision >= 0.8
     assert recall >= 0.75
+
+
+def test_a_smoothed_tomogram_keeps_its_particles(match):
+    four_particles(sigma=0.3)
+    write("TS_01.mrc", ndimage.gaussian_filter(mrcfile.read("TS_01.mrc"), 1.5))
+    result = match(step=30)
+    assert result["cutoff"] < 1
+    assert_exactly(result, PLACES)
+
+
+@pytest.mark.parametrize("density", [4, 10])
+def test_dense_beads_that_fit_fairly_are_dropped(match, density):
+    shape = (34, 94, 64)
+    places = np.vstack([PLACES, np.add(PLACES[2:], (0, 32, 0))])
+    beads = np.zeros(shape)
+    beads[6:26, 50:70, 24:44] = density * TEMPLATE.max() * reference.sphere((20, 20, 20), 4)
+    write("TS_01.mrc", scenes.plant(shape, LUMPS, places) + beads + noise(shape, 0.6 * TEMPLATE.max()))
+    write("template.mrc", TEMPLATE)
+    assert_exactly(match(step=30), places, 2)
+
+
+def test_a_template_off_its_centre_draws_a_warning():
+    tomogram = scenes.plant(SHAPE, LUMPS, PLACES) + noise(SHAPE, 0.3)
+    with pytest.warns(UserWarning, match="voxels from the centre of the template's box"):
+        wf.compare.match_template(tomogram, np.pad(TEMPLATE, ((0, 10), (5, 5), (5, 5))), step=120)
+
+
+@pytest.mark.parametrize(
+    ("axes", "words"),
+    [((0, 2, 1), "along z and the tilt axis along x"), ((1, 0, 2), "along y and the tilt axis along z")],
+)
+def test_a_wedge_along_other_axes_is_named(axes, words):
+    tomogram = reference.filtered(noise((48, 48, 48)), reference.wedge((48, 48, 48), -60, 60))
+    with pytest.warns(UserWarning, match=words):
+        wf.compare.match_template(tomogram.transpose(axes), TEMPLATE, step=120, tilt_range=(-60, 60))
 
 
 def test_picks_in_a_crowd(match):

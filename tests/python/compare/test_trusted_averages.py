@@ -145,3 +145,19 @@ def test_halves_of_insignificant_picks_are_refused(device):
     with pytest.raises(ValueError, match="stand out from noise"):
         wf.compare.average_halves(boxes, poses, device=device)
     assert wf.compare.average_halves(boxes, poses, validate=False, device=device).half1.shape == (16,) * 3
+
+
+def test_tomograms_of_unlike_grey_scales_weigh_alike(average):
+    volumes = [scenes.plant(SHAPE, LUMPS, PLACES) + noise(SHAPE, 1, seed) for seed in (0, 1)]
+    picks = particles(np.vstack([PLACES, PLACES]), rlnMicrographName=["A"] * 4 + ["B"] * 4)
+    write("A.mrc", volumes[0])
+    results = []
+    for scale, level, options in [(1, 0, []), (50, 100, []), (50, 100, ["--no-rescale"])]:
+        write("B.mrc", scale * volumes[1] + level)
+        told = average(picks, "--tomogram", "B.mrc", *options, tomogram="A.mrc")
+        results.append((told["scales"], mrcfile.read("average.mrc")))
+    (unscaled, expected), (scales, mean), (_, plain) = results
+    assert unscaled is None
+    assert scales == pytest.approx([1, 1 / 50], rel=0.05)
+    assert np.linalg.norm(mean - expected) < 0.05 * np.linalg.norm(expected)
+    assert plain.mean() > 40
