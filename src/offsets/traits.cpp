@@ -47,8 +47,31 @@ struct Tile {
   }
 };
 
-/// The minimum of real samples, if it recurs and lies farther below the others than they spread. It becomes
-/// NaN.
+/// Whether the texture ends at the samples with this value in a cliff: two steps from them it has most of its
+/// usual height above them, and that is four times its usual step. Shadows and the ground between particles
+/// have none.
+bool has_cliffs(const std::vector<Tile>& tiles, float lowest) {
+  std::vector<float> heights;
+  std::vector<float> steps;
+  std::vector<float> shores;
+  for (const Tile& tile : tiles) {
+    for (int i = 2 * tile.size.col; i < std::ssize(tile.samples); i += 7) {
+      for (const int stride : {1, tile.size.col}) {
+        const auto height = [&](int back) { return tile.samples[i - back * stride].real() - lowest; };
+        if (!(height(0) > 0 && height(1) > 0)) continue;
+        heights.push_back(height(0));
+        steps.push_back(std::abs(height(0) - height(1)));
+        if (height(2) == 0) shores.push_back(height(0));
+      }
+    }
+  }
+  const double height = median(std::move(heights));
+  const double step = median(std::move(steps));
+  return step > 0 && height > 4 * step && median(std::move(shores)) > 0.6 * height;
+}
+
+/// The minimum of real samples, if it recurs and lies farther below the others than they spread, or below
+/// cliffs. It becomes NaN.
 float remove_stray_fill(std::vector<Tile>& tiles) {
   constexpr int kFewest = 4;
   const auto for_each_sample = [&](const auto& visit) {
@@ -68,7 +91,8 @@ float remove_stray_fill(std::vector<Tile>& tiles) {
     highest = std::max(highest, sample.real());
   });
   const bool stands_apart = highest > next && 1.0 * next - lowest > 1.0 * highest - next;
-  if (count < kFewest || 4 * count > others || !stands_apart) return NAN;
+  const bool is_stray = count >= kFewest && 4 * count <= others && stands_apart;
+  if (!is_stray && (200 * count < others || count > others || !has_cliffs(tiles, lowest))) return NAN;
   for_each_sample(
       [&](std::complex<float>& sample) { sample.real(sample.real() == lowest ? NAN : sample.real()); });
   return lowest;

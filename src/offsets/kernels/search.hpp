@@ -59,10 +59,11 @@ class Search {
       }
       if (layers > 1) share /= layers * likeness(team, at, layers);
       const float best = score(team, share, 3 + uncertain_samples())(at.row, at.col);
-      const float rival = best_rival(team, at);
+      const auto [rival, rivals_lag] = best_rival(team, at);
       estimate.false_match = chance_of(best);
-      estimate.status =
-          best - rival < kLeastLead && chance_of(rival) < kRivalsChance ? Status::ambiguous : Status::matched;
+      const bool is_close = (chance_of(rival) < kRivalsChance && best - rival < kLeastLead) ||
+                            (rival > -INFINITY && may_top(team[surface_], rivals_lag, at));
+      estimate.status = is_close ? Status::ambiguous : Status::matched;
     }
     if (team.leads()) match.estimate = estimate;
   }
@@ -146,14 +147,35 @@ class Search {
 
   /// The highest local maximum of the scores that does not touch the peak.
   template <class Team>
-  WAVEFOLD_INLINE float best_rival(const Team& team, Pair peak) const {
+  WAVEFOLD_INLINE engine::Largest best_rival(const Team& team, Pair peak) const {
     team.each(lags_, [&]<class Site>(const Site& site) {
       const auto own = site(team[scores_].from({1, 1}));
       ValueOf<Site> highest = own;
       engine::unroll<9>([&](auto i) { highest = max(highest, site(team[scores_].from({i / 3, i % 3}))); });
       site.set(team[summits_], if_apart(site, peak, if_less(own, highest, -INFINITY, own), -INFINITY));
     });
-    return team.argmax(team[summits_], lags_).value;
+    return team.argmax(team[summits_], lags_);
+  }
+
+  /// Whether a high summit may pass the peak between whole lags. Of a pattern's repeats, the peak is merely
+  /// the one that lies nearest to a whole lag. A parabola falls short of a narrow summit, so its gain is
+  /// widened.
+  [[nodiscard]] WAVEFOLD_INLINE bool may_top(Plane surface, Pair at, Pair peak) const {
+    constexpr float kHigh = 0.85F;
+    constexpr float kWidening = 1.5F;
+    constexpr float kSlack = 0.01F;  // a window's edges skew the summits
+    const auto height = [&](Pair lag) { return surface(lag.row, lag.col); };
+    if (height(at) < kHigh) return false;
+    // A repeat is bent as the peak is, so its lower neighbour is enough, and the border has one.
+    const auto gain = [&](Pair step, int index, int count) {
+      const float bend = 2 * height(peak) - height(peak - step) - height(peak + step);
+      const float lower =
+          fminf(height(index > 0 ? at - step : at + step), height(index + 1 < count ? at + step : at - step));
+      const float slope = height(at) - lower - bend / 2;
+      return slope * slope / (2 * max(bend, 1e-6F));
+    };
+    return height(at) + kWidening * (gain({1, 0}, at.row, lags_.row) + gain({0, 1}, at.col, lags_.col)) >=
+           height(peak) - kSlack;
   }
 
   /// That the best of all lags reaches this score between unrelated images.

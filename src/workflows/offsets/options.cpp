@@ -79,7 +79,8 @@ void declare(OptionTable& table, VelocityOptions& options) {
   table.add("time_span", options.time_span, kDays,
             "The time from the reference to the secondary, such as 16d, which gives velocities in m/day");
   table.add("pixel_size", options.pixel_size, kMeters.list("R,C", 1, 2),
-            "The size of a pixel, such as 14m,2.3m, for velocities from images that are not on a map");
+            "The size of a pixel, such as 14m,2.3m, for velocities along rows and columns. It takes the "
+            "place of a map");
   table.add(
       "distances", options.distances, kDistances,
       "Whether velocities are in metres on the ground, or in the map's own, which its projection stretches");

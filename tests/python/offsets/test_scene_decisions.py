@@ -7,6 +7,7 @@ import offsets_reference as classic
 import offsets_scenes as scenes
 import pytest
 from offsets_scenes import Scene
+from scipy import ndimage
 from trust_checks import (
     FLAGS,
     SHIFT,
@@ -190,6 +191,24 @@ def test_a_narrow_gap_is_found_wherever_it_lies(axis, first):
     np.moveaxis(image, axis, 0)[first : first + 3] = -1
     field = wf.offsets.dense(image, image + 1, centers=[(600, 600)], memory_limit=8_000_000)
     assert field.settings["nodata"] == [[-1], [0]]
+
+
+@pytest.mark.parametrize("width", [1, 2, 14])
+def test_scan_line_gaps_of_any_width_are_fill(dense, width):
+    scene = ground(58)
+    kept = np.mod(Y + 0.15 * X, 32) >= width
+    scene = replace(scene, reference=scene.reference * kept, secondary=scene.secondary * kept)
+    field = dense(scene)
+    assert field.settings["nodata"] == [[0], [0]]
+    check_trust(scene, field, 0.9)
+
+
+def test_clipped_shadows_are_no_fill():
+    image = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(300, 300)), 1.5)
+    image = (image - np.quantile(image, 0.008)).clip(0)
+    # A block of 3 by 3 zeros would be fill by another rule.
+    image[ndimage.binary_dilation(ndimage.binary_erosion(image == 0, np.ones((3, 3))), iterations=3)] += 1e-3
+    assert wf.offsets.dense(image, image).settings["nodata"] == [[], []]
 
 
 @pytest.mark.parametrize("more", [{}, {"deform": 1}, {"max_window": 64}])

@@ -162,6 +162,19 @@ def test_truly_repeating_ridges_are_not_guessed(dense):
     check_trust(scene, dense(scene, **SMALL), 0, false_count=1)
 
 
+@pytest.mark.parametrize("periods", [(8.1, 9.3), (12.2, 14.6), (17.3, 7.8)])
+def test_the_repeat_nearest_to_a_whole_lag_is_not_taken_for_the_match(device, periods):
+    rng = np.random.default_rng(0)
+    y, x = np.indices((300, 300))
+    images = [
+        np.sin(2 * np.pi * (y - down) / periods[0]) + np.sin(2 * np.pi * (x - across) / periods[1])
+        for down, across in ((0, 0), (3.3, -5.6))
+    ]
+    with pytest.warns(UserWarning, match="ambiguous"):
+        field = wf.offsets.dense(*(image + rng.normal(0, 0.02, y.shape) for image in images), device=device)
+    assert not field.valid.any()
+
+
 @pytest.mark.parametrize("centers", [[(150, 150)], [(60, 70), (61, 72), (200, 110), (120, 240)]])
 def test_clean_points_need_no_neighbors(dense, centers):
     for scene in (ground(14), scenes.speckle(SIZE, SHIFT, 0.6, 15)):
