@@ -52,6 +52,10 @@ Recording<Real>::Recording(const PlaneProcessor<Real>& processor, const ArrayVie
     const auto carrier =
         sideband.carrier ? sideband.carrier : rough_carrier(processor, source, sideband.periodic, warning);
     geometry_ = carrier ? Geometry::off_axis : Geometry::in_line;
+    if (!carrier && background_ && find_sideband(processor, first, true))
+      warn(warning,
+           "the frame has fringes but the background has none, so it is taken as in line; unless the object "
+           "is a grating, leave the background out, or give one with steady fringes");
     if (carrier) settle_wave(processor, source, *carrier, sideband, fits_background);
   }
   if (const Summary& own = first.summaries[0]; geometry_ == Geometry::in_line) {

@@ -36,6 +36,13 @@ def test_the_carrier_is_found(reconstruct, rng, kind):
     assert result.carrier == pytest.approx(carrier, abs=0.25 / 256)
 
 
+def test_a_background_without_fringes_is_named(reconstruct, rng):
+    with pytest.warns(UserWarning, match="the frame has fringes but the background has none"):
+        reconstruct(
+            scenes.expose(np.exp(1j * CELLS), rng), background=scenes.expose(EMPTY, rng, None), depth=0
+        )
+
+
 def test_a_real_low_carrier(reconstruct, picture):
     result = reconstruct(picture("low_carrier.jpg")[256:768, :512], depth=0)
     assert result.geometry == "off_axis"
