@@ -100,6 +100,8 @@ add_library(wavefold STATIC
   deconvolution/inspection/zero_fill.cpp
   deconvolution/multiview/brightness.cpp
   deconvolution/multiview/calibration.cpp
+  deconvolution/multiview/coverage.cpp
+  deconvolution/multiview/hot_pixels.cpp
   deconvolution/multiview/multiview.cpp
   deconvolution/multiview/plan.cpp
   deconvolution/multiview/projectors.cpp

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "wavefold/convolve.hpp"
+#include "wavefold/deconvolve.hpp"
 
 namespace wavefold {
 
@@ -48,7 +48,8 @@ struct MultiviewOptions {
   std::vector<double> backgrounds{};       ///< The camera's offset: one for all views, or one for each.
   /// What the views are divided by. By default each one's brightness over the brightest's, where all overlap.
   std::vector<double> gains{};
-  std::optional<bool> prepare_psf{};  ///< As for a single view.
+  std::optional<bool> prepare_psf{};     ///< As for a single view.
+  Defects defects = Defects::automatic;  ///< Only hot pixels and cosmic rays.
 };
 
 void declare(OptionTable& table, MultiviewOptions& options);

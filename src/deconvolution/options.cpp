@@ -139,6 +139,8 @@ void declare(OptionTable& table, MultiviewOptions& options) {
                     : kPositive.list("NUMBER,...").read(given).as<std::vector<double>>();
       },
       [&gains = options.gains] { return gains.empty() ? Value::of("auto") : Value::of(gains); });
+  table.add("defects", options.defects, kDefects,
+            "Whether each view's hot pixels and cosmic rays are found and left out");
   declare_prepare_psf(table, options.prepare_psf);
 }
 

@@ -27,6 +27,7 @@ def deconvolve_multiview(
     outside: Literal["one", "mirror"] = "one",
     background: float | Sequence[float] | None = None,
     gains: Literal["auto"] | float | Sequence[float] = "auto",
+    defects: Literal["auto", "none"] = "auto",
     prepare_psf: bool | Literal["auto"] = "auto",
     block: Sizes | None = None,
     device: Devices = "auto",

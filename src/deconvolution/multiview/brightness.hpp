@@ -5,19 +5,24 @@
 #include <span>
 #include <vector>
 
-#include "wavefold/array.hpp"
+#include "engine/volume.hpp"
 
 namespace wavefold::deconvolution::multiview {
 
-/// For each view, over the voxels that are finite in all of them.
+struct ComparedView {
+  Array sample;                  ///< Float32 on the host, with NaN where it has no data.
+  engine::PerAxis<double> blur;  ///< The deviation of its PSF, as a share of the volume's size.
+};
+
+/// Over the voxels that all views have.
 struct Brightness {
   double voxels = 0;
   std::vector<double> means;
-  /// The level of the empty space around the specimen. There are none unless a quarter of the volume is flat.
-  std::vector<double> grounds;
+  /// Each view's light over the brightest's, measured so that no offset counts. There are none unless they
+  /// clearly differ from what the means tell.
+  std::vector<double> gains;
 
-  /// The samples are float32 host arrays of one shape.
-  static Brightness of(std::span<const Array> samples, int threads);
+  static Brightness of(std::span<const ComparedView> views, int threads);
 };
 
 }  // namespace wavefold::deconvolution::multiview

@@ -1,9 +1,10 @@
 #pragma once
 
-// Bringing the views to one scale, and finding where they have data.
+// Bringing the views to one scale, and leaving out what is not data.
 
 #include <span>
 
+#include "deconvolution/kernel.hpp"
 #include "wavefold/multiview.hpp"
 
 namespace wavefold::deconvolution::multiview {
@@ -13,14 +14,11 @@ struct Calibration {
   double background = 0;
   double gain = 1;
   double lift = 0;  ///< It is added to the model too, so that negative noise is not clipped.
-  Array fill{};     ///< As uint8, 1 where the view's zeros are not data; absent if there are none.
+  Array gaps{};     ///< As uint8, 1 where the view's voxels are not data; absent if there are none.
 };
 
-/// Whether it is 0 everywhere, as a frame that was dropped is.
-bool is_blank(const ArrayView& view);
-
-/// It reads only a sample of a large view, unless that has zeros which may be fill.
 std::vector<Calibration> calibrate(std::span<const ArrayView> views, std::span<const ArrayView> weights,
-                                   const MultiviewOptions& options, const Execution& execution);
+                                   std::span<const Kernel> psfs, const MultiviewOptions& options,
+                                   const Execution& execution);
 
 }  // namespace wavefold::deconvolution::multiview

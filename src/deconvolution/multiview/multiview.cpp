@@ -101,7 +101,7 @@ MultiviewResult deconvolve_multiview(std::span<const ArrayView> views, std::span
                                      std::span<const ArrayView> weights, const MultiviewOptions& options,
                                      const Execution& execution, const ProgressCallback& progress) {
   Problem problem = checked_problem(views, psfs, weights, options, execution.warning);
-  problem.calibrations = calibrate(views, weights, options, execution);
+  problem.calibrations = calibrate(views, weights, problem.psfs, options, execution);
   const blocks::Resources resources(resolve_device_for(execution, views.front().device),
                                     problem.volume_bytes());
   const auto whole = whole_layout(geometry_of(problem), resources, [&](const blocks::BlockSizes& sizes) {

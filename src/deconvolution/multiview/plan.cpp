@@ -40,7 +40,7 @@ namespace {
 
 bool has_fill(const Problem& problem) {
   return std::ranges::any_of(problem.calibrations,
-                             [](const Calibration& view) { return view.fill.size() > 0; });
+                             [](const Calibration& view) { return view.gaps.size() > 0; });
 }
 
 }  // namespace
@@ -82,10 +82,10 @@ Plan::Slot& Plan::fetch(std::size_t view, const Box& box, bool is_checked) {
     if (!is_checked) inspect(*backend_, volume, array.part(box), name, resident_ ? Shape{} : box.origin);
   };
   const Calibration& calibration = problem_.calibrations[view];
-  const bool has_own_fill = calibration.fill.size() > 0;
+  const bool has_own_fill = calibration.gaps.size() > 0;
   write(slot.data, problem_.views[view], formatted("view {}", view));
   if (slot.weights.ref) write(slot.weights, problem_.weights[view], formatted("the weight of view {}", view));
-  if (has_own_fill) backend_->write(fill_, ArrayView(calibration.fill).part(box));
+  if (has_own_fill) backend_->write(fill_, ArrayView(calibration.gaps).part(box));
   backend_->map(Step{Calibrate{.view = slot.data.ref,
                                .weights = slot.weights.ref,
                                .fill = has_own_fill ? fill_.ref : VolumeRef{},

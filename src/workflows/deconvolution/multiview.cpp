@@ -3,7 +3,8 @@
 
 #include "core/memory.hpp"
 #include "deconvolution/kernel.hpp"
-#include "deconvolution/multiview/calibration.hpp"
+#include "deconvolution/multiview/coverage.hpp"
+#include "deconvolution/multiview/hot_pixels.hpp"
 #include "workflows/deconvolution/output_stack.hpp"
 #include "workflows/deconvolution/view_sets.hpp"
 
@@ -12,6 +13,9 @@ namespace {
 
 using deconvolution::Kernel;
 using deconvolution::unit_psf;
+using deconvolution::multiview::find_hot_pixels;
+using deconvolution::multiview::is_blank;
+using deconvolution::multiview::mend;
 
 /// The sum of two PSFs, centre on centre.
 Array sum_of(const Array& first, const Array& second) {
@@ -62,11 +66,12 @@ class Multiview {
       const Views views = load(all.sets[index], all.box);
       wavefold::MultiviewOptions method = options_.method;
       method.prepare_psf = false;
+      if (all.sets[index].front().affine) method.defects = Defects::none;  // raw views have been mended
       std::vector<double>& gains = gains_by_channel[volume.channel];
       std::vector<double>& backgrounds = backgrounds_by_channel[volume.channel];
       if (gains.size() == views.voxels.size())
         std::tie(method.gains, method.backgrounds) = std::tie(gains, backgrounds);
-      const auto blanks = std::ranges::count_if(views_of(views.voxels), deconvolution::multiview::is_blank);
+      const auto blanks = std::ranges::count_if(views_of(views.voxels), is_blank);
       if (count > 1 && blanks == std::ssize(views.voxels)) {
         job_.warn(formatted("all views of time point {}, channel {} are blank, and so is its result",
                             volume.time, volume.channel));
@@ -140,8 +145,8 @@ class Multiview {
     Views views;
     std::map<int, std::size_t> by_angle;
     for (const ViewFile& file : set) {
-      const Array raw = file.reader->read(file.volume, job_.execution.threads);
-      const Array psf = psf_of(file, raw);
+      Array raw = file.reader->read(file.volume, job_.execution.threads);
+      Array psf = psf_of(file, raw);
       if (!file.affine) {
         views.voxels.push_back(raw);
         views.psfs.push_back(psf);
@@ -153,6 +158,10 @@ class Multiview {
         continue;
       }
       const RegisteredView view = with_context(file.name, [&] {
+        if (options_.method.defects == Defects::automatic)
+          mend(raw, find_hot_pixels(raw, "the view", unit_psf(psf), resolve_threads(job_.execution.threads),
+                                    warning_about(file.name)));
+        psf = psf::transform(psf, *file.affine);
         return register_view(raw, *file.affine, box, options_.blending, job_.execution.threads,
                              warning_about(file.name));
       });
@@ -172,14 +181,14 @@ class Multiview {
     return [this, subject](const std::string& message) { job_.warn(formatted("{}: {}", subject, message)); };
   }
 
-  /// On the common grid.
+  /// On the view's own grid.
   Array psf_of(const ViewFile& file, const Array& raw) {
     return with_context(file.psf ? file.psf->name : file.beads.string(), [&] {
-      const Array own = file.psf ? file.psf->taps
-                                 : psf::from_beads(raw, read_beads(job_, file.beads),
-                                                   bead_patch(options_.model), warning_about(file.beads));
+      Array own = file.psf ? file.psf->taps
+                           : psf::from_beads(raw, read_beads(job_, file.beads), bead_patch(options_.model),
+                                             warning_about(file.beads));
       (void)unit_psf(own);
-      return file.affine ? psf::transform(own, *file.affine) : own;
+      return own;
     });
   }
 

@@ -12,6 +12,7 @@ from default_checks import (
     save,
 )
 from reference import relative_error
+from scipy import ndimage
 
 import wavefold as wf
 
@@ -72,6 +73,55 @@ def test_offsets_that_are_not_stated_do_not_falsify_the_gains(result_of, gains, 
     result, told = result_of("multiview", *files, "--psfs", *(save(f"psf{i}.tif", psfs[i]) for i in (0, 1)))
     assert told["gains"] == pytest.approx(gains, rel=0.03)
     assert relative_error(result - 100, truth) < 0.3
+
+
+def specimen(kind):
+    rng = np.random.default_rng(8)
+    if kind == "dense":
+        return 300 * ndimage.gaussian_filter(rng.normal(size=(40, 56, 56)), 2).clip(0) / 0.05
+    spots = np.zeros((40, 56, 56))
+    spots[tuple(rng.integers(6, n - 6, 16) for n in spots.shape)] = 8000
+    return ndimage.gaussian_filter(spots, 0.8)
+
+
+def noisy(views):
+    return [view + np.random.default_rng(i).normal(0, 2, view.shape) for i, view in enumerate(views)]
+
+
+@pytest.mark.parametrize("kind", ["sparse", "dense"])
+@pytest.mark.parametrize(("gains", "offsets"), [((1, 0.5), (400, 800)), ((1, 1), (400, 0))])
+def test_gains_are_found_where_no_flat_ground_shows(kind, gains, offsets):
+    views, psfs = two_views(specimen(kind), gains, offsets)
+    told = wf.workflows.multiview(*noisy(views), psfs=psfs, iterations=1)
+    assert told["gains"] == pytest.approx(gains, rel=0.1)
+
+
+@pytest.mark.parametrize("kind", ["sparse", "dense"])
+def test_a_dark_view_is_refused_without_its_offset(kind):
+    views, psfs = two_views(specimen(kind), (1, 0), (100, 100))
+    with pytest.raises(ValueError, match="view 1 has under a fiftieth"):
+        wf.deconvolve_multiview(noisy(views), psfs)
+
+
+@pytest.mark.parametrize("are_cut", [False, True], ids=["whole", "cut"])
+def test_spots_on_a_black_ground_keep_their_light(device, are_cut):
+    truth = specimen("sparse")
+    views, psfs = two_views(truth)
+    if are_cut:
+        views[0][:, :20] = views[1][:, 36:] = 0
+    assert light(wf.deconvolve_multiview(views, psfs, device=device), truth) == pytest.approx(1, abs=0.06)
+
+
+@pytest.mark.parametrize("kind", ["registered", "raw"])
+def test_a_views_hot_pixels_are_left_out(result_of, kind):
+    _, views, psfs = scenes.make_view_pair(50, seed=6)
+    job = ["--psfs", *map(save, ("a.tif", "b.tif"), psfs)]
+    job += ["--affine", *2 * ["1,0,0,0,0,1,0,0.5,0,0,1,0.5"]] if kind == "raw" else []
+    expected, _ = result_of("multiview", *map(save, ("0.tif", "1.tif"), views), *job)
+    views[1][:, [3, 16], [4, 15]] = 4000
+    files = ["0.tif", save("hot.tif", views[1])]
+    assert relative_error(result_of("multiview", *files, *job)[0], expected) < 0.05
+    assert relative_error(result_of("multiview", *files, *job, "--defects", "none")[0], expected) > 0.2
 
 
 @pytest.mark.parametrize("period", [12, 20, 32, 48])
