@@ -50,6 +50,8 @@ struct MultiviewOptions {
   std::vector<double> gains{};
   std::optional<bool> prepare_psf{};     ///< As for a single view.
   Defects defects = Defects::automatic;  ///< Only hot pixels and cosmic rays.
+  /// Without `backgrounds`, brings the views to one ground even where `gains` are given, as a series needs.
+  bool evens_grounds = false;
 };
 
 void declare(OptionTable& table, MultiviewOptions& options);

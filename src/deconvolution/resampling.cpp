@@ -31,7 +31,8 @@ MappedSource mapped_source(const engine::Resident& source, const Affine& affine,
 
 Array resample(const ArrayView& source, const Affine& affine, const Box& box, float fill, int threads) {
   const auto queue = engine::make_loop_queue(source.device, threads);
-  const MappedSource mapped = mapped_source(queue->bring(source), affine, box);
+  const engine::Resident resident = queue->bring(source);
+  const MappedSource mapped = mapped_source(resident, affine, box);
   Array result = make_result(box.shape, source.device, "resampling");
   queue->each({1, engine::extent_of(box.shape)}, Resample{mapped, result.data(), fill});
   queue->wait();

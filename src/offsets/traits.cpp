@@ -70,8 +70,37 @@ bool has_cliffs(const std::vector<Tile>& tiles, float lowest) {
   return step > 0 && height > 4 * step && median(std::move(shores)) > 0.6 * height;
 }
 
-/// The minimum of real samples, if it recurs and lies farther below the others than they spread, or below
-/// cliffs. It becomes NaN.
+/// Whether most of those samples lie in connected parts that cross half of a tile, as dark dots do not.
+bool forms_bands(const std::vector<Tile>& tiles, float lowest) {
+  std::int64_t lead = 0;
+  for (const Tile& tile : tiles) {
+    std::vector<bool> is_left(tile.samples.size());
+    for (std::size_t i = 0; i < is_left.size(); ++i) is_left[i] = tile.samples[i].real() == lowest;
+    std::vector<Pair> part;
+    const auto take = [&](Pair at) {
+      if (min(max(at, {}), tile.size - 1) != at || !is_left[at.row * tile.size.col + at.col]) return;
+      is_left[at.row * tile.size.col + at.col] = false;
+      part.push_back(at);
+    };
+    for (int seed = 0; seed < std::ssize(is_left); ++seed, part.clear()) {
+      Pair first{seed / tile.size.col, seed % tile.size.col};
+      Pair last = first;
+      take(first);
+      for (std::size_t next = 0; next < part.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
+        const Pair at = part[next];
+        first = min(first, at);
+        last = max(last, at);
+        for (int i = 0; i < 9; ++i) take(at + Pair{i / 3 - 1, i % 3 - 1});
+      }
+      const Pair span = (last - first) * 2;
+      lead += (span.row >= tile.size.row || span.col >= tile.size.col ? 1 : -1) * std::ssize(part);
+    }
+  }
+  return lead > 0;
+}
+
+/// The minimum of real samples, if it recurs and lies farther below the others than they spread, or in bands
+/// below cliffs. It becomes NaN.
 float remove_stray_fill(std::vector<Tile>& tiles) {
   constexpr int kFewest = 4;
   const auto for_each_sample = [&](const auto& visit) {
@@ -92,7 +121,9 @@ float remove_stray_fill(std::vector<Tile>& tiles) {
   });
   const bool stands_apart = highest > next && 1.0 * next - lowest > 1.0 * highest - next;
   const bool is_stray = count >= kFewest && 4 * count <= others && stands_apart;
-  if (!is_stray && (200 * count < others || count > others || !has_cliffs(tiles, lowest))) return NAN;
+  if (!is_stray &&
+      (200 * count < others || count > others || !has_cliffs(tiles, lowest) || !forms_bands(tiles, lowest)))
+    return NAN;
   for_each_sample(
       [&](std::complex<float>& sample) { sample.real(sample.real() == lowest ? NAN : sample.real()); });
   return lowest;

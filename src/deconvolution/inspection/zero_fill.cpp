@@ -78,6 +78,10 @@ bool may_have_fill(const Piece& piece, int threads) {
   parallel_for(extent.z, threads, [&](std::int64_t plane, int /*worker*/) {
     const auto z = static_cast<int>(plane);
     std::vector<float> row(extent.x);
+    for (const int y : {0, extent.y - 1}) {  // a drift blanks these in single planes
+      piece.read(z, y, row.data());
+      if (std::search_n(row.begin(), row.end(), kSide, 0.0F) != row.end()) has_run = true;
+    }
     std::vector<int> zeros_above;
     for (int y = wrap(piece.origin.z + z - piece.origin.y, step); y < extent.y && !has_run; y += step) {
       piece.read(z, y, row.data());
@@ -156,11 +160,11 @@ FillEvidence FillEvidence::of(const Piece& piece, const Zeros& zeros, int thread
 FillRule FillRule::of(const FillEvidence& evidence, bool is_expected) {
   const auto& [is_exposed, rim, near, far, elsewhere] = evidence;
   // With few far voxels, what is left between the zeros are islands in sparse counts.
-  const bool is_cliff = far.voxels > near.voxels / 2 && near.non_zero >= 0.45 * near.voxels &&
-                        near.brightness() >= 0.75 * far.brightness();
+  if (!is_exposed || far.voxels <= near.voxels / 2) return {};
+  const bool is_cliff = near.non_zero >= 0.45 * near.voxels && near.brightness() >= 0.75 * far.brightness();
   // A bright body on a black ground has few zeros beside it too, but there its light rises steeply.
   const bool is_slope = near.non_zero > 0.9 * near.voxels && near.brightness() >= 0.4 * far.brightness();
-  if (!is_exposed || (!is_cliff && !(is_expected && is_slope))) return {};
+  if (!is_cliff && !(is_expected && is_slope)) return {};
   const bool takes_tips = elsewhere.non_zero > 0.8 * elsewhere.voxels;
   // The tips' zeros lie in the rim, and must not make it look dim.
   const double rim_brightness =

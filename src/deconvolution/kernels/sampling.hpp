@@ -108,7 +108,7 @@ struct RegisterView {
   float range;
 
   [[nodiscard]] WAVEFOLD_INLINE float weight(Fixed at, Fixed last, float size) const {
-    const float inside = size * float_of(at < last - at ? at : last - at) - border;
+    const float inside = size * fmaxf(float_of(at < last - at ? at : last - at), 0) - border;
     if (inside >= range) return 1;
     const float sine = inside > 0 ? sinf(std::numbers::pi_v<float> / 2 * inside / range) : 0;
     return sine * sine;

@@ -46,25 +46,29 @@ bool has_light(const Array& sample, double background) {
   return sum > 10 * std::sqrt(squares);
 }
 
-/// Each view's light where all that have data overlap, over the brightest's. In a small overlap, views may
-/// differ by their blur alone.
-void find_gains(const std::vector<ComparedView>& all, bool finds_offsets,
-                std::vector<Calibration>& calibrations, int threads) {
-  constexpr double kLeastOverlap = 2000;
+/// The views that have any data, and their light.
+struct Comparison {
   std::vector<std::size_t> present;
-  std::vector<ComparedView> compared;
-  for (std::size_t view = 0; view < all.size(); ++view) {
-    const Array& sample = all[view].sample;
-    if (std::none_of(sample.data(), sample.data() + sample.size(),
-                     [](float value) { return std::isfinite(value); }))
-      continue;
-    present.push_back(view);
-    compared.push_back(all[view]);
+  Brightness seen;
+
+  Comparison(const std::vector<ComparedView>& all, int threads) {
+    std::vector<ComparedView> compared;
+    for (std::size_t view = 0; view < all.size(); ++view) {
+      const Array& sample = all[view].sample;
+      if (std::none_of(sample.data(), sample.data() + sample.size(),
+                       [](float value) { return std::isfinite(value); }))
+        continue;
+      present.push_back(view);
+      compared.push_back(all[view]);
+    }
+    if (present.size() > 1) seen = Brightness::of(compared, threads);
   }
-  if (present.size() < 2) return;
-  const Brightness seen = Brightness::of(compared, threads);
-  if (seen.voxels < kLeastOverlap) return;
-  const bool has_offsets = finds_offsets && !seen.gains.empty();
+};
+
+/// Each view's light over the brightest's.
+void find_gains(const Comparison& views, const std::vector<ComparedView>& all, bool has_offsets,
+                std::vector<Calibration>& calibrations) {
+  const auto& [present, seen] = views;
   std::vector<double> light = has_offsets ? seen.gains : seen.means;
   for (std::size_t k = 0; k < present.size(); ++k) light[k] -= calibrations[present[k]].background;
   const auto [dimmest, brightest] = std::ranges::minmax(light);
@@ -76,17 +80,29 @@ void find_gains(const std::vector<ComparedView>& all, bool finds_offsets,
             present[faint], best);
     return;
   }
-  if (brightest <= 0) return;
-  const bool is_even = dimmest > kEvenGain * brightest;
-  double lowest = INFINITY;  // of the means after the gains
-  for (std::size_t k = 0; k < present.size(); ++k) {
-    calibrations[present[k]].gain = is_even ? 1 : light[k] / brightest;
-    lowest = std::min(lowest, seen.means[k] / calibrations[present[k]].gain);
-  }
-  for (std::size_t k = 0; has_offsets && k < present.size(); ++k) {
-    Calibration& view = calibrations[present[k]];
-    view.background = view.gain * (seen.means[k] / view.gain - lowest);
-  }
+  if (brightest <= 0 || dimmest > kEvenGain * brightest) return;
+  for (std::size_t k = 0; k < present.size(); ++k) calibrations[present[k]].gain = light[k] / brightest;
+}
+
+/// The backgrounds that make each view's mean, after its gain, the lowest one's.
+void even_grounds(const Comparison& views, std::vector<Calibration>& calibrations) {
+  const auto level = [&](std::size_t k) { return views.seen.means[k] / calibrations[views.present[k]].gain; };
+  double lowest = INFINITY;
+  for (std::size_t k = 0; k < views.present.size(); ++k) lowest = std::min(lowest, level(k));
+  for (std::size_t k = 0; k < views.present.size(); ++k)
+    calibrations[views.present[k]].background = calibrations[views.present[k]].gain * (level(k) - lowest);
+}
+
+void match_brightness(const std::vector<ComparedView>& all, const MultiviewOptions& options,
+                      std::vector<Calibration>& calibrations, int threads) {
+  constexpr double kLeastOverlap = 2000;  // in a smaller one, views may differ by their blur alone
+  if (!options.gains.empty() && !options.evens_grounds) return;
+  const Comparison views(all, threads);
+  if (views.seen.voxels < kLeastOverlap) return;
+  const bool has_offsets =
+      options.backgrounds.empty() && (options.evens_grounds || !views.seen.gains.empty());
+  if (options.gains.empty()) find_gains(views, all, has_offsets && !views.seen.gains.empty(), calibrations);
+  if (has_offsets) even_grounds(views, calibrations);
 }
 
 /// Minus the 0.1th percentile of the data, if that is negative. Throws if the background leaves nothing.
@@ -121,23 +137,23 @@ std::vector<Calibration> calibrate(std::span<const ArrayView> views, std::span<c
     calibrations.push_back(
         {.background = backgrounds.back(), .gain = one_of(options.gains, view, count, "gains", 1)});
   }
-  std::vector<Coverage> coverage = find_coverage(views, weights, psfs, backgrounds, threads);
+  std::vector<std::vector<std::int64_t>> hot(count);
+  for (std::int64_t view = 0; options.defects == Defects::automatic && view < count; ++view) {
+    const std::string name = formatted("view {}", view);
+    hot[view] = find_hot_pixels(views[view], name, psfs[view], threads, [&](const std::string& text) {
+      warn(execution.warning, formatted("{}: {}", name, text));
+    });
+  }
+  const std::vector<Coverage> coverage = find_coverage(views, weights, hot, psfs, backgrounds, threads);
   std::vector<ComparedView> compared;
   for (std::int64_t view = 0; view < count; ++view) {
-    const std::string name = formatted("view {}", view);
-    const auto warning = [&](const std::string& text) {
-      warn(execution.warning, formatted("{}: {}", name, text));
-    };
-    if (options.defects == Defects::automatic)
-      coverage[view].leave_out(find_hot_pixels(views[view], name, psfs[view], threads, warning),
-                               views[view].shape);
     calibrations[view].gaps = coverage[view].gaps;
     constexpr double kBeyondOneDeviation = 0.32;
     compared.push_back({coverage[view].sample, per_axis([](double reach, int size) { return reach / size; },
                                                         psfs[view].reach(kBeyondOneDeviation),
                                                         engine::extent_of(views[view].shape))});
   }
-  if (options.gains.empty()) find_gains(compared, options.backgrounds.empty(), calibrations, threads);
+  match_brightness(compared, options, calibrations, threads);
   parallel_for(count, threads, [&](std::int64_t view, int /*worker*/) {
     calibrations[view].lift = lift_of(coverage[view].sample, calibrations[view], view);
   });
@@ -148,7 +164,7 @@ std::vector<Calibration> calibrate(std::span<const ArrayView> views, std::span<c
       text += formatted("{}{:.3g}", text.empty() ? "" : ", ", view.*member);
     return text;
   };
-  if (options.backgrounds.empty() &&
+  if (options.backgrounds.empty() && !options.evens_grounds &&
       std::ranges::max(calibrations, {}, &Calibration::background).background > 0)
     warn(
         execution.warning,

@@ -7,6 +7,7 @@
 #include "deconvolution/checks.hpp"
 #include "deconvolution/inspection/inspection.hpp"
 #include "deconvolution/kernels/measurement_steps.hpp"
+#include "deconvolution/multiview/coverage.hpp"
 
 namespace wavefold::deconvolution::multiview {
 namespace {
@@ -24,17 +25,11 @@ Marked inspected(const ArrayView& view, const Kernel& psf, int threads) {
 
 std::vector<std::int64_t> find_hot_pixels(const ArrayView& view, std::string_view name, const Kernel& psf,
                                           int threads, const WarningCallback& warning) {
-  constexpr std::int64_t kMostWhole = 1 << 23;
-  constexpr int kStep = 16;
   Marked marked;
   try {
-    if (view.shape.size() == 3 && element_count(view.shape) > kMostWhole) {
-      ArrayView planes = view;
-      planes.shape[0] = (view.shape[0] + kStep - 1) / kStep;
-      planes.strides[0] *= kStep;
-      if (inspected(planes, psf, threads).tally.totals.outliers == 0) return {};
-    }
-    marked = inspected(view, psf, threads);
+    const ArrayView probe = probe_of(view);
+    marked = inspected(probe, psf, threads);
+    if (marked.tally.totals.outliers > 0 && probe.shape != view.shape) marked = inspected(view, psf, threads);
   } catch (const ArgumentError&) {  // a voxel is not finite, and the message must give the view and its own
                                     // position
     Array storage;

@@ -7,7 +7,7 @@
 
 namespace wavefold::deconvolution::multiview {
 
-/// Their indices in C order. Of a large view, every sixteenth plane is looked at first, and must show one.
+/// Their indices in C order. A large view is searched only if its probe has one.
 std::vector<std::int64_t> find_hot_pixels(const ArrayView& view, std::string_view name, const Kernel& psf,
                                           int threads, const WarningCallback& warning);
 

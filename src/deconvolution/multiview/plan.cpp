@@ -38,7 +38,7 @@ void Survey::add(const Survey& other) {
 
 namespace {
 
-bool has_fill(const Problem& problem) {
+bool has_gaps(const Problem& problem) {
   return std::ranges::any_of(problem.calibrations,
                              [](const Calibration& view) { return view.gaps.size() > 0; });
 }
@@ -49,7 +49,7 @@ engine::Needs Plan::needs(const Problem& problem, const blocks::BlockSizes& size
   const std::size_t slots = resident ? problem.views.size() : 1;
   return {.job = problem.job(),
           .steps = engine::code_of<Step>(),
-          .volumes = std::vector((has_fill(problem) ? 4 : 3) + slots * (problem.weights.empty() ? 1 : 2),
+          .volumes = std::vector((has_gaps(problem) ? 4 : 3) + slots * (problem.weights.empty() ? 1 : 2),
                                  sizes.window),
           .transfer_functions = 2 * static_cast<int>(slots)};
 }
@@ -63,7 +63,7 @@ Plan::Plan(const Problem& problem, const blocks::WorkerConfig& config, const blo
           engine::make_backend(config.device, config.threads, sizes.grid, needs(problem, sizes, resident))),
       slots_(resident ? problem.views.size() : 1) {
   for (engine::Volume* volume : {&estimate, &share, &spare_}) *volume = backend_->make_volume(sizes.window);
-  if (has_fill(problem)) fill_ = backend_->make_volume(sizes.window);
+  if (has_gaps(problem)) gaps_ = backend_->make_volume(sizes.window);
   for (Slot& slot : slots_) {
     slot.data = backend_->make_volume(sizes.window);
     if (!problem.weights.empty()) slot.weights = backend_->make_volume(sizes.window);
@@ -82,13 +82,13 @@ Plan::Slot& Plan::fetch(std::size_t view, const Box& box, bool is_checked) {
     if (!is_checked) inspect(*backend_, volume, array.part(box), name, resident_ ? Shape{} : box.origin);
   };
   const Calibration& calibration = problem_.calibrations[view];
-  const bool has_own_fill = calibration.gaps.size() > 0;
+  const bool has_own_gaps = calibration.gaps.size() > 0;
   write(slot.data, problem_.views[view], formatted("view {}", view));
   if (slot.weights.ref) write(slot.weights, problem_.weights[view], formatted("the weight of view {}", view));
-  if (has_own_fill) backend_->write(fill_, ArrayView(calibration.gaps).part(box));
+  if (has_own_gaps) backend_->write(gaps_, ArrayView(calibration.gaps).part(box));
   backend_->map(Step{Calibrate{.view = slot.data.ref,
                                .weights = slot.weights.ref,
-                               .fill = has_own_fill ? fill_.ref : VolumeRef{},
+                               .fill = has_own_gaps ? gaps_.ref : VolumeRef{},
                                .background = static_cast<float>(calibration.background),
                                .per_gain = static_cast<float>(1 / calibration.gain),
                                .lift = static_cast<float>(calibration.lift)}},

@@ -89,7 +89,7 @@ class Plan {
   bool resident_;
   std::unique_ptr<engine::Backend> backend_;
   engine::Volume spare_;
-  engine::Volume fill_;  ///< If any view has fill.
+  engine::Volume gaps_;  ///< If any view has fill.
   std::vector<Slot> slots_;
 };
 

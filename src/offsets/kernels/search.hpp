@@ -59,10 +59,10 @@ class Search {
       }
       if (layers > 1) share /= layers * likeness(team, at, layers);
       const float best = score(team, share, 3 + uncertain_samples())(at.row, at.col);
-      const auto [rival, rivals_lag] = best_rival(team, at);
+      const auto [rival, rival_lag] = best_rival(team, at);
       estimate.false_match = chance_of(best);
       const bool is_close = (chance_of(rival) < kRivalsChance && best - rival < kLeastLead) ||
-                            (rival > -INFINITY && may_top(team[surface_], rivals_lag, at));
+                            (rival > -INFINITY && may_pass_peak(team[surface_], rival_lag, at));
       estimate.status = is_close ? Status::ambiguous : Status::matched;
     }
     if (team.leads()) match.estimate = estimate;
@@ -160,7 +160,7 @@ class Search {
   /// Whether a high summit may pass the peak between whole lags. Of a pattern's repeats, the peak is merely
   /// the one that lies nearest to a whole lag. A parabola falls short of a narrow summit, so its gain is
   /// widened.
-  [[nodiscard]] WAVEFOLD_INLINE bool may_top(Plane surface, Pair at, Pair peak) const {
+  [[nodiscard]] WAVEFOLD_INLINE bool may_pass_peak(Plane surface, Pair at, Pair peak) const {
     constexpr float kHigh = 0.85F;
     constexpr float kWidening = 1.5F;
     constexpr float kSlack = 0.01F;  // a window's edges skew the summits

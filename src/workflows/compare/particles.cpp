@@ -204,7 +204,7 @@ Array ParticleSet::read(const Place& place) {
   Array voxels =
       is_cut() ? cut_box(file, {place.corner, shape_}) : file.reader->read({.time = place.volume}, 1);
   const Execution host{.device = Device::cpu(), .threads = 1};
-  if (!scalings_.empty()) voxels = compare::normalize(voxels, scalings_.at(place.volume), host);
+  if (scalings_.contains(place.volume)) voxels = compare::normalize(voxels, scalings_.at(place.volume), host);
   return is_inverted(place.row) == is_inverted() ? voxels : compare::normalize(voxels, {0, -1}, host);
 }
 
@@ -213,18 +213,19 @@ std::vector<double> ParticleSet::match_scales() {
   if (!is_cut() || places_.front().volume == places_.back().volume) return {};
   std::map<std::int64_t, std::array<std::vector<double>, 2>> samples;  // the boxes' means and deviations
   for (const Place& place : places_) {
-    auto& [means, deviations] = samples[place.volume];
-    if (means.size() == kEnoughBoxes) continue;
+    if (samples.contains(place.volume) && samples[place.volume][0].size() == kEnoughBoxes) continue;
     const auto [mean, variance] = compare::stats(cut_box(reach(place.file), {place.corner, shape_}), {},
                                                  {.device = Device::cpu(), .threads = 1});
-    if (!(variance > 0 && std::isfinite(variance))) return {};
+    if (!(variance > 0 && std::isfinite(variance))) continue;
+    auto& [means, deviations] = samples[place.volume];
     means.push_back(mean);
     deviations.push_back(std::sqrt(variance));
   }
+  if (samples.empty()) return {};
   const auto& [first_means, first_deviations] = samples.begin()->second;
-  std::vector<double> factors;
+  std::vector<double> factors(picks_.tomograms.size(), 1);
   for (const auto& [tomogram, own] : samples) {
-    const double factor = factors.emplace_back(median(first_deviations) / median(own[1]));
+    const double factor = factors[tomogram] = median(first_deviations) / median(own[1]);
     scalings_[tomogram] = {.mean = median(own[0]) - median(first_means) / factor, .divisor = 1 / factor};
   }
   if (const auto [least, most] = std::ranges::minmax(factors); most > 2 * least) return factors;

@@ -69,8 +69,10 @@ class Multiview {
       if (all.sets[index].front().affine) method.defects = Defects::none;  // raw views have been mended
       std::vector<double>& gains = gains_by_channel[volume.channel];
       std::vector<double>& backgrounds = backgrounds_by_channel[volume.channel];
-      if (gains.size() == views.voxels.size())
-        std::tie(method.gains, method.backgrounds) = std::tie(gains, backgrounds);
+      if (gains.size() == views.voxels.size()) {
+        method.gains = gains;
+        method.evens_grounds = method.backgrounds.empty() && std::ranges::max(backgrounds) > 0;
+      }
       const auto blanks = std::ranges::count_if(views_of(views.voxels), is_blank);
       if (count > 1 && blanks == std::ssize(views.voxels)) {
         job_.warn(formatted("all views of time point {}, channel {} are blank, and so is its result",

@@ -112,7 +112,7 @@ def test_fill_is_found_beside_a_mask(deconvolve, masked):
 
 @pytest.mark.parametrize("planes", [1, 16])
 @pytest.mark.parametrize(
-    "seam", [np.s_[..., 101:103], np.s_[:, 17], np.s_[:, :1], np.s_[:, 21:24, 60:]], ids=str
+    "seam", [np.s_[..., 101:103], np.s_[:, 17], np.s_[-1, :1], np.s_[:, 21:24, 60:]], ids=str
 )
 def test_thin_seams_are_fill(deconvolve, planes, seam):
     image = photons(np.full((planes, 104, 208), 500.0))

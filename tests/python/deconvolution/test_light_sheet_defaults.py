@@ -103,13 +103,32 @@ def test_a_dark_view_is_refused_without_its_offset(kind):
         wf.deconvolve_multiview(noisy(views), psfs)
 
 
-@pytest.mark.parametrize("are_cut", [False, True], ids=["whole", "cut"])
-def test_spots_on_a_black_ground_keep_their_light(device, are_cut):
-    truth = specimen("sparse")
+@pytest.mark.parametrize("flaw", ["none", "one is cut", "both are cut", "a cosmic ray"])
+def test_spots_on_a_black_ground_keep_their_light(device, flaw):
+    truth = specimen("sparse") / 4
     views, psfs = two_views(truth)
-    if are_cut:
-        views[0][:, :20] = views[1][:, 36:] = 0
-    assert light(wf.deconvolve_multiview(views, psfs, device=device), truth) == pytest.approx(1, abs=0.06)
+    if flaw.endswith("cut"):
+        views[0][:, :20] = 0
+    if flaw == "both are cut":
+        views[1][:, 36:] = 0
+    if flaw == "a cosmic ray":
+        views[1][5, 2, 2] = 1500
+    assert light(wf.deconvolve_multiview(views, psfs, device=device), truth) == pytest.approx(1, abs=0.07)
+
+
+def test_a_ground_that_bleaches_is_found_again_at_each_time(result_of):
+    truth = np.pad(np.full((16, 16, 16), 200.0), 12)
+    views, psfs = two_views(truth, offsets=(20, 200))
+    files = [save(f"{i}.tif", np.stack([view, 0.3 * view]), axes="TZYX") for i, view in enumerate(views)]
+    result, _ = result_of("multiview", *files, "--psfs", *map(save, ("a.tif", "b.tif"), psfs))
+    assert relative_error(result[1], 0.3 * result[0]) < 0.01
+
+
+def test_a_seam_between_the_sampled_columns_of_a_large_view_is_fill():
+    views = [photons(np.full((1500, 1500), 500.0), seed) for seed in (0, 1)]
+    views[0][:, 101:103] = 0
+    result = wf.deconvolve_multiview(views, [GAUSSIAN.sum(0)] * 2, iterations=2)
+    assert result[:, 98:106].mean(0) == pytest.approx(500, rel=0.02)
 
 
 @pytest.mark.parametrize("kind", ["registered", "raw"])

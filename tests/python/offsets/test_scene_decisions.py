@@ -203,6 +203,13 @@ def test_scan_line_gaps_of_any_width_are_fill(dense, width):
     check_trust(scene, field, 0.9)
 
 
+def test_black_dots_on_a_bright_ground_are_no_fill():
+    rng = np.random.default_rng(1)
+    dots = ndimage.distance_transform_edt(rng.random((300, 300)) > 0.04) < 2.2
+    image = np.where(dots, 0, rng.normal(200, 3, dots.shape))
+    assert wf.offsets.dense(image, image).settings["nodata"] == [[], []]
+
+
 def test_clipped_shadows_are_no_fill():
     image = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(300, 300)), 1.5)
     image = (image - np.quantile(image, 0.008)).clip(0)
