@@ -203,10 +203,8 @@ def test_from_tomogram_to_average(command, device):
             < 24
         )
     assert (picks["rlnMicrographName"][0], picks["rlnDetectorPixelSize"][0]) == ("tomogram 1", 2)
-    assert picks["rlnCutOff"] == pytest.approx(
-        reference.score_cutoff(picks["rlnSearchStd"][0], read_map("score.mrc").size * report["rotations"]),
-        abs=1e-5,
-    )
+    plain = reference.score_cutoff(picks["rlnSearchStd"][0], read_map("score.mrc").size * report["rotations"])
+    assert picks["rlnCutOff"] == pytest.approx(np.sqrt(1 - np.exp(-(plain**2))), abs=1e-5)
     at_picks = tuple(places.T[::-1])
     assert read_map("score.mrc")[at_picks] == pytest.approx(picks["rlnLCCmax"], abs=1e-6)
     assert np.loadtxt("rotations.txt")[read_map("index.mrc")[at_picks].astype(int)] == pytest.approx(
