@@ -9,7 +9,7 @@
 namespace wavefold::deconvolution {
 
 /// Whether it is a compact peak on a pedestal, flat or noisy, that would be over 5 % of the PSF.
-bool is_raw_bead(const Kernel& kernel, std::size_t axes);
+bool is_raw_bead(const Kernel& given, std::size_t axes);
 
 struct CenteredPsf {
   Kernel taps;

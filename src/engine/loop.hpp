@@ -59,7 +59,7 @@ struct Voxel {
 };
 
 template <class Pack>
-inline constexpr int kWidthOf = sizeof(Pack) / sizeof(float);
+inline constexpr int kWidthOf = sizeof(Pack) / sizeof(float);  // NOLINT(bugprone-sizeof-expression)
 
 template <class Pack>
 WAVEFOLD_INLINE Pack load_pack(const float* first) {

@@ -66,7 +66,8 @@ class LoopQueue {
   template <class T>
   Scratch<T> upload(const std::vector<T>& values) {
     const Scratch<T> copy = allocate<T>(std::ssize(values));
-    write_bytes(copy.get(), values.data(), static_cast<std::int64_t>(values.size() * sizeof(T)));
+    write_bytes(static_cast<void*>(copy.get()), static_cast<const void*>(values.data()),
+                static_cast<std::int64_t>(values.size() * sizeof(T)));
     return copy;
   }
   template <class T>

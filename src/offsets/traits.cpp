@@ -58,7 +58,7 @@ bool has_cliffs(const std::vector<Tile>& tiles, float lowest) {
     for (int i = 2 * tile.size.col; i < std::ssize(tile.samples); i += 7) {
       for (const int stride : {1, tile.size.col}) {
         const auto height = [&](int back) { return tile.samples[i - back * stride].real() - lowest; };
-        if (!(height(0) > 0 && height(1) > 0)) continue;
+        if (!(height(0) > 0) || !(height(1) > 0)) continue;
         heights.push_back(height(0));
         steps.push_back(std::abs(height(0) - height(1)));
         if (height(2) == 0) shores.push_back(height(0));

@@ -36,7 +36,7 @@ struct RunFunctions {
 };
 
 template <Isa Set>
-inline constexpr RunFunctions kRunFunctions{glance<Set>, find_excesses<Set>};
+inline constexpr RunFunctions kRunFunctions{&glance<Set>, &find_excesses<Set>};
 
 inline RunFunctions chosen_run_functions() {
 #ifdef __x86_64__

@@ -83,7 +83,7 @@ Values light_above_ground(const Cells& cells, Values means) {
                            std::plus{});
   std::vector<std::size_t> darkest(total.size());
   std::iota(darkest.begin(), darkest.end(), 0);
-  std::ranges::stable_sort(darkest, {}, [&](std::size_t cell) { return total[cell]; });
+  std::ranges::sort(darkest, {}, [&](std::size_t cell) { return std::pair(total[cell], cell); });
   darkest.resize(darkest.size() / 4);
   for (std::size_t view = 0; view < means.size(); ++view) {
     Values ground(darkest.size());

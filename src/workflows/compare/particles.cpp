@@ -216,7 +216,7 @@ std::vector<double> ParticleSet::match_scales() {
     if (samples.contains(place.volume) && samples[place.volume][0].size() == kEnoughBoxes) continue;
     const auto [mean, variance] = compare::stats(cut_box(reach(place.file), {place.corner, shape_}), {},
                                                  {.device = Device::cpu(), .threads = 1});
-    if (!(variance > 0 && std::isfinite(variance))) continue;
+    if (variance <= 0 || !std::isfinite(variance)) continue;
     auto& [means, deviations] = samples[place.volume];
     means.push_back(mean);
     deviations.push_back(std::sqrt(variance));
