@@ -58,6 +58,7 @@ OBJECTS: dict[str, Callable[[Random], Image]] = {
     "Algae": lambda random: np.exp((1.5j - 0.7) * _ellipsoids(random, 8, 9, 2)),
     "Stained tissue": lambda random: np.exp((0.2 - 0.1j) * _grain(random, 2) - 0.5),
     "Clear tissue": lambda random: np.exp(0.4j * _grain(random, 3)),
+    "Round cells": lambda random: np.exp(1j * random.uniform(2, 6) * _ellipsoids(random, 4, 20)),
 }
 
 

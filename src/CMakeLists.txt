@@ -109,6 +109,7 @@ add_library(wavefold STATIC
   deconvolution/multiview/runs.cpp
   holography/axis_transform.cpp
   holography/carrier.cpp
+  holography/caustics.cpp
   holography/conversions.cpp
   holography/demodulator.cpp
   holography/focus.cpp

@@ -384,12 +384,18 @@ class Plan final : public Reconstructor::Work {
   Array mask_;
 };
 
-/// A shutter may open late. Of a few early frames, this is the first with a quarter of the brightest's light.
+/// The few by which a series is judged, as a shutter may open late.
+std::vector<std::int64_t> early_frames(const FrameSource& frames) {
+  std::vector<std::int64_t> indices{0, 1, 2, 8, 32};
+  std::erase_if(indices, [&](std::int64_t index) { return index >= frames.count; });
+  return indices;
+}
+
+/// The first with a quarter of the brightest's light.
 std::int64_t first_lit_frame(const FrameSource& frames, const Execution& execution) {
   if (frames.count == 1) return 0;
   std::vector<std::pair<std::int64_t, double>> lights;
-  for (const std::int64_t index : {0, 1, 2, 8, 32}) {
-    if (index >= frames.count) break;
+  for (const std::int64_t index : early_frames(frames)) {
     Array storage;
     const ArrayView frame = frames.read(index, 1, storage);
     const PlaneProcessor<double> processor(execution, frame.device);
@@ -400,14 +406,39 @@ std::int64_t first_lit_frame(const FrameSource& frames, const Execution& executi
   return std::ranges::find_if(lights, [&](const auto& own) { return own.second >= most / 4; })->first;
 }
 
+/// The first after `lit` from which on they all have fringes, as when each beam was first recorded alone.
+std::optional<std::int64_t> first_fringed_frame(const FrameSource& frames, std::int64_t lit,
+                                                const Execution& execution) {
+  std::optional<std::int64_t> first;
+  for (std::vector indices = early_frames(frames); indices.back() > lit; indices.pop_back()) {
+    Array storage;
+    const ArrayView frame = frames.read(indices.back(), 1, storage);
+    const PlaneProcessor<double> processor(execution, frame.device);
+    const auto measured = processor.measured(processor.copy(frame, "the frame"), "the frame", Gaps::allowed);
+    if (!find_sideband(processor, measured, true)) break;
+    first = indices.back();
+  }
+  return first;
+}
+
 std::unique_ptr<Reconstructor::Work> plan_for(const FrameSource& frames, const ReconstructOptions& options,
                                               const Execution& execution, const ProgressCallback& progress) {
-  Array storage;
+  const auto plan_from = [&](std::int64_t index) {
+    Array storage;
+    const ArrayView first = frames.read(index, 1, storage);
+    return in_precision_of(first.dtype, [&]<class Real>() -> std::unique_ptr<Reconstructor::Work> {
+      return std::make_unique<Plan<Real>>(frames, first, index, options, execution, progress);
+    });
+  };
   const std::int64_t lit = first_lit_frame(frames, execution);
-  const ArrayView first = frames.read(lit, 1, storage);
-  return in_precision_of(first.dtype, [&]<class Real>() -> std::unique_ptr<Reconstructor::Work> {
-    return std::make_unique<Plan<Real>>(frames, first, lit, options, execution, progress);
-  });
+  auto plan = plan_from(lit);
+  const bool is_judged_by_frame = options.geometry == Geometry::automatic && !options.background.frames &&
+                                  options.moving_background == 0 && options.twin_iterations == 0 &&
+                                  options.heights.empty();
+  if (is_judged_by_frame && plan->setting.geometry == Geometry::in_line) {
+    if (const auto fringed = first_fringed_frame(frames, lit, execution)) return plan_from(*fringed);
+  }
+  return plan;
 }
 
 }  // namespace

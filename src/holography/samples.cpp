@@ -1,6 +1,7 @@
 #include "holography/samples.hpp"
 
 #include <numeric>
+#include <ranges>
 
 #include "core/statistics.hpp"
 
@@ -27,6 +28,23 @@ std::vector<double> amplitudes_of(const HostPlane& field) {
   std::ranges::transform(field.values, amplitudes.begin(),
                          [](auto value) { return std::sqrt(std::norm(value)); });
   return amplitudes;
+}
+
+/// The median amplitude of the lit area, however much of the frame is dark.
+double usual_light(std::vector<double> amplitudes) {
+  std::erase_if(amplitudes, [dark = 0.5 * mean_of_known(amplitudes)](double own) { return own < dark; });
+  return median_of_known(std::move(amplitudes));
+}
+
+/// The known pixels from the first to the last lit one of each row, which leaves out a dark surround.
+double pixels_within_light(std::span<const double> amplitudes, std::size_t columns, double least) {
+  const auto is_dark = [&](double amplitude) { return !(amplitude > least); };
+  std::int64_t count = 0;
+  for (std::size_t first = 0; first < amplitudes.size(); first += columns)
+    count += std::ranges::count_if(amplitudes.subspan(first, columns) | std::views::drop_while(is_dark) |
+                                       std::views::reverse | std::views::drop_while(is_dark),
+                                   [](double amplitude) { return !std::isnan(amplitude); });
+  return static_cast<double>(count);
 }
 
 }  // namespace
@@ -90,26 +108,31 @@ double PhaseAnchor::take(PhaseSamples samples) {
 
 std::optional<bool> is_negative(const HostPlane& field, const HostPlane& phase) {
   const std::vector<double> amplitudes = amplitudes_of(field);
-  const double least = 0.5 * median_of_known(amplitudes);
-  const double level = PhaseSamples(field, phase).level(nullptr);
-  double known = 0;
+  const double least = 0.5 * usual_light(amplitudes);
+  const PhaseSamples samples(field, phase);
+  const double level = samples.level(nullptr);
+  std::vector<double> ripples;
+  ripples.reserve(samples.background.size());
+  for (const std::size_t index : samples.background)
+    ripples.push_back(std::abs(phase.values[index].real() - level));
+  const double plain = std::clamp(10 * median_of_known(std::move(ripples)), 0.1, 0.5);
   double lit = 0;
   double deep = 0;
   double high = 0;
   double cubes = 0;
   double moduli = 0;
   for (std::size_t index = 0; index < amplitudes.size(); ++index) {
-    known += std::isnan(amplitudes[index]) ? 0 : 1;
     if (!(amplitudes[index] > least)) continue;
     const double height = phase.values[index].real() - level;
     lit += 1;
-    deep += height < -0.5 ? 1 : 0;
-    high += height > 0.5 ? 1 : 0;
+    deep += height < -plain ? 1 : 0;
+    high += height > plain ? 1 : 0;
     cubes += height * height * height;
     moduli += std::abs(height * height * height);
   }
   if (deep + high <= 0.005 * lit) return {};
-  return lit > 0.95 * known && deep > 0.005 * lit && cubes < -0.8 * moduli;
+  return lit > 0.95 * pixels_within_light(amplitudes, field.size.col, least) && deep > 0.005 * lit &&
+         cubes < -0.8 * moduli;
 }
 
 }  // namespace wavefold::holography

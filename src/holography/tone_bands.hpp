@@ -40,6 +40,8 @@ struct Tone {
   double significance = 0;
   double ceiling = 0;
   std::vector<Focus> rivals{};  ///< The peaks of bands that disagree with it and each other, finest first.
+
+  [[nodiscard]] bool is_clear() const { return significance > 13; }
 };
 
 /// The largest group of three or more bands whose peaks agree wins, or else the highest peak.

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/lengths.hpp"
+#include "holography/caustics.hpp"
 #include "holography/kernels/phases.hpp"
 #include "holography/propagator.hpp"
 #include "holography/search.hpp"
@@ -223,30 +224,69 @@ std::vector<Tone> ToneSearch<Real>::tones(const PlaneProcessor<Real>& processor,
   return tones;
 }
 
+/// The images of one reduced field at any depths, softened against noise.
 template <class Real>
-std::optional<Focus> ToneSearch<Real>::climb(const PlaneProcessor<Real>& processor, const Fields<Real>& image,
-                                             const Focus& start) const {
+class ToneSearch<Real>::Images {
+ public:
+  Images(const ToneSearch& search, const PlaneProcessor<Real>& processor, const Fields<Real>& image)
+      : search_(search), processor_(processor), propagator_(processor, image, {.band_limit = false}) {
+    const Optics& optics = search.optics_;
+    propagator_.soften(RowCol<double>{optics.pitch.row, optics.pitch.col} *
+                       (search.tops_[0] / search.unit_ / 2));
+  }
+
+  std::vector<double> alignments(const std::vector<double>& depths) {
+    constexpr int kRim = 3;
+    std::vector<double> scores;
+    for_batches(depths, [&](const Fields<Real>& fields) {
+      const Batch inner = fields.over(search_.size_ - (2 * kRim + 1));
+      for (const Totals<7>& sums : processor_.queue().reduce(
+               inner, SumAlignment<Real>{{fields.planes().row(0, kRim) + kRim, fields.size}}))
+        scores.push_back(alignment_of(sums, static_cast<double>(inner.voxels_per_item())));
+    });
+    return scores;
+  }
+
+  /// Of a coarse copy of each image on the host.
+  template <class Measure>
+  auto measured(const std::vector<double>& depths, const Measure& measure) {
+    std::vector<std::invoke_result_t<Measure, HostPlane>> results;
+    for_batches(depths, [&](const Fields<Real>& fields) {
+      std::ranges::transform(samples_of(processor_, fields, search_.size_, step_for(search_.size_, 3e4)),
+                             std::back_inserter(results), measure);
+    });
+    return results;
+  }
+
+ private:
+  template <class Take>
+  void for_batches(const std::vector<double>& depths, const Take& take) {
+    for (auto next = depths.begin(); next != depths.end();) {
+      CancelScope::poll();
+      std::vector<PropagationStep> steps(processor_.batch_for(propagator_.grid(), depths.end() - next));
+      for (PropagationStep& step : steps) step = step_of(-*next++, search_.optics_, propagator_.grid());
+      take(propagator_.at(steps));
+    }
+  }
+
+  const ToneSearch& search_;
+  const PlaneProcessor<Real>& processor_;
+  Propagator<Real> propagator_;
+};
+
+template <class Real>
+std::optional<Focus> ToneSearch<Real>::climb(Images& images, const Focus& start) const {
   constexpr int kFine = 16;  // the places in one stride, which is half the depth of field
-  constexpr int kRim = 3;
   const auto depth_at = [&](int place) { return start.depth + start.depth_of_field / 2 * place / kFine; };
-  Propagator propagator(processor, image, {.band_limit = false});
-  propagator.soften(RowCol<double>{optics_.pitch.row, optics_.pitch.col} * (tops_[0] / unit_ / 2));
   std::map<int, double> scores;
   const auto score = [&](const std::vector<int>& places) {
     std::vector<int> fresh;
     std::ranges::copy_if(places, std::back_inserter(fresh),
                          [&](int place) { return !scores.contains(place); });
-    for (auto next = fresh.begin(); next != fresh.end();) {
-      CancelScope::poll();
-      std::vector<PropagationStep> steps(processor.batch_for(propagator.grid(), fresh.end() - next));
-      std::transform(next, next + std::ssize(steps), steps.begin(),
-                     [&](int place) { return step_of(-depth_at(place), optics_, propagator.grid()); });
-      const Fields<Real> fields = propagator.at(steps);
-      const Batch inner = fields.over(size_ - (2 * kRim + 1));
-      for (const Totals<7>& sums : processor.queue().reduce(
-               inner, SumAlignment<Real>{{fields.planes().row(0, kRim) + kRim, fields.size}}))
-        scores[*next++] = alignment_of(sums, static_cast<double>(inner.voxels_per_item()));
-    }
+    std::vector<double> depths(fresh.size());
+    std::ranges::transform(fresh, depths.begin(), depth_at);
+    for (auto next = fresh.begin(); const double alignment : images.alignments(depths))
+      scores[*next++] = alignment;
     return std::ranges::max(places, {}, [&](int place) { return scores[place]; });
   };
   int best = score({0, -kFine, kFine, -2 * kFine, 2 * kFine, -3 * kFine, 3 * kFine, -4 * kFine, 4 * kFine});
@@ -263,26 +303,17 @@ std::optional<Focus> ToneSearch<Real>::climb(const PlaneProcessor<Real>& process
   return peak;
 }
 
+// A thick object has only weak tones, of which the strongest may be false.
 template <class Real>
-Focus ToneSearch<Real>::settle(const PlaneProcessor<Real>& processor, const Fields<Real>& image,
-                               const Tone& tone, const DepthRange& range) const {
-  Focus focus = tone.focus;
-  if (!tone.has_contrast) return focus;
-  const bool is_clear = tone.significance > 13;
-  const bool is_sure =
-      is_in_line_ ? tone.voters > 2 && (is_clear || std::abs(focus.depth) > 20 * focus.depth_of_field)
-                  : tone.voters > 0 && tone.significance > 0.85 * tone.ceiling;
-  if (is_sure && !focus.at_end) focus.verdict = Verdict::found;
-  if (is_in_line_ || focus.verdict == Verdict::found) return focus;
-
-  // A thick object has only weak tones, of which the strongest may be false. The best alignment decides.
+Focus ToneSearch<Real>::best_aligned(Images& images, const Tone& tone, const DepthRange& range) const {
   constexpr std::size_t kMostStarts = 4;
   constexpr double kAligned = 0.7;
   std::vector starts{tone.focus};
   starts.insert(starts.end(), tone.rivals.begin(), tone.rivals.end());
+  Focus focus = tone.focus;
   double best = 0;
   for (const Focus& start : std::span(starts).first(std::min(starts.size(), kMostStarts))) {
-    const std::optional<Focus> peak = climb(processor, image, start);
+    const std::optional<Focus> peak = climb(images, start);
     if (!peak || !range.allows(peak->depth)) continue;
     const double alignment = std::ranges::max(peak->scores);
     const double distance = std::abs(peak->depth - tone.focus.depth) / tone.focus.depth_of_field;
@@ -290,8 +321,9 @@ Focus ToneSearch<Real>::settle(const PlaneProcessor<Real>& processor, const Fiel
     // Far from a clear tone it needs that of a finer band: a smooth lens is aligned at any depth.
     const bool has_finer_tone = start.depth_of_field < tone.focus.depth_of_field &&
                                 std::abs(peak->depth - start.depth) < 0.6 * start.depth_of_field;
-    const bool overrules = alignment > kAligned &&
-                           (tone.voters > 0 ? !is_clear || distance < 2 || has_finer_tone : distance > 1);
+    const bool overrules =
+        alignment > kAligned &&
+        (tone.voters > 0 ? !tone.is_clear() || distance < 2 || has_finer_tone : distance > 1);
     if (alignment <= best || !(confirms || overrules)) continue;
     best = alignment;
     focus = *peak;
@@ -299,6 +331,39 @@ Focus ToneSearch<Real>::settle(const PlaneProcessor<Real>& processor, const Fiel
     if (best > 0.98) break;
   }
   return focus;
+}
+
+template <class Real>
+Focus ToneSearch<Real>::without_caustics(Images& images, Focus focus, const DepthRange& range) const {
+  const ExcessLight excess =
+      images.measured({focus.depth}, [](const HostPlane& image) { return ExcessLight(image); }).front();
+  if (!excess.has_caustics()) return focus;
+  const double depth_of_field = unit_ / (grid_.wavelength * tops_[0] * tops_[0]);
+  const auto depth_at = [&](double distance) { return focus.depth + distance * depth_of_field; };
+  const std::optional<double> distance = plane_without_caustics([&](std::vector<double> depths) {
+    std::ranges::transform(depths, depths.begin(), depth_at);
+    return images.measured(depths, [&](const HostPlane& image) { return excess.of(image); });
+  });
+  if (!distance || !range.allows(depth_at(*distance))) return focus;
+  focus.depth = depth_at(*distance);
+  focus.depth_of_field = depth_of_field;
+  focus.verdict = Verdict::found;
+  focus.at_end = false;
+  return focus;
+}
+
+template <class Real>
+Focus ToneSearch<Real>::settle(const PlaneProcessor<Real>& processor, const Fields<Real>& image,
+                               const Tone& tone, const DepthRange& range) const {
+  Focus focus = tone.focus;
+  if (!tone.has_contrast) return focus;
+  const bool is_sure =
+      is_in_line_ ? tone.voters > 2 && (tone.is_clear() || std::abs(focus.depth) > 20 * focus.depth_of_field)
+                  : tone.voters > 0 && tone.significance > 0.85 * tone.ceiling;
+  if (is_sure && !focus.at_end) focus.verdict = Verdict::found;
+  if (is_in_line_ || focus.verdict == Verdict::found) return focus;
+  Images images(*this, processor, image);
+  return without_caustics(images, best_aligned(images, tone, range), range);
 }
 
 template class ToneSearch<float>;

@@ -42,6 +42,8 @@ class ToneSearch {
                              const Tone& tone, const DepthRange& range) const;
 
  private:
+  class Images;
+
   /// The spectra of the images' contrast, and whether each has any.
   [[nodiscard]] std::pair<Fields<Real>, std::vector<bool>> contrast_of(const PlaneProcessor<Real>& processor,
                                                                        const Fields<Real>& images) const;
@@ -52,8 +54,11 @@ class ToneSearch {
   [[nodiscard]] std::vector<ToneBand> bands_of(const PlaneProcessor<Real>& processor,
                                                const Fields<Real>& spectra) const;
   /// The nearest peak of the alignment, with the scores on the way, unless that only rises.
-  [[nodiscard]] std::optional<Focus> climb(const PlaneProcessor<Real>& processor, const Fields<Real>& image,
-                                           const Focus& start) const;
+  [[nodiscard]] std::optional<Focus> climb(Images& images, const Focus& start) const;
+  /// Of a weak tone and its rivals, the one whose images are best aligned; or else the tone as it is.
+  [[nodiscard]] Focus best_aligned(Images& images, const Tone& tone, const DepthRange& range) const;
+  /// Moves a focus from the caustics of round objects to their own plane.
+  [[nodiscard]] Focus without_caustics(Images& images, Focus focus, const DepthRange& range) const;
 
   bool is_in_line_;
   int step_;

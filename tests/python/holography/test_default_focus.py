@@ -39,6 +39,13 @@ def test_an_object_beyond_the_critical_distance(reconstruct, rng, depth):
     assert reconstruct(scenes.expose(wave, rng, None)).depth == pytest.approx(depth, rel=0.02)
 
 
+@pytest.mark.parametrize("delay", [5, 6])
+def test_round_cells_are_not_focused_on_their_caustics(reconstruct, rng, delay):
+    balls = np.max([scenes.dome(18, center) for center in ((80, 90), (170, 100), (120, 180))], axis=0)
+    result = reconstruct(scenes.expose(scenes.travel(np.exp(1j * delay * balls), 250, 0.11), rng))
+    assert result.depth == pytest.approx(250, abs=35)
+
+
 def test_a_zero_of_the_sensors_response_is_not_a_focus(reconstruct, rng):
     """A frame that was smoothed, as by demosaicing, has one ring in its spectrum, at high frequencies."""
     frame = scenes.expose(

@@ -66,6 +66,13 @@ def test_cells_are_positive_with_any_tilt(reconstruct, rng, carrier):
     assert result.carrier == pytest.approx(carrier, abs=0.001)
 
 
+@pytest.mark.parametrize(("height", "aperture"), [(0.2, 1000), (1, 115)], ids=["faint", "in an aperture"])
+def test_faint_or_framed_cells_are_positive(reconstruct, rng, height, aperture):
+    wave = np.exp(1j * height * CELLS) * (scenes.dome(aperture) > 0)
+    result = reconstruct(scenes.expose(wave, rng, (0.27, 0.25), 20000), depth=0)
+    assert result.phase[100, 90] == pytest.approx(2 * height, rel=0.2)
+
+
 def test_a_named_sideband_keeps_holes_negative(reconstruct, rng):
     frame = scenes.expose(np.exp(-1j * CELLS), rng)
     result = reconstruct(frame, background=scenes.expose(EMPTY, rng), depth=0, conjugate=False)

@@ -67,6 +67,13 @@ def test_the_first_object_settles_a_series(reconstruct, rng, start, options):
     assert np.median(result.phase[-1][np.angle(BEADS) > 0]) == pytest.approx(1.08, abs=0.25)
 
 
+def test_a_first_frame_of_one_beam_does_not_make_a_series_in_line(reconstruct, rng):
+    frames = [rng.poisson(2000, EMPTY.shape)] + [scenes.expose(behind(300), rng)] * 4
+    result = reconstruct(np.array(frames, np.float32))
+    assert result.geometry == "off_axis"
+    assert result.frame_depths[1:] == pytest.approx(300, abs=20)
+
+
 def test_frames_that_lose_the_focus_say_so(reconstruct, rng):
     waves = [scenes.travel(scenes.dots(1), 300, 0.35), EMPTY, scenes.travel(scenes.dots(1), 200, 0.35)]
     with pytest.warns(UserWarning, match="no sure focus was found in 1 of 3 frames"):
