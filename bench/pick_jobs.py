@@ -30,6 +30,7 @@ SCENES: dict[str, dict[str, Any]] = {
     "rods, gold and vesicles": {"count": 20, "clutter": ("gold", "vesicles"), "form": "rod"},
     "clean": {"count": 20},
     "crowded": {"count": 200},
+    "gold and vesicles in uneven ice": {"count": 20, "clutter": ("gold", "vesicles", "uneven ice")},
 }
 SEEDS = 3
 WEDGE = f"--tilt-range=-{TILT},{TILT}"

@@ -108,6 +108,9 @@ def make_scene(
     for place in places:
         turn = peer_module("scipy.spatial.transform").Rotation.from_quat(random.normal(size=4))
         density += _painted(shape, turn.apply(lumps) + place)
+    if "uneven ice" in clutter:
+        clouds = peer_module("scipy.ndimage").gaussian_filter(random.normal(size=shape), 6, mode="wrap")
+        density += 2 * clouds / clouds.std()
     side = 2 * round(0.75 * diameter)
     template = _painted((side,) * 3, lumps + side // 2).astype(np.float32)
     return Scene(contrast * _imaged(random, density, noise), template, places[:, ::-1])

@@ -59,6 +59,7 @@ add_library(wavefold STATIC
   compare/sharpen.cpp
   compare/templates.cpp
   compare/tilt_weight.cpp
+  compare/trials.cpp
   compare/volume_processor.cpp
   deconvolution/back_projector.cpp
   deconvolution/affine.cpp

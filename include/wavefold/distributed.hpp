@@ -86,17 +86,22 @@ class Match {
   Match(const Shape& tomogram, const ArrayView& particle, const compare::MatchOptions& options,
         const BlockAllowance& allowance);
 
+  /// Decides an open `whiten` from a pilot, which `is_part` of a large tomogram or stands for a small one.
+  static bool needs_whitening(const ArrayView& pilot, const std::optional<ArrayView>& mask, bool is_part,
+                              const ArrayView& particle, const compare::MatchOptions& options,
+                              const Execution& execution);
+
   [[nodiscard]] const compare::Search& search() const;
   /// Whether the options leave one contrast and one form of the CTF, as `prepare` needs.
   [[nodiscard]] bool is_settled() const;
   [[nodiscard]] const BlockGrid& grid() const;
-  /// What a block reads.
+  /// What a block reads, which is enough for whitening unless that is ruled out.
   [[nodiscard]] Box source(std::int64_t index) const;
   /// The boxes whose voxels `study` needs.
   [[nodiscard]] std::vector<Box> samples() const;
   /// Throws if the tomogram's moments show that it is constant or not finite.
   [[nodiscard]] Overview study(double mean, double deviation, const std::vector<ArrayView>& samples,
-                               const Execution& execution) const;
+                               bool whitens, const Execution& execution) const;
   /// Makes the plan that `run` needs. Call it once.
   void prepare(const Overview& overview, bool is_masked, const Execution& execution);
   /// The core of a block, from the voxels of its source and the mask of the core. `poll` may throw to cancel.

@@ -99,6 +99,9 @@ class OptionTable {
     return option;
   }
 
+  /// Adds a flag that has an opposite, and is "auto" without either.
+  Option& add_switch(std::string name, std::optional<bool>& member, std::string help);
+
   /// Adds the table of a member that is a struct.
   template <class Options>
   void include(Options& member, Renaming renaming = {}) {

@@ -124,6 +124,13 @@ void bind_match(nb::module_& module) {
              new (self) Self(shape, view_of(particle), keywords.as<compare::MatchOptions>(), allowance);
            })
       .def_prop_ro("grid", &Self::grid)
+      .def_static("needs_whitening",
+                  [](const Input& pilot, const OptionalInput& mask, bool is_part, const Input& particle,
+                     const Keywords& keywords) {
+                    return released(Self::needs_whitening, view_of(pilot), view_of(mask), is_part,
+                                    view_of(particle), keywords.as<compare::MatchOptions>(),
+                                    keywords.execution());
+                  })
       .def_prop_ro("radius", [](const Self& self) { return self.search().radius; })
       .def_prop_ro("diameter", [](const Self& self) { return self.search().diameter; })
       .def_prop_ro("is_settled", &Self::is_settled)
@@ -136,9 +143,10 @@ void bind_match(nb::module_& module) {
              return boxes;
            })
       .def("study",
-           [](const Self& self, double mean, double deviation, const std::vector<Input>& samples) {
+           [](const Self& self, double mean, double deviation, const std::vector<Input>& samples,
+              bool whitens) {
              const Execution one_thread{.device = Device::cpu(), .threads = 1, .warning = warn};
-             return share_if_any(self.study(mean, deviation, views_of(samples), one_thread).gains);
+             return share_if_any(self.study(mean, deviation, views_of(samples), whitens, one_thread).gains);
            })
       .def("prepare",
            [](Self& self, double mean, double deviation, const OptionalInput& gains, bool is_masked,

@@ -53,6 +53,8 @@ void whiten(Pattern& pattern, const Array& gains) {
   const Batch batch{1, pattern.size()};
   const VolumeProcessor host({.device = Device::cpu(), .threads = 1}, Device::cpu());
   const Scratch<Bin> spectrum = host.spectra(batch);
+  if (pattern.weights.size() == 0) pattern.weights = weights_of({}, pattern.particle.shape());
+  require(gains.shape() == pattern.weights.shape(), "the whitening is not on the template's grid");
   for (std::int64_t i = 0; i < gains.size(); ++i) {
     pattern.weights.data()[i] *= gains.data()[i];
     spectrum[i] = {gains.data()[i] / static_cast<float>(batch.voxels()), 0};
@@ -126,32 +128,18 @@ Pattern MatchSetup::pattern_of(const ArrayView& particle, const MatchOptions& op
           .rotates_mask = search.rotated_mask,
           .rotations = search.rotations,
           .contrasts = contrasts_of(options),
-          .weights = is_empty(options.filter) && !options.whiten ? Array()
-                                                                 : weights_of(options.filter, particle.shape),
-          .whitening = options.whiten ? Array(particle.shape) : Array()};
+          .weights = is_empty(options.filter) ? Array() : weights_of(options.filter, particle.shape),
+          .whitening = options.whiten == false ? Array() : Array(particle.shape)};
 }
 
 std::vector<Box> MatchSetup::samples() const {
-  std::vector<Box> boxes;
   const bool needs_detail = pattern.whitening.size() > 0 || is_lopsided(tilt_range_);
-  if (!needs_detail && (!tilt_range_ || pattern.size().z == 1)) return boxes;
-  const int most = needs_detail ? 5 : 2;
-  const Extent whole = extent_of(shape);
-  const Extent box = per_axis([](int a, int b) { return std::min(a, b); }, whole, pattern.size());
-  const Extent counts =
-      per_axis([&](int length, int own) { return std::min(most, 2 * length / own - 1); }, whole, box);
-  for_each_voxel(counts, [&](std::int64_t /*index*/, int z, int y, int x) {
-    const auto start = [](int i, int count, int length, int own) {
-      return (2 * i + 1) * (length - own) / (2 * count);
-    };
-    boxes.push_back({engine::shape_of(per_axis(start, Extent{z, y, x}, counts, whole, box), shape.size()),
-                     engine::shape_of(box, shape.size())});
-  });
-  return boxes;
+  if (!needs_detail && (!tilt_range_ || pattern.size().z == 1)) return {};
+  return spread_boxes(Box::whole(shape), pattern.particle.shape(), needs_detail ? 5 : 2);
 }
 
 Overview MatchSetup::study(Scaling scaling, const std::function<blocks::Piece(std::size_t)>& sample,
-                           const Execution& execution) const {
+                           bool whitens, const Execution& execution) const {
   Overview overview{.scaling = scaling};
   if (core.off_center() > std::max(2.0, search.diameter / 6))
     warn(execution.warning,
@@ -163,7 +151,7 @@ Overview MatchSetup::study(Scaling scaling, const std::function<blocks::Piece(st
   PowerSpectrum power(pattern.particle.shape(), execution.threads);
   for (std::size_t i = 0; i < count; ++i) power.add(sample(i).voxels);
   if (tilt_range_) power.check(*tilt_range_, execution.warning);
-  if (pattern.whitening.size() > 0) overview.gains = power.whitening(tilt_range_, std::pow(scaling.unit, 2));
+  if (whitens) overview.gains = power.whitening(tilt_range_, std::pow(scaling.unit, 2));
   return overview;
 }
 
@@ -171,9 +159,8 @@ void MatchSetup::adapt(const Overview& overview, Device lead) {
   pattern.batch =
       std::min(VolumeProcessor::batch_on(lead, 1, pattern.size()), static_cast<int>(search.rotations.size()));
   pattern.tomogram = overview.scaling;
-  if (pattern.whitening.size() == 0) return;
-  require(overview.gains.shape() == pattern.weights.shape(), "the whitening is not on the template's grid");
-  whiten(pattern, overview.gains);
+  if (overview.gains.size() == 0) pattern.whitening = Array();
+  if (pattern.whitening.size() > 0) whiten(pattern, overview.gains);
 }
 
 Tally search_block(MatchPlan& plan, const Box& source, const Box& core,

@@ -29,8 +29,8 @@ class MatchSetup {
   [[nodiscard]] std::vector<Box> samples() const;
   /// `sample(i)` gives the voxels of each of those.
   [[nodiscard]] Overview study(Scaling scaling, const std::function<blocks::Piece(std::size_t)>& sample,
-                               const Execution& execution) const;
-  /// Finishes the pattern. Call it once.
+                               bool whitens, const Execution& execution) const;
+  /// Finishes the pattern, which has room for whitening until then if that is undecided. Call it once.
   void adapt(const Overview& overview, Device lead);
 
   Shape shape;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "blocks/worker_pool.hpp"
+#include "core/memory.hpp"
 #include "core/notes.hpp"
 
 namespace wavefold::compare {
@@ -18,7 +19,7 @@ Matcher::Matcher(const Tomogram& tomogram, std::optional<DType> streamed, const 
   const auto sample = [&, boxes = setup_.samples()](std::size_t i) {
     return tomogram.voxels.read(boxes[i]).front();
   };
-  setup_.adapt(setup_.study(measure_tomogram(), sample, resources.execution()),
+  setup_.adapt(setup_.study(measure_tomogram(), sample, options.whiten == true, resources.execution()),
                resources.best_config().device);
 }
 
@@ -147,6 +148,37 @@ Search Matcher::pick(std::span<const ScoreMaps> maps) const {
   search.picks = picker().pick(maps);
   if (search.workers.empty()) search.workers = {resources_.best_config().device};
   return search;
+}
+
+Matches match_in_memory(const Tomogram& tomogram, Device home, const ArrayView& particle,
+                        const MatchOptions& options, const Execution& execution,
+                        const ProgressCallback& progress) {
+  const Shape& shape = tomogram.shape();
+  const double result_bytes =
+      8.0 * static_cast<double>(std::ssize(contrasts_of(options)) * element_count(shape));
+  const blocks::Resources resources(execution, home.is_cuda() ? 0 : result_bytes);
+  Matcher matcher(tomogram, {}, particle, options, resources);
+  const blocks::Layout layout = matcher.lay_out();
+  const Device where = layout.blocks.size() == 1 ? home : Device::cpu();
+  std::vector<std::array<Array, 2>> arrays;
+  std::vector<MapOutputs> outputs;
+  std::vector<ScoreMaps> maps;
+  for (const Contrast contrast : matcher.contrasts()) {
+    const auto& [score, index] = arrays.emplace_back(
+        std::array{make_result(shape, where, "matching"), Array(shape, DType::int32, where)});
+    const OutputView index_as_floats{.data = index.data(), .shape = shape, .device = where};
+    outputs.push_back({OutputView(score), index_as_floats});
+    maps.push_back({ArrayView(score), index_as_floats.view(), contrast});
+  }
+  matcher.run(layout, outputs, progress);
+  Search search = matcher.pick(maps);
+  const auto& [score, index] =
+      search.picks.contrast == maps.front().contrast ? arrays.front() : arrays.back();
+  VolumeProcessor::beside(index, execution.threads)
+      .queue()
+      .each({1, extent_of(shape)}, ToIntegers{index.data()});
+  return {std::move(search), where == home ? score : copy_to(score, home),
+          where == home ? index : copy_to(index, home)};
 }
 
 }  // namespace wavefold::compare

@@ -46,4 +46,9 @@ class Matcher {
   MatchSetup setup_;
 };
 
+/// A whole search and its picks, with the maps on `home`.
+Matches match_in_memory(const Tomogram& tomogram, Device home, const ArrayView& particle,
+                        const MatchOptions& options, const Execution& execution,
+                        const ProgressCallback& progress);
+
 }  // namespace wavefold::compare

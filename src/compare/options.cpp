@@ -257,8 +257,8 @@ void declare(OptionTable& table, MatchOptions& options) {
           "twice the shortest period that counts, or 4 voxels, over the particle's diameter, and at most 20");
   add_rotations(table, options.rotations);
   add_symmetry(table, options.symmetry, "The template's symmetry");
-  table.add("whiten", options.whiten, kFlag,
-            "Divide both spectra by the root of the tomogram's radial power");
+  table.add_switch("whiten", options.whiten, "Divide both spectra by the root of the tomogram's radial power")
+      .by_default("if a slow background hides particles");
   table
       .add("diameter", options.diameter, kPositive.shown_as("VOXELS"),
            "The particle's diameter, which sets the mask and the step")

@@ -161,7 +161,8 @@ Picks Picker::pick_from(const ScoreMaps& maps, const ScoreNoise& noise) {
               .cutoff = options_.cutoff.value_or(score_at_level(least_z, noise)),
               .distance = options_.radius.value_or(std::round(setup_.search.diameter / 3)),
               .contrast = maps.contrast,
-              .ctf = setup_.ctf};
+              .ctf = setup_.ctf,
+              .whitened = setup_.pattern.whitening.size() > 0};
   const std::int64_t limit = options_.limit.value_or(INT64_MAX);
   require(limit >= 0, "the limit must be 0 or more, not {}", limit);
   std::vector<Candidate> candidates;

@@ -25,9 +25,9 @@ PowerSpectrum::PowerSpectrum(const Shape& box, int threads)
   for (float& weight : window) weight /= static_cast<float>(norm);
 }
 
-void PowerSpectrum::add(const ArrayView& part) {
+void PowerSpectrum::add(const ArrayView& part, std::string_view name) {
   const Resident resident = processor_.bring(part);
-  const Scaling scaling = Scaling::standard(processor_.finite_moments(resident, "the volume"));
+  const Scaling scaling = Scaling::standard(processor_.finite_moments(resident, name));
   const Extent size = resident.batch().extent;
   const Extent corner = per_axis([](int own, int box) { return (own - box) / 2; }, size, batch_.extent);
   const Scratch<float> box =
@@ -37,6 +37,11 @@ void PowerSpectrum::add(const ArrayView& part) {
   for (std::int64_t i = 0; i < std::ssize(power_); ++i)
     power_[i] += scaling.unit * scaling.unit * inner(spectrum[i], spectrum[i]);
   ++boxes_;
+}
+
+void PowerSpectrum::clear() {
+  std::ranges::fill(power_, 0);
+  boxes_ = 0;
 }
 
 template <class Test>
@@ -52,6 +57,13 @@ double PowerSpectrum::mean_where(const Test& holds) const {
     ++count;
   });
   return sum / count;
+}
+
+double PowerSpectrum::mean_in(Band band) const {
+  return mean_where([&](std::int64_t /*index*/, const Vector& k) {
+    const double frequency = std::hypot(k[0], k[1], k[2]);
+    return frequency > band.low && frequency <= band.high;
+  });
 }
 
 void PowerSpectrum::check(TiltRange range, const WarningCallback& warning) const {
@@ -126,6 +138,24 @@ Array PowerSpectrum::whitening(const std::optional<TiltRange>& range, double var
         i == 0 ? 0 : static_cast<float>(std::lerp(radial[below], radial[below + 1], at - below));
   });
   return weights;
+}
+
+std::vector<Box> spread_boxes(const Box& region, const Shape& shape, int most) {
+  const Extent whole = extent_of(region.shape);
+  const Extent box = per_axis([](int a, int b) { return std::min(a, b); }, whole, extent_of(shape));
+  const Extent counts =
+      per_axis([&](int length, int own) { return std::min(most, 2 * length / own - 1); }, whole, box);
+  const std::size_t axes = region.shape.size();
+  std::vector<Box> boxes;
+  for_each_voxel(counts, [&](std::int64_t /*index*/, int z, int y, int x) {
+    const auto start = [](int i, int count, int length, int own) {
+      return (2 * i + 1) * (length - own) / (2 * count);
+    };
+    const Extent first = per_axis(std::plus{}, engine::corner_of(region.origin),
+                                  per_axis(start, Extent{z, y, x}, counts, whole, box));
+    boxes.push_back({engine::shape_of(first, axes), engine::shape_of(box, axes)});
+  });
+  return boxes;
 }
 
 void check_tilts(const Particles& particles, const Filter& filter, const Execution& execution) {

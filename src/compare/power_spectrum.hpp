@@ -10,7 +10,11 @@ class PowerSpectrum {
   PowerSpectrum(const Shape& box, int threads);
 
   /// A part that is smaller than the box is padded.
-  void add(const ArrayView& part);
+  void add(const ArrayView& part, std::string_view name = "the volume");
+  void clear();
+
+  /// Over the frequencies above the band's lower limit and up to its upper one.
+  [[nodiscard]] double mean_in(Band band) const;
 
   /// Warns if the power lies where the opposite tilts, or tilts about another axis, would have put it.
   void check(TiltRange range, const WarningCallback& warning) const;
@@ -36,6 +40,9 @@ class PowerSpectrum {
   std::vector<double> power_;  ///< Summed over the boxes, per unit of the window's power.
   int boxes_ = 0;
 };
+
+/// Up to `most` boxes along each axis, spread evenly over a region and cut down to it.
+std::vector<Box> spread_boxes(const Box& region, const Shape& shape, int most);
 
 /// Only such a range has a sign that can be wrong.
 inline bool is_lopsided(const std::optional<TiltRange>& range) {

@@ -123,6 +123,15 @@ Option& OptionTable::add(Option row) {
   return insert(std::move(row));
 }
 
+Option& OptionTable::add_switch(std::string name, std::optional<bool>& member, std::string help) {
+  return add(
+      std::move(name), kinds::kSwitch, std::move(help),
+      [&member](const Value& given) {
+        member = given.truth() != nullptr ? std::optional(*given.truth()) : std::nullopt;
+      },
+      [&member] { return member ? Value::of(*member) : Value::of("auto"); });
+}
+
 void OptionTable::merge(OptionTable other, Renaming renaming) {
   const auto renamed = [&](std::string_view keyword, std::string_view value) -> std::optional<std::string> {
     const auto* found = std::ranges::find(renaming, keyword, &Renaming::value_type::first);

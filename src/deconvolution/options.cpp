@@ -18,12 +18,8 @@ namespace {
 
 void declare_prepare_psf(OptionTable& table, std::optional<bool>& is_bead) {
   table
-      .add(
-          "prepare_psf", kSwitch, "Take the PSF as a raw bead: clean it up, centre it and resample it",
-          [&is_bead](const Value& given) {
-            is_bead = given.truth() != nullptr ? std::optional(*given.truth()) : std::nullopt;
-          },
-          [&is_bead] { return is_bead ? Value::of(*is_bead) : Value::of("auto"); })
+      .add_switch("prepare_psf", is_bead,
+                  "Take the PSF as a raw bead: clean it up, centre it and resample it")
       .by_default("only if it looks like one");
 }
 

@@ -120,13 +120,9 @@ void declare(OptionTable& table, Sideband& sideband) {
            "The frequency of the off-axis fringes, in cycles per pixel")
       .by_default("it is found, in the background if there is one");
   table
-      .add(
-          "conjugate", kSwitch,
-          "Take the conjugate field, from the opposite sideband, which negates the phase and the depth",
-          [&sideband](const Value& given) {
-            sideband.conjugate = given.truth() != nullptr ? std::optional(*given.truth()) : std::nullopt;
-          },
-          [&sideband] { return sideband.conjugate ? Value::of(*sideband.conjugate) : Value::of("auto"); })
+      .add_switch(
+          "conjugate", sideband.conjugate,
+          "Take the conjugate field, from the opposite sideband, which negates the phase and the depth")
       .by_default("if a clear object would else be negative, or the focus outside the interval");
   table.add("radius", sideband.radius, kPositive, "The radius of the sideband, in cycles per pixel")
       .by_default("a third of the carrier");

@@ -38,8 +38,10 @@ struct MatchOptions {
   std::optional<double> step{};
   std::vector<Matrix> rotations{};  ///< In its place. They are not refined.
   std::string symmetry = "C1";
-  Filter filter{};                   ///< For the template, once it is rotated.
-  bool whiten = false;               ///< Divides both spectra by the root of the tomogram's radial power.
+  Filter filter{};  ///< For the template, once it is rotated.
+  /// Divides both spectra by the root of the tomogram's radial power. By default that is done if a slow
+  /// background hides particles.
+  std::optional<bool> whiten{};
   bool invert = false;               ///< The same as an inverted `contrast`.
   bool mirror = false;               ///< The template; see `mirrored`.
   std::optional<double> diameter{};  ///< In voxels. By default it is measured.
@@ -68,6 +70,7 @@ struct Picks {
   double distance = 0;                    ///< Between candidates, and from the faces.
   Contrast contrast = Contrast::same;
   Ctf ctf = Ctf::none;
+  bool whitened = false;
 };
 
 /// What a search knows besides its maps.

@@ -16,7 +16,7 @@ auto parts_of(const Picks& picks) {
   kept.reserve(picks.kept.size());
   for (const Pick& pick : picks.kept)
     kept.emplace_back(pick.position, pick.rotation, pick.score, pick.significance);
-  return std::tuple(kept, kContrasts.name(picks.contrast), kCtfs.name(picks.ctf));
+  return std::tuple(kept, kContrasts.name(picks.contrast), kCtfs.name(picks.ctf), picks.whitened);
 }
 
 void bind_templates(nb::module_& module) {

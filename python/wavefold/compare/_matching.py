@@ -60,8 +60,8 @@ class Searched(NamedTuple):
     tomogram_mask: Array | None
     keywords: Mapping[str, Any]
 
-    def pick(self, score: Array, index: Array, **changes: Any) -> tuple[list[Any], str, str]:
-        """Give the picks' parts, and the contrast and the form of the CTF that the maps have."""
+    def pick(self, score: Array, index: Array, **changes: Any) -> tuple[list[Any], str, str, bool]:
+        """Give the picks' parts, and the contrast, the form of the CTF and the whitening of the maps."""
         inputs = to_dlpack(self.tomogram), to_dlpack(self.template), to_dlpack(score), to_dlpack(index)
         return _core.pick_particles(
             *inputs, optional_dlpack(self.tomogram_mask), {**self.keywords, **changes}
@@ -96,6 +96,8 @@ class Matches:
     """The particles' contrast beside the template's, which the maps are for: "same" or "inverted"."""
     ctf: str
     """What the tomogram was taken to have of the CTF: "flipped", "uncorrected" or "none"."""
+    whitened: bool
+    """Whether the tomogram and the template were whitened."""
     _searched: Searched = field(repr=False)
 
     def cutoff(self, false_positives: float = 1) -> float:
@@ -113,7 +115,7 @@ class Matches:
     ) -> list[Pick]:
         """Give the particles, best first: refined, and tested against noise, clutter and each other."""
         changes = {"radius": radius, "cutoff": cutoff, "false_positives": false_positives, "limit": limit}
-        parts, _, _ = self._searched.pick(self.score, self.index, **changes)
+        parts, *_ = self._searched.pick(self.score, self.index, whiten=self.whitened, **changes)
         return [_pick_of(*one) for one in parts]
 
 
@@ -133,7 +135,7 @@ def match_template(
     ctf: Ctf = "auto",
     rotate_mask: bool | None = None,
     tomogram_mask: Array | None = None,
-    whiten: bool = False,
+    whiten: bool | Literal["auto"] = "auto",
     diameter: float | None = None,
     contrast: Literal["auto", "same", "inverted"] = "auto",
     invert: bool = False,
@@ -155,8 +157,11 @@ def match_template(
         tomogram_mask: Only voxels where this is above 0.5, or the higher of just two values, are searched.
     """
     searched = Searched(tomogram, template, tomogram_mask, {**locals(), "progress": None})
-    score, index, tried, sigma, voxels, radius, width, (_, found_contrast, form) = _core.match_template(
+    score, index, tried, sigma, voxels, radius, width, picked = _core.match_template(
         to_dlpack(tomogram), to_dlpack(template), optional_dlpack(tomogram_mask), locals()
     )
-    maps = like(tomogram, score), like(tomogram, index)
-    return Matches(*maps, np.asarray(tried), sigma, voxels, radius, width, found_contrast, form, searched)
+    _, found_contrast, form, whitened = picked
+    score, index, tried = like(tomogram, score), like(tomogram, index), np.asarray(tried)
+    return Matches(
+        score, index, tried, sigma, voxels, radius, width, found_contrast, form, whitened, searched
+    )

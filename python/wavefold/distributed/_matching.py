@@ -1,5 +1,6 @@
 """Template matching in a Dask array."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -55,9 +56,9 @@ class Matches:
         device = "cpu" if keywords["device"] == "cpu" else "auto"  # the workers' GPUs may not be here
         searched = Searched(tomogram, template, mask, {**keywords, "device": device, "block": None})
         with without_warnings():  # until the picks are asked for
-            _, contrast, ctf = searched.pick(score, index)
+            _, contrast, ctf, whitened = searched.pick(score, index)
         figures = float(sigma), int(voxels), self.radius, self._diameter
-        return compare.Matches(score, index, self.rotations, *figures, contrast, ctf, searched)
+        return compare.Matches(score, index, self.rotations, *figures, contrast, ctf, whitened, searched)
 
     def peaks(self, **options: Any) -> list[Pick]:
         """Compute, and pick particles; see :meth:`wavefold.compare.Matches.peaks`."""
@@ -93,13 +94,23 @@ class _Search:
         side = max(round(_PILOT_VOXELS ** (1 / len(self.shape))), 2 * max(self.template.shape))
         return tuple(slice(max(0, (size - side) // 2), min(size, (size + side) // 2)) for size in self.shape)
 
-    def decide(self, voxels: Array, mask: Array | None, level: float) -> dict[str, Any]:
+    def on_worker(self) -> dict[str, Any]:
+        share = share_of(self.keywords["device"], self.keywords["threads"])
+        return {**self.keywords, **share._asdict(), "block": None}
+
+    def whitens(self, voxels: Array, inside: Array | None) -> bool:
+        """Learn from the pilot whether a slow background hides particles."""
+        mask = optional_dlpack(inside if inside is not None and inside.any() else None)
+        is_large = math.prod(self.shape) > _PILOT_VOXELS
+        return _core.DistributedMatch.needs_whitening(
+            to_dlpack(voxels), mask, is_large, to_dlpack(self.template), self.on_worker()
+        )
+
+    def decide(self, voxels: Array, inside: Array | None, whiten: bool) -> dict[str, Any]:
         """Search the pilot, to learn the contrast and the form of the CTF."""
-        inside = None if mask is None else mask > level
         decisions, evidence = {"contrast": "same", "invert": False, "ctf": "flipped"}, 0.0
         if voxels.min() < voxels.max() and (inside is None or inside.any()):
-            share = share_of(self.keywords["device"], self.keywords["threads"])
-            keywords = {**self.keywords, **share._asdict(), "block": None}
+            keywords = {**self.on_worker(), "whiten": whiten}
             with without_warnings():
                 found = compare.match_template(voxels, self.template, tomogram_mask=inside, **keywords)
                 evidence = sum(pick.significance - 1 for pick in found.peaks())
@@ -113,12 +124,16 @@ class _Search:
 
     def study(self, mean: Array, deviation: Array, samples: list[Array], pilot: list[Any]) -> _Overview:
         mean, deviation = float(mean), float(deviation)
-        gains = self.layout().study(mean, deviation, [to_dlpack(one) for one in samples])
+        voxels, mask, level = pilot
+        inside = None if mask is None else mask > level
+        layout, whiten = self.layout(), self.keywords["whiten"]
+        whiten = self.whitens(voxels, inside) if whiten == "auto" else bool(whiten)
+        gains = layout.study(mean, deviation, [to_dlpack(one) for one in samples], whiten)
         return _Overview(
             mean,
             deviation,
             None if gains is None else np.asarray(gains),
-            self.decide(*pilot) if pilot else {},
+            {} if layout.is_settled else self.decide(voxels, inside, whiten),
         )
 
     def plan(self, share: Share, overview: _Overview) -> _core.DistributedMatch:
@@ -153,8 +168,8 @@ def _match_block(
 def match_template(tomogram: Array, template: Array, **keywords: Any) -> Matches:
     """Search a Dask array, with the result of :func:`wavefold.compare.match_template` up to rounding.
 
-    ``tomogram_mask`` may be a Dask array too. Unless ``contrast`` and ``ctf`` are named, a search of the
-    tomogram's middle decides them.
+    ``tomogram_mask`` may be a Dask array too. Unless ``contrast``, ``ctf`` and ``whiten`` are named, a
+    search of the tomogram's middle decides them.
     """
     given_mask = keywords.pop("tomogram_mask", None)
     keywords = keywords_of(compare.match_template, keywords, without=("tomogram_mask",))
@@ -173,7 +188,8 @@ def match_template(tomogram: Array, template: Array, **keywords: Any) -> Matches
         return [graph.read(tomogram, box), None if mask is None else graph.read(mask, mask_box), level]
 
     samples = [graph.read(tomogram, box) for box in layout.samples()]
-    pilot = [] if layout.is_settled else read(search.pilot(), search.pilot())
+    needs_pilot = not layout.is_settled or keywords["whiten"] == "auto"
+    pilot = read(search.pilot(), search.pilot()) if needs_pilot else [None, None, level]
     overview = graph.add("study", search.study, *moments, samples, pilot)
     chunks = even_chunks(tomogram.shape, layout.grid.largest_core())
     for number, place in enumerate(places(chunks)):

@@ -456,7 +456,7 @@ def match(
     step: float | None = None,
     rotations: Any | None = None,
     symmetry: str = "C1",
-    whiten: bool = False,
+    whiten: bool | Literal["auto"] = "auto",
     diameter: float | str | None = None,
     contrast: Literal["auto", "same", "inverted"] = "auto",
     invert: bool = False,

@@ -86,6 +86,7 @@ Json values_of(const SearchedTomogram& tomogram, std::optional<double> pixel_siz
           {"diameter", pixel_size ? Json(search.diameter * *pixel_size) : Json()},
           {"contrast", compare::kContrasts.name(search.picks.contrast)},
           {"ctf", tilts.defocus.empty() ? Json() : Json(compare::kCtfs.name(search.picks.ctf))},
+          {"whitened", search.picks.whitened},
           {"tilts",
            {{"angles", json_of(tilts.angles)},
             {"dose", json_of(tilts.dose)},
@@ -105,6 +106,7 @@ std::string summary_of(const SearchedTomogram& tomogram) {
                       picks.contrast == compare::Contrast::same ? "the template's" : "inverted");
   }
   text += formatted("; the cut-off is {:.3g}", picks.cutoff);
+  if (picks.whitened) text += "; the tomogram was whitened";
   return picks.ctf == compare::Ctf::none ? text : text + "; the CTF is " + compare::kCtfs.name(picks.ctf);
 }
 

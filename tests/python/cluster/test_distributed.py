@@ -207,6 +207,22 @@ def test_match_template(device, more, tmp_path):
     assert np.unravel_index(matches.score.argmax(), tomogram.shape) == (16, 30, 26)
 
 
+@pytest.mark.parametrize("more", [{}, {"contrast": "same", "block": 24}])
+def test_matching_under_a_slow_background(device, more):
+    template = make_particle(12, blobs=8, width=1)
+    tomogram = np.random.default_rng(0).normal(0, 0.5 * template.std(), (30, 60, 52)).astype(np.float32)
+    tomogram[10:22, 24:36, 20:32] += template
+    tomogram += template.max() * np.arange(52)
+    options = {"step": 90, "device": device}
+    matches = wf.distributed.match_template(
+        da.from_array(tomogram, 30), template, **options, **more
+    ).compute()
+    expected = wf.compare.match_template(tomogram, template, **options)
+    assert (matches.whitened, expected.whitened) == (True, True)
+    assert abs(matches.score - expected.score).max() < 1e-3
+    assert matches.peaks()[0].position_xyz == (26, 30, 16)
+
+
 def test_chunks_on_a_gpu_stay_there(gpu):
     cupy = pytest.importorskip("cupy")
     result = wf.distributed.convolve(da.from_array(IMAGE, 20).map_blocks(cupy.asarray), PSF, block=32)

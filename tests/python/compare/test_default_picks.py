@@ -45,6 +45,34 @@ def precision_and_recall(match, cases):
     return found / max(picked, 1), found / planted
 
 
+def with_background(kind):
+    """Writes the four particles under a slow background that is several times as strong as they are."""
+    four_particles()
+    slow = np.indices(SHAPE)[2] if kind == "gradient" else ndimage.gaussian_filter(noise(SHAPE, seed=1), 5)
+    write("TS_01.mrc", mrcfile.read("TS_01.mrc") + (12 if kind == "gradient" else 3) * slow / slow.std())
+
+
+@pytest.mark.parametrize("kind", ["gradient", "clouds"])
+def test_a_slow_background_does_not_hide_particles(match, kind):
+    with_background(kind)
+    assert match("--no-whiten", step=90)["picks"] < 3
+    result = match("--save-score", "score.mrc", "--save-index", "index.mrc", step=90)
+    assert result["whitened"]
+    assert_exactly(result, PLACES)
+    assert_exactly(match("--reuse-score", "score.mrc", "--reuse-index", "index.mrc", step=90), PLACES)
+
+
+def test_scores_stay_plain_unless_whitening_finds_more(match):
+    four_particles()
+    assert not match()["whitened"]
+    write("TS_01.mrc", mrcfile.read("TS_01.mrc") + 0.03 * np.indices(SHAPE)[2])
+    result = match()
+    assert not result["whitened"]
+    assert_exactly(result, PLACES)
+    with_background("gradient")
+    assert not match("--cutoff", 0.5)["whitened"]
+
+
 def test_picks_among_gold_membrane_and_carbon(match):
     cases = [scenes.make_scene(201, 12, CLUTTER, noise=4), scenes.make_scene(202, 12, CLUTTER, noise=3)]
     precision, recall = precision_and_recall(match, cases)
