@@ -35,6 +35,15 @@ Box pilot_of(const Tomogram& tomogram, const Shape& particle, const blocks::Reso
   return best;
 }
 
+/// Whether most voxels vary. The median deviation is 0.67 of the standard one in noise or a background, and
+/// near 0 for particles in empty space, where whitening would only add echoes that pass for more of them.
+bool is_filled(const Array& part) {
+  std::vector<float> values(part.data(), part.data() + part.size());
+  const auto middle = static_cast<float>(median(values));
+  for (float& value : values) value = std::abs(value - middle);
+  return median(std::move(values)) > 0.4 * std::sqrt(stats(part, {}, {.threads = 1}).variance);
+}
+
 /// Whether most of a region has far more power at periods beyond the particle's diameter than at a half to a
 /// quarter of it. Particles and clutter alone give a ratio of up to 3.
 bool has_slow_background(const Tomogram& tomogram, const Box& region, const ArrayView& particle,
@@ -47,9 +56,10 @@ bool has_slow_background(const Tomogram& tomogram, const Box& region, const Arra
   PowerSpectrum power(particle.shape, 1);
   for (const Box& box : spread_boxes(region, particle.shape, 3)) {
     power.clear();
-    power.add(tomogram.voxels.read(box).front().voxels, "the tomogram");
+    const Array part = to_host(tomogram.voxels.read(box).front().voxels);
+    power.add(part, "the tomogram");
     const double ratio = power.mean_in({0, 1 / diameter}) / power.mean_in({2 / diameter, 4 / diameter});
-    if (std::isfinite(ratio)) ratios.push_back(ratio);
+    if (std::isfinite(ratio)) ratios.push_back(is_filled(part) ? ratio : 0);
   }
   return !ratios.empty() && median(std::move(ratios)) > kLeastRatio;
 }

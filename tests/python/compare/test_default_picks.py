@@ -73,6 +73,16 @@ def test_scores_stay_plain_unless_whitening_finds_more(match):
     assert not match("--cutoff", 0.5)["whitened"]
 
 
+@pytest.mark.parametrize("sigma", [0, 1e-4])
+def test_a_simulation_without_noise_gives_only_its_particles(match, sigma):
+    four_particles(sigma=0)
+    write("TS_01.mrc", ndimage.gaussian_filter(mrcfile.read("TS_01.mrc"), 1.5) + sigma * noise(SHAPE, seed=1))
+    write("template.mrc", ndimage.gaussian_filter(mrcfile.read("template.mrc"), 1.5))
+    result = match(step=90)
+    assert not result["whitened"]
+    assert_exactly(result, PLACES)
+
+
 def test_picks_among_gold_membrane_and_carbon(match):
     cases = [scenes.make_scene(201, 12, CLUTTER, noise=4), scenes.make_scene(202, 12, CLUTTER, noise=3)]
     precision, recall = precision_and_recall(match, cases)
