@@ -85,6 +85,15 @@ Picks best_picks(const Tomogram& pilot, const ArrayView& particle, MatchOptions 
   return *std::ranges::max_element(all, {}, evidence_of);
 }
 
+/// Particles have one contrast. What whitening makes of a smoothed tomogram's noise has both.
+bool is_one_sided(const Picks& picks, const Tomogram& pilot, const ArrayView& particle, MatchOptions options,
+                  const Execution& execution) {
+  options.invert = false;
+  options.contrast = picks.contrast == Contrast::same ? Contrast::inverted : Contrast::same;
+  options.filter.ctf = picks.ctf;
+  return best_picks(pilot, particle, options, execution).kept.size() <= 2 + picks.kept.size() / 5;
+}
+
 }  // namespace
 
 bool has_open_choices(const MatchOptions& options) {
@@ -119,7 +128,9 @@ MatchOptions settled(const Tomogram& tomogram, const ArrayView& particle, MatchO
     // With no particle in the pilot, the background may yet hide those beyond it.
     const bool is_large = is_part || static_cast<double>(element_count(tomogram.shape())) > kPilotVoxels;
     const bool is_blind = is_large && evidence_of(picks) < kLeastEvidence;
-    if (is_blind || finds_more(whitened, picks)) picks = std::move(whitened);
+    if ((is_blind || finds_more(whitened, picks)) &&
+        is_one_sided(whitened, pilot, particle, trial, execution))
+      picks = std::move(whitened);
   }
   options.filter.ctf = picks.ctf;
   options.whiten = picks.whitened;

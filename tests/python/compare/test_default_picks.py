@@ -83,6 +83,15 @@ def test_a_simulation_without_noise_gives_only_its_particles(match, sigma):
     assert_exactly(result, PLACES)
 
 
+@pytest.mark.parametrize("width", [1, 2])
+def test_smoothed_noise_is_not_whitened_into_particles(match, width):
+    write("TS_01.mrc", ndimage.gaussian_filter(noise(SHAPE, seed=1), width))
+    write("template.mrc", ndimage.gaussian_filter(TEMPLATE, 1.5))
+    result = match(step=90)
+    assert not result["whitened"]
+    assert result["picks"] <= 2
+
+
 def test_picks_among_gold_membrane_and_carbon(match):
     cases = [scenes.make_scene(201, 12, CLUTTER, noise=4), scenes.make_scene(202, 12, CLUTTER, noise=3)]
     precision, recall = precision_and_recall(match, cases)
