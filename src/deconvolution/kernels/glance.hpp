@@ -36,6 +36,7 @@ struct RunFunctions {
 };
 
 template <Isa Set>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): it takes a substituted enumerator for a cast
 inline constexpr RunFunctions kRunFunctions{&glance<Set>, &find_excesses<Set>};
 
 inline RunFunctions chosen_run_functions() {
