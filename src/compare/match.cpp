@@ -55,6 +55,16 @@ struct Decided {
   bool whitens;
 };
 
+/// A block that is asked for has room for the plain search's halo, which unasked whitening doubles.
+Execution with_room_for(const MatchOptions& decided, const MatchOptions& given, const Shape& particle,
+                        Execution execution) {
+  Shape& block = execution.block;
+  if (decided.whiten != true || given.whiten) return execution;
+  if (block.size() == 1) block.resize(particle.size(), block.front());
+  if (block.size() == particle.size()) std::ranges::transform(block, particle, block.begin(), std::plus{});
+  return execution;
+}
+
 void warn_if_empty(const Picks& picks, const Tomogram& tomogram, const MatchOptions& options,
                    const Execution& execution) {
   if (picks.kept.empty() && options.picking.limit != 0)
@@ -114,8 +124,9 @@ Matches match_template(const ArrayView& tomogram, const ArrayView& particle, con
                        const ProgressCallback& progress) {
   const MaskedTomogram masked(tomogram, tomogram_mask);
   const Execution placed = resolve_device_for(execution, tomogram.device);
-  return match_in_memory(masked, tomogram.device, particle, settled(masked, particle, options, placed),
-                         placed, progress);
+  const MatchOptions named = settled(masked, particle, options, placed);
+  return match_in_memory(masked, tomogram.device, particle, named,
+                         with_room_for(named, options, particle.shape, placed), progress);
 }
 
 StoredMatches match_template(const Source& tomogram, const ArrayView& particle,
@@ -140,7 +151,7 @@ StoredMatches match_template(const Source& tomogram, const ArrayView& particle,
   MatchOptions named = options;
   named.filter.ctf = decided.ctf;
   named.whiten = decided.whitens;
-  const blocks::Resources resources(execution);
+  const blocks::Resources resources(with_room_for(named, options, particle.shape, execution));
   Matcher matcher(masked, tomogram.dtype, particle, named, resources);
   if (sharing != nullptr && !sharing->is_client()) {
     matcher.run(*sharing, {}, progress);

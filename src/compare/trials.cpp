@@ -121,6 +121,7 @@ MatchOptions settled(const Tomogram& tomogram, const ArrayView& particle, MatchO
                        tomogram.mask ? std::optional<blocks::Input>(mask.voxels) : std::nullopt};
   if (stats(voxels.voxels, {}, {.threads = execution.threads}).variance == 0) return options;
   execution.warning = {};
+  execution.block = {};  // the pilot is small, and whitening needs a wider halo
   Picks picks = best_picks(pilot, particle, trial, execution);
   if (tries_whitening) {
     trial.whiten = true;

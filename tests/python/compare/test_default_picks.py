@@ -62,6 +62,15 @@ def test_a_slow_background_does_not_hide_particles(match, kind):
     assert_exactly(match("--reuse-score", "score.mrc", "--reuse-index", "index.mrc", step=90), PLACES)
 
 
+def test_a_block_for_the_plain_search_serves_the_whitened_one(match):
+    with_background("clouds")
+    block = f"--block={2 * len(TEMPLATE) - 2}"
+    result = match(block, step=90)
+    assert result["whitened"]
+    assert result["blocks"] <= match(block, "--no-whiten", step=90)["blocks"]
+    assert_exactly(result, PLACES)
+
+
 def test_scores_stay_plain_unless_whitening_finds_more(match):
     four_particles()
     assert not match()["whitened"]
