@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from wavefold import holography as holo
 
-SIDE, SEEDS = 768, 4  # the sensor sees the middle of the simulated plane; lengths are in pixels
+SIDE, SEEDS = 768, 10  # the sensor sees the middle of the simulated plane; lengths are in pixels
 ROWS, COLUMNS = np.ogrid[:SIDE, :SIDE]
 FREQUENCY = np.hypot(*np.meshgrid(*[np.fft.fftfreq(SIDE)] * 2))
 Image = NDArray[Any]

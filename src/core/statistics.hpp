@@ -15,4 +15,13 @@ double median(std::vector<T> values) {
   return values.size() % 2 == 1 ? *middle : 0.5 * *middle + 0.5 * *std::max_element(values.begin(), middle);
 }
 
+/// The value with a share of the others, under 1, below it. It is 0 if there are none.
+template <class T>
+T quantile(std::vector<T> values, double share) {
+  if (values.empty()) return 0;
+  const auto place = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
 }  // namespace wavefold

@@ -32,11 +32,9 @@ class DarkRegion {
       const double radius = std::sqrt(away.y * away.y + away.x * away.x);
       outside.push_back(radius - 6 * std::abs(away.z) - (radius < 0.3 ? 10 : 0));
     });
-    std::vector<double> ordered = outside;
-    const auto least = ordered.begin() + std::ssize(ordered) * 92 / 100;
-    std::ranges::nth_element(ordered, least);
+    const double least = quantile(outside, 0.92);
     for (std::int64_t i = 0; i < std::ssize(outside); ++i) {
-      if (outside[i] >= *least) voxels_.push_back(i);
+      if (outside[i] >= least) voxels_.push_back(i);
     }
   }
 
@@ -109,10 +107,7 @@ double noise_in(const Kernel& bead, const std::vector<double>& stencil) {
     const auto first = bead.taps.begin() + (std::int64_t{z} * bead.extent.y + y) * bead.extent.x + x;
     differences.push_back(std::abs(std::inner_product(stencil.begin(), stencil.end(), first, 0.0)));
   });
-  if (differences.empty()) return 0;
-  const auto quartile = differences.begin() + std::ssize(differences) / 4;
-  std::ranges::nth_element(differences, quartile);
-  return *quartile / 0.32 /
+  return quantile(std::move(differences), 0.25) / 0.32 /
          std::sqrt(std::inner_product(stencil.begin(), stencil.end(), stencil.begin(), 0.0));
 }
 

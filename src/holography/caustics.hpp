@@ -16,7 +16,7 @@ class ExcessLight {
 
   /// Whether that image is anywhere 40 % brighter than the beam.
   [[nodiscard]] bool has_caustics() const { return has_caustics_; }
-  /// The sum of max(intensity / beam - 1, 0)^2.
+  /// The mean of max(intensity / beam - 1, 0)^2.
   [[nodiscard]] double of(const HostPlane& image) const;
 
  private:
@@ -27,8 +27,8 @@ class ExcessLight {
 /// Gives the excess at some distances from a focus, in depths of field.
 using ExcessAt = std::function<std::vector<double>(const std::vector<double>& distances)>;
 
-/// The distance with the least excess, if there is more at 0 and far more on both sides. A bright object on a
-/// dim ground has no such distance, as its excess only falls.
+/// The distance with the least excess, if that is small, there is more at 0 and far more on both sides. A
+/// bright object on a dim ground has no such distance, as its excess only falls.
 std::optional<double> plane_without_caustics(const ExcessAt& excess_at);
 
 }  // namespace wavefold::holography

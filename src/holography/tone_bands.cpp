@@ -8,6 +8,8 @@
 namespace wavefold::holography {
 namespace {
 
+constexpr double kLeastSignificance = 4.2;
+
 struct BandPeak {
   const ToneBand* band;
   std::vector<float> curve;  ///< 0 at the depths that do not count.
@@ -63,6 +65,21 @@ BandPeak peak_of(const ToneBand& band, const DepthRange& range, bool is_in_line)
   return peak;
 }
 
+/// The logarithm that gives an in-line tone also repeats it at twice the depth, which is no other peak.
+bool stands_alone(const BandPeak& peak) {
+  const ToneBand& band = *peak.band;
+  const double strong = std::max(0.5 * peak.height, 2 * kLeastSignificance);
+  for (std::size_t i = 1; i + 1 < peak.curve.size(); ++i) {
+    const double depth = band.depth(static_cast<double>(i));
+    const bool is_own = std::min(std::abs(depth - peak.depth), std::abs(depth - 2 * peak.depth) / 2) <
+                        2 * band.depth_of_field;
+    if (!is_own &&
+        peak.curve[i] > std::max<double>({strong, band.significance[i - 1], band.significance[i + 1]}))
+      return false;
+  }
+  return true;
+}
+
 /// The allowed part of the curve about a depth, in at most a few hundred points that keep its peaks.
 void add_curve(Focus& focus, const ToneBand& band, const DepthRange& range, bool is_in_line) {
   constexpr int kMostPoints = 400;
@@ -86,7 +103,6 @@ void add_curve(Focus& focus, const ToneBand& band, const DepthRange& range, bool
 }  // namespace
 
 Tone vote(std::span<const ToneBand> bands, const DepthRange& range, bool is_in_line) {
-  constexpr double kLeastSignificance = 4.2;
   std::vector<BandPeak> peaks;
   for (const ToneBand& band : bands) peaks.push_back(peak_of(band, range, is_in_line));
   std::erase_if(peaks, [](const BandPeak& peak) { return peak.height <= kLeastSignificance; });
@@ -105,7 +121,8 @@ Tone vote(std::span<const ToneBand> bands, const DepthRange& range, bool is_in_l
             true,
             voters,
             leader->height,
-            band->ceiling};
+            band->ceiling,
+            stands_alone(*leader)};
   }
   tone.focus.depth_of_field = band->depth_of_field;
   std::ranges::sort(peaks, {}, &BandPeak::band);

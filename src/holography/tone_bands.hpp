@@ -39,6 +39,8 @@ struct Tone {
   std::size_t voters = 0;  ///< The bands that agree on its depth.
   double significance = 0;
   double ceiling = 0;
+  bool stands_alone =
+      false;  ///< Whether its band has no other strong peak. A lens in line gives a row of them.
   std::vector<Focus> rivals{};  ///< The peaks of bands that disagree with it and each other, finest first.
 
   [[nodiscard]] bool is_clear() const { return significance > 13; }

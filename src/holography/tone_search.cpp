@@ -307,7 +307,9 @@ std::optional<Focus> ToneSearch<Real>::climb(Images& images, const Focus& start)
 template <class Real>
 Focus ToneSearch<Real>::best_aligned(Images& images, const Tone& tone, const DepthRange& range) const {
   constexpr std::size_t kMostStarts = 4;
+  constexpr double kFaint = 0.5;  // speckle stays below it at any depth
   constexpr double kAligned = 0.7;
+  constexpr double kOneMaterial = 0.9;
   std::vector starts{tone.focus};
   starts.insert(starts.end(), tone.rivals.begin(), tone.rivals.end());
   Focus focus = tone.focus;
@@ -317,7 +319,7 @@ Focus ToneSearch<Real>::best_aligned(Images& images, const Tone& tone, const Dep
     if (!peak || !range.allows(peak->depth)) continue;
     const double alignment = std::ranges::max(peak->scores);
     const double distance = std::abs(peak->depth - tone.focus.depth) / tone.focus.depth_of_field;
-    const bool confirms = tone.voters > 0 && distance < 0.6;
+    const bool confirms = tone.voters > 0 && distance < 0.6 && (tone.is_clear() || alignment > kFaint);
     // Far from a clear tone it needs that of a finer band: a smooth lens is aligned at any depth.
     const bool has_finer_tone = start.depth_of_field < tone.focus.depth_of_field &&
                                 std::abs(peak->depth - start.depth) < 0.6 * start.depth_of_field;
@@ -328,6 +330,8 @@ Focus ToneSearch<Real>::best_aligned(Images& images, const Tone& tone, const Dep
     best = alignment;
     focus = *peak;
     if (confirms) std::tie(focus.depths, focus.scores) = std::tie(tone.focus.depths, tone.focus.scores);
+    // A round cell's tone and its best alignment lie on opposite sides of it, and neither can be believed.
+    if (!confirms && tone.voters > 1 && alignment < kOneMaterial) focus.verdict = Verdict::uncertain;
     if (best > 0.98) break;
   }
   return focus;
@@ -357,9 +361,10 @@ Focus ToneSearch<Real>::settle(const PlaneProcessor<Real>& processor, const Fiel
                                const Tone& tone, const DepthRange& range) const {
   Focus focus = tone.focus;
   if (!tone.has_contrast) return focus;
-  const bool is_sure =
-      is_in_line_ ? tone.voters > 2 && (tone.is_clear() || std::abs(focus.depth) > 20 * focus.depth_of_field)
-                  : tone.voters > 0 && tone.significance > 0.85 * tone.ceiling;
+  const bool is_sure = is_in_line_
+                           ? tone.voters > 2 && tone.stands_alone &&
+                                 (tone.is_clear() || std::abs(focus.depth) > 20 * focus.depth_of_field)
+                           : tone.voters > 0 && tone.significance > 0.85 * tone.ceiling;
   if (is_sure && !focus.at_end) focus.verdict = Verdict::found;
   if (is_in_line_ || focus.verdict == Verdict::found) return focus;
   Images images(*this, processor, image);

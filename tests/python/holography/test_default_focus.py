@@ -46,6 +46,27 @@ def test_round_cells_are_not_focused_on_their_caustics(reconstruct, rng, delay):
     assert result.depth == pytest.approx(250, abs=35)
 
 
+@pytest.mark.parametrize("carrier", [None, scenes.CARRIER], ids=["in line", "off axis"])
+@pytest.mark.parametrize("seed", range(20, 26))
+def test_round_cells_are_in_focus_or_are_said_to_be_doubtful(reconstruct, seed, carrier):
+    """Off axis, a depth is right within half the depth of field, which is a quarter of a wave."""
+    rng = np.random.default_rng(seed)
+    balls = np.max([scenes.dome(rng.uniform(14, 26), at) for at in rng.uniform(60, 196, (4, 2))], axis=0)
+    depth = rng.uniform(100, 400)
+    wave = scenes.travel(np.exp(1j * rng.uniform(2, 6) * balls), depth, 0.11 if carrier else 0.3)
+    result = reconstruct(scenes.expose(wave, rng, carrier).clip(0, 12000 if carrier else 5600))
+    assert result.focus.verdict != "found" or abs(result.depth - depth) < (69 if carrier else 19)
+
+
+@pytest.mark.parametrize("seed", [22, 44, 72, 78, 81])
+def test_speckle_on_a_dark_ground_has_no_sure_focus_elsewhere(reconstruct, seed):
+    rng = np.random.default_rng(seed)
+    rough = 3 * (scenes.dome(60) > 0) * np.exp(2j * np.pi * rng.random((256, 256)))
+    stray = 1 + 0.2 * ndimage.gaussian_filter(rng.normal(size=(256, 256)), 2)
+    result = reconstruct(scenes.expose(scenes.travel(rough, 250, 0.11) * stray, rng))
+    assert result.focus.verdict != "found" or abs(abs(result.depth) - 250) < 69
+
+
 def test_a_zero_of_the_sensors_response_is_not_a_focus(reconstruct, rng):
     """A frame that was smoothed, as by demosaicing, has one ring in its spectrum, at high frequencies."""
     frame = scenes.expose(
