@@ -16,6 +16,8 @@ int batch_within(double room, Extent box, const blocks::WorkerConfig& config) {
   return static_cast<int>(std::clamp<double>(room / 2 / each, 1, ample));
 }
 
+float sign_of(Contrast contrast) { return contrast == Contrast::inverted ? -1.0F : 1.0F; }
+
 /// The value below which a share of the picks' evidence lies. Doubtful picks count for little.
 double quantile_of(std::vector<Pick> picks, double Pick::* value, double share) {
   std::ranges::sort(picks, {}, value);
@@ -93,8 +95,7 @@ Candidate Picker::candidate_at(const ScoreMaps& maps, const Peak& peak) const {
   require(number >= 0 && number < static_cast<float>(rotations.size()) && number == std::round(number),
           "the index map has the rotation {}, but this search has {}; the maps are another search's", number,
           counted(std::ssize(rotations), "rotation"));
-  Candidate candidate{{.position = {}, .rotation = rotations[std::lround(number)]},
-                      maps.contrast == Contrast::inverted ? -1.0F : 1.0F};
+  Candidate candidate{{.position = {}, .rotation = rotations[std::lround(number)]}, sign_of(maps.contrast)};
   std::ranges::copy(peak.position, candidate.position.begin());
   return candidate;
 }
@@ -110,7 +111,7 @@ double Picker::score_at(const ScoreMaps& maps, const Peak& peak) {
 }
 
 // The candidates of a cube of the tomogram share one reading of it.
-void Picker::refine(std::vector<Candidate>& candidates) {
+void Picker::refine(std::vector<Candidate>& candidates, Refiner::Freedom freedom) {
   const Shape& shape = tomogram_.shape();
   const bool whitens = setup_.pattern.whitening.size() > 0;
   const double widest =
@@ -122,15 +123,56 @@ void Picker::refine(std::vector<Candidate>& candidates) {
                    origin.rbegin(), [&](double at) { return std::llround(at) / side * side; });
     return origin;
   };
-  std::map<Shape, std::vector<Candidate>> cubes;
-  for (const Candidate& candidate : std::exchange(candidates, {}))
-    cubes[cube_of(candidate)].push_back(candidate);
-  for (auto& [origin, own] : cubes) {
+  std::map<Shape, std::vector<Candidate*>> cubes;
+  for (Candidate& candidate : candidates) cubes[cube_of(candidate)].push_back(&candidate);
+  for (const auto& [origin, places] : cubes) {
+    std::vector<Candidate> own;
+    for (const Candidate* place : places) own.push_back(*place);
     refiner_.refine(
         read_brick(refiner_.processor(), tomogram_, setup_.pattern, {origin, Shape(shape.size(), side)}), own,
-        {.step = options_.refine ? setup_.step : 0, .shifts = options_.refine});
-    std::ranges::move(std::exchange(own, {}), std::back_inserter(candidates));
+        freedom);
+    for (std::size_t i = 0; i < own.size(); ++i) *places[i] = own[i];
   }
+}
+
+// A particle ends where its template ends. On a filament the template fits nearly as well a diameter further
+// on, both ways. If most picks lie so, the template is itself a stretch of filament, and they stay.
+void Picker::drop_stretches(std::vector<Pick>& picks, Contrast contrast) {
+  constexpr double kGoesOn = 0.4;  // of the amplitude
+  constexpr double kAlike = 0.25;  // where only one side lies within the tomogram
+  const Shape& shape = tomogram_.shape();
+  const double diameter = setup_.search.diameter;
+  const Vector axis = setup_.core.long_axis();
+  std::vector<Candidate> probes;
+  std::vector<std::size_t> owners;
+  for (std::size_t owner = 0; owner < picks.size(); ++owner) {
+    const Pick& pick = picks[owner];
+    const Vector along = product(pick.rotation, axis);
+    for (const double step : {-diameter, diameter}) {
+      Candidate probe{{.position = {}, .rotation = pick.rotation}, sign_of(contrast)};
+      bool is_inside = true;
+      for (std::size_t i = 0; i < shape.size(); ++i) {
+        const double at = probe.position.at(i) = std::round(pick.position.at(i) + step * along.at(i));
+        is_inside = is_inside && at >= 0 && at < static_cast<double>(shape.at(shape.size() - 1 - i));
+      }
+      if (!is_inside) continue;
+      probes.push_back(probe);
+      owners.push_back(owner);
+    }
+  }
+  refine(probes, {.step = 0, .shifts = true});
+  std::vector<std::vector<double>> shares(picks.size());
+  for (std::size_t i = 0; i < probes.size(); ++i)
+    shares[owners[i]].push_back(probes[i].amplitude / picks[owners[i]].amplitude);
+  Picks ending;
+  Picks stretches;
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    const std::vector<double>& own = shares[i];
+    const bool goes_on =
+        own.size() == 2 ? std::ranges::min(own) > kGoesOn : own.size() == 1 && std::abs(own[0] - 1) < kAlike;
+    (goes_on ? stretches : ending).kept.push_back(picks[i]);
+  }
+  if (evidence_of(ending) > evidence_of(stretches)) picks = std::move(ending.kept);
 }
 
 // Unlike a distance, the overlap of the particles themselves lets rods lie side by side.
@@ -171,7 +213,7 @@ Picks Picker::pick_from(const ScoreMaps& maps, const ScoreNoise& noise) {
                                  .cutoff = std::min(picks.cutoff, kBeforeRefining * picks.cutoff),
                                  .limit = options_.cutoff && limit < INT_MAX ? 4 * limit : INT64_MAX}))
     candidates.push_back(candidate_at(maps, peak));
-  refine(candidates);
+  refine(candidates, {.step = options_.refine ? setup_.step : 0, .shifts = options_.refine});
 
   // Significance counts from one false positive, so that asking for more does not vouch for noise.
   const double sure_z = std::max(score_cutoff(1, trials), 1.0);
@@ -190,8 +232,10 @@ Picks Picker::pick_from(const ScoreMaps& maps, const ScoreNoise& noise) {
     return std::pair(options_.cutoff ? pick.score : pick.significance, pick.position);
   });
   picks.kept = without_ghosts(passed);
-  if (options_.clutter_check && !options_.cutoff)
+  if (options_.clutter_check && !options_.cutoff) {
     drop_unlike(picks.kept, count_clutter(misfits, picks.kept, setup_.search.diameter));
+    drop_stretches(picks.kept, maps.contrast);
+  }
   if (std::ssize(picks.kept) > limit) picks.kept.resize(limit);
   return picks;
 }

@@ -30,7 +30,8 @@ class Picker {
 
  private:
   [[nodiscard]] Candidate candidate_at(const ScoreMaps& maps, const Peak& peak) const;
-  void refine(std::vector<Candidate>& candidates);
+  void refine(std::vector<Candidate>& candidates, Refiner::Freedom freedom);
+  void drop_stretches(std::vector<Pick>& picks, Contrast contrast);
   [[nodiscard]] std::vector<Pick> without_ghosts(const std::vector<Pick>& ranked) const;
   Picks pick_from(const ScoreMaps& maps, const ScoreNoise& noise);
 

@@ -113,6 +113,23 @@ double Core::off_center() const {
   return length_of(middle);
 }
 
+// By the power method on the second moments.
+Vector Core::long_axis() const {
+  Matrix moments{};
+  for (const Vector& site : sites_) {
+    for (int row = 0; row < 3; ++row) {
+      for (int column = 0; column < 3; ++column) moments[row][column] += site[row] * site[column];
+    }
+  }
+  Vector axis = std::ranges::max(sites_, {}, length_of);
+  for (int round = 0; round < 30 && length_of(axis) > 0; ++round) {
+    axis = product(moments, axis);
+    std::ranges::transform(axis, axis.begin(),
+                           [length = length_of(axis)](double part) { return part / length; });
+  }
+  return axis;
+}
+
 double Core::overlap(const Pose& pose) const {
   const Extent size = extent_of(shape_);
   const Pose back = pose.inverse();

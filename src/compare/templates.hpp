@@ -19,6 +19,8 @@ class Core {
   [[nodiscard]] double reach() const { return reach_; }
   /// From the centre to the middle of its bounding box.
   [[nodiscard]] double off_center() const;
+  /// The unit vector along which it spreads most.
+  [[nodiscard]] Vector long_axis() const;
   /// The share of it that lies in a copy in this pose.
   [[nodiscard]] double overlap(const Pose& pose) const;
 

@@ -292,6 +292,23 @@ def test_faint_picks_are_doubted_only_among_clutter(match, faint, clutter, kept)
     assert scenes.count_found(positions(match()), truth) == kept
 
 
+@pytest.mark.parametrize("particles", [6, 0])
+def test_a_filament_is_picked_only_if_it_is_all_there_is(match, particles):
+    def rod(start, length):
+        return [(start[0] + along, *start[1:]) for along in range(length)]
+
+    shape, truth = (24, 70, 90), np.array([(x, y, 12) for y in (14, 32) for x in (17, 45, 73)])[:particles]
+    sites = [site for x, y, z in truth for site in rod((x - 6, y, z), 13)] + rod((0, 54, 12), 90)
+    write("TS_01.mrc", scenes.paint(shape, sites, 1.5) + noise(shape, 2.5))
+    write("template.mrc", scenes.paint((22,) * 3, rod((5, 11, 11), 13), 1.5))
+    unchecked, picks = (positions(match(*options)) for options in (["--no-clutter-check"], []))
+    assert sum(abs(unchecked[:, 1] - 54) < 2) >= 3
+    if particles:
+        assert scenes.count_found(picks, truth) == len(picks) == particles
+    else:
+        assert sum(abs(picks[:, 1] - 54) < 2) >= 3
+
+
 def test_more_false_positives_are_no_more_significant(match):
     write("TS_01.mrc", noise((32, 56, 56)))
     write("template.mrc", TEMPLATE)
