@@ -10,7 +10,7 @@ namespace wavefold::holography {
 namespace {
 
 /// The depths on either side of the best one that the bins give, within the interval.
-Interval rough_depth(engine::LoopQueue& queue, Batch batch, Quadrant quadrant, double largest_squared,
+Interval rough_depth(engine::Queue& queue, Batch batch, Quadrant quadrant, double largest_squared,
                      double wavelength, Interval interval) {
   constexpr double kMostBins = 1 << 20;
   // A bin's phase errs by under pi / 32 at any depth of the interval.
@@ -49,7 +49,7 @@ AxisDepth depth_by_axis_transform(const ArrayView& field, Interval interval, con
   const double decay = std::numbers::pi * std::pow(grid.wavelength / na, 2);
   const AxisDepth found = in_precision_of(field.dtype, [&]<class Real>() {
     const PlaneProcessor<Real> processor(execution, field.device);
-    engine::LoopQueue& queue = processor.queue();
+    engine::Queue& queue = processor.queue();
     const Fields<Real> spectrum = processor.load(field, "the field");
     processor.transform(spectrum, Sign::forward);
     const Fields<Real> fold{nullptr, 1, size / 2 + 1};

@@ -102,7 +102,7 @@ template <class Real>
 Fields<Real> Demodulator<Real>::operator()(const PlaneProcessor<Real>& processor,
                                            const Measured<Real>& frames, const ReferenceWave& wave) const {
   if (is_periodic_) return of_periodic(processor, frames, wave.carrier);
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   const Scratch<Complex<Real>> means = queue.upload(frames.means());
   const Fields<Real> blocks =
       filtered(processor, without_hot_pixels(processor, frames, means.get()), means.get(), wave);

@@ -18,7 +18,7 @@ class Divisor {
     require(own.amplitude > 0, "the background is all zeros, or equals the dark frame");
     const auto scale = static_cast<Real>(own.count / own.amplitude);
     scale_ = phase_only ? 1 : scale;
-    engine::LoopQueue& queue = processor.queue();
+    engine::Queue& queue = processor.queue();
     if (queue.reduce(background_.batch(), NormalizeBackground<Real>{background_.data(), scale, phase_only})[0]
             .sum[0] == 0)
       return;
@@ -31,7 +31,7 @@ class Divisor {
   [[nodiscard]] const Fields<Real>& blind() const { return blind_; }
 
   void divide(const PlaneProcessor<Real>& processor, const Fields<Real>& fields) const {
-    engine::LoopQueue& queue = processor.queue();
+    engine::Queue& queue = processor.queue();
     Scratch<Complex<Real>> levels;
     if (blind_.data() != nullptr) {
       std::vector<Complex<Real>> each;

@@ -12,7 +12,7 @@ Fields<Real> retrieved(const PlaneProcessor<Real>& processor, const Fields<Real>
                        const ProgressCallback& progress) {
   constexpr int kRounds = 50;
   constexpr double kMomentum = 0.8;
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   std::vector<double> scales;
   for (const auto& [sum] : queue.reduce(amplitudes.batch(), SumRealParts<Real>{amplitudes.planes()})) {
     require(sum[1] > 0, "frame {} is dark", scales.size());

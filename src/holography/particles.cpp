@@ -255,13 +255,19 @@ void find_in(const FrameSource& frames, Interval interval, const Optics& optics,
     require(!recording.wave(), "particles are found in in-line frames, but these have a carrier");
     SensorStream<Real> sensors(recording, frames, options.moving_background);
     const ParticleFinder<Real> find(processor, recording.frame_size(), interval, optics, options.threshold);
+    std::int64_t wide = 0;
     for (std::int64_t frame = 0; frame < frames.count; ++frame) {
       for (Particle particle : find(sensors.at(processor, frame, 1).fields)) {
         particle.frame = frame;
+        wide += particle.diameter > 2.5 * std::sqrt(optics.in_medium() * std::abs(particle.z)) ? 1 : 0;
         take(particle);
       }
       if (progress) progress(static_cast<int>(frame + 1), static_cast<int>(frames.count));
     }
+    if (wide > 0)
+      warn(execution.warning, formatted("the depth of {} is uncertain, as one that is wider than 2.5 "
+                                        "sqrt(wavelength z) hides in its own twin image",
+                                        counted(wide, "particle")));
   });
 }
 

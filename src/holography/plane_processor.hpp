@@ -8,7 +8,7 @@
 
 #include "core/memory.hpp"
 #include "core/text.hpp"
-#include "engine/loop_queue.hpp"
+#include "engine/queue.hpp"
 #include "holography/kernels/fields.hpp"
 
 namespace wavefold::holography {
@@ -97,9 +97,9 @@ class PlaneProcessor {
   /// On the execution's device, or for "auto" near `input`.
   PlaneProcessor(const Execution& execution, Device input)
       : threads_(resolve_threads(execution.threads)),
-        queue_(engine::make_loop_queue(resolve(execution, input), threads_)) {}
+        queue_(engine::make_queue(resolve(execution, input), threads_)) {}
 
-  [[nodiscard]] engine::LoopQueue& queue() const { return *queue_; }
+  [[nodiscard]] engine::Queue& queue() const { return *queue_; }
   [[nodiscard]] Device device() const { return queue_->device(); }
   /// How many of `wanted` planes to work on at a time. A GPU needs enough to hide its launches and waits.
   [[nodiscard]] int batch_for(Pair size, std::int64_t wanted) const {
@@ -271,7 +271,7 @@ class PlaneProcessor {
 
  private:
   int threads_;
-  std::shared_ptr<engine::LoopQueue> queue_;
+  std::shared_ptr<engine::Queue> queue_;
 };
 
 /// `map_planes` with `work(processor, fields)`, in the planes' own precision.

@@ -150,7 +150,7 @@ Measured<Real> Recording<Real>::corrected(const PlaneProcessor<Real>& processor,
 template <class Real>
 SensorFields<Real> Recording<Real>::fields_of(const PlaneProcessor<Real>& processor,
                                               const Measured<Real>& frames, const Divisor<Real>* own) const {
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   const Divisor<Real>& divisor = own != nullptr ? *own : divisor_;
   SensorFields<Real> sensor{demodulator_ ? (*demodulator_)(processor, frames, wave_) : frames.planes,
                             divisor.blind()};

@@ -125,7 +125,7 @@ PlaneWave strongest_plane_wave(const PlaneProcessor<Real>& processor, HostPlane 
       ArrayView(plane.values.data(), DType::complex128, {plane.size.row, plane.size.col}), "the field");
   const Fields<Real> padded =
       processor.make(1, {engine::fast_length(2 * plane.size.row), engine::fast_length(2 * plane.size.col)});
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   queue.each(padded.batch(),
              Pad<Real>{padded.data(), own.planes(), queue.upload(std::vector<Complex<Real>>(1)).get()});
   processor.transform(padded, Sign::forward);

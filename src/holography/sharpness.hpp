@@ -20,7 +20,7 @@ class Sharpness {
         products_(make_matrices(1, true)),
         rows_(make_matrices(2, true)),
         columns_(make_matrices(2, false)) {
-    engine::LoopQueue& queue = processor.queue();
+    engine::Queue& queue = processor.queue();
     processor.transform(field, Sign::forward);
     queue.each(field.batch(), Differentiate<Real>{field.planes()});
     queue.each(rows_.batch(), FoldEdges<Real>{rows_.view, field.data(), size_.col, 1});

@@ -56,7 +56,7 @@ Surround<Real>::Surround(const PlaneProcessor<Real>& processor, const Fields<Rea
 template <class Real>
 void Surround<Real>::fade(const PlaneProcessor<Real>& processor, const Fields<Real>& fields) const {
   if (!*this) return;
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   std::vector<Complex<Real>> levels;
   for (const auto& [sum] : queue.reduce(fields.batch(), SumInWindow<Real>{fields.data(), window_.get()}))
     levels.push_back(narrowed<Real>(scaled(Complex<double>{sum[0], sum[1]}, sum[2] > 0 ? 1 / sum[2] : 0)));

@@ -65,17 +65,21 @@ BandPeak peak_of(const ToneBand& band, const DepthRange& range, bool is_in_line)
   return peak;
 }
 
-/// The logarithm that gives an in-line tone also repeats it at twice the depth, which is no other peak.
+/// Whether no strong peak lies further from the sensor, as that of a lens does beyond its caustic. The
+/// logarithm that gives an in-line tone repeats it at twice the depth, so a peak there does not count, but
+/// one at half does.
 bool stands_alone(const BandPeak& peak) {
   const ToneBand& band = *peak.band;
+  const std::vector<float>& curve = band.significance;
   const double strong = std::max(0.5 * peak.height, 2 * kLeastSignificance);
-  for (std::size_t i = 1; i + 1 < peak.curve.size(); ++i) {
+  const auto is_near = [&](double depth, double other) {
+    return std::abs(depth - other) < 2 * band.depth_of_field;
+  };
+  for (std::size_t i = 1; i + 1 < curve.size(); ++i) {
     const double depth = band.depth(static_cast<double>(i));
-    const bool is_own = std::min(std::abs(depth - peak.depth), std::abs(depth - 2 * peak.depth) / 2) <
-                        2 * band.depth_of_field;
-    if (!is_own &&
-        peak.curve[i] > std::max<double>({strong, band.significance[i - 1], band.significance[i + 1]}))
-      return false;
+    const bool counts = !is_near(depth, peak.depth) && (depth > peak.depth ? !is_near(depth / 2, peak.depth)
+                                                                           : is_near(2 * depth, peak.depth));
+    if (counts && curve[i] > std::max<double>({strong, curve[i - 1], curve[i + 1]})) return false;
   }
   return true;
 }
@@ -102,6 +106,12 @@ void add_curve(Focus& focus, const ToneBand& band, const DepthRange& range, bool
 
 }  // namespace
 
+bool Tone::is_sure_in_line() const {
+  const bool has_finer_rival = std::ranges::any_of(
+      rivals, [&](const Focus& rival) { return rival.depth_of_field < focus.depth_of_field; });
+  return stands_alone && (is_far() ? voters > 2 || is_clear() : voters > 2 && is_clear() && !has_finer_rival);
+}
+
 Tone vote(std::span<const ToneBand> bands, const DepthRange& range, bool is_in_line) {
   std::vector<BandPeak> peaks;
   for (const ToneBand& band : bands) peaks.push_back(peak_of(band, range, is_in_line));
@@ -123,6 +133,8 @@ Tone vote(std::span<const ToneBand> bands, const DepthRange& range, bool is_in_l
             leader->height,
             band->ceiling,
             stands_alone(*leader)};
+    tone.focus.depth_of_field = band->depth_of_field;
+    if (is_in_line && tone.is_clear() && tone.is_far()) break;
   }
   tone.focus.depth_of_field = band->depth_of_field;
   std::ranges::sort(peaks, {}, &BandPeak::band);

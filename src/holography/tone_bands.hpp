@@ -39,14 +39,18 @@ struct Tone {
   std::size_t voters = 0;  ///< The bands that agree on its depth.
   double significance = 0;
   double ceiling = 0;
-  bool stands_alone =
-      false;  ///< Whether its band has no other strong peak. A lens in line gives a row of them.
+  bool stands_alone = false;    ///< In line: whether its band has no strong peak beyond it.
   std::vector<Focus> rivals{};  ///< The peaks of bands that disagree with it and each other, finest first.
 
   [[nodiscard]] bool is_clear() const { return significance > 13; }
+  /// No flaw of the sensor's response makes so many turns.
+  [[nodiscard]] bool is_far() const { return std::abs(focus.depth) > 20 * focus.depth_of_field; }
+  /// Whether it is sure with no look at images, as the tone of an in-line frame must be.
+  [[nodiscard]] bool is_sure_in_line() const;
 };
 
-/// The largest group of three or more bands whose peaks agree wins, or else the highest peak.
+/// The largest group of three or more bands whose peaks agree wins, or else the highest peak. In line that
+/// always wins if it is clear and far, as the rings of one large particle can outvote it.
 Tone vote(std::span<const ToneBand> bands, const DepthRange& range, bool is_in_line);
 
 }  // namespace wavefold::holography

@@ -118,7 +118,7 @@ Fields<Real> ToneSearch<Real>::reduced(const PlaneProcessor<Real>& processor, co
 template <class Real>
 std::pair<Fields<Real>, std::vector<bool>> ToneSearch<Real>::contrast_of(
     const PlaneProcessor<Real>& processor, const Fields<Real>& images) const {
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   const auto from = [&](const std::vector<Real>& table) {
     return [&table, starts = Pair{0, size_.row}](auto axis, int index) {
       return Complex<double>{table[axis(starts) + index], 0};
@@ -168,7 +168,7 @@ std::vector<RadialTrend> ToneSearch<Real>::trends_of(const PlaneProcessor<Real>&
 template <class Real>
 std::vector<ToneBand> ToneSearch<Real>::bands_of(const PlaneProcessor<Real>& processor,
                                                  const Fields<Real>& spectra) const {
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   const Scratch<RadialTrend> trends = is_in_line_ ? queue.upload(trends_of(processor, spectra)) : nullptr;
   const auto depth_of_field = [&](double top) { return 1 / (grid_.wavelength * top * top); };
   const auto period = [&](double top) { return kPeriods * kReach * side_ * top * depth_of_field(top); };
@@ -361,10 +361,8 @@ Focus ToneSearch<Real>::settle(const PlaneProcessor<Real>& processor, const Fiel
                                const Tone& tone, const DepthRange& range) const {
   Focus focus = tone.focus;
   if (!tone.has_contrast) return focus;
-  const bool is_sure = is_in_line_
-                           ? tone.voters > 2 && tone.stands_alone &&
-                                 (tone.is_clear() || std::abs(focus.depth) > 20 * focus.depth_of_field)
-                           : tone.voters > 0 && tone.significance > 0.85 * tone.ceiling;
+  const bool is_sure =
+      is_in_line_ ? tone.is_sure_in_line() : tone.voters > 0 && tone.significance > 0.85 * tone.ceiling;
   if (is_sure && !focus.at_end) focus.verdict = Verdict::found;
   if (is_in_line_ || focus.verdict == Verdict::found) return focus;
   Images images(*this, processor, image);

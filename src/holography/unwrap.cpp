@@ -47,7 +47,7 @@ class CutCosts {
 template <class Real>
 void weigh_edges(const PlaneProcessor<Real>& processor, const Edges<Real>& edges, Batch batch,
                  const Fields<Real>& fields) {
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   const Pair size = edges.phases.size;
   std::vector<Real> units;
   for (const Summary& own : queue.reduce(batch, Summarize<Real>{fields.planes()}))
@@ -67,7 +67,7 @@ template <class Real>
 void unwrap_by_cuts(const PlaneProcessor<Real>& processor, const Fields<Real>& phases,
                     const Fields<Real>* fields, const Fields<Real>& work) {
   constexpr int kMostRounds = 60;
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   const Batch batch = phases.batch();
   const Fields<Real> room = processor.make(3 * phases.items, phases.size);
   const Edges<Real> edges{phases.planes(), room.data(), room.data() + batch.voxels(),
@@ -96,7 +96,7 @@ void unwrap_by_cuts(const PlaneProcessor<Real>& processor, const Fields<Real>& p
 template <class Real>
 std::int64_t unwrap_in_place(const PlaneProcessor<Real>& processor, const Fields<Real>& phases,
                              const Fields<Real>* fields, UnwrapMethod method, bool congruent) {
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   const Fields<Real> work = processor.make(phases.items, phases.size);
   const Folded<Real> solution{work.planes()};
   Totals<2> flaws{};

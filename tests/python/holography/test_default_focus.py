@@ -67,6 +67,20 @@ def test_speckle_on_a_dark_ground_has_no_sure_focus_elsewhere(reconstruct, seed)
     assert result.focus.verdict != "found" or abs(abs(result.depth) - 250) < 69
 
 
+@pytest.mark.parametrize("radius", [3, 5, 8])
+def test_the_focus_follows_opaque_discs_in_line(reconstruct, rng, radius):
+    depths = [250, 290, 330, 370]
+    waves = [scenes.travel(scenes.dots(1, radius, 6), depth, 0.3) for depth in depths]
+    result = reconstruct(np.stack([scenes.expose(wave, rng, None) for wave in waves]))
+    assert list(result.frame_depths) == pytest.approx(depths, abs=10)
+
+
+@pytest.mark.parametrize("radius", [12, 15])
+def test_the_rings_of_one_large_disc_do_not_outvote_its_tone(reconstruct, rng, radius):
+    wave = scenes.middle(scenes.travel(1 - 0.9 * (scenes.dome(radius, (250, 260), 512) > 0), 330, 0.3), 320)
+    assert reconstruct(scenes.expose(wave, rng, None)).depth == pytest.approx(330, abs=12)
+
+
 def test_a_zero_of_the_sensors_response_is_not_a_focus(reconstruct, rng):
     """A frame that was smoothed, as by demosaicing, has one ring in its spectrum, at high frequencies."""
     frame = scenes.expose(
