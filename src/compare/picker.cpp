@@ -135,20 +135,16 @@ void Picker::refine(std::vector<Candidate>& candidates, Refiner::Freedom freedom
   }
 }
 
-// A particle ends where its template ends. On a filament the template fits nearly as well a diameter further
-// on, both ways. If most picks lie so, the template is itself a stretch of filament, and they stay.
-void Picker::drop_stretches(std::vector<Pick>& picks, Contrast contrast) {
-  constexpr double kGoesOn = 0.4;  // of the amplitude
-  constexpr double kAlike = 0.25;  // where only one side lies within the tomogram
+std::vector<std::vector<double>> Picker::shares_further_on(const std::vector<Pick>& picks, Contrast contrast,
+                                                           double distance) {
   const Shape& shape = tomogram_.shape();
-  const double diameter = setup_.search.diameter;
   const Vector axis = setup_.core.long_axis();
   std::vector<Candidate> probes;
   std::vector<std::size_t> owners;
   for (std::size_t owner = 0; owner < picks.size(); ++owner) {
     const Pick& pick = picks[owner];
     const Vector along = product(pick.rotation, axis);
-    for (const double step : {-diameter, diameter}) {
+    for (const double step : {-distance, distance}) {
       Candidate probe{{.position = {}, .rotation = pick.rotation}, sign_of(contrast)};
       bool is_inside = true;
       for (std::size_t i = 0; i < shape.size(); ++i) {
@@ -164,13 +160,24 @@ void Picker::drop_stretches(std::vector<Pick>& picks, Contrast contrast) {
   std::vector<std::vector<double>> shares(picks.size());
   for (std::size_t i = 0; i < probes.size(); ++i)
     shares[owners[i]].push_back(probes[i].amplitude / picks[owners[i]].amplitude);
+  return shares;
+}
+
+// A particle ends where its template ends. On a filament the template fits about as well further on, with no
+// dip on the way as between neighbours. If most picks lie so, the template is itself a stretch of filament.
+void Picker::drop_stretches(std::vector<Pick>& picks, Contrast contrast) {
+  constexpr double kNoDip = 0.85;  // of the amplitude, like the next two
+  constexpr double kGoesOn = 0.4;
+  constexpr double kAlike = 0.25;  // where only one side lies within the tomogram
+  const auto halfway = shares_further_on(picks, contrast, setup_.search.diameter / 2);
+  const auto beyond = shares_further_on(picks, contrast, setup_.search.diameter);
   Picks ending;
   Picks stretches;
   for (std::size_t i = 0; i < picks.size(); ++i) {
-    const std::vector<double>& own = shares[i];
+    const std::vector<double>& far = beyond[i];
     const bool goes_on =
-        own.size() == 2 ? std::ranges::min(own) > kGoesOn : own.size() == 1 && std::abs(own[0] - 1) < kAlike;
-    (goes_on ? stretches : ending).kept.push_back(picks[i]);
+        far.size() == 2 ? std::ranges::min(far) > kGoesOn : far.size() == 1 && std::abs(far[0] - 1) < kAlike;
+    (goes_on && std::ranges::max(halfway[i]) > kNoDip ? stretches : ending).kept.push_back(picks[i]);
   }
   if (evidence_of(ending) > evidence_of(stretches)) picks = std::move(ending.kept);
 }

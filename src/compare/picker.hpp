@@ -31,6 +31,10 @@ class Picker {
  private:
   [[nodiscard]] Candidate candidate_at(const ScoreMaps& maps, const Peak& peak) const;
   void refine(std::vector<Candidate>& candidates, Refiner::Freedom freedom);
+  /// Each pick's amplitude that far along its long axis, as a share of its own, on the sides within the
+  /// tomogram.
+  std::vector<std::vector<double>> shares_further_on(const std::vector<Pick>& picks, Contrast contrast,
+                                                     double distance);
   void drop_stretches(std::vector<Pick>& picks, Contrast contrast);
   [[nodiscard]] std::vector<Pick> without_ghosts(const std::vector<Pick>& ranked) const;
   Picks pick_from(const ScoreMaps& maps, const ScoreNoise& noise);

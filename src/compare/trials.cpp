@@ -85,13 +85,15 @@ Picks best_picks(const Tomogram& pilot, const ArrayView& particle, MatchOptions 
   return *std::ranges::max_element(all, {}, evidence_of);
 }
 
-/// Particles have one contrast. What whitening makes of a smoothed tomogram's noise has both.
+/// Particles have one contrast. What whitening makes of a smoothed tomogram's noise has both, while the rims
+/// that it gives to particles only just pass for the opposite.
 bool is_one_sided(const Picks& picks, const Tomogram& pilot, const ArrayView& particle, MatchOptions options,
                   const Execution& execution) {
   options.invert = false;
   options.contrast = picks.contrast == Contrast::same ? Contrast::inverted : Contrast::same;
   options.filter.ctf = picks.ctf;
-  return best_picks(pilot, particle, options, execution).kept.size() <= 2 + picks.kept.size() / 5;
+  const Picks opposite = best_picks(pilot, particle, options, execution);
+  return opposite.kept.size() <= 2 + picks.kept.size() / 5 || evidence_of(opposite) < evidence_of(picks) / 5;
 }
 
 }  // namespace
