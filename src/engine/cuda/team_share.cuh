@@ -6,7 +6,8 @@
 
 namespace wavefold::engine::cuda {
 
-/// Calls `visit(y, x)` for a rectangle. A thread keeps to its column, so its addresses advance by constants.
+/// Calls `visit(y, x)` for a rectangle. Every thread of the block must call it. A thread keeps to its column,
+/// so its addresses advance by constants.
 template <class Visit>
 __device__ __forceinline__ void share_out(Pair size, const Visit& visit) {
   // Volatile, or the compiler works out every loop's start beforehand and then runs out of registers.
@@ -18,12 +19,13 @@ __device__ __forceinline__ void share_out(Pair size, const Visit& visit) {
   asm volatile("rcp.approx.ftz.f32 %0, %1;" : "=f"(share) : "f"(static_cast<float>(width)));
   const int rows = static_cast<int>((static_cast<float>(threads) + 0.5F) * share);
   const int first_row = static_cast<int>((static_cast<float>(thread) + 0.5F) * share);
-  if (first_row >= rows) return;
 #pragma unroll 1
-  for (int x = thread - first_row * width; x < size.col; x += width) {
+  for (int x = first_row < rows ? thread - first_row * width : size.col; x < size.col; x += width) {
 #pragma unroll 1
     for (int y = first_row; y < size.row; y += rows) visit(y, x);
   }
+  // Left to itself, nvcc 13.0 can let a warp's idle threads reach the next barrier on their own.
+  __syncwarp();
 }
 
 }  // namespace wavefold::engine::cuda

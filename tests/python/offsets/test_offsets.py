@@ -123,6 +123,16 @@ def test_refined(kind, window, backend):
         )
 
 
+@pytest.mark.parametrize("estimator", ["ampcor", "refined"])
+@pytest.mark.parametrize("axis", range(2))
+def test_every_window_length_gives_the_cpus_result(gpu, estimator, axis):
+    pair = texture_pair((130, 130), (1.3, -2.6))
+    for length in range(12, 80):
+        options = {"window": np.roll((length, 25), axis), "search": 6, "skip": 20, "estimator": estimator}
+        ours, theirs = (wf.offsets.dense(*pair, **options, device=device).offsets for device in (gpu, "cpu"))
+        np.testing.assert_allclose(ours, theirs, atol=0.02, err_msg=str(length))
+
+
 @pytest.mark.parametrize("coherence", [0.5, 0.7, 0.85, 0.95])
 def test_default_is_unbiased_and_calibrated(coherence, device):
     ratios = []
