@@ -1,10 +1,12 @@
 """Jobs beside the usual ones, on the default device, where a slow path would show."""
 
 import functools
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from compare_jobs import blob, half_maps
@@ -12,6 +14,7 @@ from file_jobs import run_command
 from gpu_jobs import JOB_ITERATIONS, JOB_PSF_SIDE, JOB_SHAPE
 from hardware import gpu_torch
 from measure import BUILD, Timing, lopsided_psf, median_seconds, random_counts, shape_text
+from offsets_jobs import offsets_refined
 
 import wavefold as wf
 from wavefold import compare
@@ -64,6 +67,18 @@ def rl_options() -> Iterator[Timing]:
     yield Timing(
         "64x2048x2048 in 8 GB", median_seconds(lambda: run(image, psf, gpu_memory_limit=8 * 10**9), 1)
     )
+
+
+def small_cards() -> Iterator[Timing]:
+    """Jobs with the shared memory of an RTX card and of a Turing card, which emulates only that limit."""
+    for kibibytes in (99, 64):
+        with mock.patch.dict(os.environ, WAVEFOLD_SHARED_KIB=str(kibibytes)):
+            for timing in offsets_refined():
+                if isinstance(timing, Timing):
+                    yield Timing(f"`offsets-refined` in {kibibytes} KiB", timing.seconds)
+            image, psf = random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
+            job = functools.partial(wf.deconvolve, image, psf, iterations=JOB_ITERATIONS, device="cuda")
+            yield Timing(f"`rl-job` in {kibibytes} KiB", median_seconds(job, 5))
 
 
 def postprocess() -> Iterator[Timing]:

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from wavefold import compare
 
 FSC_SWEEPS = 14  # for each map three passes that read and write it, and one read for the shells
-MATCH_SWEEPS = 7  # z reads the tomogram's spectrum and writes, y reads and writes, x reads three volumes
+# z reads the tomogram's spectrum and writes, y reads and writes, x reads three volumes
+MATCH_SWEEPS = {"float32": 7, "float16": 5}
 
 
 def half_maps(side: int) -> NDArray[np.float32]:
@@ -111,7 +112,9 @@ def fsc() -> Iterator[Timing]:
     return fsc_timings(256, compiles=True)
 
 
-def match_timing(shape: tuple[int, ...], side: int, extra: int, defaults: bool = False) -> Timing:
+def match_timing(
+    shape: tuple[int, ...], side: int, extra: int, defaults: bool = False, precision: str = "auto"
+) -> Timing:
     """One of `extra` more rotations, on the GPU. The peer neither rotates the template nor pads."""
     gpu_torch()
     import cupy
@@ -124,8 +127,10 @@ def match_timing(shape: tuple[int, ...], side: int, extra: int, defaults: bool =
         diameter = compare.match_template(template, template, rotations=rotations[:1]).diameter
         mask, options = compare.sphere((side,) * 3, diameter / 2, 2), {}
 
-    def ours(count: int) -> compare.Matches:
-        return compare.match_template(tomogram, template, rotations=rotations[:count], **options)
+    def ours(count: int, way: str = precision) -> compare.Matches:
+        return compare.match_template(
+            tomogram, template, rotations=rotations[:count], **options | {"precision": way}
+        )
 
     few = median_seconds(lambda: ours(extra // 5), 3)
     many = median_seconds(lambda: ours(extra // 5 + extra), 3)
@@ -159,20 +164,22 @@ def match_timing(shape: tuple[int, ...], side: int, extra: int, defaults: bool =
     first = ours(1)
     sign = 1 if first.contrast == "same" else -1
     difference = relative_difference(sign * first.score[inner].get(), best[inner].get())
-    case = f"{shape_text(shape)}, a template of {side}"
+    used = "float32" if (first.score == ours(1, "float32").score).all() else "float16"
+    case = f"{shape_text(shape)}, a template of {side}, {used}"
     return Timing(
         case,
         (many - few) / extra,
         "CuPy",
         peer / 10,
         difference,
-        MATCH_SWEEPS * tomogram.nbytes / gpu_bandwidth(),
+        MATCH_SWEEPS[used] * tomogram.nbytes / gpu_bandwidth(),
     )
 
 
 def match() -> Iterator[Timing]:
     """A binned tomogram."""
-    yield match_timing((256, 512, 512), 48, 500)
+    for precision in ("auto", "float32"):
+        yield match_timing((256, 512, 512), 48, 500, precision=precision)
 
 
 def match_default() -> Iterator[Timing]:

@@ -28,16 +28,19 @@ from measure import (
 
 import wavefold as wf
 
-SWEEPS = 21  # reads and writes of a whole volume in one plain iteration
+SWEEPS = {"float32": 21, "float16": 13}  # reads and writes of a float32 volume in one plain iteration
 JOB_SHAPE, JOB_PSF_SIDE, JOB_ITERATIONS = (128, 1024, 1024), 41, 25
 
 
 def rl_step() -> Iterator[Timing]:
     """One plain circular iteration with the data on the GPU, against cuFFT."""
     torch, peer, psf, iterations = gpu_torch(), load_peer("cufft"), lopsided_psf(31), 25
-    for shape in ((512, 512, 512), (120, 360, 360)):
+    precisions: tuple[Any, ...] = ("auto", "float32")
+    for shape, precision in itertools.product(((512, 512, 512), (120, 360, 360)), precisions):
         image = torch.from_numpy(random_counts(shape)).cuda().float()
-        plan = wf.Deconvolver(shape, psf, iterations=iterations, device="cuda", **PLAIN_CIRCULAR)
+        plan = wf.Deconvolver(
+            shape, psf, iterations=iterations, precision=precision, device="cuda", **PLAIN_CIRCULAR
+        )
         plan(image)
         result, seconds = iteration_seconds(plan, image)
 
@@ -50,12 +53,12 @@ def rl_step() -> Iterator[Timing]:
             raise RuntimeError("the cuFFT peer failed")
         median = statistics.median(seconds)
         yield Timing(
-            shape_text(shape),
+            f"{shape_text(shape)}, {plan.precision}",
             median,
             "cuFFT",
             statistics.median(peer_seconds),
             relative_difference(result.cpu().numpy(), expected.cpu().numpy()),
-            SWEEPS * image.nbytes / gpu_bandwidth(),
+            SWEEPS[plan.precision] * image.nbytes / gpu_bandwidth(),
         )
 
 
@@ -124,21 +127,25 @@ def rl_job() -> Iterator[Timing]:
     grid = _best_torch_grid([size + JOB_PSF_SIDE - 1 for size in JOB_SHAPE])
     torch.cuda.empty_cache()
 
-    def job() -> Any:
-        return wf.deconvolve(image, psf, iterations=JOB_ITERATIONS, device="cuda")
-
-    seconds, result = median_seconds(job, 7), job()
+    job = functools.partial(wf.deconvolve, image, psf, iterations=JOB_ITERATIONS, device="cuda")
     plan = wf.Deconvolver(JOB_SHAPE, psf, iterations=JOB_ITERATIONS, device="cuda")
-    planned_seconds = median_seconds(lambda: plan(image), 7)
-    # Per iteration the passes sweep the grid 15 times, and the image's planes 8 times.
-    moved = JOB_ITERATIONS * 4 * (15 * np.prod(plan.padded_shape) + 8 * image.size)
-    floor = moved / gpu_bandwidth() + (image.nbytes + result.nbytes) / bus_bandwidth()
+    plan(image)
+    ways = (
+        ("one call", plan.precision, job),
+        ("reused plan", plan.precision, functools.partial(plan, image)),
+        ("one call", "float32", functools.partial(job, precision="float32")),
+    )
+    ours = [(case, precision, median_seconds(way, 7), way()) for case, precision, way in ways]
+    # Per iteration the passes sweep the grid so many times, and the image's planes so many.
+    sweeps = {"float32": (15, 8), "float16": (10, 4.5)}
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
         peer = torch_job(image, psf, grid, fuse, JOB_ITERATIONS)
-        peer_seconds, difference = median_seconds(peer, 3), relative_difference(result, peer())
-        label = f"{name} on {'x'.join(map(str, grid))}"
-        for case, ours in (("one call", seconds), ("reused plan", planned_seconds)):
-            yield Timing(case, ours, label, peer_seconds, difference, floor)
+        peer_seconds, label = median_seconds(peer, 3), f"{name} on {'x'.join(map(str, grid))}"
+        for case, precision, seconds, result in ours:
+            moved = JOB_ITERATIONS * 4 * np.dot(sweeps[precision], (np.prod(plan.padded_shape), image.size))
+            floor = moved / gpu_bandwidth() + (image.nbytes + result.nbytes) / bus_bandwidth()
+            difference = relative_difference(result, peer())
+            yield Timing(f"{case}, {precision}", seconds, label, peer_seconds, difference, floor)
 
 
 def rl_default() -> Iterator[Timing]:
@@ -150,12 +157,13 @@ def rl_default() -> Iterator[Timing]:
     grid = _best_torch_grid([size + JOB_PSF_SIDE - 1 for size in JOB_SHAPE])
     torch.cuda.empty_cache()
     job = functools.partial(wf.deconvolve, image, psf, device="cuda")
-    seconds, result, count = median_seconds(job, 7), job(), wf.choose_iterations(image, psf, device="cuda")
+    seconds, plan = median_seconds(job, 7), wf.Deconvolver(JOB_SHAPE, psf, device="cuda")
+    result, count = plan(image), plan.iterations
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
         peer = torch_job(image, psf, grid, fuse, count)
         label = f"{name} on {'x'.join(map(str, grid))}"
         yield Timing(
-            f"{count} iterations",
+            f"{count} iterations, {plan.precision}",
             seconds,
             label,
             median_seconds(peer, 3),
@@ -179,9 +187,9 @@ def gpu_blocks() -> Iterator[Note]:
     gpu_torch()
     image, psf = random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
     job = functools.partial(wf.deconvolve, image, psf, iterations=JOB_ITERATIONS, device="cuda")
-    small: dict[str, Any] = {"gpu_memory_limit": 2 * 10**9}
-    whole = job()
-    for name, tiles in (("exact blocks", "never"), ("tiles", "always")):
+    small: dict[str, Any] = {"gpu_memory_limit": 2 * 10**9, "precision": "float32"}
+    whole = job(precision="float32")
+    for name, tiles in (("the exact iteration", "never"), ("tiles", "always")):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             start, result = time.perf_counter(), job(**{**small, "tiles": tiles})

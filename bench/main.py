@@ -67,6 +67,7 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "movie": cliff_jobs.movie,
     "series": cliff_jobs.series,
     "rl-options": cliff_jobs.rl_options,
+    "small-cards": cliff_jobs.small_cards,
     "postprocess": cliff_jobs.postprocess,
     "align-many": cliff_jobs.align_many,
     "commands": startup_jobs.commands,

@@ -23,7 +23,7 @@ from measure import (
 import wavefold as wf
 
 SHAPE, PSF_SIDE, VIEWS, ITERATIONS, TIKHONOV = (256, 512, 512), 25, 4, 6, 0.006
-SWEEPS = 23  # reads and writes of a whole volume for one view
+SWEEPS = {"float32": 23, "float16": 15}  # reads and writes of a float32 volume for one view
 GRIDS = [(depth, side, side) for depth, side in itertools.product((280, 288, 320), (540, 560, 576))]
 DEFAULT_ITERATIONS, START_SIGMA, START_REACH = 10, 5.0, 15
 
@@ -109,7 +109,7 @@ def multiview() -> Iterator[Timing]:
         views, psfs, progress=lambda *_: stamps.append(time.perf_counter()), **options
     )
     seconds = float(statistics.median(np.diff(stamps[VIEWS + 1 :: VIEWS])))  # the first makes the spectra
-    floor = VIEWS * SWEEPS * start.nbytes / gpu_bandwidth()
+    floor = VIEWS * SWEEPS["float32"] * start.nbytes / gpu_bandwidth()
 
     def seconds_of(iteration: Callable[[Any], Any]) -> float:
         return median_seconds(finished(lambda: iteration(start)), 3)
@@ -141,9 +141,10 @@ def multiview_default() -> Iterator[Timing]:
     """The whole call with no option, on the GPU. The peer's spectra and weights are made beforehand."""
     torch, (views, psfs) = gpu_torch(), _views_and_psfs()
     weights, projectors = torch.ones_like(views), _default_projectors(psfs)
-    seconds = median_seconds(finished(lambda: wf.deconvolve_multiview(views, psfs)), 5)
-    result = wf.deconvolve_multiview(views, psfs).cpu().numpy()
-    floor = DEFAULT_ITERATIONS * VIEWS * SWEEPS * views[0].nbytes / gpu_bandwidth()
+    exact = functools.partial(wf.deconvolve_multiview, views, psfs, precision="float32")
+    default = functools.partial(wf.deconvolve_multiview, views, psfs)
+    ways = {"float32" if (default() == exact()).all() else "float16": default} | {"float32": exact}
+    ours = {used: (median_seconds(finished(way), 5), way().cpu().numpy()) for used, way in ways.items()}
 
     wide = tuple(next(smooth_lengths(size + 2 * START_REACH)) for size in SHAPE)
     blur = _spectrum(wf.psf.gaussian((2 * START_REACH + 1,) * 3, sigma=(START_SIGMA,) * 3), wide)
@@ -161,6 +162,8 @@ def multiview_default() -> Iterator[Timing]:
     case, grid = f"{VIEWS} views of {shape_text(SHAPE)}", _quickest_grid(views, weights, psfs)
     for name, fuse in TORCH_PEERS.items():
         peer = functools.partial(job, _torch_iteration(views, weights, psfs, grid, fuse, projectors))
-        difference = relative_difference(result, peer().cpu().numpy())
-        theirs = median_seconds(finished(peer), 3)
-        yield Timing(case, seconds, f"{name} on {shape_text(grid)}", theirs, difference, floor)
+        theirs, label = median_seconds(finished(peer), 3), f"{name} on {shape_text(grid)}"
+        for used, (seconds, result) in ours.items():
+            difference = relative_difference(result, peer().cpu().numpy())
+            floor = DEFAULT_ITERATIONS * VIEWS * SWEEPS[used] * views[0].nbytes / gpu_bandwidth()
+            yield Timing(f"{case}, {used}", seconds, label, theirs, difference, floor)

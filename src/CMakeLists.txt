@@ -16,14 +16,13 @@ add_library(wavefold STATIC
   engine/delegating_backend.cpp
   engine/exact_fft.cpp
   engine/lengths.cpp
-  engine/loop_queue.cpp
-  engine/team_queue.cpp
+  engine/queue.cpp
   engine/workspace.cpp
   engine/cpu/cpu_backend.cpp
   engine/cpu/host_backend.cpp
   engine/cpu/line_plan.cpp
-  engine/cpu/loop_queue.cpp
-  engine/cpu/team_queue.cpp
+  engine/cpu/queue.cpp
+  engine/cpu/teams.cpp
   blocks/ends.cpp
   blocks/grid.cpp
   blocks/layout.cpp
@@ -179,8 +178,8 @@ if(WAVEFOLD_WITH_CUDA)
     engine/cuda/cufft_backend.cpp
     engine/cuda/fused_backend.cpp
     engine/cuda/gpu_backend.cpp
-    engine/cuda/loop_queue.cpp
-    engine/cuda/team_queue.cpp
+    engine/cuda/gpu_queue.cpp
+    engine/cuda/teams.cpp
     engine/cuda/transfers.cpp
     engine/cuda/utility_kernels.cu
     holography/kernels/loops.cu

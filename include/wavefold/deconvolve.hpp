@@ -66,6 +66,7 @@ struct DeconvolveOptions {
   std::optional<bool> prepare_psf{};   ///< Whether the PSF is a raw bead; by default that is recognised.
   /// For a PSF that varies with depth: it has a leading axis, with one PSF for each of these planes.
   std::vector<double> psf_planes{};
+  Precision precision = Precision::automatic;
 };
 
 void declare(OptionTable& table, DeconvolveOptions& options);
@@ -84,14 +85,15 @@ struct DeconvolveReport {
   std::optional<double> divergence{};
   FoundDefects defects{};
   bool psf_prepared = false;
+  bool used_float16 = false;
 };
 
 /// Richardson-Lucy deconvolution of images of one shape with one PSF. The model is
 /// image ~ Poisson(psf * estimate + background). Each image is first looked at on the host for its
 /// defects and its count of iterations, unless the options leave nothing to decide.
-/// The iteration stays on one device if it fits there. If not, the estimate is kept on the host and each
-/// convolution runs in blocks on all workers, with the same result. Calls on one plan from several threads
-/// take turns.
+/// The iteration stays on one device if it fits there. If not, a GPU reaches some of the volumes in the
+/// host's memory, or else each convolution runs in blocks on all workers, with the same result. Calls on one
+/// plan from several threads take turns.
 class Deconvolver {
  public:
   /// Images have 1 to 3 axes, and the PSF as many. Its centre is at K/2, and it is scaled to sum 1.

@@ -11,6 +11,15 @@
 
 namespace wavefold {
 
+/// How a GPU stores spectra between the passes of an iteration or a search. Arithmetic is always in float32.
+enum class Precision : std::uint8_t {
+  automatic,  ///< In float16 where the volume is large and its values span a range that makes this safe.
+  float32,
+};
+
+inline constexpr Choices<Precision, 2> kPrecisions{
+    {{{"auto", Precision::automatic}, {"float32", Precision::float32}}}};
+
 /// Where data lives or a job runs.
 struct Device {
   enum class Kind : std::uint8_t { automatic, cpu, cuda };

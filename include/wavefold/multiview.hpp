@@ -52,6 +52,7 @@ struct MultiviewOptions {
   Defects defects = Defects::automatic;  ///< Only hot pixels and cosmic rays.
   /// Without `backgrounds`, brings the views to one ground even where `gains` are given, as a series needs.
   bool evens_grounds = false;
+  Precision precision = Precision::automatic;
 };
 
 void declare(OptionTable& table, MultiviewOptions& options);
@@ -62,6 +63,7 @@ struct MultiviewResult {
   double osem = 1;                    ///< The factor used.
   std::vector<double> backgrounds{};  ///< Those used, for each view.
   std::vector<double> gains{};
+  bool used_float16 = false;
 };
 
 /// The views share one grid, and each has a PSF on it. The weights are one array for each view, or none for 1

@@ -77,7 +77,7 @@ void Averager::take_weights(std::int64_t index) {
 
 // The background is taken out, so that the corners that a rotation leaves empty do not show.
 Scratch<float> Averager::spline_of(const Resident& particle, const std::string& name, Sums& sums) const {
-  engine::LoopQueue& queue = processor_.queue();
+  engine::Queue& queue = processor_.queue();
   const double mean = processor_.finite_moments(particle, name).mean_a();
   const double background =
       mean + processor_.background(processor_.floats(particle, {.level = mean}).get(), sphere_.get(), size_);

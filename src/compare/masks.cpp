@@ -141,7 +141,7 @@ Array filling_sphere(const Shape& shape) {
 Scratch<float> mask_of(const VolumeProcessor& processor, const Resident& map, const MaskOptions& options) {
   require(options.extend >= 0 && options.edge >= 0 && options.low_pass >= 0,
           "the mask's extension, edge and low-pass cannot be negative");
-  engine::LoopQueue& queue = processor.queue();
+  engine::Queue& queue = processor.queue();
   const Batch batch = map.batch();
   const Moments own = processor.finite_moments(map, "the map");
   const Scaling scaling = options.low_pass > 0 ? Scaling::standard(own) : Scaling{};

@@ -15,7 +15,7 @@ MatchKernels::MatchKernels(const Pattern& pattern, int batch, Device device, int
 }
 
 void MatchKernels::prepare(std::span<const Matrix> rotations) {
-  engine::LoopQueue& queue = processor_.queue();
+  engine::Queue& queue = processor_.queue();
   batch_.items = static_cast<int>(rotations.size());
   std::vector<Pullback> pullbacks;
   for (const Matrix& rotation : rotations) pullbacks.push_back(pullback_of({.rotation = rotation}, size_));

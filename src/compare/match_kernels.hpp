@@ -18,6 +18,7 @@ struct Pattern {
   Array whitening{};                  ///< The kernel that whitens the tomogram, if one does.
   Scaling tomogram{};
   int batch = 1;  ///< Rotations at a time.
+  Precision precision = Precision::automatic;
 
   [[nodiscard]] Extent size() const { return extent_of(particle.shape()); }
   /// A batch of kernels, one above the other.

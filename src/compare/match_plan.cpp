@@ -65,6 +65,8 @@ void MatchPlan::load(const ArrayView& voxels, const Box& source, const Box& core
   source_ = extent_of(source.shape);
   core_ = extent_of(core.shape);
   values_ = squares_ = {};
+  backend_->store_float16({});
+  uses_float16_ = false;
   backend_->write(window_, voxels);
   backend_->map(Step{Rescale{window_.ref, static_cast<float>(pattern_.tomogram.level),
                              static_cast<float>(1 / pattern_.tomogram.unit)}},
@@ -84,7 +86,18 @@ void MatchPlan::load(const ArrayView& voxels, const Box& source, const Box& core
 void MatchPlan::weigh(int item) {
   correlate(values_, masks_, item, Step{engine::Store{weight_.ref}}, core_);
   const float sign = pattern_.contrasts.front() == Contrast::inverted ? -1 : 1;
-  correlate(squares_, masks_, item, Step{LocalWeight{weight_.ref, mask_.ref, sign}}, core_);
+  const Step step{LocalWeight{weight_.ref, mask_.ref, sign}};
+  correlate(squares_, masks_, item, engine::AnyStep(step).summed(!pattern_.rotates_mask), core_);
+}
+
+// Float16 errs in proportion to the whole tomogram's deviation, which a quiet region's weight would magnify.
+// A kernel's magnitudes sum to at most 1, and a product is at most the local deviation.
+void MatchPlan::weigh_once() {
+  constexpr double kMostDeviation = 256;
+  weigh(0);
+  uses_float16_ = pattern_.precision == Precision::automatic && backend_->gains_from_float16() &&
+                  backend_->sums()[LocalWeight::kQuiet] == 0;
+  if (uses_float16_) backend_->store_float16({{.given = 1.0 / grid_.x, .filtered = kMostDeviation}});
 }
 
 double MatchPlan::search(const std::function<void()>& tried) {
@@ -98,8 +111,9 @@ double MatchPlan::search(const std::function<void()>& tried) {
     kernels_.prepare(pattern_.rotations.subspan(first, count));
     backend_->write(templates_, kernels_.templates());
     if (first == 0 || pattern_.rotates_mask) backend_->write(masks_, kernels_.masks());
+    if (first == 0 && !pattern_.rotates_mask) weigh_once();
     for (int item = 0; item < count; ++item) {
-      if (first + item == 0 || pattern_.rotates_mask) weigh(item);
+      if (pattern_.rotates_mask) weigh(item);
       const KeepBest own{weight_.ref, maps_[0].best.ref, maps_[0].index.ref,
                          static_cast<float>(first + item)};
       const Step keep = maps_.size() == 1 ? Step{own} : KeepBoth{own, maps_[1].best.ref, maps_[1].index.ref};

@@ -22,6 +22,8 @@ class MatchPlan {
   void load_mask(const ArrayView& mask) { backend_->write(mask_, mask); }
   /// Tries every rotation, with a call of `tried` after each. Gives the sum of the squared scores.
   double search(const std::function<void()>& tried);
+  /// Of the last search.
+  [[nodiscard]] bool used_float16() const { return uses_float16_; }
   /// For a core that is masked out.
   void clear(const Box& core);
 
@@ -44,6 +46,8 @@ class MatchPlan {
   void correlate(const engine::TransferFunction& window, const engine::Volume& stack, int item,
                  engine::AnyStep step, Extent region);
   void weigh(int item);
+  /// Weighs for all rotations, and chooses the precision.
+  void weigh_once();
 
   const Pattern& pattern_;
   Extent grid_;
@@ -58,6 +62,7 @@ class MatchPlan {
 
   Extent source_{};
   Extent core_{};
+  bool uses_float16_ = false;
   engine::TransferFunction values_;
   engine::TransferFunction squares_;
 };

@@ -82,7 +82,9 @@ MatchSetup::MatchSetup(Shape tomogram, const ArrayView& particle, const MatchOpt
     : shape(std::move(tomogram)),
       ctf(ctf_forms(options.filter).front()),
       pattern(pattern_of(particle, options)),
-      tilt_range_(tilt_range_of(options.filter)) {}
+      tilt_range_(tilt_range_of(options.filter)) {
+  pattern.precision = options.precision;
+}
 
 Pattern MatchSetup::pattern_of(const ArrayView& particle, const MatchOptions& options) {
   require_image(shape, "the tomogram");
@@ -178,7 +180,9 @@ Tally search_block(MatchPlan& plan, const Box& source, const Box& core,
     return {};
   }
   plan.load(read().voxels, source, core);
-  return {.squared_scores = plan.search(tried), .voxels = voxels};
+  return {.squared_scores = plan.search(tried),
+          .voxels = voxels,
+          .blocks_in_float16 = plan.used_float16() ? 1 : 0};
 }
 
 }  // namespace wavefold::compare

@@ -49,9 +49,11 @@ class MatchSetup {
 struct Tally {
   double squared_scores;
   std::int64_t voxels;
+  std::int64_t blocks_in_float16;
 
   Tally operator+(const Tally& other) const {
-    return {squared_scores + other.squared_scores, voxels + other.voxels};
+    return {squared_scores + other.squared_scores, voxels + other.voxels,
+            blocks_in_float16 + other.blocks_in_float16};
   }
 };
 

@@ -96,6 +96,7 @@ void Matcher::conclude(const Tally& tally, std::int64_t blocks, std::vector<Devi
   search.sigma =
       std::sqrt(tally.squared_scores / static_cast<double>(tally.voxels * std::ssize(search.rotations)));
   search.blocks = blocks;
+  search.used_float16 = tally.blocks_in_float16 > 0;
   search.workers = std::move(workers);
 }
 

@@ -79,7 +79,7 @@ std::vector<double> NearLags::powers(const Scratch<float>& weights) {
 }
 
 std::vector<PeakOfLags::State> NearLags::peaks(const std::vector<const float*>& targets, Extent lags) {
-  engine::LoopQueue& queue = processor_.queue();
+  engine::Queue& queue = processor_.queue();
   const auto given = static_cast<int>(targets.size());
   const int pairs = count_ * given;
   const auto addresses = queue.upload(targets);

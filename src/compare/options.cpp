@@ -259,6 +259,8 @@ void declare(OptionTable& table, MatchOptions& options) {
   add_symmetry(table, options.symmetry, "The template's symmetry");
   table.add_switch("whiten", options.whiten, "Divide both spectra by the root of the tomogram's radial power")
       .by_default("if a slow background hides particles");
+  table.add("precision", options.precision, kPrecisions,
+            "How a GPU stores spectra, where auto takes the quicker float16 if the data allows it");
   table
       .add("diameter", options.diameter, kPositive.shown_as("VOXELS"),
            "The particle's diameter, which sets the mask and the step")

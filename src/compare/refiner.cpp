@@ -87,7 +87,7 @@ OwnBoxes Refiner::prepare(std::span<const Attempt> attempts) {
 }
 
 void Refiner::score(std::span<Attempt> attempts, bool knows_surroundings) {
-  engine::LoopQueue& queue = processor().queue();
+  engine::Queue& queue = processor().queue();
   for (std::size_t first = 0; first < attempts.size(); first += batch_) {
     CancelScope::poll();
     const std::span some = attempts.subspan(first, std::min<std::size_t>(batch_, attempts.size() - first));
@@ -143,7 +143,7 @@ void Refiner::climb(std::vector<Attempt>& poses, double step) {
 // With the residual r, the mask m and the templates' mean power P: z = a / sqrt(mean(P |DFT(m r)|^2) / sum
 // m^2).
 void Refiner::grade(std::span<const Attempt> poses) {
-  engine::LoopQueue& queue = processor().queue();
+  engine::Queue& queue = processor().queue();
   const OwnBoxes data = prepare(poses);
   const ArrayView templates = kernels_.templates();
   const Batch batch{static_cast<int>(templates.shape[0]) / pattern_.size().z, pattern_.size()};
@@ -187,7 +187,7 @@ void Refiner::refine_batch(const Brick& brick, std::span<Candidate> candidates, 
                 stays_in(0, voxel.x, brick.size.x));
     }
   }
-  engine::LoopQueue& queue = processor().queue();
+  engine::Queue& queue = processor().queue();
   const Batch boxes{static_cast<int>(poses.size()), per_axis([](int length) { return length + 2; }, size)};
   if (!boxes_) boxes_ = processor().volumes({batch_, boxes.extent});
   queue.each(boxes, CutBoxes{boxes_.get(), brick.voxels.get(), brick.size, queue.upload(corners).get()});

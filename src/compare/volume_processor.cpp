@@ -60,7 +60,7 @@ Scaling Scaling::unit_power(const Moments& own) {
 
 VolumeProcessor::VolumeProcessor(const Execution& execution, Device input)
     : threads_(resolve_threads(execution.threads)),
-      queue_(engine::make_loop_queue(resolve(execution, input), threads_)) {}
+      queue_(engine::make_queue(resolve(execution, input), threads_)) {}
 
 int VolumeProcessor::batch_on(Device device, int threads, Extent size) {
   // A GPU needs enough to hide its launches; on the CPU each thread's share should stay in its cache.

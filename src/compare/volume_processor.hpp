@@ -6,7 +6,7 @@
 
 #include "compare/kernels/picking.hpp"
 #include "core/text.hpp"
-#include "engine/loop_queue.hpp"
+#include "engine/queue.hpp"
 #include "wavefold/compare.hpp"
 
 namespace wavefold::compare {
@@ -51,7 +51,7 @@ class VolumeProcessor {
     return {{.device = array.device, .threads = threads}, array.device};
   }
 
-  [[nodiscard]] engine::LoopQueue& queue() const { return *queue_; }
+  [[nodiscard]] engine::Queue& queue() const { return *queue_; }
   [[nodiscard]] Device device() const { return queue_->device(); }
   [[nodiscard]] int threads() const { return threads_; }
   /// How many volumes of this size to work on at a time.
@@ -92,7 +92,7 @@ class VolumeProcessor {
 
  private:
   int threads_;
-  std::shared_ptr<engine::LoopQueue> queue_;
+  std::shared_ptr<engine::Queue> queue_;
 };
 
 /// Where each voxel of a volume of this size in this pose comes from.

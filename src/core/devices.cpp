@@ -80,7 +80,7 @@ std::string cuda_unavailable_reason() { return gpu::survey().usable.empty() ? gp
 
 Device resolve(Device asked, Device input) {
   if (asked.kind == Device::Kind::cpu) return Device::cpu();
-  const auto& [usable, problem, has_unusable] = gpu::survey();
+  const auto& [usable, shared_bytes, problem, has_unusable] = gpu::survey();
   if (asked.kind == Device::Kind::automatic) {
     if (!input.is_cuda()) return usable.empty() ? Device::cpu() : usable.front().device;
     asked = input;

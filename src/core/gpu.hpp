@@ -14,8 +14,9 @@ namespace wavefold::gpu {
 
 struct Survey {
   std::vector<DeviceInfo> usable;
-  std::string problem;        ///< Why a GPU, or every GPU, is missing from `usable`.
-  bool has_unusable = false;  ///< The machine seems to have a GPU that is not among them.
+  std::vector<int> shared_bytes;  ///< The most that a thread block can have, by the index of any GPU.
+  std::string problem;            ///< Why a GPU, or every GPU, is missing from `usable`.
+  bool has_unusable = false;      ///< The machine seems to have a GPU that is not among them.
 };
 
 /// Made on first use. It creates no CUDA context.
@@ -25,6 +26,10 @@ const Survey& survey();
 inline const DeviceInfo& info_of(Device device) {
   return *std::ranges::find(survey().usable, device, &DeviceInfo::device);
 }
+
+/// The bytes of shared memory that a thread block may use: the GPU's, or fewer if WAVEFOLD_SHARED_KIB says
+/// so.
+int shared_memory(Device device);
 
 /// As in 13000; 0 without CUDA.
 int runtime_version();

@@ -5,9 +5,12 @@
 namespace wavefold::gpu {
 
 const Survey& survey() {
-  static const Survey none{.usable = {}, .problem = "this build of wavefold was made without CUDA"};
+  static const Survey none{
+      .usable = {}, .shared_bytes = {}, .problem = "this build of wavefold was made without CUDA"};
   return none;
 }
+
+int shared_memory(Device /*device*/) { throw DeviceError(survey().problem); }
 
 int runtime_version() { return 0; }
 

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "core/cuda_support.hpp"
+#include "core/numbers.hpp"
 #include "core/system.hpp"
 #include "core/text.hpp"
 
@@ -48,6 +49,7 @@ Survey take_survey() {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index), "query a GPU");
     const int capability = 10 * properties.major + properties.minor;
+    found.shared_bytes.push_back(static_cast<int>(properties.sharedMemPerBlockOptin));
     if (has_kernels_for(capability)) {
       found.usable.push_back({.device = Device::cuda(index),
                               .model = properties.name,
@@ -104,6 +106,15 @@ Event make_event() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create a CUDA event");
   return Event(event);
+}
+
+int shared_memory(Device device) {
+  const int own = survey().shared_bytes.at(device.index);
+  const char* cap = std::getenv("WAVEFOLD_SHARED_KIB");
+  if (cap == nullptr || *cap == '\0') return own;
+  const double kibibytes = number_in(cap).value_or(0);
+  require(kibibytes >= 64, "WAVEFOLD_SHARED_KIB must be a number from 64 on, not \"{}\"", cap);
+  return static_cast<int>(std::min<double>(own, 1024 * kibibytes));
 }
 
 int runtime_version() { return CUDART_VERSION; }

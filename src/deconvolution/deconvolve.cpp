@@ -108,7 +108,7 @@ DeconvolveReport Deconvolver::run(const ArrayView& image, const OutputView& out,
   exact.repeat_progress = [&] {
     if (progress) progress(reported.first, reported.second);
   };
-  exact.iteration.load(data);
+  exact.iteration.load(data, most);
   data.marks = {};
   const auto output_ready = exact.iteration.backend().prepare_output(out);
   DeconvolveReport report = exact.iteration.iterate(most, [&](int done, int total) {

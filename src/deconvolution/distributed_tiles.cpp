@@ -154,7 +154,7 @@ Array Deconvolution::run(std::int64_t index, const Window& tile, const Notes& fi
   }
   RichardsonLucy& plan = *state.plan;
   const Extent first = state.with_piece(index, tile, [&](const Piece& piece, int threads) {
-    plan.load(measurement_of(piece, found, state.problem, threads));
+    plan.load(measurement_of(piece, found, state.problem, threads), iterations);
     return piece.begin;
   });
   plan.iterate(iterations, [](int /*done*/, int /*total*/) { CancelScope::poll(); });

@@ -7,7 +7,8 @@
 
 namespace wavefold::deconvolution {
 
-/// The exact iteration: on one device if it fits there, and else on the host with its convolutions in blocks.
+/// The exact iteration: on one device if it fits there. Else a GPU keeps the spectra and reaches some volumes
+/// on the host, or else all is on the host, with the convolutions in blocks.
 class Exact {
  public:
   Exact(const Shape& shape, const Problem& problem, const blocks::Resources& resources, bool has_gaps)
@@ -20,7 +21,7 @@ class Exact {
     // The host's share of the block-wise iteration is as large as the whole on the CPU.
     if (shortfall && !config.device.is_cuda() && !has_blocks)
       throw MemoryError(formatted("{} {}", job, *shortfall));
-    if (shortfall || has_blocks) {
+    if (has_blocks || (shortfall && !spills(config, resources, job))) {
       allocate_blocks(shape.size(), problem, resources, job);
     } else {
       iteration.allocate(config, problem, job);
@@ -42,6 +43,18 @@ class Exact {
   std::function<void()> repeat_progress;  ///< Lets the caller cancel within an iteration.
 
  private:
+  /// Whether the iteration fits a GPU with some of its volumes on the host. If so, they are moved there.
+  bool spills(const blocks::WorkerConfig& config, const blocks::Resources& resources,
+              const std::string& job) {
+    const double whole = footprint(config.device, config.threads, iteration.grid(), iteration.needs(job));
+    const double on_host = iteration.spill(whole - resources.room_on(config.device));
+    if (!resources.shortfall({config}, iteration.grid(),
+                             {.plan = iteration.needs(job), .shared_bytes = on_host}))
+      return true;
+    iteration.spill(0);
+    return false;
+  }
+
   /// The steps run on the host, on the same periodic grid, and only the convolutions are cut up.
   void allocate_blocks(std::size_t axes, const Problem& problem, const blocks::Resources& resources,
                        const std::string& job) {

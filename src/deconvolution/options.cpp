@@ -23,6 +23,11 @@ void declare_prepare_psf(OptionTable& table, std::optional<bool>& is_bead) {
       .by_default("only if it looks like one");
 }
 
+void declare_precision(OptionTable& table, Precision& precision) {
+  table.add("precision", precision, kPrecisions,
+            "How a GPU stores spectra, where auto takes the quicker float16 if the data allows it");
+}
+
 }  // namespace
 
 void declare(OptionTable& table, ConvolveOptions& options) {
@@ -60,6 +65,7 @@ void declare(OptionTable& table, DeconvolveOptions& options) {
            "The camera's ceiling. A voxel there is taken as at least that bright")
       .by_default("the largest value, if voxels pile up there");
   declare_prepare_psf(table, options.prepare_psf);
+  declare_precision(table, options.precision);
   table.add("psf_planes", options.psf_planes, kNumber.list("Z,..."),
             "For a PSF that varies with depth, the planes at which the PSFs along its leading axis hold");
   table.add(
@@ -138,6 +144,7 @@ void declare(OptionTable& table, MultiviewOptions& options) {
   table.add("defects", options.defects, kDefects,
             "Whether each view's hot pixels and cosmic rays are found and left out");
   declare_prepare_psf(table, options.prepare_psf);
+  declare_precision(table, options.precision);
 }
 
 void declare(OptionTable& table, Blending& blending) {

@@ -2,7 +2,7 @@
 
 #include "core/memory.hpp"
 #include "core/text.hpp"
-#include "engine/loop_queue.hpp"
+#include "engine/queue.hpp"
 
 namespace wavefold::deconvolution {
 
@@ -30,7 +30,7 @@ MappedSource mapped_source(const engine::Resident& source, const Affine& affine,
 }
 
 Array resample(const ArrayView& source, const Affine& affine, const Box& box, float fill, int threads) {
-  const auto queue = engine::make_loop_queue(source.device, threads);
+  const auto queue = engine::make_queue(source.device, threads);
   const engine::Resident resident = queue->bring(source);
   const MappedSource mapped = mapped_source(resident, affine, box);
   Array result = make_result(box.shape, source.device, "resampling");

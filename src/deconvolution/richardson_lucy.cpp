@@ -51,8 +51,31 @@ engine::Needs RichardsonLucy::needs(const std::string& job) const {
                       .steps = engine::code_of<Step>(),
                       .volumes = Blur::volumes(grid_, psfs_),
                       .transfer_functions = static_cast<int>(psfs_) + (is_matched() ? 0 : 1)};
-  for (const auto& [volume, extent] : volumes()) needs.volumes.push_back(extent);
+  for (const auto& [volume, extent] : volumes()) {
+    if (std::ranges::count(spilled_, volume) == 0) needs.volumes.push_back(extent);
+  }
   return needs;
+}
+
+double RichardsonLucy::spill(double bytes) {
+  auto movable = volumes();
+  std::erase_if(movable, [](const auto& own) {
+    return own.first == &RichardsonLucy::edge_table_;
+  });  // it is read many times
+  double least = INFINITY;
+  const unsigned all = (1U << movable.size()) - 1;
+  for (unsigned subset = 0; subset <= all; ++subset) {
+    std::vector<Volume RichardsonLucy::*> chosen;
+    double freed = 0;
+    for (std::size_t i = 0; i < movable.size(); ++i) {
+      if ((subset >> i & 1U) == 0) continue;
+      chosen.push_back(movable[i].first);
+      freed += 4.0 * static_cast<double>(voxel_count(movable[i].second));
+    }
+    if (freed < least && (freed >= bytes || subset == all))
+      std::tie(spilled_, least) = std::tie(chosen, freed);
+  }
+  return least;
 }
 
 void RichardsonLucy::allocate(std::unique_ptr<engine::Backend> backend,
@@ -66,7 +89,9 @@ void RichardsonLucy::allocate(std::unique_ptr<engine::Backend> backend,
   }
   blur_ = std::make_unique<Blur>(*backend_, grid_, std::move(transfers), psfs_);
   for (const auto& [volume, extent] : volumes()) {
-    if (!(this->*volume).ref) this->*volume = backend_->make_volume(extent);
+    if ((this->*volume).ref) continue;
+    this->*volume = std::ranges::count(spilled_, volume) > 0 ? backend_->make_host_volume(extent)
+                                                             : backend_->make_volume(extent);
   }
 }
 
@@ -92,7 +117,8 @@ std::vector<double> RichardsonLucy::depths_on_grid(const std::vector<double>& gi
   return depths;
 }
 
-void RichardsonLucy::load(const Measurement& data) {
+void RichardsonLucy::load(const Measurement& data, std::optional<int> iterations) {
+  backend_->store_float16({});
   const bool mirrored = options_.boundary == Boundary::mirror;
   const Volume& loaded = mirrored ? estimate_ : data_;
   const Volume& marks = mirrored ? data_ : estimate_;
@@ -129,12 +155,28 @@ void RichardsonLucy::load(const Measurement& data) {
             .least_model = std::max(tiny_, static_cast<float>(1e-7 * levels_.peak / unit_)),
             .ceiling = (static_cast<float>(levels_.ceiling) + encode.lift) * encode.per_unit};
   iterations_ = 0;
+  uses_float16_ = iterations && suits_float16(*iterations);
   set_first_estimate(data.has_gaps);
 }
 
 void RichardsonLucy::blur_measured(Direction direction) {
   backend_->map(Step{Measured{.data = data_.ref, .target = gain_.ref, .times_data = false}}, measured_);
   blur_->apply(gain_, measured_, direction);
+}
+
+// Long runs, a measured momentum and a sharpening projector all amplify the rounding, and a tolerance would
+// see it.
+bool RichardsonLucy::suits_float16(int iterations) const {
+  constexpr int kMostIterations = 40;
+  if (options_.precision == Precision::float32 || !backend_->gains_from_float16() ||
+      iterations > kMostIterations || options_.acceleration == Acceleration::biggs_andrews || !is_matched() ||
+      options_.tolerance > 0 || levels_.peak <= 0)
+    return false;
+  const CountBetween dim{.data = data_.ref,
+                         .low = -0.5F,
+                         .high = static_cast<float>(levels_.peak / unit_) / kWidestFloat16Range};
+  backend_->map(AnyStep(Step{dim}).summed(), image_);
+  return backend_->sums()[CountBetween::kCount] == 0;
 }
 
 void RichardsonLucy::set_first_estimate(bool has_gaps) {
@@ -157,6 +199,10 @@ void RichardsonLucy::set_first_estimate(bool has_gaps) {
     backend_->map(Step{CoverToGain{.cover = gain_.ref, .least = least_cover_}}, grid_);
   }
 
+  if (uses_float16_) {
+    const double most = std::max(kMostSharpening * levels_.peak / unit_, kMostMeanRatio);
+    backend_->store_float16({{.given = most, .filtered = most}});
+  }
   start_ = {.current = estimate_.ref,
             .previous = other_estimate_.ref,
             .momentum = 0,
@@ -214,18 +260,18 @@ void RichardsonLucy::improve(bool is_last) {
                       .next_momentum = next.momentum,
                       .gain = uses_gain_ ? gain_.ref : edge_table_.ref,
                       .gain_z = is_folded ? edge_gain_->z : FoldedAxis{},
-                      .gain_y = is_folded ? edge_gain_->y : FoldedAxis{},
-                      .damping = damping_.ref,
-                      .change = change_.ref};
+                      .gain_y = is_folded ? edge_gain_->y : FoldedAxis{}};
+  const IterationStep step =
+      damping_.ref || change_.ref ? IterationStep{FullUpdate{update, damping_.ref, change_.ref}} : update;
   // Biggs-Andrews' momentum is known only once the whole update is, so its next start needs a pass of its
   // own.
   const bool measures_momentum = change_.ref && iteration > 0 && !is_last;
 
-  blur_->filter(Direction::correlate, update, is_last ? image_ : grid_,
+  blur_->filter(Direction::correlate, step, is_last ? image_ : grid_,
                 is_last || measures_momentum ? Then::stop : Then::transform, measures_momentum);
   if (measures_momentum) {
     const engine::Sums sums = backend_->sums();
-    const double momentum = sums[Update::kCorrelation] / sums[Update::kLastNorm];
+    const double momentum = sums[FullUpdate::kCorrelation] / sums[FullUpdate::kLastNorm];
     next.momentum = momentum > 0 ? static_cast<float>(std::min(momentum, 1.0)) : 0;
     blur_->begin(next, grid_);
   }
@@ -234,7 +280,7 @@ void RichardsonLucy::improve(bool is_last) {
 
 DeconvolveReport RichardsonLucy::iterate(int most, const ProgressCallback& progress) {
   const bool is_judged = options_.tolerance > 0;
-  DeconvolveReport report{.mean = levels_.mean - levels_.lift};
+  DeconvolveReport report{.mean = levels_.mean - levels_.lift, .used_float16 = uses_float16_};
   for (bool is_last = false; !is_last;) {
     compare([&](const Ratio& ratio) { return is_judged ? IterationStep{JudgedRatio{ratio, image_}} : ratio; },
             is_judged);

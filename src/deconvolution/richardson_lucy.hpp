@@ -31,13 +31,18 @@ class RichardsonLucy {
   [[nodiscard]] bool takes_gaps() const { return takes_gaps_; }
   [[nodiscard]] engine::Needs needs(const std::string& job) const;
 
+  /// Moves the fewest voxels that free `bytes` on a GPU, or all that can be moved, to the host's memory. It
+  /// gives their bytes, and `needs` then leaves them out.
+  double spill(double bytes);
+
   void allocate(const blocks::WorkerConfig& config, const Problem& problem, const std::string& job);
   /// With a back end of the caller's, and its transfer function for each of the problem's `kernels`.
   void allocate(std::unique_ptr<engine::Backend> backend, std::vector<engine::TransferFunction> transfers,
                 const Kernel& psf, int threads);
 
-  /// Takes the data and sets the first estimate.
-  void load(const Measurement& data);
+  /// Takes the data and sets the first estimate. Unless it is told the count that `iterate` will run, it
+  /// keeps float32.
+  void load(const Measurement& data, std::optional<int> iterations = {});
   /// Runs `most` iterations, or fewer with a tolerance, and leaves the result for `read`.
   DeconvolveReport iterate(int most, const ProgressCallback& progress);
   void read(const engine::Destination& out, Extent origin = {}) { backend_->read(estimate_, out, origin); }
@@ -63,6 +68,7 @@ class RichardsonLucy {
   void mirror_into(const engine::Volume& target, const engine::Volume& source);
   /// Leaves H M or, to `correlate`, the cover in `gain_`.
   void blur_measured(engine::Direction direction);
+  [[nodiscard]] bool suits_float16(int iterations) const;
   void set_first_estimate(bool has_gaps);
   /// Blurs the estimate, and transforms what the step that `judge` makes of the ratio gives.
   void compare(const std::function<IterationStep(const Ratio&)>& judge, bool is_summed);
@@ -79,6 +85,7 @@ class RichardsonLucy {
   bool takes_gaps_;
   std::optional<EdgeGain> edge_gain_;
   std::function<Array(float least_cover)> make_edge_table_;
+  std::vector<engine::Volume RichardsonLucy::*> spilled_;
   std::unique_ptr<engine::Backend> backend_;
   std::unique_ptr<Blur> blur_;
   // Those that the options do not need stay absent.
@@ -97,6 +104,7 @@ class RichardsonLucy {
   float tiny_ = 0;  ///< What counts as nothing.
   bool has_marks_ = false;
   bool uses_gain_ = false;
+  bool uses_float16_ = false;
   int iterations_ = 0;
   Ratio ratio_{};
   Extrapolate start_{};

@@ -3,6 +3,7 @@
 #include "deconvolution/tiles.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 #include "blocks/ends.hpp"
@@ -172,6 +173,7 @@ TiledRun run_tiles(MaskedSource volume, const Sink& out, const Problem& problem,
     plan->allocate(config, problem, formatted("deconvolving a {} image", shape_text(shape)));
     return plan;
   });
+  std::atomic<bool> used_float16 = false;
   pool.run(
       [&](BlockTask& task, auto& station) {
         std::unique_lock turn(station.turn, std::defer_lock);
@@ -180,13 +182,15 @@ TiledRun run_tiles(MaskedSource volume, const Sink& out, const Problem& problem,
           const Measurement data = measurement_of(tile, findings, problem, resources.threads());
           core = tile.begin;
           turn.lock();
-          station.plan->load(data);
+          station.plan->load(data, run.report.iterations);
         });
-        station.plan->iterate(run.report.iterations, [&](int /*done*/, int /*total*/) { task.check(); });
+        const auto check = [&](int /*done*/, int /*total*/) { task.check(); };
+        if (station.plan->iterate(run.report.iterations, check).used_float16) used_float16 = true;
         blocks::Output(out).deliver(task, std::move(turn),
                                     [&](const engine::Destination& to) { station.plan->read(to, core); });
       },
       progress);
+  run.report.used_float16 = used_float16;
   run.info = info_of(chosen.layout, pool.lead().backend());
   if (chosen.layout.blocks.size() > 1) run.info.overlap = engine::shape_of(chosen.overlap, shape.size());
   return run;

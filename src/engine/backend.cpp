@@ -12,6 +12,18 @@
 
 namespace wavefold::engine {
 
+namespace {
+
+/// A GPU that is absent is taken to be like most, for a caller that only wants a figure.
+bool runs_fused([[maybe_unused]] Device device, Extent grid, [[maybe_unused]] const Needs& needs) {
+#ifdef WAVEFOLD_WITH_CUDA
+  if (device.index < std::ssize(gpu::survey().shared_bytes)) return cuda::runs_fused(device, grid, needs);
+#endif
+  return fast_grid(grid) == grid && std::max({grid.z, grid.y, grid.x}) <= kFusedLengths.back();
+}
+
+}  // namespace
+
 void copy_into(const Destination& target, const ArrayView& source) {
   for (std::int64_t row = 0; row < std::int64_t{target.extent.z} * target.extent.y; ++row)
     read_row(source, row, target.row(row));
@@ -30,12 +42,9 @@ void Backend::read(const Volume& source, const Destination& target, Extent origi
 
 double footprint(Device device, int threads, Extent grid, const Needs& needs) {
   if (!device.is_cuda()) return cpu::footprint(threads, grid, needs);
-  const auto is_fused = [](int length) { return std::ranges::binary_search(kFusedLengths, length); };
-  const bool fused = is_fused(grid.z) && is_fused(grid.y) && grid.x % 2 == 0 && is_fused(grid.x / 2) &&
-                     grid.x / 2 <= kLongestHalfRow;
   const auto bytes = [](Extent extent, int row) { return 4.0 * extent.z * extent.y * row; };
   // cuFFT's work area is one spectrum, and several where a length has a large prime factor.
-  const int work_areas = fused ? 0 : (fast_grid(grid) == grid ? 1 : 4);
+  const int work_areas = runs_fused(device, grid, needs) ? 0 : (fast_grid(grid) == grid ? 1 : 4);
   double total = (1 + needs.transfer_functions + work_areas) * bytes(grid, round_up(grid.x + 4, 64));
   for (const Extent extent : needs.volumes) total += bytes(extent, round_up(extent.x, 8));
   return total;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <future>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,12 @@ enum class Direction : std::uint8_t { convolve, correlate };
 /// Whether a step's result is transformed for another filter.
 enum class Then : std::uint8_t { transform, stop };
 
+/// Upper limits on the mean magnitude along any row of the grid. They may be 10 000 times too high.
+struct RowMeans {
+  double given;     ///< Of what steps give to a transform.
+  double filtered;  ///< Of what a filter makes of that.
+};
+
 /// The passes of one device over one periodic grid. A back end holds one working spectrum: `begin` fills it,
 /// and each `filter` carries it through a kernel and a step. Passes may still be running when a call returns;
 /// `capture_transfer`, `sums`, `read` and `write` wait. One thread at a time may use a back end.
@@ -29,6 +36,8 @@ class Backend {
 
   /// Uninitialised voxels.
   virtual Volume make_volume(Extent extent) = 0;
+  /// The same in the host's memory, which a GPU then reaches across the bus.
+  virtual Volume make_host_volume(Extent extent) { return make_volume(extent); }
   /// Converts an array of any type, strides and device into `target`, from `origin` on. It may zero a few
   /// voxels beyond the end of each row.
   void write(const Volume& target, const ArrayView& source, Extent origin = {});
@@ -49,6 +58,13 @@ class Backend {
                       Then then) = 0;
   /// The transfer function of the kernel that `begin` has just transformed.
   virtual TransferFunction capture_transfer() = 0;
+
+  /// Whether it can keep the spectrum in float16 between passes, and would be quicker for it.
+  [[nodiscard]] virtual bool gains_from_float16() const { return false; }
+  /// Keeps what is transformed from now on in float16, or with nothing, in float32. A filter then errs by
+  /// about 5e-4 of a plane's RMS. The limits may change between filters, but the type only before a `begin`,
+  /// and transfer functions need float32.
+  virtual void store_float16(std::optional<RowMeans> /*limits*/) {}
 
   /// The sums of the last step that was `summed`, and of those `summed_onward` since.
   virtual Sums sums() = 0;

@@ -1,6 +1,9 @@
-#include "engine/loop_queue.hpp"
+#include "engine/queue.hpp"
 
 #include "core/elements.hpp"
+#ifdef WAVEFOLD_WITH_CUDA
+#include "engine/cuda/gpu_queue.hpp"
+#endif
 
 namespace wavefold::engine {
 
@@ -16,7 +19,7 @@ const float* Resident::floats() const {
   return is_plain ? static_cast<const float*>(view.data) : nullptr;
 }
 
-ArrayView LoopQueue::reach(const ArrayView& array, std::shared_ptr<void>& storage) {
+ArrayView Queue::reach(const ArrayView& array, std::shared_ptr<void>& storage) {
   if (array.device == device()) return array;
   const auto on_host = std::make_shared<Array>();
   ArrayView view = view_on_host(array, *on_host);
@@ -25,11 +28,12 @@ ArrayView LoopQueue::reach(const ArrayView& array, std::shared_ptr<void>& storag
     return view;
   }
   storage = allocate_bytes(element_count(array.shape) * size_of(array.dtype));
-  write_array(storage.get(), view);
+  wait();  // earlier work may have used that memory
+  write(storage.get(), view);
   return {storage.get(), array.dtype, array.shape, device()};
 }
 
-Resident LoopQueue::bring(const ArrayView& array) {
+Resident Queue::bring(const ArrayView& array) {
   Resident resident;
   resident.view = reach(array, resident.storage);
   std::array<std::int64_t, 3> strides{};
@@ -40,17 +44,28 @@ Resident LoopQueue::bring(const ArrayView& array) {
   return resident;
 }
 
-void LoopQueue::read(const float* first, const OutputView& target) {
+void Queue::read(const float* first, const OutputView& target) {
   if (target.device == device()) return read_array(first, target);
   through_host(target, [&](const OutputView& on_host) { read_array(first, on_host); });
 }
 
-std::shared_ptr<LoopQueue> make_loop_queue([[maybe_unused]] Device device, int threads) {
+void* Buffer::reserve_bytes(std::int64_t bytes) {
+  if (bytes > bytes_) {
+    memory_.reset();
+    bytes_ = 0;
+    queue_->wait();  // so that no work uses the new memory, and `write` may
+    memory_ = queue_->allocate<std::byte>(bytes + kPlaneSlack * std::int64_t{sizeof(float)});
+    bytes_ = bytes;
+  }
+  return memory_.get();
+}
+
+std::shared_ptr<Queue> make_queue([[maybe_unused]] Device device, int threads, double workspace_bytes) {
   threads = resolve_threads(threads);
 #ifdef WAVEFOLD_WITH_CUDA
-  if (device.is_cuda()) return cuda::make_loop_queue(device, threads);
+  if (device.is_cuda()) return cuda::GpuQueue::borrow(device, threads, workspace_bytes);
 #endif
-  return cpu::make_loop_queue(threads);
+  return cpu::make_queue(threads, workspace_bytes);
 }
 
 }  // namespace wavefold::engine

@@ -1,7 +1,8 @@
 #pragma once
 
-// Running loops (see "engine/loop.hpp") and exact-size transforms. A field builds each of its loops for the
-// CPU through "engine/cpu/compile_loops.hpp", and for the GPU through "engine/cuda/compile_loops.cuh".
+// The work of one device: its memory, loops (see "engine/loop.hpp"), programs (see "engine/team.hpp") and
+// exact-size transforms. A field builds its loops and programs through the "compile_*" headers of
+// "engine/cpu" and "engine/cuda".
 
 #include <algorithm>
 #include <array>
@@ -12,6 +13,7 @@
 #include "core/devices.hpp"
 #include "engine/elements.hpp"
 #include "engine/exact_fft.hpp"
+#include "engine/workspace.hpp"
 
 namespace wavefold::engine {
 
@@ -27,6 +29,9 @@ struct Rows {
 /// `state` is null for a map, and a histogram's `BinParts`.
 template <Isa Set, class Body>
 void run_rows(const void* body, const Rows& rows, void* state);
+struct TeamMemory;
+template <Isa Set, class Program>
+void run_program(const void* program, const TeamMemory& memory, int index);
 }  // namespace cpu
 
 namespace cuda {
@@ -34,6 +39,9 @@ inline constexpr int kLoopThreads = 256;
 inline constexpr int kHistogramWarps = 4;
 template <class Body>
 const void* loop_kernel();
+/// The kernel that has its near planes in shared memory, or the one that has not.
+template <class Program>
+const void* program_kernel(bool shared);
 }  // namespace cuda
 
 struct LoopCode {
@@ -44,17 +52,24 @@ struct LoopCode {
   int weight = 1;
 };
 
+struct ProgramCode {
+  using CpuFunction = void (*)(const void* program, const cpu::TeamMemory& memory, int index);
+
+  std::array<CpuFunction, 3> on_cpu{};  ///< By `Isa`.
+  const void* (*on_cuda)(bool shared) = nullptr;
+};
+
 /// An array on a queue's device. It must not outlive the queue.
 template <class T>
 using Scratch = std::shared_ptr<T[]>;
 
 /// Work on one device, done in order. One thread uses it at a time. It may read the caller's arrays there.
-class LoopQueue {
+class Queue {
  public:
-  LoopQueue() = default;
-  LoopQueue(const LoopQueue&) = delete;
-  LoopQueue& operator=(const LoopQueue&) = delete;
-  virtual ~LoopQueue() = default;
+  Queue() = default;
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  virtual ~Queue() = default;
 
   [[nodiscard]] virtual Device device() const = 0;
 
@@ -76,6 +91,11 @@ class LoopQueue {
     read_bytes(values.data(), first, count * static_cast<std::int64_t>(sizeof(T)));
     return values;
   }
+  /// Copies a host array, in its own type and in C order, to memory that no work under way uses. It does not
+  /// wait for that work.
+  virtual void write(void* to, const ArrayView& from) = 0;
+  /// Waits for the work so far, and copies from the device.
+  virtual void read_bytes(void* to, const void* from, std::int64_t bytes) = 0;
   /// The array itself if it is on this device, and else a copy in its own type.
   Resident bring(const ArrayView& array);
   /// Copies voxels to an array on any device, and waits for the end.
@@ -106,6 +126,22 @@ class LoopQueue {
     const auto totals = allocate<Totals<Count>>(std::int64_t{batch.items} * bins * parts);
     launch_histogram(code_of<Histogram>(), &body, batch, {totals.get(), bins, parts}, sizeof(Totals<Count>));
     return reduce({batch.items * bins, {1, 1, parts}}, AddUpParts<Count>{totals.get()});
+  }
+
+  /// Runs a program for each index below `count`.
+  template <class Program>
+  void run(const Program& program, const Workspace& workspace, int count) {
+    static_assert(std::is_trivially_copyable_v<Program>, "a program is copied to the GPU byte by byte");
+    ProgramCode code;
+    code.on_cpu[0] = cpu::run_program<Isa::baseline, Program>;
+#ifdef __x86_64__
+    code.on_cpu[1] = cpu::run_program<Isa::avx2, Program>;
+    code.on_cpu[2] = cpu::run_program<Isa::avx512, Program>;
+#endif
+#ifdef WAVEFOLD_WITH_CUDA
+    code.on_cuda = cuda::program_kernel<Program>;
+#endif
+    if (count > 0) launch_teams(code, &program, workspace, count);
   }
 
   /// The unscaled DFTs of real volumes of any shape, as NumPy's `rfftn` gives them.
@@ -149,24 +185,38 @@ class LoopQueue {
   [[nodiscard]] virtual int histogram_parts(Batch batch) const = 0;
   virtual void launch_histogram(const LoopCode& code, const void* body, Batch batch, BinParts parts,
                                 int bin_bytes) = 0;
+  virtual void launch_teams(const ProgramCode& code, const void* program, const Workspace& workspace,
+                            int count) = 0;
   virtual std::shared_ptr<void> allocate_bytes(std::int64_t bytes) = 0;
   virtual void write_bytes(void* to, const void* from, std::int64_t bytes) = 0;
-  virtual void read_bytes(void* to, const void* from, std::int64_t bytes) = 0;
-  /// From the host, in C order.
-  virtual void write_array(void* to, const ArrayView& from) = 0;
   /// To the host or this device.
   virtual void read_array(const float* first, const OutputView& target) = 0;
 };
 
-/// A queue on `device`, which must be resolved. A GPU's queue goes back to a pool with its plans and some of
-/// its memory, because making those takes longer than most jobs.
-std::shared_ptr<LoopQueue> make_loop_queue(Device device, int threads);
+/// Memory of a queue that grows when it must, and then loses its contents. Vectors may overhang its end.
+class Buffer {
+ public:
+  explicit Buffer(Queue& queue) : queue_(&queue) {}
+
+  template <class T>
+  T* reserve(std::int64_t count) {
+    return static_cast<T*>(reserve_bytes(count * static_cast<std::int64_t>(sizeof(T))));
+  }
+
+ private:
+  void* reserve_bytes(std::int64_t bytes);
+
+  Queue* queue_;
+  std::int64_t bytes_ = 0;
+  Scratch<std::byte> memory_;
+};
+
+/// A queue on `device`, which must be resolved. No more teams run at a time than have room for their
+/// workspaces in `workspace_bytes`, but at least one does.
+std::shared_ptr<Queue> make_queue(Device device, int threads, double workspace_bytes = 0);
 
 namespace cpu {
-std::shared_ptr<LoopQueue> make_loop_queue(int threads);
-}
-namespace cuda {
-std::shared_ptr<LoopQueue> make_loop_queue(Device device, int threads);
+std::shared_ptr<Queue> make_queue(int threads, double workspace_bytes);
 }
 
 }  // namespace wavefold::engine

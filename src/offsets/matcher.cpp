@@ -25,7 +25,7 @@ Matcher::Matcher(const Scene& scene, const Options& options, Depth depth, const 
                  double workspace_bytes)
     : scene_(scene),
       device_(config.device),
-      queue_(engine::make_team_queue(device_, config.threads, workspace_bytes)),
+      queue_(engine::make_queue(device_, config.threads, workspace_bytes)),
       programs_(scene, options, depth, device_, [this](const auto& table) { return place(table); }) {}
 
 double Matcher::least_workspace_bytes(const Scene& scene, const Options& options, Depth depth,
@@ -34,10 +34,9 @@ double Matcher::least_workspace_bytes(const Scene& scene, const Options& options
   return std::ranges::max(programs.workspaces, {}, &Workspace::bytes).bytes();
 }
 
-float* Matcher::place(const std::vector<float>& table) {
-  auto* copy = tables_.emplace_back(device_).reserve<float>(std::ssize(table));
-  queue_->write(copy, ArrayView(table.data(), {std::ssize(table)}));
-  return copy;
+float* Matcher::place(std::vector<float> table) {
+  table.resize(table.size() + engine::kPlaneSlack);
+  return tables_.emplace_back(queue_->upload(table)).get();
 }
 
 void Matcher::run(Region reference, Region secondary, std::span<Match> matches) {
@@ -57,7 +56,7 @@ void Matcher::run(Region reference, Region secondary, std::span<Match> matches) 
   run(programs_.fine, programs_.workspaces[1]);
   run(programs_.search, programs_.workspaces[0]);
   run(programs_.refine, programs_.workspaces[1]);
-  queue_->read(matches.data(), batch.matches, bytes);
+  queue_->read_bytes(matches.data(), batch.matches, bytes);
 }
 
 }  // namespace wavefold::offsets

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "offsets/kernels/ampcor.hpp"
 #include "offsets/kernels/refine.hpp"
 #include "offsets/kernels/search.hpp"
@@ -35,16 +33,16 @@ class Matcher {
     std::optional<Refine> refine;
   };
 
-  float* place(const std::vector<float>& table);
+  float* place(std::vector<float> table);
 
   const Scene& scene_;
   Device device_;
-  std::unique_ptr<engine::TeamQueue> queue_;
-  std::deque<engine::Buffer> tables_;
+  std::shared_ptr<engine::Queue> queue_;
+  std::vector<engine::Scratch<float>> tables_;
   Programs programs_;
-  Preparer reference_{device_, *queue_};
-  Preparer secondary_{device_, *queue_};
-  engine::Buffer matches_{device_};
+  Preparer reference_{*queue_};
+  Preparer secondary_{*queue_};
+  engine::Buffer matches_{*queue_};
 };
 
 }  // namespace wavefold::offsets

@@ -48,8 +48,8 @@ Array mosaic_of(const Pilot& pilot, int side, Pair margin, const Treatment& trea
     const Part& part = part_for(wanted);
     const Region region = wanted.within(motion != nullptr ? Region{{}, pilot.reference_size} : part.held());
     if (!wanted.holds(region)) return;
-    const auto queue = engine::make_team_queue(Device::cpu(), 1, 0);
-    const Array chip = Preparer(Device::cpu(), *queue).read(part, region, treatment, motion);
+    const auto queue = engine::make_queue(Device::cpu(), 1);
+    const Array chip = Preparer(*queue).read(part, region, treatment, motion);
     const Pair corner = region.first - wanted.first;
     copy_values(chip, ArrayView(mosaic).part({{0, index * size.row + corner.row, corner.col}, chip.shape()}));
   });

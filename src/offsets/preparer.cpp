@@ -31,7 +31,8 @@ Samples samples_of(const ArrayView& view) {
           .layer_bytes = view.shape[0] > 1 ? view.strides[0] * size_of(view.dtype) : 0};
 }
 
-ArrayView bring_to(Device device, const ArrayView& view, engine::TeamQueue& queue, engine::Buffer& buffer) {
+ArrayView bring_to(const ArrayView& view, engine::Queue& queue, engine::Buffer& buffer) {
+  const Device device = queue.device();
   if (view.device == device) return view;
   void* copy = buffer.reserve<std::byte>(element_count(view.shape) * size_of(view.dtype));
   Array storage;
@@ -75,14 +76,13 @@ void Preparer::convert(const Part& part, const Traits& traits, const Patch& patc
   const Region region{patch.origin, patch.origin + patch.size};
   const Held samples = part.samples(region);
   const Held mask = part.mask(region);
-  queue_.run(
-      Convert{.samples = samples_of(bring_to(device_, samples.view, queue_, samples_)),
-              .mask = part.image.mask ? samples_of(bring_to(device_, mask.view, queue_, mask_)) : Samples{},
-              .fill = traits.fill,
-              .scale = traits.scale,
-              .level = traits.level,
-              .patch = patch},
-      Workspace(device_), patch.layers * patch.size.row);
+  queue_.run(Convert{.samples = samples_of(bring_to(samples.view, queue_, samples_)),
+                     .mask = part.image.mask ? samples_of(bring_to(mask.view, queue_, mask_)) : Samples{},
+                     .fill = traits.fill,
+                     .scale = traits.scale,
+                     .level = traits.level,
+                     .patch = patch},
+             Workspace(device_), patch.layers * patch.size.row);
 }
 
 void Preparer::warp(const Patch& source, const Patch& target, const MotionField& motion, Carrier carrier) {
@@ -96,9 +96,9 @@ void Preparer::warp(const Patch& source, const Patch& target, const MotionField&
                .target = target,
                .motion = motion.view(),
                .kernel = static_cast<const float*>(
-                   bring_to(device_, ArrayView(kernel.data(), {std::ssize(kernel)}), queue_, kernel_).data),
+                   bring_to(ArrayView(kernel.data(), {std::ssize(kernel)}), queue_, kernel_).data),
                .carrier = source.is_complex() ? carrier : Carrier{}};
-  program.motion.nodes = static_cast<const Offset*>(bring_to(device_, rows, queue_, nodes_).data);
+  program.motion.nodes = static_cast<const Offset*>(bring_to(rows, queue_, nodes_).data);
   program.motion.first_row = used.first.row;
   queue_.run(program, Workspace(device_), target.layers * program.tiles().row * program.tiles().col);
 }
@@ -111,7 +111,6 @@ void Preparer::filter(const Patch& patch, Plane values, Filter filter, float pow
                                    {Use::equalize, filter.power_width / 2}}) {
     if (reach == 0) continue;
     const std::int64_t plane = std::int64_t{rows} * values.pitch;
-    // If it grows, freeing the old memory waits for the programs that use it.
     auto* pooled = pooled_.reserve<float>(2 * plane);
     const LocalMean mean{.use = use,
                          .reach = reach,
@@ -155,7 +154,8 @@ Array Preparer::read(const Part& part, Region region, const Treatment& treatment
   const std::int64_t count = patch.layers * region.area();
   const std::int64_t parts = patch.is_complex() ? 2 * count : 0;
   std::vector<float> planes(parts + count);
-  queue_.read(planes.data(), patch.detected.data - parts, std::ssize(planes) * std::int64_t{sizeof(float)});
+  queue_.read_bytes(planes.data(), patch.detected.data - parts,
+                    std::ssize(planes) * std::int64_t{sizeof(float)});
 
   const Array result({patch.layers, patch.size.row, patch.size.col},
                      patch.is_complex() ? DType::complex64 : DType::float32);

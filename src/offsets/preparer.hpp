@@ -2,7 +2,7 @@
 
 // Turning regions of an image into the planes that windows are cut from, on one device.
 
-#include "engine/team_queue.hpp"
+#include "engine/queue.hpp"
 #include "offsets/motion.hpp"
 #include "offsets/traits.hpp"
 
@@ -12,8 +12,8 @@ namespace wavefold::offsets {
 /// stack.
 Samples samples_of(const ArrayView& view);
 
-/// The array itself if the device can read it, and else a copy in `buffer`.
-ArrayView bring_to(Device device, const ArrayView& view, engine::TeamQueue& queue, engine::Buffer& buffer);
+/// The array itself if the queue's device can read it, and else a copy in `buffer`.
+ArrayView bring_to(const ArrayView& view, engine::Queue& queue, engine::Buffer& buffer);
 
 struct Filter {
   int smoothing = 0;    ///< Passes of [1 2 1] / 4.
@@ -36,7 +36,7 @@ struct Treatment {
 
 class Preparer {
  public:
-  Preparer(Device device, engine::TeamQueue& queue) : device_(device), queue_(queue) {}
+  explicit Preparer(engine::Queue& queue) : device_(queue.device()), queue_(queue) {}
 
   /// What it holds for each pixel of a region.
   static double bytes_per_pixel(const Part& part, const Treatment& treatment, bool is_moved);
@@ -58,14 +58,14 @@ class Preparer {
   void filter(const Patch& patch, Plane values, Filter filter, float power);
 
   Device device_;
-  engine::TeamQueue& queue_;
-  engine::Buffer samples_{device_};
-  engine::Buffer mask_{device_};
-  engine::Buffer planes_{device_};
-  engine::Buffer unmoved_{device_};
-  engine::Buffer pooled_{device_};
-  engine::Buffer nodes_{device_};
-  engine::Buffer kernel_{device_};
+  engine::Queue& queue_;
+  engine::Buffer samples_{queue_};
+  engine::Buffer mask_{queue_};
+  engine::Buffer planes_{queue_};
+  engine::Buffer unmoved_{queue_};
+  engine::Buffer pooled_{queue_};
+  engine::Buffer nodes_{queue_};
+  engine::Buffer kernel_{queue_};
 };
 
 }  // namespace wavefold::offsets

@@ -39,8 +39,8 @@ Source resampled(const Image& image, Pair size, MotionFinder find_motion, double
   return {.shape = shape, .dtype = dtype, .read = [=, find_motion = std::move(find_motion)](const Box& box) {
             const Region wanted = Region::of(box);
             const Array all({part.layers(), wanted.size().row, wanted.size().col}, dtype);
-            const auto queue = engine::make_team_queue(config.device, config.threads, 0);
-            Preparer preparer(config.device, *queue);
+            const auto queue = engine::make_queue(config.device, config.threads);
+            Preparer preparer(*queue);
             const int rows = std::min(wanted.size().row, side);
             for (const Region piece : wanted.cut({rows, side * std::min(side / rows, 4)})) {
               CancelScope::poll();

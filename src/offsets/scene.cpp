@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 
 #include "core/memory.hpp"
 #include "offsets/matcher.hpp"

@@ -26,10 +26,10 @@ std::vector<Result> grade(const ArrayView& surfaces, int box, std::int64_t templ
 
   const Device device = resolve(execution, surfaces.device);
   constexpr double kWorkspaceBytes = 256e6;
-  const auto queue = engine::make_team_queue(device, resolve_threads(execution.threads), kWorkspaceBytes);
-  engine::Buffer copy(device);
-  engine::Buffer results(device);
-  const ArrayView at_hand = bring_to(device, surfaces, *queue, copy);
+  const auto queue = engine::make_queue(device, execution.threads, kWorkspaceBytes);
+  engine::Buffer copy(*queue);
+  engine::Buffer results(*queue);
+  const ArrayView at_hand = bring_to(surfaces, *queue, copy);
   const Pair lags{static_cast<int>(shape[1]), static_cast<int>(shape[2])};
   Workspace workspace(device);
   const GradeSurfaces program{.surfaces = samples_of(at_hand),
@@ -38,7 +38,7 @@ std::vector<Result> grade(const ArrayView& surfaces, int box, std::int64_t templ
                               .estimates = results.reserve<Estimate>(count)};
   queue->run(program, workspace, count);
   std::vector<Estimate> estimates(count);
-  queue->read(estimates.data(), program.estimates, count * std::int64_t{sizeof(Estimate)});
+  queue->read_bytes(estimates.data(), program.estimates, count * std::int64_t{sizeof(Estimate)});
   std::vector<Result> parts(count);
   std::ranges::transform(estimates, parts.begin(), part);
   return parts;

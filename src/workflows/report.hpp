@@ -31,6 +31,9 @@ Json json_of(const T& member) {
   return json_of(Value::of(member));
 }
 
+/// What a report says of the option `precision`.
+inline std::string precision_text(bool used_float16) { return used_float16 ? "float16" : "float32"; }
+
 /// "0.3 x 0.13 x 0.13 um", with "?" for 0. Sizes under 10 nm are given in angstroms.
 std::string voxel_size_text(const std::vector<double>& sizes);
 

@@ -60,6 +60,18 @@ def test_deconvolution(device, axis, options, expected):
     assert len(grids) > 60
 
 
+@pytest.mark.parametrize("kibibytes", [64, 99])
+@pytest.mark.parametrize("axis", range(3))
+def test_little_shared_memory_keeps_the_fused_passes(gpu, monkeypatch, axis, kibibytes):
+    monkeypatch.setenv("WAVEFOLD_SHARED_KIB", str(kibibytes))
+    for length in (length for length in padded_lengths(axis) if length > 500):
+        image = counts(shape_with(axis, length - 2))
+        plan = wf.Deconvolver(image.shape, PSF, iterations=3, defects="none", device=gpu)
+        assert plan.path == "fused" or length > 2304
+        truth = reference.richardson_lucy(image, PSF, 3, grid=plan.padded_shape, boundary="free", accel="shb")
+        assert relative_error(plan(image), truth) < 1e-5, image.shape
+
+
 def held_out_errors(image, count):
     """Each plain iteration's mean squared error of the hidden and the fitted voxels, over the variance."""
     bits = np.arange(image.size, dtype=np.uint64).reshape(image.shape)

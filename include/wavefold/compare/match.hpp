@@ -47,6 +47,7 @@ struct MatchOptions {
   std::optional<double> diameter{};  ///< In voxels. By default it is measured.
   Contrast contrast = Contrast::automatic;
   PickOptions picking{};
+  Precision precision = Precision::automatic;  ///< Picks are always refined in float32.
 };
 
 void declare(OptionTable& table, MatchOptions& options);
@@ -84,6 +85,7 @@ struct Search {
   std::vector<Device> workers{};
   std::int64_t blocks = 0;
   Picks picks{};
+  bool used_float16 = false;
 
   /// For `find_peaks`.
   [[nodiscard]] double cutoff(double false_positives = 1) const {

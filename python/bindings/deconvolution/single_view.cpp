@@ -56,7 +56,7 @@ auto run_deconvolver(Deconvolver& self, const Input& image, const std::optional<
   });
   const auto [zero_fill, outliers, saturated, lift] = report.defects;
   return std::tuple(std::move(result), report.iterations, report.divergence,
-                    std::tuple(zero_fill, outliers, saturated, lift));
+                    std::tuple(zero_fill, outliers, saturated, lift), report.used_float16);
 }
 
 Result run_deconvolve(const Input& image, const Input& psf, const Keywords& keywords) {

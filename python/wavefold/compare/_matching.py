@@ -136,6 +136,7 @@ def match_template(
     rotate_mask: bool | None = None,
     tomogram_mask: Array | None = None,
     whiten: bool | Literal["auto"] = "auto",
+    precision: Literal["auto", "float32"] = "auto",
     diameter: float | None = None,
     contrast: Literal["auto", "same", "inverted"] = "auto",
     invert: bool = False,

@@ -28,6 +28,7 @@ def deconvolve_multiview(
     background: float | Sequence[float] | None = None,
     gains: Literal["auto"] | float | Sequence[float] = "auto",
     defects: Literal["auto", "none"] = "auto",
+    precision: Literal["auto", "float32"] = "auto",
     prepare_psf: bool | Literal["auto"] = "auto",
     block: Sizes | None = None,
     device: Devices = "auto",

@@ -94,6 +94,8 @@ class Deconvolver(_Plan):
     """With a tolerance, the mean I-divergence in the last call's last iteration."""
     defects: dict[str, float] | None = None
     """The last call's counts of ``zero_fill``, ``outliers`` and ``saturated`` voxels, and its ``lift``."""
+    precision: Literal["float16", "float32"] = "float32"
+    """How the last call stored its spectra."""
 
     def __init__(
         self,
@@ -118,6 +120,7 @@ class Deconvolver(_Plan):
         saturation: float | None = None,
         prepare_psf: bool | Literal["auto"] = "auto",
         psf_planes: Sequence[float] | None = None,
+        precision: Literal["auto", "float32"] = "auto",
         block: Sizes | None = None,
         device: Devices = "auto",
         threads: int | None = None,
@@ -141,12 +144,13 @@ class Deconvolver(_Plan):
         A ``mask`` takes the place of the plan's.
         """
         plain, mask = measured_voxels(image, self._mask if mask is None else mask)
-        result, self.iterations, self.divergence, found = self._plan.run(
+        result, self.iterations, self.divergence, found, used_float16 = self._plan.run(
             to_dlpack(plain),
             output_dlpack(out),
             None if mask is self._mask else optional_dlpack(mask),
             locals(),
         )
+        self.precision = "float16" if used_float16 else "float32"
         self.defects = dict(zip(("zero_fill", "outliers", "saturated", "lift"), found, strict=True))
         return like(image, result) if out is None else out
 
@@ -199,6 +203,7 @@ def deconvolve(
     saturation: float | None = None,
     prepare_psf: bool | Literal["auto"] = "auto",
     psf_planes: Sequence[float] | None = None,
+    precision: Literal["auto", "float32"] = "auto",
     block: Sizes | None = None,
     device: Devices = "auto",
     threads: int | None = None,

@@ -27,10 +27,12 @@ struct Rescale {
 };
 
 /// Turns the local mean in `weight` into `sign` / the local standard deviation, or 0 where the tomogram is
-/// flat or masked out. The tomogram's own variance is 1.
+/// flat or masked out. The tomogram's own variance is 1. It counts the voxels that are searched but quiet.
 struct LocalWeight {
   static constexpr StepUse kUse = StepUse::fused;
   static constexpr float kLeastVariance = 1e-6F;
+  static constexpr float kQuietVariance = 0.01F;
+  static constexpr int kQuiet = 0;
   VolumeRef weight;
   VolumeRef mask;
   float sign;
@@ -41,6 +43,8 @@ struct LocalWeight {
     Pack variance = mean_square - mean * mean;
     if (mask) variance = if_less(0.5F, site.load(mask), variance, 0.0F);
     site.store(weight, if_less(kLeastVariance, variance, sign / sqrt(max(variance, kLeastVariance)), 0.0F));
+    site.add(kQuiet,
+             if_less(kLeastVariance, variance, if_less(variance, kQuietVariance, Pack(1.0F), 0.0F), 0.0F));
     return mean_square;
   }
 };

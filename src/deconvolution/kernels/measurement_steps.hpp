@@ -41,6 +41,30 @@ struct Encode {
   }
 };
 
+/// Float16 spectra err in proportion to the brightest voxels. The iteration is safe from that if no datum is
+/// dimmer than they by more than this factor.
+inline constexpr float kWidestFloat16Range = 250;
+/// How far above the data's peak the mean of an estimate's row is allowed for.
+inline constexpr double kMostSharpening = 64;
+/// The same for the ratio of the data to the model.
+inline constexpr double kMostMeanRatio = 4096;
+
+/// Counts the voxels between two levels.
+struct CountBetween {
+  static constexpr StepUse kUse = StepUse::map_only;
+  static constexpr int kCount = 0;
+  VolumeRef data;
+  float low;
+  float high;
+
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+    const Pack datum = site.load(data);
+    site.add(kCount, if_less(low, datum, if_less(datum, high, Pack(1.0F), 0.0F), 0.0F));
+    return value;
+  }
+};
+
 /// Gives the estimate the image's units, in place.
 struct Decode {
   static constexpr StepUse kUse = StepUse::map_only;

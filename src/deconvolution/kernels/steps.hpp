@@ -129,20 +129,16 @@ struct FoldedAxis {
   }
 };
 
-/// Takes c, the back projection of `Ratio`, and makes the new estimate x = y (1 + W c) / damping. Gives the y
-/// of the next iteration.
+/// Takes c, the back projection of `Ratio`, and makes the new estimate x = y (1 + W c). Gives the y of the
+/// next iteration.
 struct Update {
   static constexpr StepUse kUse = StepUse::fused;
-  static constexpr int kCorrelation = 0;  ///< Of this change x - y with the last one.
-  static constexpr int kLastNorm = 1;     ///< Of the last change with itself.
   Extrapolate start;
   VolumeRef next;  ///< May be either volume of `start`.
   float next_momentum;
   VolumeRef gain;  ///< W, if it is not 1; a gain of 0 marks a voxel that the data does not see.
   FoldedAxis gain_z;
   FoldedAxis gain_y;
-  VolumeRef damping;  ///< If there is total variation.
-  VolumeRef change;   ///< If Biggs-Andrews needs it.
 
   template <class Pack>
   struct Inputs {
@@ -156,26 +152,62 @@ struct Update {
     return Inputs<Pack>{site.load(start.current), start.momentum > 0 ? site.load(start.previous) : Pack(0.0F),
                         gain ? site.load(gain, gain_z(site.z), gain_y(site.y)) : Pack(1.0F)};
   }
+  template <class Pack>
+  [[nodiscard]] WAVEFOLD_INLINE Pack start_from(const Inputs<Pack>& inputs) const {
+    return start.ahead(inputs.x, inputs.before, start.momentum);
+  }
+  template <class Pack>
+  WAVEFOLD_INLINE static Pack factor_of(Pack correction, const Inputs<Pack>& inputs) {
+    return if_less(0.0F, inputs.weight, 1.0F + inputs.weight * correction, 0.0F);
+  }
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack finish(const Site& site, Pack estimate, const Inputs<Pack>& inputs) const {
+    site.store(next, estimate);
+    return start.ahead(estimate, inputs.x, next_momentum);
+  }
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack correction, const Inputs<Pack>& inputs) const {
-    const auto& [x, before, weight] = inputs;
-    const Pack y = start.ahead(x, before, start.momentum);
-    Pack estimate = y * if_less(0.0F, weight, 1.0F + weight * correction, 0.0F);
-    if (damping) estimate = estimate / site.load(damping);
-    estimate = max(estimate, start.floor);
+    return finish(site, max(start_from(inputs) * factor_of(correction, inputs), start.floor), inputs);
+  }
+};
+
+/// An `Update` that divides by the damping of total variation, or keeps its change for Biggs-Andrews.
+struct FullUpdate {
+  static constexpr StepUse kUse = StepUse::fused;
+  static constexpr int kCorrelation = 0;  ///< Of this change x - y with the last one.
+  static constexpr int kLastNorm = 1;     ///< Of the last change with itself.
+  Update update;
+  VolumeRef damping;  ///< Either may be absent.
+  VolumeRef change;
+
+  template <class Pack>
+  struct Inputs {
+    Update::Inputs<Pack> plain;
+    Pack damping;
+    Pack last_change;
+  };
+  template <class Site>
+  [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
+    using Pack = decltype(site.columns());
+    return Inputs<Pack>{update.fetch(site), damping ? site.load(damping) : Pack(1.0F),
+                        change ? site.load(change) : Pack(0.0F)};
+  }
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack correction, const Inputs<Pack>& inputs) const {
+    const Pack y = update.start_from(inputs.plain);
+    const Pack estimate =
+        max(y * Update::factor_of(correction, inputs.plain) / inputs.damping, update.start.floor);
     if (change) {
-      const Pack last = site.load(change);
-      site.add(kCorrelation, (estimate - y) * last);
-      site.add(kLastNorm, last * last);
+      site.add(kCorrelation, (estimate - y) * inputs.last_change);
+      site.add(kLastNorm, inputs.last_change * inputs.last_change);
       site.store(change, estimate - y);
     }
-    site.store(next, estimate);
-    return start.ahead(estimate, x, next_momentum);
+    return update.finish(site, estimate, inputs.plain);
   }
 };
 
 /// The steps that stand between an iteration's convolutions.
-using IterationStep = std::variant<Extrapolate, Ratio, JudgedRatio, HeldOutRatio, Update>;
+using IterationStep = std::variant<Extrapolate, Ratio, JudgedRatio, HeldOutRatio, Update, FullUpdate>;
 
 /// Runs one of those from a volume to another, for a convolution that takes several transforms.
 struct Unfused {
@@ -303,9 +335,9 @@ struct Shear {
 };
 
 using Step = std::variant<engine::Extend, engine::Store, engine::Fill, engine::Inspect, Extrapolate, Ratio,
-                          JudgedRatio, HeldOutRatio, Update, Unfused, Layer, Spread, Encode, Decode, Measured,
-                          CoverToGain, FillGaps, TotalVariation, Shear, multiview::ViewRatio,
-                          multiview::ViewUpdate, multiview::Calibrate, multiview::Tally, multiview::Share,
-                          multiview::Blend, multiview::Quotient, multiview::Raise>;
+                          JudgedRatio, HeldOutRatio, Update, FullUpdate, Unfused, Layer, Spread, Encode,
+                          CountBetween, Decode, Measured, CoverToGain, FillGaps, TotalVariation, Shear,
+                          multiview::ViewRatio, multiview::ViewUpdate, multiview::Calibrate, multiview::Tally,
+                          multiview::Share, multiview::Blend, multiview::Quotient, multiview::Raise>;
 
 }  // namespace wavefold::deconvolution

@@ -150,12 +150,28 @@ void Plan::raise(const Box& box, float floor) {
   backend_->map(Step{Raise{estimate.ref, floor}}, extent_of(box.shape));
 }
 
+// A start of the caller's, or data where no view has a weight, may lie far from the estimate.
+bool Plan::choose_precision(const Survey& whole) {
+  const MultiviewOptions& options = problem_.options;
+  const float least = std::ranges::max(whole.peaks) / kWidestFloat16Range;
+  const auto has_dim_data = [&](const Slot& slot) {
+    backend_->map(AnyStep(Step{CountBetween{.data = slot.data.ref, .low = 0, .high = least}}).summed(),
+                  sizes_.core);
+    return backend_->sums()[CountBetween::kCount] > 0;
+  };
+  uses_float16_ = options.precision == Precision::automatic && backend_->gains_from_float16() &&
+                  !options.start_image && whole.used == whole.seen &&
+                  std::ranges::none_of(slots_, has_dim_data);
+  return uses_float16_;
+}
+
 void Plan::update(std::size_t view, const Placement& placement, float osem, const Survey& whole) {
   const Extent source = extent_of(placement.source.shape);
   Slot& slot = fetch(view, placement.source);
   if (slot.transformed != view) {
     slot.transformed.reset();
     slot.blur = slot.back = {};
+    backend_->store_float16({});
     slot.blur = transfer_function(*backend_, sizes_.grid, problem_.psfs[view]);
     slot.back = transfer_function(*backend_, sizes_.grid, problem_.projectors[view]);
     slot.transformed = view;
@@ -169,7 +185,12 @@ void Plan::update(std::size_t view, const Placement& placement, float osem, cons
     backend_->begin(Step{engine::Extend{.source = volume.ref, .map = placement.map}}, sizes_.grid);
   };
   const bool mirrors_ratio = problem_.options.outside == Boundary::mirror;
+  const auto expect_up_to = [&](double most) {
+    if (uses_float16_) backend_->store_float16({{.given = most, .filtered = most}});
+  };
+  expect_up_to(kMostSharpening * std::ranges::max(whole.peaks));
   begin_mirrored(estimate);
+  expect_up_to(kMostMeanRatio);
   backend_->filter(slot.blur, Direction::convolve,
                    Step{ViewRatio{.data = slot.data.ref,
                                   .copy = mirrors_ratio ? spare_.ref : VolumeRef{},

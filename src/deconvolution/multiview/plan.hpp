@@ -56,6 +56,8 @@ class Plan {
   /// From the box's `share`, leaves the views' weighted mean as its `estimate`.
   void fuse(const Box& box, float osem);
   void raise(const Box& box, float floor);
+  /// For a resident plan: whether the updates will keep their spectra in float16.
+  bool choose_precision(const Survey& whole);
   /// Updates a block's core from one view. `estimate` holds the placement's source, and `share` its core.
   void update(std::size_t view, const Placement& placement, float osem, const Survey& whole);
 
@@ -91,6 +93,7 @@ class Plan {
   engine::Volume spare_;
   engine::Volume gaps_;  ///< If any view has fill.
   std::vector<Slot> slots_;
+  bool uses_float16_ = false;
 };
 
 }  // namespace wavefold::deconvolution::multiview

@@ -6,7 +6,7 @@
 #include "deconvolution/checks.hpp"
 #include "deconvolution/kernel.hpp"
 #include "deconvolution/resampling.hpp"
-#include "engine/loop_queue.hpp"
+#include "engine/queue.hpp"
 #include "wavefold/psf.hpp"
 
 namespace wavefold {
@@ -38,7 +38,7 @@ RegisteredView register_view(const ArrayView& raw, const Affine& affine, const B
   require(std::isfinite(blending.border) && std::isfinite(blending.range) && blending.range >= 0,
           "blending needs a finite border and a range from 0 on, not {} and {}", blending.border,
           blending.range);
-  const auto queue = engine::make_loop_queue(raw.device, threads);
+  const auto queue = engine::make_queue(raw.device, threads);
   const engine::Resident source = queue->bring(raw);
   const MappedSource mapped = mapped_source(source, affine, box);
   if (!overlap(affine.bounds(raw.shape), box))
@@ -110,7 +110,7 @@ Array psf::from_beads(const ArrayView& image, std::span<const Affine::Point> pos
   const Extent patch = checked_extent(shape, "the PSF");
   const Array sum = Kernel(patch).to_array(3);
   std::size_t used = 0;
-  const auto queue = engine::make_loop_queue(Device::cpu(), 1);
+  const auto queue = engine::make_queue(Device::cpu(), 1);
   const engine::Resident source = queue->bring(image);
   for (const Affine::Point& bead : positions) {
     CancelScope::poll();

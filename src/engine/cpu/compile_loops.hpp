@@ -4,7 +4,7 @@
 // once for each, includes this and says WAVEFOLD_COMPILE_LOOP(name) for each body.
 
 #include "engine/cpu/simd.hpp"
-#include "engine/loop_queue.hpp"
+#include "engine/queue.hpp"
 
 namespace wavefold::engine::cpu {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "engine/cpu/line_fft.hpp"
 #include "engine/cpu/pack.hpp"
-#include "engine/cpu/team_memory.hpp"
-#include "engine/team_queue.hpp"
+#include "engine/cpu/teams.hpp"
+#include "engine/queue.hpp"
 
 namespace wavefold::engine::cpu {
 namespace {

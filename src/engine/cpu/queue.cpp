@@ -1,4 +1,4 @@
-#include "engine/loop_queue.hpp"
+#include "engine/queue.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -9,7 +9,7 @@
 #include "core/parallel.hpp"
 #include "engine/cpu/natural_passes.hpp"
 #include "engine/cpu/passes.hpp"
-#include "engine/team_queue.hpp"
+#include "engine/cpu/teams.hpp"
 
 namespace wavefold::engine::cpu {
 namespace {
@@ -22,12 +22,15 @@ NaturalPasses natural_passes_of([[maybe_unused]] Isa isa) {
   return natural_passes_for<Isa::baseline>();
 }
 
-class CpuLoops final : public LoopQueue {
+class CpuQueue final : public Queue {
  public:
-  explicit CpuLoops(int threads) : threads_(threads) {}
+  CpuQueue(int threads, double workspace_bytes)
+      : threads_(threads), teams_(*this, threads, workspace_bytes) {}
 
   [[nodiscard]] Device device() const override { return Device::cpu(); }
   void wait() override {}
+  void write(void* to, const ArrayView& from) override { copy_rows(from, static_cast<std::byte*>(to)); }
+  void read_bytes(void* to, const void* from, std::int64_t bytes) override { std::memcpy(to, from, bytes); }
 
   void forward(Batch batch, const float* volumes, Complex<float>* spectra) override {
     const Line<float>& line = line_of(batch.extent.x);
@@ -176,30 +179,36 @@ class CpuLoops final : public LoopQueue {
     });
   }
 
+  void launch_teams(const ProgramCode& code, const void* program, const Workspace& workspace,
+                    int count) override {
+    teams_.launch(code.on_cpu.at(static_cast<std::size_t>(isa_)), program, workspace, count);
+  }
+
   std::shared_ptr<void> allocate_bytes(std::int64_t bytes) override {
     require_memory(device(), static_cast<double>(bytes), "the job");
     return wavefold::allocate(device(), bytes);
   }
   void write_bytes(void* to, const void* from, std::int64_t bytes) override { std::memcpy(to, from, bytes); }
-  void read_bytes(void* to, const void* from, std::int64_t bytes) override { std::memcpy(to, from, bytes); }
-  void write_array(void* to, const ArrayView& from) override { copy_rows(from, static_cast<std::byte*>(to)); }
   void read_array(const float* first, const OutputView& target) override {
     std::copy_n(first, element_count(target.shape), target.data);
   }
 
   int threads_;
+  Teams teams_;
   Isa isa_ = chosen_isa();
   NaturalPasses passes_ = natural_passes_of(isa_);
   template <class Real>
   using Plans = std::map<int, LinePlan<Real>>;
   std::tuple<Plans<float>, Plans<double>> plans_;
   std::int64_t scratch_floats_ = 0;  ///< For each thread.
-  Buffer scratch_{Device::cpu()};
-  Buffer states_{Device::cpu()};
+  Buffer scratch_{*this};
+  Buffer states_{*this};
 };
 
 }  // namespace
 
-std::shared_ptr<LoopQueue> make_loop_queue(int threads) { return std::make_shared<CpuLoops>(threads); }
+std::shared_ptr<Queue> make_queue(int threads, double workspace_bytes) {
+  return std::make_shared<CpuQueue>(threads, workspace_bytes);
+}
 
 }  // namespace wavefold::engine::cpu

@@ -9,7 +9,11 @@ template <int Part>
 void add_column_kernels(KernelMenu& menu) {
   for_menu_part<Part>([&](auto length) {
     using T = ColumnTileFor<decltype(length)::value>;
-    menu.push_back(describe<T>(column_pass<T>, SharedColumn<T>::kValues));
+    menu.push_back(describe<T, SharedColumn<T>>(column_pass<T>));
+    if constexpr (SharedColumn<T>::kAllBytes > kLeastSharedBytes) {
+      using Small = ColumnTileFor<T::kLength, 2>;
+      menu.push_back(describe<Small, SharedColumn<Small>>(column_pass<Small>));
+    }
   });
 }
 

@@ -3,6 +3,7 @@
 // Transforms along y or z. The first stage reads global memory and the last writes it straight from
 // registers; a filter multiplies in the last stage's registers and turns round there.
 
+#include "engine/cuda/stored_bins.cuh"
 #include "engine/cuda/tile.cuh"
 
 namespace wavefold::engine::cuda {
@@ -15,6 +16,7 @@ struct SharedColumn {
   static constexpr bool kPadded = T::kLines < 16 && kRun % 2 == 0;
   static constexpr int kValues =
       T::kLast == 0 ? 0 : (T::kLength + (kPadded ? T::kLength / kRun : 0)) * T::kLines;
+  static constexpr int kAllBytes = kValues * sizeof(Value);
 
   Value* line = shared_tile() + line_of_thread<T>();
 
@@ -37,25 +39,32 @@ struct SharedColumn {
 
 /// This thread's column in global memory. Elements from `count` on read as zero and are not written.
 struct GlobalColumn {
-  Value* line;
-  std::int64_t stride;
+  const ColumnPass& pass;
+  std::int64_t line;
   int count;
 
   template <class B>
   __device__ __forceinline__ void load(B butterfly, Value (&v)[B::kRadix]) const {
-    const Value* element = line + butterfly.first * stride;
+    with_bins(pass.spectrum, [&]<class Bin>(const Bin* bins) {
+      const Bin* element = bins + line + butterfly.first * pass.stride;
+      Bin own[B::kRadix];
 #pragma unroll
-    for (int r = 0; r < B::kRadix; ++r, element += B::kStride * stride) {
-      v[r] = r * B::kStride < count - butterfly.first ? *element : Value{};
-    }
+      for (int r = 0; r < B::kRadix; ++r, element += B::kStride * pass.stride) {
+        own[r] = r * B::kStride < count - butterfly.first ? *element : Bin{};
+      }
+#pragma unroll
+      for (int r = 0; r < B::kRadix; ++r) v[r] = value_of(own[r]);
+    });
   }
   template <class B>
   __device__ __forceinline__ void store(B butterfly, const Value (&v)[B::kRadix]) const {
-    Value* element = line + butterfly.first * stride;
+    with_bins(pass.spectrum, [&]<class Bin>(Bin* bins) {
+      Bin* element = bins + line + butterfly.first * pass.stride;
 #pragma unroll
-    for (int r = 0; r < B::kRadix; ++r, element += B::kStride * stride) {
-      if (r * B::kStride < count - butterfly.first) *element = v[r];
-    }
+      for (int r = 0; r < B::kRadix; ++r, element += B::kStride * pass.stride) {
+        if (r * B::kStride < count - butterfly.first) *element = stored_as<Bin>(v[r], pass.spectrum.gain);
+      }
+    });
   }
 };
 
@@ -66,10 +75,10 @@ __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
   const Mode mode = pass.mode;
   const int column = static_cast<int>(blockIdx.x) * T::kLines + line_of_thread<T>();
   const bool live = column < pass.columns;
-  Value* const line = pass.data + blockIdx.y * pass.batch_stride + column;
-  const GlobalColumn input{line, pass.stride, live ? pass.inputs : 0};
-  const GlobalColumn output{line, pass.stride, live ? pass.outputs : 0};
-  const GlobalColumn spectrum{line, pass.stride, live ? T::kLength : 0};
+  const std::int64_t line = blockIdx.y * pass.batch_stride + column;
+  const GlobalColumn input{pass, line, live ? pass.inputs : 0};
+  const GlobalColumn output{pass, line, live ? pass.outputs : 0};
+  const GlobalColumn spectrum{pass, line, live ? T::kLength : 0};
   const SharedColumn<T> shared;
   const unsigned block = blockIdx.y * gridDim.x + blockIdx.x;
   Value* const transfer = pass.transfer + std::int64_t{block} * kTileValues;

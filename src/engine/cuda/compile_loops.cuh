@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "engine/loop_queue.hpp"
+#include "engine/queue.hpp"
 
 namespace wavefold::engine::cuda {
 

@@ -6,7 +6,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "engine/cuda/team_tiles.cuh"
-#include "engine/team_queue.hpp"
+#include "engine/queue.hpp"
 
 namespace wavefold::engine::cuda {
 

@@ -19,7 +19,11 @@ void CompiledSteps<Steps, Part>::add_to(StepKernels& kernels) {
                   kHalf > 1 && kHalf <= kLongestHalfRow &&
                   std::ranges::binary_search(kHalfRowsOf<Steps>, kHalf)) {
       using T = RowTileFor<kHalf>;
-      kernels.rows.push_back(describe<T>(row_pass<T, Steps>, SharedRow<T>::kValues));
+      kernels.rows.push_back(describe<T, SharedRow<T>>(row_pass<T, Steps>));
+      if constexpr (SharedRow<T>::kAllBytes > kLeastSharedBytes && T::kLines > 4) {
+        using Small = RowTileFor<kHalf, 2>;
+        kernels.rows.push_back(describe<Small, SharedRow<Small>>(row_pass<Small, Steps>));
+      }
     }
   });
 }

@@ -4,7 +4,9 @@
 
 namespace wavefold::engine::cuda {
 
-/// Fused passes if the grid's lengths have them and fit the GPU's shared memory, else cuFFT.
+/// Whether the grid's lengths have fused passes that fit the GPU's shared memory.
+bool runs_fused(Device device, Extent grid, const Needs& needs);
+/// With those passes, or else with cuFFT.
 std::unique_ptr<Backend> make_backend(Device device, int threads, Extent grid, const Needs& needs);
 
 }  // namespace wavefold::engine::cuda

@@ -18,31 +18,27 @@ class CufftBackend final : public GpuBackend {
       : GpuBackend(device, threads, needs), grid_(grid) {
     const auto bytes = static_cast<double>(spectrum_bytes_);
     require_room(needs, bytes, bytes);  // planning a hopeless job could take long
-    forward_ = std::make_unique<CufftPlan>(Batch{1, grid}, CufftPlan::Kind::real_forward, stream());
-    inverse_ = std::make_unique<CufftPlan>(Batch{1, grid}, CufftPlan::Kind::real_inverse, stream());
-    const auto work_bytes = std::max(forward_->work_bytes(), inverse_->work_bytes());
+    const auto work_of = [&](CufftPlan::Kind kind) { return queue().plan_for({1, grid}, kind).work_bytes(); };
+    const auto work_bytes =
+        std::max(work_of(CufftPlan::Kind::real_forward), work_of(CufftPlan::Kind::real_inverse));
     require_room(needs, bytes, bytes + static_cast<double>(work_bytes));
     spectrum_ = allocate(device, spectrum_bytes_);
-    work_area_ = allocate(device, work_bytes);
+    queue().allocate<std::byte>(work_bytes);  // the queue keeps it for every transform
   }
 
-  void begin(AnyStep step, Extent region) override {
-    const DeviceScope scope(device().index);
-    apply(step, region, false, Then::transform);
-  }
+  void begin(AnyStep step, Extent region) override { apply(step, region, false, Then::transform); }
 
   void filter(const TransferFunction& transfer, Direction direction, AnyStep step, Extent region,
               Then then) override {
     const DeviceScope scope(device().index);
     multiply_spectra(as<Value>(), static_cast<const Value*>(transfer.memory.get()), bins_, direction,
-                     1 / static_cast<float>(voxel_count(grid_)), stream());
-    inverse_->run(as<float>(), as<Value>(), work_area_.get());
+                     1 / static_cast<float>(voxel_count(grid_)), queue().stream());
+    queue().inverse({1, grid_}, as<Value>(), as<float>());
     apply(step, region, true, then);
   }
 
   TransferFunction capture_transfer() override {
-    const DeviceScope scope(device().index);
-    synchronize();
+    queue().wait();
     return {std::exchange(spectrum_, allocate(device(), spectrum_bytes_))};
   }
 
@@ -63,17 +59,14 @@ class CufftBackend final : public GpuBackend {
                       .pitch = 2 * columns_,
                       .reads_values = filtered,
                       .writes_values = transforms});
-    if (transforms) forward_->run(as<float>(), as<Value>(), work_area_.get());
+    if (transforms) queue().forward({1, grid_}, as<float>(), as<Value>());
   }
 
   Extent grid_;
   int columns_ = grid_.x / 2 + 1;
   std::int64_t bins_ = voxel_count({grid_.z, grid_.y, columns_});
   std::int64_t spectrum_bytes_ = bins_ * std::int64_t{sizeof(Value)};
-  std::unique_ptr<CufftPlan> forward_;
-  std::unique_ptr<CufftPlan> inverse_;
   std::shared_ptr<void> spectrum_;
-  std::shared_ptr<void> work_area_;
 };
 
 }  // namespace

@@ -11,8 +11,6 @@
 namespace wavefold::engine::cuda {
 namespace {
 
-using gpu::check;
-using gpu::DeviceScope;
 using Mode = ColumnPass::Mode;
 
 const KernelMenu& column_kernels() {
@@ -24,44 +22,47 @@ const KernelMenu& column_kernels() {
   return all;
 }
 
-/// The kernel for `length`, made ready on the current GPU; null if there is none or its tile is too large.
-const TileKernel* prepare_kernel(const KernelMenu& menu, int length, Device device) {
-  const auto kernel = std::ranges::find(menu, length, &TileKernel::length);
-  if (kernel == menu.end()) return nullptr;
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernel->function), "load a kernel");
-  int available = 0;
-  check(cudaDeviceGetAttribute(&available, cudaDevAttrMaxSharedMemoryPerBlockOptin, device.index),
-        "query the GPU");
-  if (kernel->shared_bytes + static_cast<int>(attributes.sharedSizeBytes) > available) return nullptr;
-  check(cudaFuncSetAttribute(kernel->function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             kernel->shared_bytes),
-        "load a kernel");
-  return &*kernel;
-}
-
-template <class T>
-std::shared_ptr<const T> to_device(Device device, const std::vector<T>& table) {
-  const auto bytes = static_cast<std::int64_t>(table.size() * sizeof(T));
-  const auto memory = allocate(device, bytes);
-  gpu::copy(device.index, memory.get(), table.data(), bytes);
-  return std::static_pointer_cast<const T>(memory);
+/// Null if there is none for `length` whose tile fits.
+const TileKernel* find_kernel(const KernelMenu& menu, int length, int shared_bytes) {
+  const auto found = std::ranges::find_if(menu, [&](const TileKernel& one) {
+    return one.length == length && one.all_shared_bytes <= shared_bytes;
+  });
+  return found == menu.end() ? nullptr : &*found;
 }
 
 /// A kernel and its twiddles.
 struct Axis {
-  const TileKernel& kernel;
-  std::shared_ptr<const Value> twiddles;
+  const TileKernel& tile;
+  Scratch<Value> twiddles;
 
-  Axis(const TileKernel& chosen, Device device) : kernel(chosen) {
+  Axis(const TileKernel& chosen, Queue& queue) : tile(chosen) {
     std::vector<Value> table;
-    int span = kernel.length;
-    for (const int radix : kernel.radices.list()) {
+    int span = tile.length;
+    for (const int radix : tile.radices.list()) {
       append_twiddles(table, span, radix);
       span /= radix;
     }
-    twiddles = to_device(device, table);
+    twiddles = queue.upload(table);
   }
+};
+
+/// The powers of two by which the passes keep a float16 spectrum under 2^14, a quarter of its range.
+struct Gains {
+  float after_x;
+  float after_y;
+  float after_filter;
+
+  /// A row's bins are at most 2 nx times its mean magnitude, and a plane's ny times that. A filter leaves
+  /// bins of at most the mean magnitude of its result.
+  Gains(RowMeans limits, Extent grid)
+      : after_x(power_below(0x1p14 / (2 * grid.x * limits.given))),
+        after_y(grid.z == 1 ? 1 : power_below(1.0 / grid.y)),
+        after_filter(power_below(0x1p14 / (limits.filtered * after_x * after_y))) {}
+
+  [[nodiscard]] float undone() const {
+    return static_cast<float>(1 / (double{after_x} * after_y * after_filter));
+  }
+  static float power_below(double value) { return std::ldexp(1.0F, std::ilogb(value)); }
 };
 
 /// In order of position, so that neighbouring threads use neighbouring shared memory.
@@ -79,39 +80,39 @@ std::vector<BinPair> bin_pairs(const TileKernel& rows) {
 
 class FusedBackend final : public GpuBackend {
  public:
-  FusedBackend(Device device, int threads, Extent grid, const Needs& needs, const TileKernel& z,
-               const TileKernel& y, const TileKernel& x)
+  FusedBackend(Device device, int threads, Extent grid, const Needs& needs, FusedKernels kernels)
       : GpuBackend(device, threads, needs),
         grid_(grid),
-        z_(z, device),
-        y_(y, device),
-        x_(x, device),
-        pairs_(to_device(device, bin_pairs(x))) {
+        z_(*kernels.z, queue()),
+        y_(*kernels.y, queue()),
+        x_(*kernels.x, queue()),
+        pairs_(queue().upload(bin_pairs(*kernels.x))) {
     const auto spectrum_bytes = grid.z * plane_stride_ * std::int64_t{sizeof(Value)};
     require_room(needs, static_cast<double>(transfer_bytes()), static_cast<double>(spectrum_bytes));
-    spectrum_ = std::static_pointer_cast<Value>(allocate(device, spectrum_bytes));
+    spectrum_ = allocate(device, spectrum_bytes);
   }
 
-  void begin(AnyStep step, Extent region) override {
-    const DeviceScope scope(device().index);
-    along_x(step, region, false, Then::transform);
-  }
+  void begin(AnyStep step, Extent region) override { along_x(step, region, false, Then::transform); }
 
   void filter(const TransferFunction& transfer, Direction direction, AnyStep step, Extent region,
               Then then) override {
-    const DeviceScope scope(device().index);
     along_last_axis(Mode::filter, region, transfer, direction == Direction::correlate ? -1.0F : 1.0F);
     if (!is_flat()) along_y(Mode::inverse, region);
     along_x(step, region, true, then);
   }
 
   TransferFunction capture_transfer() override {
-    const DeviceScope scope(device().index);
     TransferFunction transfer{allocate(device(), transfer_bytes())};
     // The kernel's and the image's forward transforms each give twice the spectrum.
     along_last_axis(Mode::capture, grid_, transfer, 0.25F / static_cast<float>(voxel_count(grid_)));
-    synchronize();
+    queue().wait();
     return transfer;
+  }
+
+  // A smaller spectrum stays in the L2 cache.
+  [[nodiscard]] bool gains_from_float16() const override { return voxel_count(grid_) >= 1 << 23; }
+  void store_float16(std::optional<RowMeans> limits) override {
+    next_gains_ = limits ? std::optional(Gains(*limits, grid_)) : std::nullopt;
   }
 
   [[nodiscard]] std::string_view path() const override { return "fused"; }
@@ -119,23 +120,26 @@ class FusedBackend final : public GpuBackend {
  private:
   [[nodiscard]] bool is_flat() const { return grid_.z == 1; }
 
+  /// For a pass with this gain, or with none.
+  [[nodiscard]] Spectrum spectrum(float Gains::* gain) const {
+    return {spectrum_.get(), gains_.has_value(), gains_ && gain != nullptr ? (*gains_).*gain : 1};
+  }
+
   [[nodiscard]] std::int64_t transfer_bytes() const {
-    const int lines = (is_flat() ? y_ : z_).kernel.lines;
+    const int lines = (is_flat() ? y_ : z_).tile.lines;
     return voxel_count({grid_.z, grid_.y, round_up(columns_, lines)}) * std::int64_t{sizeof(Value)};
   }
 
   void launch_columns(const Axis& axis, ColumnPass pass, int batches) {
-    pass.data = spectrum_.get();
     pass.twiddles = axis.twiddles.get();
     pass.columns = columns_;
-    const TileKernel& kernel = axis.kernel;
-    launch(kernel.function, dim3(ceil_div(columns_, kernel.lines), batches), kernel.threads,
-           kernel.shared_bytes, &pass);
+    queue().start(axis.tile.kernel, dim3(ceil_div(columns_, axis.tile.lines), batches), &pass);
   }
 
   void along_y(Mode mode, Extent region) {
     launch_columns(y_,
                    {.mode = mode,
+                    .spectrum = spectrum(mode == Mode::forward ? &Gains::after_y : nullptr),
                     .stride = pitch_,
                     .batch_stride = plane_stride_,
                     .inputs = region.y,
@@ -149,59 +153,69 @@ class FusedBackend final : public GpuBackend {
     const bool has_short_input = mode == Mode::filter && 2 * inputs <= (is_flat() ? grid_.y : grid_.z);
     launch_columns(is_flat() ? y_ : z_,
                    {.mode = mode,
+                    .spectrum = spectrum(&Gains::after_filter),
                     .stride = is_flat() ? pitch_ : plane_stride_,
                     .batch_stride = pitch_,
                     .inputs = inputs,
                     .outputs = is_flat() ? region.y : region.z,
                     .transfer = static_cast<Value*>(transfer.memory.get()),
                     .factor = factor,
-                    .lead = has_short_input ? processors_ : 0},
+                    .lead = has_short_input ? queue().processors() : 0},
                    is_flat() ? 1 : grid_.y);
   }
 
   /// The row pass, and the forward pass along y if a transform follows.
   void along_x(AnyStep step, Extent region, bool inverse, Then then) {
-    const TileKernel& kernel = x_.kernel;
-    const dim3 blocks(ceil_div(region.y, kernel.lines), region.z);
-    const RowPass pass{.spectrum = spectrum_.get(),
+    const TileKernel& tile = x_.tile;
+    const dim3 blocks(ceil_div(region.y, tile.lines), region.z);
+    const float unit = gains_ ? gains_->undone() : 1;
+    gains_ = next_gains_;
+    const RowPass pass{.spectrum = spectrum(&Gains::after_x),
+                       .unit = unit,
                        .pitch = pitch_,
                        .plane_stride = plane_stride_,
                        .twiddles = x_.twiddles.get(),
                        .pairs = pairs_.get(),
-                       .middle = position_of(kernel.length / 2, kernel.length, kernel.radices.list()),
+                       .middle = position_of(tile.length / 2, tile.length, tile.radices.list()),
                        .region = region,
                        .inverse = inverse,
                        .forward = then == Then::transform,
                        .block_sums = block_sums(step, std::int64_t{blocks.x} * blocks.y),
-                       .lead = processors_};
-    launch(kernel.function, blocks, kernel.threads, kernel.shared_bytes, &pass, step.step);
+                       .lead = queue().processors()};
+    queue().start(tile.kernel, blocks, &pass, step.step);
     if (then == Then::stop) return;
     if (!is_flat()) along_y(Mode::forward, region);
     filled_ = region;
   }
 
   Extent grid_;
-  int processors_ = gpu::info_of(device()).processors;
   int columns_ = grid_.x / 2 + 2;
   std::int64_t pitch_ = round_up(columns_, 16);  // rows start on 128-byte cache lines
   std::int64_t plane_stride_ = pitch_ * grid_.y;
   Axis z_;
   Axis y_;
   Axis x_;
-  std::shared_ptr<const BinPair> pairs_;
-  std::shared_ptr<Value> spectrum_;
+  Scratch<BinPair> pairs_;
+  std::shared_ptr<void> spectrum_;
+  std::optional<Gains> gains_;  ///< Of the spectrum, while it is in float16.
+  std::optional<Gains> next_gains_;
   Extent filled_{};  ///< The spectrum stands for zeros beyond this, whatever its memory holds.
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_fused_backend(Device device, int threads, Extent grid, const Needs& needs) {
-  const TileKernel* z = prepare_kernel(column_kernels(), grid.z, device);
-  const TileKernel* y = prepare_kernel(column_kernels(), grid.y, device);
-  const TileKernel* x =
-      grid.x % 2 == 0 ? prepare_kernel(needs.steps.on_cuda().rows, grid.x / 2, device) : nullptr;
-  if (z == nullptr || y == nullptr || x == nullptr) return nullptr;
-  return std::make_unique<FusedBackend>(device, threads, grid, needs, *z, *y, *x);
+std::optional<FusedKernels> find_fused_kernels(Device device, Extent grid, const Needs& needs) {
+  const int room = gpu::shared_memory(device);
+  const FusedKernels found{find_kernel(column_kernels(), grid.z, room),
+                           find_kernel(column_kernels(), grid.y, room),
+                           find_kernel(needs.steps.on_cuda().rows, grid.x / 2, room)};
+  if (grid.x % 2 != 0 || found.z == nullptr || found.y == nullptr || found.x == nullptr) return std::nullopt;
+  return found;
+}
+
+std::unique_ptr<Backend> make_fused_backend(Device device, int threads, Extent grid, const Needs& needs,
+                                            FusedKernels kernels) {
+  return std::make_unique<FusedBackend>(device, threads, grid, needs, kernels);
 }
 
 }  // namespace wavefold::engine::cuda

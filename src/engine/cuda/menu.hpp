@@ -8,15 +8,27 @@
 
 namespace wavefold::engine::cuda {
 
-/// A `__global__` function that transforms a tile of `lines` lines per block.
-struct TileKernel {
+/// A `__global__` function, and the blocks that it needs.
+struct Kernel {
   const void* function = nullptr;
+  int threads = 0;
+  int shared_bytes = 0;  ///< Besides what it declares itself.
+
+  friend auto operator<=>(const Kernel&, const Kernel&) = default;
+};
+
+/// The shared memory that every supported GPU gives a block.
+inline constexpr int kLeastSharedBytes = 64 << 10;
+
+/// One that transforms a tile of `lines` lines per block.
+struct TileKernel {
+  Kernel kernel;
   int length = 0;
   int lines = 0;
-  int threads = 0;
-  int shared_bytes = 0;
+  int all_shared_bytes = 0;
   Radices radices;
 };
+/// A length's kernels stand in it with the quickest first.
 using KernelMenu = std::vector<TileKernel>;
 
 /// A menu is compiled in parts, each holding every `kMenuParts`-th length, so that builds run in parallel.

@@ -15,6 +15,14 @@ namespace wavefold::engine::cuda {
 
 using Value = Complex<float>;
 
+/// The working spectrum, as one pass sees it. In float16 the pass multiplies what it stores by `gain`, a
+/// power of two that keeps it in range.
+struct Spectrum {
+  void* data = nullptr;
+  bool is_half = false;
+  float gain = 1;
+};
+
 /// Transforms along y or z. Block (i, j) takes `lines` adjacent columns of batch j.
 struct ColumnPass {
   enum class Mode : std::uint8_t {
@@ -25,7 +33,7 @@ struct ColumnPass {
   };
 
   Mode mode;
-  Value* data = nullptr;
+  Spectrum spectrum{};
   const Value* twiddles = nullptr;
   std::int64_t stride;  ///< Between the elements of a column.
   std::int64_t batch_stride;
@@ -47,7 +55,8 @@ struct alignas(16) BinPair {
 /// Inverse along x, a step, forward along x. Block (i, j) takes `lines` rows of the j-th plane from the end:
 /// the passes along y run from the start, so each pass begins with what the one before left in the L2 cache.
 struct RowPass {
-  Value* spectrum;
+  Spectrum spectrum;
+  float unit;  ///< In float16, what a stored 1 stands for.
   std::int64_t pitch;
   std::int64_t plane_stride;
   const Value* twiddles;

@@ -4,6 +4,7 @@
 // samples is transformed as nx / 2 complex ones, even samples real and odd samples imaginary.
 
 #include "engine/cuda/site.cuh"
+#include "engine/cuda/stored_bins.cuh"
 
 namespace wavefold::engine::cuda {
 
@@ -14,6 +15,7 @@ struct SharedRow {
   static constexpr int kSkew = T::kLines < 8 ? 16 / T::kLines : 2;
   static constexpr int kPitch = (ceil_div(T::kLength, kSkew) | 1) * kSkew;
   static constexpr int kValues = kPitch * T::kLines;
+  static constexpr int kAllBytes = kValues * sizeof(Value) + 32 * sizeof(ThreadSums);
 
   Value* line = row(line_of_thread<T>());
 
@@ -48,7 +50,7 @@ __device__ __forceinline__ void untangle(Value (&bins)[2], Value turn) {
   bins[1] = conj(even - odd);
 }
 
-/// The rows of one block. In the phases that touch global memory a thread takes 16 bytes of every row.
+/// The rows of one block. In the phases that touch global memory a thread takes two bins of every row.
 template <class T>
 struct RowTile {
   static constexpr unsigned kPairs = T::kLength / 2;
@@ -59,41 +61,50 @@ struct RowTile {
   int first_y = static_cast<int>(blockIdx.x) * T::kLines;
   int rows = min(T::kLines, pass.region.y - first_y);
 
-  [[nodiscard]] __device__ Value* spectrum() const {
-    return pass.spectrum + z * pass.plane_stride + first_y * pass.pitch;
+  [[nodiscard]] __device__ std::int64_t first_bin() const {
+    return z * pass.plane_stride + first_y * pass.pitch;
   }
 
-  __device__ __forceinline__ void prefetch_for_later_block() const {
+  template <class Bin>
+  __device__ __forceinline__ void prefetch_for_later_block(const Bin* bins) const {
     const unsigned later = blockIdx.x + pass.lead;
     const int later_z = z - static_cast<int>(later / gridDim.x);
     const int later_y = static_cast<int>(later % gridDim.x) * T::kLines;
     if (later_z < 0) return;
-    prefetch<T>(pass.spectrum + later_z * pass.plane_stride + later_y * pass.pitch,
+    prefetch<T>(bins + later_z * pass.plane_stride + later_y * pass.pitch,
                 min(T::kLines, pass.region.y - later_y) * static_cast<int>(pass.pitch));
   }
 
-  __device__ __forceinline__ void load_spectrum() const {
+  template <class Bin>
+  __device__ __forceinline__ void load_spectrum(const Bin* first) const {
+    const auto restored = [&](Bin bin) {
+      return std::is_same_v<Bin, Value> ? value_of(bin) : scaled(value_of(bin), pass.unit);
+    };
     const int own_row = static_cast<int>(threadIdx.x);
-    const Value middle = own_row < rows ? spectrum()[own_row * pass.pitch + T::kLength] : Value{};
+    const Bin middle = own_row < rows ? first[own_row * pass.pitch + T::kLength] : Bin{};
 #pragma unroll 1
     for (unsigned j = threadIdx.x; j < kPairs; j += T::kThreads) {
-      Value bins[T::kLines][2];
+      TwoBins<Bin> own[T::kLines];
 #pragma unroll
-      for (int row = 0; row < T::kLines; ++row) {
-        load_run(spectrum() + min(row, rows - 1) * pass.pitch + 2 * j, bins[row]);
-      }
+      for (int row = 0; row < T::kLines; ++row)
+        own[row] = load_two(first + min(row, rows - 1) * pass.pitch + 2 * j);
       const BinPair pair = pass.pairs[j];
 #pragma unroll
       for (int row = 0; row < T::kLines; ++row) {
-        untangle<true>(bins[row], pair.turn);
-        Shared::row(row)[pair.second] = bins[row][1];
-        Shared::row(row)[pair.first] = bins[row][0];
+        Value bins[2] = {restored(own[row].first), restored(own[row].second)};
+        untangle<true>(bins, pair.turn);
+        Shared::row(row)[pair.second] = bins[1];
+        Shared::row(row)[pair.first] = bins[0];
       }
     }
-    if (own_row < T::kLines) Shared::row(own_row)[pass.middle] = scaled(conj(middle), 2.0F);
+    if (own_row < T::kLines) Shared::row(own_row)[pass.middle] = scaled(conj(restored(middle)), 2.0F);
   }
 
-  __device__ __forceinline__ void store_spectrum() const {
+  template <class Bin>
+  __device__ __forceinline__ void store_spectrum(Bin* first) const {
+    const auto store = [&](const Value(&bins)[2], Bin* to) {
+      store_two(stored_as<Bin>(bins[0], pass.spectrum.gain), stored_as<Bin>(bins[1], pass.spectrum.gain), to);
+    };
 #pragma unroll 1
     for (unsigned j = threadIdx.x; j < kPairs; j += T::kThreads) {
       const BinPair pair = pass.pairs[j];
@@ -101,20 +112,18 @@ struct RowTile {
       for (int row = 0; row < T::kLines; ++row) {
         Value bins[2] = {Shared::row(row)[pair.first], Shared::row(row)[pair.second]};
         untangle<false>(bins, pair.turn);
-        if (row < rows) store_run(bins, spectrum() + row * pass.pitch + 2 * j);
+        if (row < rows) store(bins, first + row * pass.pitch + 2 * j);
       }
     }
-    if (const int row = static_cast<int>(threadIdx.x); row < rows) {
-      const Value bins[2] = {scaled(conj(Shared::row(row)[pass.middle]), 2.0F), {}};
-      store_run(bins, spectrum() + row * pass.pitch + T::kLength);
-    }
+    if (const int row = static_cast<int>(threadIdx.x); row < rows)
+      store({scaled(conj(Shared::row(row)[pass.middle]), 2.0F), {}}, first + row * pass.pitch + T::kLength);
   }
 
   /// A thread takes the same four columns of several rows, and has all their loads under way at once.
   template <class Step>
   __device__ __forceinline__ void apply(const Step& step, ThreadSums& sums) const {
     using Inputs = decltype(fetch_inputs(step, Site{0, 0, 0, 0, sums}));
-    constexpr bool kRoomy = T::kRegisters >= 72 || sizeof(Inputs) <= sizeof(Pack);
+    constexpr bool kRoomy = sizeof(Inputs) <= (T::kRegisters >= 72 ? 3 : 1) * sizeof(Pack);
     constexpr int kBatch = FetchingStep<Step, Site> ? (kRoomy ? 4 : 2) : 1;
 #pragma unroll 1
     for (unsigned i = threadIdx.x; i < T::kLines / kBatch * kPairs; i += T::kThreads) {
@@ -158,8 +167,10 @@ template <class T, class Steps>
 __global__ __maxnreg__(T::kRegisters) void row_pass(const RowPass pass, const Steps steps) {
   const RowTile<T> tile{pass};
   if (pass.inverse) {
-    tile.prefetch_for_later_block();
-    tile.load_spectrum();
+    with_bins(pass.spectrum, [&](const auto* bins) {
+      tile.prefetch_for_later_block(bins);
+      tile.load_spectrum(bins + tile.first_bin());
+    });
     __syncthreads();
     tile.template transform<true>();
   }
@@ -169,7 +180,7 @@ __global__ __maxnreg__(T::kRegisters) void row_pass(const RowPass pass, const St
   if (pass.forward) {
     __syncthreads();
     tile.template transform<false>();
-    tile.store_spectrum();
+    with_bins(pass.spectrum, [&](auto* bins) { tile.store_spectrum(bins + tile.first_bin()); });
   }
 }
 

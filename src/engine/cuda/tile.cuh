@@ -37,10 +37,10 @@ __device__ __forceinline__ int line_of_thread() {
   return static_cast<int>(threadIdx.x % T::kLines);
 }
 
-/// The block asks the L2 cache for `count` values, and does not wait for them.
-template <class T>
-__device__ __forceinline__ void prefetch(const Value* first, int count) {
-  constexpr int kCacheLine = 128 / sizeof(Value);
+/// The block asks the L2 cache for `count` elements, and does not wait for them.
+template <class T, class Element>
+__device__ __forceinline__ void prefetch(const Element* first, int count) {
+  constexpr int kCacheLine = 128 / sizeof(Element);
 #pragma unroll 1
   for (int i = static_cast<int>(threadIdx.x) * kCacheLine; i < count; i += T::kThreads * kCacheLine)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(first + i));
@@ -103,14 +103,15 @@ void for_menu_part(const Add& add) {
   }(std::make_index_sequence<(kFusedLengths.size() - Part + kMenuParts - 1) / kMenuParts>{});
 }
 
-template <class T, class... Arguments>
-TileKernel describe(void (*function)(Arguments...), int shared_values) {
-  return {.function = reinterpret_cast<const void*>(function),
-          .length = T::kLength,
-          .lines = T::kLines,
-          .threads = T::kThreads,
-          .shared_bytes = shared_values * static_cast<int>(sizeof(Value)),
-          .radices = T::kRadices};
+/// `Shared` is the tile's layout in shared memory.
+template <class T, class Shared, class... Arguments>
+TileKernel describe(void (*function)(Arguments...)) {
+  return {
+      .kernel = {reinterpret_cast<const void*>(function), T::kThreads, Shared::kValues * int{sizeof(Value)}},
+      .length = T::kLength,
+      .lines = T::kLines,
+      .all_shared_bytes = Shared::kAllBytes,
+      .radices = T::kRadices};
 }
 
 }  // namespace wavefold::engine::cuda

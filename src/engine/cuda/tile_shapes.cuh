@@ -55,21 +55,25 @@ constexpr int registers_for(const TileShape& shape, int wanted, int blocks) {
   return std::min(wanted, 512 / warps_per_file / 8 * 8);
 }
 
+/// With a `Divisor` of 2 it has half the lines, for a GPU with little shared memory.
+template <int Divisor>
 constexpr TileShape column_shape(int length) {
   TileShape shape = with_radices(length);
   shape.lines = length <= 200 ? 32 : (length <= 640 ? 16 : (length <= 1280 ? 8 : 4));
   // Timed at 280, where tiles of 8 lines filter a tenth sooner than the best of 16.
   if (length > 256 && length < 320) shape.lines = 8;
+  shape.lines /= Divisor;
   const bool large_radix = largest_radix(shape) > 20;
   shape.workers = best_workers(length, shape, (large_radix ? 320 : 512) / shape.lines);
   shape.registers = registers_for(shape, 128, 2);
   return shape;
 }
 
+template <int Divisor>
 constexpr TileShape row_shape(int half) {
   TileShape shape = with_radices(half);
   const int radix = largest_radix(shape);
-  shape.lines = shape.radix[2] == 1 ? 8 : 4;
+  shape.lines = shape.radix[2] == 1 ? 8 / Divisor : 4;
   // Enough threads to load a tile's spectrum in one round, unless most of them would then idle.
   const int for_stages = best_workers(half, shape, 320 / shape.lines);
   const int for_loading = ceil_div(half / 2, shape.lines);
@@ -85,9 +89,9 @@ struct ChosenTile {
       Tile<kShape.lines, kShape.workers, kShape.registers, kShape.radix[0], kShape.radix[1], kShape.radix[2]>;
 };
 
-template <int Length>
-using ColumnTileFor = typename ChosenTile<column_shape, Length>::type;
-template <int Half>
-using RowTileFor = typename ChosenTile<row_shape, Half>::type;
+template <int Length, int Divisor = 1>
+using ColumnTileFor = typename ChosenTile<column_shape<Divisor>, Length>::type;
+template <int Half, int Divisor = 1>
+using RowTileFor = typename ChosenTile<row_shape<Divisor>, Half>::type;
 
 }  // namespace wavefold::engine::cuda

@@ -86,6 +86,7 @@ Json values_of(const SearchedTomogram& tomogram, std::optional<double> pixel_siz
           {"diameter", pixel_size ? Json(search.diameter * *pixel_size) : Json()},
           {"contrast", compare::kContrasts.name(search.picks.contrast)},
           {"ctf", tilts.defocus.empty() ? Json() : Json(compare::kCtfs.name(search.picks.ctf))},
+          {"precision", precision_text(search.used_float16)},
           {"whitened", search.picks.whitened},
           {"tilts",
            {{"angles", json_of(tilts.angles)},

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <mutex>
+#include <ranges>
 
 #include "core/notes.hpp"
 #include "deconvolution/model_checks.hpp"
@@ -76,6 +78,7 @@ class Deconvolve {
          .is_slow = true,
          .streams_if_short = options_.tiles.use != TileUse::never,
          .allows_non_finite = masked_.has_mask(),
+         .takes_lanes = true,
          .reads_ahead = options_.tiles.use != TileUse::always,
          .copied_channels = unlit_,
          .reshape = skew_ ? std::optional(skew_->reshape(image_, job_.execution)) : std::nullopt});
@@ -83,7 +86,7 @@ class Deconvolve {
     if (skew_) report.update(skew_->settings());
     report.update(json_of(series_.plan()));
     report.update(decisions());
-    const auto [fewest, most] = std::ranges::minmax(iterations_run_);
+    const auto [fewest, most] = std::ranges::minmax(iterations_run());
     return job_.finish(
         report,
         formatted("{}, after {}{}{}",
@@ -101,6 +104,7 @@ class Deconvolve {
   struct VolumeNotes {
     int iterations = 0;
     FoundDefects defects{};
+    bool used_float16 = false;
     deconvolution::Findings findings{};
   };
 
@@ -188,7 +192,7 @@ class Deconvolve {
 
   void take_notes(io::VolumeIndex volume, std::string_view notes) {
     const VolumeNotes own = read_notes<VolumeNotes>(notes).first;
-    note({.iterations = own.iterations, .defects = own.defects});
+    note(volume, {.iterations = own.iterations, .defects = own.defects, .used_float16 = own.used_float16});
     findings_[{volume.channel, volume.time}] = own.findings;
   }
 
@@ -200,9 +204,16 @@ class Deconvolve {
     return execution;
   }
 
-  void note(const DeconvolveReport& report) {
-    latest_ = {report.iterations, report.defects};
-    iterations_run_.push_back(report.iterations);
+  [[nodiscard]] std::vector<int> iterations_run() const {
+    const auto counts = std::views::values(iterations_run_);
+    return {counts.begin(), counts.end()};
+  }
+
+  void note(io::VolumeIndex volume, const DeconvolveReport& report) {
+    const std::scoped_lock lock(noting_);
+    latest_ = {report.iterations, report.defects, report.used_float16};
+    used_float16_ = used_float16_ || report.used_float16;
+    iterations_run_[{volume.channel, volume.time}] = report.iterations;
     defects_ = {.zero_fill = defects_.zero_fill + report.defects.zero_fill,
                 .outliers = defects_.outliers + report.defects.outliers,
                 .saturated = defects_.saturated + report.defects.saturated,
@@ -219,7 +230,7 @@ class Deconvolve {
                const ProgressCallback& progress) {
       const auto source = masked_.mask(index);
       const Array mask = source ? source->read(Box::whole(volume.shape)) : Array();
-      note(plan->run(volume, out, progress, source ? std::optional<ArrayView>(mask) : std::nullopt));
+      note(index, plan->run(volume, out, progress, source ? std::optional<ArrayView>(mask) : std::nullopt));
     };
   }
 
@@ -237,7 +248,7 @@ class Deconvolve {
         run_tiles({source, masked_.mask(index)}, sink, problem_of(index.channel), tiles,
                   without_defects(execution), progress, known);
     series_.note_plan(info);
-    note(report);
+    note(index, report);
     latest_.findings = findings;
   }
 
@@ -286,8 +297,9 @@ class Deconvolve {
               {"outliers", defects_.outliers},
               {"saturated", defects_.saturated},
               {"lift", defects_.lift}}},
-            {"iterations", options_.method.iterations.value_or(std::ranges::max(iterations_run_))},
-            {"iterations_run", iterations_run_},
+            {"iterations", options_.method.iterations.value_or(std::ranges::max(iterations_run()))},
+            {"precision", precision_text(used_float16_)},
+            {"iterations_run", iterations_run()},
             {"held_out_loss", losses}};
   }
 
@@ -309,7 +321,9 @@ class Deconvolve {
   std::vector<Channel> channels_;
   std::vector<std::int64_t> unlit_;
   FoundDefects defects_;
-  std::vector<int> iterations_run_;
+  bool used_float16_ = false;
+  std::mutex noting_;
+  std::map<std::pair<std::int64_t, std::int64_t>, int> iterations_run_;  ///< By channel and time.
   VolumeNotes latest_;
   /// On a cluster, by channel and time.
   std::map<std::pair<std::int64_t, std::int64_t>, deconvolution::Findings> findings_;

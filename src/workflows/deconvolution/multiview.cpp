@@ -53,6 +53,7 @@ class Multiview {
     output_.start(all.output);
 
     Figure figure{.title = Path(job_.output_text()).filename().string()};
+    bool used_float16 = false;
     MultiviewResult result;
     std::vector<Shape> psf_shapes;
     const auto count = std::ssize(all.sets);
@@ -86,6 +87,7 @@ class Multiview {
                                             static_cast<double>(count));
             });
       }
+      used_float16 = used_float16 || result.used_float16;
       if (gains.empty() && (blanks == 0 || volume.time + 1 == all.output.size('T')))
         std::tie(gains, backgrounds) = std::tie(result.gains, result.backgrounds);
       if (writing.valid()) writing.get();
@@ -107,6 +109,7 @@ class Multiview {
                    {"psf_shapes", psf_shapes},
                    {"psf_prepared", all.psf_changes.is_prepared},
                    {"psf_resampled", all.psf_changes.is_resampled},
+                   {"precision", precision_text(used_float16)},
                    {"osem", result.osem},
                    {"background", of_channels(backgrounds_by_channel)},
                    {"gains", of_channels(gains_by_channel)}});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "core/devices.hpp"
 #include "core/memory.hpp"
 #include "deconvolution/checks.hpp"
 
@@ -32,6 +33,11 @@ class Series::Run {
         continue;
       }
       if (index % times_ == 0) plan(index / times_);
+      if (index % times_ == 1 && work_ && lanes() > 1) {
+        in_lanes(index);
+        index += times_ - 2;
+        continue;
+      }
       try {
         if (work_) in_memory(index);
       } catch (const MemoryError&) {
@@ -117,6 +123,48 @@ class Series::Run {
     if (writing_.valid()) writing_.get();
     writing_ = std::async(std::launch::async,
                           [this, index, result] { write(index, Box::whole(shape_).origin, result); });
+  }
+
+  /// One small volume keeps neither a GPU nor many threads busy.
+  [[nodiscard]] int lanes() const {
+    constexpr std::int64_t kMostVoxels = 1 << 20;
+    constexpr std::int64_t kLeastTimesEach = 8;
+    constexpr int kMostOnGpu = 8;
+    const Execution& execution = job_.execution;
+    if (!method_.takes_lanes || method_.reshape || element_count(shape_) > kMostVoxels ||
+        series_.plan().blocks > 1 || execution.memory_limit > 0 || execution.gpu_memory_limit > 0)
+      return 1;
+    const int threads = resolve_threads(execution.threads);
+    return static_cast<int>(std::min<std::int64_t>(
+        times_ / kLeastTimesEach, series_.plan().device.is_cuda() ? std::min(threads, kMostOnGpu) : threads));
+  }
+
+  /// The rest of a channel, from its second volume on.
+  void in_lanes(std::int64_t first) {
+    reading_ = {};
+    Execution alone = job_.execution;
+    alone.threads = 1;
+    struct Lane {
+      VolumeWork work;
+      Array result;
+    };
+    std::vector<Lane> lanes(this->lanes());
+    for (Lane& lane : lanes) lane = {method_.plan(first / times_, alone), Array(shape_)};
+    if (std::ranges::any_of(lanes, [](const Lane& lane) { return !lane.work; }))
+      throw MemoryError(
+          formatted("there is no room for {} volumes at a time; give fewer `threads`", lanes.size()));
+    const auto work_on = [&](BlockTask& task) {
+      const std::int64_t index = first + task.index;
+      const Lane& lane = lanes[task.lane];
+      const Array input = series_.reader_->read(volume_at(index), Box::whole(shape_), 1);
+      with_context(name_of(index), [&] {
+        lane.work(volume_at(index), input, lane.result, [&](int /*done*/, int /*total*/) { task.check(); });
+      });
+      write(index, Box::whole(shape_).origin, lane.result);
+    };
+    Worker worker{.work = work_on, .lanes = static_cast<int>(lanes.size())};
+    run_pass(BlockGrid({times_ - 1}, {1}, {1}), {&worker, 1},
+             [&](int done, int /*total*/) { progress_of(first + done)(0, 1); });
   }
 
   /// A plane at a time, unless the result is reshaped from whole volumes.

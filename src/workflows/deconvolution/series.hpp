@@ -33,6 +33,8 @@ struct Method {
   bool is_slow = false;
   bool streams_if_short = false;  ///< If a volume's work runs out of memory.
   bool allows_non_finite = false;
+  /// Several of its plans may work at once, each in a thread, on a long series of small volumes.
+  bool takes_lanes = false;
   /// There will probably be a plan, so a small first volume is read while it is made.
   bool reads_ahead = true;
   std::vector<std::int64_t> copied_channels{};  ///< They pass through as they are.

@@ -99,11 +99,30 @@ def test_blockwise_iteration_equals_the_whole(device, boundary, options):
     )
 
 
-def test_a_small_gpu_iterates_in_blocks(gpu):
+@pytest.mark.parametrize(
+    "options", [{}, {"boundary": "mirror", "acceleration": "biggs_andrews", "total_variation": 0.002}]
+)
+def test_a_small_gpu_reaches_volumes_on_the_host_and_then_iterates_in_blocks(gpu, options):
     image, psf = noise(40, 100, 120), reference.gaussian_psf((7, 7, 7), (1.2,) * 3)
-    plan = wf.Deconvolver(image.shape, psf, device=gpu, gpu_memory_limit=6e6)
-    assert (plan.device, plan.blocks > 1) == ("cuda:0", True)
-    assert relative_error(plan(image), wf.deconvolve(image, psf, device=gpu)) < 1e-4
+    whole = wf.deconvolve(image, psf, iterations=8, device=gpu, **options)
+    for limit in (15e6, 12e6, 9.5e6, 6e6):
+        plan = wf.Deconvolver(image.shape, psf, iterations=8, device=gpu, gpu_memory_limit=limit, **options)
+        assert (plan.device, plan.blocks > 1) == ("cuda:0", limit == 6e6)
+        assert relative_error(plan(image), whole) <= (1e-4 if limit == 6e6 else 0)
+
+
+def test_a_long_movie_gives_each_plane_its_own_result(device):
+    movie, psf = noise(35, 2, 30, 40), reference.gaussian_psf((5, 5), (1, 1))
+    movie[20, 1] *= 50
+    options = {"psf": psf, "axes": "TCYX", "iterations": 30, "tolerance": 0.01, "device": device}
+    report = wf.workflows.deconvolve(movie, threads=4, **options)
+    plan = wf.Deconvolver((30, 40), psf, iterations=30, tolerance=0.01, device=device)
+    for number, (channel, moment) in enumerate(np.ndindex(2, 35)):
+        assert relative_error(report["result"][moment, channel], plan(movie[moment, channel])) < 1e-6
+        assert report["iterations_run"][number] == plan.iterations
+    movie[27, 0, 3, 4] = np.nan
+    with pytest.raises(Exception, match=r"time point 27 of channel 0.*non-finite"):
+        wf.workflows.deconvolve(movie, threads=4, **options)
 
 
 def test_mixed_workers_give_the_single_workers_result(device):
@@ -244,7 +263,7 @@ def test_a_streamed_job_that_fails_leaves_nothing(command):
     np.save("in.npy", image)
     np.save("psf.npy", noise(3, 3, 3))
     for job in (("convolve", "--kernel"), ("deconvolve", "--psf")):
-        arguments = (job[0], "in.npy", job[1], "psf.npy", "-o", "out.tif", "--memory-limit")
+        arguments = (job[0], "in.npy", job[1], "psf.npy", "-o", "out.tif", "--device=cpu", "--memory-limit")
         assert "(39, 80, 7)" in command.error(*arguments, "1MB")
         assert "but the limit is 1 kB" in command.error(*arguments, "1kB")
         assert "with its unit" in command.error(*arguments, "60", status=2)

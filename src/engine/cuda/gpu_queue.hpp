@@ -1,0 +1,102 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "core/cuda_support.hpp"
+#include "core/gpu.hpp"
+#include "engine/cuda/cufft.hpp"
+#include "engine/cuda/menu.hpp"
+#include "engine/cuda/teams.hpp"
+
+namespace wavefold::engine::cuda {
+
+/// Memory that one stream has given back. The stream's later work may use it at once.
+class Spares {
+ public:
+  std::shared_ptr<void> take(Device device, std::int64_t bytes);
+  /// Frees the largest blocks until at most `most` bytes are left, and says how many those are.
+  std::int64_t trim(std::int64_t most);
+
+ private:
+  std::multimap<std::int64_t, std::shared_ptr<void>> blocks_;
+};
+
+/// One stream, on which all of a job's kernels start: passes, loops and programs. It follows the default
+/// stream, where DLPack's producers make their arrays ready.
+class GpuQueue final : public Queue {
+ public:
+  /// It goes back to a shelf with its plans and some of its memory, because making those takes longer than
+  /// most jobs.
+  static std::shared_ptr<GpuQueue> borrow(Device device, int threads, double workspace_bytes = 0);
+  /// The device must be current.
+  explicit GpuQueue(Device device);
+
+  [[nodiscard]] Device device() const override { return info_.device; }
+  [[nodiscard]] int processors() const { return info_.processors; }
+  [[nodiscard]] int threads() const { return threads_; }
+  /// For work that is about to be put on it, while the device is current.
+  cudaStream_t stream();
+  void wait() override;
+  /// Waits for the work before the previous call: the device stays busy, and the host stays close.
+  void keep_pace();
+
+  /// The arguments are the addresses of the kernel's own.
+  template <class... Arguments>
+  void start(const Kernel& kernel, dim3 blocks, const Arguments*... arguments) {
+    void* all[] = {const_cast<void*>(static_cast<const void*>(arguments))...};
+    start_kernel(kernel, blocks, all);
+  }
+  /// Readies a kernel, and says how many of its blocks the GPU runs at a time.
+  int blocks_in_a_wave(const Kernel& kernel);
+  /// It lasts until another is asked for.
+  const CufftPlan& plan_for(Batch batch, CufftPlan::Kind kind);
+
+  void write(void* to, const ArrayView& from) override;
+  void read_bytes(void* to, const void* from, std::int64_t bytes) override;
+  void forward(Batch batch, const float* volumes, Complex<float>* spectra) override;
+  void inverse(Batch batch, Complex<float>* spectra, float* volumes) override;
+  void transform(Batch batch, Complex<float>* planes, Sign sign) override;
+  void transform(Batch batch, Complex<double>* planes, Sign sign) override;
+
+ private:
+  struct KeptPlan {
+    int items;
+    Extent extent;
+    CufftPlan::Kind kind;
+    std::unique_ptr<CufftPlan> plan;
+  };
+
+  static void shelve(std::unique_ptr<GpuQueue> queue);
+  void start_kernel(const Kernel& kernel, dim3 blocks, void** arguments);
+  template <class... Arguments>
+  void run_plan(Batch batch, CufftPlan::Kind kind, Arguments... arguments);
+  [[nodiscard]] dim3 blocks_of_map(Batch batch) const;
+  /// Host memory that kernels write directly.
+  void* pinned(std::int64_t bytes);
+
+  Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) override;
+  [[nodiscard]] int histogram_parts(Batch batch) const override;
+  void launch_histogram(const LoopCode& code, const void* body, Batch batch, BinParts parts,
+                        int bin_bytes) override;
+  void launch_teams(const ProgramCode& code, const void* program, const Workspace& workspace,
+                    int count) override;
+  std::shared_ptr<void> allocate_bytes(std::int64_t bytes) override;
+  void write_bytes(void* to, const void* from, std::int64_t bytes) override;
+  void read_array(const float* first, const OutputView& target) override;
+
+  DeviceInfo info_;
+  int threads_ = 1;
+  gpu::Stream stream_;
+  bool is_idle_ = false;
+  std::array<gpu::Event, 2> pace_{gpu::make_event(), gpu::make_event()};
+  Spares spares_;
+  std::shared_ptr<void> counters_;  ///< One for each item of a reduction that has several blocks.
+  std::map<Kernel, int> waves_;
+  std::list<KeptPlan> plans_;  ///< The last one used comes first.
+  std::shared_ptr<void> pinned_;
+  std::int64_t pinned_bytes_ = 0;
+  std::unique_ptr<Teams> teams_;  ///< While it is borrowed.
+};
+
+}  // namespace wavefold::engine::cuda

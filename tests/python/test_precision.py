@@ -1,0 +1,149 @@
+"""Spectra in float16: where a GPU takes them, and how near they stay to float32."""
+
+import functools
+
+import numpy as np
+import pytest
+from reference import relative_error
+
+import wavefold as wf
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+SHAPE = (64, 384, 384)  # just large enough
+PSF = wf.psf.gibson_lanni(
+    (31,) * 3, voxel_size=(0.2, 0.08, 0.08), wavelength=0.52, na=1.2, immersion_index=1.33
+)
+
+
+@functools.cache
+def specimen(kind):
+    truth = np.random.default_rng(0).random(SHAPE, np.float32) < {"beads": 2e-5, "dense": 3e-3}.get(kind, 0)
+    truth = truth.astype(np.float32)
+    if kind == "lines":
+        truth[20, 100] = truth[30, :, 50] = 1
+        truth[10:40, 200:300, 200:330] = 0.02
+    blurred = wf.convolve(truth, PSF).clip(0)
+    return blurred / blurred.max()
+
+
+@functools.lru_cache(2)
+def counts(kind, peak, ground):
+    return np.random.default_rng(1).poisson(specimen(kind) * peak + ground).astype(np.float32)
+
+
+def both_ways(image, device, **options):
+    """Gives the precision that the default takes, and its distance from float32."""
+    plans = [
+        wf.Deconvolver(image.shape, PSF, precision=precision, device=device, **options)
+        for precision in ("auto", "float32")
+    ]
+    error = relative_error(*(plan(image) for plan in plans))
+    assert plans[1].precision == "float32"
+    return plans[0].precision, error
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"acceleration": "none"},
+        {"background": 100},
+        {"total_variation": 0.002},
+        {"boundary": "mirror"},
+        {"boundary": "circular"},
+        {"start": "image"},
+        {"mask": np.broadcast_to(np.arange(SHAPE[2]) > 150, SHAPE)},
+    ],
+    ids=lambda options: "-".join(options),
+)
+@pytest.mark.parametrize("kind", ["beads", "lines"])
+def test_float16_holds_at_the_widest_range_that_takes_it(gpu, kind, options):
+    precision, error = both_ways(counts(kind, 12000, 100), gpu, iterations=25, **options)
+    assert precision == "float16"
+    assert 0 < error < 1e-3
+
+
+@pytest.mark.parametrize(("kind", "peak", "ground"), [("dense", 3000, 100), ("beads", 300, 5000)])
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_float16_holds_in_any_unit(gpu, kind, peak, ground, scale):
+    precision, error = both_ways(counts(kind, peak, ground) * scale, gpu, iterations=25)
+    assert precision == "float16"
+    assert 0 < error < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("peak", "ground", "options"),
+    [
+        (50000, 2, {}),
+        (50000, 100, {}),
+        (500, 0, {}),
+        (12000, 100, {"iterations": 200}),
+        (12000, 100, {"acceleration": "biggs_andrews"}),
+        (12000, 100, {"back_projector": "wiener_butterworth", "iterations": 5}),
+        (12000, 100, {"tolerance": 0.02}),
+    ],
+)
+def test_what_float16_would_spoil_stays_in_float32(gpu, peak, ground, options):
+    assert both_ways(counts("beads", peak, ground), gpu, **{"iterations": 25, **options}) == ("float32", 0)
+
+
+def test_one_plan_decides_for_each_image(gpu):
+    plan = wf.Deconvolver(SHAPE, PSF, iterations=5, device=gpu)
+    dark = plan(counts("beads", 50000, 2))
+    plan(counts("beads", 12000, 100))
+    assert plan.precision == "float16"
+    np.testing.assert_array_equal(plan(counts("beads", 50000, 2)), dark)
+    assert plan.precision == "float32"
+
+
+def test_a_large_plane(gpu):
+    image, psf = counts("dense", 3000, 100).reshape(3072, 3072), PSF[15]
+    plan = wf.Deconvolver(image.shape, psf, iterations=25, device=gpu)
+    exact = wf.deconvolve(image, psf, iterations=25, precision="float32", device=gpu)
+    assert 0 < relative_error(plan(image), exact) < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("ground", "scale", "is_exact"), [(100, 1e-4, False), (100, 1e4, False), (2, 1, True)]
+)
+def test_several_views(gpu, ground, scale, is_exact):
+    views = [counts("beads", 12000, ground) * scale] * 2
+    results = (
+        wf.deconvolve_multiview(views, [PSF, PSF], iterations=25, precision=precision, device=gpu)
+        for precision in ("auto", "float32")
+    )
+    error = relative_error(*results)
+    assert error < 1e-3
+    assert (error == 0) == is_exact
+
+
+@pytest.mark.parametrize("has_quiet_part", [False, True])
+def test_matching_gives_the_same_picks(gpu, has_quiet_part):
+    rng = np.random.default_rng(2)
+    tomogram, template = rng.standard_normal((100, 300, 300), np.float32), np.zeros((24,) * 3, np.float32)
+    template[7:17, 7:17, 7:17] = rng.normal(size=(10,) * 3)
+    tomogram[40:46, 40:46, 40:46] += 100
+    for start in (80, 140, 200):
+        tomogram[30:54, start : start + 24, 100:124] += template
+    if has_quiet_part:
+        tomogram[:, :, 250:] *= 0.01
+    options = {"contrast": "same", "whiten": False, "device": gpu}
+    ours, exact = (
+        wf.compare.match_template(
+            tomogram, template, rotations=[np.eye(3), np.diag([1.0, -1, -1])], precision=precision, **options
+        )
+        for precision in ("auto", "float32")
+    )
+    error = abs(ours.score - exact.score).max() / exact.sigma
+    assert error < 0.05
+    assert (error == 0) == has_quiet_part
+    assert len(exact.peaks()) >= 3
+    assert [pick.position_xyz for pick in ours.peaks()] == [pick.position_xyz for pick in exact.peaks()]
+
+
+def test_the_report_says_what_was_used(device):
+    image = counts("dense", 3000, 100)
+    for part, on_gpu in ((image, "float16"), (image[:8, :64, :64], "float32")):
+        report = wf.workflows.deconvolve(part, psf=PSF, iterations=1, device=device)
+        assert report["precision"] == (on_gpu if device == "cuda" else "float32")
