@@ -1,5 +1,6 @@
 """The plug-in in a real window. Each panel's result is that of the command which it shows."""
 
+import os
 import shlex
 import subprocess
 from pathlib import Path
@@ -110,6 +111,19 @@ def test_deconvolving_takes_the_optics_from_the_file(viewer, press, cell):
     preview = viewer.layers["my cell.ome.tif, actin preview"]
     assert preview.translate[0] == 1
     np.testing.assert_allclose(preview.data[0], result.data[1], rtol=1e-4)
+
+
+def test_deconvolving_a_real_nucleus(viewer, press):
+    path = Path(os.environ.get("WAVEFOLD_TEST_DATA", os.devnull), "deconvolution", "dapi.tif")
+    if not path.exists():
+        pytest.skip("WAVEFOLD_TEST_DATA does not name a folder with real data under deconvolution/")
+    (nucleus,) = open_layers(viewer, path)
+    assert "iterations" in press(
+        panel_of(viewer, "Deconvolve", na="1.45", wavelength="461nm", immersion_index="1.512")
+    )
+    sharp = viewer.layers[-1].data
+    assert sharp.mean() == pytest.approx(np.mean(nucleus.data), rel=0.03)
+    assert sharp.max() > 1.5 * np.max(nucleus.data)
 
 
 def test_a_preview_lies_where_the_view_is(viewer, press):

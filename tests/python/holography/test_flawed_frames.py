@@ -126,6 +126,12 @@ def test_a_wide_particle_is_not_taken_for_its_spot(rng, device):
     ]
 
 
+def test_a_particle_that_hides_in_its_twin_is_said_to_be_uncertain(rng, device):
+    frame = scenes.expose(scenes.travel(1 - 0.9 * (scenes.dome(14) > 0), 60), rng, None)
+    with pytest.warns(UserWarning, match="the depth of 1 particle is uncertain"):
+        holo.find_particles(frame, (30, 100), pitch=1, wavelength=scenes.WAVELENGTH, device=device)
+
+
 def test_particles_need_in_line_frames(rng):
     with pytest.raises(ValueError, match="these have a carrier"):
         holo.find_particles(scenes.expose(behind(300), rng), (100, 600), pitch=1, wavelength=0.6)
