@@ -179,12 +179,12 @@ def match_timing(
 def match() -> Iterator[Timing]:
     """A binned tomogram."""
     for precision in ("auto", "float32"):
-        yield match_timing((256, 512, 512), 48, 500, precision=precision)
+        yield match_timing((256, 512, 512), 48, 1500, precision=precision)
 
 
 def match_default() -> Iterator[Timing]:
     """The same with the default mask, both contrasts and no wedge."""
-    yield match_timing((256, 512, 512), 48, 500, defaults=True)
+    yield match_timing((256, 512, 512), 48, 1500, defaults=True)
 
 
 def cpu_fsc() -> Iterator[Timing]:

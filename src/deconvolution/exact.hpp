@@ -21,15 +21,11 @@ class Exact {
     // The host's share of the block-wise iteration is as large as the whole on the CPU.
     if (shortfall && !config.device.is_cuda() && !has_blocks)
       throw MemoryError(formatted("{} {}", job, *shortfall));
-    if (has_blocks || (shortfall && !spills(config, resources, job))) {
+    if (!has_blocks && !shortfall) {
+      allocate_on(config, problem, job);
+    } else if (has_blocks || !allocates_spilled(config, problem, resources, job)) {
+      iteration = RichardsonLucy(engine::extent_of(shape), problem, has_gaps);
       allocate_blocks(shape.size(), problem, resources, job);
-    } else {
-      iteration.allocate(config, problem, job);
-      info = {.device = config.device,
-              .path = std::string(iteration.backend().path()),
-              .padded_shape = {},
-              .workers = {config.device}};
-      bytes = footprint(config.device, config.threads, iteration.grid(), iteration.needs(job));
     }
     info.padded_shape = engine::shape_of(iteration.grid(), shape.size());
   }
@@ -43,16 +39,29 @@ class Exact {
   std::function<void()> repeat_progress;  ///< Lets the caller cancel within an iteration.
 
  private:
-  /// Whether the iteration fits a GPU with some of its volumes on the host. If so, they are moved there.
-  bool spills(const blocks::WorkerConfig& config, const blocks::Resources& resources,
-              const std::string& job) {
+  void allocate_on(const blocks::WorkerConfig& config, const Problem& problem, const std::string& job) {
+    iteration.allocate(config, problem, job);
+    info = {.device = config.device,
+            .path = std::string(iteration.backend().path()),
+            .padded_shape = {},
+            .workers = {config.device}};
+    bytes = footprint(config.device, config.threads, iteration.grid(), iteration.needs(job));
+  }
+
+  /// Whether the iteration has found room on a GPU with some of its volumes on the host.
+  bool allocates_spilled(const blocks::WorkerConfig& config, const Problem& problem,
+                         const blocks::Resources& resources, const std::string& job) {
     const double whole = footprint(config.device, config.threads, iteration.grid(), iteration.needs(job));
     const double on_host = iteration.spill(whole - resources.room_on(config.device));
-    if (!resources.shortfall({config}, iteration.grid(),
-                             {.plan = iteration.needs(job), .shared_bytes = on_host}))
-      return true;
-    iteration.spill(0);
-    return false;
+    if (resources.shortfall({config}, iteration.grid(),
+                            {.plan = iteration.needs(job), .shared_bytes = on_host}))
+      return false;
+    try {
+      allocate_on(config, problem, job);
+    } catch (const Error&) {  // some systems pin little memory
+      return false;
+    }
+    return true;
   }
 
   /// The steps run on the host, on the same periodic grid, and only the convolutions are cut up.

@@ -35,15 +35,16 @@ class Lanes {
   Lanes(const PlaneProcessor<Real>& own, int threads) : own_(own), threads_(threads) {}
 
   /// Calls `task(processor, first, count)`, starting the batches in order. A GPU's lanes copy while others
-  /// compute. Each of the CPU's takes whole frames, if there are enough.
+  /// compute. Each of the CPU's takes whole frames, if there are enough. A frame is as much work as one of
+  /// so many `pixels` that is not cropped.
   template <class Task>
-  void share(std::int64_t frames, Pair size, bool is_sequential, const Task& task,
+  void share(std::int64_t frames, std::int64_t pixels, bool is_sequential, const Task& task,
              const ProgressCallback& progress) {
     const bool on_gpu = own_.device().is_cuda();
-    const std::int64_t batch =
-        is_sequential ? 1
-                      : std::clamp<std::int64_t>((on_gpu ? 1 << 22 : 1 << 16) / size.row / size.col, 1,
-                                                 std::min<std::int64_t>(frames, 256));
+    const std::int64_t batch = is_sequential
+                                   ? 1
+                                   : std::clamp<std::int64_t>((on_gpu ? 1 << 22 : 1 << 16) / pixels, 1,
+                                                              std::min<std::int64_t>(frames, 256));
     const int lanes = on_gpu ? std::clamp(threads_, 2, 8) : threads_;
     const BlockGrid batches({frames}, {batch}, {1});
     if (is_sequential || batches.size() < (on_gpu ? 2 : 2 * lanes)) {

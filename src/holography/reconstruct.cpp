@@ -123,7 +123,11 @@ class Plan final : public Reconstructor::Work {
     if (joins_frames) {
       join_heights(state, progress);
     } else {
-      lanes_.share(frames.count, recording_.frame_size(), state.sensors.is_sequential(),
+      // Padded for its propagation, a field has four times its pixels.
+      const Pair frame = recording_.frame_size();
+      const std::int64_t pixels =
+          (std::int64_t{frame.row} * frame.col + std::int64_t{4} * size_.row * size_.col) / 5;
+      lanes_.share(frames.count, pixels, state.sensors.is_sequential(),
                    std::bind_front(&Plan::reconstruct, this, std::ref(state)), progress);
     }
     if (is_by_tone()) check_course(state);

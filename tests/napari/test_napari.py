@@ -122,8 +122,8 @@ def test_deconvolving_a_real_nucleus(viewer, press):
         panel_of(viewer, "Deconvolve", na="1.45", wavelength="461nm", immersion_index="1.512")
     )
     sharp = viewer.layers[-1].data
-    assert sharp.mean() == pytest.approx(np.mean(nucleus.data), rel=0.03)
-    assert sharp.max() > 1.5 * np.max(nucleus.data)
+    assert sharp.mean() == pytest.approx(np.asarray(nucleus.data).mean(), rel=0.03)
+    assert sharp.max() > 1.5 * np.asarray(nucleus.data).max()
 
 
 def test_a_preview_lies_where_the_view_is(viewer, press):

@@ -5,6 +5,7 @@
 
 #include "core/devices.hpp"
 #include "core/memory.hpp"
+#include "core/portable.hpp"
 #include "deconvolution/checks.hpp"
 
 namespace wavefold::workflows {
@@ -33,8 +34,7 @@ class Series::Run {
         continue;
       }
       if (index % times_ == 0) plan(index / times_);
-      if (index % times_ == 1 && work_ && lanes() > 1) {
-        in_lanes(index);
+      if (index % times_ == 1 && work_ && runs_in_lanes(index)) {
         index += times_ - 2;
         continue;
       }
@@ -125,34 +125,53 @@ class Series::Run {
                           [this, index, result] { write(index, Box::whole(shape_).origin, result); });
   }
 
-  /// One small volume keeps neither a GPU nor many threads busy.
-  [[nodiscard]] int lanes() const {
-    constexpr std::int64_t kMostVoxels = 1 << 20;
-    constexpr std::int64_t kLeastTimesEach = 8;
+  /// One small volume keeps neither a GPU nor many threads busy, so several are worked on at a time.
+  [[nodiscard]] int lanes_wanted() const {
+    constexpr double kMostVoxels = 1 << 21;
+    constexpr double kBytesPerVoxel = 32;
+    constexpr int kLeastTimesEach = 8;
     constexpr int kMostOnGpu = 8;
     const Execution& execution = job_.execution;
-    if (!method_.takes_lanes || method_.reshape || element_count(shape_) > kMostVoxels ||
-        series_.plan().blocks > 1 || execution.memory_limit > 0 || execution.gpu_memory_limit > 0)
+    const PlanInfo& plan = series_.plan();
+    const auto voxels = static_cast<double>(element_count(plan.padded_shape));
+    if (!method_.takes_lanes || method_.reshape || voxels > kMostVoxels || plan.blocks > 1 ||
+        execution.memory_limit > 0 || execution.gpu_memory_limit > 0)
       return 1;
     const int threads = resolve_threads(execution.threads);
-    return static_cast<int>(std::min<std::int64_t>(
-        times_ / kLeastTimesEach, series_.plan().device.is_cuda() ? std::min(threads, kMostOnGpu) : threads));
+    const double room = free_memory(plan.device) / 4 / (kBytesPerVoxel * voxels);
+    return static_cast<int>(
+        std::min({static_cast<double>(times_) / kLeastTimesEach, room,
+                  1.0 * (plan.device.is_cuda() ? std::min(threads, kMostOnGpu) : threads)}));
   }
 
-  /// The rest of a channel, from its second volume on.
-  void in_lanes(std::int64_t first) {
+  struct Lane {
+    VolumeWork work;
+    Array result;
+  };
+
+  /// None unless several are wanted and all fit. They share the threads.
+  [[nodiscard]] std::vector<Lane> make_lanes(std::int64_t channel) const {
+    const int wanted = lanes_wanted();
+    std::vector<Lane> lanes;
+    Execution own = job_.execution;
+    try {
+      while (wanted > 1 && std::ssize(lanes) < wanted) {
+        own.threads = ceil_div(resolve_threads(job_.execution.threads), wanted);
+        VolumeWork work = method_.plan(channel, own);
+        if (!work) return {};
+        lanes.push_back({std::move(work), Array(shape_)});
+      }
+    } catch (const MemoryError&) {
+      return {};
+    }
+    return lanes;
+  }
+
+  /// Whether it has done the rest of a channel, from its second volume on.
+  bool runs_in_lanes(std::int64_t first) {
+    const std::vector<Lane> lanes = make_lanes(first / times_);
+    if (lanes.empty()) return false;
     reading_ = {};
-    Execution alone = job_.execution;
-    alone.threads = 1;
-    struct Lane {
-      VolumeWork work;
-      Array result;
-    };
-    std::vector<Lane> lanes(this->lanes());
-    for (Lane& lane : lanes) lane = {method_.plan(first / times_, alone), Array(shape_)};
-    if (std::ranges::any_of(lanes, [](const Lane& lane) { return !lane.work; }))
-      throw MemoryError(
-          formatted("there is no room for {} volumes at a time; give fewer `threads`", lanes.size()));
     const auto work_on = [&](BlockTask& task) {
       const std::int64_t index = first + task.index;
       const Lane& lane = lanes[task.lane];
@@ -165,6 +184,7 @@ class Series::Run {
     Worker worker{.work = work_on, .lanes = static_cast<int>(lanes.size())};
     run_pass(BlockGrid({times_ - 1}, {1}, {1}), {&worker, 1},
              [&](int done, int /*total*/) { progress_of(first + done)(0, 1); });
+    return true;
   }
 
   /// A plane at a time, unless the result is reshaped from whole volumes.
