@@ -128,9 +128,8 @@ def match_timing(
         mask, options = compare.sphere((side,) * 3, diameter / 2, 2), {}
 
     def ours(count: int, way: str = precision) -> compare.Matches:
-        return compare.match_template(
-            tomogram, template, rotations=rotations[:count], **options | {"precision": way}
-        )
+        options["precision"] = way
+        return compare.match_template(tomogram, template, rotations=rotations[:count], **options)
 
     few = median_seconds(lambda: ours(extra // 5), 3)
     many = median_seconds(lambda: ours(extra // 5 + extra), 3)

@@ -142,7 +142,8 @@ def rl_job() -> Iterator[Timing]:
         peer = torch_job(image, psf, grid, fuse, JOB_ITERATIONS)
         peer_seconds, label = median_seconds(peer, 3), f"{name} on {'x'.join(map(str, grid))}"
         for case, precision, seconds, result in ours:
-            moved = JOB_ITERATIONS * 4 * np.dot(sweeps[precision], (np.prod(plan.padded_shape), image.size))
+            of_grid, of_image = sweeps[precision]
+            moved = JOB_ITERATIONS * 4 * (of_grid * np.prod(plan.padded_shape) + of_image * image.size)
             floor = moved / gpu_bandwidth() + (image.nbytes + result.nbytes) / bus_bandwidth()
             difference = relative_difference(result, peer())
             yield Timing(f"{case}, {precision}", seconds, label, peer_seconds, difference, floor)
