@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 #include <mutex>
-#include <ranges>
 
 #include "core/memory.hpp"
 #include "core/text.hpp"
@@ -77,7 +76,8 @@ void GpuQueue::shelve(std::unique_ptr<GpuQueue> queue) {
   std::int64_t room = queue->info_.memory / kShareKept;
   idle.push_back(std::move(queue));
   if (idle.size() > kMostQueues) idle.erase(idle.begin());
-  for (const auto& own : std::views::reverse(idle)) room -= own->spares_.trim(room);
+  // NOLINTNEXTLINE(modernize-loop-convert)
+  for (auto own = idle.rbegin(); own != idle.rend(); ++own) room -= (*own)->spares_.trim(room);
 }
 
 GpuQueue::GpuQueue(Device device) : info_(gpu::info_of(device)) {
