@@ -13,12 +13,12 @@ from xml.sax.saxutils import escape
 
 # The job and case that have the default settings. Where several cases have them, it is the weakest.
 GPU_HEADLINES = {
-    "Deconvolution": ("rl-default", "21 iterations"),
-    "Multi-view deconvolution": ("multiview-default", "4 views of 256x512x512"),
+    "Deconvolution": ("rl-default", "21 iterations, float16"),
+    "Multi-view deconvolution": ("multiview-default", "4 views of 256x512x512, float16"),
     "Fiji's convolution call": ("fiji-call", "256x256x256"),
     "Correlation of two maps": ("ccc", "256x256x256"),
     "Fourier shell correlation": ("fsc", "256x256x256"),
-    "Template matching": ("match-default", "256x512x512, a template of 48"),
+    "Template matching": ("match-default", "256x512x512, a template of 48, float16"),
     "Subtomogram alignment": ("align-default", "15084 rotations of 64x64x64"),
     "Hologram autofocus": ("focus-default", "2048x2048"),
     "Hologram reconstruction": ("frames-default", "512 frames of 1024x1024"),
