@@ -7,6 +7,9 @@
 
 namespace wavefold::compare {
 
+/// The factor that gives the template this contrast.
+constexpr float sign_of(Contrast contrast) { return contrast == Contrast::inverted ? -1.0F : 1.0F; }
+
 /// What every worker needs of a search, on the host.
 struct Pattern {
   Array particle;  ///< With an RMS near 1.

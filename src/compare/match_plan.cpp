@@ -85,8 +85,7 @@ void MatchPlan::load(const ArrayView& voxels, const Box& source, const Box& core
 
 void MatchPlan::weigh(int item) {
   correlate(values_, masks_, item, Step{engine::Store{weight_.ref}}, core_);
-  const float sign = pattern_.contrasts.front() == Contrast::inverted ? -1 : 1;
-  const Step step{LocalWeight{weight_.ref, mask_.ref, sign}};
+  const Step step{LocalWeight{weight_.ref, mask_.ref, sign_of(pattern_.contrasts.front())}};
   correlate(squares_, masks_, item, engine::AnyStep(step).summed(!pattern_.rotates_mask), core_);
 }
 

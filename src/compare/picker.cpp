@@ -16,8 +16,6 @@ int batch_within(double room, Extent box, const blocks::WorkerConfig& config) {
   return static_cast<int>(std::clamp<double>(room / 2 / each, 1, ample));
 }
 
-float sign_of(Contrast contrast) { return contrast == Contrast::inverted ? -1.0F : 1.0F; }
-
 /// The value below which a share of the picks' evidence lies. Doubtful picks count for little.
 double quantile_of(std::vector<Pick> picks, double Pick::* value, double share) {
   std::ranges::sort(picks, {}, value);
