@@ -39,7 +39,7 @@ struct Tone {
   std::size_t voters = 0;  ///< The bands that agree on its depth.
   double significance = 0;
   double ceiling = 0;
-  bool stands_alone = false;    ///< In line: whether its band has no strong peak beyond it.
+  bool stands_alone = false;    ///< In line: whether no strong peak lies beyond it or at half its depth.
   std::vector<Focus> rivals{};  ///< The peaks of bands that disagree with it and each other, finest first.
 
   [[nodiscard]] bool is_clear() const { return significance > 13; }
