@@ -179,6 +179,8 @@ if(WAVEFOLD_WITH_CUDA)
     engine/cuda/fused_backend.cpp
     engine/cuda/gpu_backend.cpp
     engine/cuda/gpu_queue.cpp
+    engine/cuda/line_kernels.cu
+    engine/cuda/line_passes.cpp
     engine/cuda/teams.cpp
     engine/cuda/transfers.cpp
     engine/cuda/utility_kernels.cu

@@ -106,11 +106,12 @@ struct RegisteredView {
   Array weights;
 };
 
-/// Samples a raw view trilinearly on `box` of the common grid, to which `affine` maps its voxels. The work
-/// and the result are on the view's device. It warns if the view lies outside the box.
+/// Samples a raw view trilinearly on `box` of the common grid, to which `affine` maps its voxels. The result
+/// is on the view's device. A view on the host is sampled on `device`, if that is a GPU with room for it. It
+/// warns if the view lies outside the box.
 RegisteredView register_view(const ArrayView& raw, const Affine& affine, const Box& box,
                              const Blending& blending = {}, int threads = 0,
-                             const WarningCallback& warning = {});
+                             const WarningCallback& warning = {}, Device device = {});
 
 /// Blends `other`, such as another tile or illumination of the same angle, into `view`.
 void fuse_into(const RegisteredView& view, const RegisteredView& other, int threads = 0);

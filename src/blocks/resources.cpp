@@ -20,8 +20,10 @@ Resources::Resources(Execution execution, double result_bytes)
 std::vector<WorkerConfig> Resources::configs(int plans_per_gpu, bool streams) const {
   const auto gpus = static_cast<int>(std::ranges::count_if(devices(), &Device::is_cuda));
   const auto cpus = static_cast<int>(devices().size()) - gpus;
-  constexpr int kThreadsToFeedAGpu = 4;
-  const int computing = std::max(threads() / 2, threads() - kThreadsToFeedAGpu * gpus);
+  // A GPU gets more done with the threads that copy for it than the CPU would. It has two plans where a job
+  // is mostly copying.
+  const int feeding = gpus * (plans_per_gpu > 1 ? 16 : 4);
+  const int computing = threads() - feeding;
   std::vector<WorkerConfig> configs;
   for (const Device device : devices()) {
     const bool gpu = device.is_cuda();

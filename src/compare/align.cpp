@@ -102,12 +102,14 @@ class Aligner {
                              double separation) const {
     std::vector<std::size_t> order(scores.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
-      return is_better(scores[a], scores[b]) || (!is_better(scores[b], scores[a]) && a < b);
-    });
+    const auto comes_later = [&](std::size_t a, std::size_t b) {
+      return is_better(scores[b], scores[a]) || (!is_better(scores[a], scores[b]) && b < a);
+    };
+    std::ranges::make_heap(order, comes_later);
     std::vector<Pose> kept;
-    for (auto index = order.begin(); index != order.end() && std::ssize(kept) < count; ++index) {
-      const Pose next = pose(*index);
+    for (; !order.empty() && std::ssize(kept) < count; order.pop_back()) {
+      std::ranges::pop_heap(order, comes_later);
+      const Pose next = pose(order.back());
       const auto is_near = [&](const Pose& other) {
         return angle_between(next.rotation, other.rotation, group_) < separation;
       };

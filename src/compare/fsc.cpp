@@ -5,13 +5,12 @@
 namespace wavefold::compare {
 namespace {
 
-/// Whether float32 transforms of the maps as they are have kept their digits: not with a level far above the
-/// rest, or at the ends of that type's range.
-bool is_precise(const std::vector<ShellSums>& sums) {
+/// Whether float32 sums have kept their digits: not at the ends of that type's range.
+bool is_in_range(const std::vector<ShellSums>& sums) {
   const auto is_safe = [&](double ShellSums::* power) {
     double others = 0;
     for (const ShellSums& shell : std::span(sums).subspan(1)) others += shell.*power;
-    return sums[0].*power <= 16 * others && others > 1e-12 && others < 1e36;
+    return sums[0].*power < 1e36 && others > 1e-12 && others < 1e36;
   };
   return is_safe(&ShellSums::aa) && is_safe(&ShellSums::bb);
 }
@@ -44,6 +43,17 @@ std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const Shel
 std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const Bin* a, const Bin* b,
                                     int items) const {
   return sums(processor, {a, b, in_shells_, counting_, false}, items);
+}
+
+std::vector<ShellSums> Shells::sums_of_maps(const VolumeProcessor& processor, const float* a,
+                                            const float* b) const {
+  const Batch both{2, in_shells_.size};
+  const Scratch<float> levels = processor.queue().allocate<float>(2);
+  const Scratch<Bin> spectra = processor.spectra(both);
+  processor.queue().each({2, {1, 1, 1}}, SampleLevel{levels.get(), {a, b}, both.voxels_per_item()});
+  processor.queue().forward(both, LessLevel{{a, b}, levels.get()}, spectra.get(), count_ * step_);
+  const Bin* second = spectra.get() + both.half().voxels_per_item();
+  return sums(processor, {spectra.get(), second, in_shells_, counting_, false, levels.get()}, 1);
 }
 
 std::vector<double> Shells::mean_amplitudes(const VolumeProcessor& processor, const Bin* spectrum) const {
@@ -113,17 +123,16 @@ Curve fsc(const ArrayView& a, const ArrayView& b, const FscOptions& options, con
   const VolumeProcessor processor(execution, a.device.is_cuda() ? a.device : b.device);
   const Resident first = processor.bring(a);
   const Resident second = processor.bring(b);
-  const auto sums_with = [&](Scaling scaling_a, Scaling scaling_b) {
-    return shells.sums(processor, processor.spectrum(first, scaling_a).get(),
-                       processor.spectrum(second, scaling_b).get());
-  };
-  std::vector<ShellSums> sums = sums_with({}, {});
-  if (is_precise(sums)) return shells.curve(sums);
+  if (first.floats() != nullptr && second.floats() != nullptr) {
+    const std::vector<ShellSums> sums = shells.sums_of_maps(processor, first.floats(), second.floats());
+    if (is_in_range(sums)) return shells.curve(sums);
+  }
 
   // Standardised maps, with their means put back into the zero frequency.
   const Scaling scaling_a = Scaling::standard(processor.finite_moments(first, "the first map"));
   const Scaling scaling_b = Scaling::standard(processor.finite_moments(second, "the second map"));
-  sums = sums_with(scaling_a, scaling_b);
+  std::vector<ShellSums> sums = shells.sums(processor, processor.spectrum(first, scaling_a).get(),
+                                            processor.spectrum(second, scaling_b).get());
   const double gain = (options.counting == Counting::eman ? std::numbers::sqrt2 : 1) *
                       static_cast<double>(element_count(a.shape));
   const double center_a = gain * scaling_a.level / scaling_a.unit;

@@ -83,7 +83,7 @@ std::vector<PeakOfLags::State> NearLags::peaks(const std::vector<const float*>& 
   const auto given = static_cast<int>(targets.size());
   const int pairs = count_ * given;
   const auto addresses = queue.upload(targets);
-  queue.each({pairs, {axes_.z.groups, pitch_ / kLagRun, kLagRun}},
+  queue.each({1, {pitch_ / kLagRun * axes_.z.groups, pairs, kLagRun}},
              SumLagsAlongZ{{along_z_.get(), pitch_}, addresses.get(), given, references_.get(), axes_.z});
   queue.each({1, {1, pairs * axes_.z.slots() * axes_.y.groups, columns_}},
              SumLagsAlongY{{along_y_.get(), columns_}, {along_z_.get(), pitch_}, axes_.y});

@@ -14,12 +14,17 @@ PowerSpectrum::PowerSpectrum(const Shape& box, int threads)
       window_(box),
       power_(batch_.half().voxels()) {
   const Extent size = batch_.extent;
-  const auto hann = [](int at, int length) {
-    return std::pow(std::sin(std::numbers::pi * (at + 0.5) / length), 2);
-  };
+  const auto hann = per_axis(
+      [](int length) {
+        std::vector<double> weights(length);
+        for (int at = 0; at < length; ++at)
+          weights[at] = std::pow(std::sin(std::numbers::pi * (at + 0.5) / length), 2);
+        return weights;
+      },
+      size);
   const std::span window(window_.data(), window_.size());
   for_each_voxel(size, [&](std::int64_t index, int z, int y, int x) {
-    window[index] = static_cast<float>(hann(z, size.z) * hann(y, size.y) * hann(x, size.x));
+    window[index] = static_cast<float>(hann.z[z] * hann.y[y] * hann.x[x]);
   });
   const double norm = std::sqrt(std::inner_product(window.begin(), window.end(), window.begin(), 0.0));
   for (float& weight : window) weight /= static_cast<float>(norm);
@@ -82,8 +87,8 @@ bool PowerSpectrum::has_other_axes(TiltRange range, const WarningCallback& warni
   for (const auto& [beam, across] : {std::pair{2, 1}, {1, 0}, {1, 2}}) {
     const auto only = [&, beam = beam, across = across](bool in_other) {
       return mean_where([&](std::int64_t /*index*/, const Vector& k) {
-        return std::hypot(k[0], k[1], k[2]) > kLowest && misses(k, beam, across) == in_other &&
-               misses(k, 2, 0) != in_other;
+        return misses(k, beam, across) == in_other && misses(k, 2, 0) != in_other &&
+               k[0] * k[0] + k[1] * k[1] + k[2] * k[2] > kLowest * kLowest;
       });
     };
     if (const double ratio = only(false) / only(true); ratio > std::exchange(most, std::max(most, ratio)))

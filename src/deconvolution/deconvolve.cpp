@@ -1,5 +1,6 @@
 #include "wavefold/deconvolve.hpp"
 
+#include <future>
 #include <mutex>
 
 #include "core/elements.hpp"
@@ -91,16 +92,26 @@ DeconvolveReport Deconvolver::run(const ArrayView& image, const OutputView& out,
 
   Measurement data{.image = image};
   Findings findings;
+  std::optional<Sample> sample;
   int most = settled.iterations.value_or(0);
-  if (mask || settled.defects != Defects::none || settled.saturation || most == 0) {
+  // A GPU gets the image while the host looks at it.
+  const bool is_inspected = mask || settled.defects != Defects::none || settled.saturation || most == 0;
+  const bool overlaps = is_inspected && state.info.device.is_cuda() && !image.device.is_cuda();
+  auto taking = std::async(overlaps ? std::launch::async : std::launch::deferred, [&] {
+    if (state.exact) state.exact->iteration.take(image);
+  });
+  if (is_inspected) {
     const int threads = resolve_threads(state.execution.threads);
     const OnHost on_host(image, mask);
     const Inspection inspection = Inspection::of(on_host.whole, state.problem.psf(), settled, threads);
     findings = inspection.findings;
     data.levels = findings.levels;
     data.marks = inspection.marks;
-    if (most == 0) most = state.chosen_count(on_host.sample(inspection, state.problem, threads));
+    if (most == 0) sample = on_host.sample(inspection, state.problem, threads);
   }
+  taking.get();
+  if (sample) most = state.chosen_count(*sample);
+  sample.reset();
   data.has_gaps = needs_gain(findings, settled);
 
   Exact& exact = state.plan_for(data.has_gaps);

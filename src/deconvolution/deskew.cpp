@@ -128,12 +128,19 @@ Array deskew(const ArrayView& stack, const DeskewOptions& options, const Executi
   if (options.axis == SkewAxis::y)
     return exchanged_copy(deskew(exchanged(stack), along_x(options), execution));
   deskewed_shape(stack.shape, options);  // it checks the options
-  Array sheared =
-      deskew_planes(stack, 0, stack.shape[0], {.shear = options.shear, .fill = options.fill}, execution);
-  if (!options.rotate) return sheared;
+  const DeskewOptions shearing{.shear = options.shear, .fill = options.fill};
+  if (!options.rotate) return deskew_planes(stack, 0, stack.shape[0], shearing, execution);
   // One resampling of the raw stack would blend neighbours along the stage's motion, which are far apart.
   const Levelling levelling(stack.shape, options);
-  return resample(sheared, levelling.map, levelling.box, static_cast<float>(options.fill), execution.threads);
+  const std::int64_t voxels = element_count(stack.shape) +
+                              element_count(deskewed_shape(stack.shape, shearing)) +
+                              element_count(levelling.box.shape);
+  const Device device = resampling_device(execution, stack.device, 4.0 * static_cast<double>(voxels));
+  const auto queue = engine::make_queue(device, execution.threads);
+  const Array sheared = deskew_planes(queue->bring(stack).view, 0, stack.shape[0], shearing,
+                                      {.device = device, .threads = execution.threads});
+  return resample(sheared, levelling.map, levelling.box, static_cast<float>(options.fill), execution.threads,
+                  stack.device);
 }
 
 Array psf::skew(const ArrayView& psf, double shear, SkewAxis axis) {

@@ -2,7 +2,6 @@
 
 #include "core/memory.hpp"
 #include "core/text.hpp"
-#include "engine/queue.hpp"
 
 namespace wavefold::deconvolution {
 
@@ -29,14 +28,23 @@ MappedSource mapped_source(const engine::Resident& source, const Affine& affine,
           .steps = per_axis(column, Extent{0, 1, 2})};
 }
 
-Array resample(const ArrayView& source, const Affine& affine, const Box& box, float fill, int threads) {
+Device resampling_device(const Execution& execution, Device input, double bytes) {
+  constexpr double kLeastBytes = 16e6;
+  if (input.is_cuda() || (execution.device.kind == Device::Kind::automatic && bytes < kLeastBytes))
+    return input;
+  const Device device = resolve(execution, input);
+  return device.is_cuda() && execution.gpu_memory_limit == 0 && 2 * bytes < free_memory(device) ? device
+                                                                                                : input;
+}
+
+Array resample(const ArrayView& source, const Affine& affine, const Box& box, float fill, int threads,
+               Device home) {
   const auto queue = engine::make_queue(source.device, threads);
   const engine::Resident resident = queue->bring(source);
   const MappedSource mapped = mapped_source(resident, affine, box);
-  Array result = make_result(box.shape, source.device, "resampling");
-  queue->each({1, engine::extent_of(box.shape)}, Resample{mapped, result.data(), fill});
-  queue->wait();
-  return result;
+  const StagedResult result(*queue, make_result(box.shape, home, "resampling"));
+  queue->each({1, engine::extent_of(box.shape)}, Resample{mapped, result.voxels(), fill});
+  return result.deliver();
 }
 
 }  // namespace wavefold::deconvolution

@@ -117,12 +117,18 @@ std::vector<double> RichardsonLucy::depths_on_grid(const std::vector<double>& gi
   return depths;
 }
 
+void RichardsonLucy::take(const ArrayView& image) {
+  backend_->write(options_.boundary == Boundary::mirror ? estimate_ : data_, image);
+  has_taken_ = true;
+}
+
 void RichardsonLucy::load(const Measurement& data, std::optional<int> iterations) {
   backend_->store_float16({});
   const bool mirrored = options_.boundary == Boundary::mirror;
   const Volume& loaded = mirrored ? estimate_ : data_;
   const Volume& marks = mirrored ? data_ : estimate_;
-  backend_->write(loaded, data.image);
+  if (!has_taken_) take(data.image);
+  has_taken_ = false;
   if (data.levels) {
     levels_ = *data.levels;
   } else {

@@ -40,6 +40,8 @@ class RichardsonLucy {
   void allocate(std::unique_ptr<engine::Backend> backend, std::vector<engine::TransferFunction> transfers,
                 const Kernel& psf, int threads);
 
+  /// Copies the image of the next `load`, which may still be under inspection.
+  void take(const ArrayView& image);
   /// Takes the data and sets the first estimate. Unless it is told the count that `iterate` will run, it
   /// keeps float32.
   void load(const Measurement& data, std::optional<int> iterations = {});
@@ -102,6 +104,7 @@ class RichardsonLucy {
   float least_cover_ = kLeastCover;
   double unit_ = 1;
   float tiny_ = 0;  ///< What counts as nothing.
+  bool has_taken_ = false;
   bool has_marks_ = false;
   bool uses_gain_ = false;
   bool uses_float16_ = false;

@@ -42,12 +42,10 @@ void Backend::read(const Volume& source, const Destination& target, Extent origi
 
 double footprint(Device device, int threads, Extent grid, const Needs& needs) {
   if (!device.is_cuda()) return cpu::footprint(threads, grid, needs);
-  const auto bytes = [](Extent extent, int row) { return 4.0 * extent.z * extent.y * row; };
   // cuFFT's work area is one spectrum, and several where a length has a large prime factor.
   const int work_areas = runs_fused(device, grid, needs) ? 0 : (fast_grid(grid) == grid ? 1 : 4);
-  double total = (1 + needs.transfer_functions + work_areas) * bytes(grid, round_up(grid.x + 4, 64));
-  for (const Extent extent : needs.volumes) total += bytes(extent, round_up(extent.x, 8));
-  return total;
+  const double spectrum = 4.0 * grid.z * grid.y * round_up(grid.x + 4, 64);
+  return (1 + needs.transfer_functions + work_areas) * spectrum + cuda::volume_bytes(needs);
 }
 
 std::unique_ptr<Backend> make_backend(Device device, int threads, Extent grid, const Needs& needs) {

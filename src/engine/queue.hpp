@@ -1,18 +1,19 @@
 #pragma once
 
 // The work of one device: its memory, loops (see "engine/loop.hpp"), programs (see "engine/team.hpp") and
-// exact-size transforms. A field builds its loops and programs through the "compile_*" headers of
-// "engine/cpu" and "engine/cuda".
+// exact-size transforms (see "engine/hooks.hpp"). A field builds its loops and programs through the
+// "compile_*" headers of "engine/cpu" and "engine/cuda".
 
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "core/devices.hpp"
+#include "engine/code.hpp"
 #include "engine/elements.hpp"
-#include "engine/exact_fft.hpp"
+#include "engine/hooks.hpp"
 #include "engine/workspace.hpp"
 
 namespace wavefold::engine {
@@ -26,7 +27,7 @@ struct Rows {
   std::int64_t count;
   int part = 0;  ///< Of a histogram.
 };
-/// `state` is null for a map, and a histogram's `BinParts`.
+/// `state` is null for a map, a histogram's `BinParts`, and where a load puts its values.
 template <Isa Set, class Body>
 void run_rows(const void* body, const Rows& rows, void* state);
 struct TeamMemory;
@@ -37,26 +38,65 @@ void run_program(const void* program, const TeamMemory& memory, int index);
 namespace cuda {
 inline constexpr int kLoopThreads = 256;
 inline constexpr int kHistogramWarps = 4;
+/// The pass in which the body is a hook, or its own loop.
 template <class Body>
-const void* loop_kernel();
+const void* loop_kernel(bool in_pass);
 /// The kernel that has its near planes in shared memory, or the one that has not.
 template <class Program>
 const void* program_kernel(bool shared);
 }  // namespace cuda
 
-struct LoopCode {
-  using CpuFunction = void (*)(const void* body, const cpu::Rows& rows, void* state);
+using RowsFunction = void(const void* body, const cpu::Rows& rows, void* state);
+using ProgramFunction = void(const void* program, const cpu::TeamMemory& memory, int index);
+using ProgramCode = Code<ProgramFunction, const void*(bool shared)>;
 
-  std::array<CpuFunction, 3> on_cpu{};  ///< By `Isa`.
-  const void* (*on_cuda)() = nullptr;
+/// A reference to a loop's body or a hook, with its code. A default one is absent.
+struct AnyLoop {
+  const void* body = nullptr;
+  Code<RowsFunction, const void*(bool in_pass)> code;
   int weight = 1;
+
+  AnyLoop() = default;
+  template <class Body>
+    requires std::is_aggregate_v<Body>
+  AnyLoop(const Body& own)
+      : body(&own),
+        code(code.of<Body>([]<Isa Set> { return cpu::run_rows<Set, Body>; },
+                           []<class Own> { return cuda::loop_kernel<Own>; })) {
+    if constexpr (requires { Body::kWeight; }) weight = Body::kWeight;
+  }
+
+  explicit operator bool() const { return body != nullptr; }
 };
 
-struct ProgramCode {
-  using CpuFunction = void (*)(const void* program, const cpu::TeamMemory& memory, int index);
+/// What a transform of planes takes, and how much of it is wanted. The rest of the planes is left undefined.
+struct PlaneHooks {
+  AnyLoop load{};  ///< In place of the planes' values.
+  Pair first{};
+  std::optional<Pair> size{};  ///< Of the box from `first` on.
+  double band = INFINITY;      ///< In place of a box: the frequencies up to so many cycles per pixel.
+};
 
-  std::array<CpuFunction, 3> on_cpu{};  ///< By `Isa`.
-  const void* (*on_cuda)(bool shared) = nullptr;
+struct PlaneTransform {
+  Batch batch;
+  void* planes;
+  bool is_double;
+  Sign sign;
+  PlaneHooks hooks;
+  AnyLoop finish{};  ///< A `Stored` or `Reduced`, with the next two.
+  int reach = 0;
+  std::int64_t state_bytes = 0;
+
+  [[nodiscard]] Pair wanted() const { return hooks.size.value_or(Pair{batch.extent.y, batch.extent.x}); }
+  [[nodiscard]] Batch finished() const {
+    return {batch.items, {1, wanted().row - reach, wanted().col - reach}};
+  }
+};
+
+/// A reduction's states before they are merged, on the host, until the next call.
+struct Parts {
+  const void* states = nullptr;
+  std::int64_t per_item = 0;
 };
 
 /// An array on a queue's device. It must not outlive the queue.
@@ -103,19 +143,13 @@ class Queue {
 
   template <class Map>
   void each(Batch batch, const Map& map) {
-    launch(code_of<Map>(), &map, batch, 0);
+    launch(map, batch, 0);
   }
 
   /// The state of each item.
   template <class Reduction, class State = typename Reduction::State>
   std::vector<State> reduce(Batch batch, const Reduction& reduction) {
-    const Parts parts = launch(code_of<Reduction>(), &reduction, batch, sizeof(State));
-    const auto* part = static_cast<const State*>(parts.states);
-    std::vector<State> states(batch.items, State{});
-    for (State& state : states) {
-      for (std::int64_t i = 0; i < parts.per_item; ++i) state.merge(*part++);
-    }
-    return states;
+    return merged<State>(launch(reduction, batch, sizeof(State)), batch.items);
   }
 
   /// The sums of each item's bins, item after item. Voxels in further bins are left out. The field must build
@@ -124,69 +158,78 @@ class Queue {
   std::vector<Totals<Count>> histogram(Batch batch, int bins, const Histogram& body) {
     const int parts = std::clamp(kMostBinParts / bins, 1, histogram_parts(batch));
     const auto totals = allocate<Totals<Count>>(std::int64_t{batch.items} * bins * parts);
-    launch_histogram(code_of<Histogram>(), &body, batch, {totals.get(), bins, parts}, sizeof(Totals<Count>));
+    launch_histogram(body, batch, {totals.get(), bins, parts}, sizeof(Totals<Count>));
     return reduce({batch.items * bins, {1, 1, parts}}, AddUpParts<Count>{totals.get()});
   }
 
   /// Runs a program for each index below `count`.
   template <class Program>
   void run(const Program& program, const Workspace& workspace, int count) {
-    static_assert(std::is_trivially_copyable_v<Program>, "a program is copied to the GPU byte by byte");
-    ProgramCode code;
-    code.on_cpu[0] = cpu::run_program<Isa::baseline, Program>;
-#ifdef __x86_64__
-    code.on_cpu[1] = cpu::run_program<Isa::avx2, Program>;
-    code.on_cpu[2] = cpu::run_program<Isa::avx512, Program>;
-#endif
-#ifdef WAVEFOLD_WITH_CUDA
-    code.on_cuda = cuda::program_kernel<Program>;
-#endif
+    const auto code = ProgramCode::of<Program>([]<Isa Set> { return cpu::run_program<Set, Program>; },
+                                               []<class Own> { return cuda::program_kernel<Own>; });
     if (count > 0) launch_teams(code, &program, workspace, count);
   }
 
   /// The unscaled DFTs of real volumes of any shape, as NumPy's `rfftn` gives them.
-  virtual void forward(Batch batch, const float* volumes, Complex<float>* spectra) = 0;
+  void forward(Batch batch, const float* volumes, Complex<float>* spectra) {
+    run_forward(batch, {}, volumes, spectra, INFINITY);
+  }
+  /// The same of what a hook loads. Beyond `band` cycles per voxel the spectra are undefined.
+  template <LoadHook Load>
+  void forward(Batch batch, const Load& load, Complex<float>* spectra, double band) {
+    run_forward(batch, load, nullptr, spectra, band);
+  }
   /// Its unscaled inverse. It destroys the spectra.
   virtual void inverse(Batch batch, Complex<float>* spectra, float* volumes) = 0;
-  /// The unscaled DFT of each item, which is one plane of any shape, in place.
-  virtual void transform(Batch batch, Complex<float>* planes, Sign sign) = 0;
-  virtual void transform(Batch batch, Complex<double>* planes, Sign sign) = 0;
-  virtual void wait() = 0;
 
- protected:
-  /// A reduction's states before they are merged, on the host, until the next call.
-  struct Parts {
-    const void* states;
-    std::int64_t per_item;
-  };
+  /// The unscaled DFT of each item, which is one plane of any shape, in place.
+  template <class Real>
+  void transform(Batch batch, Complex<Real>* planes, Sign sign, const PlaneHooks& hooks = {}) {
+    run_transform({batch, planes, std::is_same_v<Real, double>, sign, hooks});
+  }
+  /// The same with the result given to a store or a stencil. The planes are only room for the work.
+  template <class Real, class Finish>
+  auto transform(Batch batch, Complex<Real>* planes, Sign sign, const PlaneHooks& hooks,
+                 const Finish& finish) {
+    constexpr bool kIsDouble = std::is_same_v<Real, double>;
+    const PlaneBoxes<Complex<Real>> boxes{
+        planes + std::int64_t{hooks.first.row} * batch.extent.x + hooks.first.col,
+        {batch.extent.y, batch.extent.x}};
+    if constexpr (requires { Finish::kReach; }) {
+      using State = typename Finish::State;
+      return merged<State>(run_transform({batch, planes, kIsDouble, sign, hooks,
+                                          Reduced<Finish>{finish, boxes}, Finish::kReach, sizeof(State)}),
+                           batch.items);
+    } else {
+      run_transform({batch, planes, kIsDouble, sign, hooks, Stored<Finish>{finish, boxes}});
+    }
+  }
+  virtual void wait() = 0;
 
  private:
   static constexpr int kMostBinParts = 1 << 20;
 
-  template <class Body>
-  static LoopCode code_of() {
-    static_assert(std::is_trivially_copyable_v<Body>, "a loop's body is copied to the GPU byte by byte");
-    LoopCode code;
-    if constexpr (requires { Body::kWeight; }) code.weight = Body::kWeight;
-    code.on_cpu[0] = cpu::run_rows<Isa::baseline, Body>;
-#ifdef __x86_64__
-    code.on_cpu[1] = cpu::run_rows<Isa::avx2, Body>;
-    code.on_cpu[2] = cpu::run_rows<Isa::avx512, Body>;
-#endif
-#ifdef WAVEFOLD_WITH_CUDA
-    code.on_cuda = cuda::loop_kernel<Body>;
-#endif
-    return code;
+  template <class State>
+  static std::vector<State> merged(Parts parts, int items) {
+    const auto* part = static_cast<const State*>(parts.states);
+    std::vector<State> states(items, State{});
+    for (State& state : states) {
+      for (std::int64_t i = 0; i < parts.per_item; ++i) state.merge(*part++);
+    }
+    return states;
   }
 
   ArrayView reach(const ArrayView& array, std::shared_ptr<void>& storage);
   /// `state_bytes` is 0 for a map.
-  virtual Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) = 0;
+  virtual Parts launch(const AnyLoop& loop, Batch batch, std::int64_t state_bytes) = 0;
   [[nodiscard]] virtual int histogram_parts(Batch batch) const = 0;
-  virtual void launch_histogram(const LoopCode& code, const void* body, Batch batch, BinParts parts,
-                                int bin_bytes) = 0;
+  virtual void launch_histogram(const AnyLoop& loop, Batch batch, BinParts parts, int bin_bytes) = 0;
   virtual void launch_teams(const ProgramCode& code, const void* program, const Workspace& workspace,
                             int count) = 0;
+  /// Without a `load` it reads the volumes.
+  virtual void run_forward(Batch batch, const AnyLoop& load, const float* volumes, Complex<float>* spectra,
+                           double band) = 0;
+  virtual Parts run_transform(const PlaneTransform& job) = 0;
   virtual std::shared_ptr<void> allocate_bytes(std::int64_t bytes) = 0;
   virtual void write_bytes(void* to, const void* from, std::int64_t bytes) = 0;
   /// To the host or this device.

@@ -12,7 +12,7 @@
 //   };
 //
 // `value` holds `Site::kWidth` neighbours along x of the filtered volume (zeros if nothing was filtered), and
-// the result is what the next forward transform takes. Packs have arithmetic, `max`, `sqrt`, `log`
+// the result is what the next forward transform takes. Packs have arithmetic, `max`, `sqrt`, `rsqrt`, `log`
 // and `if_less(a, b, then, otherwise)`. A site offers:
 //
 //   z, y, x                            the position of the pack's first voxel
@@ -25,7 +25,8 @@
 //   add(slot, pack)                    adds to one of the pass's `Sums`
 //
 // A step in a hot loop can do its loads in `fetch(site)` and take the result as a third argument: the GPU
-// then starts the loads of several packs before it waits for any.
+// then asks for them before the inverse transform, and starts the loads of several packs before it waits for
+// any.
 //
 // The last pack of a row may reach beyond the region: those voxels are left out of the result and the sums,
 // but a store writes them. A field lists its steps in a `std::variant`; docs/architecture.md shows the rest.
@@ -34,7 +35,7 @@
 #include <cstdint>
 #include <variant>
 
-#include "core/devices.hpp"
+#include "engine/code.hpp"
 #include "engine/cuda/menu.hpp"
 #include "engine/volume.hpp"
 
@@ -55,26 +56,13 @@ void apply_to_strip(const void* step, Strip& strip);
 }  // namespace cpu
 
 /// The code that runs one field's steps on each device.
-struct StepCode {
-  using StripFunction = void (*)(const void* step, cpu::Strip& strip);
-
-  std::array<StripFunction, 3> on_cpu{};  ///< By `Isa`.
-  const cuda::StepKernels& (*on_cuda)() = nullptr;
-};
+using StripFunction = void(const void* step, cpu::Strip& strip);
+using StepCode = Code<StripFunction, const cuda::StepKernels&()>;
 
 template <class Steps>
 StepCode code_of() {
-  static_assert(std::is_trivially_copyable_v<Steps>, "a step is copied to the GPU byte by byte");
-  StepCode code;
-  code.on_cpu[0] = cpu::apply_to_strip<Isa::baseline, Steps>;
-#ifdef __x86_64__
-  code.on_cpu[1] = cpu::apply_to_strip<Isa::avx2, Steps>;
-  code.on_cpu[2] = cpu::apply_to_strip<Isa::avx512, Steps>;
-#endif
-#ifdef WAVEFOLD_WITH_CUDA
-  code.on_cuda = cuda::step_kernels<Steps>;
-#endif
-  return code;
+  return StepCode::of<Steps>([]<Isa Set> { return cpu::apply_to_strip<Set, Steps>; },
+                             []<class Own> { return cuda::step_kernels<Own>; });
 }
 
 /// A reference to a step. It must be of the variant whose `StepCode` the back end was made with.

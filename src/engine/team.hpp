@@ -69,6 +69,11 @@ struct ComplexSlot {
   int pitch = 0;
   int to_im = 0;  ///< From the real plane to the imaginary one, on the CPU. A GPU interleaves them.
 };
+/// Spare planes lie there too if there is room for all of them besides, and else with the far ones.
+template <class NearSlot>
+struct Spare {
+  NearSlot place;
+};
 struct FarSlot {
   int offset = 0;
   int pitch = 0;
@@ -80,7 +85,7 @@ struct LineSlot {
 };
 
 /// Unscaled transforms down `count` columns; transposed planes have them run along rows. A forward transform
-/// may destroy `from`.
+/// may destroy `from`. One of the two planes may be spare, and the other is near.
 struct Transform {
   LineSlot line;
   int count = 0;

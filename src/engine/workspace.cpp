@@ -28,9 +28,15 @@ Slot Workspace::near(Pair size) {
 }
 
 ComplexSlot Workspace::near_complex(Pair size) {
-  next_near_ = round_up<std::int64_t>(next_near_, 2);
-  const Slot first = near(size);
-  const Slot second = near(size);
+  const ComplexSlot slot = place_complex(size, next_near_);
+  near_floats_ = std::max(near_floats_, next_near_);
+  return slot;
+}
+
+ComplexSlot Workspace::place_complex(Pair size, std::int64_t& next) const {
+  next = round_up<std::int64_t>(next, 2);
+  const Slot first = place(size, next);
+  const Slot second = place(size, next);
   if (on_gpu_) return {.offset = first.offset, .pitch = 2 * first.pitch};
   return {.offset = first.offset, .pitch = first.pitch, .to_im = second.offset - first.offset};
 }
@@ -41,14 +47,16 @@ FarSlot Workspace::far(Pair size) {
 }
 
 LineSlot Workspace::line(int length, int count) {
-  require(lengths_.size() < LineSlot::kMost, "a program has at most {} transforms", LineSlot::kMost);
   largest_transform_ = std::max(largest_transform_, std::int64_t{length} * count);
-  lengths_.push_back(length);
-  return {.index = static_cast<int>(lengths_.size()) - 1};
+  const auto index = static_cast<int>(std::ranges::find(lengths_, length) - lengths_.begin());
+  require(index < LineSlot::kMost, "a program has at most {} lengths", LineSlot::kMost);
+  if (index == std::ssize(lengths_)) lengths_.push_back(length);
+  return {.index = index};
 }
 
 double Workspace::bytes() const {
-  return static_cast<double>(sizeof(float) * (near_floats_ + far_floats_ + 2 * largest_transform_));
+  return static_cast<double>(sizeof(float) *
+                             (near_floats_ + spare_floats_ + far_floats_ + 2 * largest_transform_));
 }
 
 }  // namespace wavefold::engine

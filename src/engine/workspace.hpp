@@ -18,6 +18,8 @@ class Workspace {
 
   Slot near(Pair size);
   ComplexSlot near_complex(Pair size);
+  Spare<Slot> spare(Pair size) { return {place(size, spare_floats_)}; }
+  Spare<ComplexSlot> spare_complex(Pair size) { return {place_complex(size, spare_floats_)}; }
   FarSlot far(Pair size);
   /// For up to `count` transforms of `length` at a time.
   LineSlot line(int length, int count);
@@ -27,6 +29,7 @@ class Workspace {
   void rewind(std::int64_t mark) { next_near_ = mark; }
 
   [[nodiscard]] std::int64_t near_floats() const { return near_floats_; }
+  [[nodiscard]] std::int64_t spare_floats() const { return spare_floats_; }
   [[nodiscard]] std::int64_t far_floats() const { return far_floats_; }
   [[nodiscard]] const std::vector<int>& lengths() const { return lengths_; }
   /// The most complex values in one call of `transform`.
@@ -36,10 +39,12 @@ class Workspace {
 
  private:
   Slot place(Pair size, std::int64_t& next) const;
+  ComplexSlot place_complex(Pair size, std::int64_t& next) const;
 
   bool on_gpu_;
   std::int64_t next_near_ = 0;
   std::int64_t near_floats_ = 0;
+  std::int64_t spare_floats_ = 0;
   std::int64_t far_floats_ = 0;
   std::int64_t largest_transform_ = 0;
   std::vector<int> lengths_;

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "engine/lengths.hpp"
-#include "holography/kernels/spectra.hpp"
 
 namespace wavefold::holography {
 namespace {
@@ -42,7 +41,10 @@ Fields<Real> without_hot_pixels(const PlaneProcessor<Real>& processor, const Mea
 template <class Real>
 Demodulator<Real>::Demodulator(const PlaneProcessor<Real>& processor, Pair size, double radius,
                                const Sideband& sideband)
-    : radius_(radius), blur_(sideband.soft ? radius / 5 : 0), is_periodic_(sideband.periodic) {
+    : radius_(radius),
+      blur_(sideband.soft ? radius / 5 : 0),
+      is_periodic_(sideband.periodic),
+      frame_size_(size) {
   require(radius > 0 && radius <= 1,
           "the sideband's radius must be above 0 and at most 1 cycle per pixel, not {}", radius);
   for (const auto axis : {&Pair::row, &Pair::col}) {
@@ -55,62 +57,81 @@ Demodulator<Real>::Demodulator(const PlaneProcessor<Real>& processor, Pair size,
                                        static_cast<int>(std::min<double>(std::ceil(4 / radius), length)));
     block_size_.*axis = static_cast<int>(std::int64_t{padded_size_.*axis} * field_size_.*axis / length);
   }
-  if (!is_periodic_) support_ = filtered(processor, processor.filled(size, 1), nullptr, {});
+  if (is_periodic_) return;
+  weights_ = weights_of(processor, {block_size_, padded_size_, {}}, {});
+  support_ = support_of(processor, processor.filled(size, 1));
 }
 
 template <class Real>
-Fields<Real> Demodulator<Real>::filtered(const PlaneProcessor<Real>& processor, const Fields<Real>& frames,
-                                         const Complex<Real>* means, const ReferenceWave& wave) const {
-  const Fields<Real> padded = processor.make(frames.items, padded_size_);
-  processor.queue().each(padded.batch(), Heterodyne<Real>{padded.data(), frames.planes(), means, wave});
-  processor.transform(padded, Sign::forward);
-  Fields<Real> blocks = block_size_ == padded_size_ ? padded : processor.make(frames.items, block_size_);
-  processor.queue().each(blocks.batch(),
-                         CutSideband<Real>{blocks.planes(), padded.planes(), {}, {}, radius_, blur_, true});
-  processor.transform(blocks, Sign::inverse);
+Scratch<Real> Demodulator<Real>::weights_of(const PlaneProcessor<Real>& processor, SidebandBlock block,
+                                            RowCol<double> carrier) const {
+  const Batch batch{1, {1, block.size.row, block.size.col}};
+  Scratch<Real> weights = processor.queue().template allocate<Real>(batch.voxels());
+  processor.queue().each(
+      batch, TabulateSideband<Real>{weights.get(), block, carrier, radius_, blur_, !is_periodic_});
+  return weights;
+}
+
+template <class Real>
+auto Demodulator<Real>::tuned(const PlaneProcessor<Real>& processor, const ReferenceWave& wave) const
+    -> Tuning {
+  Tuning tuning{.carrier = wave.carrier, .wave = {}, .block = {}, .weights = {}};
+  if (is_periodic_) {
+    const auto bin = [](double frequency, int length) {
+      return wrap(static_cast<int>(std::lround(frequency * length)), length);
+    };
+    tuning.block = {field_size_,
+                    frame_size_,
+                    {bin(wave.carrier.row, frame_size_.row), bin(wave.carrier.col, frame_size_.col)}};
+    tuning.weights = weights_of(processor, tuning.block, wave.carrier);
+  } else {
+    tuning.wave = processor.make(1, frame_size_);
+    processor.queue().each(tuning.wave.batch(), TabulateWave<Real>{tuning.wave.planes(), wave});
+  }
+  return tuning;
+}
+
+template <class Real>
+template <class... Store>
+Fields<Real> Demodulator<Real>::filter(const PlaneProcessor<Real>& processor, const Heterodyne<Real>& load,
+                                       int items, const Store&... store) const {
+  const Fields<Real> padded = processor.make(items, padded_size_);
+  processor.transform(padded, Sign::forward, {.load = load, .band = blur_ > 0 ? INFINITY : 1.001 * radius_});
+  Fields<Real> blocks = block_size_ == padded_size_ ? padded : processor.make(items, block_size_);
+  const CutSideband<Real> cut{padded.planes(), {block_size_, padded_size_, {}}, weights_.get()};
+  processor.transform(blocks, Sign::inverse, {.load = cut, .size = field_size_}, store...);
   return blocks;
 }
 
 template <class Real>
 Fields<Real> Demodulator<Real>::of_periodic(const PlaneProcessor<Real>& processor,
-                                            const Measured<Real>& frames, RowCol<double> carrier) const {
+                                            const Measured<Real>& frames, const Tuning& tuning) const {
   const Fields<Real> spectra = processor.copy(frames.planes);
   if (frames.has_gaps())
     processor.queue().each(spectra.batch(),
                            FillGaps<Real>{spectra.data(), processor.queue().upload(frames.means()).get()});
-  const Pair size = spectra.size;
-  const RowCol<double> in_bins{carrier.row * size.row, carrier.col * size.col};
-  const Pair bin = RowCol<double>{std::round(in_bins.row), std::round(in_bins.col)}.as<int>();
   Fields<Real> fields = processor.make(spectra.items, field_size_);
   processor.transform(spectra, Sign::forward);
-  processor.queue().each(fields.batch(), CutSideband<Real>{fields.planes(),
-                                                           spectra.planes(),
-                                                           {wrap(bin.row, size.row), wrap(bin.col, size.col)},
-                                                           carrier,
-                                                           radius_,
-                                                           blur_,
-                                                           false});
-  processor.transform(fields, Sign::inverse);
+  processor.transform(fields, Sign::inverse,
+                      {.load = CutSideband<Real>{spectra.planes(), tuning.block, tuning.weights.get()}});
   // What is left of the carrier is a fraction of a bin.
   processor.modulate(fields, [&](auto axis, int index) {
-    return turned<double>((axis(bin) - axis(in_bins)) * index / axis(field_size_));
+    const double in_bins = axis(tuning.carrier) * axis(frame_size_);
+    return turned<double>((std::round(in_bins) - in_bins) * index / axis(field_size_));
   });
   return fields;
 }
 
 template <class Real>
 Fields<Real> Demodulator<Real>::operator()(const PlaneProcessor<Real>& processor,
-                                           const Measured<Real>& frames, const ReferenceWave& wave) const {
-  if (is_periodic_) return of_periodic(processor, frames, wave.carrier);
-  engine::Queue& queue = processor.queue();
-  const Scratch<Complex<Real>> means = queue.upload(frames.means());
-  const Fields<Real> blocks =
-      filtered(processor, without_hot_pixels(processor, frames, means.get()), means.get(), wave);
-  const Fields<Real> supports =
-      frames.has_gaps() ? filtered(processor, frames.planes, nullptr, {}) : support_;
-  Fields<Real> fields = processor.make(blocks.items, field_size_);
-  queue.each(fields.batch(),
-             OverSupport<Real>{fields.data(), blocks.planes(), supports.planes(), frames.has_gaps()});
+                                           const Measured<Real>& frames, const Tuning& tuning) const {
+  if (is_periodic_) return of_periodic(processor, frames, tuning);
+  const Scratch<Complex<Real>> means = processor.queue().upload(frames.means());
+  const Fields<Real> calm = without_hot_pixels(processor, frames, means.get());
+  const Fields<Real> supports = frames.has_gaps() ? support_of(processor, frames.planes) : support_;
+  Fields<Real> fields = processor.make(calm.items, field_size_);
+  filter(processor, {calm.planes(), means.get(), tuning.wave.data()}, calm.items,
+         OverSupport<Real>{fields.data(), supports.planes(), frames.has_gaps()});
   return fields;
 }
 

@@ -19,17 +19,16 @@ Region region_of(const std::optional<Box>& roi, Pair size) {
           plane_size(roi->shape, "the region")};
 }
 
-template <class Real>
-std::vector<double> scores_of(const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
-                              Region region, Metric metric) {
+bool is_of_slopes(Metric metric) {
+  return metric == Metric::automatic || metric == Metric::tog || metric == Metric::gradient;
+}
+
+std::vector<double> scores_of(const std::vector<FocusSums<double>>& sums, Pair region, Metric metric) {
   if (metric == Metric::automatic) metric = Metric::tog;
-  const auto [first, size] = region;
-  const Batch batch = fields.over(metric == Metric::tog || metric == Metric::gradient ? size - 1 : size);
-  const Planes<Real> corner{fields.planes().row(0, first.row) + first.col, fields.size};
-  const auto count = static_cast<double>(batch.voxels_per_item());
+  if (is_of_slopes(metric)) region = region - 1;
+  const double count = 1.0 * region.row * region.col;
   std::vector<double> scores;
-  for (const auto& [sum, squares, most] :
-       processor.queue().reduce(batch, MeasureFocus<Real>{corner, metric})) {
+  for (const auto& [sum, squares, most] : sums) {
     require(std::isfinite(squares), "the field is too strong for its precision; scale it down");
     const double mean = sum / count;
     const double tamura =
@@ -39,18 +38,29 @@ std::vector<double> scores_of(const PlaneProcessor<Real>& processor, const Field
   return scores;
 }
 
+template <class Real>
+std::vector<FocusSums<double>> sums_of(const PlaneProcessor<Real>& processor, const Fields<Real>& fields,
+                                       Region region, Metric metric) {
+  const auto [first, size] = region;
+  Complex<Real>* const corner = fields.planes().row(0, first.row) + first.col;
+  if (!is_of_slopes(metric))
+    return processor.queue().reduce(fields.over(size), MeasureAmplitude<Real>{{corner, fields.size}});
+  return processor.queue().reduce(
+      fields.over(size - 1),
+      engine::Reduced<MeasureSlope<Real>>{{metric == Metric::gradient}, {corner, fields.size}});
+}
+
 /// It forms an even `batch` of images at a time. An odd number of steps gives one score more.
 template <class Real>
-std::vector<double> sharpness_of_images(const PlaneProcessor<Real>& processor, Propagator<Real>& propagator,
-                                        std::vector<PropagationStep> steps, int batch, double threshold) {
+std::vector<double> sharpness_of_images(Propagator<Real>& propagator, std::vector<PropagationStep> steps,
+                                        int batch, double threshold) {
   if (steps.size() % 2 == 1) steps.push_back(steps.back());
   std::vector<double> scores;
   for (auto first = steps.begin(); first != steps.end();) {
     const auto end = std::ranges::next(first, batch, steps.end());
-    const Fields<Real> pairs = propagator.real_parts_at({std::exchange(first, end), end});
-    const Brenner<Real> brenner{pairs.planes(), static_cast<Real>(threshold)};
-    for (const Totals<2>& both : processor.queue().reduce(pairs.over(pairs.size - 2), brenner))
-      scores.insert(scores.end(), both.sum, both.sum + 2);
+    const Brenner<Real> brenner{static_cast<Real>(threshold)};
+    for (const auto& [both] : propagator.measure_real_parts_at({std::exchange(first, end), end}, brenner))
+      scores.insert(scores.end(), {both.re, both.im});
   }
   return scores;
 }
@@ -131,7 +141,11 @@ Focus find_focus(const PlaneProcessor<Real>& processor, Fields<Real> field, Inte
   Propagator propagator(processor, std::move(field), options.propagation);
   const Pair grid = propagator.grid();
   const auto score = [&](const std::vector<PropagationStep>& steps) {
-    return scores_of(processor, propagator.at(steps), region, options.metric);
+    const MeasureSlope<Real> slope{options.metric == Metric::gradient};
+    return scores_of(is_of_slopes(options.metric)
+                         ? propagator.measure_at(steps, region.first, region.second, slope)
+                         : sums_of(processor, propagator.at(steps), region, options.metric),
+                     region.second, options.metric);
   };
   Focus focus = scan(interval, samples, processor.batch_for(grid, samples), optics, grid, score, progress);
 
@@ -155,7 +169,8 @@ double focus_metric(const ArrayView& field, Metric metric, const Execution& exec
   const Pair size = plane_size(field.shape, "the field", false);
   return in_precision_of(field.dtype, [&]<class Real>() {
     const PlaneProcessor<Real> processor(execution, field.device);
-    return scores_of(processor, processor.load(field, "the field"), {{}, size}, metric)[0];
+    return scores_of(sums_of(processor, processor.load(field, "the field"), {{}, size}, metric), size,
+                     metric)[0];
   });
 }
 
@@ -230,7 +245,7 @@ Focus depth_by_sharpness(const ArrayView& field, Interval interval, const Optics
       if (!propagator)
         propagator.emplace(processor, processor.load(field, "the field"),
                            Propagation{Model::fresnel, Padding::none});
-      return sharpness_of_images(processor, *propagator, steps, images, options.threshold);
+      return sharpness_of_images(*propagator, steps, images, options.threshold);
     };
     return scan(interval, options.steps + 1, from_spectrum ? Sharpness<Real>::kHopsAtATime : images, optics,
                 size, score, progress);

@@ -157,13 +157,10 @@ class PlaneProcessor {
     for (const Summary& own : summaries) {
       require(std::isfinite(own.amplitude) && (own.missing == 0 || (gaps == Gaps::allowed && own.count > 0)),
               "{} has pixels that are not finite", name);
-      require(
-          own.amplitude<std::numeric_limits<Real>::max() / 16,
-                        "{} has the value {:.3g}, which would overflow a transform; replace such fill values",
-                        name, -own.least>
-                  own.most
-              ? own.least
-              : own.most);
+      const bool is_moderate = own.amplitude < std::numeric_limits<Real>::max() / 16;
+      require(is_moderate,
+              "{} has the value {:.3g}, which would overflow a transform; replace such fill values", name,
+              -own.least > own.most ? own.least : own.most);
     }
     return {std::move(fields), summaries};
   }
@@ -206,8 +203,11 @@ class PlaneProcessor {
         Scale<Real>{fields.data(), queue_->upload(std::vector<Real>(factors.begin(), factors.end())).get()});
   }
 
-  void transform(const Fields<Real>& fields, Sign sign) const {
-    queue_->transform(fields.batch(), fields.data(), sign);
+  /// See `Queue::transform`.
+  template <class... Finish>
+  auto transform(const Fields<Real>& fields, Sign sign, const engine::PlaneHooks& hooks = {},
+                 const Finish&... finish) const {
+    return queue_->transform(fields.batch(), fields.data(), sign, hooks, finish...);
   }
 
   /// Multiplies by `factor(axis, index)` for the row and for the column. `axis` picks its part of any

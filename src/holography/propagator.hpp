@@ -27,11 +27,10 @@ class Propagator {
   /// The fields are spent.
   Propagator(const PlaneProcessor<Real>& processor, Fields<Real> fields, const Propagation& propagation)
       : processor_(processor),
-        spectra_(padded(std::move(fields), propagation.padding)),
+        size_(fields.size),
+        spectra_(spectra_of(std::move(fields), propagation.padding)),
         transfer_{spectra_.size, propagation.model == Model::fresnel,
-                  propagation.band_limit.value_or(propagation.padding != Padding::none)} {
-    processor.transform(spectra_, Sign::forward);
-  }
+                  propagation.band_limit.value_or(propagation.padding != Padding::none)} {}
 
   [[nodiscard]] Pair grid() const { return spectra_.size; }
 
@@ -47,8 +46,16 @@ class Propagator {
   /// One step for each field, or any number for one field. Each result is the corner of a plane of the grid.
   [[nodiscard]] Fields<Real> at(const std::vector<PropagationStep>& steps) {
     const Fields<Real> results = room_for(static_cast<int>(steps.size()));
-    return inverted(results, Refocus<Real>{results.planes(), spectra_.planes(), spectra_.items > 1, transfer_,
-                                           processor_.queue().upload(steps).get()});
+    processor_.transform(results, Sign::inverse, {.load = refocus(steps), .size = size_});
+    return results;
+  }
+
+  /// What a stencil makes of a box in each of those results, which are never stored on a GPU.
+  template <class Stencil>
+  [[nodiscard]] auto measure_at(const std::vector<PropagationStep>& steps, Pair first, Pair size,
+                                const Stencil& stencil) {
+    return processor_.transform(room_for(static_cast<int>(steps.size())), Sign::inverse,
+                                {.load = refocus(steps), .first = first, .size = size}, stencil);
   }
 
   /// One step for each field, in the spectra's own memory.
@@ -57,19 +64,27 @@ class Propagator {
     return at(steps);
   }
 
-  /// The real parts after an even number of Fresnel steps: two in each plane, as its real and imaginary part.
-  [[nodiscard]] Fields<Real> real_parts_at(const std::vector<PropagationStep>& steps) {
+  /// The same for the whole real parts after an even number of Fresnel steps: two in each plane, as its real
+  /// and imaginary part.
+  template <class Stencil>
+  [[nodiscard]] auto measure_real_parts_at(const std::vector<PropagationStep>& steps,
+                                           const Stencil& stencil) {
     const Fields<Real> factors =
         processor_.make(static_cast<int>(steps.size()), {1, grid().row + grid().col});
     processor_.queue().each(factors.batch(), SplitTransfer<Real>{factors.data(), transfer_,
                                                                  processor_.queue().upload(steps).get()});
     const Fields<Real> results = room_for(factors.items / 2);
-    return inverted(results, RefocusRealParts<Real>{results.planes(), spectra_.planes(), factors.data()});
+    processor_.queue().each(results.folded(),
+                            RefocusRealParts<Real>{results.planes(), spectra_.planes(), factors.data()});
+    return processor_.transform(results, Sign::inverse, {}, stencil);
   }
 
  private:
-  Fields<Real> padded(Fields<Real> fields, Padding padding) const {
-    if (padding == Padding::none) return fields;
+  Fields<Real> spectra_of(Fields<Real> fields, Padding padding) const {
+    if (padding == Padding::none) {
+      processor_.transform(fields, Sign::forward);
+      return fields;
+    }
     std::vector<Complex<Real>> fill(fields.items);
     if (padding == Padding::mean) {
       const int rim = 2 * (fields.size.row + fields.size.col - 2);
@@ -81,7 +96,7 @@ class Propagator {
     }
     const Scratch<Complex<Real>> fills = padding == Padding::edge ? nullptr : processor_.queue().upload(fill);
     Fields<Real> large = processor_.make(fields.items, fields.size * 2);
-    processor_.queue().each(large.batch(), Pad<Real>{large.data(), fields.planes(), fills.get()});
+    processor_.transform(large, Sign::forward, {.load = Pad<Real>{fields.planes(), fills.get()}});
     return large;
   }
 
@@ -90,16 +105,22 @@ class Propagator {
     return {results_.memory, items, grid()};
   }
 
-  template <class Multiply>
-  Fields<Real> inverted(const Fields<Real>& results, const Multiply& multiply) const {
-    processor_.queue().each(results.folded(), multiply);
-    processor_.transform(results, Sign::inverse);
-    return results;
+  /// It lasts until the next.
+  Refocus<Real> refocus(const std::vector<PropagationStep>& steps) {
+    const bool differ = std::ranges::adjacent_find(steps, std::not_equal_to{}) != steps.end();
+    const int count = differ ? static_cast<int>(steps.size()) : 1;
+    if (factors_.items < count) factors_ = processor_.make(count, grid() / 2 + 1);
+    processor_.queue().each(
+        {count, factors_.batch().extent},
+        TabulateTransfer<Real>{factors_.data(), transfer_, processor_.queue().upload(steps).get()});
+    return {spectra_.planes(), spectra_.items > 1, factors_.planes(), differ};
   }
 
   const PlaneProcessor<Real>& processor_;
+  Pair size_;
   Fields<Real> spectra_;
   Transfer transfer_;
+  Fields<Real> factors_;
   Fields<Real> results_;
 };
 

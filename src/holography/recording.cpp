@@ -66,7 +66,7 @@ Recording<Real>::Recording(const PlaneProcessor<Real>& processor, const ArrayVie
             own.re / own.count, own.least);
     level_ = own.re / own.count;
   }
-  sideband.conjugate.value_or(false) ? conjugate(processor) : make_divisor(processor);
+  sideband.conjugate.value_or(false) ? conjugate(processor) : follow_wave(processor);
 }
 
 // Colour filters, and odd rows or columns, would pass for a carrier.
@@ -122,10 +122,11 @@ void Recording<Real>::settle_wave(const PlaneProcessor<Real>& processor, const M
 }
 
 template <class Real>
-void Recording<Real>::make_divisor(const PlaneProcessor<Real>& processor) {
+void Recording<Real>::follow_wave(const PlaneProcessor<Real>& processor) {
+  if (demodulator_) tuning_ = demodulator_->tuned(processor, wave_);
   if (background_)
     divisor_ = {processor,
-                demodulator_ ? (*demodulator_)(processor, *background_, wave_) : background_->planes,
+                demodulator_ ? (*demodulator_)(processor, *background_, tuning_) : background_->planes,
                 phase_only_};
   processor.queue().wait();
 }
@@ -134,7 +135,7 @@ template <class Real>
 void Recording<Real>::conjugate(const PlaneProcessor<Real>& processor) {
   wave_ = wave_.conjugate();
   is_conjugate_ = !is_conjugate_;
-  make_divisor(processor);
+  follow_wave(processor);
 }
 
 template <class Real>
@@ -152,7 +153,7 @@ SensorFields<Real> Recording<Real>::fields_of(const PlaneProcessor<Real>& proces
                                               const Measured<Real>& frames, const Divisor<Real>* own) const {
   engine::Queue& queue = processor.queue();
   const Divisor<Real>& divisor = own != nullptr ? *own : divisor_;
-  SensorFields<Real> sensor{demodulator_ ? (*demodulator_)(processor, frames, wave_) : frames.planes,
+  SensorFields<Real> sensor{demodulator_ ? (*demodulator_)(processor, frames, tuning_) : frames.planes,
                             divisor.blind()};
   const Fields<Real>& fields = sensor.fields;
   if (frames.has_gaps()) {

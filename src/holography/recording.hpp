@@ -49,7 +49,7 @@ class Recording {
                                                             const WarningCallback& warning) const;
   void settle_wave(const PlaneProcessor<Real>& processor, const Measured<Real>& source,
                    RowCol<double> carrier, const Sideband& sideband, bool fits_background);
-  void make_divisor(const PlaneProcessor<Real>& processor);
+  void follow_wave(const PlaneProcessor<Real>& processor);
 
   Geometry geometry_;
   Pair frame_size_;
@@ -60,6 +60,7 @@ class Recording {
   std::optional<Measured<Real>> background_;  ///< Corrected.
   Divisor<Real> divisor_;
   std::optional<Demodulator<Real>> demodulator_;
+  typename Demodulator<Real>::Tuning tuning_{};
   ReferenceWave wave_;
   bool is_conjugate_ = false;
   double level_ = 1;  ///< Of an in-line frame with no background.

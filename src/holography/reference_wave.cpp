@@ -126,9 +126,8 @@ PlaneWave strongest_plane_wave(const PlaneProcessor<Real>& processor, HostPlane 
   const Fields<Real> padded =
       processor.make(1, {engine::fast_length(2 * plane.size.row), engine::fast_length(2 * plane.size.col)});
   engine::Queue& queue = processor.queue();
-  queue.each(padded.batch(),
-             Pad<Real>{padded.data(), own.planes(), queue.upload(std::vector<Complex<Real>>(1)).get()});
-  processor.transform(padded, Sign::forward);
+  const Scratch<Complex<Real>> zero = queue.upload(std::vector<Complex<Real>>(1));
+  processor.transform(padded, Sign::forward, {.load = Pad<Real>{own.planes(), zero.get()}});
   const std::int64_t index = queue.reduce(padded.batch(), StrongestBin<Real>{padded.planes(), -1})[0].index;
   const Voxel bin{0, 0, static_cast<int>(index / padded.size.col), static_cast<int>(index % padded.size.col),
                   0, 0};
@@ -149,7 +148,8 @@ WaveFitter<Real>::WaveFitter(const PlaneProcessor<Real>& processor, const Measur
 
 template <class Real>
 const Fields<Real>& WaveFitter<Real>::field() {
-  if (field_.data() == nullptr) field_ = demodulator_(processor_, frame_, wave_);
+  if (field_.data() == nullptr)
+    field_ = demodulator_(processor_, frame_, demodulator_.tuned(processor_, wave_));
   return field_;
 }
 

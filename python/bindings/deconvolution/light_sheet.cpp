@@ -23,8 +23,9 @@ Result run_multiview(const Inputs& views, const Inputs& psfs, const Inputs& weig
 std::pair<Result, Result> run_register_view(const Input& raw, const decltype(Affine::rows)& affine,
                                             const Shape& origin, const Shape& shape,
                                             const Keywords& keywords) {
-  const auto [voxels, weights] = released(register_view, view_of(raw), Affine{affine}, Box{origin, shape},
-                                          keywords.as<Blending>(), keywords.execution().threads, warn);
+  const auto [voxels, weights] =
+      released(register_view, view_of(raw), Affine{affine}, Box{origin, shape}, keywords.as<Blending>(),
+               keywords.execution().threads, warn, keywords.execution().device);
   return {share(voxels), share(weights)};
 }
 

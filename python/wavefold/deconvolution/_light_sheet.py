@@ -66,15 +66,18 @@ def register_view(
     origin: Sequence[int] = (0, 0, 0),
     blend_border: float = -8,
     blend_range: float = 12,
+    device: str = "auto",
     threads: int | None = None,
 ) -> tuple[Array, Array]:
-    """Sample a raw view trilinearly on the common grid, on its own device, and give it with its weights.
+    """Sample a raw view trilinearly on the common grid, and give it with its weights.
 
     Args:
         raw: The view's volume, as it was recorded.
         affine: A 3x4 or 4x4 matrix that maps the view's (z, y, x, 1) to the common grid.
         shape: The shape of the result.
         origin: Where the result starts on the common grid.
+        device: Where a view on the host is sampled: "cpu", "cuda", "cuda:N", or "auto", which takes a GPU for
+            a large one. A GPU without room for it is not used.
     """
     voxels, weights = _core.register_view(
         to_dlpack(raw), affine_rows(affine), integers(origin), integers(shape), locals()
@@ -104,6 +107,7 @@ def deskew(
     Args:
         stack: A raw volume (z, y, x). The result's planes are ``step * sin(angle)`` apart.
         shear: How many pixels the specimen moves from one plane to the next; :func:`shear_of` gives it.
-        device: Where the job runs: "cpu", "cuda", "cuda:N", or "auto", which is where the stack lives.
+        device: Where the job runs: "cpu", "cuda", "cuda:N", or "auto", which is where the stack lives,
+            but a GPU for rotating a large one.
     """
     return like(stack, _core.deskew(to_dlpack(stack), locals()))

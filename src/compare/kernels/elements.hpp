@@ -3,6 +3,7 @@
 // Loops that read the caller's arrays in their own type.
 
 #include <cmath>
+#include <numbers>
 
 #include "engine/elements.hpp"
 
@@ -168,6 +169,35 @@ struct Convert {
     const double value = source(at) + (other.data != nullptr ? other(at) : 0);
     target[at.index] =
         static_cast<float>((value - level) * scale * (factor != nullptr ? factor[at.index] : 1));
+  }
+};
+
+/// Each item's level: the mean of some voxels that are spread over it.
+struct SampleLevel {
+  static constexpr int kSamples = 64;
+  float* levels;
+  const float* volumes[2];
+  std::int64_t voxels;
+
+  WAVEFOLD_INLINE void operator()(Voxel at) const {
+    const float* volume = at.item == 0 ? volumes[0] : volumes[1];
+    double sum = 0;
+    engine::unroll<kSamples>([&](auto i) {
+      constexpr double kTurns = decltype(i)::value * std::numbers::phi;
+      sum += volume[static_cast<std::int64_t>((kTurns - static_cast<int>(kTurns)) *
+                                              static_cast<double>(voxels))];
+    });
+    levels[at.item] = static_cast<float>(sum / kSamples);
+  }
+};
+
+/// Loads two volumes less those levels.
+struct LessLevel {
+  const float* volumes[2];
+  const float* levels;
+
+  [[nodiscard]] WAVEFOLD_INLINE float load(Voxel at) const {
+    return (at.item == 0 ? volumes[0] : volumes[1])[at.in_item] - levels[at.item];
   }
 };
 

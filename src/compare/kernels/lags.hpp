@@ -161,8 +161,8 @@ struct CenterLags {
   }
 };
 
-/// Sums A conj B along z. An item is a pair, and the pairs of one B are neighbours, which keeps it in a
-/// cache. The loop's z is the group of lags, and its y the bundle.
+/// Sums A conj B along z. The loop's z is the bundle and the group of lags, and its y the pair, of which
+/// those with one B are neighbours. So a few bundles serve many sums in a row, and stay in a cache.
 struct SumLagsAlongZ {
   static constexpr int kWeight = 64;
   SplitLines<float> sums;  ///< A line for each slot of each pair, which holds the whole plane.
@@ -173,15 +173,16 @@ struct SumLagsAlongZ {
 
   template <class Pack>
   WAVEFOLD_INLINE void run(Voxel at) const {
-    const std::int64_t bundle = std::int64_t{2} * at.y * axis.length * kLagRun;
-    const std::int64_t volume = std::int64_t{2} * (at.item / count_of_a) * axis.length * sums.pitch;
-    const SplitLines<const float> first{a[at.item % count_of_a] + bundle, kLagRun};
+    const int own = at.z / axis.groups;
+    const std::int64_t bundle = std::int64_t{2} * own * axis.length * kLagRun;
+    const std::int64_t volume = std::int64_t{2} * (at.y / count_of_a) * axis.length * sums.pitch;
+    const SplitLines<const float> first{a[at.y % count_of_a] + bundle, kLagRun};
     const SplitLines<const float> second{b + volume + bundle, kLagRun};
     axis.sum(
-        at.z,
+        at.z % axis.groups,
         [&](int z) { return engine::multiply<true>(first.load<Pack>(z, at.x), second.load<Pack>(z, at.x)); },
         [&](int slot, const auto& sum) {
-          sums.store(at.item * axis.slots() + slot, at.y * kLagRun + at.x, sum);
+          sums.store(at.y * axis.slots() + slot, own * kLagRun + at.x, sum);
         });
   }
   WAVEFOLD_INLINE void operator()(Voxel at) const { run<float>(at); }

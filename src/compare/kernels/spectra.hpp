@@ -40,6 +40,8 @@ struct ShellTerms {
   Frequencies in_shells;
   Counting counting;
   bool wants_amplitude;
+  const float* levels =
+      nullptr;  ///< If these were taken from the two maps, their zero frequencies get them back.
 
   [[nodiscard]] WAVEFOLD_INLINE int bin(Voxel at) const {
     return static_cast<int>(std::sqrt(in_shells.squared(at.z, at.y, at.x)) + (0.5 + 1e-9));
@@ -58,8 +60,13 @@ struct ShellTerms {
       const float weight = is_repeat || (counting == Counting::eman && eman_drops) ? 0 : usual;
       const std::int64_t index =
           ((std::int64_t{at.item} * size.z + z) * size.y + y) * (size.x / 2 + 1) + at.x;
-      const Bin p = a[index];
-      const Bin q = b[index];
+      Bin p = a[index];
+      Bin q = b[index];
+      if (index == 0 && levels != nullptr) {
+        const auto voxels = static_cast<float>(engine::Batch{1, size}.voxels_per_item());
+        p.re += levels[0] * voxels;
+        q.re += levels[1] * voxels;
+      }
       const float power = p.re * p.re + p.im * p.im;
       sums.value[0] += weight * (p.re * q.re + p.im * q.im);
       sums.value[1] += weight * power;

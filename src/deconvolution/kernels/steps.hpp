@@ -259,7 +259,7 @@ struct TotalVariation {
   [[nodiscard]] WAVEFOLD_INLINE PerAxis<Pack> normal(Pack here, const PerAxis<Pack>& next,
                                                      const PerAxis<Pack>& slopes) const {
     const PerAxis<Pack> g{(next.z - here) * slopes.z, (next.y - here) * slopes.y, (next.x - here) * slopes.x};
-    const Pack scale = 1.0F / sqrt(g.z * g.z + g.y * g.y + g.x * g.x + epsilon * epsilon);
+    const Pack scale = rsqrt(g.z * g.z + g.y * g.y + g.x * g.x + epsilon * epsilon);
     return {g.z * scale, g.y * scale, g.x * scale};
   }
 

@@ -31,14 +31,18 @@ bool overlap(const Box& a, const Box& b) {
 }  // namespace
 
 RegisteredView register_view(const ArrayView& raw, const Affine& affine, const Box& box,
-                             const Blending& blending, int threads, const WarningCallback& warning) {
+                             const Blending& blending, int threads, const WarningCallback& warning,
+                             Device device) {
   require_volume(raw, "the view");
   require(box.origin.size() == 3 && box.shape.size() == 3, "the box must have 3 axes");
   checked_extent(box.shape, "the box");
   require(std::isfinite(blending.border) && std::isfinite(blending.range) && blending.range >= 0,
           "blending needs a finite border and a range from 0 on, not {} and {}", blending.border,
           blending.range);
-  const auto queue = engine::make_queue(raw.device, threads);
+  const double result_bytes = 8.0 * static_cast<double>(element_count(box.shape));
+  const double bytes = result_bytes + static_cast<double>(element_count(raw.shape) * size_of(raw.dtype));
+  const auto queue = engine::make_queue(
+      resampling_device({.device = device, .warning = warning}, raw.device, bytes), threads);
   const engine::Resident source = queue->bring(raw);
   const MappedSource mapped = mapped_source(source, affine, box);
   if (!overlap(affine.bounds(raw.shape), box))
@@ -47,19 +51,17 @@ RegisteredView register_view(const ArrayView& raw, const Affine& affine, const B
     if (const auto count = queue->reduce(source.batch(), CountNonFinite{source.elements})[0].count; count > 0)
       throw_non_finite(raw, "the view", count);
   }
-  require_memory(raw.device, 8.0 * static_cast<double>(element_count(box.shape)),
-                 "a view and its weights on " + shape_text(box.shape));
-  RegisteredView view{.voxels = Array(box.shape, DType::float32, raw.device),
-                      .weights = Array(box.shape, DType::float32, raw.device)};
+  require_memory(raw.device, result_bytes, "a view and its weights on " + shape_text(box.shape));
+  const StagedResult voxels(*queue, Array(box.shape, DType::float32, raw.device));
+  const StagedResult weights(*queue, Array(box.shape, DType::float32, raw.device));
   const auto scale = [&](int axis) { return static_cast<float>(affine.scale(axis)); };
   queue->each({1, engine::extent_of(box.shape)}, RegisterView{.source = mapped,
-                                                              .voxels = view.voxels.data(),
-                                                              .weights = view.weights.data(),
+                                                              .voxels = voxels.voxels(),
+                                                              .weights = weights.voxels(),
                                                               .scale = per_axis(scale, Extent{0, 1, 2}),
                                                               .border = static_cast<float>(blending.border),
                                                               .range = static_cast<float>(blending.range)});
-  queue->wait();
-  return view;
+  return {voxels.deliver(), weights.deliver()};
 }
 
 void fuse_into(const RegisteredView& view, const RegisteredView& other, int threads) {
@@ -100,7 +102,8 @@ Array psf::transform(const ArrayView& psf, const Affine& affine) {
     box.shape.push_back((static_cast<std::int64_t>(span + 1e-9) + 1) | 1);
     box.origin.push_back(-(box.shape.back() / 2));
   }
-  return unit_psf(resample(given.resized(bordered).to_array(3), centered, box, 0, 1)).to_array(3);
+  return unit_psf(resample(given.resized(bordered).to_array(3), centered, box, 0, 1, Device::cpu()))
+      .to_array(3);
 }
 
 Array psf::from_beads(const ArrayView& image, std::span<const Affine::Point> positions, const Shape& shape,

@@ -61,6 +61,10 @@ template <Isa Set, class Body>
     *static_cast<typename Body::State*>(state) = total;
   } else if constexpr (requires { Body::kTerms; }) {
     add_to_bins(own, rows, *static_cast<const BinParts*>(state));
+  } else if constexpr (LoadHook<Body>) {
+    auto* const values = static_cast<LoadedBy<Body>*>(state);
+    const std::int64_t first = rows.first * rows.batch.extent.x;
+    for_voxels(rows, [&](Voxel at) { values[at.in_item - first] = own.load(at); });
   } else if constexpr (requires { own.template run<Vector>(Voxel{}); }) {
     map_packs(own, rows);
   } else {

@@ -100,6 +100,11 @@ class Team {
   WAVEFOLD_INLINE ComplexPlane operator[](ComplexSlot slot) const {
     return {(*this)[Slot{slot.offset, slot.pitch}], (*this)[Slot{slot.offset + slot.to_im, slot.pitch}]};
   }
+  template <class NearSlot>
+  WAVEFOLD_INLINE auto operator[](Spare<NearSlot> slot) const {
+    slot.place.offset += static_cast<int>(memory_.spare - memory_.near);
+    return (*this)[slot.place];
+  }
   WAVEFOLD_INLINE const Line<float>& operator[](LineSlot slot) const { return *memory_.lines[slot.index]; }
   [[nodiscard]] static constexpr bool leads() { return true; }
 

@@ -18,7 +18,7 @@ VolumeRef layout_of(Extent extent, int width) {
 }  // namespace
 
 HostBackend::HostBackend(int threads, const StepCode& steps)
-    : apply_(steps.on_cpu.at(static_cast<std::size_t>(isa_))), most_threads_(threads) {}
+    : apply_(steps.on(isa_)), most_threads_(threads) {}
 
 double HostBackend::volume_bytes(const std::vector<Extent>& volumes) {
   const int width = 2 * lanes_of(chosen_isa());

@@ -39,7 +39,7 @@ class HostBackend : public Backend {
 
   Isa isa_ = chosen_isa();
   int width_ = 2 * lanes_of(isa_);  ///< Of a strip.
-  StepCode::StripFunction apply_;
+  StripFunction* apply_;
   std::vector<Sums> strip_sums_;
 
  private:

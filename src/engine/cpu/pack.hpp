@@ -39,6 +39,7 @@ struct Pack {
     unroll<kLanes>([&](auto i) { roots[int{i}] = __builtin_sqrtf(a.lanes[int{i}]); });
     return roots;
   }
+  friend WAVEFOLD_INLINE Pack rsqrt(Pack a) { return 1.0F / sqrt(a); }
   /// For positive normal a = 2^e m with m in [sqrt(1/2), sqrt 2): e ln 2 + 2 atanh((m - 1) / (m + 1)).
   friend WAVEFOLD_INLINE Pack log(Pack a) {
     constexpr int kRootHalfBits = 0x3F3504F3;

@@ -40,7 +40,7 @@ struct Spectrum {
 
 /// Inverse along x and y, a step, and forward along y and x.
 struct PlanePass {
-  StepCode::StripFunction apply;
+  StripFunction* apply;
   const void* step;
   Extent region;
   bool inverse;

@@ -32,15 +32,6 @@ class CpuQueue final : public Queue {
   void write(void* to, const ArrayView& from) override { copy_rows(from, static_cast<std::byte*>(to)); }
   void read_bytes(void* to, const void* from, std::int64_t bytes) override { std::memcpy(to, from, bytes); }
 
-  void forward(Batch batch, const float* volumes, Complex<float>* spectra) override {
-    const Line<float>& line = line_of(batch.extent.x);
-    across_planes(batch, false, spectra, [&](std::int64_t row, int count, void* scratch) {
-      passes_.rows_forward(line, volumes + row * line.length, spectra + row * (line.length / 2 + 1), count,
-                           scratch);
-    });
-    along_z(batch, false, spectra);
-  }
-
   void inverse(Batch batch, Complex<float>* spectra, float* volumes) override {
     const Line<float>& line = line_of(batch.extent.x);
     along_z(batch, true, spectra);
@@ -50,33 +41,71 @@ class CpuQueue final : public Queue {
     });
   }
 
-  void transform(Batch batch, Complex<float>* planes, Sign sign) override {
-    const Line<float>& line = line_of(batch.extent.x);
-    share_runs(batch, std::int64_t{batch.items} * batch.extent.y,
-               [&](std::int64_t row, int count, void* scratch) {
-                 passes_.rows(line, sign == Sign::inverse, planes + row * line.length, count, scratch);
-               });
-    down_columns(batch, line_of(batch.extent.y), sign == Sign::inverse, planes, batch.items, batch.extent.x);
-  }
+ private:
+  static constexpr std::int64_t kVoxelsPerTask = 1 << 15;
+  static constexpr int kStripRows = 32;  // loaded at a time, and transformed while they are in the cache
 
-  void transform(Batch batch, Complex<double>* planes, Sign sign) override {
-    const bool inverse = sign == Sign::inverse;
-    const Line<double>& across = line_of<double>(batch.extent.x);
-    const Line<double>& down = line_of<double>(batch.extent.y);
-    share_runs(batch, std::int64_t{batch.items} * down.length,
-               [&](std::int64_t row, int count, void* scratch) {
-                 passes_.double_lines(across, inverse, planes + row * across.length, 1, across.length, count,
-                                      scratch);
-               });
-    for (int item = 0; item < batch.items; ++item, planes += batch.voxels_per_item()) {
-      share_runs({1, batch.extent}, across.length, [&](std::int64_t column, int count, void* scratch) {
-        passes_.double_lines(down, inverse, planes + column, across.length, 1, count, scratch);
-      });
+  /// Rows are counted through the batch.
+  template <class Value>
+  void load_rows(const AnyLoop& load, Batch batch, std::int64_t row, std::int64_t count,
+                 Value* values) const {
+    const std::int64_t per_item = std::int64_t{batch.extent.z} * batch.extent.y;
+    for (const std::int64_t end = row + count; row < end; row += count, values += count * batch.extent.x) {
+      count = std::min(end - row, per_item - row % per_item);
+      load.code.on(isa_)(load.body, {batch, static_cast<int>(row / per_item), row % per_item, count}, values);
     }
   }
 
- private:
-  static constexpr std::int64_t kVoxelsPerTask = 1 << 15;
+  void run_forward(Batch batch, const AnyLoop& load, const float* volumes, Complex<float>* spectra,
+                   double /*band*/) override {
+    const Line<float>& line = line_of(batch.extent.x);
+    const std::int64_t strip_at = natural_scratch(line) * 2 * lanes_of(isa_);
+    scratch_floats_ = std::max(scratch_floats_, strip_at + std::int64_t{kStripRows} * line.length);
+    across_planes(batch, false, spectra, [&](std::int64_t first, int count, void* scratch) {
+      float* const strip = static_cast<float*>(scratch) + strip_at;
+      for (std::int64_t row = first; row < first + count; row += kStripRows) {
+        const auto rows = static_cast<int>(std::min<std::int64_t>(kStripRows, first + count - row));
+        if (load) load_rows(load, batch, row, rows, strip);
+        passes_.rows_forward(line, load ? strip : volumes + row * line.length,
+                             spectra + row * (line.length / 2 + 1), rows, scratch);
+      }
+    });
+    along_z(batch, false, spectra);
+  }
+
+  Parts run_transform(const PlaneTransform& job) override {
+    job.is_double ? transform_planes<double>(job) : transform_planes<float>(job);
+    return job.finish ? launch(job.finish, job.finished(), job.state_bytes) : Parts{};
+  }
+
+  template <class Real>
+  void transform_planes(const PlaneTransform& job) {
+    const auto& [items, extent] = job.batch;
+    const bool inverse = job.sign == Sign::inverse;
+    auto* const planes = static_cast<Complex<Real>*>(job.planes);
+    const Line<Real>& across = line_of<Real>(extent.x);
+    const Line<Real>& down = line_of<Real>(extent.y);
+    share_runs(job.batch, std::int64_t{items} * extent.y, [&](std::int64_t first, int count, void* scratch) {
+      for (std::int64_t row = first; row < first + count; row += kStripRows) {
+        const auto rows = static_cast<int>(std::min<std::int64_t>(kStripRows, first + count - row));
+        if (job.hooks.load) load_rows(job.hooks.load, job.batch, row, rows, planes + row * extent.x);
+        if constexpr (std::is_same_v<Real, float>) {
+          passes_.rows(across, inverse, planes + row * extent.x, rows, scratch);
+        } else {
+          passes_.double_lines(across, inverse, planes + row * extent.x, 1, extent.x, rows, scratch);
+        }
+      }
+    });
+    const auto columns = [&](int first, int count) {
+      down_columns(job.batch, down, inverse, planes + first, items, extent.x, count);
+    };
+    if (const double reach = job.hooks.band * extent.x + 2; 2 * reach < extent.x) {
+      columns(0, static_cast<int>(reach));
+      columns(extent.x - static_cast<int>(reach), static_cast<int>(reach));
+    } else {
+      columns(job.hooks.first.col, job.wanted().col);
+    }
+  }
 
   [[nodiscard]] int threads_for(Batch batch, int weight = 1) const {
     return static_cast<int>(std::clamp<std::int64_t>(batch.voxels() * weight / kVoxelsPerTask, 1, threads_));
@@ -107,22 +136,30 @@ class CpuQueue final : public Queue {
     });
   }
 
-  /// Transforms `groups` blocks of `line.length` rows with `width` columns each, down their columns.
-  void down_columns(Batch batch, const Line<float>& line, bool inverse, Complex<float>* first,
-                    std::int64_t groups, std::int64_t width) {
+  /// Transforms the first `count` columns of `groups` blocks, which have `line.length` rows of `width`
+  /// values.
+  template <class Real>
+  void down_columns(Batch batch, const Line<Real>& line, bool inverse, Complex<Real>* first,
+                    std::int64_t groups, std::int64_t width, std::int64_t count) {
     constexpr std::int64_t kColumnsPerTask = 128;
     if (line.length == 1) return;
-    const std::int64_t pieces = ceil_div(width, kColumnsPerTask);
+    const std::int64_t pieces = ceil_div(count, kColumnsPerTask);
     share(batch, groups * pieces, [&](std::int64_t index, void* scratch) {
       const std::int64_t column = index % pieces * kColumnsPerTask;
-      passes_.columns(line, inverse, first + index / pieces * line.length * width + column, width,
-                      static_cast<int>(std::min(kColumnsPerTask, width - column)), scratch);
+      Complex<Real>* const own = first + index / pieces * line.length * width + column;
+      const auto columns = static_cast<int>(std::min(kColumnsPerTask, count - column));
+      if constexpr (std::is_same_v<Real, float>) {
+        passes_.columns(line, inverse, own, width, columns, scratch);
+      } else {
+        passes_.double_lines(line, inverse, own, width, 1, columns, scratch);
+      }
     });
   }
 
   void along_z(Batch batch, bool inverse, Complex<float>* spectra) {
     const Extent half = batch.half().extent;
-    down_columns(batch, line_of(half.z), inverse, spectra, batch.items, std::int64_t{half.y} * half.x);
+    const std::int64_t plane = std::int64_t{half.y} * half.x;
+    down_columns(batch, line_of(half.z), inverse, spectra, batch.items, plane, plane);
   }
 
   /// Along x, by `along_x(first row, count, scratch)`, and along y. Where there are planes enough, each
@@ -140,21 +177,21 @@ class CpuQueue final : public Queue {
       });
     }
 
-    if (inverse) down_columns(batch, line, true, spectra, planes, half.x);
+    if (inverse) down_columns(batch, line, true, spectra, planes, half.x, half.x);
     share_runs(batch, planes * half.y, along_x);
-    if (!inverse) down_columns(batch, line, false, spectra, planes, half.x);
+    if (!inverse) down_columns(batch, line, false, spectra, planes, half.x, half.x);
   }
 
-  Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) override {
+  Parts launch(const AnyLoop& loop, Batch batch, std::int64_t state_bytes) override {
     const std::int64_t rows = std::int64_t{batch.extent.z} * batch.extent.y;
-    const auto rows_per_task = ceil_div<std::int64_t>(kVoxelsPerTask / code.weight, batch.extent.x);
+    const auto rows_per_task = ceil_div<std::int64_t>(kVoxelsPerTask / loop.weight, batch.extent.x);
     const std::int64_t per_item = ceil_div(rows, rows_per_task);
     auto* states = states_.reserve<std::byte>(batch.items * per_item * state_bytes);
-    const LoopCode::CpuFunction function = code.on_cpu.at(static_cast<std::size_t>(isa_));
+    RowsFunction* const function = loop.code.on(isa_);
     parallel_for(
-        batch.items * per_item, threads_for(batch, code.weight), [&](std::int64_t task, int /*worker*/) {
+        batch.items * per_item, threads_for(batch, loop.weight), [&](std::int64_t task, int /*worker*/) {
           const std::int64_t first = task % per_item * rows_per_task;
-          function(body,
+          function(loop.body,
                    {batch, static_cast<int>(task / per_item), first, std::min(rows_per_task, rows - first)},
                    states + task * state_bytes);
         });
@@ -165,15 +202,14 @@ class CpuQueue final : public Queue {
     return static_cast<int>(std::clamp<std::int64_t>(batch.voxels_per_item() / kVoxelsPerTask, 1, 64));
   }
 
-  void launch_histogram(const LoopCode& code, const void* body, Batch batch, BinParts parts,
-                        int /*bin_bytes*/) override {
+  void launch_histogram(const AnyLoop& loop, Batch batch, BinParts parts, int /*bin_bytes*/) override {
     const std::int64_t rows = std::int64_t{batch.extent.z} * batch.extent.y;
-    const LoopCode::CpuFunction function = code.on_cpu.at(static_cast<std::size_t>(isa_));
+    RowsFunction* const function = loop.code.on(isa_);
     parallel_for(batch.items * parts.parts, threads_for(batch), [&](std::int64_t task, int /*worker*/) {
       const auto part = static_cast<int>(task % parts.parts);
       const std::int64_t first = rows * part / parts.parts;
       function(
-          body,
+          loop.body,
           {batch, static_cast<int>(task / parts.parts), first, rows * (part + 1) / parts.parts - first, part},
           &parts);
     });
@@ -181,7 +217,7 @@ class CpuQueue final : public Queue {
 
   void launch_teams(const ProgramCode& code, const void* program, const Workspace& workspace,
                     int count) override {
-    teams_.launch(code.on_cpu.at(static_cast<std::size_t>(isa_)), program, workspace, count);
+    teams_.launch(code.on(isa_), program, workspace, count);
   }
 
   std::shared_ptr<void> allocate_bytes(std::int64_t bytes) override {

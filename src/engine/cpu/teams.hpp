@@ -10,6 +10,7 @@ namespace wavefold::engine::cpu {
 /// One thread's `Workspace`.
 struct TeamMemory {
   float* near;
+  float* spare;
   float* far;
   void* scratch;  ///< Complex vectors: a line rounded up to whole vectors, then the line's own scratch.
   const Line<float>* lines[LineSlot::kMost];
@@ -21,7 +22,7 @@ class Teams {
   Teams(Queue& queue, int threads, double most_bytes)
       : threads_(threads), most_bytes_(most_bytes), memory_(queue) {}
 
-  void launch(ProgramCode::CpuFunction function, const void* program, const Workspace& workspace, int count);
+  void launch(ProgramFunction* function, const void* program, const Workspace& workspace, int count);
 
  private:
   int threads_;

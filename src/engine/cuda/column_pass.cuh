@@ -81,9 +81,12 @@ __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
   const GlobalColumn spectrum{pass, line, live ? T::kLength : 0};
   const SharedColumn<T> shared;
   const unsigned block = blockIdx.y * gridDim.x + blockIdx.x;
-  Value* const transfer = pass.transfer + std::int64_t{block} * kTileValues;
-  if (pass.lead > 0 && block + pass.lead < gridDim.x * gridDim.y)
-    prefetch<T>(transfer + std::int64_t{pass.lead} * kTileValues, kTileValues);
+  const std::int64_t first_factor = std::int64_t{block} * kTileValues;
+  if (pass.lead > 0 && block + pass.lead < gridDim.x * gridDim.y) {
+    with_bins(pass.transfer, [&](const auto* bins) {
+      prefetch<T>(bins + first_factor + std::int64_t{pass.lead} * kTileValues, kTileValues);
+    });
+  }
 
   if (T::kLast > 0 && mode != Mode::inverse) {
     run_stage<T, 0, false>(pass.twiddles, input, shared);
@@ -102,18 +105,21 @@ __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
       dft<false>(v);
     }
     if (mode == Mode::forward) return spectrum.store(butterfly, v);
-    Value* const factors = transfer + butterfly.first * T::kLines + line_of_thread<T>();
+    const std::int64_t own = first_factor + butterfly.first * T::kLines + line_of_thread<T>();
     if (mode == Mode::capture) {
+      Value* const factors = static_cast<Value*>(pass.transfer.data) + own;
 #pragma unroll
       for (int r = 0; r < B::kRadix; ++r) factors[r * T::kLines] = scaled(v[r], pass.factor);
       return;
     }
     if (mode == Mode::filter) {
+      with_bins(pass.transfer, [&](const auto* bins) {
 #pragma unroll
-      for (int r = 0; r < B::kRadix; ++r) {
-        const Value factor = factors[r * T::kLines];
-        v[r] = multiply(v[r], Value{factor.re, factor.im * pass.factor});
-      }
+        for (int r = 0; r < B::kRadix; ++r) {
+          const Value factor = value_of((bins + own)[r * T::kLines]);
+          v[r] = multiply(v[r], Value{factor.re, factor.im * pass.factor});
+        }
+      });
     }
     dft<true>(v);
     T::kLast > 0 ? shared.store(butterfly, v) : output.store(butterfly, v);

@@ -3,15 +3,14 @@
 // Builds loops (see "engine/loop.hpp") into kernels. A field's loops.cu includes this and says
 // WAVEFOLD_COMPILE_LOOP(name) for each body.
 
-#include <cstring>
-
+#include "engine/cuda/line_ends.cuh"
 #include "engine/queue.hpp"
 
 namespace wavefold::engine::cuda {
 
 /// Block (i, j) takes a run of voxels in the planes j, j + gridDim.y and so on of the batch.
 template <class Map>
-__global__ __launch_bounds__(kLoopThreads) void map_loop(const Map map, const Batch batch) {
+__device__ __forceinline__ void for_voxels_of_map(const Batch& batch, const Map& map) {
   const Extent extent = batch.extent;
   const unsigned plane_voxels = extent.y * extent.x;
   const unsigned in_plane = blockIdx.x * kLoopThreads + threadIdx.x;
@@ -26,33 +25,15 @@ __global__ __launch_bounds__(kLoopThreads) void map_loop(const Map map, const Ba
   }
 }
 
-/// Leaves the merged states of the warp's first `lanes` lanes in its first.
-template <class State>
-__device__ __forceinline__ void merge_across_warp(State& state, int lanes) {
-  static_assert(sizeof(State) % sizeof(int) == 0);
-#pragma unroll 1
-  for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    int words[sizeof(State) / sizeof(int)];
-    std::memcpy(words, &state, sizeof state);
-#pragma unroll
-    for (int& word : words) word = __shfl_down_sync(~0U, word, distance);
-    State other;
-    std::memcpy(&other, words, sizeof other);
-    state.merge(other);
-  }
+template <class Map>
+__global__ __launch_bounds__(kLoopThreads) void map_loop(const Map map, const Batch batch) {
+  for_voxels_of_map(batch, map);
 }
 
-/// Leaves the merged states of the block in its first thread.
-template <class State>
-__device__ __forceinline__ void merge_across_block(State& state) {
-  constexpr int kWarps = kLoopThreads / 32;
-  __shared__ State of_warps[kWarps];
-  merge_across_warp(state, 32);
-  if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = state;
-  __syncthreads();
-  if (threadIdx.x >= 32) return;
-  state = of_warps[threadIdx.x % kWarps];
-  merge_across_warp(state, kWarps);
+template <class Load>
+__global__ __launch_bounds__(kLoopThreads) void load_loop(const Load load, const Batch batch,
+                                                          LoadedBy<Load>* values) {
+  for_voxels_of_map(batch, [&](Voxel at) { values[at.index] = load.load(at); });
 }
 
 /// Block (item, part) takes every `gridDim.y`-th run of the item's voxels. The last of an item's blocks to
@@ -85,7 +66,7 @@ __global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction redu
     at.y += stride.y + next_row - (next_plane ? extent.y : 0);
     at.z += stride.z + next_plane;
   }
-  merge_across_block(state);
+  merge_across_block<kLoopThreads>(state);
   if (gridDim.y > 1) {
     parts += std::int64_t{item} * gridDim.y;
     bool is_last = false;
@@ -98,7 +79,7 @@ __global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction redu
     if (__syncthreads_or(is_last) == 0) return;
     state = State{};
     for (unsigned part = threadIdx.x; part < gridDim.y; part += kLoopThreads) state.merge(parts[part]);
-    merge_across_block(state);
+    merge_across_block<kLoopThreads>(state);
   }
   if (threadIdx.x == 0) results[item] = state;
 }
@@ -162,8 +143,11 @@ __global__ __launch_bounds__(32 * kHistogramWarps) void histogram_loop(const His
 }
 
 template <class Body>
-const void* loop_kernel() {
-  if constexpr (requires { typename Body::State; }) {
+const void* loop_kernel(bool in_pass) {
+  if (in_pass) return hooked_pass(std::type_identity<Body>{});
+  if constexpr (LoadHook<Body>) {
+    return reinterpret_cast<const void*>(load_loop<Body>);
+  } else if constexpr (requires { typename Body::State; }) {
     return reinterpret_cast<const void*>(reduce_loop<Body>);
   } else if constexpr (requires { Body::kTerms; }) {
     return reinterpret_cast<const void*>(histogram_loop<Body>);
@@ -174,4 +158,4 @@ const void* loop_kernel() {
 
 }  // namespace wavefold::engine::cuda
 
-#define WAVEFOLD_COMPILE_LOOP(Body) template const void* wavefold::engine::cuda::loop_kernel<Body>()
+#define WAVEFOLD_COMPILE_LOOP(Body) template const void* wavefold::engine::cuda::loop_kernel<Body>(bool)

@@ -38,6 +38,13 @@ class Team {
   __device__ ComplexPlane operator[](ComplexSlot slot) const {
     return interleaved((*this)[Slot{slot.offset}].data, slot.pitch);
   }
+  __device__ Plane operator[](Spare<Slot> slot) const {
+    return {(memory_.shares_spare ? shared_planes : global()) + memory_.spare_at + slot.place.offset,
+            slot.place.pitch};
+  }
+  __device__ ComplexPlane operator[](Spare<ComplexSlot> slot) const {
+    return interleaved((*this)[Spare<Slot>{{slot.place.offset}}].data, slot.place.pitch);
+  }
   __device__ auto operator[](LineSlot slot) const {
     struct Frequencies {
       int length;
@@ -111,7 +118,13 @@ class Team {
   __device__ __forceinline__ void transform(const Transform& pass) const {
     auto* scratch = reinterpret_cast<Complex<float>*>(global() + memory_.scratch_at);
     if constexpr (Shared) {
-      run_transform<true>(pass, line(pass.line), scratch);
+      // A plane in global memory is copied to or from the other one.
+      const Pair size{line(pass.line).length, pass.count};
+      Transform near = pass;
+      if (__isShared(pass.from.re.data) == 0) fetch_lines(near.from = pass.to, pass.from, size);
+      if (__isShared(pass.to.re.data) == 0) near.to = pass.from;
+      run_transform<true>(near, line(pass.line), scratch);
+      if (__isShared(pass.to.re.data) == 0) return_lines(near.to, pass.to, size);
     } else {
       run_tiled_transform(pass, line(pass.line), scratch, memory_.shared_floats);
     }

@@ -4,6 +4,18 @@
 
 namespace wavefold::engine::cuda {
 
+/// Rows start on 32-byte sectors.
+inline Extent stored_extent(Extent extent) {
+  return {.z = extent.z, .y = extent.y, .x = round_up(extent.x, 8)};
+}
+
+inline double volume_bytes(const Needs& needs) {
+  double bytes = 0;
+  for (const Extent extent : needs.volumes)
+    bytes += 4 * static_cast<double>(voxel_count(stored_extent(extent)));
+  return bytes;
+}
+
 /// Whether the grid's lengths have fused passes that fit the GPU's shared memory.
 bool runs_fused(Device device, Extent grid, const Needs& needs);
 /// With those passes, or else with cuFFT.

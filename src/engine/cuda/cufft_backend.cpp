@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/memory.hpp"
 #include "engine/cuda/cufft.hpp"
 #include "engine/cuda/gpu_backend.hpp"
 #include "engine/cuda/utility_kernels.hpp"
@@ -22,7 +21,7 @@ class CufftBackend final : public GpuBackend {
     const auto work_bytes =
         std::max(work_of(CufftPlan::Kind::real_forward), work_of(CufftPlan::Kind::real_inverse));
     require_room(needs, bytes, bytes + static_cast<double>(work_bytes));
-    spectrum_ = allocate(device, spectrum_bytes_);
+    spectrum_ = allocate_kept(spectrum_bytes_);
     queue().allocate<std::byte>(work_bytes);  // the queue keeps it for every transform
   }
 
@@ -33,13 +32,13 @@ class CufftBackend final : public GpuBackend {
     const DeviceScope scope(device().index);
     multiply_spectra(as<Value>(), static_cast<const Value*>(transfer.memory.get()), bins_, direction,
                      1 / static_cast<float>(voxel_count(grid_)), queue().stream());
-    queue().inverse({1, grid_}, as<Value>(), as<float>());
+    queue().run_cufft({1, grid_}, CufftPlan::Kind::real_inverse, as<float>(), as<Value>());
     apply(step, region, true, then);
   }
 
   TransferFunction capture_transfer() override {
     queue().wait();
-    return {std::exchange(spectrum_, allocate(device(), spectrum_bytes_))};
+    return {std::exchange(spectrum_, allocate_kept(spectrum_bytes_))};
   }
 
   [[nodiscard]] std::string_view path() const override { return "cufft"; }
@@ -59,7 +58,7 @@ class CufftBackend final : public GpuBackend {
                       .pitch = 2 * columns_,
                       .reads_values = filtered,
                       .writes_values = transforms});
-    if (transforms) queue().forward({1, grid_}, as<float>(), as<Value>());
+    if (transforms) queue().run_cufft({1, grid_}, CufftPlan::Kind::real_forward, as<float>(), as<Value>());
   }
 
   Extent grid_;

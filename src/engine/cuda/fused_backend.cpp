@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/gpu.hpp"
-#include "core/memory.hpp"
 #include "engine/cuda/gpu_backend.hpp"
+#include "engine/cuda/utility_kernels.hpp"
 
 namespace wavefold::engine::cuda {
 namespace {
@@ -87,9 +87,8 @@ class FusedBackend final : public GpuBackend {
         y_(*kernels.y, queue()),
         x_(*kernels.x, queue()),
         pairs_(queue().upload(bin_pairs(*kernels.x))) {
-    const auto spectrum_bytes = grid.z * plane_stride_ * std::int64_t{sizeof(Value)};
-    require_room(needs, static_cast<double>(transfer_bytes()), static_cast<double>(spectrum_bytes));
-    spectrum_ = allocate(device, spectrum_bytes);
+    require_room(needs, static_cast<double>(transfer_bytes()), static_cast<double>(spectrum_bytes()));
+    spectrum_ = allocate_kept(spectrum_bytes());
   }
 
   void begin(AnyStep step, Extent region) override { along_x(step, region, false, Then::transform); }
@@ -102,7 +101,7 @@ class FusedBackend final : public GpuBackend {
   }
 
   TransferFunction capture_transfer() override {
-    TransferFunction transfer{allocate(device(), transfer_bytes())};
+    TransferFunction transfer{allocate_kept(transfer_bytes())};
     // The kernel's and the image's forward transforms each give twice the spectrum.
     along_last_axis(Mode::capture, grid_, transfer, 0.25F / static_cast<float>(voxel_count(grid_)));
     queue().wait();
@@ -130,6 +129,31 @@ class FusedBackend final : public GpuBackend {
     return voxel_count({grid_.z, grid_.y, round_up(columns_, lines)}) * std::int64_t{sizeof(Value)};
   }
 
+  /// In float16 it leaves room for one transfer function in float16.
+  [[nodiscard]] std::int64_t spectrum_bytes() const {
+    return half_spectrum_bytes() + std::max(half_spectrum_bytes(), transfer_bytes() / 2);
+  }
+  [[nodiscard]] std::int64_t half_spectrum_bytes() const {
+    return grid_.z * plane_stride_ * std::int64_t{sizeof(Value)} / 2;
+  }
+
+  /// The transfer function for a filter. The first to meet a float16 spectrum is read from a copy in float16,
+  /// whose largest part is 2^14 exactly, so that a PSF keeps its sum.
+  Spectrum factors_of(const TransferFunction& transfer) {
+    void* const copy = static_cast<std::byte*>(spectrum_.get()) + half_spectrum_bytes();
+    if (gains_ && halved_.expired()) {
+      const gpu::DeviceScope scope(device().index);
+      const int row = static_cast<int>(transfer_bytes() / grid_.z / grid_.y / std::int64_t{sizeof(float)});
+      const VolumeRef parts{static_cast<float*>(transfer.memory.get()), std::int64_t{grid_.y} * row, row};
+      halved_gain_ = 0x1p14F / std::max(largest_of(parts, {grid_.z, grid_.y, row}, true), 1e-30F);
+      halve_bins(static_cast<const Value*>(transfer.memory.get()), copy,
+                 transfer_bytes() / std::int64_t{sizeof(Value)}, halved_gain_, queue().stream());
+      halved_ = transfer.memory;
+    }
+    return gains_ && halved_.lock() == transfer.memory ? Spectrum{copy, true, halved_gain_}
+                                                       : Spectrum{transfer.memory.get()};
+  }
+
   void launch_columns(const Axis& axis, ColumnPass pass, int batches) {
     pass.twiddles = axis.twiddles.get();
     pass.columns = columns_;
@@ -151,14 +175,17 @@ class FusedBackend final : public GpuBackend {
     const int inputs = is_flat() ? filled_.y : filled_.z;
     // With a short input few loads are under way, and fetching the transfer function early fills the gap.
     const bool has_short_input = mode == Mode::filter && 2 * inputs <= (is_flat() ? grid_.y : grid_.z);
+    const Spectrum factors = factors_of(transfer);
+    Spectrum filtered = spectrum(&Gains::after_filter);
+    filtered.gain /= factors.gain;
     launch_columns(is_flat() ? y_ : z_,
                    {.mode = mode,
-                    .spectrum = spectrum(&Gains::after_filter),
+                    .spectrum = filtered,
                     .stride = is_flat() ? pitch_ : plane_stride_,
                     .batch_stride = pitch_,
                     .inputs = inputs,
                     .outputs = is_flat() ? region.y : region.z,
-                    .transfer = static_cast<Value*>(transfer.memory.get()),
+                    .transfer = factors,
                     .factor = factor,
                     .lead = has_short_input ? queue().processors() : 0},
                    is_flat() ? 1 : grid_.y);
@@ -170,6 +197,7 @@ class FusedBackend final : public GpuBackend {
     const dim3 blocks(ceil_div(region.y, tile.lines), region.z);
     const float unit = gains_ ? gains_->undone() : 1;
     gains_ = next_gains_;
+    if (!gains_) halved_.reset();
     const RowPass pass{.spectrum = spectrum(&Gains::after_x),
                        .unit = unit,
                        .pitch = pitch_,
@@ -181,7 +209,9 @@ class FusedBackend final : public GpuBackend {
                        .inverse = inverse,
                        .forward = then == Then::transform,
                        .block_sums = block_sums(step, std::int64_t{blocks.x} * blocks.y),
-                       .lead = queue().processors()};
+                       .lead = queue().processors(),
+                       .prefetches = std::getenv("WF_PREFETCH") ? std::atoi(std::getenv("WF_PREFETCH")) != 0
+                                                                : !has_host_volumes()};  // TEMPORARY
     queue().start(tile.kernel, blocks, &pass, step.step);
     if (then == Then::stop) return;
     if (!is_flat()) along_y(Mode::forward, region);
@@ -199,6 +229,8 @@ class FusedBackend final : public GpuBackend {
   std::shared_ptr<void> spectrum_;
   std::optional<Gains> gains_;  ///< Of the spectrum, while it is in float16.
   std::optional<Gains> next_gains_;
+  std::weak_ptr<void> halved_;  ///< The transfer function that has a copy in float16.
+  float halved_gain_ = 1;
   Extent filled_{};  ///< The spectrum stands for zeros beyond this, whatever its memory holds.
 };
 

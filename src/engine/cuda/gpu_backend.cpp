@@ -14,9 +14,6 @@ namespace {
 using gpu::check;
 using gpu::DeviceScope;
 
-/// Rows start on 32-byte sectors.
-Extent stored_extent(Extent extent) { return {.z = extent.z, .y = extent.y, .x = round_up(extent.x, 8)}; }
-
 VolumeRef rows_of(void* memory, Extent stored) {
   return {.data = static_cast<float*>(memory),
           .plane_stride = std::int64_t{stored.y} * stored.x,
@@ -28,13 +25,6 @@ void prefault_in_parallel(void* memory, std::int64_t bytes, int threads) {
   parallel_for(ceil_div(bytes, kPiece), threads, [&](std::int64_t piece, int /*worker*/) {
     prefault(static_cast<std::byte*>(memory) + piece * kPiece, std::min(kPiece, bytes - piece * kPiece));
   });
-}
-
-double volume_bytes(const Needs& needs) {
-  double bytes = 0;
-  for (const Extent extent : needs.volumes)
-    bytes += 4 * static_cast<double>(voxel_count(stored_extent(extent)));
-  return bytes;
 }
 
 RowRange all_rows(Extent corner) {
@@ -52,13 +42,19 @@ GpuBackend::GpuBackend(Device device, int threads, const Needs& needs)
     : queue_(GpuQueue::borrow(device, threads)), map_kernel_(needs.steps.on_cuda().map) {}
 
 void GpuBackend::require_room(const Needs& needs, double spectrum_bytes, double own_bytes) const {
-  require_memory(device(), needs.transfer_functions * spectrum_bytes + own_bytes + volume_bytes(needs),
-                 needs.job);
+  queue_->require_room(needs.transfer_functions * spectrum_bytes + own_bytes + volume_bytes(needs),
+                       needs.job);
+}
+
+std::shared_ptr<void> GpuBackend::allocate_kept(std::int64_t bytes) const {
+  const auto owner = std::make_shared<std::pair<std::shared_ptr<GpuQueue>, std::shared_ptr<void>>>(
+      queue_, queue_->allocate_exactly(bytes));
+  return {owner, owner->second.get()};
 }
 
 Volume GpuBackend::make_volume(Extent extent) {
   const Extent stored = stored_extent(extent);
-  const auto memory = allocate(device(), voxel_count(stored) * size_of(DType::float32));
+  const auto memory = allocate_kept(voxel_count(stored) * size_of(DType::float32));
   return {memory, rows_of(memory.get(), stored)};
 }
 
@@ -66,6 +62,7 @@ Volume GpuBackend::make_host_volume(Extent extent) {
   const Extent stored = stored_extent(extent);
   const std::int64_t bytes = voxel_count(stored) * size_of(DType::float32);
   const std::shared_ptr<void> memory = allocate(Device::cpu(), bytes);
+  has_host_volumes_ = true;
   prefault_in_parallel(memory.get(), bytes, queue_->threads());
   const DeviceScope scope(device().index);
   check(cudaHostRegister(memory.get(), bytes, cudaHostRegisterMapped), "pin host memory for the GPU");
@@ -109,10 +106,10 @@ std::future<void> GpuBackend::prepare_output(const OutputView& target) const {
                     std::min(queue_->threads(), kMostThreads));
 }
 
-float GpuBackend::largest(const Volume& source, Extent region) {
+float GpuBackend::largest_of(VolumeRef source, Extent region, bool of_magnitudes) {
   const DeviceScope scope(device().index);
   const Scratch<float> result = queue_->allocate<float>(1);
-  find_largest(source.ref, all_rows(region), result.get(), queue_->stream());
+  find_largest(source, all_rows(region), of_magnitudes, result.get(), queue_->stream());
   return queue_->download(result.get(), 1).front();
 }
 

@@ -12,7 +12,7 @@ class GpuBackend : public Backend {
   Volume make_volume(Extent extent) final;
   Volume make_host_volume(Extent extent) final;
   void map(AnyStep step, Extent region) final;
-  float largest(const Volume& source, Extent region) final;
+  float largest(const Volume& source, Extent region) final { return largest_of(source.ref, region, false); }
   [[nodiscard]] std::future<void> prepare_output(const OutputView& target) const final;
   Sums sums() final;
   void keep_pace() final { queue_->keep_pace(); }
@@ -24,6 +24,10 @@ class GpuBackend : public Backend {
   /// Throws unless the plan's needs fit, with `spectrum_bytes` for each transfer function and `own_bytes`
   /// more.
   void require_room(const Needs& needs, double spectrum_bytes, double own_bytes) const;
+  /// From the queue's pool. It may outlive the back end.
+  [[nodiscard]] std::shared_ptr<void> allocate_kept(std::int64_t bytes) const;
+  float largest_of(VolumeRef source, Extent region, bool of_magnitudes);
+  [[nodiscard]] bool has_host_volumes() const { return has_host_volumes_; }
   void launch_map(AnyStep step, MapPass pass);
   /// Where each of a pass's blocks adds its sums, or null if the step wants none.
   Sums* block_sums(AnyStep step, std::int64_t blocks);
@@ -38,6 +42,7 @@ class GpuBackend : public Backend {
   Buffer sums_memory_{*queue_};
   Sums* block_sums_ = nullptr;
   int blocks_summed_ = 0;
+  bool has_host_volumes_ = false;
 };
 
 /// A grid's kernels along z, y and x.

@@ -26,10 +26,10 @@ Shelf& shelf() {
 
 }  // namespace
 
-std::shared_ptr<void> Spares::take(Device device, std::int64_t bytes) {
+std::shared_ptr<void> Spares::take(Device device, std::int64_t bytes, std::int64_t most) {
   const auto spare = blocks_.lower_bound(bytes);
   std::shared_ptr<void> memory;
-  if (spare != blocks_.end() && spare->first <= 2 * bytes + 4096) {
+  if (spare != blocks_.end() && spare->first <= most) {
     bytes = spare->first;
     memory = std::move(blocks_.extract(spare).mapped());
   } else {
@@ -157,17 +157,33 @@ void GpuQueue::run_plan(Batch batch, CufftPlan::Kind kind, Arguments... argument
   plan.run(arguments..., allocate_bytes(plan.work_bytes()).get());
 }
 
-void GpuQueue::forward(Batch batch, const float* volumes, Complex<float>* spectra) {
-  run_plan(batch, CufftPlan::Kind::real_forward, const_cast<float*>(volumes), spectra);
+void GpuQueue::run_cufft(Batch batch, CufftPlan::Kind kind, float* volumes, Complex<float>* spectra) {
+  run_plan(batch, kind, volumes, spectra);
 }
+
+void GpuQueue::run_load(Batch batch, const AnyLoop& load, void* values) {
+  start({load.code.on_cuda(false), kLoopThreads}, blocks_of_map(batch), load.body, &batch, &values);
+}
+
+void GpuQueue::run_forward(Batch batch, const AnyLoop& load, const float* volumes, Complex<float>* spectra,
+                           double band) {
+  if (passes_.suit(batch.extent)) return passes_.forward(batch, load, volumes, spectra, band);
+  const Scratch<float> loaded = load ? allocate<float>(batch.voxels()) : nullptr;
+  if (load) run_load(batch, load, loaded.get());
+  run_cufft(batch, CufftPlan::Kind::real_forward, load ? loaded.get() : const_cast<float*>(volumes), spectra);
+}
+
 void GpuQueue::inverse(Batch batch, Complex<float>* spectra, float* volumes) {
-  run_plan(batch, CufftPlan::Kind::real_inverse, volumes, spectra);
+  if (passes_.suit(batch.extent)) return passes_.inverse(batch, spectra, volumes);
+  run_cufft(batch, CufftPlan::Kind::real_inverse, volumes, spectra);
 }
-void GpuQueue::transform(Batch batch, Complex<float>* planes, Sign sign) {
-  run_plan(batch, CufftPlan::Kind::complex64, planes, sign);
-}
-void GpuQueue::transform(Batch batch, Complex<double>* planes, Sign sign) {
-  run_plan(batch, CufftPlan::Kind::complex128, planes, sign);
+
+Parts GpuQueue::run_transform(const PlaneTransform& job) {
+  if (!job.is_double && passes_.suit(job.batch.extent, job.reach)) return passes_.transform(job);
+  if (job.hooks.load) run_load(job.batch, job.hooks.load, job.planes);
+  run_plan(job.batch, job.is_double ? CufftPlan::Kind::complex128 : CufftPlan::Kind::complex64, job.planes,
+           job.sign);
+  return job.finish ? launch(job.finish, job.finished(), job.state_bytes) : Parts{};
 }
 
 dim3 GpuQueue::blocks_of_map(Batch batch) const {
@@ -180,10 +196,10 @@ dim3 GpuQueue::blocks_of_map(Batch batch) const {
           static_cast<unsigned>(std::min(planes, ceil_div(wanted, per_plane)))};
 }
 
-Queue::Parts GpuQueue::launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) {
-  const Kernel kernel{.function = code.on_cuda(), .threads = kLoopThreads};
+Parts GpuQueue::launch(const AnyLoop& loop, Batch batch, std::int64_t state_bytes) {
+  const Kernel kernel{.function = loop.code.on_cuda(false), .threads = kLoopThreads};
   if (state_bytes == 0) {
-    start(kernel, blocks_of_map(batch), body, &batch);
+    start(kernel, blocks_of_map(batch), loop.body, &batch);
     return {};
   }
   const auto most = ceil_div<std::int64_t>(batch.voxels_per_item(), 4 * kLoopThreads);
@@ -192,7 +208,7 @@ Queue::Parts GpuQueue::launch(const LoopCode& code, const void* body, Batch batc
   const std::shared_ptr<void> scratch = allocate_bytes(state_bytes * blocks.x * blocks.y);
   void* parts = scratch.get();
   void* finished = counters_.get();
-  start(kernel, blocks, body, &batch, &results, &parts, &finished);
+  start(kernel, blocks, loop.body, &batch, &results, &parts, &finished);
   wait();
   return {.states = results, .per_item = 1};
 }
@@ -202,13 +218,12 @@ int GpuQueue::histogram_parts(Batch batch) const {
   return static_cast<int>(std::clamp<std::int64_t>(8 * processors() / batch.items, 1, groups));
 }
 
-void GpuQueue::launch_histogram(const LoopCode& code, const void* body, Batch batch, BinParts parts,
-                                int bin_bytes) {
+void GpuQueue::launch_histogram(const AnyLoop& loop, Batch batch, BinParts parts, int bin_bytes) {
   constexpr int kSharedBytes = 48 << 10;
   const int windows = ceil_div(parts.bins, kSharedBytes / kHistogramWarps / bin_bytes);
   const int window = ceil_div(parts.bins, windows);
-  start({code.on_cuda(), 32 * kHistogramWarps, kHistogramWarps * window * bin_bytes},
-        dim3(batch.items, parts.parts, windows), body, &batch, &parts, &window);
+  start({loop.code.on_cuda(false), 32 * kHistogramWarps, kHistogramWarps * window * bin_bytes},
+        dim3(batch.items, parts.parts, windows), loop.body, &batch, &parts, &window);
 }
 
 void GpuQueue::launch_teams(const ProgramCode& code, const void* program, const Workspace& workspace,
@@ -227,7 +242,14 @@ void* GpuQueue::pinned(std::int64_t bytes) {
   return pinned_.get();
 }
 
-std::shared_ptr<void> GpuQueue::allocate_bytes(std::int64_t bytes) { return spares_.take(device(), bytes); }
+std::shared_ptr<void> GpuQueue::allocate_bytes(std::int64_t bytes) {
+  return spares_.take(device(), bytes, 2 * bytes + 4096);
+}
+
+void GpuQueue::require_room(double bytes, std::string_view job) {
+  if (bytes > kAlwaysFits && bytes > free_memory(device())) spares_.trim(0);
+  require_memory(device(), bytes, job);
+}
 
 void GpuQueue::write(void* to, const ArrayView& from) { upload_bytes(device(), threads_, to, from); }
 

@@ -6,7 +6,7 @@
 #include "core/cuda_support.hpp"
 #include "core/gpu.hpp"
 #include "engine/cuda/cufft.hpp"
-#include "engine/cuda/menu.hpp"
+#include "engine/cuda/line_passes.hpp"
 #include "engine/cuda/teams.hpp"
 
 namespace wavefold::engine::cuda {
@@ -14,7 +14,8 @@ namespace wavefold::engine::cuda {
 /// Memory that one stream has given back. The stream's later work may use it at once.
 class Spares {
  public:
-  std::shared_ptr<void> take(Device device, std::int64_t bytes);
+  /// A block of up to `most` bytes will do.
+  std::shared_ptr<void> take(Device device, std::int64_t bytes, std::int64_t most);
   /// Frees the largest blocks until at most `most` bytes are left, and says how many those are.
   std::int64_t trim(std::int64_t most);
 
@@ -54,10 +55,15 @@ class GpuQueue final : public Queue {
 
   void write(void* to, const ArrayView& from) override;
   void read_bytes(void* to, const void* from, std::int64_t bytes) override;
-  void forward(Batch batch, const float* volumes, Complex<float>* spectra) override;
   void inverse(Batch batch, Complex<float>* spectra, float* volumes) override;
-  void transform(Batch batch, Complex<float>* planes, Sign sign) override;
-  void transform(Batch batch, Complex<double>* planes, Sign sign) override;
+  void run_cufft(Batch batch, CufftPlan::Kind kind, float* volumes, Complex<float>* spectra);
+
+  /// For memory that a planner has counted.
+  std::shared_ptr<void> allocate_exactly(std::int64_t bytes) { return spares_.take(device(), bytes, bytes); }
+  /// Throws unless the GPU has so much free, if need be with its own spare memory.
+  void require_room(double bytes, std::string_view job);
+  /// Host memory that kernels write directly.
+  void* pinned(std::int64_t bytes);
 
  private:
   struct KeptPlan {
@@ -72,15 +78,16 @@ class GpuQueue final : public Queue {
   template <class... Arguments>
   void run_plan(Batch batch, CufftPlan::Kind kind, Arguments... arguments);
   [[nodiscard]] dim3 blocks_of_map(Batch batch) const;
-  /// Host memory that kernels write directly.
-  void* pinned(std::int64_t bytes);
+  void run_load(Batch batch, const AnyLoop& load, void* values);
 
-  Parts launch(const LoopCode& code, const void* body, Batch batch, std::int64_t state_bytes) override;
+  Parts launch(const AnyLoop& loop, Batch batch, std::int64_t state_bytes) override;
   [[nodiscard]] int histogram_parts(Batch batch) const override;
-  void launch_histogram(const LoopCode& code, const void* body, Batch batch, BinParts parts,
-                        int bin_bytes) override;
+  void launch_histogram(const AnyLoop& loop, Batch batch, BinParts parts, int bin_bytes) override;
   void launch_teams(const ProgramCode& code, const void* program, const Workspace& workspace,
                     int count) override;
+  void run_forward(Batch batch, const AnyLoop& load, const float* volumes, Complex<float>* spectra,
+                   double band) override;
+  Parts run_transform(const PlaneTransform& job) override;
   std::shared_ptr<void> allocate_bytes(std::int64_t bytes) override;
   void write_bytes(void* to, const void* from, std::int64_t bytes) override;
   void read_array(const float* first, const OutputView& target) override;
@@ -96,6 +103,7 @@ class GpuQueue final : public Queue {
   std::list<KeptPlan> plans_;  ///< The last one used comes first.
   std::shared_ptr<void> pinned_;
   std::int64_t pinned_bytes_ = 0;
+  LinePasses passes_{*this};
   std::unique_ptr<Teams> teams_;  ///< While it is borrowed.
 };
 

@@ -38,11 +38,11 @@ struct ColumnPass {
   std::int64_t stride;  ///< Between the elements of a column.
   std::int64_t batch_stride;
   int columns = 0;
-  int inputs;                 ///< Forward reads this many elements and takes zeros for the rest.
-  int outputs;                ///< Inverse writes this many.
-  Value* transfer = nullptr;  ///< One contiguous tile per block.
-  float factor = 1;           ///< Filter: -1 conjugates `transfer`. Capture: the scale.
-  int lead = 0;               ///< Unless 0, a block prefetches `transfer` for the one so many after it.
+  int inputs;           ///< Forward reads this many elements and takes zeros for the rest.
+  int outputs;          ///< Inverse writes this many.
+  Spectrum transfer{};  ///< One contiguous tile per block. Its gain is not used.
+  float factor = 1;     ///< Filter: -1 conjugates `transfer`. Capture: the scale.
+  int lead = 0;         ///< Unless 0, a block prefetches `transfer` for the one so many after it.
 };
 
 /// Two bins of a real row's spectrum that come from the same two bins of its half-length transform.
@@ -67,6 +67,7 @@ struct RowPass {
   bool forward;
   Sums* block_sums;  ///< Null if they are not wanted.
   int lead;          ///< A block prefetches the spectrum for the one so many after it.
+  bool prefetches;   ///< The step's inputs, which pays only in the GPU's own memory.
 };
 
 /// A step with no transform of ours: on its own, or between cuFFT's transforms.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Moving runs of complex values between memory and registers.
+// Runs of complex values in registers: moving them, and choosing their length at run time.
 
 #include "engine/butterfly.hpp"
 
@@ -32,6 +32,18 @@ __device__ __forceinline__ void store_run(const Complex<float> (&from)[Count], C
   } else {
 #pragma unroll
     for (int i = 0; i < Count; ++i) to[i] = from[i];
+  }
+}
+
+/// Calls `action(std::integral_constant<int, radix>)` for a radix from `Least` to `Most`.
+template <int Least, int Most, class Action>
+__device__ __forceinline__ void with_radix(int radix, const Action& action) {
+  if constexpr (constexpr int kMiddle = (Least + Most) / 2; Least == Most) {
+    action(std::integral_constant<int, Least>{});
+  } else if (radix <= kMiddle) {
+    with_radix<Least, kMiddle>(radix, action);
+  } else {
+    with_radix<kMiddle + 1, Most>(radix, action);
   }
 }
 

@@ -37,6 +37,13 @@ struct Pack {
   friend __device__ Pack sqrt(Pack a) {
     return each([&](int i) { return sqrtf(a.lane[i]); });
   }
+  friend __device__ Pack rsqrt(Pack a) {  // of normal numbers, within 2 units in the last place
+    return each([&](int i) {
+      float root = 0;
+      asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(a.lane[i]));
+      return root;
+    });
+  }
   friend __device__ Pack log(Pack a) {
     return each([&](int i) { return logf(a.lane[i]); });
   }
@@ -102,6 +109,20 @@ struct Site {
   [[nodiscard]] __device__ Pack inside(Pack value) const {
     return Pack::each([&](int i) { return x + i < end ? value.lane[i] : 0.0F; });
   }
+};
+
+/// Shown to a step's `fetch`, it asks the L2 cache for the lines that a `Site` will load.
+struct EarlySite {
+  int z;
+  int y;
+  int x;
+
+  [[nodiscard]] __device__ static Pack columns() { return 0.0F; }
+  [[nodiscard]] __device__ Pack load(VolumeRef volume, int at_z, int at_y) const {
+    prefetch(Site::row(volume, at_z, at_y) + x);
+    return 0.0F;
+  }
+  [[nodiscard]] __device__ Pack load(VolumeRef volume) const { return load(volume, z, y); }
 };
 
 /// Adds the block's sums to `target` in a fixed order. Every thread of the block must call it.

@@ -41,18 +41,6 @@ struct Lines {
   }
 };
 
-/// Calls `action(std::integral_constant<int, radix>)` for a radix from `Least` to `Most`.
-template <int Least, int Most, class Action>
-__device__ __forceinline__ void with_radix(int radix, const Action& action) {
-  if constexpr (constexpr int kMiddle = (Least + Most) / 2; Least == Most) {
-    action(std::integral_constant<int, Least>{});
-  } else if (radix <= kMiddle) {
-    with_radix<Least, kMiddle>(radix, action);
-  } else {
-    with_radix<kMiddle + 1, Most>(radix, action);
-  }
-}
-
 /// A stage before the last, in place.
 template <bool Inverse, int Radix, bool Shared>
 __device__ __forceinline__ void outer_stage(const TeamLine::Stage& stage, const Complex<float>* table,

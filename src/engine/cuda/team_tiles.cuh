@@ -31,6 +31,19 @@ __device__ __forceinline__ void pair_up(ComplexPlane tile, ComplexPlane plane, P
   share_out(size, [&](int y, int x) { copy(value_at(tile, y, x), value_at(plane, y, x)); });
 }
 
+__device__ __noinline__ inline void fetch_lines(ComplexPlane tile, ComplexPlane plane, Pair size) {
+  pair_up(tile, plane, size,
+          [](auto& near, const auto& far) { __pipeline_memcpy_async(&near, &far, sizeof near); });
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  __syncthreads();
+}
+
+__device__ __noinline__ inline void return_lines(ComplexPlane tile, ComplexPlane plane, Pair size) {
+  pair_up(tile, plane, size, [](auto near, auto& far) { far = near; });
+  __syncthreads();
+}
+
 /// Lines too long for the block's `tile_floats` of shared memory are transformed where they lie.
 __device__ __noinline__ inline void run_tiled_transform(const Transform pass, const TeamLine& line,
                                                         Complex<float>* scratch, int tile_floats) {
@@ -49,14 +62,9 @@ __device__ __noinline__ inline void run_tiled_transform(const Transform pass, co
   for (int first = 0; first < pass.count; first += width) {
     part.count = std::min(width, pass.count - first);
     const Pair size{line.length, part.count};
-    pair_up(tile, pass.from.from({0, first}), size,
-            [](auto& near, const auto& far) { __pipeline_memcpy_async(&near, &far, sizeof near); });
-    __pipeline_commit();
-    __pipeline_wait_prior(0);
-    __syncthreads();
+    fetch_lines(tile, pass.from.from({0, first}), size);
     run_transform<true>(part, line, scratch);
-    pair_up(tile, pass.to.from({0, first}), size, [](auto near, auto& far) { far = near; });
-    __syncthreads();
+    return_lines(tile, pass.to.from({0, first}), size);
   }
 }
 

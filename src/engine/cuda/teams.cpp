@@ -86,9 +86,13 @@ void Teams::launch(const ProgramCode& code, const void* program, const Workspace
   const int room = gpu::shared_memory(queue_.device()) - kStaticSharedBytes;
   const LineTables& tables = tables_of(workspace.lengths());
   const auto near_floats = round_up<std::int64_t>(workspace.near_floats(), 4);
+  const auto spare_floats = round_up<std::int64_t>(workspace.spare_floats(), 4);
   const std::int64_t near_bytes = (near_floats + tables.described.table_floats) * std::int64_t{sizeof(float)};
+  const std::int64_t all_bytes = near_bytes + spare_floats * std::int64_t{sizeof(float)};
   const bool shared = near_bytes <= room;
-  const int shared_bytes = shared ? static_cast<int>(near_bytes) : std::min(room, kTileBytes);
+  const bool shares_spare = all_bytes <= room && !std::getenv("WF_TIGHT");  // TEMPORARY
+  const int shared_bytes =
+      static_cast<int>(shares_spare ? all_bytes : (shared ? near_bytes : std::min(room, kTileBytes)));
   const int side_by_side =
       std::clamp(room / (shared_bytes + 2 * kStaticSharedBytes), 1, kMostTeamsSideBySide);
   const Kernel kernel{.function = code.on_cuda(shared),
@@ -99,9 +103,11 @@ void Teams::launch(const ProgramCode& code, const void* program, const Workspace
   const std::int64_t scratch = tables.has_large_prime ? 2 * workspace.largest_transform() : 0;
   memory.scratch_at = round_up(workspace.far_floats(), kCacheLine);
   memory.near_at = memory.scratch_at + round_up(scratch, kCacheLine);
-  memory.floats = memory.near_at + (shared ? 0 : round_up(workspace.near_floats(), kCacheLine));
-  memory.shared_floats =
-      shared ? static_cast<int>(near_floats) : shared_bytes / static_cast<int>(sizeof(float));
+  const std::int64_t after_near = memory.near_at + (shared ? 0 : round_up(near_floats, kCacheLine));
+  memory.shares_spare = shares_spare;
+  memory.spare_at = shares_spare ? near_floats : after_near;
+  memory.floats = after_near + (shares_spare ? 0 : round_up(spare_floats, kCacheLine));
+  memory.shared_floats = shared_bytes / static_cast<int>(sizeof(float)) - (shared ? memory.table_floats : 0);
   int teams = std::min(count, queue_.blocks_in_a_wave(kernel));
   if (memory.floats > 0) {
     teams = static_cast<int>(std::clamp<double>(most_bytes_ / (4.0 * memory.floats), 1, teams));

@@ -37,13 +37,17 @@ __device__ __forceinline__ int line_of_thread() {
   return static_cast<int>(threadIdx.x % T::kLines);
 }
 
+__device__ __forceinline__ void prefetch(const void* line) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
+}
+
 /// The block asks the L2 cache for `count` elements, and does not wait for them.
 template <class T, class Element>
 __device__ __forceinline__ void prefetch(const Element* first, int count) {
   constexpr int kCacheLine = 128 / sizeof(Element);
 #pragma unroll 1
   for (int i = static_cast<int>(threadIdx.x) * kCacheLine; i < count; i += T::kThreads * kCacheLine)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(first + i));
+    prefetch(first + i);
 }
 
 /// The elements `first + r Stride` of a line, for r below `Radix`.

@@ -5,6 +5,7 @@
 #include "core/cuda_support.hpp"
 #include "core/elements.hpp"
 #include "engine/cuda/site.cuh"
+#include "engine/cuda/stored_bins.cuh"
 
 namespace wavefold::engine::cuda {
 namespace {
@@ -44,10 +45,11 @@ __global__ void pack_kernel(VolumeRef source, RowRange rows, float* __restrict__
 }
 
 /// Floats from 0 on are in the same order as their bits.
-__global__ void largest_kernel(VolumeRef source, RowRange rows, int* largest_bits) {
+__global__ void largest_kernel(VolumeRef source, RowRange rows, bool of_magnitudes, int* largest_bits) {
   float largest = 0;
   for_voxels(rows, [&](std::int64_t /*row*/, int z, int y, int x) {
-    largest = fmaxf(largest, Site::row(source, z, y)[x]);
+    const float value = Site::row(source, z, y)[x];
+    largest = fmaxf(largest, of_magnitudes ? fabsf(value) : value);
   });
   for (int distance = 16; distance > 0; distance /= 2)
     largest = fmaxf(largest, __shfl_down_sync(~0U, largest, distance));
@@ -70,6 +72,13 @@ __global__ void multiply_kernel(Value* spectrum, const Value* transfer, std::int
   }
 }
 
+__global__ void halve_kernel(const Value* bins, HalfBin* halves, std::int64_t pairs, float gain) {
+  for (std::int64_t i = blockIdx.x * kThreads + threadIdx.x; i < pairs; i += gridDim.x * kThreads) {
+    const auto [first, second] = load_two(bins + 2 * i);
+    store_two(stored_as<HalfBin>(first, gain), stored_as<HalfBin>(second, gain), halves + 2 * i);
+  }
+}
+
 void check_launch() { gpu::check(cudaGetLastError(), "launch a kernel"); }
 
 }  // namespace
@@ -88,10 +97,16 @@ void pack_rows(VolumeRef source, RowRange rows, float* target, cudaStream_t stre
   check_launch();
 }
 
-void find_largest(VolumeRef source, RowRange rows, float* result, cudaStream_t stream) {
+void find_largest(VolumeRef source, RowRange rows, bool of_magnitudes, float* result, cudaStream_t stream) {
   gpu::check(cudaMemsetAsync(result, 0, sizeof(float), stream), "clear GPU memory");
   largest_kernel<<<blocks_for(rows.count, 16 * kWarps), kThreads, 0, stream>>>(
-      source, rows, reinterpret_cast<int*>(result));
+      source, rows, of_magnitudes, reinterpret_cast<int*>(result));
+  check_launch();
+}
+
+void halve_bins(const Value* bins, void* halves, std::int64_t count, float gain, cudaStream_t stream) {
+  halve_kernel<<<blocks_for(count, 8 * kThreads), kThreads, 0, stream>>>(bins, static_cast<HalfBin*>(halves),
+                                                                         count / 2, gain);
   check_launch();
 }
 

@@ -23,8 +23,11 @@ void convert_rows(VolumeRef target, RowRange rows, const void* source, DType dty
 /// Copies rows back to back to `target`.
 void pack_rows(VolumeRef source, RowRange rows, float* target, cudaStream_t stream);
 
-/// Sets `*result` to the largest voxel of the rows, or to 0 if none is positive.
-void find_largest(VolumeRef source, RowRange rows, float* result, cudaStream_t stream);
+/// Sets `*result` to the largest voxel or magnitude of the rows, or to 0 if none is positive.
+void find_largest(VolumeRef source, RowRange rows, bool of_magnitudes, float* result, cudaStream_t stream);
+
+/// Copies an even number of bins to float16, times `gain`.
+void halve_bins(const Value* bins, void* halves, std::int64_t count, float gain, cudaStream_t stream);
 
 /// Replaces the first of `count` sums by their total.
 void add_up(Sums* sums, int count, cudaStream_t stream);

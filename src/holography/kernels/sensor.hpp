@@ -191,37 +191,48 @@ struct CalmHotPixels {
   }
 };
 
-/// Each frame less its mean, times the conjugate of the wave, with zeros beyond it and in its gaps. Without
-/// `means` it gives the support instead, which is 1 at the measured pixels.
+/// The conjugate of a wave, at each pixel of a frame.
 template <class Real>
-struct Heterodyne {
-  Complex<Real>* padded;
-  Planes<Real> frames;
-  const Complex<Real>* means;
+struct TabulateWave {
+  Planes<Real> conjugate;
   ReferenceWave wave;
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
-    const bool is_inside = at.y < frames.size.row && at.x < frames.size.col;
-    const Real value = frames.row(at.item, is_inside ? at.y : 0)[is_inside ? at.x : 0].re;
-    const Complex<Real> term = means != nullptr ? scaled(turned<Real>(-wave.turns(at.y, at.x, frames.size)),
-                                                         value - means[at.item].re)
-                                                : Complex<Real>{1, 0};
-    padded[at.index] = is_inside && !std::isnan(value) ? term : Complex<Real>{};
+    conjugate(at) = turned<Real>(-wave.turns(at.y, at.x, conjugate.size));
   }
 };
 
-/// The corner of each filtered plane, over the equally filtered support: each item's own, or the first.
+/// Loads each frame less its mean, times that table, with zeros beyond it and in its gaps. Without `means` it
+/// gives the support instead, which is 1 at the measured pixels.
+template <class Real>
+struct Heterodyne {
+  Planes<Real> frames;
+  const Complex<Real>* means;
+  const Complex<Real>* wave;
+
+  [[nodiscard]] WAVEFOLD_INLINE Complex<Real> load(Voxel at) const {
+    const bool is_inside = at.y < frames.size.row && at.x < frames.size.col;
+    const int pixel = is_inside ? at.y * frames.size.col + at.x : 0;
+    const Real value = frames.row(at.item, 0)[pixel].re;
+    const Complex<Real> term =
+        means != nullptr ? scaled(wave[pixel], value - means[at.item].re) : Complex<Real>{1, 0};
+    const bool counts = is_inside && !std::isnan(value);
+    return {counts ? term.re : 0, counts ? term.im : 0};
+  }
+};
+
+/// Stores each filtered frame over the equally filtered support: each item's own, or the first.
 template <class Real>
 struct OverSupport {
-  Complex<Real>* fields;
-  Planes<Real> filtered;
+  using Value = Complex<Real>;
+  Value* fields;
   Planes<Real> supports;
   bool has_own_supports;
 
-  WAVEFOLD_INLINE void operator()(Voxel at) const {
+  WAVEFOLD_INLINE void store(Voxel at, Value filtered) const {
     constexpr Real kLeast = 0.2;
     const Real support = supports.row(has_own_supports ? at.item : 0, at.y)[at.x].re;
-    fields[at.index] = scaled(filtered(at), 1 / (support > kLeast ? support : kLeast));
+    fields[at.index] = scaled(filtered, 1 / (support > kLeast ? support : kLeast));
   }
 };
 

@@ -53,33 +53,54 @@ struct DiscPower {
   }
 };
 
-/// Moves the bin `center` to the origin of a block, and keeps the disc about the carrier. It may work in
-/// place if `center` is 0.
+/// Where the bins of a block lie in a spectrum, with the bin `center` at its origin.
+struct SidebandBlock {
+  Pair size;
+  Pair spectrum;  ///< Its size.
+  Pair center;    ///< From 0 on.
+
+  WAVEFOLD_INLINE Voxel operator()(Voxel at) const {
+    const auto source = [](int index, int length, int middle, int whole) {
+      const int bin = middle + engine::signed_index(index, length);
+      return bin < 0 ? bin + whole : (bin < whole ? bin : bin - whole);
+    };
+    at.y = source(at.y, size.row, center.row, spectrum.row);
+    at.x = source(at.x, size.col, center.col, spectrum.col);
+    return at;
+  }
+};
+
+/// The weights that keep the disc about the carrier, over the spectrum's size.
 template <class Real>
-struct CutSideband {
-  Planes<Real> blocks;
-  Planes<Real> spectra;
-  Pair center;  ///< From 0 on.
+struct TabulateSideband {
+  Real* weights;
+  SidebandBlock block;
   RowCol<double> carrier;
   double radius;
   double blur;  ///< The deviation of the Gaussian that softens the edge, if one does.
   bool keeps_mean;
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
-    const auto source = [](int index, int length, int middle, int whole) {
-      const int bin = middle + engine::signed_index(index, length);
-      return bin < 0 ? bin + whole : (bin < whole ? bin : bin - whole);
-    };
-    Voxel from = at;
-    from.y = source(at.y, blocks.size.row, center.row, spectra.size.row);
-    from.x = source(at.x, blocks.size.col, center.col, spectra.size.col);
-    const double squared = periodic_distance(frequency_of(from, spectra.size) - carrier);
+    const Voxel from = block(at);
+    const double squared = periodic_distance(frequency_of(from, block.spectrum) - carrier);
     double weight = squared <= radius * radius * (1 + 1e-12) ? 1 : 0;
     if (blur > 0) weight = 0.5 * std::erfc((std::sqrt(squared) - radius) / (std::numbers::sqrt2 * blur));
     if (!keeps_mean && from.y == 0 && from.x == 0) weight = 0;
-    blocks(at) = weight > 0
-                     ? scaled(spectra(from), static_cast<Real>(weight / spectra.size.row / spectra.size.col))
-                     : Complex<Real>{};
+    weights[at.index] = static_cast<Real>(weight / block.spectrum.row / block.spectrum.col);
+  }
+};
+
+/// Loads each spectrum's block times those weights. Bins without weight may be undefined.
+template <class Real>
+struct CutSideband {
+  Planes<Real> spectra;
+  SidebandBlock block;
+  const Real* weights;
+
+  [[nodiscard]] WAVEFOLD_INLINE Complex<Real> load(Voxel at) const {
+    const Real weight = weights[at.in_item];
+    const Complex<Real> bin = spectra(block(at));
+    return {weight > 0 ? bin.re * weight : 0, weight > 0 ? bin.im * weight : 0};
   }
 };
 
@@ -93,11 +114,11 @@ WAVEFOLD_INLINE Complex<double> pair_product(Planes<Real> spectrum, int y, int x
 
 template <class Real>
 struct LargestProduct {
-  using State = FocusSums;
+  using State = FocusSums<double>;
   Planes<Real> spectrum;
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
-    if (at.index > 0) state.merge({0, 0, magnitude(pair_product(spectrum, at.y, at.x))});
+    if (at.index > 0) state.merge(State{0, 0, magnitude(pair_product(spectrum, at.y, at.x))});
   }
 };
 

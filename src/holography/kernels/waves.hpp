@@ -15,6 +15,8 @@ struct PropagationStep {
   double z;
   double wavelength;              ///< In the medium.
   RowCol<double> frequency_step;  ///< 1 / the padded extent.
+
+  friend bool operator==(const PropagationStep&, const PropagationStep&) = default;
 };
 
 struct Transfer {
@@ -43,25 +45,31 @@ struct Transfer {
   }
 };
 
-/// Each item is a spectrum, its own or the first, times its transfer function. The loop's y is |ky|, as both
-/// rows have the same factors. It may work in place.
+/// Each item is a step, and the loop's y and x are |ky| and |kx|.
 template <class Real>
-struct Refocus {
-  Planes<Real> results;
-  Planes<Real> spectra;
-  bool has_own_spectra;
+struct TabulateTransfer {
+  Complex<Real>* factors;
   Transfer transfer;
   const PropagationStep* steps;
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
-    const int item = has_own_spectra ? at.item : 0;
-    const int opposite = engine::opposite_index(at.y, transfer.size.row);
-    // g++ does not vectorise the copies if they are const.
-    Complex<Real> upper = spectra.row(item, at.y)[at.x];
-    Complex<Real> lower = spectra.row(item, opposite)[at.x];
-    const Complex<Real> factor = transfer.at<Real>(steps[at.item], at.y, at.x);
-    results.row(at.item, at.y)[at.x] = multiply(upper, factor);
-    results.row(at.item, opposite)[at.x] = multiply(lower, factor);
+    factors[at.index] = transfer.at<Real>(steps[at.item], at.y, at.x);
+  }
+};
+
+/// Loads a spectrum times a tabulated transfer function. Of both, an item has its own or the first.
+template <class Real>
+struct Refocus {
+  Planes<Real> spectra;
+  bool has_own_spectra;
+  Planes<Real> factors;
+  bool has_own_factors;
+
+  [[nodiscard]] WAVEFOLD_INLINE Complex<Real> load(Voxel at) const {
+    const Complex<Real>* row =
+        factors.row(has_own_factors ? at.item : 0, absolute_index(at.y, spectra.size.row));
+    return multiply(spectra.row(has_own_spectra ? at.item : 0, at.y)[at.x],
+                    row[absolute_index(at.x, spectra.size.col)]);
   }
 };
 
@@ -121,53 +129,62 @@ struct RimSum {
   }
 };
 
-/// With the field at the origin. Beyond it comes each item's `fill`, or else, on doubled axes, the nearer
-/// edge.
+/// Loads fields with more beyond them: each item's `fill`, or else, on doubled axes, the nearer edge.
 template <class Real>
 struct Pad {
-  Complex<Real>* padded;
   Planes<Real> fields;
   const Complex<Real>* fill;
 
-  WAVEFOLD_INLINE void operator()(Voxel at) const {
+  [[nodiscard]] WAVEFOLD_INLINE Complex<Real> load(Voxel at) const {
     const auto source = [](int index, int length) {
       return index < length ? index : (index < 2 * length - length / 2 ? length - 1 : 0);
     };
     const bool is_filled = fill != nullptr && (at.y >= fields.size.row || at.x >= fields.size.col);
-    padded[at.index] =
-        is_filled ? fill[at.item]
-                  : fields.row(at.item, source(at.y, fields.size.row))[source(at.x, fields.size.col)];
+    return *(is_filled ? fill + at.item
+                       : fields.row(at.item, source(at.y, fields.size.row)) + source(at.x, fields.size.col));
   }
 };
 
+template <class Real>
 struct FocusSums {
-  double sum;
-  double squares;
-  double most;
+  Real sum;
+  Real squares;
+  Real most;
 
-  WAVEFOLD_INLINE void merge(const FocusSums& other) {
+  template <class Other>
+  WAVEFOLD_INLINE void merge(const FocusSums<Other>& other) {
     *this = {sum + other.sum, squares + other.squares, other.most > most ? other.most : most};
   }
 };
 
-/// Of the amplitude, or of the magnitude of a forward difference. `fields` starts at the region's corner.
 template <class Real>
-struct MeasureFocus {
-  using State = FocusSums;
-  Planes<Real> fields;
-  Metric metric;
+struct MeasureAmplitude {
+  using State = FocusSums<double>;
+  Planes<Real> fields;  ///< From the region's corner on.
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
-    const Complex<Real>* own = &fields(at);
-    Real squared = power_of(*own);
-    if (metric == Metric::tog) squared = power_of(own[fields.size.col] - *own) + power_of(own[1] - *own);
-    if (metric == Metric::gradient) {
-      const Real amplitude = std::sqrt(squared);
-      squared =
-          power_of(Complex<Real>{magnitude(own[fields.size.col]) - amplitude, magnitude(own[1]) - amplitude});
-    }
-    const double value = std::sqrt(squared);
-    state.merge({value, value * value, value});
+    const double value = magnitude(fields(at));
+    state.merge(State{value, value * value, value});
+  }
+};
+
+/// The magnitude of the forward differences of a field, or of its amplitude.
+template <class Real>
+struct MeasureSlope {
+  using Value = Complex<Real>;
+  using Part = FocusSums<Real>;
+  using State = FocusSums<double>;
+  static constexpr int kReach = 1;
+  bool of_amplitude;
+
+  WAVEFOLD_INLINE void add(Part& part, Value own, Value down, Value across) const {
+    const auto rise = [&](Value to) {
+      return engine::quick_sqrt(power_of(to)) - engine::quick_sqrt(power_of(own));
+    };
+    const Real squared = of_amplitude ? power_of(Value{rise(down), rise(across)})
+                                      : power_of(down - own) + power_of(across - own);
+    part.sum += engine::quick_sqrt(squared);
+    part.squares += squared;
   }
 };
 
@@ -175,19 +192,27 @@ struct MeasureFocus {
 /// or else that across two columns.
 template <class Real>
 struct Brenner {
-  using State = Totals<2>;
-  Planes<Real> fields;
+  using Value = Complex<Real>;
+  using Part = Value;
+  struct State {
+    Complex<double> sums;
+
+    template <class Other>
+    WAVEFOLD_INLINE void merge(const Complex<Other>& part) {
+      sums = sums + narrowed<double>(part);
+    }
+    WAVEFOLD_INLINE void merge(const State& other) { merge(other.sums); }
+  };
+  static constexpr int kReach = 2;
   Real threshold;
 
-  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
-    const Complex<Real>* own = &fields(at);
-    const Complex<Real> down = own[2 * fields.size.col] - *own;
-    const Complex<Real> across = own[2] - *own;
+  WAVEFOLD_INLINE void add(Part& part, Value own, Value down, Value across) const {
     const auto term = [&](Real first, Real second) -> Real {
       return std::abs(first) >= threshold ? first * first
                                           : (std::abs(second) >= threshold ? second * second : 0);
     };
-    state.merge({term(down.re, across.re), term(down.im, across.im)});
+    part =
+        part + Value{term(down.re - own.re, across.re - own.re), term(down.im - own.im, across.im - own.im)};
   }
 };
 

@@ -13,6 +13,7 @@ using engine::FarSlot;
 using engine::in_order;
 using engine::LineSlot;
 using engine::Slot;
+using engine::Spare;
 using engine::sum;
 using engine::ValueOf;
 using engine::Workspace;

@@ -24,20 +24,23 @@ class Interpolator {
         chip_(window_ + 2 * kPad),
         down_(workspace.line(chip_.row, chip_.col)),
         across_(workspace.line(chip_.col, chip_.row)),
-        deramper_(workspace, chip_, options),
         factors_(workspace.near_complex({4, std::max(chip_.row, chip_.col)})),
-        spectrum_(workspace.near_complex(chip_)),
         halfway_(workspace.near_complex(chip_)),
-        value_(workspace.near_complex({chip_.row, window_.col + 2})),
-        slope_(workspace.near_complex({chip_.row, window_.col})),
-        holes_(workspace.far(window_)) {}
+        spectrum_(workspace.spare_complex(chip_)),
+        rise_(workspace.spare(window_)),
+        holes_(workspace.far(window_)) {
+    const auto free_until_sampled = workspace.mark();
+    deramper_ = Deramper(workspace, chip_, options);
+    workspace.rewind(free_until_sampled);
+    value_ = workspace.near_complex({chip_.row, window_.col + 2});
+  }
 
   /// Where the pad leaves the image it is mirrored, after deramping, as a mirror would reverse the carrier.
   template <class Team>
   WAVEFOLD_INLINE ChipCheck take_spectrum(const Team& team, const Patch& patch, Pair corner,
                                           Carrier carrier) const {
     constexpr int kClearance = 2;  // samples this near a hole are left out
-    const ComplexPlane chip = team[spectrum_];
+    const ComplexPlane chip = team[halfway_];
     const Pair first = max(corner - kPad, patch.origin);
     const Pair size = min(corner + window_ + kPad, patch.origin + patch.size) - first;
     const Pair skipped = first - (corner - kPad);
@@ -68,7 +71,7 @@ class Interpolator {
     }
     const ComplexPlane rows = chip.transposed();
     team.transform({.line = across_, .count = chip_.row, .from = rows, .to = rows, .forward = true});
-    team.transform({.line = down_, .count = chip_.col, .from = chip, .to = chip, .forward = true});
+    team.transform({.line = down_, .count = chip_.col, .from = chip, .to = team[spectrum_], .forward = true});
     return check;
   }
 
@@ -78,17 +81,21 @@ class Interpolator {
     make_factors(team, shift);
     invert_across(team, 2);
     const ComplexPlane value = invert_down(team, 0, 0, team[value_]);
-    const ComplexPlane down = invert_down(team, 1, 0, team[slope_]);
+    const ComplexPlane down = invert_down(team, 1, 0, team[halfway_].from({0, kPad}));
+    // grad |v| = Re(conj(v) grad v) / |v|.
+    const auto along = [=](const auto& v, const auto& slope) {
+      return is_complex ? engine::multiply<true>(slope, v).re : slope.re;
+    };
+    const Plane rise = team[rise_];
+    team.each(window_, [&](const auto& site) { site.set(rise, along(site(value), site(down))); });
     invert_across(team, 3);
     const ComplexPlane across = invert_down(team, 0, 0, team[halfway_].from({0, kPad}));
     return [=, holes = team[holes_]]<class Site>(const Site& site, int y) {
-      // grad |v| = Re(conj(v) grad v) / |v|.
       const auto v = site(value, y);
       const auto level = is_complex ? sqrt(v.re * v.re + v.im * v.im) : v.re;
-      const auto direction = is_complex ? scaled(v, 1.0F / max(level, 1e-30F)) : decltype(v){1.0F, 0.0F};
-      return Sampled<ValueOf<Site>>{has_holes ? level + site(holes, y) : level,
-                                    engine::multiply<true>(site(down, y), direction).re,
-                                    engine::multiply<true>(site(across, y), direction).re};
+      const ValueOf<Site> per_level = is_complex ? 1.0F / max(level, 1e-30F) : 1.0F;
+      return Sampled<ValueOf<Site>>{has_holes ? level + site(holes, y) : level, site(rise, y) * per_level,
+                                    along(v, site(across, y)) * per_level};
     };
   }
 
@@ -153,11 +160,11 @@ class Interpolator {
   LineSlot across_;
   Deramper deramper_;
   ComplexSlot factors_;
-  ComplexSlot spectrum_;
   ComplexSlot halfway_;  ///< Inverted across, not yet down.
   ComplexSlot value_;
-  ComplexSlot slope_;
-  FarSlot holes_;  ///< If the last chip had any: NaN near them, and 0 elsewhere.
+  Spare<ComplexSlot> spectrum_;
+  Spare<Slot> rise_;  ///< The gradient down, times a complex sample's magnitude.
+  FarSlot holes_;     ///< If the last chip had any: NaN near them, and 0 elsewhere.
 };
 
 }  // namespace wavefold::offsets

@@ -17,7 +17,7 @@ class Refine {
         interpolator_(workspace, options),
         tiles_(workspace),
         nearby_(workspace.near({kNearby, kNearby})),
-        bands_(workspace.near({kBands * Tiles::kSide, window_.col})),
+        bands_(workspace.spare({kBands * Tiles::kSide, window_.col})),
         reference_(workspace.far({3 * 4 * window_.row, window_.col})) {}
 
   Batch batch;
@@ -237,7 +237,7 @@ class Refine {
   Interpolator interpolator_;
   Tiles tiles_;
   Slot nearby_;
-  Slot bands_;
+  Spare<Slot> bands_;
   FarSlot reference_;  ///< A and its gradient, at the four phases.
 };
 

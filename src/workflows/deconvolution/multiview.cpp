@@ -168,7 +168,8 @@ class Multiview {
                                     warning_about(file.name)));
         psf = psf::transform(psf, *file.affine);
         return register_view(raw, *file.affine, box, options_.blending, job_.execution.threads,
-                             warning_about(file.name));
+                             warning_about(file.name),
+                             job_.execution.gpu_memory_limit > 0 ? Device::cpu() : job_.execution.device);
       });
       if (const auto [known, is_new] = by_angle.try_emplace(file.angle, views.voxels.size()); is_new) {
         views.voxels.push_back(view.voxels);

@@ -40,7 +40,8 @@ io::ImageInfo Skew::deskewed(const io::ImageInfo& image) const {
 
 Reshape Skew::reshape(const io::ImageInfo& image, const Execution& job) const {
   const Shape stack = image.volume_shape();
-  const Execution execution{.device = job.device, .threads = job.threads};
+  const Execution execution{
+      .device = job.device, .threads = job.threads, .gpu_memory_limit = job.gpu_memory_limit};
   // Slabs keep the wider result small.
   const std::size_t axis = free_axis();
   const std::int64_t slice =

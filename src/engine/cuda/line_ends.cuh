@@ -1,0 +1,234 @@
+#pragma once
+
+// The sources and targets of a `line_pass`. Real rows are transformed in pairs, as one line Z = L + i R.
+//
+// For a line each gives a function of a butterfly's first element and of the distance to its others. That
+// gives a function which loads or stores its r-th.
+
+#include "engine/cuda/line_pass.cuh"
+#include "engine/cuda/merge.cuh"
+
+namespace wavefold::engine::cuda {
+
+__device__ __forceinline__ int item_of_block() { return static_cast<int>(blockIdx.x); }
+
+/// The first voxel of a row of this block's item. Rows are counted in C order.
+__device__ __forceinline__ Voxel start_of_row(Extent extent, int row) {
+  const std::int64_t in_item = std::int64_t{row} * extent.x;
+  return {item_of_block(), row / extent.y,
+          row % extent.y,  0,
+          in_item,         item_of_block() * Batch{1, extent}.voxels_per_item() + in_item};
+}
+
+/// An odd last row is paired with itself.
+__device__ __forceinline__ int right_row(const LinePass& pass, int line) {
+  return min(2 * line + 1, pass.extent.z * pass.extent.y - 1);
+}
+
+struct FromLines {
+  template <class Body>
+  __device__ __forceinline__ static auto of_line(const LinePass& pass, const Body& /*body*/, int line) {
+    return [&from = pass.from, start = pass.from.line<const Value>(item_of_block(), line)](int first,
+                                                                                           int step) {
+      const GlobalRun<const Value> run{start + from.element(first), from.element(step) * int{sizeof(Value)}};
+      return [run](int r) { return run[r]; };
+    };
+  }
+};
+
+/// A source from `load(element)`.
+template <class Load>
+__device__ __forceinline__ auto by_element(Load load) {
+  return [load](int first, int step) { return [=](int r) { return load(first + r * step); }; };
+}
+
+struct FromHook {
+  template <class Load>
+  __device__ __forceinline__ static auto of_line(const LinePass& pass, const Load& hook, int line) {
+    if constexpr (std::is_same_v<LoadedBy<Load>, Value>) {
+      return by_element(
+          [&hook, row = start_of_row(pass.extent, line)](int x) { return hook.load(row.moved(x)); });
+    } else {
+      return by_element([&hook, left = start_of_row(pass.extent, 2 * line),
+                         right = start_of_row(pass.extent, right_row(pass, line))](int x) {
+        return Value{hook.load(left.moved(x)), hook.load(right.moved(x))};
+      });
+    }
+  }
+};
+
+struct FromRealRows {
+  template <class Body>
+  __device__ __forceinline__ static auto of_line(const LinePass& pass, const Body& /*body*/, int line) {
+    return by_element([left = pass.from.line<const float>(item_of_block(), 2 * line),
+                       right = pass.from.line<const float>(item_of_block(), right_row(pass, line))](int x) {
+      return Value{left[x], right[x]};
+    });
+  }
+};
+
+/// The stored halves of two real rows' spectra.
+struct FromHalves {
+  template <class Body>
+  __device__ __forceinline__ static auto of_line(const LinePass& pass, const Body& /*body*/, int line) {
+    return by_element([length = pass.line.length,
+                       left = pass.from.line<const Value>(item_of_block(), 2 * line),
+                       right = pass.from.line<const Value>(item_of_block(), right_row(pass, line))](int k) {
+      const int stored = min(k, length - k);
+      const float sign = k == 0 || 2 * k == length ? 0.0F : (stored == k ? 1.0F : -1.0F);
+      const Value l = left[stored];
+      const Value r = right[stored];
+      return Value{l.re - sign * r.im, r.re + sign * l.im};
+    });
+  }
+};
+
+/// What a target does unless it says otherwise: it leaves the values in the tile.
+struct InTile {
+  static constexpr int kReach = 0;
+  const LinePass& pass;
+
+  template <class Body>
+  __device__ __forceinline__ auto of_line(const Body& /*body*/, int /*line*/,
+                                          WantedElements /*wanted*/) const {
+    return [](int /*first*/, int /*step*/, SharedRun places) {
+      return [=](int r, Value value) { places[r] = value; };
+    };
+  }
+  template <class Body>
+  __device__ __forceinline__ void end_tile(const Body& /*body*/, TileLine /*tile*/, int /*line*/,
+                                           int /*in_block*/) const {}
+  __device__ __forceinline__ void end_block() const {}
+};
+
+struct ToLines : InTile {
+  template <class Body>
+  __device__ __forceinline__ auto of_line(const Body& /*body*/, int line, WantedElements wanted) const {
+    return [stride = pass.to.stride, start = pass.to.line<Value>(item_of_block(), line), wanted](
+               int first, int step, SharedRun /*places*/) {
+      const GlobalRun<Value> run{start + first * stride, step * stride * int{sizeof(Value)}};
+      return [=](int r, Value value) {
+        Value& place = run[r];
+        if (wanted.has(first + r * step)) place = value;
+      };
+    };
+  }
+};
+
+/// A target from `store(element, value)`.
+template <class Store>
+__device__ __forceinline__ auto by_element(WantedElements wanted, Store store) {
+  return [=](int first, int step, SharedRun /*places*/) {
+    return [=](int r, Value value) {
+      if (wanted.has(first + r * step)) store(first + r * step, value);
+    };
+  };
+}
+
+/// The lines are the columns of planes.
+struct ToHook : InTile {
+  template <class Store>
+  __device__ __forceinline__ auto of_line(const Stored<Store>& body, int line, WantedElements wanted) const {
+    const Pair size = pass.end - pass.first;
+    const std::int64_t start = std::int64_t{item_of_block()} * size.row * size.col;
+    return by_element(
+        wanted, [=, &body, top = pass.first.row, x = line - pass.first.col](int element, Value value) {
+          const int in_item = (element - top) * size.col + x;
+          if (element >= top)
+            body.hook.store({item_of_block(), 0, element - top, x, in_item, start + in_item}, value);
+        });
+  }
+};
+
+struct ToRealRows : InTile {
+  template <class Body>
+  __device__ __forceinline__ auto of_line(const Body& /*body*/, int line, WantedElements wanted) const {
+    return by_element(
+        wanted, [left = pass.to.line<float>(item_of_block(), 2 * line),
+                 right = pass.to.line<float>(item_of_block(), right_row(pass, line))](int x, Value value) {
+          right[x] = value.im;
+          left[x] = value.re;
+        });
+  }
+};
+
+/// L(k) = (Z(k) + conj Z(-k)) / 2, and R(k) = (Z(k) - conj Z(-k)) / 2i.
+struct ToHalves : InTile {
+  template <class Body>
+  __device__ __forceinline__ void end_tile(const Body& /*body*/, TileLine tile, int line,
+                                           int /*in_block*/) const {
+    __syncthreads();
+    Value* const left = pass.to.line<Value>(item_of_block(), 2 * line);
+    Value* const right = pass.to.line<Value>(item_of_block(), right_row(pass, line));
+    tile.share(0, line < pass.end.col ? pass.line.length / 2 + 1 : 0, [&](int k) {
+      const Value a = scaled(tile[place_of(pass.line, k)], 0.5F);
+      const Value b = scaled(tile[place_of(pass.line, opposite_index(k, pass.line.length))], 0.5F);
+      right[k] = {a.im + b.im, b.re - a.re};
+      left[k] = {a.re + b.re, a.im - b.im};
+    });
+  }
+};
+
+/// The lines are the columns of planes. A thread's own line is the neighbour across, and the tile's last
+/// lines are kept behind it for the next tile.
+template <class Stencil>
+struct ToStencil : InTile {
+  static constexpr int kReach = Stencil::kReach;
+  typename Stencil::State state{};
+
+  __device__ __forceinline__ void end_tile(const Reduced<Stencil>& body, TileLine tile, int line,
+                                           int in_block) {
+    const int places = pass.line.padded_length();
+    Value* const kept = shared_tile() + (places << tile.bits);
+    const SharedRun own = tile.index < kReach ? SharedRun{kept + tile.index, kReach * int{sizeof(Value)}}
+                                              : SharedRun{tile.first - kReach, tile.leap};
+    const int step = pass.line.stages[0].stride;
+    const int leap = step + pass.line.pad;
+    typename Stencil::Part part{};
+    __syncthreads();
+    // Rows that are a step apart have places that are a leap apart.
+    const int rows = in_block >= kReach && line < pass.end.col ? pass.end.row - kReach - pass.first.row : 0;
+    tile.share(0, min(step, rows), [&](int row) {
+      const int y = pass.first.row + row;
+      const SharedRun here = own.from(place_of(pass.line, y), leap);
+      const SharedRun down = own.from(place_of(pass.line, y + kReach), leap);
+      const SharedRun across = tile.from(place_of(pass.line, y), leap);
+#pragma unroll 2
+      for (int r = 0; r * step < rows - row; ++r) body.hook.add(part, here[r], down[r], across[r]);
+    });
+    state.merge(part);
+    __syncthreads();
+    for (int i = static_cast<int>(threadIdx.x); i < places * kReach; i += static_cast<int>(blockDim.x))
+      kept[i] = shared_tile()[((i / kReach + 1) << tile.bits) - kReach + i % kReach];
+  }
+
+  __device__ __forceinline__ void end_block() {
+    merge_across_block<kLineThreads>(state);
+    if (threadIdx.x == 0)
+      static_cast<decltype(state)*>(pass.states)[blockIdx.x * gridDim.y + blockIdx.y] = state;
+  }
+};
+
+/// The pass in which a loop's body is a hook, or null. Only float32 has passes.
+template <class Body>
+const void* hooked_pass(std::type_identity<Body> /*body*/) {
+  if constexpr (LoadHook<Body>) {
+    if constexpr (std::is_same_v<LoadedBy<Body>, Value>)
+      return reinterpret_cast<const void*>(line_pass<FromHook, ToLines, Body>);
+    if constexpr (std::is_same_v<LoadedBy<Body>, float>)
+      return reinterpret_cast<const void*>(line_pass<FromHook, ToHalves, Body>);
+  }
+  return nullptr;
+}
+template <class Store>
+  requires std::is_same_v<typename Store::Value, Value>
+const void* hooked_pass(std::type_identity<Stored<Store>> /*body*/) {
+  return reinterpret_cast<const void*>(line_pass<FromLines, ToHook, Stored<Store>>);
+}
+template <class Stencil>
+  requires std::is_same_v<typename Stencil::Value, Value>
+const void* hooked_pass(std::type_identity<Reduced<Stencil>> /*body*/) {
+  return reinterpret_cast<const void*>(line_pass<FromLines, ToStencil<Stencil>, Reduced<Stencil>>);
+}
+
+}  // namespace wavefold::engine::cuda

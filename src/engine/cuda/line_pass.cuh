@@ -1,0 +1,175 @@
+#pragma once
+
+// A pass along lines of any length with small factors, from natural order to natural order. The first stage
+// takes its values from a source and the last gives them to a target, both straight from registers.
+// Neighbouring threads take the same butterfly of neighbouring lines.
+
+#include "engine/cuda/line_pass.hpp"
+#include "engine/cuda/tile.cuh"
+
+namespace wavefold::engine::cuda {
+
+/// Values that lie `leap` bytes apart. Each address takes one instruction, which an index would not.
+template <class T>
+struct GlobalRun {
+  T* first;
+  int leap;
+
+  __device__ __forceinline__ T& operator[](int index) const {
+    T* address = nullptr;
+    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(address) : "r"(leap), "r"(index), "l"(first));
+    __builtin_assume(__isGlobal(address) != 0);
+    return *address;
+  }
+};
+
+struct SharedRun {
+  Value* first;
+  int leap;
+
+  __device__ __forceinline__ Value& operator[](int index) const {
+    return *reinterpret_cast<Value*>(reinterpret_cast<char*>(first) + index * leap);
+  }
+  /// Every `step`-th from `start` on.
+  [[nodiscard]] __device__ __forceinline__ SharedRun from(int start, int step = 1) const {
+    return {&(*this)[start], step * leap};
+  }
+};
+
+/// This thread's line of the tile in shared memory.
+struct TileLine : SharedRun {
+  int bits;
+  int index;
+
+  __device__ explicit TileLine(const LinePass& pass)
+      : SharedRun{shared_tile(), pass.tile_bytes},
+        bits(pass.tile_bits),
+        index(static_cast<int>(threadIdx.x) & ((1 << bits) - 1)) {
+    first += index;
+  }
+
+  /// Calls `visit(i)` for this thread's share of the indices from `first` to `end`.
+  template <class Visit>
+  __device__ __forceinline__ void share(int start, int end, const Visit& visit) const {
+    const auto workers = static_cast<int>(blockDim.x) >> bits;
+#pragma unroll 1
+    for (int i = start + (static_cast<int>(threadIdx.x) >> bits); i < end; i += workers) visit(i);
+    __syncwarp();  // see `share_out`
+  }
+};
+
+/// An element's place in shared memory.
+__device__ __forceinline__ int place_of(const LineStages& line, int element) {
+  return element + line.pad * static_cast<int>(__umulhi(element, line.stages[0].reciprocal));
+}
+
+/// The elements of a line that are wanted: those below `low`, and those from `high` on.
+struct WantedElements {
+  int low;
+  int high;
+
+  __device__ WantedElements(const LinePass& pass, int line) : low(pass.end.row), high(pass.line.length) {
+    if (line >= pass.end.col) low = 0;
+    if (low == 0 || pass.band > 1) return;
+    const auto frequency = [](int index, int length, float step) {
+      return static_cast<float>(signed_index(index, length)) * step;
+    };
+    const float fy = frequency(line / pass.band_columns, pass.extent.y, pass.band_steps.row);
+    const float fx = frequency(line % pass.band_columns, pass.extent.x, pass.band_steps.col);
+    const float rest = pass.band * pass.band - fy * fy - fx * fx;
+    low = rest < 0 ? 0 : static_cast<int>(sqrtf(rest) * static_cast<float>(high)) + 2;
+    high -= max(low - 1, 0);
+  }
+  [[nodiscard]] __device__ bool has(int element) const {
+    return static_cast<unsigned>(element - low) >= static_cast<unsigned>(max(high - low, 0));
+  }
+};
+
+template <int Radix, class Source>
+__device__ __forceinline__ void load_stage(const LinePass& pass, TileLine tile, const Source& source) {
+  const int count = static_cast<int>(static_cast<unsigned>(pass.line.length) / Radix);
+  tile.share(0, count, [&](int k) {
+    const SharedRun places = tile.from(pass.line.starts[k]);
+    const auto load = source(k, count);
+    Value v[Radix];
+    unroll<Radix>([&](auto r) { v[r] = load(r); });
+    unroll<Radix>([&](auto r) { v[r].im *= pass.sign_in; });
+    dft<true>(v);
+    unroll<Radix>([&](auto r) { places[r] = v[r]; });
+  });
+}
+
+template <int Radix>
+__device__ __forceinline__ void twiddle_and_transform(Value (&v)[Radix], const LineStages::Stage& stage,
+                                                      int butterfly) {
+  const GlobalRun<const float4> twiddles{reinterpret_cast<const float4*>(stage.twiddles) + butterfly,
+                                         stage.stride * int{sizeof(float4)}};
+  unroll<(Radix + 1) / 2>([&](auto pair) {
+    constexpr int kEven = 2 * decltype(pair)::value;
+    const float4 both = __ldg(&twiddles[pair]);
+    if constexpr (kEven > 0) v[kEven] = multiply<true>(v[kEven], Value{both.x, both.y});
+    if constexpr (kEven + 1 < Radix) v[kEven + 1] = multiply<true>(v[kEven + 1], Value{both.z, both.w});
+  });
+  dft<true>(v);
+}
+
+template <int Radix>
+__device__ __forceinline__ void middle_stage(const LineStages& line, LineStages::Stage stage, TileLine tile) {
+  tile.share(0, static_cast<int>(static_cast<unsigned>(line.length) / Radix), [&](int index) {
+    const auto block = static_cast<int>(__umulhi(index, stage.reciprocal));
+    const int butterfly = index - block * stage.stride;
+    const SharedRun places =
+        tile.from(place_of(line, block * stage.stride * Radix + butterfly), stage.stride);
+    Value v[Radix];
+    unroll<Radix>([&](auto r) { v[r] = places[r]; });
+    twiddle_and_transform(v, stage, butterfly);
+    unroll<Radix>([&](auto r) { places[r] = v[r]; });
+  });
+}
+
+template <int Radix, class Target>
+__device__ __forceinline__ void store_stage(const LinePass& pass, TileLine tile, const Target& target) {
+  const LineStages::Stage& stage = pass.line.stages[0];
+  tile.share(0, stage.stride, [&](int butterfly) {
+    const SharedRun places = tile.from(butterfly, stage.stride + pass.line.pad);
+    Value v[Radix];
+    unroll<Radix>([&](auto r) { v[r] = places[r]; });
+    twiddle_and_transform(v, stage, butterfly);
+    const auto store = target(butterfly, stage.stride, places);
+    unroll<Radix>([&](auto r) { store(r, Value{v[r].re, v[r].im * pass.sign_out}); });
+  });
+}
+
+/// `Source` and `Target` are those of "engine/cuda/line_ends.cuh".
+template <class Source, class Target, class Body>
+__global__ __launch_bounds__(kLineThreads, 2) void line_pass(const __grid_constant__ LinePass pass,
+                                                             const __grid_constant__ Body body) {
+  const LineStages& stages = pass.line;
+  const TileLine tile(pass);
+  const int start = pass.first.col + static_cast<int>(blockIdx.y) * (pass.lines_per_block - Target::kReach);
+  const int end = min(start + pass.lines_per_block, pass.end.col);
+  Target target{pass};
+#pragma unroll 1
+  for (int first = start; first < end; first += 1 << tile.bits) {
+    const int line = first + tile.index;
+    const WantedElements wanted(pass, line);
+    if (__syncthreads_or(wanted.low) == 0) continue;
+    const auto source = Source::of_line(pass, body, min(line, end - 1));
+    with_radix<1, kLargestLineRadix>(stages.stages[stages.count - 1].radix,
+                                     [&](auto radix) { load_stage<radix>(pass, tile, source); });
+    __syncthreads();
+#pragma unroll 1
+    for (int i = stages.count - 2; i > 0; --i) {
+      with_radix<2, kLargestLineRadix>(
+          stages.stages[i].radix, [&](auto radix) { middle_stage<radix>(stages, stages.stages[i], tile); });
+      __syncthreads();
+    }
+    const auto take = target.of_line(body, line, wanted);
+    with_radix<1, kLargestLineRadix>(stages.stages[0].radix,
+                                     [&](auto radix) { store_stage<radix>(pass, tile, take); });
+    target.end_tile(body, tile, line, line - start);
+  }
+  target.end_block();
+}
+
+}  // namespace wavefold::engine::cuda

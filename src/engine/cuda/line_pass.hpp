@@ -1,0 +1,82 @@
+#pragma once
+
+// The arguments of a pass of an exact-size transform. Its radices are known only at run time.
+
+#include "engine/cuda/passes.hpp"
+#include "engine/hooks.hpp"
+
+namespace wavefold::engine::cuda {
+
+inline constexpr int kLineThreads = 512;  ///< At most.
+inline constexpr int kLargestLineRadix = 16;
+
+/// The stages of "engine/stages.hpp", of which there are at least two. In shared memory `pad` spare elements
+/// follow every `stages[0].stride`, so that neighbouring frequencies lie in different banks.
+struct LineStages {
+  static constexpr int kMost = 6;
+  struct Stage {
+    int radix;
+    int stride;
+    unsigned reciprocal;    ///< 2^32 / stride, rounded up.
+    const Value* twiddles;  ///< Of butterfly j's elements r and r + 1, at r stride + 2 j, for even r.
+  };
+
+  int length;
+  int count;
+  int pad;
+  Stage stages[kMost];
+  const int* starts;  ///< Where the last stage's butterfly with frequency k begins in shared memory.
+
+  [[nodiscard]] WAVEFOLD_INLINE int padded_length() const { return length + pad * stages[0].radix; }
+};
+
+/// Where lines lie in global memory. They come in groups, and their elements in runs of 2^`run_bits`. The
+/// elements of a butterfly must be whole runs apart.
+struct LineLayout {
+  void* data;
+  std::int64_t item_stride;
+  int group;
+  int group_stride;
+  int line_stride;
+  int stride;
+  int run_bits = 0;
+  int run_gap = 0;
+
+  template <class T>
+  [[nodiscard]] WAVEFOLD_INLINE T* line(int item, int index) const {
+    return static_cast<T*>(data) + item * item_stride +
+           (index / group * group_stride + index % group * line_stride);
+  }
+  [[nodiscard]] WAVEFOLD_INLINE int element(int index) const {
+    return index * stride + (index >> run_bits) * run_gap;
+  }
+};
+
+/// Block (i, j) takes the j-th run of item i's lines, a tile of 2^`tile_bits` at a time. It computes the
+/// inverse DFT, so a forward one conjugates what it loads and what it stores.
+struct LinePass {
+  LineStages line{};
+  int tile_bits = 0;
+  int tile_bytes = 0;       ///< Of one element of all its lines.
+  int lines_per_block = 0;  ///< Neighbouring blocks share as many as a stencil reaches.
+  LineLayout from{};
+  LineLayout to{};
+  float sign_in = 1;
+  float sign_out = 1;
+  Extent extent{};  ///< Of an item, before the transform.
+  Pair first{};     ///< The first element that is wanted, and the first line.
+  Pair end{};
+  /// Only frequencies within it are wanted. A line's own are its y and x in a plane of `band_columns`, times
+  /// the `band_steps`.
+  float band = INFINITY;
+  int band_columns = 1;
+  RowCol<float> band_steps{};
+  void* states = nullptr;  ///< A stencil's, one for each block.
+};
+
+struct NoHook {};
+/// The kernels that have no hook.
+enum class PlainPass : std::uint8_t { complex, real_forward, real_inverse };
+const void* plain_line_kernel(PlainPass kind);
+
+}  // namespace wavefold::engine::cuda

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "engine/cuda/line_pass.hpp"
+#include "engine/cuda/menu.hpp"
+#include "engine/queue.hpp"
+
+namespace wavefold::engine::cuda {
+
+class GpuQueue;
+
+/// Lays out a queue's exact-size transforms in float32 as passes of our own.
+class LinePasses {
+ public:
+  explicit LinePasses(GpuQueue& queue) : queue_(queue) {}
+
+  /// Whether every length has only small factors, and a tile that fits with so many lines more.
+  [[nodiscard]] bool suit(Extent extent, int more_lines = 0) const;
+
+  Parts transform(const PlaneTransform& job);
+  /// Without a `load` it reads the volumes.
+  void forward(Batch batch, const AnyLoop& load, const float* volumes, Value* spectra, double band);
+  void inverse(Batch batch, Value* spectra, float* volumes);
+
+ private:
+  struct Tables {
+    LineStages line;
+    Scratch<Value> twiddles;
+    Scratch<int> starts;
+  };
+
+  const LineStages& stages_of(int length);
+  /// A pass over whole lines, with up to 2^`most_bits` of them in a tile.
+  LinePass pass_along(int length, int lines, int most_bits, Extent extent, int more_lines = 0);
+  Parts start(LinePass pass, int items, const AnyLoop& hook, PlainPass otherwise, int reach = 0,
+              std::int64_t state_bytes = 0);
+  /// Along y or z of the stored halves, in place.
+  void along_columns(Batch batch, bool is_z, Value* spectra, Sign sign, double band);
+
+  GpuQueue& queue_;
+  std::map<int, Tables> tables_;
+};
+
+}  // namespace wavefold::engine::cuda
