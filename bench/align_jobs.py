@@ -23,7 +23,7 @@ def _floor(rotations: int) -> float:
     return float(rotations * 2 * 2.5 * SIDE**3 * np.log2(SIDE**3) / gpu_flops())
 
 
-def align() -> Iterator[Timing | Note]:
+def align() -> Iterator[Timing]:
     """The constrained score of one particle on the GPU, in batches of 256 rotations for the peer."""
     torch, side = gpu_torch(), SIDE
     model, rotations = blob(side), compare.sphere_rotations(15)
@@ -67,9 +67,6 @@ def align() -> Iterator[Timing | Note]:
     difference = relative_difference(np.array([pose.score for pose in ours(particle)], np.float32), peer())
     floor = _floor(len(rotations))
     yield Timing(f"{len(rotations)} rotations of 64x64x64", seconds, "PyTorch", theirs, difference, floor)
-    together = median_seconds(lambda: ours([particle] * 32), 1) / 32
-    rates = len(rotations) / np.array([seconds, together, theirs])
-    yield Note("{:,.0f} rotations/s, and {:,.0f} with 32 particles in a call; PyTorch {:,.0f}".format(*rates))
 
 
 def _torch_rotator(reference: Any, compiles: bool) -> Callable[[Any], Any]:
@@ -187,3 +184,59 @@ def align_default() -> Iterator[Timing]:
         peer = functools.partial(_best_score, _torch_scorer(particle, reference, name), rotations)
         difference = abs(ours()[0].score / peer() - 1)
         yield Timing(case, seconds, name, median_seconds(peer, 3), difference, _floor(len(rotations)))
+
+
+def _pruned_scorer(particles: Any, reference: Any, peer: str) -> Callable[[NDArray[Any]], NDArray[Any]]:
+    """Give each particle's best score, by three matrix products that yield only the searched shifts."""
+    torch, half = gpu_torch(), SIDE // 2 + 1
+    mask = torch.from_numpy(default_mask(SIDE)).cuda()
+    level = ((1 - mask) * reference).sum() / (1 - mask).sum()
+    rotated = _torch_rotator((reference - level) * mask, compiles=peer == "torch.compile")
+    wedge = torch.from_numpy(compare.fourier_weights(mask.shape, tilt_range=(-60, 60))).cuda()
+    wedge[0, 0, 0] = 0
+    counts = torch.tensor([1.0] + [2.0] * (half - 2) + [1.0], device="cuda")
+    lags, along = torch.arange(-SEARCH, SEARCH + 1, device="cuda"), torch.arange(SIDE, device="cuda")
+    phases = torch.exp(2j * np.pi / SIDE * lags[:, None] * along)
+
+    @TORCH_PEERS[peer]
+    def norms(parts: Any) -> Any:
+        return (counts * wedge**2 * parts.square().sum(-1)).sum((1, 2, 3)).sqrt()
+
+    targets = torch.fft.rfftn(particles, dim=(1, 2, 3))
+    targets = targets * wedge**2 / norms(torch.view_as_real(targets))[:, None, None, None]
+    along_z = (
+        torch.einsum("pzyx,sz->yxzps", targets, phases).reshape(SIDE * half, SIDE, -1).conj().resolve_conj()
+    )
+
+    def scores(rotations: NDArray[Any]) -> NDArray[Any]:
+        found, whole = [], np.resize(rotations, (len(rotations) + -len(rotations) % BATCH, 3, 3))
+        for batch in torch.from_numpy(whole.astype(np.float32)).cuda().split(BATCH):
+            spectra = torch.fft.rfftn(rotated(batch), dim=(1, 2, 3))
+            sums = torch.bmm(spectra.reshape(BATCH, SIDE, -1).permute(2, 0, 1).contiguous(), along_z)
+            sums = (phases.conj() @ sums.reshape(SIDE, -1)).reshape(len(lags), half, -1)
+            sums = ((counts * phases[:, :half].conj()) @ sums).real.reshape(
+                len(lags) ** 2, BATCH, len(particles), -1
+            )
+            found.append(sums.amax((0, 3)) / norms(torch.view_as_real(spectra))[:, None])
+        return np.asarray(torch.cat(found).amax(0).cpu())
+
+    return scores
+
+
+def align_many() -> Iterator[Timing | Note]:
+    """32 particles in a call, with a wedge and the default mask, against the pruned inverse in PyTorch."""
+    torch, model, rotations = gpu_torch(), blob(SIDE), compare.sphere_rotations(15)
+    noise = np.random.default_rng(0).standard_normal((32, *model.shape), np.float32)
+    reference, particles = torch.from_numpy(model).cuda(), torch.from_numpy(model + noise).cuda()
+
+    def ours() -> Any:
+        return compare.align(particles, reference, rotations=rotations, tilt_range=(-60, 60), refine=False)
+
+    seconds, found = median_seconds(ours, 5), np.array([poses[0].score for poses in ours()], np.float32)
+    case = f"{len(particles)} particles, {len(rotations)} rotations"
+    for name in TORCH_PEERS:
+        peer = functools.partial(_pruned_scorer(particles, reference, name), rotations)
+        yield Timing(
+            case, seconds, f"{name}, pruned", median_seconds(peer, 3), relative_difference(found, peer())
+        )
+    yield Note(f"{len(particles) * len(rotations) / seconds:,.0f} pairs/s")

@@ -34,7 +34,11 @@ def _series_seconds(shape: tuple[int, ...], axes: str, psf: Any, *flags: str) ->
         wf.io.write(folder / "in.tif", np.broadcast_to(random_counts(shape[1:]), shape), axes=axes)
         np.save(folder / "psf.npy", psf)
         line = f"deconvolve in.tif --psf=psf.npy --iterations={JOB_ITERATIONS} -oout.tif"
-        return min(run_command(folder, *line.split(), *flags)[0] for _ in range(2))
+        seconds = []
+        for _ in range(2):
+            seconds.append(run_command(folder, *line.split(), *flags)[0])
+            (folder / "out.tif").unlink()  # replacing it would count the old file's removal
+        return min(seconds)
 
 
 def movie() -> Iterator[Timing]:
@@ -91,10 +95,12 @@ def postprocess() -> Iterator[Timing]:
     yield Timing("`fsc` with a mean level", median_seconds(lambda: compare.fsc(*raised), 5))
 
 
-def align_many() -> Iterator[Timing]:
-    """The job `align` for 32 particles in a call, for each thousand pairs of a particle and a rotation."""
-    reference, rotations = blob(64), compare.sphere_rotations(15 if _has_gpu() else 40)
-    particles = _resident(reference + np.random.default_rng(0).standard_normal((32, 64, 64, 64), np.float32))
-    options: dict[str, Any] = {"rotations": rotations, "tilt_range": (-60, 60), "refine": False}
-    seconds = median_seconds(lambda: compare.align(particles, reference, **options), 3)
-    yield Timing("1000 pairs of 64x64x64", 1000 * seconds / len(particles) / len(rotations))
+def resampling() -> Iterator[Timing]:
+    """Rotating a deskewed stack, and registering a view, from NumPy arrays to new ones."""
+    stack, view = random_counts((500, 256, 1024)), random_counts((128, 512, 512))
+    affine = np.array([[0, 0, 1], [0, 1, 0], [4, 0, 0]]) + 0.01
+    for device in ("auto", "cpu"):
+        rotate = functools.partial(wf.deskew, stack, 1.7, rotate=True, device=device)
+        register = functools.partial(wf.register_view, view, affine, (512,) * 3, device=device)
+        yield Timing(f"rotating {shape_text(stack.shape)}, `{device}`", median_seconds(rotate, 2))
+        yield Timing(f"a view to 512x512x512, `{device}`", median_seconds(register, 2))

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from wavefold import compare
 
 FSC_SWEEPS = 14  # for each map three passes that read and write it, and one read for the shells
 # z reads the tomogram's spectrum and writes, y reads and writes, x reads three volumes
-MATCH_SWEEPS = {"float32": 7, "float16": 5}
+MATCH_SWEEPS = {"float32": 7, "float16": 4.5}
 
 
 def half_maps(side: int) -> NDArray[np.float32]:
@@ -112,10 +113,11 @@ def fsc() -> Iterator[Timing]:
     return fsc_timings(256, compiles=True)
 
 
-def match_timing(
-    shape: tuple[int, ...], side: int, extra: int, defaults: bool = False, precision: str = "auto"
-) -> Timing:
-    """One of `extra` more rotations, on the GPU. The peer neither rotates the template nor pads."""
+def match_timing(shape: tuple[int, ...], side: int, count: int, case: str = "") -> Timing:
+    """One of `count` rotations on the GPU, as the progress tells. The peer neither rotates nor pads.
+
+    The `case` is "", "float32", "band" or "defaults".
+    """
     gpu_torch()
     import cupy
 
@@ -123,16 +125,20 @@ def match_timing(
     template, rotations = blob(side), compare.sphere_rotations(20)
     mask = compare.sphere((side,) * 3, side / 2 - 4, 3)
     options: dict[str, Any] = {"mask": mask, "tilt_range": (-60, 60), "contrast": "same"}
+    defaults = case == "defaults"
+    if case == "band":
+        options["band"] = (0, 0.2)
     if defaults:
         diameter = compare.match_template(template, template, rotations=rotations[:1]).diameter
         mask, options = compare.sphere((side,) * 3, diameter / 2, 2), {}
 
-    def ours(count: int, way: str = precision) -> compare.Matches:
-        options["precision"] = way
-        return compare.match_template(tomogram, template, rotations=rotations[:count], **options)
+    def ours(count: int, **more: Any) -> compare.Matches:
+        more.setdefault("precision", "float32" if case == "float32" else "auto")
+        return compare.match_template(tomogram, template, rotations=rotations[:count], **options, **more)
 
-    few = median_seconds(lambda: ours(extra // 5), 3)
-    many = median_seconds(lambda: ours(extra // 5 + extra), 3)
+    stamps: list[tuple[int, float]] = []
+    ours(count, progress=lambda done, _: stamps.append((done, time.perf_counter())))
+    seconds = np.polyfit(*np.transpose([stamp for stamp in stamps if 0 < stamp[0] < count]), 1)[0]
 
     def placed(kernel: NDArray[np.float32]) -> Any:
         whole = cupy.zeros(shape, "float32")
@@ -150,7 +156,9 @@ def match_timing(
         return cupy.fft.irfftn(product(spectrum, cupy.fft.rfftn(kernel)), shape)
 
     weights = mask / mask.sum()
-    wedged = template.copy() if defaults else compare.filtered(template, tilt_range=(-60, 60), device="cpu")
+    wedged = compare.filtered(
+        template, tilt_range=options.get("tilt_range"), band=options.get("band"), device="cpu"
+    )
     wedged -= (weights * wedged).sum()
     kernel, window = placed(weights * wedged / np.sqrt((weights * wedged**2).sum())), placed(weights)
     spectrum = cupy.fft.rfftn(tomogram)
@@ -163,11 +171,10 @@ def match_timing(
     first = ours(1)
     sign = 1 if first.contrast == "same" else -1
     difference = relative_difference(sign * first.score[inner].get(), best[inner].get())
-    used = "float32" if (first.score == ours(1, "float32").score).all() else "float16"
-    case = f"{shape_text(shape)}, a template of {side}, {used}"
+    used = "float32" if (first.score == ours(1, precision="float32").score).all() else "float16"
     return Timing(
-        case,
-        (many - few) / extra,
+        f"{shape_text(shape)}, a template of {side}, {'a band, ' * (case == 'band')}{used}",
+        seconds,
         "CuPy",
         peer / 10,
         difference,
@@ -177,13 +184,13 @@ def match_timing(
 
 def match() -> Iterator[Timing]:
     """A binned tomogram."""
-    for precision in ("auto", "float32"):
-        yield match_timing((256, 512, 512), 48, 1500, precision=precision)
+    for case in ("", "float32", "band"):
+        yield match_timing((256, 512, 512), 48, 1500, case)
 
 
 def match_default() -> Iterator[Timing]:
     """The same with the default mask, both contrasts and no wedge."""
-    yield match_timing((256, 512, 512), 48, 1500, defaults=True)
+    yield match_timing((256, 512, 512), 48, 1500, "defaults")
 
 
 def cpu_fsc() -> Iterator[Timing]:

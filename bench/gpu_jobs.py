@@ -28,7 +28,7 @@ from measure import (
 
 import wavefold as wf
 
-SWEEPS = {"float32": 21, "float16": 13}  # reads and writes of a float32 volume in one plain iteration
+SWEEPS = {"float32": 21, "float16": 12}  # reads and writes of a float32 volume in one plain iteration
 JOB_SHAPE, JOB_PSF_SIDE, JOB_ITERATIONS = (128, 1024, 1024), 41, 25
 
 
@@ -137,7 +137,7 @@ def rl_job() -> Iterator[Timing]:
     )
     ours = [(case, precision, median_seconds(way, 7), way()) for case, precision, way in ways]
     # Per iteration the passes sweep the grid so many times, and the image's planes so many.
-    sweeps = {"float32": (15, 8), "float16": (10, 4.5)}
+    sweeps = {"float32": (15, 8), "float16": (9, 4.5)}
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
         peer = torch_job(image, psf, grid, fuse, JOB_ITERATIONS)
         peer_seconds, label = median_seconds(peer, 3), f"{name} on {'x'.join(map(str, grid))}"

@@ -59,7 +59,10 @@ def shapes() -> Iterator[Timing | Note]:
     sweeps: dict[str, Iterable[tuple[int, Timing]]] = {
         "rl-job": ((math.prod(shape), _deconvolution(shape)) for shape in STACKS),
         "fsc": ((side**3, next(fsc_timings(side))) for side in BOXES),
-        "match": ((math.prod(shape), match_timing(shape, side, 100)) for shape, side in TOMOGRAMS),
+        "match": (
+            (math.prod(shape), match_timing(shape, side, min(1500, 4 * 10**10 // math.prod(shape))))
+            for shape, side in TOMOGRAMS
+        ),
     }
     frames = [[(math.prod(shape), timing) for timing in focus_timings(shape)] for shape in FRAMES]
     sweeps |= zip(("focus", "focus with a threshold", "autofocus"), zip(*frames, strict=True), strict=True)

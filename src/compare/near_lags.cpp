@@ -26,7 +26,8 @@ NearLags::NearLags(const VolumeProcessor& processor, Extent size, Extent reach, 
       size_(size),
       reach_(reach),
       axes_(per_axis([this](int length, int most) { return make_axis(length, most); }, size, reach)),
-      together_(std::min(8, ceil_div(size.z, axes_.z.slots()))),
+      // A GPU needs more to hide its waits.
+      together_(std::min(8, ceil_div(size.z, axes_.z.slots())) * (processor.device().is_cuda() ? 4 : 1)),
       references_(lines(std::int64_t{capacity} * size.z, pitch_)),
       along_z_(lines(std::int64_t{capacity} * together_ * axes_.z.slots(), pitch_)),
       along_y_(lines(std::int64_t{capacity} * together_ * axes_.z.slots() * axes_.y.slots(), columns_)),
@@ -83,8 +84,10 @@ std::vector<PeakOfLags::State> NearLags::peaks(const std::vector<const float*>& 
   const auto given = static_cast<int>(targets.size());
   const int pairs = count_ * given;
   const auto addresses = queue.upload(targets);
-  queue.each({1, {pitch_ / kLagRun * axes_.z.groups, pairs, kLagRun}},
-             SumLagsAlongZ{{along_z_.get(), pitch_}, addresses.get(), given, references_.get(), axes_.z});
+  const int width = std::min(given, 8);
+  queue.each(
+      {ceil_div(given, width), {pitch_ / kLagRun * axes_.z.groups, count_ * width, kLagRun}},
+      SumLagsAlongZ{{along_z_.get(), pitch_}, addresses.get(), given, width, references_.get(), axes_.z});
   queue.each({1, {1, pairs * axes_.z.slots() * axes_.y.groups, columns_}},
              SumLagsAlongY{{along_y_.get(), columns_}, {along_z_.get(), pitch_}, axes_.y});
   queue.each({1, {1, pairs, box_.z * box_.y * axes_.x.groups}},

@@ -4,14 +4,14 @@
 
 #include "compare/filter.hpp"
 #include "compare/tilt_weight.hpp"
+#include "core/parallel.hpp"
 
 namespace wavefold::compare {
 
-PowerSpectrum::PowerSpectrum(const Shape& box, int threads)
+PowerSpectrum::PowerSpectrum(const Shape& box, int threads, Device device)
     : shape_(box),
       batch_{1, extent_of(box)},
-      processor_({.device = Device::cpu(), .threads = threads}, Device::cpu()),
-      window_(box),
+      processor_({.device = device, .threads = threads}, device),
       power_(batch_.half().voxels()) {
   const Extent size = batch_.extent;
   const auto hann = per_axis(
@@ -22,12 +22,13 @@ PowerSpectrum::PowerSpectrum(const Shape& box, int threads)
         return weights;
       },
       size);
-  const std::span window(window_.data(), window_.size());
+  std::vector<float> window(batch_.voxels());
   for_each_voxel(size, [&](std::int64_t index, int z, int y, int x) {
     window[index] = static_cast<float>(hann.z[z] * hann.y[y] * hann.x[x]);
   });
   const double norm = std::sqrt(std::inner_product(window.begin(), window.end(), window.begin(), 0.0));
   for (float& weight : window) weight /= static_cast<float>(norm);
+  window_ = processor_.queue().upload(window);
 }
 
 void PowerSpectrum::add(const ArrayView& part, std::string_view name) {
@@ -37,8 +38,9 @@ void PowerSpectrum::add(const ArrayView& part, std::string_view name) {
   const Extent corner = per_axis([](int own, int box) { return (own - box) / 2; }, size, batch_.extent);
   const Scratch<float> box =
       processor_.cut(processor_.floats(resident, scaling).get(), size, corner, batch_.extent);
-  processor_.queue().each(batch_, Multiply{box.get(), box.get(), window_.data()});
-  const Scratch<Bin> spectrum = processor_.spectrum(processor_.of(box.get(), batch_.extent));
+  processor_.queue().each(batch_, Multiply{box.get(), box.get(), window_.get()});
+  const std::vector<Bin> spectrum = processor_.queue().download(
+      processor_.spectrum(processor_.of(box.get(), batch_.extent)).get(), std::ssize(power_));
   for (std::int64_t i = 0; i < std::ssize(power_); ++i)
     power_[i] += scaling.unit * scaling.unit * inner(spectrum[i], spectrum[i]);
   ++boxes_;
@@ -84,14 +86,21 @@ bool PowerSpectrum::has_other_axes(TiltRange range, const WarningCallback& warni
   constexpr double kLeastRatio = 4;
   double most = kLeastRatio;
   std::string found;
-  for (const auto& [beam, across] : {std::pair{2, 1}, {1, 0}, {1, 2}}) {
-    const auto only = [&, beam = beam, across = across](bool in_other) {
-      return mean_where([&](std::int64_t /*index*/, const Vector& k) {
-        return misses(k, beam, across) == in_other && misses(k, 2, 0) != in_other &&
-               k[0] * k[0] + k[1] * k[1] + k[2] * k[2] > kLowest * kLowest;
-      });
-    };
-    if (const double ratio = only(false) / only(true); ratio > std::exchange(most, std::max(most, ratio)))
+  constexpr std::array<std::pair<int, int>, 3> kOthers{{{2, 1}, {1, 0}, {1, 2}}};
+  // For each: the mean where only the usual wedge is missing, and where only its own is.
+  std::array<double, 2 * kOthers.size()> means{};
+  parallel_for(std::ssize(means), processor_.threads(), [&](std::int64_t index, int /*worker*/) {
+    const auto [beam, across] = kOthers.at(index / 2);
+    const bool in_other = index % 2 == 1;
+    means.at(index) = mean_where([&, beam = beam, across = across](std::int64_t /*index*/, const Vector& k) {
+      return misses(k, beam, across) == in_other && misses(k, 2, 0) != in_other &&
+             k[0] * k[0] + k[1] * k[1] + k[2] * k[2] > kLowest * kLowest;
+    });
+  });
+  for (std::size_t i = 0; i < kOthers.size(); ++i) {
+    const auto [beam, across] = kOthers.at(i);
+    if (const double ratio = means.at(2 * i) / means.at(2 * i + 1);
+        ratio > std::exchange(most, std::max(most, ratio)))
       found =
           formatted("the beam along {} and the tilt axis along {}", kNames[beam], kNames[3 - beam - across]);
   }
@@ -167,7 +176,7 @@ void check_tilts(const Particles& particles, const Filter& filter, const Executi
   constexpr std::int64_t kEnough = 8;
   const std::optional<TiltRange> range = tilt_range_of(filter);
   if (!range || extent_of(particles.shape).z == 1) return;
-  PowerSpectrum power(particles.shape, execution.threads);
+  PowerSpectrum power(particles.shape, execution.threads, resolve(execution, particles.device));
   for (std::int64_t index = 0; index < std::min(particles.count, kEnough); ++index) {
     Array storage;
     power.add(particles.read(index, storage));

@@ -7,7 +7,7 @@ namespace wavefold::compare {
 /// The mean power spectrum of some boxes of the data, under a window that keeps their faces out of it.
 class PowerSpectrum {
  public:
-  PowerSpectrum(const Shape& box, int threads);
+  PowerSpectrum(const Shape& box, int threads, Device device = Device::cpu());
 
   /// A part that is smaller than the box is padded.
   void add(const ArrayView& part, std::string_view name = "the volume");
@@ -36,7 +36,7 @@ class PowerSpectrum {
   Shape shape_;
   Batch batch_;
   VolumeProcessor processor_;
-  Array window_;
+  Scratch<float> window_;
   std::vector<double> power_;  ///< Summed over the boxes, per unit of the window's power.
   int boxes_ = 0;
 };

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/parallel.hpp"
-
 namespace wavefold::deconvolution {
 namespace {
 
@@ -40,31 +38,44 @@ EdgeGain::EdgeGain(Extent image, Extent psf, Extent grid)
       image_(image),
       grid_(grid) {}
 
-Array EdgeGain::table(const Kernel& psf, int threads, float least_cover) const {
+void EdgeGain::write(engine::Backend& backend, const engine::Volume& table, const Kernel& psf,
+                     float least_cover) const {
   const Kernel sums = running_sums(psf);
   const FoldedAxis x_axis = fold_interior(image_.x, psf.extent.x);
   const auto unfold = [](FoldedAxis axis, int entry) {
     return entry <= axis.first ? entry : entry + axis.skipped;
   };
-  Array gains(engine::shape_of(table_extent, 3));
-  parallel_for(table_extent.z, threads, [&](std::int64_t plane, int /*worker*/) {
-    const Taps along_z(unfold(z, static_cast<int>(plane)), image_.z, psf.extent.z, grid_.z);
-    for (int row = 0; row < table_extent.y; ++row) {
-      const Taps along_y(unfold(y, row), image_.y, psf.extent.y, grid_.y);
-      const auto before = [&](int at) {
-        return sums(along_z.end, along_y.end, at) - sums(along_z.end, along_y.begin, at) -
-               sums(along_z.begin, along_y.end, at) + sums(along_z.begin, along_y.begin, at);
-      };
-      float* out = gains.data() + (plane * table_extent.y + row) * table_extent.x;
-      for (int column = 0; column < grid_.x - x_axis.skipped; ++column) {
-        const Taps along_x(unfold(x_axis, column), image_.x, psf.extent.x, grid_.x);
-        const double cover = before(along_x.end) - before(along_x.begin);
-        out = std::fill_n(out, column == x_axis.first ? 1 + x_axis.skipped : 1,
-                          cover > least_cover ? static_cast<float>(1 / cover) : 0.0F);
-      }
-    }
+  // The interior has one column too, until it is on the back end's device.
+  const int columns = grid_.x - x_axis.skipped;
+  std::vector<Taps> along_x;
+  for (int column = 0; column < columns; ++column)
+    along_x.emplace_back(unfold(x_axis, column), image_.x, psf.extent.x, grid_.x);
+  const Array gains({table_extent.z, table_extent.y, columns});
+  std::vector<double> before(psf.extent.x + 1);
+  for_each_index({table_extent.z, table_extent.y, 1}, [&](int plane, int row, int /*x*/) {
+    const Taps along_z(unfold(z, plane), image_.z, psf.extent.z, grid_.z);
+    const Taps along_y(unfold(y, row), image_.y, psf.extent.y, grid_.y);
+    for (int at = 0; at <= psf.extent.x; ++at)
+      before[at] = sums(along_z.end, along_y.end, at) - sums(along_z.end, along_y.begin, at) -
+                   sums(along_z.begin, along_y.end, at) + sums(along_z.begin, along_y.begin, at);
+    std::ranges::transform(along_x, gains.data() + (std::int64_t{plane} * table_extent.y + row) * columns,
+                           [&](Taps taps) {
+                             const double cover = before[taps.end] - before[taps.begin];
+                             return cover > least_cover ? static_cast<float>(1 / cover) : 0.0F;
+                           });
   });
-  return gains;
+  const Array near = backend.device().is_cuda() ? copy_to(gains, backend.device()) : gains;
+  const auto write_columns = [&](int first, int count, int at, bool repeats) {
+    ArrayView part =
+        ArrayView(near).part({{0, 0, first}, {table_extent.z, table_extent.y, repeats ? 1 : count}});
+    part.shape.back() = count;
+    if (repeats) part.strides.back() = 0;
+    if (count > 0) backend.write(table, part, {0, 0, at});
+  };
+  const int edge = x_axis.first;
+  write_columns(0, edge, 0, false);
+  write_columns(edge, x_axis.skipped, edge, true);
+  write_columns(edge, columns - edge, edge + x_axis.skipped, false);
 }
 
 }  // namespace wavefold::deconvolution

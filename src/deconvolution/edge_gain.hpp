@@ -2,6 +2,7 @@
 
 #include "deconvolution/kernel.hpp"
 #include "deconvolution/kernels/steps.hpp"
+#include "engine/backend.hpp"
 
 namespace wavefold::deconvolution {
 
@@ -15,7 +16,9 @@ struct EdgeGain {
 
   /// The PSF's sizes are odd, and the grid holds the image with the PSF's reach on both sides.
   EdgeGain(Extent image, Extent psf, Extent grid);
-  [[nodiscard]] Array table(const Kernel& psf, int threads, float least_cover) const;
+  /// Fills a volume of that extent.
+  void write(engine::Backend& backend, const engine::Volume& table, const Kernel& psf,
+             float least_cover) const;
 
  private:
   Extent image_;

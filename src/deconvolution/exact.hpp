@@ -86,7 +86,7 @@ class Exact {
           });
     }
     iteration.allocate(engine::make_delegating_backend(resources.threads(), iteration.grid(), needs),
-                       std::move(transfers), problem.psf(), resources.threads());
+                       std::move(transfers), problem.psf());
     info = convolution_->info();
   }
 

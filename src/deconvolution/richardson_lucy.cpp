@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/elements.hpp"
 #include "core/text.hpp"
 #include "deconvolution/checks.hpp"
 #include "engine/lengths.hpp"
@@ -72,21 +73,17 @@ double RichardsonLucy::spill(double bytes) {
       chosen.push_back(movable[i].first);
       freed += 4.0 * static_cast<double>(voxel_count(movable[i].second));
     }
-    if (freed < least && (freed >= bytes || subset == all))
+    // Of equals the later is taken: the first estimate is filled by a map, which crosses the bus slowly.
+    if (freed <= least && (freed >= bytes || subset == all))
       std::tie(spilled_, least) = std::tie(chosen, freed);
   }
   return least;
 }
 
 void RichardsonLucy::allocate(std::unique_ptr<engine::Backend> backend,
-                              std::vector<engine::TransferFunction> transfers, const Kernel& psf,
-                              int threads) {
+                              std::vector<engine::TransferFunction> transfers, const Kernel& psf) {
   backend_ = std::move(backend);
-  if (edge_gain_) {  // first, so that the host's copy is gone before the large volumes come
-    edge_table_ = backend_->make_volume(edge_gain_->table_extent);
-    make_edge_table_ = std::bind_front(&EdgeGain::table, *edge_gain_, psf, threads);
-    backend_->write(edge_table_, make_edge_table_(least_cover_));
-  }
+  if (edge_gain_) psf_ = psf;
   blur_ = std::make_unique<Blur>(*backend_, grid_, std::move(transfers), psfs_);
   for (const auto& [volume, extent] : volumes()) {
     if ((this->*volume).ref) continue;
@@ -101,7 +98,7 @@ void RichardsonLucy::allocate(const blocks::WorkerConfig& config, const Problem&
   std::vector<engine::TransferFunction> transfers(problem.kernels.size());
   std::ranges::transform(problem.kernels, transfers.begin(),
                          [&](const Kernel& kernel) { return transfer_function(*backend, grid_, kernel); });
-  allocate(std::move(backend), std::move(transfers), problem.psf(), config.threads);
+  allocate(std::move(backend), std::move(transfers), problem.psf());
 }
 
 void RichardsonLucy::mirror_into(const Volume& target, const Volume& source) {
@@ -117,7 +114,14 @@ std::vector<double> RichardsonLucy::depths_on_grid(const std::vector<double>& gi
   return depths;
 }
 
+void RichardsonLucy::write_edge_table(float least_cover) {
+  if (least_cover_ != least_cover && edge_gain_)
+    edge_gain_->write(*backend_, edge_table_, *psf_, least_cover);
+  least_cover_ = least_cover;
+}
+
 void RichardsonLucy::take(const ArrayView& image) {
+  if (least_cover_ == 0) write_edge_table(kLeastCover);
   backend_->write(options_.boundary == Boundary::mirror ? estimate_ : data_, image);
   has_taken_ = true;
 }
@@ -137,9 +141,7 @@ void RichardsonLucy::load(const Measurement& data, std::optional<int> iterations
                .peak = backend_->largest(loaded, image_)};
     require_levels(levels_, options_);
   }
-  const float least_cover = levels_.is_on_offset ? kLeastCoverOnOffset : kLeastCover;
-  if (std::exchange(least_cover_, least_cover) != least_cover && edge_gain_)
-    backend_->write(edge_table_, make_edge_table_(least_cover));
+  write_edge_table(levels_.is_on_offset ? kLeastCoverOnOffset : kLeastCover);
   has_marks_ = data.marks.size() > 0;
   if (has_marks_) backend_->write(marks, data.marks);
   unit_ = levels_.mean > 0 ? std::exp2(std::clamp(std::round(std::log2(levels_.mean)), -120.0, 120.0)) : 1;
@@ -303,10 +305,11 @@ DeconvolveReport RichardsonLucy::iterate(int most, const ProgressCallback& progr
     if (progress) progress(iterations_, is_last ? iterations_ : most);
   }
   if (start_.current.data != estimate_.ref.data) std::swap(estimate_, other_estimate_);
-  backend_->map(Step{Decode{.estimate = estimate_.ref,
-                            .data = has_marks_ ? data_.ref : VolumeRef{},
-                            .unit = static_cast<float>(unit_)}},
-                image_);
+  const Decode decode{.estimate = estimate_.ref,
+                      .data = has_marks_ ? data_.ref : VolumeRef{},
+                      .unit = static_cast<float>(unit_)};
+  backend_->map(AnyStep(Step{decode}).summed(), image_);
+  require_finite_result({&backend_->sums()[Decode::kSpoiled], DType::float64, {1}}, "the result");
   report.iterations = iterations_;
   return report;
 }

@@ -38,7 +38,7 @@ class RichardsonLucy {
   void allocate(const blocks::WorkerConfig& config, const Problem& problem, const std::string& job);
   /// With a back end of the caller's, and its transfer function for each of the problem's `kernels`.
   void allocate(std::unique_ptr<engine::Backend> backend, std::vector<engine::TransferFunction> transfers,
-                const Kernel& psf, int threads);
+                const Kernel& psf);
 
   /// Copies the image of the next `load`, which may still be under inspection.
   void take(const ArrayView& image);
@@ -67,6 +67,7 @@ class RichardsonLucy {
   [[nodiscard]] bool is_matched() const { return options_.back_projector == BackProjector::matched; }
   [[nodiscard]] std::vector<std::pair<engine::Volume RichardsonLucy::*, Extent>> volumes() const;
   [[nodiscard]] std::vector<double> depths_on_grid(const std::vector<double>& given) const;
+  void write_edge_table(float least_cover);
   void mirror_into(const engine::Volume& target, const engine::Volume& source);
   /// Leaves H M or, to `correlate`, the cover in `gain_`.
   void blur_measured(engine::Direction direction);
@@ -86,7 +87,7 @@ class RichardsonLucy {
   PerAxis<AxisMap> mirror_;
   bool takes_gaps_;
   std::optional<EdgeGain> edge_gain_;
-  std::function<Array(float least_cover)> make_edge_table_;
+  std::optional<Kernel> psf_;  ///< For that gain.
   std::vector<engine::Volume RichardsonLucy::*> spilled_;
   std::unique_ptr<engine::Backend> backend_;
   std::unique_ptr<Blur> blur_;
@@ -101,7 +102,7 @@ class RichardsonLucy {
 
   // Of the data that is loaded:
   Levels levels_;
-  float least_cover_ = kLeastCover;
+  float least_cover_ = 0;
   double unit_ = 1;
   float tiny_ = 0;  ///< What counts as nothing.
   bool has_taken_ = false;

@@ -17,7 +17,8 @@
 //   };
 //
 // No compiler vectorises a map that has a loop of its own. Such a map has `template <class Pack> void
-// run(Voxel at) const` too, which does the same for a pack of neighbours along x: a vector on the CPU.
+// run(Voxel at) const` too, which does the same for a pack of neighbours along x: a vector on the CPU. If it
+// says that it `kHasWholePacks`, because its rows are multiples of 16 bytes, a GPU runs packs too.
 //
 // A body that is as much work as many others says so in `kWeight`, so that the CPU's threads share few
 // voxels. A map may write only what no other voxel reads. A `State` starts as `State{}`, and is merged in an
@@ -61,13 +62,23 @@ struct Voxel {
 template <class Pack>
 inline constexpr int kWidthOf = sizeof(Pack) / sizeof(float);  // NOLINT(bugprone-sizeof-expression)
 
+/// Only a GPU's packs must be aligned.
+template <class Pack, class Float>
+WAVEFOLD_INLINE auto* aligned_for(Float* first) {
+#ifdef __CUDA_ARCH__
+  return static_cast<Float*>(__builtin_assume_aligned(first, sizeof(Pack)));
+#else
+  return first;
+#endif
+}
+
 template <class Pack>
 WAVEFOLD_INLINE Pack load_pack(const float* first) {
   if constexpr (kWidthOf<Pack> == 1) {
     return *first;
   } else {
     Pack pack;
-    std::memcpy(&pack, first, sizeof pack);
+    std::memcpy(&pack, aligned_for<Pack>(first), sizeof pack);
     return pack;
   }
 }
@@ -77,7 +88,7 @@ WAVEFOLD_INLINE void store_pack(float* first, const Pack& pack) {
   if constexpr (kWidthOf<Pack> == 1) {
     *first = pack;
   } else {
-    std::memcpy(first, &pack, sizeof pack);
+    std::memcpy(aligned_for<Pack>(first), &pack, sizeof pack);
   }
 }
 

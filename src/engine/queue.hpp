@@ -37,24 +37,28 @@ void run_program(const void* program, const TeamMemory& memory, int index);
 
 namespace cuda {
 inline constexpr int kLoopThreads = 256;
+inline constexpr int kLoopPack = 4;
 inline constexpr int kHistogramWarps = 4;
 /// The pass in which the body is a hook, or its own loop.
 template <class Body>
 const void* loop_kernel(bool in_pass);
-/// The kernel that has its near planes in shared memory, or the one that has not.
+/// Where a team's near planes lie: in shared memory in one of their layouts, or in global memory.
+enum class Near : std::uint8_t { roomy, tight, global };
+/// Null for a tight layout that the program has not.
 template <class Program>
-const void* program_kernel(bool shared);
+const void* program_kernel(Near near);
 }  // namespace cuda
 
 using RowsFunction = void(const void* body, const cpu::Rows& rows, void* state);
 using ProgramFunction = void(const void* program, const cpu::TeamMemory& memory, int index);
-using ProgramCode = Code<ProgramFunction, const void*(bool shared)>;
+using ProgramCode = Code<ProgramFunction, const void*(cuda::Near near)>;
 
 /// A reference to a loop's body or a hook, with its code. A default one is absent.
 struct AnyLoop {
   const void* body = nullptr;
   Code<RowsFunction, const void*(bool in_pass)> code;
   int weight = 1;
+  bool has_whole_packs = false;
 
   AnyLoop() = default;
   template <class Body>
@@ -64,6 +68,7 @@ struct AnyLoop {
         code(code.of<Body>([]<Isa Set> { return cpu::run_rows<Set, Body>; },
                            []<class Own> { return cuda::loop_kernel<Own>; })) {
     if constexpr (requires { Body::kWeight; }) weight = Body::kWeight;
+    has_whole_packs = requires { Body::kHasWholePacks; };
   }
 
   explicit operator bool() const { return body != nullptr; }

@@ -25,8 +25,7 @@
 //   add(slot, pack)                    adds to one of the pass's `Sums`
 //
 // A step in a hot loop can do its loads in `fetch(site)` and take the result as a third argument: the GPU
-// then asks for them before the inverse transform, and starts the loads of several packs before it waits for
-// any.
+// then starts the loads of several packs before it waits for any.
 //
 // The last pack of a row may reach beyond the region: those voxels are left out of the result and the sums,
 // but a store writes them. A field lists its steps in a `std::variant`; docs/architecture.md shows the rest.

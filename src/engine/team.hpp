@@ -59,17 +59,17 @@ struct ComplexPlane {
   WAVEFOLD_INLINE ComplexPlane transposed() const { return {re.transposed(), im.transposed()}; }
 };
 
-// Places in a `Workspace`. Near planes lie in a GPU's shared memory if they all fit there.
+// Places in a `Workspace`. Near planes lie in a GPU's shared memory if they all fit there. If they do not, a
+// program with `kHasSpares` may fit in its tight layout, which has the spare planes among the far ones.
 struct Slot {
   int offset = 0;
   int pitch = 0;
+  int tight_offset = 0;
 };
 struct ComplexSlot {
-  int offset = 0;
-  int pitch = 0;
+  Slot re;
   int to_im = 0;  ///< From the real plane to the imaginary one, on the CPU. A GPU interleaves them.
 };
-/// Spare planes lie there too if there is room for all of them besides, and else with the far ones.
 template <class NearSlot>
 struct Spare {
   NearSlot place;
@@ -85,7 +85,7 @@ struct LineSlot {
 };
 
 /// Unscaled transforms down `count` columns; transposed planes have them run along rows. A forward transform
-/// may destroy `from`. One of the two planes may be spare, and the other is near.
+/// may destroy `from`. One of the two planes may be spare. If that is `to`, any transform may destroy `from`.
 struct Transform {
   LineSlot line;
   int count = 0;

@@ -6,45 +6,42 @@
 #include "core/text.hpp"
 
 namespace wavefold::engine {
+namespace {
+
+/// Gives the offset of some planes from `next` on, and moves that past them.
+int take(std::int64_t& next, Pair size, int pitch, int planes) {
+  const auto offset = round_up<std::int64_t>(next, planes);
+  next = offset + std::int64_t{planes} * pitch * size.row;
+  if (next > INT_MAX) throw MemoryError(formatted("a plane of {}x{} is too large", size.row, size.col));
+  return static_cast<int>(offset);
+}
+
+}  // namespace
 
 ComplexPlane complex_plane(Device device, float* memory, Pair size) {
   if (device.is_cuda()) return {{memory, 2 * size.col, 2}, {memory + 1, 2 * size.col, 2}};
   return {{memory, size.col}, {memory + std::int64_t{size.row} * size.col, size.col}};
 }
 
-Slot Workspace::place(Pair size, std::int64_t& next) const {
-  // An odd pitch spreads a column over a GPU's banks, and an odd number of vectors over the CPU's cache sets.
-  const int pitch = on_gpu_ ? size.col | 1 : round_up(size.col, kPlaneSlack) | kPlaneSlack;
-  const std::int64_t offset = next;
-  next += std::int64_t{pitch} * size.row;
-  if (next > INT_MAX) throw MemoryError(formatted("a plane of {}x{} is too large", size.row, size.col));
-  return {.offset = static_cast<int>(offset), .pitch = pitch};
+// An odd pitch spreads a column over a GPU's banks, and an odd number of vectors over the CPU's cache sets.
+int Workspace::pitch_of(Pair size) const {
+  return on_gpu_ ? size.col | 1 : round_up(size.col, kPlaneSlack) | kPlaneSlack;
 }
 
-Slot Workspace::near(Pair size) {
-  const Slot slot = place(size, next_near_);
-  near_floats_ = std::max(near_floats_, next_near_);
+Slot Workspace::place(Pair size, int planes, std::int64_t& tight) {
+  const Slot slot{take(next_.roomy, size, pitch_of(size), planes), pitch_of(size),
+                  take(tight, size, pitch_of(size), planes)};
+  most_ = {std::max(most_.roomy, next_.roomy), std::max(most_.tight, next_.tight)};
   return slot;
 }
 
-ComplexSlot Workspace::near_complex(Pair size) {
-  const ComplexSlot slot = place_complex(size, next_near_);
-  near_floats_ = std::max(near_floats_, next_near_);
-  return slot;
+ComplexSlot Workspace::place_complex(Pair size, std::int64_t& tight) {
+  Slot both = place(size, 2, tight);
+  if (on_gpu_) both.pitch *= 2;
+  return {.re = both, .to_im = both.pitch * size.row};
 }
 
-ComplexSlot Workspace::place_complex(Pair size, std::int64_t& next) const {
-  next = round_up<std::int64_t>(next, 2);
-  const Slot first = place(size, next);
-  const Slot second = place(size, next);
-  if (on_gpu_) return {.offset = first.offset, .pitch = 2 * first.pitch};
-  return {.offset = first.offset, .pitch = first.pitch, .to_im = second.offset - first.offset};
-}
-
-FarSlot Workspace::far(Pair size) {
-  const auto [offset, pitch] = place(size, far_floats_);
-  return {.offset = offset, .pitch = pitch};
-}
+FarSlot Workspace::far(Pair size) { return {take(far_floats_, size, pitch_of(size), 1), pitch_of(size)}; }
 
 LineSlot Workspace::line(int length, int count) {
   largest_transform_ = std::max(largest_transform_, std::int64_t{length} * count);
@@ -55,8 +52,7 @@ LineSlot Workspace::line(int length, int count) {
 }
 
 double Workspace::bytes() const {
-  return static_cast<double>(sizeof(float) *
-                             (near_floats_ + spare_floats_ + far_floats_ + 2 * largest_transform_));
+  return static_cast<double>(sizeof(float) * (most_.roomy + far_floats_ + 2 * largest_transform_));
 }
 
 }  // namespace wavefold::engine

@@ -16,19 +16,27 @@ class Workspace {
  public:
   explicit Workspace(Device device) : on_gpu_(device.is_cuda()) {}
 
-  Slot near(Pair size);
-  ComplexSlot near_complex(Pair size);
-  Spare<Slot> spare(Pair size) { return {place(size, spare_floats_)}; }
+  /// A count of floats in each layout.
+  struct Mark {
+    std::int64_t roomy = 0;
+    std::int64_t tight = 0;
+  };
+
+  Slot near(Pair size) { return place(size, 1, next_.tight); }
+  ComplexSlot near_complex(Pair size) { return place_complex(size, next_.tight); }
+  Spare<Slot> spare(Pair size) { return {place(size, 1, spare_floats_)}; }
   Spare<ComplexSlot> spare_complex(Pair size) { return {place_complex(size, spare_floats_)}; }
   FarSlot far(Pair size);
   /// For up to `count` transforms of `length` at a time.
   LineSlot line(int length, int count);
 
   /// Near planes laid out after `rewind(mark)` share the memory of those since `mark()`.
-  [[nodiscard]] std::int64_t mark() const { return next_near_; }
-  void rewind(std::int64_t mark) { next_near_ = mark; }
+  [[nodiscard]] Mark mark() const { return next_; }
+  void rewind(Mark mark) { next_ = mark; }
 
-  [[nodiscard]] std::int64_t near_floats() const { return near_floats_; }
+  [[nodiscard]] std::int64_t near_floats() const { return most_.roomy; }
+  /// The tight layout's near and spare ones.
+  [[nodiscard]] std::int64_t tight_floats() const { return most_.tight; }
   [[nodiscard]] std::int64_t spare_floats() const { return spare_floats_; }
   [[nodiscard]] std::int64_t far_floats() const { return far_floats_; }
   [[nodiscard]] const std::vector<int>& lengths() const { return lengths_; }
@@ -38,12 +46,14 @@ class Workspace {
   [[nodiscard]] double bytes() const;
 
  private:
-  Slot place(Pair size, std::int64_t& next) const;
-  ComplexSlot place_complex(Pair size, std::int64_t& next) const;
+  [[nodiscard]] int pitch_of(Pair size) const;
+  /// Some planes in a row, at `tight` in that layout.
+  Slot place(Pair size, int planes, std::int64_t& tight);
+  ComplexSlot place_complex(Pair size, std::int64_t& tight);
 
   bool on_gpu_;
-  std::int64_t next_near_ = 0;
-  std::int64_t near_floats_ = 0;
+  Mark next_;
+  Mark most_;
   std::int64_t spare_floats_ = 0;
   std::int64_t far_floats_ = 0;
   std::int64_t largest_transform_ = 0;

@@ -70,7 +70,7 @@ AxisDepth depth_by_axis_transform(const ArrayView& field, Interval interval, con
     };
     const double middle = std::midpoint(near[0], near[1]);
     const double tolerance = 5e-5 * (near[1] - near[0]);
-    const Best best = maximize(coherence, near, {middle, coherence(middle)}, tolerance);
+    const Best best = maximize(coherence, near, Best{middle, coherence(middle)}, tolerance);
     return AxisDepth{best.at, best.value,
                      std::min(best.at - interval[0], interval[1] - best.at) < 2 * tolerance};
   });

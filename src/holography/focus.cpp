@@ -19,13 +19,16 @@ Region region_of(const std::optional<Box>& roi, Pair size) {
           plane_size(roi->shape, "the region")};
 }
 
-bool is_of_slopes(Metric metric) {
-  return metric == Metric::automatic || metric == Metric::tog || metric == Metric::gradient;
+bool is_tog(Metric metric) { return metric == Metric::automatic || metric == Metric::tog; }
+
+/// The pixels of a region that have a term.
+Pair measured_part(Pair region, Metric metric) {
+  return is_tog(metric) || metric == Metric::gradient ? region - 1 : region;
 }
 
 std::vector<double> scores_of(const std::vector<FocusSums<double>>& sums, Pair region, Metric metric) {
   if (metric == Metric::automatic) metric = Metric::tog;
-  if (is_of_slopes(metric)) region = region - 1;
+  region = measured_part(region, metric);
   const double count = 1.0 * region.row * region.col;
   std::vector<double> scores;
   for (const auto& [sum, squares, most] : sums) {
@@ -43,11 +46,11 @@ std::vector<FocusSums<double>> sums_of(const PlaneProcessor<Real>& processor, co
                                        Region region, Metric metric) {
   const auto [first, size] = region;
   Complex<Real>* const corner = fields.planes().row(0, first.row) + first.col;
-  if (!is_of_slopes(metric))
-    return processor.queue().reduce(fields.over(size), MeasureAmplitude<Real>{{corner, fields.size}});
-  return processor.queue().reduce(
-      fields.over(size - 1),
-      engine::Reduced<MeasureSlope<Real>>{{metric == Metric::gradient}, {corner, fields.size}});
+  const Batch batch = fields.over(measured_part(size, metric));
+  return is_tog(metric)
+             ? processor.queue().reduce(batch, engine::Reduced<MeasureSlope<Real>>{{}, {corner, fields.size}})
+             : processor.queue().reduce(
+                   batch, MeasureAmplitude<Real>{{corner, fields.size}, metric == Metric::gradient});
 }
 
 /// It forms an even `batch` of images at a time. An odd number of steps gives one score more.
@@ -141,9 +144,8 @@ Focus find_focus(const PlaneProcessor<Real>& processor, Fields<Real> field, Inte
   Propagator propagator(processor, std::move(field), options.propagation);
   const Pair grid = propagator.grid();
   const auto score = [&](const std::vector<PropagationStep>& steps) {
-    const MeasureSlope<Real> slope{options.metric == Metric::gradient};
-    return scores_of(is_of_slopes(options.metric)
-                         ? propagator.measure_at(steps, region.first, region.second, slope)
+    return scores_of(is_tog(options.metric)
+                         ? propagator.measure_at(steps, region.first, region.second, MeasureSlope<Real>{})
                          : sums_of(processor, propagator.at(steps), region, options.metric),
                      region.second, options.metric);
   };
@@ -151,10 +153,11 @@ Focus find_focus(const PlaneProcessor<Real>& processor, Fields<Real> field, Inte
 
   const double sign = options.extreme == Extreme::min ? -1 : 1;
   const std::size_t best = choose_best(focus, sign, skips_first_slope, warning);
-  const Interval around{focus.depths[std::max<std::size_t>(best, 1) - 1],
-                        focus.depths[std::min(best + 1, focus.depths.size() - 1)]};
+  const auto sample = [&](std::size_t i) { return Best{focus.depths[i], sign * focus.scores[i]}; };
+  const Best before = sample(std::max<std::size_t>(best, 1) - 1);
+  const Best after = sample(std::min(best + 1, focus.depths.size() - 1));
   const auto merit = [&](double depth) { return sign * score({step_of(-depth, optics, grid)})[0]; };
-  focus.depth = maximize(merit, around, {focus.depth, sign * focus.scores[best]},
+  focus.depth = maximize(merit, {before.at, after.at}, std::array{sample(best), before, after},
                          1e-3 * (focus.depths[1] - focus.depths[0]))
                     .at;
   return focus;

@@ -45,9 +45,7 @@ class Lanes {
                                    ? 1
                                    : std::clamp<std::int64_t>((on_gpu ? 1 << 22 : 1 << 16) / pixels, 1,
                                                               std::min<std::int64_t>(frames, 256));
-    const int lanes =
-        on_gpu ? std::clamp(threads_, 2, std::getenv("WF_LANES") ? std::atoi(std::getenv("WF_LANES")) : 14)
-               : threads_;
+    const int lanes = on_gpu ? std::clamp(threads_, 2, 14) : threads_;
     const BlockGrid batches({frames}, {batch}, {1});
     if (is_sequential || batches.size() < (on_gpu ? 2 : 2 * lanes)) {
       for (int index = 0; index < batches.size(); ++index) {

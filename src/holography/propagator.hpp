@@ -45,17 +45,15 @@ class Propagator {
 
   /// One step for each field, or any number for one field. Each result is the corner of a plane of the grid.
   [[nodiscard]] Fields<Real> at(const std::vector<PropagationStep>& steps) {
-    const Fields<Real> results = room_for(static_cast<int>(steps.size()));
-    processor_.transform(results, Sign::inverse, {.load = refocus(steps), .size = size_});
-    return results;
+    refocus(steps, {}, size_);
+    return room_for(static_cast<int>(steps.size()));
   }
 
   /// What a stencil makes of a box in each of those results, which are never stored on a GPU.
   template <class Stencil>
   [[nodiscard]] auto measure_at(const std::vector<PropagationStep>& steps, Pair first, Pair size,
                                 const Stencil& stencil) {
-    return processor_.transform(room_for(static_cast<int>(steps.size())), Sign::inverse,
-                                {.load = refocus(steps), .first = first, .size = size}, stencil);
+    return refocus(steps, first, size, stencil);
   }
 
   /// One step for each field, in the spectra's own memory.
@@ -69,10 +67,7 @@ class Propagator {
   template <class Stencil>
   [[nodiscard]] auto measure_real_parts_at(const std::vector<PropagationStep>& steps,
                                            const Stencil& stencil) {
-    const Fields<Real> factors =
-        processor_.make(static_cast<int>(steps.size()), {1, grid().row + grid().col});
-    processor_.queue().each(factors.batch(), SplitTransfer<Real>{factors.data(), transfer_,
-                                                                 processor_.queue().upload(steps).get()});
+    const Fields<Real> factors = split_transfer(steps, 0.5);
     const Fields<Real> results = room_for(factors.items / 2);
     processor_.queue().each(results.folded(),
                             RefocusRealParts<Real>{results.planes(), spectra_.planes(), factors.data()});
@@ -105,15 +100,30 @@ class Propagator {
     return {results_.memory, items, grid()};
   }
 
-  /// It lasts until the next.
-  Refocus<Real> refocus(const std::vector<PropagationStep>& steps) {
+  Fields<Real> split_transfer(const std::vector<PropagationStep>& steps, double share) const {
+    Fields<Real> factors = processor_.make(static_cast<int>(steps.size()), {1, grid().row + grid().col});
+    processor_.queue().each(
+        factors.batch(),
+        SplitTransfer<Real>{factors.data(), transfer_, processor_.queue().upload(steps).get(), share});
+    return factors;
+  }
+
+  template <class... Stencil>
+  auto refocus(const std::vector<PropagationStep>& steps, Pair first, Pair size, const Stencil&... stencil) {
+    const auto invert = [&](const auto& load) {
+      return processor_.transform(room_for(static_cast<int>(steps.size())), Sign::inverse,
+                                  {.load = load, .first = first, .size = size}, stencil...);
+    };
+    if (transfer_.is_fresnel)
+      return invert(
+          RefocusSeparably<Real>{spectra_.planes(), spectra_.items > 1, split_transfer(steps, 1).data()});
     const bool differ = std::ranges::adjacent_find(steps, std::not_equal_to{}) != steps.end();
     const int count = differ ? static_cast<int>(steps.size()) : 1;
     if (factors_.items < count) factors_ = processor_.make(count, grid() / 2 + 1);
     processor_.queue().each(
         {count, factors_.batch().extent},
         TabulateTransfer<Real>{factors_.data(), transfer_, processor_.queue().upload(steps).get()});
-    return {spectra_.planes(), spectra_.items > 1, factors_.planes(), differ};
+    return invert(Refocus<Real>{spectra_.planes(), spectra_.items > 1, factors_.planes(), differ});
   }
 
   const PlaneProcessor<Real>& processor_;

@@ -107,8 +107,8 @@ PlaneWave refined(const HostPlane& plane, RowCol<double> start, RowCol<double> r
                                          std::complex<double>()));
     };
     const double middle = wave.frequency.*own;
-    const Best best = maximize(height, {middle - reach.*own, middle + reach.*own}, {middle, height(middle)},
-                               1e-4 * reach.*own);
+    const Best best = maximize(height, {middle - reach.*own, middle + reach.*own},
+                               Best{middle, height(middle)}, 1e-4 * reach.*own);
     wave.frequency.*own = best.at;
     wave.share = best.value;
   }

@@ -15,14 +15,14 @@ Interval ordered(Interval interval) {
   return interval;
 }
 
-Best maximize(const std::function<double(double)>& function, Interval interval, Best start,
+Best maximize(const std::function<double(double)>& function, Interval interval, std::array<Best, 3> best,
               double tolerance) {
   constexpr int kMostRounds = 50;
   constexpr double kGolden = 2 - std::numbers::phi;
   auto& [low, high] = interval;
-  std::array best{start, start, start};  // the best three so far, in order
-  double step = 0;
-  double step_before = 0;
+  std::ranges::stable_sort(best, std::greater{}, &Best::value);  // they stay the best three so far, in order
+  double step = high - low;
+  double step_before = step;
   for (int round = 0; round < kMostRounds && std::max(best[0].at - low, high - best[0].at) > tolerance;
        ++round) {
     const double at = best[0].at;

@@ -19,8 +19,14 @@ struct Best {
   double value;
 };
 
-/// The greatest value of a function within an interval, by Brent's method, from a point where it is known.
-Best maximize(const std::function<double(double)>& function, Interval interval, Best start, double tolerance);
+/// The greatest value of a function within an interval, by Brent's method, from three points where it is
+/// known, which may be the same.
+Best maximize(const std::function<double(double)>& function, Interval interval, std::array<Best, 3> best,
+              double tolerance);
+inline Best maximize(const std::function<double(double)>& function, Interval interval, Best start,
+                     double tolerance) {
+  return maximize(function, interval, std::array{start, start, start}, tolerance);
+}
 
 /// Solves normal equations for their first `count` unknowns. `matrix` is the lower triangle, row by row.
 /// There is no solution if it is singular.

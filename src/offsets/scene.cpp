@@ -145,6 +145,13 @@ void match_windows(const Scene& scene, const Options& options, Depth depth,
   std::vector<Strip> strips;
   cutter.cut(windows, std::min(half, ample), strips);
 
+  // A GPU idles until a whole strip has arrived, so the first comes in pieces.
+  if (resources.best_config().device.is_cuda() && strips.size() > 3) {
+    std::vector<Strip> pieces;
+    cutter.cut(strips.front().windows, std::min(half, ample) / 4, pieces);
+    strips.insert(strips.erase(strips.begin()), pieces.begin(), pieces.end());
+  }
+
   std::vector<Worker> workers;
   std::deque<std::vector<std::optional<Matcher>>> matchers;
   for (const blocks::WorkerConfig& config : configs) {

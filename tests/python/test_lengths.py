@@ -3,9 +3,11 @@
 import functools
 
 import compare_reference
+import holography_reference
 import light_sheet_reference
 import numpy as np
 import pytest
+import reconstruction_reference
 import reference
 from reference import relative_error
 from scipy import signal
@@ -144,3 +146,87 @@ def test_real_transforms(backend, axis):
         assert wf.compare.ccc_tomo(*maps, device=backend) == pytest.approx(
             compare_reference.ccc_tomo(*maps), rel=1e-6
         ), length
+
+
+# Every radix in every stage, one and several tiles to a block, and lengths that are left to cuFFT.
+HOOKED_LENGTHS = [
+    *range(3, 18),
+    22,
+    26,
+    49,
+    81,
+    121,
+    143,
+    196,
+    225,
+    256,
+    343,
+    1001,
+    1080,
+    1331,
+    2048,
+    2197,
+    4096,
+]
+OPTICS = {"pitch": 2.0, "wavelength": 0.5}
+
+
+def noise_field(shape):
+    return (np.random.default_rng(0).normal(size=(*shape, 2)) @ [1, 1j]).astype(np.complex64)
+
+
+@pytest.fixture(params=["", "64"], ids=["whole", "64KiB"])
+def any_card(request, device, monkeypatch):
+    if request.param and device == "cpu":
+        pytest.skip("only a GPU has shared memory")
+    monkeypatch.setenv("WAVEFOLD_SHARED_KIB", request.param)
+    return device
+
+
+@pytest.mark.parametrize("axis", range(2))
+@pytest.mark.parametrize("padding", ["none", "edge"])
+def test_propagation_and_focus(any_card, axis, padding):
+    for length in HOOKED_LENGTHS:
+        field, roi = noise_field(shape_with(axis, length, (12, 12))), np.s_[1:, 1:]
+        options = {**OPTICS, "padding": padding, "band_limit": False, "device": any_card}
+        at = holography_reference.propagator(field.astype(complex), (2, 2), 0.5, padding)
+        truth = np.array([at(-depth) for depth in (10, 20, 30)])
+        result = wf.holography.propagate(field, [-10, -20, -30], **options)
+        assert np.linalg.norm(result - truth) < 2e-6 * np.linalg.norm(truth), length
+        for metric in ("tog", "gradient"):
+            focus = wf.holography.autofocus(field, (10, 30), metric=metric, samples=3, roi=roi, **options)
+            scores = [holography_reference.focus_metric(plane[roi], metric) for plane in truth]
+            assert focus.scores == pytest.approx(scores, rel=2e-5), length
+
+
+@pytest.mark.parametrize("axis", range(2))
+def test_sharpness_with_a_threshold(any_card, axis):
+    for length in HOOKED_LENGTHS:
+        field = noise_field(shape_with(axis, length, (12, 12)))
+        focus = wf.holography.depth_by_sharpness(
+            field, (10, 30), **OPTICS, steps=2, threshold=1e-4, device=any_card
+        )
+        _, scores = holography_reference.depth_sf(field.astype(complex), (2, 2), 0.5, 10, 30, 2, 1e-4)
+        assert focus.scores == pytest.approx(scores, rel=2e-5), length
+
+
+@pytest.mark.parametrize("axis", range(2))
+def test_demodulation(any_card, axis):
+    """The margin of 4 / radius brings each frame to a length that plans pad to."""
+    for length in (length for length in padded_lengths(1) if 80 <= length <= 4320):
+        padded = shape_with(axis, length, (96, 96))
+        frame = counts(np.subtract(padded, 40))
+        truth = reconstruction_reference.demodulate(frame.astype(float), (0.2, 0.3), 0.1, padded)
+        result = wf.holography.demodulate(frame, (0.2, 0.3), radius=0.1, device=any_card)
+        assert np.linalg.norm(result - truth) < 2e-6 * np.linalg.norm(truth), length
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize("counting", ["full", "eman"])
+def test_shell_correlation(any_card, axis, counting):
+    """EMAN's shells follow the last axis, so a long one would leave each a single coefficient."""
+    for length in (length for length in HOOKED_LENGTHS if length < 300 or (axis, counting) != (2, "eman")):
+        first, noise = np.random.default_rng(length).normal(size=(2, *shape_with(axis, length, (9, 10, 15))))
+        maps = (first + 50).astype(np.float32), (first + noise - 3).astype(np.float32)
+        curve = wf.compare.fsc(*maps, counting=counting, device=any_card)
+        assert curve.correlation == pytest.approx(compare_reference.fsc(*maps, counting)[1], abs=2e-6), length

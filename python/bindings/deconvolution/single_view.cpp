@@ -5,6 +5,7 @@
 
 #include "../bindings.hpp"
 #include "../keywords.hpp"
+#include "wavefold/compare.hpp"
 #include "wavefold/deconvolve.hpp"
 
 namespace wavefold::python {
@@ -14,21 +15,18 @@ using namespace nb::literals;
 
 /// Runs `work(image, output)` into `out`, or into a new array beside the image, which is returned.
 template <class Work>
-std::optional<Result> run_into(const Input& image, const std::optional<Output>& out, const Keywords& keywords,
-                               const Work& work) {
+std::optional<Result> run_into(const Input& image, const std::optional<Output>& out, const Work& work) {
   const ArrayView view = view_of(image);
   if (out) {
     const OutputView target = view_of(*out);
     released([&] { work(view, target); });
-    require_finite(target.view(), keywords);
     return std::nullopt;
   }
-  return share_finite(released([&] {
-                        Array result = make_result(view.shape, view.device, "the job");
-                        work(view, result);
-                        return result;
-                      }),
-                      keywords);
+  return share(released([&] {
+    Array result = make_result(view.shape, view.device, "the job");
+    work(view, result);
+    return result;
+  }));
 }
 
 template <class Plan, class Options>
@@ -42,8 +40,11 @@ void make_plan(Plan* self, const Shape& shape, const Input& kernel, const Keywor
 std::optional<Result> run_convolver(Convolver& self, const Input& image, const std::optional<Output>& out,
                                     const Keywords& keywords) {
   const ProgressCallback progress = keywords.progress();
-  return run_into(image, out, keywords,
-                  [&](const ArrayView& in, const OutputView& to) { self.run(in, to, progress); });
+  return run_into(image, out,
+                  [&, threads = keywords.as<Execution>().threads](const ArrayView& in, const OutputView& to) {
+                    self.run(in, to, progress);
+                    compare::require_finite(to.view(), threads);
+                  });
 }
 
 auto run_deconvolver(Deconvolver& self, const Input& image, const std::optional<Output>& out,
@@ -51,7 +52,7 @@ auto run_deconvolver(Deconvolver& self, const Input& image, const std::optional<
   const ProgressCallback progress = keywords.progress();
   const std::optional<ArrayView> measured = view_of(mask);
   DeconvolveReport report;
-  auto result = run_into(image, out, keywords, [&](const ArrayView& in, const OutputView& to) {
+  auto result = run_into(image, out, [&](const ArrayView& in, const OutputView& to) {
     report = self.run(in, to, progress, measured);
   });
   const auto [zero_fill, outliers, saturated, lift] = report.defects;
@@ -60,9 +61,8 @@ auto run_deconvolver(Deconvolver& self, const Input& image, const std::optional<
 }
 
 Result run_deconvolve(const Input& image, const Input& psf, const Keywords& keywords) {
-  return compute_finite(keywords, deconvolve_or_tile, view_of(image), view_of(psf),
-                        keywords.as<DeconvolveOptions>(), keywords.as<TileOptions>(), keywords.execution(),
-                        keywords.progress());
+  return share(released(deconvolve_or_tile, view_of(image), view_of(psf), keywords.as<DeconvolveOptions>(),
+                        keywords.as<TileOptions>(), keywords.execution(), keywords.progress()));
 }
 
 }  // namespace

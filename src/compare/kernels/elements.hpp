@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "engine/elements.hpp"
+#include "engine/hooks.hpp"
 
 namespace wavefold::compare {
 

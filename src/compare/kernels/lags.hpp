@@ -161,28 +161,33 @@ struct CenterLags {
   }
 };
 
-/// Sums A conj B along z. The loop's z is the bundle and the group of lags, and its y the pair, of which
-/// those with one B are neighbours. So a few bundles serve many sums in a row, and stay in a cache.
+/// Sums A conj B along z. An item is a run of `width` A, the loop's z the bundle and the group of lags, and
+/// its y a B and one of those A. So a few bundles of each serve many neighbouring sums, and stay in a cache.
 struct SumLagsAlongZ {
   static constexpr int kWeight = 64;
+  static constexpr bool kHasWholePacks = true;
   SplitLines<float> sums;  ///< A line for each slot of each pair, which holds the whole plane.
   const float* const* a;
   int count_of_a;
+  int width;
   const float* b;
   LagAxis axis;
 
   template <class Pack>
   WAVEFOLD_INLINE void run(Voxel at) const {
+    const int of_a = at.item * width + at.y % width;
+    const int of_b = at.y / width;
+    if (of_a >= count_of_a) return;
     const int own = at.z / axis.groups;
     const std::int64_t bundle = std::int64_t{2} * own * axis.length * kLagRun;
-    const std::int64_t volume = std::int64_t{2} * (at.y / count_of_a) * axis.length * sums.pitch;
-    const SplitLines<const float> first{a[at.y % count_of_a] + bundle, kLagRun};
+    const std::int64_t volume = std::int64_t{2} * of_b * axis.length * sums.pitch;
+    const SplitLines<const float> first{a[of_a] + bundle, kLagRun};
     const SplitLines<const float> second{b + volume + bundle, kLagRun};
     axis.sum(
         at.z % axis.groups,
         [&](int z) { return engine::multiply<true>(first.load<Pack>(z, at.x), second.load<Pack>(z, at.x)); },
         [&](int slot, const auto& sum) {
-          sums.store(at.y * axis.slots() + slot, own * kLagRun + at.x, sum);
+          sums.store((of_b * count_of_a + of_a) * axis.slots() + slot, own * kLagRun + at.x, sum);
         });
   }
   WAVEFOLD_INLINE void operator()(Voxel at) const { run<float>(at); }

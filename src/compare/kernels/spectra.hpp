@@ -49,31 +49,32 @@ struct ShellTerms {
 
   [[nodiscard]] WAVEFOLD_INLINE engine::Terms<kTerms> terms(Voxel at) const {
     const Extent size = in_shells.size;
-    const float full = in_shells.is_unpaired(at.x) ? 1 : 2;
-    const float usual = counting == Counting::full ? full : (counting == Counting::eman ? 2 : 1);
+    const bool drops_some = counting == Counting::eman && at.x == 0;
     engine::Terms<kTerms> sums{};
     engine::unroll<4>([&](auto signs) {
       const int z = (signs & 2) != 0 ? engine::opposite_index(at.z, size.z) : at.z;
       const int y = (signs & 1) != 0 ? engine::opposite_index(at.y, size.y) : at.y;
-      const bool is_repeat = ((signs & 2) != 0 && z == at.z) || ((signs & 1) != 0 && y == at.y);
-      const bool eman_drops = at.x == 0 && (2 * z > size.z || (z == 0 && 2 * y > size.y));
-      const float weight = is_repeat || (counting == Counting::eman && eman_drops) ? 0 : usual;
-      const std::int64_t index =
-          ((std::int64_t{at.item} * size.z + z) * size.y + y) * (size.x / 2 + 1) + at.x;
-      Bin p = a[index];
-      Bin q = b[index];
-      if (index == 0 && levels != nullptr) {
+      const float once = ((signs & 2) != 0 && z == at.z) || ((signs & 1) != 0 && y == at.y) ? 0 : 1;
+      const float once_for_eman = 2 * z > size.z || (z == 0 && 2 * y > size.y) ? 0 : once;
+      const float share = drops_some ? once_for_eman : once;
+      const std::int64_t row = ((std::int64_t{at.item} * size.z + z) * size.y + y) * (size.x / 2 + 1);
+      Bin p = (a + row)[at.x];
+      Bin q = (b + row)[at.x];
+      if (signs == 0 && at.index == 0 && levels != nullptr) {
         const auto voxels = static_cast<float>(engine::Batch{1, size}.voxels_per_item());
         p.re += levels[0] * voxels;
         q.re += levels[1] * voxels;
       }
       const float power = p.re * p.re + p.im * p.im;
-      sums.value[0] += weight * (p.re * q.re + p.im * q.im);
-      sums.value[1] += weight * power;
-      sums.value[2] += weight * (wants_amplitude ? sqrtf(power) : q.re * q.re + q.im * q.im);
-      sums.value[3] += weight;
-      sums.value[4] += is_repeat ? 0 : full;
+      sums.value[0] += share * (p.re * q.re + p.im * q.im);
+      sums.value[1] += share * power;
+      sums.value[2] += share * (wants_amplitude ? engine::quick_sqrt(power) : q.re * q.re + q.im * q.im);
+      sums.value[3] += share;
+      sums.value[4] += once;
     });
+    const float full = in_shells.is_unpaired(at.x) ? 1 : 2;
+    const float weight = counting == Counting::full ? full : (counting == Counting::eman ? 2 : 1);
+    engine::unroll<kTerms>([&](auto i) { sums.value[i] *= i == 4 ? full : weight; });
     return sums;
   }
 };

@@ -68,6 +68,7 @@ struct CountBetween {
 /// Gives the estimate the image's units, in place.
 struct Decode {
   static constexpr StepUse kUse = StepUse::map_only;
+  static constexpr int kSpoiled = 0;  ///< A sum that is NaN unless the result is finite.
   VolumeRef estimate;
   VolumeRef data;  ///< If some of it may be empty.
   float unit;
@@ -75,6 +76,7 @@ struct Decode {
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
     const Pack result = site.load(estimate) * unit;
+    site.add(kSpoiled, 0.0F * result);
     site.store(estimate, data ? if_less(kEmptyDatum, site.load(data), result, 0.0F) : result);
     return value;
   }

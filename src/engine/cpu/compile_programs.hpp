@@ -98,11 +98,10 @@ class Team {
   WAVEFOLD_INLINE Plane operator[](Slot slot) const { return {memory_.near + slot.offset, slot.pitch}; }
   WAVEFOLD_INLINE Plane operator[](FarSlot slot) const { return {memory_.far + slot.offset, slot.pitch}; }
   WAVEFOLD_INLINE ComplexPlane operator[](ComplexSlot slot) const {
-    return {(*this)[Slot{slot.offset, slot.pitch}], (*this)[Slot{slot.offset + slot.to_im, slot.pitch}]};
+    return {(*this)[slot.re], (*this)[Slot{slot.re.offset + slot.to_im, slot.re.pitch}]};
   }
   template <class NearSlot>
   WAVEFOLD_INLINE auto operator[](Spare<NearSlot> slot) const {
-    slot.place.offset += static_cast<int>(memory_.spare - memory_.near);
     return (*this)[slot.place];
   }
   WAVEFOLD_INLINE const Line<float>& operator[](LineSlot slot) const { return *memory_.lines[slot.index]; }

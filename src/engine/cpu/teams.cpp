@@ -14,9 +14,8 @@ void Teams::launch(ProgramFunction* function, const void* program, const Workspa
     model.lines[i++] = &line;
     scratch = std::max<std::int64_t>(scratch, 2 * kPlaneSlack * (length + kPlaneSlack + line.scratch));
   }
-  const auto floats = round_up<std::int64_t>(
-      scratch + workspace.near_floats() + workspace.spare_floats() + workspace.far_floats() + kPlaneSlack,
-      32);
+  const auto floats =
+      round_up<std::int64_t>(scratch + workspace.near_floats() + workspace.far_floats() + kPlaneSlack, 32);
   const auto teams = static_cast<int>(
       std::clamp<double>(most_bytes_ / (workspace.bytes() + 1), 1, std::min(threads_, count)));
   auto* memory = memory_.reserve<float>(teams * floats);
@@ -24,8 +23,7 @@ void Teams::launch(ProgramFunction* function, const void* program, const Workspa
     TeamMemory own = model;
     own.scratch = memory + worker * floats;
     own.near = memory + worker * floats + scratch;
-    own.spare = own.near + workspace.near_floats();
-    own.far = own.spare + workspace.spare_floats();
+    own.far = own.near + workspace.near_floats();
     function(program, own, static_cast<int>(index));
   });
 }

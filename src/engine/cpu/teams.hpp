@@ -10,7 +10,6 @@ namespace wavefold::engine::cpu {
 /// One thread's `Workspace`.
 struct TeamMemory {
   float* near;
-  float* spare;
   float* far;
   void* scratch;  ///< Complex vectors: a line rounded up to whole vectors, then the line's own scratch.
   const Line<float>* lines[LineSlot::kMost];

@@ -68,6 +68,17 @@ struct GlobalColumn {
   }
 };
 
+/// The blocks of a batch share the cache lines of a later one's input.
+template <class Bin>
+__device__ __forceinline__ void prefetch_later_batch(const ColumnPass& pass, const Bin* bins, unsigned rows) {
+  constexpr unsigned kCacheLine = 128 / sizeof(Bin);
+  const unsigned per_row = ceil_div<unsigned>(pass.columns, kCacheLine);
+  bins += (blockIdx.y + pass.batch_lead) * pass.batch_stride;
+#pragma unroll 1
+  for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < rows * per_row; i += gridDim.x * blockDim.x)
+    prefetch(bins + i / per_row * pass.stride + i % per_row * kCacheLine);
+}
+
 template <class T>
 __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
   using Mode = ColumnPass::Mode;
@@ -85,6 +96,12 @@ __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
   if (pass.lead > 0 && block + pass.lead < gridDim.x * gridDim.y) {
     with_bins(pass.transfer, [&](const auto* bins) {
       prefetch<T>(bins + first_factor + std::int64_t{pass.lead} * kTileValues, kTileValues);
+    });
+  }
+
+  if (blockIdx.y + pass.batch_lead < gridDim.y) {
+    with_bins(pass.spectrum, [&](const auto* bins) {
+      prefetch_later_batch(pass, bins, mode == Mode::inverse ? T::kLength : pass.inputs);
     });
   }
 

@@ -4,16 +4,17 @@
 // WAVEFOLD_COMPILE_LOOP(name) for each body.
 
 #include "engine/cuda/line_ends.cuh"
+#include "engine/cuda/site.cuh"
 #include "engine/queue.hpp"
 
 namespace wavefold::engine::cuda {
 
 /// Block (i, j) takes a run of voxels in the planes j, j + gridDim.y and so on of the batch.
-template <class Map>
+template <int Width = 1, class Map>
 __device__ __forceinline__ void for_voxels_of_map(const Batch& batch, const Map& map) {
   const Extent extent = batch.extent;
   const unsigned plane_voxels = extent.y * extent.x;
-  const unsigned in_plane = blockIdx.x * kLoopThreads + threadIdx.x;
+  const unsigned in_plane = (blockIdx.x * kLoopThreads + threadIdx.x) * Width;
   if (in_plane >= plane_voxels) return;
   const auto y = static_cast<int>(in_plane / extent.x);
   const auto x = static_cast<int>(in_plane % extent.x);
@@ -27,7 +28,12 @@ __device__ __forceinline__ void for_voxels_of_map(const Batch& batch, const Map&
 
 template <class Map>
 __global__ __launch_bounds__(kLoopThreads) void map_loop(const Map map, const Batch batch) {
-  for_voxels_of_map(batch, map);
+  if constexpr (requires { Map::kHasWholePacks; }) {
+    static_assert(Pack::kWidth == kLoopPack);
+    for_voxels_of_map<kLoopPack>(batch, [&](Voxel at) { map.template run<Pack>(at); });
+  } else {
+    for_voxels_of_map(batch, map);
+  }
 }
 
 template <class Load>

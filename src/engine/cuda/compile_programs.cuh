@@ -26,24 +26,27 @@ struct TeamSite : SiteBase<TeamSite, float> {
   WAVEFOLD_INLINE void add(int slot, float value) const { sums[slot] += value; }
 };
 
-template <bool Shared>
+template <Near Where>
 class Team {
  public:
+  static constexpr bool kShared = Where != Near::global;
+
   __device__ explicit Team(const TeamMemory& memory) : memory_(memory) {}
 
   __device__ Plane operator[](Slot slot) const {
-    return {(Shared ? shared_planes : global() + memory_.near_at) + slot.offset, slot.pitch};
+    if constexpr (Where == Near::tight) return {shared_planes + slot.tight_offset, slot.pitch};
+    return {(kShared ? shared_planes : global() + memory_.near_at) + slot.offset, slot.pitch};
+  }
+  __device__ Plane operator[](Spare<Slot> slot) const {
+    if constexpr (Where != Near::tight) return (*this)[slot.place];
+    return {global() + memory_.near_at + slot.place.tight_offset, slot.place.pitch};
   }
   __device__ Plane operator[](FarSlot slot) const { return {global() + slot.offset, slot.pitch}; }
   __device__ ComplexPlane operator[](ComplexSlot slot) const {
-    return interleaved((*this)[Slot{slot.offset}].data, slot.pitch);
-  }
-  __device__ Plane operator[](Spare<Slot> slot) const {
-    return {(memory_.shares_spare ? shared_planes : global()) + memory_.spare_at + slot.place.offset,
-            slot.place.pitch};
+    return interleaved((*this)[slot.re].data, slot.re.pitch);
   }
   __device__ ComplexPlane operator[](Spare<ComplexSlot> slot) const {
-    return interleaved((*this)[Spare<Slot>{{slot.place.offset}}].data, slot.place.pitch);
+    return interleaved((*this)[Spare<Slot>{slot.place.re}].data, slot.place.re.pitch);
   }
   __device__ auto operator[](LineSlot slot) const {
     struct Frequencies {
@@ -80,7 +83,7 @@ class Team {
   __device__ __forceinline__ void start_fetch(AnyPlane to, AnyPlane from, Pair size) const {
     share_out(size, [&](int y, int x) {
       auto& near = value_at(to, y, x);
-      if constexpr (Shared) {
+      if constexpr (kShared) {
         __pipeline_memcpy_async(&near, &value_at(from, y, x), sizeof near);
       } else {
         near = value_at(from, y, x);
@@ -117,7 +120,9 @@ class Team {
 
   __device__ __forceinline__ void transform(const Transform& pass) const {
     auto* scratch = reinterpret_cast<Complex<float>*>(global() + memory_.scratch_at);
-    if constexpr (Shared) {
+    if constexpr (Where == Near::roomy) {
+      run_transform<true>(pass, line(pass.line), scratch);
+    } else if constexpr (Where == Near::tight) {
       // A plane in global memory is copied to or from the other one.
       const Pair size{line(pass.line).length, pass.count};
       Transform near = pass;
@@ -137,7 +142,7 @@ class Team {
   __device__ float* global() const { return memory_.global + blockIdx.x * memory_.floats; }
 
   __device__ const TeamLine& line(LineSlot slot) const {
-    const float* tables = Shared ? shared_planes + memory_.shared_floats : memory_.tables;
+    const float* tables = kShared ? shared_planes + memory_.shared_floats : memory_.tables;
     return *reinterpret_cast<const TeamLine*>(tables + memory_.line_at[slot.index]);
   }
 
@@ -170,11 +175,11 @@ class Team {
   const TeamMemory& memory_;
 };
 
-template <class Program, bool Shared>
+template <class Program, Near Where>
 __global__ void __launch_bounds__(kTeamThreads, 1)
     run_teams(const __grid_constant__ Program program, const __grid_constant__ TeamMemory memory, int count) {
-  const Team<Shared> team(memory);
-  if constexpr (Shared) {
+  const Team<Where> team(memory);
+  if constexpr (Team<Where>::kShared) {
     team.each_index(memory.table_floats,
                     [&](int i) { shared_planes[memory.shared_floats + i] = memory.tables[i]; });
   }
@@ -185,11 +190,16 @@ __global__ void __launch_bounds__(kTeamThreads, 1)
 }
 
 template <class Program>
-const void* program_kernel(bool shared) {
-  return reinterpret_cast<const void*>(shared ? run_teams<Program, true> : run_teams<Program, false>);
+const void* program_kernel(Near near) {
+  if constexpr (requires { Program::kHasSpares; }) {
+    if (near == Near::tight) return reinterpret_cast<const void*>(run_teams<Program, Near::tight>);
+  }
+  if (near == Near::tight) return nullptr;
+  return reinterpret_cast<const void*>(near == Near::roomy ? run_teams<Program, Near::roomy>
+                                                           : run_teams<Program, Near::global>);
 }
 
 }  // namespace wavefold::engine::cuda
 
 #define WAVEFOLD_COMPILE_PROGRAM(Program) \
-  template const void* wavefold::engine::cuda::program_kernel<Program>(bool)
+  template const void* wavefold::engine::cuda::program_kernel<Program>(wavefold::engine::cuda::Near)

@@ -32,7 +32,7 @@ class CufftBackend final : public GpuBackend {
     const DeviceScope scope(device().index);
     multiply_spectra(as<Value>(), static_cast<const Value*>(transfer.memory.get()), bins_, direction,
                      1 / static_cast<float>(voxel_count(grid_)), queue().stream());
-    queue().run_cufft({1, grid_}, CufftPlan::Kind::real_inverse, as<float>(), as<Value>());
+    queue().inverse({1, grid_}, as<Value>(), as<float>());
     apply(step, region, true, then);
   }
 
@@ -58,7 +58,7 @@ class CufftBackend final : public GpuBackend {
                       .pitch = 2 * columns_,
                       .reads_values = filtered,
                       .writes_values = transforms});
-    if (transforms) queue().run_cufft({1, grid_}, CufftPlan::Kind::real_forward, as<float>(), as<Value>());
+    if (transforms) queue().forward({1, grid_}, as<float>(), as<Value>());
   }
 
   Extent grid_;

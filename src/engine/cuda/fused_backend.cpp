@@ -108,6 +108,11 @@ class FusedBackend final : public GpuBackend {
     return transfer;
   }
 
+  // The host starts a small grid's passes no faster than they run.
+  void keep_pace() override {
+    if (voxel_count(grid_) >= 1 << 21) GpuBackend::keep_pace();
+  }
+
   // A smaller spectrum stays in the L2 cache.
   [[nodiscard]] bool gains_from_float16() const override { return voxel_count(grid_) >= 1 << 23; }
   void store_float16(std::optional<RowMeans> limits) override {
@@ -157,7 +162,9 @@ class FusedBackend final : public GpuBackend {
   void launch_columns(const Axis& axis, ColumnPass pass, int batches) {
     pass.twiddles = axis.twiddles.get();
     pass.columns = columns_;
-    queue().start(axis.tile.kernel, dim3(ceil_div(columns_, axis.tile.lines), batches), &pass);
+    const int blocks = ceil_div(columns_, axis.tile.lines);
+    pass.batch_lead = ceil_div(queue().blocks_in_a_wave(axis.tile.kernel) / 2, blocks);
+    queue().start(axis.tile.kernel, dim3(blocks, batches), &pass);
   }
 
   void along_y(Mode mode, Extent region) {
@@ -209,9 +216,7 @@ class FusedBackend final : public GpuBackend {
                        .inverse = inverse,
                        .forward = then == Then::transform,
                        .block_sums = block_sums(step, std::int64_t{blocks.x} * blocks.y),
-                       .lead = queue().processors(),
-                       .prefetches = std::getenv("WF_PREFETCH") ? std::atoi(std::getenv("WF_PREFETCH")) != 0
-                                                                : !has_host_volumes()};  // TEMPORARY
+                       .lead = queue().processors()};
     queue().start(tile.kernel, blocks, &pass, step.step);
     if (then == Then::stop) return;
     if (!is_flat()) along_y(Mode::forward, region);

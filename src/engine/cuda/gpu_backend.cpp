@@ -62,7 +62,6 @@ Volume GpuBackend::make_host_volume(Extent extent) {
   const Extent stored = stored_extent(extent);
   const std::int64_t bytes = voxel_count(stored) * size_of(DType::float32);
   const std::shared_ptr<void> memory = allocate(Device::cpu(), bytes);
-  has_host_volumes_ = true;
   prefault_in_parallel(memory.get(), bytes, queue_->threads());
   const DeviceScope scope(device().index);
   check(cudaHostRegister(memory.get(), bytes, cudaHostRegisterMapped), "pin host memory for the GPU");

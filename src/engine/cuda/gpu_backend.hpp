@@ -15,7 +15,7 @@ class GpuBackend : public Backend {
   float largest(const Volume& source, Extent region) final { return largest_of(source.ref, region, false); }
   [[nodiscard]] std::future<void> prepare_output(const OutputView& target) const final;
   Sums sums() final;
-  void keep_pace() final { queue_->keep_pace(); }
+  void keep_pace() override { queue_->keep_pace(); }
   [[nodiscard]] Device device() const final { return queue_->device(); }
 
  protected:
@@ -27,7 +27,6 @@ class GpuBackend : public Backend {
   /// From the queue's pool. It may outlive the back end.
   [[nodiscard]] std::shared_ptr<void> allocate_kept(std::int64_t bytes) const;
   float largest_of(VolumeRef source, Extent region, bool of_magnitudes);
-  [[nodiscard]] bool has_host_volumes() const { return has_host_volumes_; }
   void launch_map(AnyStep step, MapPass pass);
   /// Where each of a pass's blocks adds its sums, or null if the step wants none.
   Sums* block_sums(AnyStep step, std::int64_t blocks);
@@ -42,7 +41,6 @@ class GpuBackend : public Backend {
   Buffer sums_memory_{*queue_};
   Sums* block_sums_ = nullptr;
   int blocks_summed_ = 0;
-  bool has_host_volumes_ = false;
 };
 
 /// A grid's kernels along z, y and x.

@@ -157,40 +157,36 @@ void GpuQueue::run_plan(Batch batch, CufftPlan::Kind kind, Arguments... argument
   plan.run(arguments..., allocate_bytes(plan.work_bytes()).get());
 }
 
-void GpuQueue::run_cufft(Batch batch, CufftPlan::Kind kind, float* volumes, Complex<float>* spectra) {
-  run_plan(batch, kind, volumes, spectra);
-}
-
 void GpuQueue::run_load(Batch batch, const AnyLoop& load, void* values) {
-  start({load.code.on_cuda(false), kLoopThreads}, blocks_of_map(batch), load.body, &batch, &values);
+  start({load.code.on_cuda(false), kLoopThreads}, blocks_of_map(batch, 1), load.body, &batch, &values);
 }
 
 void GpuQueue::run_forward(Batch batch, const AnyLoop& load, const float* volumes, Complex<float>* spectra,
                            double band) {
-  if (passes_.suit(batch.extent)) return passes_.forward(batch, load, volumes, spectra, band);
+  if (load && passes_.suit(batch.extent)) return passes_.forward(batch, load, spectra, band);
   const Scratch<float> loaded = load ? allocate<float>(batch.voxels()) : nullptr;
   if (load) run_load(batch, load, loaded.get());
-  run_cufft(batch, CufftPlan::Kind::real_forward, load ? loaded.get() : const_cast<float*>(volumes), spectra);
+  run_plan(batch, CufftPlan::Kind::real_forward, load ? loaded.get() : const_cast<float*>(volumes), spectra);
 }
 
 void GpuQueue::inverse(Batch batch, Complex<float>* spectra, float* volumes) {
-  if (passes_.suit(batch.extent)) return passes_.inverse(batch, spectra, volumes);
-  run_cufft(batch, CufftPlan::Kind::real_inverse, volumes, spectra);
+  run_plan(batch, CufftPlan::Kind::real_inverse, volumes, spectra);
 }
 
 Parts GpuQueue::run_transform(const PlaneTransform& job) {
-  if (!job.is_double && passes_.suit(job.batch.extent, job.reach)) return passes_.transform(job);
+  if ((job.hooks.load || job.finish) && !job.is_double && passes_.suit(job.batch.extent, job.reach))
+    return passes_.transform(job);
   if (job.hooks.load) run_load(job.batch, job.hooks.load, job.planes);
   run_plan(job.batch, job.is_double ? CufftPlan::Kind::complex128 : CufftPlan::Kind::complex64, job.planes,
            job.sign);
   return job.finish ? launch(job.finish, job.finished(), job.state_bytes) : Parts{};
 }
 
-dim3 GpuQueue::blocks_of_map(Batch batch) const {
+dim3 GpuQueue::blocks_of_map(Batch batch, int width) const {
   const std::int64_t plane = std::int64_t{batch.extent.y} * batch.extent.x;
   const std::int64_t planes = std::int64_t{batch.items} * batch.extent.z;
   require(std::max(plane, planes) <= INT_MAX, "a plane of {} voxels is too large for a GPU", plane);
-  const auto per_plane = ceil_div<std::int64_t>(plane, kLoopThreads);
+  const auto per_plane = ceil_div<std::int64_t>(plane, width * kLoopThreads);
   const std::int64_t wanted = std::int64_t{64} * processors();
   return {static_cast<unsigned>(per_plane),
           static_cast<unsigned>(std::min(planes, ceil_div(wanted, per_plane)))};
@@ -199,7 +195,7 @@ dim3 GpuQueue::blocks_of_map(Batch batch) const {
 Parts GpuQueue::launch(const AnyLoop& loop, Batch batch, std::int64_t state_bytes) {
   const Kernel kernel{.function = loop.code.on_cuda(false), .threads = kLoopThreads};
   if (state_bytes == 0) {
-    start(kernel, blocks_of_map(batch), loop.body, &batch);
+    start(kernel, blocks_of_map(batch, loop.has_whole_packs ? kLoopPack : 1), loop.body, &batch);
     return {};
   }
   const auto most = ceil_div<std::int64_t>(batch.voxels_per_item(), 4 * kLoopThreads);
@@ -246,8 +242,20 @@ std::shared_ptr<void> GpuQueue::allocate_bytes(std::int64_t bytes) {
   return spares_.take(device(), bytes, 2 * bytes + 4096);
 }
 
+void GpuQueue::free_spares() {
+  spares_.trim(0);
+  const std::scoped_lock lock(shelf().mutex);
+  for (const auto& idle : shelf().by_gpu[device().index]) idle->spares_.trim(0);
+}
+
+std::shared_ptr<void> GpuQueue::allocate_exactly(std::int64_t bytes) {
+  constexpr std::int64_t kMuch = 4 << 20;
+  if (bytes >= kMuch && !spares_.has(bytes)) free_spares();
+  return spares_.take(device(), bytes, bytes);
+}
+
 void GpuQueue::require_room(double bytes, std::string_view job) {
-  if (bytes > kAlwaysFits && bytes > free_memory(device())) spares_.trim(0);
+  if (bytes > kAlwaysFits && bytes > free_memory(device())) free_spares();
   require_memory(device(), bytes, job);
 }
 

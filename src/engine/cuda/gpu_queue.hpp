@@ -16,6 +16,7 @@ class Spares {
  public:
   /// A block of up to `most` bytes will do.
   std::shared_ptr<void> take(Device device, std::int64_t bytes, std::int64_t most);
+  [[nodiscard]] bool has(std::int64_t bytes) const { return blocks_.contains(bytes); }
   /// Frees the largest blocks until at most `most` bytes are left, and says how many those are.
   std::int64_t trim(std::int64_t most);
 
@@ -56,11 +57,11 @@ class GpuQueue final : public Queue {
   void write(void* to, const ArrayView& from) override;
   void read_bytes(void* to, const void* from, std::int64_t bytes) override;
   void inverse(Batch batch, Complex<float>* spectra, float* volumes) override;
-  void run_cufft(Batch batch, CufftPlan::Kind kind, float* volumes, Complex<float>* spectra);
 
-  /// For memory that a planner has counted.
-  std::shared_ptr<void> allocate_exactly(std::int64_t bytes) { return spares_.take(device(), bytes, bytes); }
-  /// Throws unless the GPU has so much free, if need be with its own spare memory.
+  /// For memory that a planner has counted. Before it takes much that is new, it frees what earlier jobs
+  /// left, so that both together do not pass a limit.
+  std::shared_ptr<void> allocate_exactly(std::int64_t bytes);
+  /// Throws unless the GPU has so much free, if need be with what earlier jobs left.
   void require_room(double bytes, std::string_view job);
   /// Host memory that kernels write directly.
   void* pinned(std::int64_t bytes);
@@ -74,10 +75,12 @@ class GpuQueue final : public Queue {
   };
 
   static void shelve(std::unique_ptr<GpuQueue> queue);
+  /// Its own, and those of the idle queues.
+  void free_spares();
   void start_kernel(const Kernel& kernel, dim3 blocks, void** arguments);
   template <class... Arguments>
   void run_plan(Batch batch, CufftPlan::Kind kind, Arguments... arguments);
-  [[nodiscard]] dim3 blocks_of_map(Batch batch) const;
+  [[nodiscard]] dim3 blocks_of_map(Batch batch, int width) const;
   void run_load(Batch batch, const AnyLoop& load, void* values);
 
   Parts launch(const AnyLoop& loop, Batch batch, std::int64_t state_bytes) override;

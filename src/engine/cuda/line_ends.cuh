@@ -5,6 +5,8 @@
 // For a line each gives a function of a butterfly's first element and of the distance to its others. That
 // gives a function which loads or stores its r-th.
 
+#include <bit>
+
 #include "engine/cuda/line_pass.cuh"
 #include "engine/cuda/merge.cuh"
 
@@ -57,32 +59,6 @@ struct FromHook {
   }
 };
 
-struct FromRealRows {
-  template <class Body>
-  __device__ __forceinline__ static auto of_line(const LinePass& pass, const Body& /*body*/, int line) {
-    return by_element([left = pass.from.line<const float>(item_of_block(), 2 * line),
-                       right = pass.from.line<const float>(item_of_block(), right_row(pass, line))](int x) {
-      return Value{left[x], right[x]};
-    });
-  }
-};
-
-/// The stored halves of two real rows' spectra.
-struct FromHalves {
-  template <class Body>
-  __device__ __forceinline__ static auto of_line(const LinePass& pass, const Body& /*body*/, int line) {
-    return by_element([length = pass.line.length,
-                       left = pass.from.line<const Value>(item_of_block(), 2 * line),
-                       right = pass.from.line<const Value>(item_of_block(), right_row(pass, line))](int k) {
-      const int stored = min(k, length - k);
-      const float sign = k == 0 || 2 * k == length ? 0.0F : (stored == k ? 1.0F : -1.0F);
-      const Value l = left[stored];
-      const Value r = right[stored];
-      return Value{l.re - sign * r.im, r.re + sign * l.im};
-    });
-  }
-};
-
 /// What a target does unless it says otherwise: it leaves the values in the tile.
 struct InTile {
   static constexpr int kReach = 0;
@@ -115,40 +91,21 @@ struct ToLines : InTile {
   }
 };
 
-/// A target from `store(element, value)`.
-template <class Store>
-__device__ __forceinline__ auto by_element(WantedElements wanted, Store store) {
-  return [=](int first, int step, SharedRun /*places*/) {
-    return [=](int r, Value value) {
-      if (wanted.has(first + r * step)) store(first + r * step, value);
-    };
-  };
-}
-
 /// The lines are the columns of planes.
 struct ToHook : InTile {
   template <class Store>
   __device__ __forceinline__ auto of_line(const Stored<Store>& body, int line, WantedElements wanted) const {
     const Pair size = pass.end - pass.first;
     const std::int64_t start = std::int64_t{item_of_block()} * size.row * size.col;
-    return by_element(
-        wanted, [=, &body, top = pass.first.row, x = line - pass.first.col](int element, Value value) {
-          const int in_item = (element - top) * size.col + x;
-          if (element >= top)
-            body.hook.store({item_of_block(), 0, element - top, x, in_item, start + in_item}, value);
-        });
-  }
-};
-
-struct ToRealRows : InTile {
-  template <class Body>
-  __device__ __forceinline__ auto of_line(const Body& /*body*/, int line, WantedElements wanted) const {
-    return by_element(
-        wanted, [left = pass.to.line<float>(item_of_block(), 2 * line),
-                 right = pass.to.line<float>(item_of_block(), right_row(pass, line))](int x, Value value) {
-          right[x] = value.im;
-          left[x] = value.re;
-        });
+    return [=, &body, top = pass.first.row, x = line - pass.first.col](int first, int step,
+                                                                       SharedRun /*places*/) {
+      return [=, &body](int r, Value value) {
+        const int y = first + r * step - top;
+        const int in_item = y * size.col + x;
+        if (y >= 0 && wanted.has(y + top))
+          body.hook.store({item_of_block(), 0, y, x, in_item, start + in_item}, value);
+      };
+    };
   }
 };
 
@@ -203,7 +160,7 @@ struct ToStencil : InTile {
   }
 
   __device__ __forceinline__ void end_block() {
-    merge_across_block<kLineThreads>(state);
+    merge_across_block<std::bit_ceil(unsigned{kLineThreads})>(state);
     if (threadIdx.x == 0)
       static_cast<decltype(state)*>(pass.states)[blockIdx.x * gridDim.y + blockIdx.y] = state;
   }

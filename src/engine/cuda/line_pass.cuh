@@ -58,6 +58,10 @@ struct TileLine : SharedRun {
   }
 };
 
+/// `value`, in a form that seems to depend on a loop's counter. The compiler would else work out all of a
+/// butterfly's offsets before that loop, which has one or two rounds, and then spill them.
+__device__ __forceinline__ int afresh(int value, int counter) { return value + (counter >> 30); }
+
 /// An element's place in shared memory.
 __device__ __forceinline__ int place_of(const LineStages& line, int element) {
   return element + line.pad * static_cast<int>(__umulhi(element, line.stages[0].reciprocal));
@@ -89,8 +93,8 @@ template <int Radix, class Source>
 __device__ __forceinline__ void load_stage(const LinePass& pass, TileLine tile, const Source& source) {
   const int count = static_cast<int>(static_cast<unsigned>(pass.line.length) / Radix);
   tile.share(0, count, [&](int k) {
-    const SharedRun places = tile.from(pass.line.starts[k]);
-    const auto load = source(k, count);
+    const SharedRun places = tile.from(pass.line.starts[k], afresh(1, k));
+    const auto load = source(k, afresh(count, k));
     Value v[Radix];
     unroll<Radix>([&](auto r) { v[r] = load(r); });
     unroll<Radix>([&](auto r) { v[r].im *= pass.sign_in; });
@@ -103,7 +107,7 @@ template <int Radix>
 __device__ __forceinline__ void twiddle_and_transform(Value (&v)[Radix], const LineStages::Stage& stage,
                                                       int butterfly) {
   const GlobalRun<const float4> twiddles{reinterpret_cast<const float4*>(stage.twiddles) + butterfly,
-                                         stage.stride * int{sizeof(float4)}};
+                                         afresh(stage.stride * int{sizeof(float4)}, butterfly)};
   unroll<(Radix + 1) / 2>([&](auto pair) {
     constexpr int kEven = 2 * decltype(pair)::value;
     const float4 both = __ldg(&twiddles[pair]);
@@ -119,7 +123,7 @@ __device__ __forceinline__ void middle_stage(const LineStages& line, LineStages:
     const auto block = static_cast<int>(__umulhi(index, stage.reciprocal));
     const int butterfly = index - block * stage.stride;
     const SharedRun places =
-        tile.from(place_of(line, block * stage.stride * Radix + butterfly), stage.stride);
+        tile.from(place_of(line, block * stage.stride * Radix + butterfly), afresh(stage.stride, index));
     Value v[Radix];
     unroll<Radix>([&](auto r) { v[r] = places[r]; });
     twiddle_and_transform(v, stage, butterfly);
@@ -131,22 +135,23 @@ template <int Radix, class Target>
 __device__ __forceinline__ void store_stage(const LinePass& pass, TileLine tile, const Target& target) {
   const LineStages::Stage& stage = pass.line.stages[0];
   tile.share(0, stage.stride, [&](int butterfly) {
-    const SharedRun places = tile.from(butterfly, stage.stride + pass.line.pad);
+    const SharedRun places = tile.from(butterfly, afresh(stage.stride + pass.line.pad, butterfly));
     Value v[Radix];
     unroll<Radix>([&](auto r) { v[r] = places[r]; });
     twiddle_and_transform(v, stage, butterfly);
-    const auto store = target(butterfly, stage.stride, places);
+    const auto store = target(butterfly, afresh(stage.stride, butterfly), places);
     unroll<Radix>([&](auto r) { store(r, Value{v[r].re, v[r].im * pass.sign_out}); });
   });
 }
 
 /// `Source` and `Target` are those of "engine/cuda/line_ends.cuh".
 template <class Source, class Target, class Body>
-__global__ __launch_bounds__(kLineThreads, 2) void line_pass(const __grid_constant__ LinePass pass,
+__global__ __launch_bounds__(kLineThreads, 1) void line_pass(const __grid_constant__ LinePass pass,
                                                              const __grid_constant__ Body body) {
   const LineStages& stages = pass.line;
   const TileLine tile(pass);
-  const int start = pass.first.col + static_cast<int>(blockIdx.y) * (pass.lines_per_block - Target::kReach);
+  const auto run = static_cast<int>(pass.runs_backward ? gridDim.y - 1 - blockIdx.y : blockIdx.y);
+  const int start = pass.first.col + run * (pass.lines_per_block - Target::kReach);
   const int end = min(start + pass.lines_per_block, pass.end.col);
   Target target{pass};
 #pragma unroll 1

@@ -7,7 +7,8 @@
 
 namespace wavefold::engine::cuda {
 
-inline constexpr int kLineThreads = 512;  ///< At most.
+/// On a multiprocessor, in up to three blocks. More would leave too few registers for the largest radix.
+inline constexpr int kLineThreads = 768;
 inline constexpr int kLargestLineRadix = 16;
 
 /// The stages of "engine/stages.hpp", of which there are at least two. In shared memory `pad` spare elements
@@ -27,6 +28,8 @@ struct LineStages {
   Stage stages[kMost];
   const int* starts;  ///< Where the last stage's butterfly with frequency k begins in shared memory.
 
+  /// The butterflies of the stage that loads, which has the largest radix.
+  [[nodiscard]] int loads() const { return length / stages[count - 1].radix; }
   [[nodiscard]] WAVEFOLD_INLINE int padded_length() const { return length + pad * stages[0].radix; }
 };
 
@@ -57,8 +60,9 @@ struct LineLayout {
 struct LinePass {
   LineStages line{};
   int tile_bits = 0;
-  int tile_bytes = 0;       ///< Of one element of all its lines.
-  int lines_per_block = 0;  ///< Neighbouring blocks share as many as a stencil reaches.
+  int tile_bytes = 0;          ///< Of one element of all its lines.
+  int lines_per_block = 0;     ///< Neighbouring blocks share as many as a stencil reaches.
+  bool runs_backward = false;  ///< So that it starts with what the pass before left in the L2 cache.
   LineLayout from{};
   LineLayout to{};
   float sign_in = 1;
@@ -75,8 +79,7 @@ struct LinePass {
 };
 
 struct NoHook {};
-/// The kernels that have no hook.
-enum class PlainPass : std::uint8_t { complex, real_forward, real_inverse };
-const void* plain_line_kernel(PlainPass kind);
+/// The pass from lines to lines.
+const void* plain_line_kernel();
 
 }  // namespace wavefold::engine::cuda

@@ -14,11 +14,6 @@ constexpr int kRowBits = 2;     // a warp then reads whole sectors of four rows
 constexpr int kColumnBits = 4;  // and whole cache lines of neighbouring columns
 constexpr int kStaticSharedBytes = 1024;
 
-int knob(const char* name, int usual) {  // TEMPORARY
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atoi(text) : usual;
-}
-
 int shared_bytes_for(int padded_length, int lines) { return padded_length * lines * int{sizeof(Value)}; }
 
 LineLayout rows_in(void* data, Extent extent) {
@@ -43,7 +38,6 @@ LineLayout columns_in(void* data, Extent extent, int length, int width) {
 }  // namespace
 
 bool LinePasses::suit(Extent extent, int more_lines) const {
-  if (knob("WF_CUFFT", 0) != 0) return false;  // TEMPORARY
   const int room = gpu::shared_memory(queue_.device()) - kStaticSharedBytes;
   const auto suits = [&](int length) {
     int rest = length;
@@ -60,10 +54,9 @@ const LineStages& LinePasses::stages_of(int length) {
   constexpr std::size_t kMostLengths = 32;
   if (const auto known = tables_.find(length); known != tables_.end()) return known->second.line;
   if (tables_.size() == kMostLengths) tables_.clear();
-  // The smallest radix goes to the stage that loads, which leaves registers for its hook.
   const Radices split = fewest_stages(length, kLargestLineRadix);
-  std::vector radices(split.list().rbegin(), split.list().rend());
-  if (radices.size() == 1) radices.push_back(1);
+  std::vector radices(split.list().begin(), split.list().end());
+  if (radices.size() == 1) radices.insert(radices.begin(), 1);
   const int top_stride = length / radices.front();
   LineStages line{length, static_cast<int>(radices.size()), top_stride % 2 == 0 ? 1 : 0, {}, nullptr};
 
@@ -91,34 +84,36 @@ const LineStages& LinePasses::stages_of(int length) {
 }
 
 LinePass LinePasses::pass_along(int length, int lines, int most_bits, Extent extent, int more_lines) {
-  const int kRoomyTile = knob("WF_TILE", 66) << 10;
+  constexpr int kRoomyTile = 66 << 10;
   const int room = gpu::shared_memory(queue_.device()) - kStaticSharedBytes;
   LinePass pass{.line = stages_of(length), .tile_bits = most_bits, .extent = extent, .end = {length, lines}};
   const auto bytes = [&](int more) {
     return shared_bytes_for(pass.line.padded_length(), (1 << pass.tile_bits) + more);
   };
-  while (pass.line.stages[0].stride << pass.tile_bits < 32) ++pass.tile_bits;  // to fill a warp
-  while ((pass.tile_bits > knob("WF_LEAST", kRowBits) && bytes(0) > kRoomyTile) || bytes(more_lines) > room)
-    --pass.tile_bits;
+  while (pass.line.loads() << pass.tile_bits < 32) ++pass.tile_bits;  // to fill a warp
+  while ((pass.tile_bits > kRowBits && bytes(0) > kRoomyTile) || bytes(more_lines) > room) --pass.tile_bits;
   return pass;
 }
 
-Parts LinePasses::start(LinePass pass, int items, const AnyLoop& hook, PlainPass otherwise, int reach,
-                        std::int64_t state_bytes) {
+Parts LinePasses::start(LinePass pass, int items, const AnyLoop& hook, int reach, std::int64_t state_bytes) {
+  constexpr int kMostBlocks = 65535;
+  constexpr NoHook kNoHook;
   const int tile = 1 << pass.tile_bits;
-  pass.tile_bytes = shared_bytes_for(1, tile);
-  const int rounds = ceil_div(pass.line.stages[0].stride * tile, knob("WF_THREADS", kLineThreads));
-  const Kernel kernel{.function = hook ? hook.code.on_cuda(true) : plain_line_kernel(otherwise),
-                      .threads = round_up(ceil_div(pass.line.stages[0].stride, rounds) * tile, 32),
-                      .shared_bytes = shared_bytes_for(pass.line.padded_length(), tile + reach)};
-  // A stencil's blocks overlap, so it has few. Others have enough to even out the last wave.
-  const int waves = reach > 0 ? knob("WF_SWAVES", 1) : knob("WF_WAVES", 8);
+  const int shared_bytes = shared_bytes_for(pass.line.padded_length(), tile + reach);
+  const int side_by_side =
+      std::clamp(gpu::shared_memory(queue_.device()) / (shared_bytes + kStaticSharedBytes), 1, 3);
+  const int rounds = ceil_div(pass.line.loads() * tile, kLineThreads / side_by_side);
+  const Kernel kernel{.function = hook ? hook.code.on_cuda(true) : plain_line_kernel(),
+                      .threads = round_up(ceil_div(pass.line.loads(), rounds) * tile, 32),
+                      .shared_bytes = shared_bytes};
+  // A stencil's blocks overlap, so it has one wave. Others take one tile, and share cache lines with their
+  // neighbours.
+  const int most_blocks = reach > 0 ? std::max(1, queue_.blocks_in_a_wave(kernel) / items) : kMostBlocks;
   const int lines = pass.end.col - pass.first.col - reach;
-  const int most_blocks = std::max(1, waves * queue_.blocks_in_a_wave(kernel) / items);
+  pass.tile_bytes = shared_bytes_for(1, tile);
   pass.lines_per_block = round_up(ceil_div(lines, most_blocks) + reach, tile);
   const int blocks = ceil_div(lines, pass.lines_per_block - reach);
   if (reach > 0) pass.states = queue_.pinned(state_bytes * items * blocks);
-  constexpr NoHook kNoHook;
   queue_.start(kernel, dim3(items, blocks), &pass, hook ? hook.body : &kNoHook);
   if (reach > 0) queue_.wait();
   return {.states = pass.states, .per_item = blocks};
@@ -129,21 +124,19 @@ Parts LinePasses::transform(const PlaneTransform& job) {
   const Extent extent = job.batch.extent;
   const float sign = job.sign == Sign::forward ? -1 : 1;
   const Pair end = job.hooks.first + job.wanted();
-  const LineStages& down = stages_of(extent.y);
-  const int group = std::gcd(1 << kRowBits, extent.y / down.stages[down.count - 1].radix);
+  const int group = std::gcd(1 << kRowBits, stages_of(extent.y).loads());
   const std::int64_t item_stride = voxel_count(extent);
   const Scratch<Value> between = queue_.allocate<Value>(job.batch.items * item_stride);
-  LinePass rows = pass_along(extent.x, extent.y, knob("WF_ROWS", kRowBits), extent);
+  LinePass rows = pass_along(extent.x, extent.y, kRowBits, extent);
   rows.from = rows_in(job.planes, extent);
   rows.to = {between.get(), item_stride, group, group * extent.x, 1, group};
   rows.sign_in = sign;
   rows.end.row = end.col;
   rows.band = static_cast<float>(job.hooks.band);
-  start(rows, job.batch.items, job.hooks.load, PlainPass::complex);
+  start(rows, job.batch.items, job.hooks.load);
 
-  LinePass columns = pass_along(extent.y, extent.x,
-                                job.reach > 0 ? knob("WF_ROWS", kRowBits) : knob("WF_COLUMNS", kColumnBits),
-                                extent, job.reach);
+  LinePass columns =
+      pass_along(extent.y, extent.x, job.reach > 0 ? kRowBits : kColumnBits, extent, job.reach);
   columns.from = {between.get(),         item_stride, 1, group, 0, 1, std::countr_zero<unsigned>(group),
                   group * (extent.x - 1)};
   columns.to = columns_in(job.planes, extent, extent.y, extent.x);
@@ -153,41 +146,29 @@ Parts LinePasses::transform(const PlaneTransform& job) {
   columns.band = rows.band;
   columns.band_columns = extent.x;
   columns.band_steps = {0, 1 / static_cast<float>(extent.x)};
-  return start(columns, job.batch.items, job.finish, PlainPass::complex, job.reach, job.state_bytes);
+  return start(columns, job.batch.items, job.finish, job.reach, job.state_bytes);
 }
 
-void LinePasses::along_columns(Batch batch, bool is_z, Value* spectra, Sign sign, double band) {
+void LinePasses::forward(Batch batch, const AnyLoop& load, Value* spectra, double band) {
+  const Extent extent = batch.extent;
   const Extent half = batch.half().extent;
-  const int length = is_z ? half.z : half.y;
-  if (length == 1) return;
-  LinePass pass =
-      pass_along(length, (is_z ? half.y : half.z) * half.x, knob("WF_COLUMNS", kColumnBits), batch.extent);
-  pass.from = pass.to = columns_in(spectra, half, length, is_z ? half.y * half.x : half.x);
-  pass.sign_in = pass.sign_out = sign == Sign::forward ? -1 : 1;
-  pass.band = static_cast<float>(band);
-  pass.band_columns = half.x;
-  pass.band_steps = {is_z ? 1 / static_cast<float>(half.y) : 0, 1 / static_cast<float>(batch.extent.x)};
-  start(pass, batch.items, {}, PlainPass::complex);
-}
-
-void LinePasses::forward(Batch batch, const AnyLoop& load, const float* volumes, Value* spectra,
-                         double band) {
-  const Extent extent = batch.extent;
-  LinePass pass = pass_along(extent.x, ceil_div(extent.z * extent.y, 2), knob("WF_ROWS", kRowBits), extent);
-  pass.from = rows_in(const_cast<float*>(volumes), extent);
-  pass.to = rows_in(spectra, batch.half().extent);
-  pass.sign_in = pass.sign_out = -1;
-  start(pass, batch.items, load, PlainPass::real_forward);
-  for (const bool is_z : {false, true}) along_columns(batch, is_z, spectra, Sign::forward, band);
-}
-
-void LinePasses::inverse(Batch batch, Value* spectra, float* volumes) {
-  const Extent extent = batch.extent;
-  for (const bool is_z : {true, false}) along_columns(batch, is_z, spectra, Sign::inverse, INFINITY);
-  LinePass pass = pass_along(extent.x, ceil_div(extent.z * extent.y, 2), knob("WF_ROWS", kRowBits), extent);
-  pass.from = rows_in(spectra, batch.half().extent);
-  pass.to = rows_in(volumes, extent);
-  start(pass, batch.items, {}, PlainPass::real_inverse);
+  LinePass rows =
+      pass_along(extent.x, ceil_div(extent.z * extent.y, 2), kRowBits - 1, extent);  // two to a line
+  rows.to = rows_in(spectra, half);
+  rows.sign_in = rows.sign_out = -1;
+  start(rows, batch.items, load);
+  for (const bool is_z : {false, true}) {
+    const int length = is_z ? half.z : half.y;
+    if (length == 1) continue;
+    LinePass columns = pass_along(length, (is_z ? half.y : half.z) * half.x, kColumnBits, extent);
+    columns.runs_backward = !is_z;
+    columns.from = columns.to = columns_in(spectra, half, length, is_z ? half.y * half.x : half.x);
+    columns.sign_in = columns.sign_out = -1;
+    columns.band = static_cast<float>(band);
+    columns.band_columns = half.x;
+    columns.band_steps = {is_z ? 1 / static_cast<float>(half.y) : 0, 1 / static_cast<float>(extent.x)};
+    start(columns, batch.items, {});
+  }
 }
 
 }  // namespace wavefold::engine::cuda

@@ -10,7 +10,8 @@ namespace wavefold::engine::cuda {
 
 class GpuQueue;
 
-/// Lays out a queue's exact-size transforms in float32 as passes of our own.
+/// Lays out a queue's exact-size transforms with hooks, in float32, as passes of our own. Without hooks they
+/// are no faster than cuFFT's.
 class LinePasses {
  public:
   explicit LinePasses(GpuQueue& queue) : queue_(queue) {}
@@ -19,9 +20,7 @@ class LinePasses {
   [[nodiscard]] bool suit(Extent extent, int more_lines = 0) const;
 
   Parts transform(const PlaneTransform& job);
-  /// Without a `load` it reads the volumes.
-  void forward(Batch batch, const AnyLoop& load, const float* volumes, Value* spectra, double band);
-  void inverse(Batch batch, Value* spectra, float* volumes);
+  void forward(Batch batch, const AnyLoop& load, Value* spectra, double band);
 
  private:
   struct Tables {
@@ -33,10 +32,7 @@ class LinePasses {
   const LineStages& stages_of(int length);
   /// A pass over whole lines, with up to 2^`most_bits` of them in a tile.
   LinePass pass_along(int length, int lines, int most_bits, Extent extent, int more_lines = 0);
-  Parts start(LinePass pass, int items, const AnyLoop& hook, PlainPass otherwise, int reach = 0,
-              std::int64_t state_bytes = 0);
-  /// Along y or z of the stored halves, in place.
-  void along_columns(Batch batch, bool is_z, Value* spectra, Sign sign, double band);
+  Parts start(LinePass pass, int items, const AnyLoop& hook, int reach = 0, std::int64_t state_bytes = 0);
 
   GpuQueue& queue_;
   std::map<int, Tables> tables_;

@@ -43,6 +43,7 @@ struct ColumnPass {
   Spectrum transfer{};  ///< One contiguous tile per block. Its gain is not used.
   float factor = 1;     ///< Filter: -1 conjugates `transfer`. Capture: the scale.
   int lead = 0;         ///< Unless 0, a block prefetches `transfer` for the one so many after it.
+  int batch_lead = 0;   ///< The blocks of a batch prefetch the spectrum for the one so many after it.
 };
 
 /// Two bins of a real row's spectrum that come from the same two bins of its half-length transform.
@@ -67,7 +68,6 @@ struct RowPass {
   bool forward;
   Sums* block_sums;  ///< Null if they are not wanted.
   int lead;          ///< A block prefetches the spectrum for the one so many after it.
-  bool prefetches;   ///< The step's inputs, which pays only in the GPU's own memory.
 };
 
 /// A step with no transform of ours: on its own, or between cuFFT's transforms.

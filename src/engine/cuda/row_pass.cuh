@@ -119,18 +119,6 @@ struct RowTile {
       store({scaled(conj(Shared::row(row)[pass.middle]), 2.0F), {}}, first + row * pass.pitch + T::kLength);
   }
 
-  template <class Step>
-  __device__ __forceinline__ void prefetch_inputs(const Step& step) const {
-    constexpr int kCacheLine = 32;
-    if constexpr (FetchingStep<Step, EarlySite>) {
-      if (line_of_thread<T>() >= rows) return;
-#pragma unroll 1
-      for (int x = static_cast<int>(threadIdx.x / T::kLines) * kCacheLine; x < pass.region.x;
-           x += T::kThreads / T::kLines * kCacheLine)
-        (void)step.fetch(EarlySite{z, first_y + line_of_thread<T>(), x});
-    }
-  }
-
   /// A thread takes the same four columns of several rows, and has all their loads under way at once.
   template <class Step>
   __device__ __forceinline__ void apply(const Step& step, ThreadSums& sums) const {
@@ -179,8 +167,6 @@ template <class T, class Steps>
 __global__ __maxnreg__(T::kRegisters) void row_pass(const RowPass pass, const Steps steps) {
   const RowTile<T> tile{pass};
   if (pass.inverse) {
-    if (pass.prefetches)
-      visit_step<StepUse::fused>(steps, [&](const auto& step) { tile.prefetch_inputs(step); });
     with_bins(pass.spectrum, [&](const auto* bins) {
       tile.prefetch_for_later_block(bins);
       tile.load_spectrum(bins + tile.first_bin());

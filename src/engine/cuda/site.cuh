@@ -84,6 +84,8 @@ struct Site {
   }
   /// Voxel by voxel, so that it waits for no load.
   __device__ void store_if_less(VolumeRef volume, Pack a, Pack b, Pack value) const {
+    const float4 less = if_less(a, b, 1.0F, 0.0F).four();
+    if (less.x == 0 && less.y == 0 && less.z == 0 && less.w == 0) return;
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) {
       if (a.lane[i] < b.lane[i]) row(volume, z, y)[x + i] = value.lane[i];
@@ -109,20 +111,6 @@ struct Site {
   [[nodiscard]] __device__ Pack inside(Pack value) const {
     return Pack::each([&](int i) { return x + i < end ? value.lane[i] : 0.0F; });
   }
-};
-
-/// Shown to a step's `fetch`, it asks the L2 cache for the lines that a `Site` will load.
-struct EarlySite {
-  int z;
-  int y;
-  int x;
-
-  [[nodiscard]] __device__ static Pack columns() { return 0.0F; }
-  [[nodiscard]] __device__ Pack load(VolumeRef volume, int at_z, int at_y) const {
-    prefetch(Site::row(volume, at_z, at_y) + x);
-    return 0.0F;
-  }
-  [[nodiscard]] __device__ Pack load(VolumeRef volume) const { return load(volume, z, y); }
 };
 
 /// Adds the block's sums to `target` in a fixed order. Every thread of the block must call it.

@@ -33,15 +33,13 @@ struct alignas(16) TeamLine {
 };
 
 /// The `Workspace`s of a launch. Each block has `floats` from `global` on: far planes, scratch for the stages
-/// of large primes, and spare and near planes if they are not in shared memory. If the near ones are, a copy
-/// of the `tables` follows them there.
+/// of large primes, and the near or spare planes that are not in shared memory. If any are, a copy of the
+/// `tables` follows them there.
 struct TeamMemory {
   float* global;
   std::int64_t floats;
   std::int64_t scratch_at;
   std::int64_t near_at;
-  std::int64_t spare_at;
-  bool shares_spare;  ///< Whether `spare_at` is in shared memory.
   int shared_floats;  ///< Of the near planes, or else for tiles of them.
   const float* tables;
   int table_floats;

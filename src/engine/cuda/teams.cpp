@@ -79,23 +79,27 @@ const Teams::LineTables& Teams::tables_of(const std::vector<int>& lengths) {
 }
 
 void Teams::launch(const ProgramCode& code, const void* program, const Workspace& workspace, int count) {
-  constexpr int kStaticSharedBytes = 1024;
+  constexpr int kStaticSharedBytes = 640;
   constexpr int kMostTeamsSideBySide = 3;
   constexpr int kTileBytes = 99 * 1024;  // a butterfly for each thread; more would only shrink the L1 cache
   constexpr std::int64_t kCacheLine = 32;
   const int room = gpu::shared_memory(queue_.device()) - kStaticSharedBytes;
   const LineTables& tables = tables_of(workspace.lengths());
-  const auto near_floats = round_up<std::int64_t>(workspace.near_floats(), 4);
-  const auto spare_floats = round_up<std::int64_t>(workspace.spare_floats(), 4);
-  const std::int64_t near_bytes = (near_floats + tables.described.table_floats) * std::int64_t{sizeof(float)};
-  const std::int64_t all_bytes = near_bytes + spare_floats * std::int64_t{sizeof(float)};
-  const bool shared = near_bytes <= room;
-  const bool shares_spare = all_bytes <= room && !std::getenv("WF_TIGHT");  // TEMPORARY
-  const int shared_bytes =
-      static_cast<int>(shares_spare ? all_bytes : (shared ? near_bytes : std::min(room, kTileBytes)));
+  const auto bytes_with = [&](std::int64_t floats) {
+    return (round_up<std::int64_t>(floats, 4) + tables.described.table_floats) * std::int64_t{sizeof(float)};
+  };
+  Near near = Near::roomy;
+  if (bytes_with(workspace.near_floats()) > room) {
+    const bool fits_tightly =
+        code.on_cuda(Near::tight) != nullptr && bytes_with(workspace.tight_floats()) <= room;
+    near = fits_tightly ? Near::tight : Near::global;
+  }
+  const bool shared = near != Near::global;
+  const std::int64_t near_floats = near == Near::tight ? workspace.tight_floats() : workspace.near_floats();
+  const int shared_bytes = shared ? static_cast<int>(bytes_with(near_floats)) : std::min(room, kTileBytes);
   const int side_by_side =
       std::clamp(room / (shared_bytes + 2 * kStaticSharedBytes), 1, kMostTeamsSideBySide);
-  const Kernel kernel{.function = code.on_cuda(shared),
+  const Kernel kernel{.function = code.on_cuda(near),
                       .threads = shared ? kTeamThreads / side_by_side / 32 * 32 : kTeamThreads,
                       .shared_bytes = shared_bytes};
 
@@ -103,10 +107,9 @@ void Teams::launch(const ProgramCode& code, const void* program, const Workspace
   const std::int64_t scratch = tables.has_large_prime ? 2 * workspace.largest_transform() : 0;
   memory.scratch_at = round_up(workspace.far_floats(), kCacheLine);
   memory.near_at = memory.scratch_at + round_up(scratch, kCacheLine);
-  const std::int64_t after_near = memory.near_at + (shared ? 0 : round_up(near_floats, kCacheLine));
-  memory.shares_spare = shares_spare;
-  memory.spare_at = shares_spare ? near_floats : after_near;
-  memory.floats = after_near + (shares_spare ? 0 : round_up(spare_floats, kCacheLine));
+  const std::int64_t outside =
+      near == Near::global ? near_floats : (near == Near::tight ? workspace.spare_floats() : 0);
+  memory.floats = memory.near_at + round_up(outside, kCacheLine);
   memory.shared_floats = shared_bytes / static_cast<int>(sizeof(float)) - (shared ? memory.table_floats : 0);
   int teams = std::min(count, queue_.blocks_in_a_wave(kernel));
   if (memory.floats > 0) {

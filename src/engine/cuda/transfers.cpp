@@ -151,13 +151,20 @@ void upload_bytes(Device device, int threads, void* target, const ArrayView& sou
 
 void download(Device device, int threads, VolumeRef source, const Destination& target) {
   Chunks chunks(target.extent, DType::float32);
+  const bool is_dense =
+      source.line_stride == target.extent.x && source.plane_stride == source.line_stride * target.extent.y;
   chunks.run(device, threads, [&](const Lane& lane) {
     const auto request = [&](int turn) {
       const auto rows = chunks.take();
       if (!rows) return rows;
-      pack_rows(source, *rows, static_cast<float*>(lane.on_device.get()), lane.stream.get());
-      check(cudaMemcpyAsync(lane.chunk(turn), lane.on_device.get(), rows->count * chunks.row_bytes(),
-                            cudaMemcpyDeviceToHost, lane.stream.get()),
+      auto* packed = static_cast<float*>(lane.on_device.get());
+      if (is_dense) {
+        packed = source.data + rows->first * source.line_stride;
+      } else {
+        pack_rows(source, *rows, packed, lane.stream.get());
+      }
+      check(cudaMemcpyAsync(lane.chunk(turn), packed, rows->count * chunks.row_bytes(), cudaMemcpyDefault,
+                            lane.stream.get()),
             "copy from the GPU");
       lane.mark(turn);
       return rows;

@@ -15,7 +15,7 @@ struct FromPhase {
   const Complex<Real>* phases;
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
-    fields[at.index] = turned<Real>(phases[at.index].re * (1 / kTurn<double>));
+    fields[at.index] = turned<Real>(phases[at.index].re * (1 / kTurn<Real>));
   }
 };
 
@@ -124,8 +124,7 @@ struct AdvanceEdges {
     both = both +
            scaled(slopes - edges.measured[at.index] - both + edges.dual(at.index), static_cast<Real>(1.7));
     const Real weight = edges.weights[at.index].re + edges.weights[at.index].im;
-    const Complex<Real> term =
-        turned<Real>(weight > 0 ? (edges.phases(at).re - own) * (1 / kTurn<double>) : 0);
+    const Complex<Real> term = turned<Real>(weight > 0 ? (edges.phases(at).re - own) * (1 / kTurn<Real>) : 0);
     state.merge(State{{weight * term.re, weight * term.im}});
   }
 };

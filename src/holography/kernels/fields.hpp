@@ -3,6 +3,7 @@
 // Loops over batches of complex planes (see "engine/loop.hpp"). A real image is the real part of one.
 
 #include <cmath>
+#include <concepts>
 #include <numbers>
 
 #include "engine/elements.hpp"
@@ -24,6 +25,14 @@ WAVEFOLD_INLINE Real power_of(Complex<Real> value) {
 template <class Real>
 WAVEFOLD_INLINE Real magnitude(Complex<Real> value) {
   return std::sqrt(power_of(value));
+}
+/// Its squares neither overflow nor vanish in float32.
+template <class Real>
+WAVEFOLD_INLINE Real magnitude_in_any_range(Complex<Real> value) {
+  const Real rough = std::abs(value.re) + std::abs(value.im);
+  const Real unit = rough > 0x1p50F ? 0x1p90F : (rough < 0x1p-50F ? 0x1p-90F : 1);
+  const Real per_unit = rough > 0x1p50F ? 0x1p-90F : (rough < 0x1p-50F ? 0x1p90F : 1);
+  return unit * magnitude(scaled(value, per_unit));
 }
 template <class Real, class Other>
 WAVEFOLD_INLINE Complex<Real> narrowed(Complex<Other> value) {
@@ -47,12 +56,12 @@ WAVEFOLD_INLINE Real nearest(Real value) {
   return value + kShift - kShift;
 }
 
-/// exp(2 pi i turns). Phases reach thousands of turns, so the whole ones are dropped in float64. The series
-/// are taken at a quarter of the rest, which is then doubled twice.
-template <class Real>
-WAVEFOLD_INLINE Complex<Real> turned(double turns) {
+/// exp(2 pi i turns). Phases reach thousands of turns, so the whole ones are dropped in the type of `turns`.
+/// The series are taken at a quarter of the rest, which is then doubled twice.
+template <class Real, std::floating_point Turns>
+WAVEFOLD_INLINE Complex<Real> turned(Turns turns) {
   constexpr int kTerms = sizeof(Real) == sizeof(float) ? 4 : 8;
-  const auto angle = static_cast<Real>((turns - nearest(turns)) * (std::numbers::pi / 2));
+  const auto angle = static_cast<Real>((turns - nearest(turns)) * (std::numbers::pi_v<Turns> / 2));
   const Real square = angle * angle;
   Complex<Real> value{1, 1};
   engine::unroll<kTerms>([&](auto i) {
@@ -166,7 +175,7 @@ struct Emit {
     Real& real = static_cast<Real*>(result)[at.index];
     switch (form) {
       case Form::complex: static_cast<Complex<Real>*>(result)[at.index] = value; break;
-      case Form::amplitude: real = static_cast<Real>(magnitude(narrowed<double>(value))); break;
+      case Form::amplitude: real = magnitude_in_any_range(value); break;
       case Form::intensity: real = power_of(value); break;
       case Form::phase: real = std::atan2(value.im, value.re); break;
       case Form::real: real = (value.re - level) / unit; break;

@@ -74,8 +74,8 @@ struct SolvePoisson {
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
     const auto [rows, columns] = spectra.size;
-    const Complex<Real> wy = turned<Real>(at.y * (-0.25 / rows));
-    const Complex<Real> wx = turned<Real>(at.x * (-0.25 / columns));
+    const Complex<Real> wy = turned<Real>(static_cast<Real>(at.y) / static_cast<Real>(-4 * rows));
+    const Complex<Real> wx = turned<Real>(static_cast<Real>(at.x) / static_cast<Real>(-4 * columns));
     const Complex<Real> upper_turn = multiply(wx, wy);
     const Complex<Real> lower_turn = engine::multiply<true>(wx, wy);
     Complex<Real>& upper = spectra(at);
@@ -104,7 +104,7 @@ struct Mismatch {
   Folded<Real> solution;
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
-    const Complex<Real> term = turned<Real>((phases[at.index].re - solution(at).re) * (1 / kTurn<double>));
+    const Complex<Real> term = turned<Real>((phases[at.index].re - solution(at).re) * (1 / kTurn<Real>));
     if (!is_missing(term)) state.merge(State{{term.re, term.im}});
   }
 };

@@ -80,11 +80,26 @@ struct SplitTransfer {
   Complex<Real>* factors;
   Transfer transfer;
   const PropagationStep* steps;
+  double share;  ///< It multiplies their product.
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
     const int x = at.x - transfer.size.row;
     factors[at.index] = scaled(transfer.at<Real>(steps[at.item], x < 0 ? at.x : 0, x < 0 ? 0 : x),
-                               static_cast<Real>(x < 0 ? 1 : 0.5 / transfer.scale));
+                               static_cast<Real>(x < 0 ? 1 : share / transfer.scale));
+  }
+};
+
+/// As `Refocus`, with those factors.
+template <class Real>
+struct RefocusSeparably {
+  Planes<Real> spectra;
+  bool has_own_spectra;
+  const Complex<Real>* factors;
+
+  [[nodiscard]] WAVEFOLD_INLINE Complex<Real> load(Voxel at) const {
+    const Complex<Real>* split = factors + at.item * (spectra.size.row + spectra.size.col);
+    return multiply(spectra.row(has_own_spectra ? at.item : 0, at.y)[at.x],
+                    multiply(split[at.y], (split + spectra.size.row)[at.x]));
   }
 };
 
@@ -94,7 +109,7 @@ template <class Real>
 struct RefocusRealParts {
   Planes<Real> results;
   Planes<Real> spectrum;
-  const Complex<Real>* factors;  ///< From `SplitTransfer`, with that half.
+  const Complex<Real>* factors;  ///< From `SplitTransfer`, with that half as its share.
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
     const int rows = spectrum.size.row;
@@ -157,32 +172,32 @@ struct FocusSums {
   }
 };
 
+/// Of the amplitude, or of the magnitude of its forward differences.
 template <class Real>
 struct MeasureAmplitude {
   using State = FocusSums<double>;
   Planes<Real> fields;  ///< From the region's corner on.
+  bool takes_differences;
 
   WAVEFOLD_INLINE void add(State& state, Voxel at) const {
-    const double value = magnitude(fields(at));
-    state.merge(State{value, value * value, value});
+    const Complex<Real>* own = &fields(at);
+    Real value = magnitude(*own);
+    if (takes_differences)
+      value = magnitude(Complex<Real>{magnitude(own[fields.size.col]) - value, magnitude(own[1]) - value});
+    state.merge(State{value, double{value} * value, value});
   }
 };
 
-/// The magnitude of the forward differences of a field, or of its amplitude.
+/// Of the magnitude of a field's forward differences.
 template <class Real>
 struct MeasureSlope {
   using Value = Complex<Real>;
   using Part = FocusSums<Real>;
   using State = FocusSums<double>;
   static constexpr int kReach = 1;
-  bool of_amplitude;
 
-  WAVEFOLD_INLINE void add(Part& part, Value own, Value down, Value across) const {
-    const auto rise = [&](Value to) {
-      return engine::quick_sqrt(power_of(to)) - engine::quick_sqrt(power_of(own));
-    };
-    const Real squared = of_amplitude ? power_of(Value{rise(down), rise(across)})
-                                      : power_of(down - own) + power_of(across - own);
+  WAVEFOLD_INLINE static void add(Part& part, Value own, Value down, Value across) {
+    const Real squared = power_of(down - own) + power_of(across - own);
     part.sum += engine::quick_sqrt(squared);
     part.squares += squared;
   }

@@ -39,12 +39,12 @@ class Correlation {
         least_overlap_(least_overlap),
         down_(workspace.line(grid_.row, grid_.col)),
         across_(workspace.line(grid_.col, grid_.row)),
-        surface_(workspace.near(lags + 1)),
+        surface_(workspace.spare(lags + 1)),
         after_surface_(workspace.mark()),
         both_(workspace.near_complex(grid_)) {
     const auto free_until_run = workspace.mark();
-    strips_ = workspace.near_complex({lags.row, area.col});
-    boxes_ = workspace.near_complex(lags);
+    strips_ = workspace.spare_complex({lags.row, area.col});
+    boxes_ = workspace.spare_complex(lags);
     workspace.rewind(free_until_run);
     if (!has_holes) return;
     kept_template_ = workspace.far(window);
@@ -53,7 +53,7 @@ class Correlation {
   }
 
   /// Where planes may lie that are used only after `run`.
-  [[nodiscard]] std::int64_t after_surface() const { return after_surface_; }
+  [[nodiscard]] Workspace::Mark after_surface() const { return after_surface_; }
 
   /// The places for t, which is stored backward, and s.
   template <class Team>
@@ -269,11 +269,11 @@ class Correlation {
   float least_overlap_;
   LineSlot down_;
   LineSlot across_;
-  Slot surface_;
-  std::int64_t after_surface_;
+  Spare<Slot> surface_;
+  Workspace::Mark after_surface_;
   ComplexSlot both_;
-  ComplexSlot strips_;
-  ComplexSlot boxes_;
+  Spare<ComplexSlot> strips_;
+  Spare<ComplexSlot> boxes_;
   FarSlot kept_template_;
   FarSlot kept_area_;
   FarSlot terms_;

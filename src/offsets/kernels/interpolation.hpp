@@ -25,9 +25,9 @@ class Interpolator {
         down_(workspace.line(chip_.row, chip_.col)),
         across_(workspace.line(chip_.col, chip_.row)),
         factors_(workspace.near_complex({4, std::max(chip_.row, chip_.col)})),
-        halfway_(workspace.near_complex(chip_)),
         spectrum_(workspace.spare_complex(chip_)),
-        rise_(workspace.spare(window_)),
+        halfway_(workspace.near_complex(chip_)),
+        slope_(workspace.spare_complex({chip_.row, window_.col})),
         holes_(workspace.far(window_)) {
     const auto free_until_sampled = workspace.mark();
     deramper_ = Deramper(workspace, chip_, options);
@@ -81,21 +81,17 @@ class Interpolator {
     make_factors(team, shift);
     invert_across(team, 2);
     const ComplexPlane value = invert_down(team, 0, 0, team[value_]);
-    const ComplexPlane down = invert_down(team, 1, 0, team[halfway_].from({0, kPad}));
-    // grad |v| = Re(conj(v) grad v) / |v|.
-    const auto along = [=](const auto& v, const auto& slope) {
-      return is_complex ? engine::multiply<true>(slope, v).re : slope.re;
-    };
-    const Plane rise = team[rise_];
-    team.each(window_, [&](const auto& site) { site.set(rise, along(site(value), site(down))); });
+    const ComplexPlane down = invert_down(team, 1, 0, team[slope_]);
     invert_across(team, 3);
     const ComplexPlane across = invert_down(team, 0, 0, team[halfway_].from({0, kPad}));
     return [=, holes = team[holes_]]<class Site>(const Site& site, int y) {
+      // grad |v| = Re(conj(v) grad v) / |v|.
       const auto v = site(value, y);
       const auto level = is_complex ? sqrt(v.re * v.re + v.im * v.im) : v.re;
-      const ValueOf<Site> per_level = is_complex ? 1.0F / max(level, 1e-30F) : 1.0F;
-      return Sampled<ValueOf<Site>>{has_holes ? level + site(holes, y) : level, site(rise, y) * per_level,
-                                    along(v, site(across, y)) * per_level};
+      const auto direction = is_complex ? scaled(v, 1.0F / max(level, 1e-30F)) : decltype(v){1.0F, 0.0F};
+      return Sampled<ValueOf<Site>>{has_holes ? level + site(holes, y) : level,
+                                    engine::multiply<true>(site(down, y), direction).re,
+                                    engine::multiply<true>(site(across, y), direction).re};
     };
   }
 
@@ -160,11 +156,11 @@ class Interpolator {
   LineSlot across_;
   Deramper deramper_;
   ComplexSlot factors_;
+  Spare<ComplexSlot> spectrum_;
   ComplexSlot halfway_;  ///< Inverted across, not yet down.
   ComplexSlot value_;
-  Spare<ComplexSlot> spectrum_;
-  Spare<Slot> rise_;  ///< The gradient down, times a complex sample's magnitude.
-  FarSlot holes_;     ///< If the last chip had any: NaN near them, and 0 elsewhere.
+  Spare<ComplexSlot> slope_;
+  FarSlot holes_;  ///< If the last chip had any: NaN near them, and 0 elsewhere.
 };
 
 }  // namespace wavefold::offsets

@@ -11,6 +11,8 @@ namespace wavefold::offsets {
 
 class Refine {
  public:
+  static constexpr bool kHasSpares = true;
+
   Refine(Workspace& workspace, const Options& options, const std::array<Carrier, 2>& carriers)
       : window_(options.window),
         carriers_(carriers),

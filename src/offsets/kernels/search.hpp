@@ -10,13 +10,15 @@ namespace wavefold::offsets {
 /// Gives each window its peak, the chance that unrelated images reach it, and whether it has a rival.
 class Search {
  public:
+  static constexpr bool kHasSpares = true;
+
   Search(Workspace& workspace, const Options& options)
       : window_(options.window),
         search_(options.search),
         lags_(search_ * 2 + 1),
         grader_{lags_, options.snr_box, 0},
-        surface_(workspace.near(lags_)),
-        counts_(workspace.near(lags_)),
+        surface_(workspace.spare(lags_)),
+        counts_(workspace.spare(lags_)),
         squares_(workspace.far(lags_)),
         correlation_(workspace, window_, window_ + search_ * 2, lags_, true, Correlation::kLeastOverlap),
         down_(workspace.line(window_.row, window_.col)),
@@ -270,8 +272,8 @@ class Search {
   Pair search_;
   Pair lags_;
   Grader grader_;
-  Slot surface_;
-  Slot counts_;
+  Spare<Slot> surface_;
+  Spare<Slot> counts_;
   FarSlot squares_;  ///< In a stack, the layers' sum of c^2 n.
   Correlation correlation_;
   LineSlot down_;

@@ -35,15 +35,15 @@ def test_a_stack_of_many_slabs(device):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_rotation_levels_the_coverslip_and_keeps_a_ball_round(sign):
+def test_rotation_levels_the_coverslip_and_keeps_a_ball_round(device, sign):
     z, y, x = np.indices((60, 21, 50)) - np.reshape([30, 10, 25], (3, 1, 1, 1))
     ball = np.exp(-((z * SPACING / PIXEL) ** 2 + y**2 + (x + sign * SHEAR * z) ** 2) / (2 * 3.0**2))
-    level = wf.deskew(ball, sign * SHEAR, rotate=True, angle=ANGLE)
+    level = wf.deskew(ball, sign * SHEAR, rotate=True, angle=ANGLE, device=device)
     assert np.sqrt(
         np.cov(np.indices(level.shape).reshape(3, -1), aweights=level.ravel()).round(0)
     ) == pytest.approx(3 * np.eye(3), abs=0.2)
     # The coverslip is at one raw x in every plane.
-    sheet = wf.deskew(np.exp(-(x**2) / 18), sign * SHEAR, rotate=True, angle=ANGLE)[:, 10]
+    sheet = wf.deskew(np.exp(-(x**2) / 18), sign * SHEAR, rotate=True, angle=ANGLE, device=device)[:, 10]
     heights = [ndimage.center_of_mass(column)[0] for column in sheet.T[45:-45]]
     assert np.ptp(heights) < 0.1
 

@@ -143,10 +143,12 @@ def test_bad_input(device, block):
 LINEAR = Rotation.from_rotvec([0.3, 0.9, -0.2]).as_matrix() @ np.diag([2.5, 1, 1])
 
 
-def test_a_view_is_sampled_trilinearly():
+def test_a_view_is_sampled_trilinearly(device):
     raw = np.random.default_rng(0).integers(1, 1000, (9, 20, 22)).astype(np.uint16)
     shift, origin, shape = np.array([3.3, -2, 7.5]), np.array([-5, -6, -2]), (30, 31, 32)
-    voxels, weights = wf.register_view(raw, np.column_stack([LINEAR, shift]), shape, origin=origin)
+    voxels, weights = wf.register_view(
+        raw, np.column_stack([LINEAR, shift]), shape, origin=origin, device=device
+    )
     inverse = np.linalg.inv(LINEAR)
     sampled = ndimage.affine_transform(raw * 1.0, inverse, inverse @ (origin - shift), shape, order=1)
     assert (sampled > 0).mean() > 0.1

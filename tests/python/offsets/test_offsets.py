@@ -133,6 +133,21 @@ def test_every_window_length_gives_the_cpus_result(gpu, estimator, axis):
         np.testing.assert_allclose(ours, theirs, atol=0.02, err_msg=str(length))
 
 
+@pytest.mark.parametrize("kibibytes", ["64", "99"])
+@pytest.mark.parametrize("window", [40, 64])
+@pytest.mark.parametrize("make_pair", [speckle_pair, texture_pair])
+def test_little_shared_memory_gives_the_cpus_result(gpu, monkeypatch, make_pair, window, kibibytes):
+    monkeypatch.setenv("WAVEFOLD_SHARED_KIB", kibibytes)
+    pair = make_pair((300, 300), (1.3, -2.6))
+    pair[0][100:104, 120:150] = np.nan
+    ours, theirs = (
+        wf.offsets.dense(*pair, window=window, search=20, device=device) for device in (gpu, "cpu")
+    )
+    assert ours.valid.mean() > 0.9
+    np.testing.assert_allclose(ours.offsets, theirs.offsets, atol=2e-3)
+    np.testing.assert_allclose(ours.snr, theirs.snr, rtol=1e-3)
+
+
 @pytest.mark.parametrize("coherence", [0.5, 0.7, 0.85, 0.95])
 def test_default_is_unbiased_and_calibrated(coherence, device):
     ratios = []
