@@ -82,15 +82,18 @@ class Aligner {
   std::vector<std::vector<Trial>> try_all(std::size_t count, const Rotation& rotation,
                                           std::span<const Scorer::Target> targets, bool counts) {
     std::vector<std::vector<Trial>> trials(targets.size());
-    for (std::size_t first = 0; first < count; first += scorer_.capacity()) {
+    const auto rotate_from = [&](std::size_t first) {
       std::vector<Matrix> batch;
       for (std::size_t i = first; i < std::min(count, first + scorer_.capacity()); ++i)
         batch.push_back(rotation(i));
-      scorer_.rotate(batch);
-      const auto scored = scorer_.score(targets);
+      if (!batch.empty()) scorer_.rotate(batch);
+    };
+    rotate_from(0);
+    for (std::size_t first = 0; first < count; first += scorer_.capacity()) {
+      const auto scored = scorer_.score(targets, [&] { rotate_from(first + scorer_.capacity()); });
       for (std::size_t i = 0; i < targets.size(); ++i)
         std::ranges::copy(scored[i], std::back_inserter(trials[i]));
-      if (counts) done_ += std::ssize(batch) * std::ssize(targets);
+      if (counts) done_ += std::ssize(scored.front()) * std::ssize(targets);
       report_progress(progress_, done_, particles_.count * std::ssize(rotations_));
     }
     return trials;

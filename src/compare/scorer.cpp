@@ -153,39 +153,49 @@ std::vector<Trial> Scorer::score_all_lags(const Target& target) {
   return graded(std::move(trials), powers, target);
 }
 
-std::vector<std::vector<Trial>> Scorer::score_near_lags(NearLags& near, std::span<const Target> targets) {
-  std::vector<std::vector<Trial>> trials(targets.size());
-  for (std::size_t first = 0; first < targets.size(); first += near.together()) {
-    std::vector<const float*> some(std::min<std::size_t>(near.together(), targets.size() - first));
+std::vector<std::vector<Trial>> Scorer::score_near_lags(NearLags& near, std::span<const Target> targets,
+                                                        const std::function<void()>& go_on) {
+  const std::size_t together = near.together();
+  std::vector<std::vector<PeakOfLags::State>> peaks;  // of each run of targets, by rotation
+  for (std::size_t first = 0; first < targets.size(); first += together) {
+    std::vector<const float*> some(std::min(together, targets.size() - first));
     for (std::size_t i = 0; i < some.size(); ++i) some[i] = targets[first + i].bundles.get();
-    const auto peaks = near.peaks(some, lags_);
-    for (std::size_t pair = 0; pair < peaks.size(); ++pair) {
-      const std::size_t own = first + pair % some.size();
-      trials[own].push_back(locate(peaks[pair], targets[own].first_lag));
-    }
+    peaks.push_back(near.peaks(some, lags_));
   }
-  Powers powers;
+  std::vector<Powers> powers(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const bool has_own_weights = i == 0 || targets[i].weights != targets[i - 1].weights;
-    if (options_.score == Score::constrained && has_own_weights) powers = near.powers(targets[i].weights);
-    if (options_.score == Score::ccc_tomo) powers = cross_powers(targets[i]);
-    trials[i] = graded(std::move(trials[i]), powers, targets[i]);
+    if (options_.score == Score::constrained)
+      powers[i] = has_own_weights ? near.powers(targets[i].weights) : powers[i - 1];
+    if (options_.score == Score::ccc_tomo) powers[i] = cross_powers(targets[i]);
   }
+  const std::size_t count = rotations_.size();
+  if (scores_peak()) go_on();
+  std::vector<std::vector<Trial>> trials;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const auto& run = peaks[i / together];
+    std::vector<Trial> own(count);
+    for (std::size_t k = 0; k < count; ++k)
+      own[k] = locate(run[k * run.size() / count + i % together], targets[i].first_lag);
+    trials.push_back(graded(std::move(own), powers[i], targets[i]));
+  }
+  if (!scores_peak()) go_on();
   return trials;
 }
 
-std::vector<std::vector<Trial>> Scorer::score(std::span<const Target> targets) {
-  if (near_) return score_near_lags(*near_, targets);
+std::vector<std::vector<Trial>> Scorer::score(std::span<const Target> targets,
+                                              const std::function<void()>& go_on) {
+  if (near_) return score_near_lags(*near_, targets, go_on);
   std::vector<std::vector<Trial>> trials;
   for (const Target& target : targets) trials.push_back(score_all_lags(target));
+  go_on();
   return trials;
 }
 
 std::vector<Trial> Scorer::graded(std::vector<Trial> trials, const Powers& powers, const Target& target) {
-  const bool scores_peak = options_.score == Score::constrained || options_.score == Score::ccc_tomo;
-  const std::vector<double> others = scores_peak ? std::vector<double>() : scores_at(trials, target);
+  const std::vector<double> others = scores_peak() ? std::vector<double>() : scores_at(trials, target);
   const auto value_of = [&](std::size_t i) {
-    if (!scores_peak) return others[i];
+    if (!scores_peak()) return others[i];
     if (options_.score == Score::ccc_tomo)
       return trials[i].score / spread_of_lags(powers[i], static_cast<double>(voxel_count(size_)));
     return std::min(cosine_of({trials[i].score, target.power, powers[i]}), 1.0);

@@ -35,8 +35,10 @@ class Scorer {
                                const Vector& around);
   /// Transforms the reference in these rotations, for any number of calls of `score`.
   void rotate(std::vector<Matrix> rotations);
-  /// By target, then by rotation.
-  [[nodiscard]] std::vector<std::vector<Trial>> score(std::span<const Target> targets);
+  /// By target, then by rotation. It calls `go_on` as soon as that may rotate anew, so that a GPU works while
+  /// the host grades.
+  [[nodiscard]] std::vector<std::vector<Trial>> score(std::span<const Target> targets,
+                                                      const std::function<void()>& go_on);
 
  private:
   /// For each rotation, the sum that a peak is divided by: of |A B|^2 for ccc_tomo, and else of |B|^2.
@@ -46,7 +48,12 @@ class Scorer {
   [[nodiscard]] Powers cross_powers(const Target& target, Bin* products = nullptr) const;
   [[nodiscard]] std::vector<Trial> score_all_lags(const Target& target);
   [[nodiscard]] std::vector<std::vector<Trial>> score_near_lags(NearLags& near,
-                                                                std::span<const Target> targets);
+                                                                std::span<const Target> targets,
+                                                                const std::function<void()>& go_on);
+  /// Whether a score follows from the peak's height and the powers alone.
+  [[nodiscard]] bool scores_peak() const {
+    return options_.score == Score::constrained || options_.score == Score::ccc_tomo;
+  }
   /// Turns the heights of peaks into scores.
   [[nodiscard]] std::vector<Trial> graded(std::vector<Trial> trials, const Powers& powers,
                                           const Target& target);

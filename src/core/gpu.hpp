@@ -3,6 +3,7 @@
 // What the layers without CUDA need of a GPU. The build links gpu_cuda.cpp or gpu_absent.cpp.
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -33,6 +34,14 @@ int shared_memory(Device device);
 
 /// As in 13000; 0 without CUDA.
 int runtime_version();
+
+/// The keeper of memory that earlier jobs left for later ones. That memory counts as free, and goes when an
+/// allocation needs it.
+struct IdleMemory {
+  std::int64_t (*bytes)(int index);
+  void (*release)(int index);
+};
+inline std::atomic<const IdleMemory*> idle_memory = nullptr;
 
 std::int64_t free_memory(int index);
 std::shared_ptr<void> allocate(int index, std::int64_t bytes);

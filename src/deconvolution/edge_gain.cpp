@@ -29,6 +29,22 @@ Kernel running_sums(const Kernel& psf) {
   return sums;
 }
 
+/// Repeats the interior's column of some gains as it writes them.
+void write_unfolded(engine::Backend& backend, const engine::Volume& table, Extent origin, const Array& gains,
+                    FoldedAxis axis) {
+  const Array near = backend.device().is_cuda() ? copy_to(gains, backend.device()) : gains;
+  const Extent size = engine::extent_of(gains.shape());
+  const auto write_columns = [&](int first, int count, int at, bool repeats) {
+    ArrayView part = ArrayView(near).part({{0, 0, first}, {size.z, size.y, repeats ? 1 : count}});
+    part.shape.back() = count;
+    if (repeats) part.strides.back() = 0;
+    if (count > 0) backend.write(table, part, {origin.z, origin.y, at});
+  };
+  write_columns(0, axis.first, 0, false);
+  write_columns(axis.first, axis.skipped, axis.first, true);
+  write_columns(axis.first, size.x - axis.first, axis.first + axis.skipped, false);
+}
+
 }  // namespace
 
 EdgeGain::EdgeGain(Extent image, Extent psf, Extent grid)
@@ -50,32 +66,32 @@ void EdgeGain::write(engine::Backend& backend, const engine::Volume& table, cons
   std::vector<Taps> along_x;
   for (int column = 0; column < columns; ++column)
     along_x.emplace_back(unfold(x_axis, column), image_.x, psf.extent.x, grid_.x);
-  const Array gains({table_extent.z, table_extent.y, columns});
   std::vector<double> before(psf.extent.x + 1);
-  for_each_index({table_extent.z, table_extent.y, 1}, [&](int plane, int row, int /*x*/) {
+  const auto fill_row = [&](float* gains, int plane, int row) {
     const Taps along_z(unfold(z, plane), image_.z, psf.extent.z, grid_.z);
     const Taps along_y(unfold(y, row), image_.y, psf.extent.y, grid_.y);
     for (int at = 0; at <= psf.extent.x; ++at)
       before[at] = sums(along_z.end, along_y.end, at) - sums(along_z.end, along_y.begin, at) -
                    sums(along_z.begin, along_y.end, at) + sums(along_z.begin, along_y.begin, at);
-    std::ranges::transform(along_x, gains.data() + (std::int64_t{plane} * table_extent.y + row) * columns,
-                           [&](Taps taps) {
-                             const double cover = before[taps.end] - before[taps.begin];
-                             return cover > least_cover ? static_cast<float>(1 / cover) : 0.0F;
-                           });
-  });
-  const Array near = backend.device().is_cuda() ? copy_to(gains, backend.device()) : gains;
-  const auto write_columns = [&](int first, int count, int at, bool repeats) {
-    ArrayView part =
-        ArrayView(near).part({{0, 0, first}, {table_extent.z, table_extent.y, repeats ? 1 : count}});
-    part.shape.back() = count;
-    if (repeats) part.strides.back() = 0;
-    if (count > 0) backend.write(table, part, {0, 0, at});
+    std::ranges::transform(along_x, gains, [&](Taps taps) {
+      const double cover = before[taps.end] - before[taps.begin];
+      return cover > least_cover ? static_cast<float>(1 / cover) : 0.0F;
+    });
   };
-  const int edge = x_axis.first;
-  write_columns(0, edge, 0, false);
-  write_columns(edge, x_axis.skipped, edge, true);
-  write_columns(edge, columns - edge, edge + x_axis.skipped, false);
+  // In pieces, because no plan counts their memory.
+  constexpr int kMostGains = 1 << 20;
+  const int rows = std::clamp(kMostGains / columns, 1, table_extent.y);
+  const int planes = std::max(1, kMostGains / columns / table_extent.y);
+  for (int plane = 0; plane < table_extent.z; plane += planes) {
+    for (int row = 0; row < table_extent.y; row += rows) {
+      const Extent size{std::min(planes, table_extent.z - plane), std::min(rows, table_extent.y - row), 1};
+      const Array gains({size.z, size.y, columns});
+      for_each_index(size, [&](int down, int across, int /*x*/) {
+        fill_row(gains.data() + (down * size.y + across) * columns, plane + down, row + across);
+      });
+      write_unfolded(backend, table, {plane, row, 0}, gains, x_axis);
+    }
+  }
 }
 
 }  // namespace wavefold::deconvolution

@@ -49,6 +49,8 @@ void PlanCache::clear_all() {
     const std::scoped_lock turn(cache.turn_);
     cache.entries_.clear();
     cache.count_bytes();
+    if (const gpu::IdleMemory* idle = gpu::idle_memory; idle != nullptr && cache.device_.is_cuda())
+      idle->release(cache.device_.index);
   }
 }
 
@@ -62,10 +64,11 @@ void PlanCache::count_bytes() {
 }
 
 void PlanCache::make_room(double more, const Entry* kept) {
+  double dropped = 0;  // spectra, whose plan keeps their memory for its next ones
   const auto fits = [&] {
     count_bytes();
     return entries_.size() <= kMostPlans && bytes_ + more <= bound_ &&
-           (more < kAlwaysFits || more <= 0.9 * free_memory(device_));
+           (more < kAlwaysFits || more <= 0.9 * free_memory(device_) + dropped);
   };
   while (!fits() && !entries_.empty()) {
     Entry& oldest = entries_.back();
@@ -76,6 +79,7 @@ void PlanCache::make_room(double more, const Entry* kept) {
     } else {
       // Kernels come in a cycle, so dropping the latest keeps some hits, where dropping the oldest would keep
       // none.
+      dropped += oldest.spectra.front().bytes;
       oldest.spectra.pop_front();
     }
   }

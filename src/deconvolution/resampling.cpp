@@ -29,12 +29,12 @@ MappedSource mapped_source(const engine::Resident& source, const Affine& affine,
 }
 
 Device resampling_device(const Execution& execution, Device input, double bytes) {
-  constexpr double kLeastBytes = 16e6;
-  if (input.is_cuda() || (execution.device.kind == Device::Kind::automatic && bytes < kLeastBytes))
+  if (input.is_cuda() || (execution.device.kind == Device::Kind::automatic && is_small_to_resample(bytes)))
     return input;
   const Device device = resolve(execution, input);
-  return device.is_cuda() && execution.gpu_memory_limit == 0 && 2 * bytes < free_memory(device) ? device
-                                                                                                : input;
+  const bool is_allowed =
+      execution.gpu_memory_limit == 0 || bytes <= static_cast<double>(execution.gpu_memory_limit);
+  return device.is_cuda() && is_allowed && 2 * bytes < free_memory(device) ? device : input;
 }
 
 Array resample(const ArrayView& source, const Affine& affine, const Box& box, float fill, int threads,

@@ -115,16 +115,19 @@ struct BinParts {
 
   template <int Count>
   [[nodiscard]] WAVEFOLD_INLINE Totals<Count>& at(int item, int bin, int part) const {
-    return static_cast<Totals<Count>*>(totals)[(std::int64_t{item} * bins + bin) * parts + part];
+    return static_cast<Totals<Count>*>(totals)[(std::int64_t{item} * parts + part) * bins + bin];
   }
 };
 
+/// The loop has an item for each bin of each histogram, and its x is the part.
 template <int Count>
 struct AddUpParts {
   using State = Totals<Count>;
-  const State* parts;
+  BinParts parts;
 
-  WAVEFOLD_INLINE void add(State& state, Voxel at) const { state.merge(parts[at.index]); }
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    state.merge(parts.at<Count>(at.item / parts.bins, at.item % parts.bins, at.x));
+  }
 };
 
 /// The signed frequency of an index of a DFT. The Nyquist frequency is negative.

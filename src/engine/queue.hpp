@@ -117,6 +117,8 @@ class Queue {
   virtual ~Queue() = default;
 
   [[nodiscard]] virtual Device device() const = 0;
+  /// The memory that a job may spend on larger batches, which a GPU ends with fewer idle processors.
+  [[nodiscard]] virtual std::int64_t ample_bytes() const { return 0; }
 
   /// Uninitialised. Throws a `MemoryError` if the device has no room.
   template <class T>
@@ -164,7 +166,7 @@ class Queue {
     const int parts = std::clamp(kMostBinParts / bins, 1, histogram_parts(batch));
     const auto totals = allocate<Totals<Count>>(std::int64_t{batch.items} * bins * parts);
     launch_histogram(body, batch, {totals.get(), bins, parts}, sizeof(Totals<Count>));
-    return reduce({batch.items * bins, {1, 1, parts}}, AddUpParts<Count>{totals.get()});
+    return reduce({batch.items * bins, {1, 1, parts}}, AddUpParts<Count>{{totals.get(), bins, parts}});
   }
 
   /// Runs a program for each index below `count`.

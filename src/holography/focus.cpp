@@ -149,7 +149,8 @@ Focus find_focus(const PlaneProcessor<Real>& processor, Fields<Real> field, Inte
                          : sums_of(processor, propagator.at(steps), region, options.metric),
                      region.second, options.metric);
   };
-  Focus focus = scan(interval, samples, processor.batch_for(grid, samples), optics, grid, score, progress);
+  Focus focus =
+      scan(interval, samples, processor.ample_batch_for(grid, samples), optics, grid, score, progress);
 
   const double sign = options.extreme == Extreme::min ? -1 : 1;
   const std::size_t best = choose_best(focus, sign, skips_first_slope, warning);

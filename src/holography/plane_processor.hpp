@@ -97,15 +97,16 @@ class PlaneProcessor {
   /// On the execution's device, or for "auto" near `input`.
   PlaneProcessor(const Execution& execution, Device input)
       : threads_(resolve_threads(execution.threads)),
+        is_limited_(execution.gpu_memory_limit > 0),
         queue_(engine::make_queue(resolve(execution, input), threads_)) {}
 
   [[nodiscard]] engine::Queue& queue() const { return *queue_; }
   [[nodiscard]] Device device() const { return queue_->device(); }
   /// How many of `wanted` planes to work on at a time. A GPU needs enough to hide its launches and waits.
-  [[nodiscard]] int batch_for(Pair size, std::int64_t wanted) const {
-    const std::int64_t pixels = device().is_cuda() ? 1 << 25 : std::int64_t{threads_} << 16;
-    const auto most = std::clamp<std::int64_t>(pixels / size.row / size.col, 1, 1024);
-    return static_cast<int>(ceil_div(wanted, ceil_div(wanted, most)));
+  [[nodiscard]] int batch_for(Pair size, std::int64_t wanted) const { return batch_within(0, size, wanted); }
+  /// The same for planes that are only measured, so that no copy waits for a batch.
+  [[nodiscard]] int ample_batch_for(Pair size, std::int64_t wanted) const {
+    return batch_within(is_limited_ ? 0 : queue_->ample_bytes() / int{sizeof(Complex<Real>)}, size, wanted);
   }
 
   [[nodiscard]] Fields<Real> make(int items, Pair size) const {
@@ -270,7 +271,14 @@ class PlaneProcessor {
   }
 
  private:
+  [[nodiscard]] int batch_within(std::int64_t more_pixels, Pair size, std::int64_t wanted) const {
+    const std::int64_t pixels = device().is_cuda() ? 1 << 25 : std::int64_t{threads_} << 16;
+    const auto most = std::clamp<std::int64_t>(std::max(pixels, more_pixels) / size.row / size.col, 1, 1024);
+    return static_cast<int>(ceil_div(wanted, ceil_div(wanted, most)));
+  }
+
   int threads_;
+  bool is_limited_;
   std::shared_ptr<engine::Queue> queue_;
 };
 

@@ -49,17 +49,17 @@ class Propagator {
     return room_for(static_cast<int>(steps.size()));
   }
 
-  /// What a stencil makes of a box in each of those results, which are never stored on a GPU.
+  /// One step for each field, with the results in the spectra's place.
+  [[nodiscard]] Fields<Real> finally_at(const std::vector<PropagationStep>& steps) {
+    results_ = spectra_;
+    return at(steps);
+  }
+
+  /// What a stencil makes of a box in each of those results, which a GPU's passes never store.
   template <class Stencil>
   [[nodiscard]] auto measure_at(const std::vector<PropagationStep>& steps, Pair first, Pair size,
                                 const Stencil& stencil) {
     return refocus(steps, first, size, stencil);
-  }
-
-  /// One step for each field, in the spectra's own memory.
-  [[nodiscard]] Fields<Real> finally_at(const std::vector<PropagationStep>& steps) {
-    results_ = spectra_;
-    return at(steps);
   }
 
   /// The same for the whole real parts after an even number of Fresnel steps: two in each plane, as its real

@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <system_error>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "io/renames.hpp"
@@ -94,6 +95,7 @@ void File::resize(std::int64_t bytes) const {
     fail(path_, "it needs {}, but its disk has only {} free", bytes_text(static_cast<double>(bytes)),
          bytes_text(room));
   if (ftruncate(descriptor_, bytes) != 0) fail(path_, "cannot write: {}", last_error());
+  std::ignore = fallocate(descriptor_, 0, 0, bytes);  // where it works, the writes are quicker
 }
 
 bool may_write(const Path& path) { return access(path.c_str(), W_OK) == 0; }

@@ -42,8 +42,19 @@ struct ShellTerms {
   bool wants_amplitude;
   const float* levels =
       nullptr;  ///< If these were taken from the two maps, their zero frequencies get them back.
+  engine::PerAxis<float> steps =
+      per_axis([](double step) { return static_cast<float>(step); }, in_shells.step);
 
+  /// Float32 decides, unless the frequency is within its rounding of a shell's edge.
   [[nodiscard]] WAVEFOLD_INLINE int bin(Voxel at) const {
+    constexpr float kRounding = 1e-6F;
+    const auto squared = [](int index, float step) {
+      return (static_cast<float>(index) * step) * (static_cast<float>(index) * step);
+    };
+    const float radius =
+        engine::quick_sqrt(squared(at.z, steps.z) + squared(at.y, steps.y) + squared(at.x, steps.x));
+    const auto shell = static_cast<int>(radius * (1 - kRounding) + 0.5F);
+    if (shell == static_cast<int>(radius * (1 + kRounding) + 0.5F)) return shell;
     return static_cast<int>(std::sqrt(in_shells.squared(at.z, at.y, at.x)) + (0.5 + 1e-9));
   }
 

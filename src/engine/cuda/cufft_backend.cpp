@@ -22,7 +22,7 @@ class CufftBackend final : public GpuBackend {
         std::max(work_of(CufftPlan::Kind::real_forward), work_of(CufftPlan::Kind::real_inverse));
     require_room(needs, bytes, bytes + static_cast<double>(work_bytes));
     spectrum_ = allocate_kept(spectrum_bytes_);
-    queue().allocate<std::byte>(work_bytes);  // the queue keeps it for every transform
+    queue().reserve_work_area(work_bytes);
   }
 
   void begin(AnyStep step, Extent region) override { apply(step, region, false, Then::transform); }

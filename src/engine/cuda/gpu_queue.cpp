@@ -71,13 +71,26 @@ void GpuQueue::shelve(std::unique_ptr<GpuQueue> queue) {
   // A job that failed may still be reading the caller's arrays.
   if (!std::exchange(queue->is_idle_, true)) cudaStreamSynchronize(queue->stream_.get());
   queue->teams_.reset();
-  const std::scoped_lock lock(shelf().mutex);
-  auto& idle = shelf().by_gpu[queue->device().index];
-  std::int64_t room = queue->info_.memory / kShareKept;
+  queue->reserve_work_area(0);
+  static constexpr gpu::IdleMemory kKeeper{[](int index) { return trim_idle(index, INT64_MAX); },
+                                           [](int index) { trim_idle(index, 0); }};
+  gpu::idle_memory = &kKeeper;
+  const DeviceInfo& info = gpu::info_of(queue->device());
+  std::unique_lock lock(shelf().mutex);
+  auto& idle = shelf().by_gpu[info.device.index];
   idle.push_back(std::move(queue));
   if (idle.size() > kMostQueues) idle.erase(idle.begin());
+  lock.unlock();
+  trim_idle(info.device.index, info.memory / kShareKept);
+}
+
+std::int64_t GpuQueue::trim_idle(int index, std::int64_t most) {
+  const std::scoped_lock lock(shelf().mutex);
+  const auto& idle = shelf().by_gpu[index];
+  std::int64_t kept = 0;
   // NOLINTNEXTLINE(modernize-loop-convert)
-  for (auto own = idle.rbegin(); own != idle.rend(); ++own) room -= (*own)->spares_.trim(room);
+  for (auto own = idle.rbegin(); own != idle.rend(); ++own) kept += (*own)->spares_.trim(most - kept);
+  return kept;
 }
 
 GpuQueue::GpuQueue(Device device) : info_(gpu::info_of(device)) {
@@ -154,7 +167,9 @@ void GpuQueue::run_plan(Batch batch, CufftPlan::Kind kind, Arguments... argument
   const DeviceScope scope(device().index);
   const CufftPlan& plan = plan_for(batch, kind);
   is_idle_ = false;
-  plan.run(arguments..., allocate_bytes(plan.work_bytes()).get());
+  plan.run(arguments...,
+           (work_area_ && plan.work_bytes() <= work_bytes_ ? work_area_ : allocate_bytes(plan.work_bytes()))
+               .get());
 }
 
 void GpuQueue::run_load(Batch batch, const AnyLoop& load, void* values) {
@@ -211,7 +226,7 @@ Parts GpuQueue::launch(const AnyLoop& loop, Batch batch, std::int64_t state_byte
 
 int GpuQueue::histogram_parts(Batch batch) const {
   const auto groups = ceil_div<std::int64_t>(std::int64_t{batch.extent.z} * batch.extent.y, kHistogramWarps);
-  return static_cast<int>(std::clamp<std::int64_t>(8 * processors() / batch.items, 1, groups));
+  return static_cast<int>(std::clamp<std::int64_t>(9 * processors() / batch.items, 1, groups));
 }
 
 void GpuQueue::launch_histogram(const AnyLoop& loop, Batch batch, BinParts parts, int bin_bytes) {
@@ -244,8 +259,12 @@ std::shared_ptr<void> GpuQueue::allocate_bytes(std::int64_t bytes) {
 
 void GpuQueue::free_spares() {
   spares_.trim(0);
-  const std::scoped_lock lock(shelf().mutex);
-  for (const auto& idle : shelf().by_gpu[device().index]) idle->spares_.trim(0);
+  trim_idle(device().index, 0);
+}
+
+void GpuQueue::reserve_work_area(std::int64_t bytes) {
+  work_area_ = bytes > 0 ? allocate_exactly(bytes) : nullptr;
+  work_bytes_ = bytes;
 }
 
 std::shared_ptr<void> GpuQueue::allocate_exactly(std::int64_t bytes) {

@@ -35,6 +35,7 @@ class GpuQueue final : public Queue {
   explicit GpuQueue(Device device);
 
   [[nodiscard]] Device device() const override { return info_.device; }
+  [[nodiscard]] std::int64_t ample_bytes() const override { return info_.memory / 128; }
   [[nodiscard]] int processors() const { return info_.processors; }
   [[nodiscard]] int threads() const { return threads_; }
   /// For work that is about to be put on it, while the device is current.
@@ -61,6 +62,8 @@ class GpuQueue final : public Queue {
   /// For memory that a planner has counted. Before it takes much that is new, it frees what earlier jobs
   /// left, so that both together do not pass a limit.
   std::shared_ptr<void> allocate_exactly(std::int64_t bytes);
+  /// For cuFFT, until the queue is given back.
+  void reserve_work_area(std::int64_t bytes);
   /// Throws unless the GPU has so much free, if need be with what earlier jobs left.
   void require_room(double bytes, std::string_view job);
   /// Host memory that kernels write directly.
@@ -75,6 +78,8 @@ class GpuQueue final : public Queue {
   };
 
   static void shelve(std::unique_ptr<GpuQueue> queue);
+  /// Leaves a GPU's idle queues at most so many spare bytes, the latest first, and says how many they have.
+  static std::int64_t trim_idle(int index, std::int64_t most);
   /// Its own, and those of the idle queues.
   void free_spares();
   void start_kernel(const Kernel& kernel, dim3 blocks, void** arguments);
@@ -101,6 +106,8 @@ class GpuQueue final : public Queue {
   bool is_idle_ = false;
   std::array<gpu::Event, 2> pace_{gpu::make_event(), gpu::make_event()};
   Spares spares_;
+  std::shared_ptr<void> work_area_;
+  std::int64_t work_bytes_ = 0;
   std::shared_ptr<void> counters_;  ///< One for each item of a reduction that has several blocks.
   std::map<Kernel, int> waves_;
   std::list<KeptPlan> plans_;  ///< The last one used comes first.

@@ -117,46 +117,72 @@ struct ToHalves : InTile {
     __syncthreads();
     Value* const left = pass.to.line<Value>(item_of_block(), 2 * line);
     Value* const right = pass.to.line<Value>(item_of_block(), right_row(pass, line));
-    tile.share(0, line < pass.end.col ? pass.line.length / 2 + 1 : 0, [&](int k) {
-      const Value a = scaled(tile[place_of(pass.line, k)], 0.5F);
-      const Value b = scaled(tile[place_of(pass.line, opposite_index(k, pass.line.length))], 0.5F);
+    tile.share(line < pass.end.col ? pass.line.length / 2 + 1 : 0, [&](int k) {
+      const Value a = scaled(tile[k], 0.5F);
+      const Value b = scaled(tile[opposite_index(k, pass.line.length)], 0.5F);
       right[k] = {a.im + b.im, b.re - a.re};
       left[k] = {a.re + b.re, a.im - b.im};
     });
   }
 };
 
-/// The lines are the columns of planes. A thread's own line is the neighbour across, and the tile's last
-/// lines are kept behind it for the next tile.
+/// Neighbours in shared memory, which are loaded and stored two at a time.
+template <int Count>
+struct alignas(Count == 1 ? sizeof(Value) : 2 * sizeof(Value)) Values {
+  Value of[Count];
+};
+
+/// The lines are the columns of planes, two or four to a tile. Its last ones are kept behind it, to be the
+/// next tile's left neighbours.
 template <class Stencil>
 struct ToStencil : InTile {
   static constexpr int kReach = Stencil::kReach;
   typename Stencil::State state{};
 
+  /// Each thread walks down some rows of all lines, with the last few in registers.
+  template <int Lines>
+  __device__ __forceinline__ void walk(const Stencil& stencil, int line, int in_block) {
+    struct Row {
+      Values<kReach> left;
+      Values<Lines> own;
+
+      [[nodiscard]] __device__ Value at(int x) const { return x < kReach ? left.of[x] : own.of[x - kReach]; }
+    };
+    auto* const kept = reinterpret_cast<Values<kReach>*>(shared_tile() + pass.tile_values());
+    const auto read = [&](int y) {
+      return Row{kept[y], *reinterpret_cast<Values<Lines>*>(place_of(pass, y))};
+    };
+    const auto keep = [&](const Row& row, int y) {
+      Values<kReach> last;
+      unroll<kReach>([&](auto x) { last.of[x] = row.at(Lines + x); });
+      kept[y] = last;
+    };
+    const int end = pass.end.row - kReach;
+    const int top = min(pass.first.row + static_cast<int>(threadIdx.x) * pass.rows_each, end);
+    Row rows[kReach + 1];
+    unroll<kReach>([&](auto i) { rows[i] = read(top + i); });
+    __syncthreads();  // the thread above replaces what is kept of those
+    if (threadIdx.x == 0) unroll<kReach>([&](auto i) { keep(rows[i], top + i); });
+    typename Stencil::Part parts[Lines]{};
+#pragma unroll(kReach + 1)
+    for (int y = top + kReach; y < min(top + pass.rows_each, end) + kReach; ++y) {
+      rows[kReach] = read(y);
+      keep(rows[kReach], y);
+      unroll<Lines>(
+          [&](auto x) { stencil.add(parts[x], rows[0].at(x), rows[kReach].at(x), rows[0].own.of[x]); });
+      unroll<kReach>([&](auto i) { rows[i] = rows[i + 1]; });
+    }
+    __syncwarp();  // see `share_out`
+    unroll<Lines>([&](auto x) {
+      if (in_block + x >= kReach && line + x < pass.end.col) state.merge(parts[x]);
+    });
+  }
+
   __device__ __forceinline__ void end_tile(const Reduced<Stencil>& body, TileLine tile, int line,
                                            int in_block) {
-    const int places = pass.line.padded_length();
-    Value* const kept = shared_tile() + (places << tile.bits);
-    const SharedRun own = tile.index < kReach ? SharedRun{kept + tile.index, kReach * int{sizeof(Value)}}
-                                              : SharedRun{tile.first - kReach, tile.leap};
-    const int step = pass.line.stages[0].stride;
-    const int leap = step + pass.line.pad;
-    typename Stencil::Part part{};
     __syncthreads();
-    // Rows that are a step apart have places that are a leap apart.
-    const int rows = in_block >= kReach && line < pass.end.col ? pass.end.row - kReach - pass.first.row : 0;
-    tile.share(0, min(step, rows), [&](int row) {
-      const int y = pass.first.row + row;
-      const SharedRun here = own.from(place_of(pass.line, y), leap);
-      const SharedRun down = own.from(place_of(pass.line, y + kReach), leap);
-      const SharedRun across = tile.from(place_of(pass.line, y), leap);
-#pragma unroll 2
-      for (int r = 0; r * step < rows - row; ++r) body.hook.add(part, here[r], down[r], across[r]);
-    });
-    state.merge(part);
-    __syncthreads();
-    for (int i = static_cast<int>(threadIdx.x); i < places * kReach; i += static_cast<int>(blockDim.x))
-      kept[i] = shared_tile()[((i / kReach + 1) << tile.bits) - kReach + i % kReach];
+    if (pass.tile_bits == 1) return walk<2>(body.hook, line - tile.index, in_block - tile.index);
+    walk<4>(body.hook, line - tile.index, in_block - tile.index);
   }
 
   __device__ __forceinline__ void end_block() {

@@ -2,7 +2,7 @@
 
 // A pass along lines of any length with small factors, from natural order to natural order. The first stage
 // takes its values from a source and the last gives them to a target, both straight from registers.
-// Neighbouring threads take the same butterfly of neighbouring lines.
+// Neighbouring threads take the same butterfly of neighbouring lines, except where they load rows.
 
 #include "engine/cuda/line_pass.hpp"
 #include "engine/cuda/tile.cuh"
@@ -30,30 +30,33 @@ struct SharedRun {
   __device__ __forceinline__ Value& operator[](int index) const {
     return *reinterpret_cast<Value*>(reinterpret_cast<char*>(first) + index * leap);
   }
-  /// Every `step`-th from `start` on.
-  [[nodiscard]] __device__ __forceinline__ SharedRun from(int start, int step = 1) const {
-    return {&(*this)[start], step * leap};
-  }
 };
 
-/// This thread's line of the tile in shared memory.
-struct TileLine : SharedRun {
-  int bits;
-  int index;
+/// An element of the tile's first line. Those of the other lines follow it.
+__device__ __forceinline__ Value* place_of(const LinePass& pass, int element) {
+  const auto part = static_cast<int>(__umulhi(element, pass.line.stages[0].reciprocal));
+  return shared_tile() + ((element << pass.tile_bits) + pass.pad * part);
+}
 
-  __device__ explicit TileLine(const LinePass& pass)
-      : SharedRun{shared_tile(), pass.tile_bytes},
-        bits(pass.tile_bits),
-        index(static_cast<int>(threadIdx.x) & ((1 << bits) - 1)) {
-    first += index;
+/// This thread's line of the tile in shared memory. Runs of 2^`run_bits` threads share a line.
+struct TileLine {
+  const LinePass& pass;
+  int index;
+  int worker;
+
+  __device__ explicit TileLine(const LinePass& pass, int run_bits = 0) : pass(pass) {
+    const auto thread = static_cast<int>(threadIdx.x);
+    index = (thread >> run_bits) & ((1 << pass.tile_bits) - 1);
+    worker = (thread >> (run_bits + pass.tile_bits) << run_bits) + (thread & ((1 << run_bits) - 1));
   }
 
-  /// Calls `visit(i)` for this thread's share of the indices from `first` to `end`.
+  __device__ __forceinline__ Value& operator[](int element) const { return place_of(pass, element)[index]; }
+
+  /// Calls `visit(i)` for this thread's share of the indices below `end`.
   template <class Visit>
-  __device__ __forceinline__ void share(int start, int end, const Visit& visit) const {
-    const auto workers = static_cast<int>(blockDim.x) >> bits;
+  __device__ __forceinline__ void share(int end, const Visit& visit) const {
 #pragma unroll 1
-    for (int i = start + (static_cast<int>(threadIdx.x) >> bits); i < end; i += workers) visit(i);
+    for (int i = worker; i < end; i += static_cast<int>(blockDim.x) >> pass.tile_bits) visit(i);
     __syncwarp();  // see `share_out`
   }
 };
@@ -61,11 +64,6 @@ struct TileLine : SharedRun {
 /// `value`, in a form that seems to depend on a loop's counter. The compiler would else work out all of a
 /// butterfly's offsets before that loop, which has one or two rounds, and then spill them.
 __device__ __forceinline__ int afresh(int value, int counter) { return value + (counter >> 30); }
-
-/// An element's place in shared memory.
-__device__ __forceinline__ int place_of(const LineStages& line, int element) {
-  return element + line.pad * static_cast<int>(__umulhi(element, line.stages[0].reciprocal));
-}
 
 /// The elements of a line that are wanted: those below `low`, and those from `high` on.
 struct WantedElements {
@@ -92,8 +90,8 @@ struct WantedElements {
 template <int Radix, class Source>
 __device__ __forceinline__ void load_stage(const LinePass& pass, TileLine tile, const Source& source) {
   const int count = static_cast<int>(static_cast<unsigned>(pass.line.length) / Radix);
-  tile.share(0, count, [&](int k) {
-    const SharedRun places = tile.from(pass.line.starts[k], afresh(1, k));
+  tile.share(count, [&](int k) {
+    const SharedRun places{&tile[pass.line.starts[k]], afresh(pass.tile_bytes, k)};
     const auto load = source(k, afresh(count, k));
     Value v[Radix];
     unroll<Radix>([&](auto r) { v[r] = load(r); });
@@ -118,12 +116,12 @@ __device__ __forceinline__ void twiddle_and_transform(Value (&v)[Radix], const L
 }
 
 template <int Radix>
-__device__ __forceinline__ void middle_stage(const LineStages& line, LineStages::Stage stage, TileLine tile) {
-  tile.share(0, static_cast<int>(static_cast<unsigned>(line.length) / Radix), [&](int index) {
+__device__ __forceinline__ void middle_stage(const LinePass& pass, LineStages::Stage stage, TileLine tile) {
+  tile.share(static_cast<int>(static_cast<unsigned>(pass.line.length) / Radix), [&](int index) {
     const auto block = static_cast<int>(__umulhi(index, stage.reciprocal));
     const int butterfly = index - block * stage.stride;
-    const SharedRun places =
-        tile.from(place_of(line, block * stage.stride * Radix + butterfly), afresh(stage.stride, index));
+    const SharedRun places{&tile[block * stage.stride * Radix + butterfly],
+                           afresh(stage.stride * pass.tile_bytes, index)};
     Value v[Radix];
     unroll<Radix>([&](auto r) { v[r] = places[r]; });
     twiddle_and_transform(v, stage, butterfly);
@@ -134,8 +132,9 @@ __device__ __forceinline__ void middle_stage(const LineStages& line, LineStages:
 template <int Radix, class Target>
 __device__ __forceinline__ void store_stage(const LinePass& pass, TileLine tile, const Target& target) {
   const LineStages::Stage& stage = pass.line.stages[0];
-  tile.share(0, stage.stride, [&](int butterfly) {
-    const SharedRun places = tile.from(butterfly, afresh(stage.stride + pass.line.pad, butterfly));
+  tile.share(stage.stride, [&](int butterfly) {
+    const SharedRun places{shared_tile() + (butterfly << pass.tile_bits) + tile.index,
+                           afresh(stage.stride * pass.tile_bytes + pass.pad * int{sizeof(Value)}, butterfly)};
     Value v[Radix];
     unroll<Radix>([&](auto r) { v[r] = places[r]; });
     twiddle_and_transform(v, stage, butterfly);
@@ -155,18 +154,19 @@ __global__ __launch_bounds__(kLineThreads, 1) void line_pass(const __grid_consta
   const int end = min(start + pass.lines_per_block, pass.end.col);
   Target target{pass};
 #pragma unroll 1
-  for (int first = start; first < end; first += 1 << tile.bits) {
+  for (int first = start; first < end; first += 1 << pass.tile_bits) {
     const int line = first + tile.index;
     const WantedElements wanted(pass, line);
     if (__syncthreads_or(wanted.low) == 0) continue;
-    const auto source = Source::of_line(pass, body, min(line, end - 1));
+    const TileLine loaded(pass, pass.load_run_bits);
+    const auto source = Source::of_line(pass, body, min(first + loaded.index, end - 1));
     with_radix<1, kLargestLineRadix>(stages.stages[stages.count - 1].radix,
-                                     [&](auto radix) { load_stage<radix>(pass, tile, source); });
+                                     [&](auto radix) { load_stage<radix>(pass, loaded, source); });
     __syncthreads();
 #pragma unroll 1
     for (int i = stages.count - 2; i > 0; --i) {
       with_radix<2, kLargestLineRadix>(
-          stages.stages[i].radix, [&](auto radix) { middle_stage<radix>(stages, stages.stages[i], tile); });
+          stages.stages[i].radix, [&](auto radix) { middle_stage<radix>(pass, stages.stages[i], tile); });
       __syncthreads();
     }
     const auto take = target.of_line(body, line, wanted);

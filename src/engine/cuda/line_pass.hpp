@@ -11,8 +11,7 @@ namespace wavefold::engine::cuda {
 inline constexpr int kLineThreads = 768;
 inline constexpr int kLargestLineRadix = 16;
 
-/// The stages of "engine/stages.hpp", of which there are at least two. In shared memory `pad` spare elements
-/// follow every `stages[0].stride`, so that neighbouring frequencies lie in different banks.
+/// The stages of "engine/stages.hpp", of which there are at least two.
 struct LineStages {
   static constexpr int kMost = 6;
   struct Stage {
@@ -24,13 +23,11 @@ struct LineStages {
 
   int length;
   int count;
-  int pad;
   Stage stages[kMost];
-  const int* starts;  ///< Where the last stage's butterfly with frequency k begins in shared memory.
+  const int* starts;  ///< Where the last stage's butterfly with frequency k begins.
 
   /// The butterflies of the stage that loads, which has the largest radix.
   [[nodiscard]] int loads() const { return length / stages[count - 1].radix; }
-  [[nodiscard]] WAVEFOLD_INLINE int padded_length() const { return length + pad * stages[0].radix; }
 };
 
 /// Where lines lie in global memory. They come in groups, and their elements in runs of 2^`run_bits`. The
@@ -59,10 +56,16 @@ struct LineLayout {
 /// inverse DFT, so a forward one conjugates what it loads and what it stores.
 struct LinePass {
   LineStages line{};
+  int threads = 0;
   int tile_bits = 0;
-  int tile_bytes = 0;          ///< Of one element of all its lines.
+  int tile_bytes = 0;  ///< Of one element of all its lines.
+  /// Spare values after every `stages[0].stride` elements, so that neighbouring frequencies lie in different
+  /// banks.
+  int pad = 0;
+  int load_run_bits = 0;       ///< Along rows, runs of threads load from one line and so share cache lines.
   int lines_per_block = 0;     ///< Neighbouring blocks share as many as a stencil reaches.
   bool runs_backward = false;  ///< So that it starts with what the pass before left in the L2 cache.
+  int rows_each = 0;           ///< Of a stencil's threads. It is odd, so that they read different banks.
   LineLayout from{};
   LineLayout to{};
   float sign_in = 1;
@@ -76,6 +79,10 @@ struct LinePass {
   int band_columns = 1;
   RowCol<float> band_steps{};
   void* states = nullptr;  ///< A stencil's, one for each block.
+
+  [[nodiscard]] WAVEFOLD_INLINE int tile_values() const {
+    return (line.length << tile_bits) + pad * line.stages[0].radix;
+  }
 };
 
 struct NoHook {};

@@ -10,11 +10,21 @@
 namespace wavefold::engine::cuda {
 namespace {
 
-constexpr int kRowBits = 2;     // a warp then reads whole sectors of four rows
-constexpr int kColumnBits = 4;  // and whole cache lines of neighbouring columns
+constexpr int kRowBits = 2;     // four rows, or a stencil's four columns, fill a sector
+constexpr int kColumnBits = 4;  // neighbouring columns fill a cache line
 constexpr int kStaticSharedBytes = 1024;
 
-int shared_bytes_for(int padded_length, int lines) { return padded_length * lines * int{sizeof(Value)}; }
+int bytes_of(int values) { return values * int{sizeof(Value)}; }
+
+/// The run of lines for each block with which a stencil ends soonest. Its blocks overlap, so they are few.
+int stencil_run(int lines, int reach, int tile, int items, int wave) {
+  const auto run = [&](int waves) {
+    return round_up(ceil_div(lines, std::max(1, waves * wave / items)) + reach, tile);
+  };
+  return run(std::ranges::min({1, 2, 3, 4}, {}, [&](int waves) {
+    return run(waves) * ceil_div(items * ceil_div(lines, run(waves) - reach), wave);
+  }));
+}
 
 LineLayout rows_in(void* data, Extent extent) {
   return {.data = data,
@@ -44,7 +54,7 @@ bool LinePasses::suit(Extent extent, int more_lines) const {
     for (int factor = 2; factor <= kLargestLineRadix; ++factor) {
       while (rest % factor == 0) rest /= factor;
     }
-    return rest == 1 && length < room && shared_bytes_for(length + kLargestLineRadix, 2 + more_lines) <= room;
+    return rest == 1 && length < room && bytes_of((length + kLargestLineRadix) * (2 + more_lines)) <= room;
   };
   return voxel_count(extent) <= INT_MAX / int{sizeof(Value)} && suits(extent.z) && suits(extent.y) &&
          suits(extent.x);
@@ -57,8 +67,7 @@ const LineStages& LinePasses::stages_of(int length) {
   const Radices split = fewest_stages(length, kLargestLineRadix);
   std::vector radices(split.list().begin(), split.list().end());
   if (radices.size() == 1) radices.insert(radices.begin(), 1);
-  const int top_stride = length / radices.front();
-  LineStages line{length, static_cast<int>(radices.size()), top_stride % 2 == 0 ? 1 : 0, {}, nullptr};
+  LineStages line{length, static_cast<int>(radices.size()), {}, nullptr};
 
   std::vector<Value> twiddles;
   std::vector<std::size_t> offsets;
@@ -73,10 +82,7 @@ const LineStages& LinePasses::stages_of(int length) {
     }
   }
   std::vector<int> starts(length / radices.back());
-  for (int k = 0; k < std::ssize(starts); ++k) {
-    const int position = position_of(k, length, radices);
-    starts[k] = position + line.pad * (position / top_stride);
-  }
+  for (int k = 0; k < std::ssize(starts); ++k) starts[k] = position_of(k, length, radices);
   Tables& tables = tables_[length] = {line, queue_.upload(twiddles), queue_.upload(starts)};
   tables.line.starts = tables.starts.get();
   for (int i = 0; i < line.count; ++i) tables.line.stages[i].twiddles = tables.twiddles.get() + offsets[i];
@@ -88,10 +94,26 @@ LinePass LinePasses::pass_along(int length, int lines, int most_bits, Extent ext
   const int room = gpu::shared_memory(queue_.device()) - kStaticSharedBytes;
   LinePass pass{.line = stages_of(length), .tile_bits = most_bits, .extent = extent, .end = {length, lines}};
   const auto bytes = [&](int more) {
-    return shared_bytes_for(pass.line.padded_length(), (1 << pass.tile_bits) + more);
+    return bytes_of(((length + pass.line.stages[0].radix) << pass.tile_bits) + length * more);
   };
-  while (pass.line.loads() << pass.tile_bits < 32) ++pass.tile_bits;  // to fill a warp
+  while (more_lines == 0 && pass.line.loads() << pass.tile_bits < 32) ++pass.tile_bits;  // to fill a warp
   while ((pass.tile_bits > kRowBits && bytes(0) > kRoomyTile) || bytes(more_lines) > room) --pass.tile_bits;
+  const int side_by_side =
+      std::clamp((room + kStaticSharedBytes) / (bytes(more_lines) + kStaticSharedBytes), 1, 3);
+  const int tile = 1 << pass.tile_bits;
+  const int rounds = ceil_div(pass.line.loads() * tile, kLineThreads / side_by_side);
+  pass.threads = round_up(ceil_div(pass.line.loads(), rounds) * tile, 32);
+  pass.tile_bytes = bytes_of(tile);
+  pass.pad = pass.line.stages[0].stride % 2 == 0 ? tile : 0;
+  return pass;
+}
+
+LinePass LinePasses::pass_along_rows(int lines, int most_bits, Extent extent) {
+  constexpr int kBanks = 16;  // of values
+  LinePass pass = pass_along(extent.x, lines, most_bits, extent);
+  pass.load_run_bits = std::min(5, std::countr_zero<unsigned>(pass.threads >> pass.tile_bits));
+  const int lines_at_once = std::max(1, kBanks >> pass.load_run_bits);
+  if (lines_at_once < 1 << pass.tile_bits) pass.pad = lines_at_once;
   return pass;
 }
 
@@ -99,19 +121,14 @@ Parts LinePasses::start(LinePass pass, int items, const AnyLoop& hook, int reach
   constexpr int kMostBlocks = 65535;
   constexpr NoHook kNoHook;
   const int tile = 1 << pass.tile_bits;
-  const int shared_bytes = shared_bytes_for(pass.line.padded_length(), tile + reach);
-  const int side_by_side =
-      std::clamp(gpu::shared_memory(queue_.device()) / (shared_bytes + kStaticSharedBytes), 1, 3);
-  const int rounds = ceil_div(pass.line.loads() * tile, kLineThreads / side_by_side);
   const Kernel kernel{.function = hook ? hook.code.on_cuda(true) : plain_line_kernel(),
-                      .threads = round_up(ceil_div(pass.line.loads(), rounds) * tile, 32),
-                      .shared_bytes = shared_bytes};
-  // A stencil's blocks overlap, so it has one wave. Others take one tile, and share cache lines with their
-  // neighbours.
-  const int most_blocks = reach > 0 ? std::max(1, queue_.blocks_in_a_wave(kernel) / items) : kMostBlocks;
+                      .threads = pass.threads,
+                      .shared_bytes = bytes_of(pass.tile_values() + pass.line.length * reach)};
   const int lines = pass.end.col - pass.first.col - reach;
-  pass.tile_bytes = shared_bytes_for(1, tile);
-  pass.lines_per_block = round_up(ceil_div(lines, most_blocks) + reach, tile);
+  // Blocks of one tile share cache lines with their neighbours.
+  pass.lines_per_block = reach > 0 ? stencil_run(lines, reach, tile, items, queue_.blocks_in_a_wave(kernel))
+                                   : round_up(ceil_div(lines, kMostBlocks), tile);
+  pass.rows_each = ceil_div(pass.end.row - pass.first.row - reach, pass.threads) | 1;
   const int blocks = ceil_div(lines, pass.lines_per_block - reach);
   if (reach > 0) pass.states = queue_.pinned(state_bytes * items * blocks);
   queue_.start(kernel, dim3(items, blocks), &pass, hook ? hook.body : &kNoHook);
@@ -127,7 +144,7 @@ Parts LinePasses::transform(const PlaneTransform& job) {
   const int group = std::gcd(1 << kRowBits, stages_of(extent.y).loads());
   const std::int64_t item_stride = voxel_count(extent);
   const Scratch<Value> between = queue_.allocate<Value>(job.batch.items * item_stride);
-  LinePass rows = pass_along(extent.x, extent.y, kRowBits, extent);
+  LinePass rows = pass_along_rows(extent.y, kRowBits, extent);
   rows.from = rows_in(job.planes, extent);
   rows.to = {between.get(), item_stride, group, group * extent.x, 1, group};
   rows.sign_in = sign;
@@ -152,8 +169,7 @@ Parts LinePasses::transform(const PlaneTransform& job) {
 void LinePasses::forward(Batch batch, const AnyLoop& load, Value* spectra, double band) {
   const Extent extent = batch.extent;
   const Extent half = batch.half().extent;
-  LinePass rows =
-      pass_along(extent.x, ceil_div(extent.z * extent.y, 2), kRowBits - 1, extent);  // two to a line
+  LinePass rows = pass_along_rows(ceil_div(extent.z * extent.y, 2), kRowBits - 1, extent);  // two to a line
   rows.to = rows_in(spectra, half);
   rows.sign_in = rows.sign_out = -1;
   start(rows, batch.items, load);

@@ -32,6 +32,8 @@ class LinePasses {
   const LineStages& stages_of(int length);
   /// A pass over whole lines, with up to 2^`most_bits` of them in a tile.
   LinePass pass_along(int length, int lines, int most_bits, Extent extent, int more_lines = 0);
+  /// Its threads load runs of a row.
+  LinePass pass_along_rows(int lines, int most_bits, Extent extent);
   Parts start(LinePass pass, int items, const AnyLoop& hook, int reach = 0, std::int64_t state_bytes = 0);
 
   GpuQueue& queue_;

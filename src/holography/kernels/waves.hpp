@@ -223,8 +223,8 @@ struct Brenner {
 
   WAVEFOLD_INLINE void add(Part& part, Value own, Value down, Value across) const {
     const auto term = [&](Real first, Real second) -> Real {
-      return std::abs(first) >= threshold ? first * first
-                                          : (std::abs(second) >= threshold ? second * second : 0);
+      const Real taken = std::abs(first) >= threshold ? first : second;
+      return std::abs(taken) >= threshold ? taken * taken : 0;
     };
     part =
         part + Value{term(down.re - own.re, across.re - own.re), term(down.im - own.im, across.im - own.im)};

@@ -3,6 +3,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/devices.hpp"
+#include "deconvolution/resampling.hpp"
+
 namespace wavefold::workflows {
 
 Skew::Skew(const SkewOptions& options, const io::ImageInfo& image, double fill)
@@ -40,8 +43,10 @@ io::ImageInfo Skew::deskewed(const io::ImageInfo& image) const {
 
 Reshape Skew::reshape(const io::ImageInfo& image, const Execution& job) const {
   const Shape stack = image.volume_shape();
-  const Execution execution{
-      .device = job.device, .threads = job.threads, .gpu_memory_limit = job.gpu_memory_limit};
+  const bool is_large = !deconvolution::is_small_to_resample(8.0 * static_cast<double>(element_count(stack)));
+  const bool chooses = options_.rotate && job.device.kind == Device::Kind::automatic;
+  const bool takes_gpu =
+      is_large && job.gpu_memory_limit == 0;  // for the whole stack, as its slabs are small
   // Slabs keep the wider result small.
   const std::size_t axis = free_axis();
   const std::int64_t slice =
@@ -49,7 +54,10 @@ Reshape Skew::reshape(const io::ImageInfo& image, const Execution& job) const {
   const std::int64_t voxels =
       std::min<std::int64_t>(1 << 21, job.memory_limit > 0 ? job.memory_limit / 64 : INT64_MAX);
   const std::int64_t thickness = std::max<std::int64_t>(1, voxels / slice);
-  const auto apply = [=, options = options_](const Shape& origin, const ArrayView& part, const Sink& sink) {
+  const auto apply = [=, options = options_, device = job.device, threads = job.threads](
+                         const Shape& origin, const ArrayView& part, const Sink& sink) {
+    Execution execution{.device = device, .threads = threads};
+    if (chooses) execution.device = takes_gpu ? resolve(device) : Device::cpu();
     for (Box slab = Box::whole(part.shape); slab.origin[axis] < part.shape[axis];
          slab.origin[axis] += thickness) {
       slab.shape[axis] = std::min(thickness, part.shape[axis] - slab.origin[axis]);

@@ -49,6 +49,13 @@ def test_edges_and_acceleration(backend, shape, psf_shape, boundary, acceleratio
     )
 
 
+@pytest.mark.parametrize(("shape", "psf_shape"), [((70, 60, 56), (57, 55, 51)), ((600, 580), (551, 541))])
+def test_the_edges_of_a_large_psf_are_tabulated_in_pieces(device, shape, psf_shape):
+    check(
+        device, *problem(shape, psf_shape), {"acceleration": "none"}, {"boundary": "free", "accel": "none"}, 2
+    )
+
+
 @pytest.mark.parametrize("boundary", BOUNDARIES)
 @pytest.mark.parametrize(("shape", "psf_shape"), SHAPES)
 def test_background_start_and_floor(backend, shape, psf_shape, boundary):
