@@ -175,6 +175,7 @@ def rl_default() -> Iterator[Timing]:
 def gpu_memory() -> Iterator[Note]:
     """The GPU memory that the default method takes in `rl-job`, sampled after every iteration."""
     torch, image, psf = gpu_torch(), random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
+    wf.convolve(image[:1], psf[:1], device="cuda")  # it takes the place of what earlier jobs left
     before, free = torch.cuda.mem_get_info()[0], []
     plan = wf.Deconvolver(JOB_SHAPE, psf, iterations=JOB_ITERATIONS, device="cuda")
     plan(image, progress=lambda *_: free.append(torch.cuda.mem_get_info()[0]))

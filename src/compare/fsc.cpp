@@ -48,12 +48,11 @@ std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const Bin*
 std::vector<ShellSums> Shells::sums_of_maps(const VolumeProcessor& processor, const float* a,
                                             const float* b) const {
   const Batch both{2, in_shells_.size};
-  const Scratch<float> levels = processor.queue().allocate<float>(2);
+  const LessLevel maps = LessLevel::of(a, b, both.voxels_per_item());
   const Scratch<Bin> spectra = processor.spectra(both);
-  processor.queue().each({2, {1, 1, 1}}, SampleLevel{levels.get(), {a, b}, both.voxels_per_item()});
-  processor.queue().forward(both, LessLevel{{a, b}, levels.get()}, spectra.get(), count_ * step_);
+  processor.queue().forward(both, maps, spectra.get(), count_ * step_);
   const Bin* second = spectra.get() + both.half().voxels_per_item();
-  return sums(processor, {spectra.get(), second, in_shells_, counting_, false, levels.get()}, 1);
+  return sums(processor, {spectra.get(), second, in_shells_, counting_, false, maps}, 1);
 }
 
 std::vector<double> Shells::mean_amplitudes(const VolumeProcessor& processor, const Bin* spectrum) const {

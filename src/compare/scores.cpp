@@ -1,7 +1,8 @@
 #include "compare/scores.hpp"
 
+#include "core/devices.hpp"
+#include "core/elements.hpp"
 #include "core/memory.hpp"
-#include "core/parallel.hpp"
 
 namespace wavefold::compare {
 namespace {
@@ -103,16 +104,10 @@ Stats stats(const ArrayView& image, const std::optional<ArrayView>& mask, const 
 }
 
 void require_finite(const ArrayView& result, int threads) {
-  constexpr std::int64_t kPart = 1 << 20;
   const std::int64_t count = element_count(result.shape);
-  if (!result.device.is_cuda()) {
-    const ArrayView line(result.data, result.dtype, {count});
-    parallel_for(ceil_div(count, kPart), resolve_threads(threads), [&](std::int64_t part, int /*worker*/) {
-      require_finite_result(line.part({{part * kPart}, {std::min(kPart, count - part * kPart)}}),
-                            "the result");
-    });
-    return;
-  }
+  if (!result.device.is_cuda())
+    return require_finite_result({result.data, result.dtype, {count}}, "the result",
+                                 resolve_threads(threads));
   // The parts of complex numbers count as voxels of their own.
   const std::int64_t columns = result.shape.back();
   const std::int64_t rows = result.shape.size() > 1 ? result.shape.end()[-2] : 1;

@@ -6,6 +6,7 @@
 
 #include "core/devices.hpp"
 #include "core/gpu.hpp"
+#include "core/parallel.hpp"
 #include "core/text.hpp"
 
 namespace wavefold {
@@ -71,10 +72,16 @@ void copy_row(const ArrayView& view, std::int64_t row, std::byte* out) {
   });
 }
 
-void require_finite_result(const ArrayView& result, std::string_view name) {
+void require_finite_result(const ArrayView& result, std::string_view name, int threads) {
   const std::int64_t count = element_count(result.shape);
   if (result.dtype < DType::float16 || count == 0 || result.shape.empty()) return;
   const bool is_dense = is_contiguous(result);
+  if (constexpr std::int64_t kRun = 1 << 20; is_dense && threads > 1 && count > kRun) {
+    const ArrayView all(result.data, result.dtype, {count});
+    return parallel_for(ceil_div(count, kRun), threads, [&](std::int64_t run, int /*worker*/) {
+      require_finite_result(all.part({{run * kRun}, {std::min(kRun, count - run * kRun)}}), name);
+    });
+  }
   const std::int64_t length = is_dense ? count : result.shape.back();
   const int parts = is_complex(result.dtype) ? 2 : 1;
   std::vector<std::byte> row(is_dense ? 0 : length * size_of(result.dtype));

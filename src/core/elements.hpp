@@ -92,7 +92,7 @@ bool is_contiguous(const ArrayView& view);
 double value_at(const Array& array, std::int64_t index);
 
 /// Throws an `ArgumentError` if a host array, which a job has computed, holds NaN or infinity.
-void require_finite_result(const ArrayView& result, std::string_view name);
+void require_finite_result(const ArrayView& result, std::string_view name, int threads = 1);
 
 /// Whether the memory between the lowest and highest elements of two arrays overlaps.
 bool may_overlap(const ArrayView& a, const ArrayView& b);

@@ -59,11 +59,11 @@ class RawStore final : public Store {
 
 class FiniteStore final : public Store {
  public:
-  FiniteStore(std::unique_ptr<Store> store, std::string name)
-      : store_(std::move(store)), name_(std::move(name)) {}
+  FiniteStore(std::unique_ptr<Store> store, std::string name, int threads)
+      : store_(std::move(store)), name_(std::move(name)), threads_(threads) {}
 
   void write(const Box& region, const ArrayView& values) override {
-    require_finite_result(values, name_);
+    require_finite_result(values, name_, threads_);
     store_->write(region, values);
   }
   void close() override { store_->close(); }
@@ -71,6 +71,7 @@ class FiniteStore final : public Store {
  private:
   std::unique_ptr<Store> store_;
   std::string name_;
+  int threads_;
 };
 
 std::unique_ptr<Store> start_ome_zarr(OutputSet& outputs, const Path& path, const ImageInfo& info,
@@ -104,8 +105,8 @@ std::unique_ptr<Store> start_image(OutputSet& outputs, const Path& path, const I
   return std::make_unique<RawStore>(outputs.add_file(path), info, start);
 }
 
-std::unique_ptr<Store> only_finite(std::unique_ptr<Store> store, const std::string& name) {
-  return std::make_unique<FiniteStore>(std::move(store), name);
+std::unique_ptr<Store> only_finite(std::unique_ptr<Store> store, const std::string& name, int threads) {
+  return std::make_unique<FiniteStore>(std::move(store), name, threads);
 }
 
 }  // namespace wavefold::io

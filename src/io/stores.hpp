@@ -18,7 +18,7 @@ std::unique_ptr<Store> start_image(OutputSet& outputs, const Path& path, const I
 bool has_role(const Path& path, std::string_view role);
 
 /// The same store, but it throws an `ArgumentError` for a value that is NaN or infinite.
-std::unique_ptr<Store> only_finite(std::unique_ptr<Store> store, const std::string& name);
+std::unique_ptr<Store> only_finite(std::unique_ptr<Store> store, const std::string& name, int threads = 1);
 
 /// Null if no format of `add_format` has the name.
 std::unique_ptr<Store> start_added(OutputSet& outputs, const Path& path, const ImageInfo& info);

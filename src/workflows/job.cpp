@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/devices.hpp"
 #include "core/memory.hpp"
 #include "io/axes.hpp"
 #include "io/stores.hpp"
@@ -66,7 +67,9 @@ io::Writer Job::start_in_memory(const io::ImageInfo& info) {
 
 io::Writer Job::start_image(const Path& path, const io::ImageInfo& info, const io::WriteOptions& options,
                             std::string_view role) {
-  return {io::only_finite(io::start_image(outputs, path, info, options, role), path), info, path};
+  return {io::only_finite(io::start_image(outputs, path, info, options, role), path,
+                          resolve_threads(execution.threads)),
+          info, path};
 }
 
 io::Writer Job::start_output(const io::ImageInfo& info, const io::WriteOptions& options) {

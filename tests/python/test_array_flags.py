@@ -116,3 +116,11 @@ def test_masked_values_are_refused_where_they_cannot_be_left_out(call):
     np.testing.assert_allclose(call(np.ma.array(clean, mask=clean < 0)), call(clean), rtol=1e-4)
     with pytest.raises(ValueError, match="masked"):
         call(np.ma.array(clean, mask=clean > 110))
+
+
+def test_an_overflow_at_the_end_of_a_large_volume_leaves_no_file(tmp_path):
+    image = np.ones((5, 1024, 1024), np.float32)
+    image[-1, -1, -2:] = 3e38, -3e38
+    with pytest.raises(ValueError, match=r"out\.tif would hold NaN"):
+        wf.workflows.deskew(image, output=tmp_path / "out.tif", shear=0.3, threads=2)
+    assert not list(tmp_path.iterdir())

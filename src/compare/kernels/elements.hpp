@@ -3,7 +3,6 @@
 // Loops that read the caller's arrays in their own type.
 
 #include <cmath>
-#include <numbers>
 
 #include "engine/elements.hpp"
 #include "engine/hooks.hpp"
@@ -173,32 +172,30 @@ struct Convert {
   }
 };
 
-/// Each item's level: the mean of some voxels that are spread over it.
-struct SampleLevel {
-  static constexpr int kSamples = 64;
-  float* levels;
-  const float* volumes[2];
-  std::int64_t voxels;
-
-  WAVEFOLD_INLINE void operator()(Voxel at) const {
-    const float* volume = at.item == 0 ? volumes[0] : volumes[1];
-    double sum = 0;
-    engine::unroll<kSamples>([&](auto i) {
-      constexpr double kTurns = decltype(i)::value * std::numbers::phi;
-      sum += volume[static_cast<std::int64_t>((kTurns - static_cast<int>(kTurns)) *
-                                              static_cast<double>(voxels))];
-    });
-    levels[at.item] = static_cast<float>(sum / kSamples);
-  }
-};
-
-/// Loads two volumes less those levels.
+/// Loads two volumes less their levels, which would cost a transform its digits.
 struct LessLevel {
-  const float* volumes[2];
-  const float* levels;
+  const float* volumes[2]{};
+  std::int64_t spacing = 0;
 
+  static LessLevel of(const float* first, const float* second, std::int64_t voxels) {
+    return {{first, second},
+            static_cast<std::int64_t>(0.2763932 * static_cast<double>(voxels))};  // 1 / (2 + phi)
+  }
+  [[nodiscard]] WAVEFOLD_INLINE const float* volume(int item) const {
+    return item == 0 ? volumes[0] : volumes[1];
+  }
+  /// The median of three voxels. It need only be within a few deviations of the mean.
+  [[nodiscard]] WAVEFOLD_INLINE float level(int item) const {
+    const float a = volume(item)[spacing];
+    const float b = volume(item)[2 * spacing];
+    const float c = volume(item)[3 * spacing];
+    const float low = a < b ? a : b;
+    const float high = a < b ? b : a;
+    const float capped = c < high ? c : high;
+    return capped < low ? low : capped;
+  }
   [[nodiscard]] WAVEFOLD_INLINE float load(Voxel at) const {
-    return (at.item == 0 ? volumes[0] : volumes[1])[at.in_item] - levels[at.item];
+    return volume(at.item)[at.in_item] - level(at.item);
   }
 };
 

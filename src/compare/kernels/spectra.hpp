@@ -40,8 +40,7 @@ struct ShellTerms {
   Frequencies in_shells;
   Counting counting;
   bool wants_amplitude;
-  const float* levels =
-      nullptr;  ///< If these were taken from the two maps, their zero frequencies get them back.
+  LessLevel maps{};  ///< If the spectra are of these, their zero frequencies get the levels back.
   engine::PerAxis<float> steps =
       per_axis([](double step) { return static_cast<float>(step); }, in_shells.step);
 
@@ -71,10 +70,10 @@ struct ShellTerms {
       const std::int64_t row = ((std::int64_t{at.item} * size.z + z) * size.y + y) * (size.x / 2 + 1);
       Bin p = (a + row)[at.x];
       Bin q = (b + row)[at.x];
-      if (signs == 0 && at.index == 0 && levels != nullptr) {
+      if (signs == 0 && at.index == 0 && maps.volumes[0] != nullptr) {
         const auto voxels = static_cast<float>(engine::Batch{1, size}.voxels_per_item());
-        p.re += levels[0] * voxels;
-        q.re += levels[1] * voxels;
+        p.re += maps.level(0) * voxels;
+        q.re += maps.level(1) * voxels;
       }
       const float power = p.re * p.re + p.im * p.im;
       sums.value[0] += share * (p.re * q.re + p.im * q.im);

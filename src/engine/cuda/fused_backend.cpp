@@ -163,7 +163,9 @@ class FusedBackend final : public GpuBackend {
     pass.twiddles = axis.twiddles.get();
     pass.columns = columns_;
     const int blocks = ceil_div(columns_, axis.tile.lines);
-    pass.batch_lead = ceil_div(queue().blocks_in_a_wave(axis.tile.kernel) / 2, blocks);
+    // In float32 the passes fill the bus as it is, and are slower for a prefetch.
+    pass.batch_lead =
+        pass.spectrum.is_half ? ceil_div(queue().blocks_in_a_wave(axis.tile.kernel) / 2, blocks) : batches;
     queue().start(axis.tile.kernel, dim3(blocks, batches), &pass);
   }
 

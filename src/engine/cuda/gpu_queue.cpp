@@ -66,8 +66,8 @@ std::shared_ptr<GpuQueue> GpuQueue::borrow(Device device, int threads, double wo
 }
 
 void GpuQueue::shelve(std::unique_ptr<GpuQueue> queue) {
-  constexpr std::size_t kMostQueues = 10;
-  constexpr int kShareKept = 32;  // of the GPU's memory, by all idle queues together
+  constexpr std::size_t kMostQueues = 16;  // a stream of frames has the most
+  constexpr int kShareKept = 32;           // of the GPU's memory, by all idle queues together
   // A job that failed may still be reading the caller's arrays.
   if (!std::exchange(queue->is_idle_, true)) cudaStreamSynchronize(queue->stream_.get());
   queue->teams_.reset();
