@@ -42,7 +42,7 @@ def _deconvolution(shape: tuple[int, ...]) -> Timing:
     )
 
     def ours() -> Any:
-        return wf.deconvolve(image, psf, iterations=JOB_ITERATIONS, device="cuda")
+        return wf.deconvolve(image, psf, iterations=JOB_ITERATIONS, prepare_psf=False, device="cuda")
 
     difference = relative_difference(ours(), peer())
     return Timing(shape_text(shape), median_seconds(ours, 3), "PyTorch", median_seconds(peer, 2), difference)

@@ -108,7 +108,8 @@ struct RegisterView {
   float range;
 
   [[nodiscard]] WAVEFOLD_INLINE float weight(Fixed at, Fixed last, float size) const {
-    const float inside = size * fmaxf(float_of(at < last - at ? at : last - at), 0) - border;
+    const Fixed nearer = at < last - at ? at : last - at;
+    const float inside = size * float_of(nearer > 0 ? nearer : 0) - border;  // `fmaxf` is a call on the CPU
     if (inside >= range) return 1;
     const float sine = inside > 0 ? sinf(std::numbers::pi_v<float> / 2 * inside / range) : 0;
     return sine * sine;
