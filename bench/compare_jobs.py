@@ -138,7 +138,8 @@ def match_timing(shape: tuple[int, ...], side: int, count: int, case: str = "") 
 
     stamps: list[tuple[int, float]] = []
     ours(count, progress=lambda done, _: stamps.append((done, time.perf_counter())))
-    seconds = np.polyfit(*np.transpose([stamp for stamp in stamps if 0 < stamp[0] < count]), 1)[0]
+    tried, times = np.transpose([stamp for stamp in stamps if 0 < stamp[0] < count])
+    seconds = np.polyfit(tried, times, 1)[0]
 
     def placed(kernel: NDArray[np.float32]) -> Any:
         whole = cupy.zeros(shape, "float32")
