@@ -64,6 +64,7 @@ void EdgeGain::write(engine::Backend& backend, const engine::Volume& table, cons
   // The interior has one column too, until it is on the back end's device.
   const int columns = grid_.x - x_axis.skipped;
   std::vector<Taps> along_x;
+  along_x.reserve(columns);
   for (int column = 0; column < columns; ++column)
     along_x.emplace_back(unfold(x_axis, column), image_.x, psf.extent.x, grid_.x);
   std::vector<double> before(psf.extent.x + 1);

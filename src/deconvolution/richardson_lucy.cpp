@@ -115,7 +115,7 @@ std::vector<double> RichardsonLucy::depths_on_grid(const std::vector<double>& gi
 }
 
 void RichardsonLucy::write_edge_table(float least_cover) {
-  if (least_cover_ != least_cover && edge_gain_)
+  if (least_cover_ != least_cover && edge_gain_ && psf_)
     edge_gain_->write(*backend_, edge_table_, *psf_, least_cover);
   least_cover_ = least_cover;
 }

@@ -28,8 +28,9 @@ namespace wavefold::engine {
 
 template <class Body>
 concept LoadHook = requires(const Body& body) { body.load(Voxel{}); };
+/// Without `std::declval`, which Clang refuses in device code.
 template <LoadHook Body>
-using LoadedBy = decltype(std::declval<Body>().load(Voxel{}));
+using LoadedBy = decltype(static_cast<const Body*>(nullptr)->load(Voxel{}));
 
 /// On a GPU within 2 units in the last place, and several times as quick as the exact root.
 template <class Real>

@@ -20,7 +20,7 @@ Best maximize(const std::function<double(double)>& function, Interval interval, 
   constexpr int kMostRounds = 50;
   constexpr double kGolden = 2 - std::numbers::phi;
   auto& [low, high] = interval;
-  std::ranges::stable_sort(best, std::greater{}, &Best::value);  // they stay the best three so far, in order
+  std::ranges::sort(best, std::greater{}, &Best::value);  // they stay the best three so far, in order
   double step = high - low;
   double step_before = step;
   for (int round = 0; round < kMostRounds && std::max(best[0].at - low, high - best[0].at) > tolerance;

@@ -52,8 +52,10 @@ struct ShellTerms {
     };
     const float radius =
         engine::quick_sqrt(squared(at.z, steps.z) + squared(at.y, steps.y) + squared(at.x, steps.x));
+    // NOLINTBEGIN(bugprone-incorrect-roundings): no radius is negative
     const auto shell = static_cast<int>(radius * (1 - kRounding) + 0.5F);
     if (shell == static_cast<int>(radius * (1 + kRounding) + 0.5F)) return shell;
+    // NOLINTEND(bugprone-incorrect-roundings)
     return static_cast<int>(std::sqrt(in_shells.squared(at.z, at.y, at.x)) + (0.5 + 1e-9));
   }
 

@@ -72,7 +72,7 @@ struct GlobalColumn {
 template <class Bin>
 __device__ __forceinline__ void prefetch_later_batch(const ColumnPass& pass, const Bin* bins, unsigned rows) {
   constexpr unsigned kCacheLine = 128 / sizeof(Bin);
-  const unsigned per_row = ceil_div<unsigned>(pass.columns, kCacheLine);
+  const auto per_row = ceil_div<unsigned>(pass.columns, kCacheLine);
   bins += (blockIdx.y + pass.batch_lead) * pass.batch_stride;
 #pragma unroll 1
   for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < rows * per_row; i += gridDim.x * blockDim.x)

@@ -115,8 +115,8 @@ struct ToHalves : InTile {
   __device__ __forceinline__ void end_tile(const Body& /*body*/, TileLine tile, int line,
                                            int /*in_block*/) const {
     __syncthreads();
-    Value* const left = pass.to.line<Value>(item_of_block(), 2 * line);
-    Value* const right = pass.to.line<Value>(item_of_block(), right_row(pass, line));
+    auto* const left = pass.to.line<Value>(item_of_block(), 2 * line);
+    auto* const right = pass.to.line<Value>(item_of_block(), right_row(pass, line));
     tile.share(line < pass.end.col ? pass.line.length / 2 + 1 : 0, [&](int k) {
       const Value a = scaled(tile[k], 0.5F);
       const Value b = scaled(tile[opposite_index(k, pass.line.length)], 0.5F);
