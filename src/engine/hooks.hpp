@@ -28,9 +28,11 @@ namespace wavefold::engine {
 
 template <class Body>
 concept LoadHook = requires(const Body& body) { body.load(Voxel{}); };
-/// Without `std::declval`, which Clang refuses in device code.
+/// In place of `std::declval`, which Clang refuses in device code.
+template <class Body>
+extern const Body kAny;
 template <LoadHook Body>
-using LoadedBy = decltype(static_cast<const Body*>(nullptr)->load(Voxel{}));
+using LoadedBy = decltype(kAny<Body>.load(Voxel{}));
 
 /// On a GPU within 2 units in the last place, and several times as quick as the exact root.
 template <class Real>
