@@ -81,6 +81,7 @@ class Match {
     Array index;  ///< As float32.
     double squared_scores;
     std::int64_t voxels;
+    bool used_float16;
   };
 
   Match(const Shape& tomogram, const ArrayView& particle, const compare::MatchOptions& options,

@@ -160,7 +160,8 @@ void bind_match(nb::module_& module) {
         const auto inside = view_of(mask);
         const ProgressCallback poll = Keywords(nb::dict()).progress();
         const Self::Maps maps = released([&] { return self.run(index, view, inside, [&] { poll(0, 0); }); });
-        return std::tuple(share(maps.score), share(maps.index), maps.squared_scores, maps.voxels);
+        return std::tuple(share(maps.score), share(maps.index), maps.squared_scores, maps.voxels,
+                          maps.used_float16);
       });
 }
 

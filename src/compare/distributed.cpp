@@ -100,7 +100,7 @@ Match::Maps Match::run(std::int64_t index, const ArrayView& voxels, const std::o
       [&] { return blocks::Input(voxels).read(within).front(); }, poll);
   plan->read_score(0, OutputView(score));
   plan->read_index(0, OutputView(best));
-  return {score, best, tally.squared_scores, tally.voxels};
+  return {score, best, tally.squared_scores, tally.voxels, tally.blocks_in_float16 > 0};
 }
 
 }  // namespace wavefold::distributed

@@ -15,6 +15,13 @@ bool is_in_range(const std::vector<ShellSums>& sums) {
   return is_safe(&ShellSums::aa) && is_safe(&ShellSums::bb);
 }
 
+std::vector<ShellSums> named(const std::vector<Totals<ShellTerms::kTerms>>& totals) {
+  std::vector<ShellSums> all;
+  all.reserve(totals.size());
+  for (const auto& [sum] : totals) all.push_back({sum[0], sum[1], sum[2], sum[3], sum[4]});
+  return all;
+}
+
 }  // namespace
 
 Shells::Shells(Extent size, const FscOptions& options) : counting_(options.counting) {
@@ -30,34 +37,22 @@ Shells::Shells(Extent size, const FscOptions& options) : counting_(options.count
   in_shells_ = {size, per_axis([&](int length) { return 1 / (step_ * period(length)); }, size)};
 }
 
-std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const ShellTerms& terms,
-                                    int items) const {
-  const Batch loop{items, per_axis([](int length) { return length / 2 + 1; }, in_shells_.size)};
-  std::vector<ShellSums> all;
-  all.reserve(items * count_);
-  for (const auto& [sum] : processor.queue().histogram(loop, count_, terms))
-    all.push_back({sum[0], sum[1], sum[2], sum[3], sum[4]});
-  return all;
-}
-
-std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const Bin* a, const Bin* b,
-                                    int items) const {
-  return sums(processor, {a, b, in_shells_, counting_, false}, items);
+std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const Bin* a, const Bin* b, int items,
+                                    bool wants_amplitude) const {
+  const engine::Binned<ShellTerms> binned{{in_shells_, counting_, wants_amplitude}, a, b, in_shells_.size};
+  return named(processor.queue().histogram(binned.loop(items), count_, binned));
 }
 
 std::vector<ShellSums> Shells::sums_of_maps(const VolumeProcessor& processor, const float* a,
                                             const float* b) const {
-  const Batch both{2, in_shells_.size};
-  const LessLevel maps = LessLevel::of(a, b, both.voxels_per_item());
-  const Scratch<Bin> spectra = processor.spectra(both);
-  processor.queue().forward(both, maps, spectra.get(), count_ * step_);
-  const Bin* second = spectra.get() + both.half().voxels_per_item();
-  return sums(processor, {spectra.get(), second, in_shells_, counting_, false, maps}, 1);
+  const LessLevel maps = LessLevel::of(a, b, voxel_count(in_shells_.size));
+  return named(processor.queue().histogram(in_shells_.size, maps, count_ * step_, count_,
+                                           ShellTerms{in_shells_, counting_, false, maps}));
 }
 
 std::vector<double> Shells::mean_amplitudes(const VolumeProcessor& processor, const Bin* spectrum) const {
   std::vector<double> means(count_);
-  std::ranges::transform(sums(processor, {spectrum, spectrum, in_shells_, counting_, true}, 1), means.begin(),
+  std::ranges::transform(sums(processor, spectrum, spectrum, 1, true), means.begin(),
                          [](const ShellSums& shell) { return shell.bb / shell.count; });
   return means;
 }

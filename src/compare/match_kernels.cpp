@@ -37,13 +37,14 @@ double MatchKernels::deviation(std::size_t item) const {
 }
 
 ArrayView MatchKernels::reversed(float* kernels, bool with_template) {
+  const double sign = with_template ? sign_of(pattern_.contrasts.front()) : 1;
   std::vector<ReversedKernel::Terms> terms;
   for (const Totals<3>& totals : sums_) {
     const auto& [weight, sum, squares] = totals.sum;
     const double variance = with_template ? squares / weight - std::pow(sum / weight, 2) : 1;
     const bool is_flat = weight <= 0 || variance <= 1e-12 * squares / weight;
     terms.push_back({.level = is_flat ? 0 : static_cast<float>(sum / weight),
-                     .scale = is_flat ? 0 : static_cast<float>(1 / (weight * std::sqrt(variance)))});
+                     .scale = is_flat ? 0 : static_cast<float>(sign / (weight * std::sqrt(variance)))});
   }
   processor_.queue().each(
       batch_,

@@ -38,7 +38,7 @@ class MatchKernels {
   [[nodiscard]] const VolumeProcessor& processor() const { return processor_; }
   /// Rotates and filters the template for up to a batch of rotations.
   void prepare(std::span<const Matrix> rotations);
-  /// Stacks on the device. Each lasts until it is asked for again.
+  /// Stacks on the device. Each lasts until it is asked for again. Templates have the first contrast.
   [[nodiscard]] ArrayView templates() { return reversed(template_kernels_.get(), true); }
   [[nodiscard]] ArrayView masks() { return reversed(mask_kernels_.get(), false); }
   /// Of a prepared template under its mask, before it is normalised.

@@ -1,7 +1,5 @@
 #include "compare/match_plan.hpp"
 
-#include "compare/kernels/steps.hpp"
-
 namespace wavefold::compare {
 
 blocks::BlockGeometry MatchPlan::geometry(const Shape& tomogram, const Pattern& pattern) {
@@ -85,7 +83,7 @@ void MatchPlan::load(const ArrayView& voxels, const Box& source, const Box& core
 
 void MatchPlan::weigh(int item) {
   correlate(values_, masks_, item, Step{engine::Store{weight_.ref}}, core_);
-  const Step step{LocalWeight{weight_.ref, mask_.ref, sign_of(pattern_.contrasts.front())}};
+  const Step step{LocalWeight{weight_.ref, mask_.ref}};
   correlate(squares_, masks_, item, engine::AnyStep(step).summed(!pattern_.rotates_mask), core_);
 }
 
@@ -97,6 +95,21 @@ void MatchPlan::weigh_once() {
   uses_float16_ = pattern_.precision == Precision::automatic && backend_->gains_from_float16() &&
                   backend_->sums()[LocalWeight::kQuiet] == 0;
   if (uses_float16_) backend_->store_float16({{.given = 1.0 / grid_.x, .filtered = kMostDeviation}});
+}
+
+Record MatchPlan::record(std::size_t contrast) const {
+  return contrast < maps_.size() ? Record{maps_[contrast].best.ref, maps_[contrast].index.ref} : Record{};
+}
+
+// Where float16 is accurate enough, so is the mean square of an eighth of the scores of a long search.
+Step MatchPlan::step_for(int rotation) const {
+  constexpr int kPeriod = 8;
+  constexpr int kLongSearch = 64;
+  if (pattern_.rotates_mask)
+    return KeepScores{weight_.ref, record(0), record(1), static_cast<float>(rotation)};
+  const int period = uses_float16_ && std::ssize(pattern_.rotations) >= kLongSearch ? kPeriod : 1;
+  if (maps_.size() == 1) return KeepProducts<false>{weight_.ref, record(0), {}, rotation, period};
+  return KeepProducts<true>{weight_.ref, record(0), record(1), rotation, period};
 }
 
 double MatchPlan::search(const std::function<void()>& tried) {
@@ -113,16 +126,17 @@ double MatchPlan::search(const std::function<void()>& tried) {
     if (first == 0 && !pattern_.rotates_mask) weigh_once();
     for (int item = 0; item < count; ++item) {
       if (pattern_.rotates_mask) weigh(item);
-      const KeepBest own{weight_.ref, maps_[0].best.ref, maps_[0].index.ref,
-                         static_cast<float>(first + item)};
-      const Step keep = maps_.size() == 1 ? Step{own} : KeepBoth{own, maps_[1].best.ref, maps_[1].index.ref};
+      const Step keep = step_for(first + item);
       const engine::AnyStep step(keep);
       correlate(values_, templates_, item, first + item == 0 ? step.summed() : step.summed_onward(), core_);
       backend_->keep_pace();
       tried();
     }
   }
-  return backend_->sums()[0];
+  const double squares = backend_->sums()[0];
+  for (std::size_t i = 0; i < maps_.size() && !pattern_.rotates_mask; ++i)
+    backend_->map(Step{ScoreProducts{weight_.ref, record(i)}}, core_);
+  return squares;
 }
 
 void MatchPlan::clear(const Box& core) {

@@ -4,8 +4,8 @@
 // template is what gets filtered, so the forward passes skip all but the template's few rows and planes.
 
 #include "blocks/layout.hpp"
+#include "compare/kernels/steps.hpp"
 #include "compare/match_kernels.hpp"
-#include "engine/basic_steps.hpp"
 
 namespace wavefold::compare {
 
@@ -48,6 +48,9 @@ class MatchPlan {
   void weigh(int item);
   /// Weighs for all rotations, and chooses the precision.
   void weigh_once();
+  /// Absent for a contrast that is not searched.
+  [[nodiscard]] Record record(std::size_t contrast) const;
+  [[nodiscard]] Step step_for(int rotation) const;
 
   const Pattern& pattern_;
   Extent grid_;

@@ -22,7 +22,7 @@ class Shells {
   [[nodiscard]] int count() const { return count_; }
   /// The sums of each item's shells, item after item.
   [[nodiscard]] std::vector<ShellSums> sums(const VolumeProcessor& processor, const Bin* a, const Bin* b,
-                                            int items = 1) const;
+                                            int items = 1, bool wants_amplitude = false) const;
   /// The same from two maps. A level would cost their transforms digits, so it is left out of those.
   [[nodiscard]] std::vector<ShellSums> sums_of_maps(const VolumeProcessor& processor, const float* a,
                                                     const float* b) const;
@@ -31,9 +31,6 @@ class Shells {
   [[nodiscard]] Curve curve(std::span<const ShellSums> sums) const;
 
  private:
-  [[nodiscard]] std::vector<ShellSums> sums(const VolumeProcessor& processor, const ShellTerms& terms,
-                                            int items) const;
-
   Counting counting_;
   int count_;
   double step_;  ///< In cycles per voxel.

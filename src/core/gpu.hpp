@@ -41,7 +41,9 @@ struct IdleMemory {
   std::int64_t (*bytes)(int index);
   void (*release)(int index);
 };
-inline std::atomic<const IdleMemory*> idle_memory = nullptr;
+inline constexpr IdleMemory kNoIdleMemory{[](int /*index*/) { return std::int64_t{0}; },
+                                          [](int /*index*/) {}};
+inline std::atomic<const IdleMemory*> idle_memory = &kNoIdleMemory;
 
 std::int64_t free_memory(int index);
 std::shared_ptr<void> allocate(int index, std::int64_t bytes);

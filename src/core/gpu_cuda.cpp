@@ -124,17 +124,16 @@ std::int64_t free_memory(int index) {
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "query the GPU's memory");
-  const IdleMemory* idle = idle_memory;
-  return static_cast<std::int64_t>(free) + (idle != nullptr ? idle->bytes(index) : 0);
+  return static_cast<std::int64_t>(free) + idle_memory.load()->bytes(index);
 }
 
 std::shared_ptr<void> allocate(int index, std::int64_t bytes) {
   const DeviceScope scope(index);
   void* memory = nullptr;
   cudaError_t status = cudaMalloc(&memory, bytes);
-  if (const IdleMemory* idle = idle_memory; status == cudaErrorMemoryAllocation && idle != nullptr) {
+  if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    idle->release(index);
+    idle_memory.load()->release(index);
     status = cudaMalloc(&memory, bytes);
   }
   check(status, formatted("allocate {} on cuda:{}", bytes_text(static_cast<double>(bytes)), index));

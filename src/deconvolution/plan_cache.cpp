@@ -49,8 +49,7 @@ void PlanCache::clear_all() {
     const std::scoped_lock turn(cache.turn_);
     cache.entries_.clear();
     cache.count_bytes();
-    if (const gpu::IdleMemory* idle = gpu::idle_memory; idle != nullptr && cache.device_.is_cuda())
-      idle->release(cache.device_.index);
+    if (cache.device_.is_cuda()) gpu::idle_memory.load()->release(cache.device_.index);
   }
 }
 

@@ -28,13 +28,20 @@ MappedSource mapped_source(const engine::Resident& source, const Affine& affine,
           .steps = per_axis(column, Extent{0, 1, 2})};
 }
 
-Device resampling_device(const Execution& execution, Device input, double bytes) {
-  if (input.is_cuda() || (execution.device.kind == Device::Kind::automatic && is_small_to_resample(bytes)))
+Device resampling_device(const Execution& execution, Device input, double bytes, double parts) {
+  constexpr double kSmallBytes = 16e6;
+  if (input.is_cuda() || (execution.device.kind == Device::Kind::automatic && parts * bytes < kSmallBytes))
     return input;
   const Device device = resolve(execution, input);
   const bool is_allowed =
       execution.gpu_memory_limit == 0 || bytes <= static_cast<double>(execution.gpu_memory_limit);
   return device.is_cuda() && is_allowed && 2 * bytes < free_memory(device) ? device : input;
+}
+
+Device registration_device(const Execution& execution, const ArrayView& raw, const Box& box) {
+  return resampling_device(
+      execution, raw.device,
+      static_cast<double>(8 * element_count(box.shape) + element_count(raw.shape) * size_of(raw.dtype)));
 }
 
 Array resample(const ArrayView& source, const Affine& affine, const Box& box, float fill, int threads,

@@ -9,10 +9,12 @@ namespace wavefold::deconvolution {
 /// A real volume as the voxels of `box` see it, where `affine` maps its voxels to the box's grid.
 MappedSource mapped_source(const engine::Resident& source, const Affine& affine, const Box& box);
 
-constexpr bool is_small_to_resample(double bytes) { return bytes < 16e6; }
 /// Where a volume on `input` is resampled, which takes so many bytes: on its own GPU, or else on the
-/// execution's if that has room to spare. "auto" leaves a small job on the host.
-Device resampling_device(const Execution& execution, Device input, double bytes);
+/// execution's if that has room to spare. "auto" leaves a small job on the host. A job may have several such
+/// `parts`.
+Device resampling_device(const Execution& execution, Device input, double bytes, double parts = 1);
+/// That of `register_view`.
+Device registration_device(const Execution& execution, const ArrayView& raw, const Box& box);
 
 /// Room on a queue for a result, which `deliver` then brings there.
 class StagedResult {

@@ -14,9 +14,14 @@
 //     using Part, State;                      A `State` merges `Part`s, each of a few voxels.
 //     void add(Part& part, Value own, Value down, Value across) const;
 //   };
+//   struct Binning {                          Sums over bins what it makes of two real volumes' spectra.
+//     static constexpr int kTerms;
+//     int bin(Voxel at) const;                Of |kz|, |ky| and kx. It must not fall along any of them.
+//     Terms<kTerms> terms(Voxel at, Value first, Value second) const;   `at` has no indices.
+//   };
 //
-// A field compiles a load as it does a loop, and the others as `Stored<Store>` and `Reduced<Stencil>`. A GPU
-// unrolls a load many times, so what is costly in one belongs in a table.
+// A field compiles a load as it does a loop, and the others as `Stored<Store>`, `Reduced<Stencil>` and
+// `Binned<Binning>`. A GPU unrolls a load many times, so what is costly in one belongs in a table.
 
 #include <cmath>
 
@@ -78,6 +83,41 @@ struct Reduced {
     typename Stencil::Part part{};
     hook.add(part, own[0], own[Stencil::kReach * result.planes.col], own[Stencil::kReach]);
     state.merge(part);
+  }
+};
+
+/// Adds `terms(index)` of a frequency and of its opposite, unless those are one.
+template <int Count, class Make>
+WAVEFOLD_INLINE Terms<Count> of_both_signs(int index, int length, const Make& terms) {
+  const int opposite = opposite_index(index, length);
+  Terms<Count> sums = terms(index);
+  const Terms<Count> more = terms(opposite);
+  unroll<Count>([&](auto i) { sums.value[i] += opposite == index ? 0 : more.value[i]; });
+  return sums;
+}
+
+/// A binning as a histogram, over the stored halves of spectra that lie in memory.
+template <class Binning>
+struct Binned {
+  static constexpr int kTerms = Binning::kTerms;
+  Binning hook;
+  const Complex<float>* first;
+  const Complex<float>* second;
+  Extent size;  ///< Of the volumes.
+
+  /// Its z and y are |kz| and |ky|.
+  [[nodiscard]] Batch loop(int items) const {
+    return {items, {size.z / 2 + 1, size.y / 2 + 1, size.x / 2 + 1}};
+  }
+  [[nodiscard]] WAVEFOLD_INLINE int bin(Voxel at) const { return hook.bin(at); }
+  [[nodiscard]] WAVEFOLD_INLINE Terms<kTerms> terms(Voxel at) const {
+    return of_both_signs<kTerms>(at.z, size.z, [&](int z) {
+      return of_both_signs<kTerms>(at.y, size.y, [&](int y) {
+        const std::int64_t index =
+            ((std::int64_t{at.item} * size.z + z) * size.y + y) * (size.x / 2 + 1) + at.x;
+        return hook.terms({at.item, z, y, at.x, 0, 0}, first[index], second[index]);
+      });
+    });
   }
 };
 

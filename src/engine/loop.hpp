@@ -107,7 +107,7 @@ struct Terms {
   float value[Count];
 };
 
-/// Where a histogram leaves the sums of the parts of its loop: [item][bin][part].
+/// Where a histogram leaves the sums of the parts of its loop: [item][part][bin].
 struct BinParts {
   void* totals;
   int bins;

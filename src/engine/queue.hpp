@@ -98,6 +98,17 @@ struct PlaneTransform {
   }
 };
 
+struct RealTransform {
+  Batch batch;
+  AnyLoop load;  ///< Without one it reads the volumes.
+  const float* volumes;
+  Complex<float>* spectra;
+  double band = INFINITY;  ///< Beyond so many cycles per voxel the spectra are undefined.
+  AnyLoop binned{};        ///< A `Binned`, with the next two.
+  BinParts* parts = nullptr;
+  int terms = 0;
+};
+
 /// A reduction's states before they are merged, on the host, until the next call.
 struct Parts {
   const void* states = nullptr;
@@ -164,9 +175,22 @@ class Queue {
   template <class Histogram, int Count = Histogram::kTerms>
   std::vector<Totals<Count>> histogram(Batch batch, int bins, const Histogram& body) {
     const int parts = std::clamp(kMostBinParts / bins, 1, histogram_parts(batch));
-    const auto totals = allocate<Totals<Count>>(std::int64_t{batch.items} * bins * parts);
-    launch_histogram(body, batch, {totals.get(), bins, parts}, sizeof(Totals<Count>));
-    return reduce({batch.items * bins, {1, 1, parts}}, AddUpParts<Count>{{totals.get(), bins, parts}});
+    return added_up<Count>(batch.items, bins, parts, [&](BinParts& room) {
+      launch_histogram(body, batch, room, sizeof(Totals<Count>));
+    });
+  }
+  /// The same for the spectra of the two volumes that a hook loads. No bin may reach beyond the `band`.
+  template <LoadHook Load, class Binning, int Count = Binning::kTerms>
+  std::vector<Totals<Count>> histogram(Extent size, const Load& load, double band, int bins,
+                                       const Binning& binning) {
+    const Batch both{2, size};
+    const auto spectra = allocate<Complex<float>>(both.half().voxels());
+    const Binned<Binning> body{binning, spectra.get(), spectra.get() + both.half().voxels_per_item(), size};
+    const int parts = std::clamp(kMostBinParts / bins, 1, histogram_parts(body.loop(1)));
+    return added_up<Count>(1, bins, parts, [&](BinParts& room) {
+      if (!run_forward({both, load, nullptr, spectra.get(), band, body, &room, Count}))
+        launch_histogram(body, body.loop(1), room, sizeof(Totals<Count>));
+    });
   }
 
   /// Runs a program for each index below `count`.
@@ -179,12 +203,7 @@ class Queue {
 
   /// The unscaled DFTs of real volumes of any shape, as NumPy's `rfftn` gives them.
   void forward(Batch batch, const float* volumes, Complex<float>* spectra) {
-    run_forward(batch, {}, volumes, spectra, INFINITY);
-  }
-  /// The same of what a hook loads. Beyond `band` cycles per voxel the spectra are undefined.
-  template <LoadHook Load>
-  void forward(Batch batch, const Load& load, Complex<float>* spectra, double band) {
-    run_forward(batch, load, nullptr, spectra, band);
+    run_forward({batch, {}, volumes, spectra});
   }
   /// Its unscaled inverse. It destroys the spectra.
   virtual void inverse(Batch batch, Complex<float>* spectra, float* volumes) = 0;
@@ -226,6 +245,15 @@ class Queue {
     return states;
   }
 
+  /// `fill` may use fewer parts.
+  template <int Count, class Fill>
+  std::vector<Totals<Count>> added_up(int items, int bins, int most_parts, const Fill& fill) {
+    const auto totals = allocate<Totals<Count>>(std::int64_t{items} * bins * most_parts);
+    BinParts parts{totals.get(), bins, most_parts};
+    fill(parts);
+    return reduce({items * bins, {1, 1, parts.parts}}, AddUpParts<Count>{parts});
+  }
+
   ArrayView reach(const ArrayView& array, std::shared_ptr<void>& storage);
   /// `state_bytes` is 0 for a map.
   virtual Parts launch(const AnyLoop& loop, Batch batch, std::int64_t state_bytes) = 0;
@@ -233,9 +261,8 @@ class Queue {
   virtual void launch_histogram(const AnyLoop& loop, Batch batch, BinParts parts, int bin_bytes) = 0;
   virtual void launch_teams(const ProgramCode& code, const void* program, const Workspace& workspace,
                             int count) = 0;
-  /// Without a `load` it reads the volumes.
-  virtual void run_forward(Batch batch, const AnyLoop& load, const float* volumes, Complex<float>* spectra,
-                           double band) = 0;
+  /// Says whether it did the binning, in place of storing the spectra.
+  virtual bool run_forward(const RealTransform& job) = 0;
   virtual Parts run_transform(const PlaneTransform& job) = 0;
   virtual std::shared_ptr<void> allocate_bytes(std::int64_t bytes) = 0;
   virtual void write_bytes(void* to, const void* from, std::int64_t bytes) = 0;

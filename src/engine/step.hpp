@@ -12,8 +12,8 @@
 //   };
 //
 // `value` holds `Site::kWidth` neighbours along x of the filtered volume (zeros if nothing was filtered), and
-// the result is what the next forward transform takes. Packs have arithmetic, `max`, `sqrt`, `rsqrt`, `log`
-// and `if_less(a, b, then, otherwise)`. A site offers:
+// the result is what the next forward transform takes. Packs have arithmetic, `max`, `sqrt`, `rsqrt`, `log`,
+// `if_less(a, b, then, otherwise)` and `any_less(a, b)`. A site offers:
 //
 //   z, y, x                            the position of the pack's first voxel
 //   columns()                          each voxel's x

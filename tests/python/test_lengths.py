@@ -74,6 +74,21 @@ def test_little_shared_memory_keeps_the_fused_passes(gpu, monkeypatch, axis, kib
         assert relative_error(plan(image), truth) < 1e-5, image.shape
 
 
+@pytest.mark.parametrize("axis", range(3))
+def test_float16(gpu, axis):
+    """The other axes make the grid just large enough, and end within a tile."""
+    noise = counts(1 << 24)
+    for length in (length for length in padded_lengths(axis) if 16 <= length <= 4320):
+        side = int(np.sqrt(2**23 / length)) | 1
+        shape = shape_with(axis, length - 2, (side,) * 3)
+        image = noise[: np.prod(shape)].reshape(shape)
+        ours, exact = (
+            wf.Deconvolver(shape, PSF, iterations=2, defects="none", precision=precision, device=gpu)
+            for precision in ("auto", "float32")
+        )
+        assert 0 < abs(ours(image) - exact(image)).max() < 2, shape
+
+
 def held_out_errors(image, count):
     """Each plain iteration's mean squared error of the hidden and the fitted voxels, over the variance."""
     bits = np.arange(image.size, dtype=np.uint64).reshape(image.shape)
@@ -230,3 +245,31 @@ def test_shell_correlation(any_card, axis, counting):
         maps = (first + 50).astype(np.float32), (first + noise - 3).astype(np.float32)
         curve = wf.compare.fsc(*maps, counting=counting, device=any_card)
         assert curve.correlation == pytest.approx(compare_reference.fsc(*maps, counting)[1], abs=2e-6), length
+
+
+@pytest.mark.parametrize(("shape", "width"), [((96, 80, 72), 1), ((200, 200, 200), 0.1), ((520, 40, 44), 1)])
+def test_shells_in_the_last_pass(any_card, shape, width):
+    """Blocks take several tiles each. The narrow shells outgrow a small card, and get a loop of their own."""
+    first, noise = np.random.default_rng(0).normal(size=(2, *shape))
+    maps = first.astype(np.float32), (first + noise).astype(np.float32)
+    curve = wf.compare.fsc(*maps, width=width, device=any_card)
+    spectra = [np.fft.fftn(one.astype(float)).ravel() for one in maps]
+    radius = np.sqrt(
+        sum(np.meshgrid(*(np.fft.fftfreq(side) ** 2 for side in shape), indexing="ij", sparse=True))
+    )
+    shells, count = (radius.ravel() * min(shape) / width + 0.5 + 1e-9).astype(int), len(curve.correlation)
+    ab, aa, bb = (
+        np.bincount(shells, (spectra[i] * spectra[j].conj()).real)[:count]
+        for i, j in ((0, 1), (0, 0), (1, 1))
+    )
+    np.testing.assert_array_equal(curve.count, np.bincount(shells)[:count])
+    assert curve.correlation == pytest.approx(ab / np.sqrt(aa * bb).clip(1e-30), abs=1e-5)
+
+
+def test_outliers_where_the_level_is_taken(device):
+    """Two of the three voxels whose median stands for the level are a million deviations high."""
+    first, noise = np.random.default_rng(0).normal(size=(2, 32, 32, 32))
+    maps = first.astype(np.float32), (first + noise).astype(np.float32)
+    maps[0].flat[int(0.2763932 * first.size) * np.array([1, 2])] = 1e6
+    curve = wf.compare.fsc(*maps, device=device)
+    assert curve.correlation == pytest.approx(compare_reference.fsc(*maps, "full")[1], abs=1e-4)

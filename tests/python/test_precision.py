@@ -137,9 +137,29 @@ def test_matching_gives_the_same_picks(gpu, has_quiet_part):
     )
     error = abs(ours.score - exact.score).max() / exact.sigma
     assert error < 0.05
-    assert (error == 0) == has_quiet_part
+    assert (error == 0) == has_quiet_part == (ours.precision == "float32")
+    assert exact.precision == "float32"
     assert len(exact.peaks()) >= 3
     assert [pick.position_xyz for pick in ours.peaks()] == [pick.position_xyz for pick in exact.peaks()]
+
+
+@pytest.mark.parametrize("shape", [(100, 300, 300), (3000, 3000)])
+@pytest.mark.parametrize("contrast", ["auto", "inverted"])
+def test_a_long_search_keeps_its_sigma(gpu, shape, contrast):
+    """Stripes fall on the bands of rows that are sampled."""
+    rng = np.random.default_rng(3)
+    tomogram, template = rng.standard_normal(shape, np.float32), rng.normal(size=(12,) * len(shape))
+    tomogram += np.float32(2) * (np.arange(shape[-2]) % 64 < 8)[:, None]
+    options = {"step": 5 if len(shape) == 2 else 50, "contrast": contrast, "whiten": False, "device": gpu}
+    ours, exact = (
+        wf.compare.match_template(tomogram, template, precision=precision, **options)
+        for precision in ("auto", "float32")
+    )
+    assert ours.precision == "float16"
+    assert len(ours.rotations) >= 64
+    assert ours.sigma == pytest.approx(exact.sigma, rel=1e-3)
+    assert abs(ours.score - exact.score).max() < 0.05 * exact.sigma
+    assert (ours.index == exact.index).mean() > 0.99
 
 
 def test_the_report_says_what_was_used(device):

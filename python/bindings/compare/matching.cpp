@@ -51,7 +51,7 @@ void bind_search(nb::module_& module) {
                                    view_of(tomogram), view_of(particle), keywords.as<MatchOptions>(),
                                    view_of(tomogram_mask), keywords.execution(), keywords.progress());
     return std::tuple(share(found.score), share(found.index), share_matrices(found.rotations), found.sigma,
-                      found.voxels, found.radius, found.diameter, parts_of(found.picks));
+                      found.voxels, found.radius, found.diameter, found.used_float16, parts_of(found.picks));
   });
   module.def(
       "pick_particles", [](const Input& tomogram, const Input& particle, const Input& score,

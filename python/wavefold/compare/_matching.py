@@ -98,6 +98,8 @@ class Matches:
     """What the tomogram was taken to have of the CTF: "flipped", "uncorrected" or "none"."""
     whitened: bool
     """Whether the tomogram and the template were whitened."""
+    precision: str
+    """How the search stored its spectra: "float16" or "float32"."""
     _searched: Searched = field(repr=False)
 
     def cutoff(self, false_positives: float = 1) -> float:
@@ -158,11 +160,10 @@ def match_template(
         tomogram_mask: Only voxels where this is above 0.5, or the higher of just two values, are searched.
     """
     searched = Searched(tomogram, template, tomogram_mask, {**locals(), "progress": None})
-    score, index, tried, sigma, voxels, radius, width, picked = _core.match_template(
+    score, index, tried, sigma, voxels, radius, width, used_float16, picked = _core.match_template(
         to_dlpack(tomogram), to_dlpack(template), optional_dlpack(tomogram_mask), locals()
     )
     _, found_contrast, form, whitened = picked
     score, index, tried = like(tomogram, score), like(tomogram, index), np.asarray(tried)
-    return Matches(
-        score, index, tried, sigma, voxels, radius, width, found_contrast, form, whitened, searched
-    )
+    settings = found_contrast, form, whitened, "float16" if used_float16 else "float32"
+    return Matches(score, index, tried, sigma, voxels, radius, width, *settings, searched)

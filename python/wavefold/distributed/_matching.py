@@ -32,6 +32,7 @@ class Matches:
     """For each block, the sum of its squared scores and the voxels that were searched."""
     rotations: NDArray[np.float64]
     radius: float
+    _used_float16: da.Array = field(repr=False)
     _diameter: float = field(repr=False)
     _searched: Searched = field(repr=False)
 
@@ -48,8 +49,15 @@ class Matches:
     def compute(self, **options: Any) -> compare.Matches:
         """Run the search once, bring the tomogram and both maps into this process, and pick there."""
         tomogram, template, mask, keywords = self._searched
-        score, index, sigma, voxels, tomogram, mask = dask.compute(
-            self.score, self.index, self.sigma, self.voxels, tomogram, mask, **options
+        score, index, sigma, voxels, used_float16, tomogram, mask = dask.compute(
+            self.score,
+            self.index,
+            self.sigma,
+            self.voxels,
+            self._used_float16.any(),
+            tomogram,
+            mask,
+            **options,
         )
         if voxels == 0:
             raise ValueError("the tomogram's mask is empty: none of its voxels is above 0.5")
@@ -58,7 +66,8 @@ class Matches:
         with without_warnings():  # until the picks are asked for
             _, contrast, ctf, whitened = searched.pick(score, index)
         figures = float(sigma), int(voxels), self.radius, self._diameter
-        return compare.Matches(score, index, self.rotations, *figures, contrast, ctf, whitened, searched)
+        settings = contrast, ctf, whitened, "float16" if used_float16 else "float32"
+        return compare.Matches(score, index, self.rotations, *figures, *settings, searched)
 
     def peaks(self, **options: Any) -> list[Pick]:
         """Compute, and pick particles; see :meth:`wavefold.compare.Matches.peaks`."""
@@ -157,11 +166,12 @@ def _match_block(
 ) -> dict[str, Array]:
     inside = None if mask is None else mask > level
     with job.plan(overview) as plan:
-        score, index, *tally = plan.run(number, to_dlpack(voxels), optional_dlpack(inside))
+        score, index, *tally, used_float16 = plan.run(number, to_dlpack(voxels), optional_dlpack(inside))
     return {
         "score": like(voxels, score),
         "index": like(voxels, index).astype(np.int32),
         "tallies": np.array(tally, float, ndmin=voxels.ndim + 1),
+        "used_float16": np.array(used_float16, ndmin=voxels.ndim),
     }
 
 
@@ -196,12 +206,14 @@ def match_template(tomogram: Array, template: Array, **keywords: Any) -> Matches
         parts = read(layout.source(number), layout.grid.core(number))
         graph.add_block(place, _match_block, job, overview, number, *parts)
     blocks = graph.array(chunks, object)
+    one_each = tuple((1,) * count for count in blocks.numblocks)
     return Matches(
         score=member(blocks, "score", chunks, np.float32, tomogram),
         index=member(blocks, "index", chunks, np.int32, tomogram),
-        tallies=member(blocks, "tallies", (*((1,) * count for count in blocks.numblocks), (2,)), float),
+        tallies=member(blocks, "tallies", (*one_each, (2,)), float),
         rotations=np.asarray(layout.rotations()),
         radius=layout.radius,
+        _used_float16=member(blocks, "used_float16", one_each, bool),
         _diameter=layout.diameter,
         _searched=Searched(tomogram, template, mask, keywords),
     )

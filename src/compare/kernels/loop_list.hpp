@@ -35,7 +35,7 @@ WAVEFOLD_COMPILE_LOOP(wavefold::compare::RandomizePhases);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::Resample);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::Residual);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::ReversedKernel);
-WAVEFOLD_COMPILE_LOOP(wavefold::compare::ShellTerms);
+WAVEFOLD_COMPILE_LOOP(wavefold::engine::Binned<wavefold::compare::ShellTerms>);
 WAVEFOLD_COMPILE_LOOP(wavefold::engine::AddUpParts<wavefold::compare::ShellTerms::kTerms>);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::ShiftedProducts<false>);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::ShiftedProducts<true>);

@@ -31,12 +31,10 @@ struct Frequencies {
 };
 
 /// For each shell the sums of A conj B, |A|^2, |B|^2 (or |A| in its place) and the weights, and the count of
-/// the whole sphere. Shell s holds the frequencies within a half of s, and an exact tie goes outwards. The
-/// loop's z and y are |kz| and |ky|. Products are taken in float32, so the maps' values must be moderate.
+/// the whole sphere. Shell s holds the frequencies within a half of s, and an exact tie goes outwards.
+/// Products are taken in float32, so the maps' values must be moderate.
 struct ShellTerms {
   static constexpr int kTerms = 5;
-  const Bin* a;
-  const Bin* b;
   Frequencies in_shells;
   Counting counting;
   bool wants_amplitude;
@@ -59,35 +57,21 @@ struct ShellTerms {
     return static_cast<int>(std::sqrt(in_shells.squared(at.z, at.y, at.x)) + (0.5 + 1e-9));
   }
 
-  [[nodiscard]] WAVEFOLD_INLINE engine::Terms<kTerms> terms(Voxel at) const {
+  [[nodiscard]] WAVEFOLD_INLINE engine::Terms<kTerms> terms(Voxel at, Bin a, Bin b) const {
     const Extent size = in_shells.size;
-    const bool drops_some = counting == Counting::eman && at.x == 0;
-    engine::Terms<kTerms> sums{};
-    engine::unroll<4>([&](auto signs) {
-      const int z = (signs & 2) != 0 ? engine::opposite_index(at.z, size.z) : at.z;
-      const int y = (signs & 1) != 0 ? engine::opposite_index(at.y, size.y) : at.y;
-      const float once = ((signs & 2) != 0 && z == at.z) || ((signs & 1) != 0 && y == at.y) ? 0 : 1;
-      const float once_for_eman = 2 * z > size.z || (z == 0 && 2 * y > size.y) ? 0 : once;
-      const float share = drops_some ? once_for_eman : once;
-      const std::int64_t row = ((std::int64_t{at.item} * size.z + z) * size.y + y) * (size.x / 2 + 1);
-      Bin p = (a + row)[at.x];
-      Bin q = (b + row)[at.x];
-      if (signs == 0 && at.index == 0 && maps.volumes[0] != nullptr) {
-        const auto voxels = static_cast<float>(engine::Batch{1, size}.voxels_per_item());
-        p.re += maps.level(0) * voxels;
-        q.re += maps.level(1) * voxels;
-      }
-      const float power = p.re * p.re + p.im * p.im;
-      sums.value[0] += share * (p.re * q.re + p.im * q.im);
-      sums.value[1] += share * power;
-      sums.value[2] += share * (wants_amplitude ? engine::quick_sqrt(power) : q.re * q.re + q.im * q.im);
-      sums.value[3] += share;
-      sums.value[4] += once;
-    });
     const float full = in_shells.is_unpaired(at.x) ? 1 : 2;
-    const float weight = counting == Counting::full ? full : (counting == Counting::eman ? 2 : 1);
-    engine::unroll<kTerms>([&](auto i) { sums.value[i] *= i == 4 ? full : weight; });
-    return sums;
+    float weight = counting == Counting::full ? full : (counting == Counting::eman ? 2 : 1);
+    if (at.x == 0) {
+      if (counting == Counting::eman && (2 * at.z > size.z || (at.z == 0 && 2 * at.y > size.y))) weight = 0;
+      if (at.z == 0 && at.y == 0 && maps.volumes[0] != nullptr) {
+        const auto voxels = static_cast<float>(engine::Batch{1, size}.voxels_per_item());
+        a.re += maps.level(0) * voxels;
+        b.re += maps.level(1) * voxels;
+      }
+    }
+    const float power = a.re * a.re + a.im * a.im;
+    const float other = wants_amplitude ? engine::quick_sqrt(power) : b.re * b.re + b.im * b.im;
+    return {weight * (a.re * b.re + a.im * b.im), weight * power, weight * other, weight, full};
   }
 };
 

@@ -40,9 +40,8 @@ RegisteredView register_view(const ArrayView& raw, const Affine& affine, const B
           "blending needs a finite border and a range from 0 on, not {} and {}", blending.border,
           blending.range);
   const double result_bytes = 8.0 * static_cast<double>(element_count(box.shape));
-  const double bytes = result_bytes + static_cast<double>(element_count(raw.shape) * size_of(raw.dtype));
-  const auto queue = engine::make_queue(
-      resampling_device({.device = device, .warning = warning}, raw.device, bytes), threads);
+  const auto queue =
+      engine::make_queue(registration_device({.device = device, .warning = warning}, raw, box), threads);
   const engine::Resident source = queue->bring(raw);
   const MappedSource mapped = mapped_source(source, affine, box);
   if (!overlap(affine.bounds(raw.shape), box))

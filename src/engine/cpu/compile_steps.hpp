@@ -41,7 +41,7 @@ struct Site {
     *reinterpret_cast<Vector*>(at(volume, z, y, x)) = value.lanes;
   }
   WAVEFOLD_INLINE void store_if_less(VolumeRef volume, Pack a, Pack b, Pack value) const {
-    if (any_less(a, b)) store(volume, if_less(a, b, value, load(volume)));
+    store(volume, if_less(a, b, value, load(volume)));
   }
   template <class Source>
   [[nodiscard]] WAVEFOLD_INLINE Pack gather(VolumeRef volume, int at_z, int at_y, const Source& source,

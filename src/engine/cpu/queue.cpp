@@ -56,8 +56,9 @@ class CpuQueue final : public Queue {
     }
   }
 
-  void run_forward(Batch batch, const AnyLoop& load, const float* volumes, Complex<float>* spectra,
-                   double /*band*/) override {
+  bool run_forward(const RealTransform& job) override {
+    const Batch batch = job.batch;
+    Complex<float>* const spectra = job.spectra;
     const Line<float>& line = line_of(batch.extent.x);
     const std::int64_t strip_at = natural_scratch(line) * 2 * lanes_of(isa_);
     scratch_floats_ = std::max(scratch_floats_, strip_at + std::int64_t{kStripRows} * line.length);
@@ -65,12 +66,13 @@ class CpuQueue final : public Queue {
       float* const strip = static_cast<float*>(scratch) + strip_at;
       for (std::int64_t row = first; row < first + count; row += kStripRows) {
         const auto rows = static_cast<int>(std::min<std::int64_t>(kStripRows, first + count - row));
-        if (load) load_rows(load, batch, row, rows, strip);
-        passes_.rows_forward(line, load ? strip : volumes + row * line.length,
+        if (job.load) load_rows(job.load, batch, row, rows, strip);
+        passes_.rows_forward(line, job.load ? strip : job.volumes + row * line.length,
                              spectra + row * (line.length / 2 + 1), rows, scratch);
       }
     });
     along_z(batch, false, spectra);
+    return false;
   }
 
   Parts run_transform(const PlaneTransform& job) override {

@@ -37,73 +37,91 @@ struct SharedColumn {
   }
 };
 
-/// This thread's column in global memory. Elements from `count` on read as zero and are not written.
+/// This thread's column in global memory, in natural order. Elements from `count` on read as zero and are not
+/// written.
 struct GlobalColumn {
   const ColumnPass& pass;
   std::int64_t line;
   int count;
 
-  template <class B>
-  __device__ __forceinline__ void load(B butterfly, Value (&v)[B::kRadix]) const {
+  template <class Bin>
+  __device__ __forceinline__ GlobalRun<Bin> from(Bin* bins, int first) const {
+    const int leap = pass.stride * int{sizeof(Bin)};
+    return {&GlobalRun<Bin>{bins + line, leap}[first], leap};
+  }
+  /// Only the first `Some` of a butterfly's elements can be there.
+  template <int Some, class B>
+  __device__ __forceinline__ void load_some(B butterfly, Value (&v)[B::kRadix]) const {
     with_bins(pass.spectrum, [&]<class Bin>(const Bin* bins) {
-      const Bin* element = bins + line + butterfly.first * pass.stride;
-      Bin own[B::kRadix];
+      const auto run = from(bins, butterfly.first);
+      Bin own[Some];
 #pragma unroll
-      for (int r = 0; r < B::kRadix; ++r, element += B::kStride * pass.stride) {
-        own[r] = r * B::kStride < count - butterfly.first ? *element : Bin{};
+      for (int r = 0; r < Some; ++r) {
+        const Bin& place = run[r * B::kStride];
+        own[r] = r * B::kStride < count - butterfly.first ? place : Bin{};
       }
 #pragma unroll
-      for (int r = 0; r < B::kRadix; ++r) v[r] = value_of(own[r]);
+      for (int r = 0; r < B::kRadix; ++r) v[r] = r < Some ? value_of(own[r]) : Value{};
     });
+  }
+  template <class B>
+  __device__ __forceinline__ void load(B butterfly, Value (&v)[B::kRadix]) const {
+    constexpr int kFew = ceil_div(B::kRadix, 4);
+    pass.inputs <= kFew* B::kStride ? load_some<kFew>(butterfly, v) : load_some<B::kRadix>(butterfly, v);
   }
   template <class B>
   __device__ __forceinline__ void store(B butterfly, const Value (&v)[B::kRadix]) const {
     with_bins(pass.spectrum, [&]<class Bin>(Bin* bins) {
-      Bin* element = bins + line + butterfly.first * pass.stride;
+      const auto run = from(bins, butterfly.first);
 #pragma unroll
-      for (int r = 0; r < B::kRadix; ++r, element += B::kStride * pass.stride) {
-        if (r * B::kStride < count - butterfly.first) *element = stored_as<Bin>(v[r], pass.spectrum.gain);
+      for (int r = 0; r < B::kRadix; ++r) {
+        Bin& place = run[r * B::kStride];
+        const Bin value = stored_as<Bin>(v[r]);
+        if (r * B::kStride < count - butterfly.first) place = value;
       }
     });
   }
 };
 
-/// The blocks of a batch share the cache lines of a later one's input.
-template <class Bin>
-__device__ __forceinline__ void prefetch_later_batch(const ColumnPass& pass, const Bin* bins, unsigned rows) {
-  constexpr unsigned kCacheLine = 128 / sizeof(Bin);
-  const auto per_row = ceil_div<unsigned>(pass.columns, kCacheLine);
-  bins += (blockIdx.y + pass.batch_lead) * pass.batch_stride;
+/// Where a transformed column keeps element r of a butterfly of the last stage, with neighbouring butterflies
+/// side by side. `Width` columns are interleaved.
+template <class T, int Width, class Bin, class B>
+__device__ __forceinline__ Bin& transformed(Bin* column, B butterfly, int r) {
+  return (column + butterfly.index * Width)[r * (T::kLength / B::kRadix) * Width];
+}
+
+template <class T>
+__device__ __forceinline__ void prefetch_for_later_blocks(const ColumnPass& pass) {
+  constexpr int kTileValues = T::kLength * T::kLines;
+  if (const unsigned later = blockIdx.x + pass.transfer_lead; pass.transfer_lead > 0 && later < gridDim.x) {
+    with_bins(pass.transfer,
+              [&](const auto* bins) { prefetch<T>(bins + std::int64_t{later} * kTileValues, kTileValues); });
+  }
+  const unsigned later = blockIdx.x + pass.lead;
+  if (pass.lead == 0 || later + 1 >= gridDim.x) return;
+  with_bins(pass.spectrum, [&]<class Bin>(const Bin* bins) {
+    if (pass.stride == kStripColumns)
+      return prefetch<T>(bins + std::int64_t{later} * kTileValues, kTileValues);
+    // Along z, neighbouring blocks share cache lines and take turns.
+    constexpr int kSharers = std::max<int>(1, 128 / (T::kLines * sizeof(Bin)));
 #pragma unroll 1
-  for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < rows * per_row; i += gridDim.x * blockDim.x)
-    prefetch(bins + i / per_row * pass.stride + i % per_row * kCacheLine);
+    for (int z = threadIdx.x * kSharers + later % kSharers; z < pass.inputs; z += T::kThreads * kSharers)
+      prefetch(bins + later * T::kLines + std::int64_t{z} * pass.stride);
+  });
 }
 
 template <class T>
 __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
   using Mode = ColumnPass::Mode;
-  constexpr int kTileValues = T::kLength * T::kLines;
   const Mode mode = pass.mode;
-  const int column = static_cast<int>(blockIdx.x) * T::kLines + line_of_thread<T>();
+  const unsigned column = blockIdx.x * T::kLines + line_of_thread<T>();
   const bool live = column < pass.columns;
-  const std::int64_t line = blockIdx.y * pass.batch_stride + column;
+  const std::int64_t line = std::int64_t{column / kStripColumns} * pass.strip_stride + column % kStripColumns;
+  const std::int64_t first_factor = std::int64_t{blockIdx.x} * (T::kLength * T::kLines) + line_of_thread<T>();
   const GlobalColumn input{pass, line, live ? pass.inputs : 0};
   const GlobalColumn output{pass, line, live ? pass.outputs : 0};
-  const GlobalColumn spectrum{pass, line, live ? T::kLength : 0};
   const SharedColumn<T> shared;
-  const unsigned block = blockIdx.y * gridDim.x + blockIdx.x;
-  const std::int64_t first_factor = std::int64_t{block} * kTileValues;
-  if (pass.lead > 0 && block + pass.lead < gridDim.x * gridDim.y) {
-    with_bins(pass.transfer, [&](const auto* bins) {
-      prefetch<T>(bins + first_factor + std::int64_t{pass.lead} * kTileValues, kTileValues);
-    });
-  }
-
-  if (blockIdx.y + pass.batch_lead < gridDim.y) {
-    with_bins(pass.spectrum, [&](const auto* bins) {
-      prefetch_later_batch(pass, bins, mode == Mode::inverse ? T::kLength : pass.inputs);
-    });
-  }
+  prefetch_for_later_blocks<T>(pass);
 
   if (T::kLast > 0 && mode != Mode::inverse) {
     run_stage<T, 0, false>(pass.twiddles, input, shared);
@@ -116,26 +134,38 @@ __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
 
   for_butterflies<T, T::kLast>(pass.twiddles, [&]<class B>(B butterfly, Value(&v)[B::kRadix]) {
     if (mode == Mode::inverse) {
-      spectrum.load(butterfly, v);
+      with_bins(pass.spectrum, [&](const auto* bins) {
+#pragma unroll
+        for (int r = 0; r < B::kRadix; ++r)
+          v[r] = value_of(transformed<T, kStripColumns>(bins + (live ? line : 0), butterfly, r));
+      });
     } else {
       T::kLast > 0 ? shared.load(butterfly, v) : input.load(butterfly, v);
       dft<false>(v);
     }
-    if (mode == Mode::forward) return spectrum.store(butterfly, v);
-    const std::int64_t own = first_factor + butterfly.first * T::kLines + line_of_thread<T>();
-    if (mode == Mode::capture) {
-      Value* const factors = static_cast<Value*>(pass.transfer.data) + own;
+    if (mode == Mode::forward) {
+      if (!live) return;
+      return with_bins(pass.spectrum, [&]<class Bin>(Bin* bins) {
 #pragma unroll
-      for (int r = 0; r < B::kRadix; ++r) factors[r * T::kLines] = scaled(v[r], pass.factor);
+        for (int r = 0; r < B::kRadix; ++r)
+          transformed<T, kStripColumns>(bins + line, butterfly, r) = stored_as<Bin>(v[r], pass.spectrum.gain);
+      });
+    }
+    const auto weighed = [&](Value value) {
+      return Value{value.re * pass.factor.re, value.im * pass.factor.im};
+    };
+    if (mode == Mode::capture) {
+      Value* const factors = static_cast<Value*>(pass.transfer.data) + first_factor;
+#pragma unroll
+      for (int r = 0; r < B::kRadix; ++r) transformed<T, T::kLines>(factors, butterfly, r) = weighed(v[r]);
       return;
     }
     if (mode == Mode::filter) {
       with_bins(pass.transfer, [&](const auto* bins) {
 #pragma unroll
-        for (int r = 0; r < B::kRadix; ++r) {
-          const Value factor = value_of((bins + own)[r * T::kLines]);
-          v[r] = multiply(v[r], Value{factor.re, factor.im * pass.factor});
-        }
+        for (int r = 0; r < B::kRadix; ++r)
+          v[r] =
+              multiply(v[r], weighed(value_of(transformed<T, T::kLines>(bins + first_factor, butterfly, r))));
       });
     }
     dft<true>(v);

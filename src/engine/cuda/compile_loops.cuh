@@ -90,62 +90,25 @@ __global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction redu
   if (threadIdx.x == 0) results[item] = state;
 }
 
-/// Leaves the sum over each run of lanes with one bin in the run's first lane, and says which those are.
-template <int Count>
-__device__ __forceinline__ bool sum_runs(Terms<Count>& terms, int bin) {
-  const unsigned lane = threadIdx.x % 32;
-  const bool starts_run = __shfl_up_sync(~0U, bin, 1) != bin || lane == 0;
-  const unsigned later_starts = __ballot_sync(~0U, starts_run) >> lane >> 1;
-  const int rest = later_starts != 0 ? __ffs(later_starts) - 1 : 31 - lane;
-  for (int distance = 1; __any_sync(~0U, distance <= rest); distance *= 2) {
-#pragma unroll
-    for (float& value : terms.value) {
-      const float further = __shfl_down_sync(~0U, value, distance);
-      if (distance <= rest) value += further;
-    }
-  }
-  return starts_run;
-}
-
-/// Block (item, part, k) sums the k-th `window` of bins over every `gridDim.y`-th group of rows. Each warp
-/// takes a row at a time and has sums of its own in shared memory, so their order is fixed.
-template <class Histogram, int Count = Histogram::kTerms>
+/// Block (item, part, k) sums the k-th `window` of bins over every `gridDim.y`-th group of rows.
+template <class Histogram>
 __global__ __launch_bounds__(32 * kHistogramWarps) void histogram_loop(const Histogram histogram,
                                                                        const Batch batch,
                                                                        const BinParts parts,
                                                                        const int window) {
-  extern __shared__ double sums[];  // [warp][term][bin]
   const Extent extent = batch.extent;
-  const auto item = static_cast<int>(blockIdx.x);
   const int first_bin = blockIdx.z * window;
-  const int bins = min(window, parts.bins - first_bin);
-  const int lane = threadIdx.x % 32;
-  double* own = sums + threadIdx.x / 32 * Count * window;
-  for (int i = lane; i < Count * window; i += 32) own[i] = 0;
-
-  const unsigned rows = extent.z * extent.y;
-  for (unsigned row = blockIdx.y * kHistogramWarps + threadIdx.x / 32; row < rows;
+  const WarpSums<double, Histogram::kTerms> sums{reinterpret_cast<double*>(shared_tile()), kHistogramWarps,
+                                                 min(window, parts.bins - first_bin)};
+  sums.clear();
+  for (int row = blockIdx.y * kHistogramWarps + threadIdx.x / 32; row < extent.z * extent.y;
        row += gridDim.y * kHistogramWarps) {
-    for (int x = lane, last_bin = 0; last_bin < bins; x += 32) {
-      const std::int64_t in_item = std::int64_t{row} * extent.x + x;
-      const Voxel at{item,    static_cast<int>(row / extent.y),        static_cast<int>(row % extent.y), x,
-                     in_item, item * batch.voxels_per_item() + in_item};
-      const int bin = x < extent.x ? histogram.bin(at) - first_bin : bins;
-      const bool counts = bin >= 0 && bin < bins;
-      Terms<Count> terms = counts ? histogram.terms(at) : Terms<Count>{};
-      __syncwarp();
-      if (sum_runs(terms, counts ? bin : -1 - lane) && counts)
-        unroll<Count>([&](auto i) { own[i * window + bin] += terms.value[i]; });
-      last_bin = __shfl_sync(~0U, bin, 31);
-    }
+    const Voxel start = start_of_row(extent, row);
+    sums.add_line(
+        extent.x, [&](int x) { return histogram.bin(start.moved(x)) - first_bin; },
+        [&](int x) { return histogram.terms(start.moved(x)); });
   }
-  __syncthreads();
-  for (int i = threadIdx.x; i < Count * bins; i += blockDim.x) {
-    double total = 0;
-    for (int warp = 0; warp < kHistogramWarps; ++warp)
-      total += sums[(warp * Count + i % Count) * window + i / Count];
-    parts.at<Count>(item, first_bin + i / Count, blockIdx.y).sum[i % Count] = total;
-  }
+  sums.store(parts, item_of_block(), first_bin);
 }
 
 template <class Body>

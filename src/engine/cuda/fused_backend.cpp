@@ -39,7 +39,7 @@ struct Axis {
     std::vector<Value> table;
     int span = tile.length;
     for (const int radix : tile.radices.list()) {
-      append_twiddles(table, span, radix);
+      append_paired_twiddles(table, span, radix);
       span /= radix;
     }
     twiddles = queue.upload(table);
@@ -68,13 +68,18 @@ struct Gains {
 /// In order of position, so that neighbouring threads use neighbouring shared memory.
 std::vector<BinPair> bin_pairs(const TileKernel& rows) {
   const int half = rows.length;
+  const auto pair_of = [&](int k) {
+    const auto byte_of = [&](int bin) {
+      return position_of(bin, half, rows.radices.list()) * int{sizeof(Value)};
+    };
+    return BinPair{unit_root<float>(0.25 + 0.5 * k / half), byte_of(k), byte_of((half - k) % half)};
+  };
   std::vector<BinPair> pairs;
   for (int k = 0; k < half; ++k) {
-    const int first = position_of(k, half, rows.radices.list());
-    const int second = position_of((half - k) % half, half, rows.radices.list());
-    if (k == 0 || first < second) pairs.push_back({unit_root<float>(0.25 + 0.5 * k / half), first, second});
+    if (const BinPair pair = pair_of(k); k == 0 || pair.first < pair.second) pairs.push_back(pair);
   }
   std::ranges::sort(pairs, {}, &BinPair::first);
+  pairs.resize(strips_of(half) * kStripPairs, pair_of(half / 2));
   return pairs;
 }
 
@@ -95,7 +100,7 @@ class FusedBackend final : public GpuBackend {
 
   void filter(const TransferFunction& transfer, Direction direction, AnyStep step, Extent region,
               Then then) override {
-    along_last_axis(Mode::filter, region, transfer, direction == Direction::correlate ? -1.0F : 1.0F);
+    along_last_axis(Mode::filter, region, transfer, {1, direction == Direction::correlate ? -1.0F : 1.0F});
     if (!is_flat()) along_y(Mode::inverse, region);
     along_x(step, region, true, then);
   }
@@ -103,7 +108,8 @@ class FusedBackend final : public GpuBackend {
   TransferFunction capture_transfer() override {
     TransferFunction transfer{allocate_kept(transfer_bytes())};
     // The kernel's and the image's forward transforms each give twice the spectrum.
-    along_last_axis(Mode::capture, grid_, transfer, 0.25F / static_cast<float>(voxel_count(grid_)));
+    const float scale = 0.25F / static_cast<float>(voxel_count(grid_));
+    along_last_axis(Mode::capture, grid_, transfer, {scale, scale});
     queue().wait();
     return transfer;
   }
@@ -124,22 +130,32 @@ class FusedBackend final : public GpuBackend {
  private:
   [[nodiscard]] bool is_flat() const { return grid_.z == 1; }
 
-  /// For a pass with this gain, or with none.
+  [[nodiscard]] int strip_stride() const { return grid_.y * kStripColumns; }
+
+  /// For a pass with this gain.
   [[nodiscard]] Spectrum spectrum(float Gains::* gain) const {
-    return {spectrum_.get(), gains_.has_value(), gains_ && gain != nullptr ? (*gains_).*gain : 1};
+    return {spectrum_.get(), gains_.has_value(), gains_ ? (*gains_).*gain : 1};
   }
 
+  [[nodiscard]] const Axis& last_axis() const { return is_flat() ? y_ : z_; }
+  [[nodiscard]] int last_columns() const { return is_flat() ? columns_ : columns_ * grid_.y; }
+  /// A tile is a row, and each part of a value a voxel.
+  [[nodiscard]] Extent transfer_parts() const {
+    const TileKernel& tile = last_axis().tile;
+    return {1, ceil_div(last_columns(), tile.lines), 2 * tile.lines * tile.length};
+  }
   [[nodiscard]] std::int64_t transfer_bytes() const {
-    const int lines = (is_flat() ? y_ : z_).tile.lines;
-    return voxel_count({grid_.z, grid_.y, round_up(columns_, lines)}) * std::int64_t{sizeof(Value)};
+    return voxel_count(transfer_parts()) * std::int64_t{sizeof(float)};
   }
 
-  /// In float16 it leaves room for one transfer function in float16.
+  /// In float16 it leaves room for one transfer function in float16. A row pass reads whole tiles, which may
+  /// overhang the last strip.
   [[nodiscard]] std::int64_t spectrum_bytes() const {
-    return half_spectrum_bytes() + std::max(half_spectrum_bytes(), transfer_bytes() / 2);
+    return half_spectrum_bytes() + std::max(half_spectrum_bytes(), transfer_bytes() / 2) +
+           x_.tile.lines * kStripColumns * std::int64_t{sizeof(Value)};
   }
   [[nodiscard]] std::int64_t half_spectrum_bytes() const {
-    return grid_.z * plane_stride_ * std::int64_t{sizeof(Value)} / 2;
+    return voxel_count({grid_.z, grid_.y, columns_}) * std::int64_t{sizeof(Value)} / 2;
   }
 
   /// The transfer function for a filter. The first to meet a float16 spectrum is read from a copy in float16,
@@ -148,9 +164,8 @@ class FusedBackend final : public GpuBackend {
     void* const copy = static_cast<std::byte*>(spectrum_.get()) + half_spectrum_bytes();
     if (gains_ && halved_.expired()) {
       const gpu::DeviceScope scope(device().index);
-      const int row = static_cast<int>(transfer_bytes() / grid_.z / grid_.y / std::int64_t{sizeof(float)});
-      const VolumeRef parts{static_cast<float*>(transfer.memory.get()), std::int64_t{grid_.y} * row, row};
-      halved_gain_ = 0x1p14F / std::max(largest_of(parts, {grid_.z, grid_.y, row}, true), 1e-30F);
+      const VolumeRef parts{static_cast<float*>(transfer.memory.get()), 0, transfer_parts().x};
+      halved_gain_ = 0x1p14F / std::max(largest_of(parts, transfer_parts(), true), 1e-30F);
       halve_bins(static_cast<const Value*>(transfer.memory.get()), copy,
                  transfer_bytes() / std::int64_t{sizeof(Value)}, halved_gain_, queue().stream());
       halved_ = transfer.memory;
@@ -159,45 +174,38 @@ class FusedBackend final : public GpuBackend {
                                                        : Spectrum{transfer.memory.get()};
   }
 
-  void launch_columns(const Axis& axis, ColumnPass pass, int batches) {
+  void launch_columns(const Axis& axis, ColumnPass pass) {
     pass.twiddles = axis.twiddles.get();
-    pass.columns = columns_;
-    const int blocks = ceil_div(columns_, axis.tile.lines);
+    pass.stride = &axis == &z_ ? columns_ * grid_.y : kStripColumns;
+    pass.strip_stride = &axis == &z_ ? kStripColumns : strip_stride();
+    // With a short input few loads are under way, and fetching the transfer function early fills the gap.
+    const bool has_short_input = pass.mode != Mode::inverse && 2 * pass.inputs <= axis.tile.length;
+    if (has_short_input && pass.mode == Mode::filter) pass.transfer_lead = queue().processors();
     // In float32 the passes fill the bus as it is, and are slower for a prefetch.
-    pass.batch_lead =
-        pass.spectrum.is_half ? ceil_div(queue().blocks_in_a_wave(axis.tile.kernel) / 2, blocks) : batches;
-    queue().start(axis.tile.kernel, dim3(blocks, batches), &pass);
+    if (pass.spectrum.is_half && (&axis == &z_ || !has_short_input))
+      pass.lead = queue().blocks_in_a_wave(axis.tile.kernel) / 2;
+    queue().start(axis.tile.kernel, ceil_div(pass.columns, axis.tile.lines), &pass);
   }
 
   void along_y(Mode mode, Extent region) {
-    launch_columns(y_,
-                   {.mode = mode,
-                    .spectrum = spectrum(mode == Mode::forward ? &Gains::after_y : nullptr),
-                    .stride = pitch_,
-                    .batch_stride = plane_stride_,
-                    .inputs = region.y,
-                    .outputs = region.y},
-                   region.z);
+    launch_columns(y_, {.mode = mode,
+                        .spectrum = spectrum(&Gains::after_y),
+                        .columns = region.z * columns_,
+                        .inputs = region.y,
+                        .outputs = region.y});
   }
 
-  void along_last_axis(Mode mode, Extent region, const TransferFunction& transfer, float factor) {
-    const int inputs = is_flat() ? filled_.y : filled_.z;
-    // With a short input few loads are under way, and fetching the transfer function early fills the gap.
-    const bool has_short_input = mode == Mode::filter && 2 * inputs <= (is_flat() ? grid_.y : grid_.z);
+  /// `factor` multiplies the parts of the transfer function.
+  void along_last_axis(Mode mode, Extent region, const TransferFunction& transfer, Value factor) {
     const Spectrum factors = factors_of(transfer);
-    Spectrum filtered = spectrum(&Gains::after_filter);
-    filtered.gain /= factors.gain;
-    launch_columns(is_flat() ? y_ : z_,
-                   {.mode = mode,
-                    .spectrum = filtered,
-                    .stride = is_flat() ? pitch_ : plane_stride_,
-                    .batch_stride = pitch_,
-                    .inputs = inputs,
-                    .outputs = is_flat() ? region.y : region.z,
-                    .transfer = factors,
-                    .factor = factor,
-                    .lead = has_short_input ? queue().processors() : 0},
-                   is_flat() ? 1 : grid_.y);
+    const Spectrum filtered = spectrum(&Gains::after_filter);
+    launch_columns(last_axis(), {.mode = mode,
+                                 .spectrum = filtered,
+                                 .columns = last_columns(),
+                                 .inputs = is_flat() ? filled_.y : filled_.z,
+                                 .outputs = is_flat() ? region.y : region.z,
+                                 .transfer = factors,
+                                 .factor = scaled(factor, filtered.gain / factors.gain)});
   }
 
   /// The row pass, and the forward pass along y if a transform follows.
@@ -209,16 +217,14 @@ class FusedBackend final : public GpuBackend {
     if (!gains_) halved_.reset();
     const RowPass pass{.spectrum = spectrum(&Gains::after_x),
                        .unit = unit,
-                       .pitch = pitch_,
-                       .plane_stride = plane_stride_,
+                       .strip_stride = strip_stride(),
                        .twiddles = x_.twiddles.get(),
                        .pairs = pairs_.get(),
-                       .middle = position_of(tile.length / 2, tile.length, tile.radices.list()),
                        .region = region,
                        .inverse = inverse,
                        .forward = then == Then::transform,
                        .block_sums = block_sums(step, std::int64_t{blocks.x} * blocks.y),
-                       .lead = queue().processors()};
+                       .lead = ceil_div<int>(queue().processors(), blocks.x)};
     queue().start(tile.kernel, blocks, &pass, step.step);
     if (then == Then::stop) return;
     if (!is_flat()) along_y(Mode::forward, region);
@@ -226,9 +232,7 @@ class FusedBackend final : public GpuBackend {
   }
 
   Extent grid_;
-  int columns_ = grid_.x / 2 + 2;
-  std::int64_t pitch_ = round_up(columns_, 16);  // rows start on 128-byte cache lines
-  std::int64_t plane_stride_ = pitch_ * grid_.y;
+  int columns_ = strips_of(grid_.x / 2) * kStripColumns;
   Axis z_;
   Axis y_;
   Axis x_;

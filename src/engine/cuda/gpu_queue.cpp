@@ -72,9 +72,6 @@ void GpuQueue::shelve(std::unique_ptr<GpuQueue> queue) {
   if (!std::exchange(queue->is_idle_, true)) cudaStreamSynchronize(queue->stream_.get());
   queue->teams_.reset();
   queue->reserve_work_area(0);
-  static constexpr gpu::IdleMemory kKeeper{[](int index) { return trim_idle(index, INT64_MAX); },
-                                           [](int index) { trim_idle(index, 0); }};
-  gpu::idle_memory = &kKeeper;
   const DeviceInfo& info = gpu::info_of(queue->device());
   std::unique_lock lock(shelf().mutex);
   auto& idle = shelf().by_gpu[info.device.index];
@@ -95,6 +92,9 @@ std::int64_t GpuQueue::trim_idle(int index, std::int64_t most) {
 
 GpuQueue::GpuQueue(Device device) : info_(gpu::info_of(device)) {
   constexpr int kMostBlocksPerProcessor = 2048 / kLoopThreads;
+  static constexpr gpu::IdleMemory kKeeper{[](int index) { return trim_idle(index, INT64_MAX); },
+                                           [](int index) { trim_idle(index, 0); }};
+  gpu::idle_memory = &kKeeper;
   cudaStream_t stream = nullptr;
   check(cudaStreamCreate(&stream), "create a CUDA stream");
   stream_.reset(stream);
@@ -176,12 +176,13 @@ void GpuQueue::run_load(Batch batch, const AnyLoop& load, void* values) {
   start({load.code.on_cuda(false), kLoopThreads}, blocks_of_map(batch, 1), load.body, &batch, &values);
 }
 
-void GpuQueue::run_forward(Batch batch, const AnyLoop& load, const float* volumes, Complex<float>* spectra,
-                           double band) {
-  if (load && passes_.suit(batch.extent)) return passes_.forward(batch, load, spectra, band);
-  const Scratch<float> loaded = load ? allocate<float>(batch.voxels()) : nullptr;
-  if (load) run_load(batch, load, loaded.get());
-  run_plan(batch, CufftPlan::Kind::real_forward, load ? loaded.get() : const_cast<float*>(volumes), spectra);
+bool GpuQueue::run_forward(const RealTransform& job) {
+  if (job.load && passes_.suit(job.batch.extent)) return passes_.forward(job);
+  const Scratch<float> loaded = job.load ? allocate<float>(job.batch.voxels()) : nullptr;
+  if (job.load) run_load(job.batch, job.load, loaded.get());
+  run_plan(job.batch, CufftPlan::Kind::real_forward,
+           job.load ? loaded.get() : const_cast<float*>(job.volumes), job.spectra);
+  return false;
 }
 
 void GpuQueue::inverse(Batch batch, Complex<float>* spectra, float* volumes) {

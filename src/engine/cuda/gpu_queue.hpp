@@ -93,8 +93,7 @@ class GpuQueue final : public Queue {
   void launch_histogram(const AnyLoop& loop, Batch batch, BinParts parts, int bin_bytes) override;
   void launch_teams(const ProgramCode& code, const void* program, const Workspace& workspace,
                     int count) override;
-  void run_forward(Batch batch, const AnyLoop& load, const float* volumes, Complex<float>* spectra,
-                   double band) override;
+  bool run_forward(const RealTransform& job) override;
   Parts run_transform(const PlaneTransform& job) override;
   std::shared_ptr<void> allocate_bytes(std::int64_t bytes) override;
   void write_bytes(void* to, const void* from, std::int64_t bytes) override;

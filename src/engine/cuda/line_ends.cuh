@@ -7,6 +7,7 @@
 
 #include <bit>
 
+#include "engine/cuda/histogram.cuh"
 #include "engine/cuda/line_pass.cuh"
 #include "engine/cuda/merge.cuh"
 
@@ -62,8 +63,11 @@ struct FromHook {
 /// What a target does unless it says otherwise: it leaves the values in the tile.
 struct InTile {
   static constexpr int kReach = 0;
+  static constexpr int kItems = 1;            ///< Whose lines alternate.
+  static constexpr bool kTakesTurns = false;  ///< With the other blocks, in place of a run of tiles.
   const LinePass& pass;
 
+  __device__ __forceinline__ void begin_block() const {}
   template <class Body>
   __device__ __forceinline__ auto of_line(const Body& /*body*/, int /*line*/,
                                           WantedElements /*wanted*/) const {
@@ -192,6 +196,41 @@ struct ToStencil : InTile {
   }
 };
 
+/// The lines run along z, with each column of the first spectrum beside that of the second. A warp takes such
+/// a pair at a time. Its sums lie behind the tile, and are short enough for float32.
+template <class Binning>
+struct ToBins : InTile {
+  static constexpr int kItems = 2;
+  static constexpr bool kTakesTurns = true;
+
+  [[nodiscard]] __device__ WarpSums<float, Binning::kTerms> sums() const {
+    return {reinterpret_cast<float*>(shared_tile() + pass.tile_values()),
+            min(static_cast<int>(blockDim.x / 32), 1 << pass.tile_bits >> 1), pass.parts.bins};
+  }
+  __device__ __forceinline__ void begin_block() const { sums().clear(); }
+
+  __device__ __forceinline__ void end_tile(const Binned<Binning>& body, TileLine tile, int line,
+                                           int /*in_block*/) const {
+    __syncthreads();
+    const int first = line - tile.index;
+    const int length = pass.line.length;
+    for (int own = threadIdx.x / 32 * 2; own < min(1 << pass.tile_bits, pass.end.col - first);
+         own += blockDim.x / 32 * 2) {
+      const int y = (first + own) / 2 / pass.band_columns;
+      const int x = (first + own) / 2 % pass.band_columns;
+      const auto terms = [&](int z) {
+        const auto both = *reinterpret_cast<const Values<2>*>(place_of(pass, z) + own);
+        return body.hook.terms({0, z, y, x, 0, 0}, both.of[0], both.of[1]);
+      };
+      sums().add_line(
+          length / 2 + 1, [&](int z) { return body.bin({0, z, min(y, pass.extent.y - y), x, 0, 0}); },
+          [&](int z) { return of_both_signs<Binning::kTerms>(z, length, terms); });
+    }
+  }
+
+  __device__ __forceinline__ void end_block() const { sums().store(pass.parts, 0, 0); }
+};
+
 /// The pass in which a loop's body is a hook, or null. Only float32 has passes.
 template <class Body>
 const void* hooked_pass(std::type_identity<Body> /*body*/) {
@@ -212,6 +251,10 @@ template <class Stencil>
   requires std::is_same_v<typename Stencil::Value, Value>
 const void* hooked_pass(std::type_identity<Reduced<Stencil>> /*body*/) {
   return reinterpret_cast<const void*>(line_pass<FromLines, ToStencil<Stencil>, Reduced<Stencil>>);
+}
+template <class Binning>
+const void* hooked_pass(std::type_identity<Binned<Binning>> /*body*/) {
+  return reinterpret_cast<const void*>(line_pass<FromLines, ToBins<Binning>, Binned<Binning>>);
 }
 
 }  // namespace wavefold::engine::cuda

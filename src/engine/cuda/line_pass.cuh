@@ -9,33 +9,10 @@
 
 namespace wavefold::engine::cuda {
 
-/// Values that lie `leap` bytes apart. Each address takes one instruction, which an index would not.
-template <class T>
-struct GlobalRun {
-  T* first;
-  int leap;
-
-  __device__ __forceinline__ T& operator[](int index) const {
-    T* address = nullptr;
-    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(address) : "r"(leap), "r"(index), "l"(first));
-    __builtin_assume(__isGlobal(address) != 0);
-    return *address;
-  }
-};
-
-struct SharedRun {
-  Value* first;
-  int leap;
-
-  __device__ __forceinline__ Value& operator[](int index) const {
-    return *reinterpret_cast<Value*>(reinterpret_cast<char*>(first) + index * leap);
-  }
-};
-
 /// An element of the tile's first line. Those of the other lines follow it.
 __device__ __forceinline__ Value* place_of(const LinePass& pass, int element) {
   const auto part = static_cast<int>(__umulhi(element, pass.line.stages[0].reciprocal));
-  return shared_tile() + ((element << pass.tile_bits) + pass.pad * part);
+  return shared_tile() + (element * pass.pitch + pass.pad * part);
 }
 
 /// This thread's line of the tile in shared memory. Runs of 2^`run_bits` threads share a line.
@@ -61,23 +38,20 @@ struct TileLine {
   }
 };
 
-/// `value`, in a form that seems to depend on a loop's counter. The compiler would else work out all of a
-/// butterfly's offsets before that loop, which has one or two rounds, and then spill them.
-__device__ __forceinline__ int afresh(int value, int counter) { return value + (counter >> 30); }
-
 /// The elements of a line that are wanted: those below `low`, and those from `high` on.
 struct WantedElements {
   int low;
   int high;
 
-  __device__ WantedElements(const LinePass& pass, int line) : low(pass.end.row), high(pass.line.length) {
+  __device__ WantedElements(const LinePass& pass, int line, int items)
+      : low(pass.end.row), high(pass.line.length) {
     if (line >= pass.end.col) low = 0;
     if (low == 0 || pass.band > 1) return;
     const auto frequency = [](int index, int length, float step) {
       return static_cast<float>(signed_index(index, length)) * step;
     };
-    const float fy = frequency(line / pass.band_columns, pass.extent.y, pass.band_steps.row);
-    const float fx = frequency(line % pass.band_columns, pass.extent.x, pass.band_steps.col);
+    const float fy = frequency(line / items / pass.band_columns, pass.extent.y, pass.band_steps.row);
+    const float fx = frequency(line / items % pass.band_columns, pass.extent.x, pass.band_steps.col);
     const float rest = pass.band * pass.band - fy * fy - fx * fx;
     low = rest < 0 ? 0 : static_cast<int>(sqrtf(rest) * static_cast<float>(high)) + 2;
     high -= max(low - 1, 0);
@@ -91,7 +65,7 @@ template <int Radix, class Source>
 __device__ __forceinline__ void load_stage(const LinePass& pass, TileLine tile, const Source& source) {
   const int count = static_cast<int>(static_cast<unsigned>(pass.line.length) / Radix);
   tile.share(count, [&](int k) {
-    const SharedRun places{&tile[pass.line.starts[k]], afresh(pass.tile_bytes, k)};
+    const SharedRun places{&tile[pass.line.starts[k]], afresh(pass.tile_bytes(), k)};
     const auto load = source(k, afresh(count, k));
     Value v[Radix];
     unroll<Radix>([&](auto r) { v[r] = load(r); });
@@ -106,12 +80,7 @@ __device__ __forceinline__ void twiddle_and_transform(Value (&v)[Radix], const L
                                                       int butterfly) {
   const GlobalRun<const float4> twiddles{reinterpret_cast<const float4*>(stage.twiddles) + butterfly,
                                          afresh(stage.stride * int{sizeof(float4)}, butterfly)};
-  unroll<(Radix + 1) / 2>([&](auto pair) {
-    constexpr int kEven = 2 * decltype(pair)::value;
-    const float4 both = __ldg(&twiddles[pair]);
-    if constexpr (kEven > 0) v[kEven] = multiply<true>(v[kEven], Value{both.x, both.y});
-    if constexpr (kEven + 1 < Radix) v[kEven + 1] = multiply<true>(v[kEven + 1], Value{both.z, both.w});
-  });
+  twiddle<true>(v, [&](int pair) { return &twiddles[pair]; });
   dft<true>(v);
 }
 
@@ -121,7 +90,7 @@ __device__ __forceinline__ void middle_stage(const LinePass& pass, LineStages::S
     const auto block = static_cast<int>(__umulhi(index, stage.reciprocal));
     const int butterfly = index - block * stage.stride;
     const SharedRun places{&tile[block * stage.stride * Radix + butterfly],
-                           afresh(stage.stride * pass.tile_bytes, index)};
+                           afresh(stage.stride * pass.tile_bytes(), index)};
     Value v[Radix];
     unroll<Radix>([&](auto r) { v[r] = places[r]; });
     twiddle_and_transform(v, stage, butterfly);
@@ -133,8 +102,9 @@ template <int Radix, class Target>
 __device__ __forceinline__ void store_stage(const LinePass& pass, TileLine tile, const Target& target) {
   const LineStages::Stage& stage = pass.line.stages[0];
   tile.share(stage.stride, [&](int butterfly) {
-    const SharedRun places{shared_tile() + (butterfly << pass.tile_bits) + tile.index,
-                           afresh(stage.stride * pass.tile_bytes + pass.pad * int{sizeof(Value)}, butterfly)};
+    const SharedRun places{
+        shared_tile() + butterfly * pass.pitch + tile.index,
+        afresh(stage.stride * pass.tile_bytes() + pass.pad * int{sizeof(Value)}, butterfly)};
     Value v[Radix];
     unroll<Radix>([&](auto r) { v[r] = places[r]; });
     twiddle_and_transform(v, stage, butterfly);
@@ -151,12 +121,13 @@ __global__ __launch_bounds__(kLineThreads, 1) void line_pass(const __grid_consta
   const TileLine tile(pass);
   const auto run = static_cast<int>(pass.runs_backward ? gridDim.y - 1 - blockIdx.y : blockIdx.y);
   const int start = pass.first.col + run * (pass.lines_per_block - Target::kReach);
-  const int end = min(start + pass.lines_per_block, pass.end.col);
+  const int end = Target::kTakesTurns ? pass.end.col : min(start + pass.lines_per_block, pass.end.col);
   Target target{pass};
+  target.begin_block();
 #pragma unroll 1
-  for (int first = start; first < end; first += 1 << pass.tile_bits) {
+  for (int first = start; first < end; first += (Target::kTakesTurns ? gridDim.y : 1) << pass.tile_bits) {
     const int line = first + tile.index;
-    const WantedElements wanted(pass, line);
+    const WantedElements wanted(pass, line, Target::kItems);
     if (__syncthreads_or(wanted.low) == 0) continue;
     const TileLine loaded(pass, pass.load_run_bits);
     const auto source = Source::of_line(pass, body, min(first + loaded.index, end - 1));

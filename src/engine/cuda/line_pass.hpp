@@ -17,8 +17,8 @@ struct LineStages {
   struct Stage {
     int radix;
     int stride;
-    unsigned reciprocal;    ///< 2^32 / stride, rounded up.
-    const Value* twiddles;  ///< Of butterfly j's elements r and r + 1, at r stride + 2 j, for even r.
+    unsigned reciprocal;  ///< 2^32 / stride, rounded up.
+    const Value* twiddles;
   };
 
   int length;
@@ -58,7 +58,7 @@ struct LinePass {
   LineStages line{};
   int threads = 0;
   int tile_bits = 0;
-  int tile_bytes = 0;  ///< Of one element of all its lines.
+  int pitch = 0;  ///< Between the elements of a line in shared memory.
   /// Spare values after every `stages[0].stride` elements, so that neighbouring frequencies lie in different
   /// banks.
   int pad = 0;
@@ -79,9 +79,11 @@ struct LinePass {
   int band_columns = 1;
   RowCol<float> band_steps{};
   void* states = nullptr;  ///< A stencil's, one for each block.
+  BinParts parts{};        ///< A binning's, likewise.
 
+  [[nodiscard]] WAVEFOLD_INLINE int tile_bytes() const { return pitch * int{sizeof(Value)}; }
   [[nodiscard]] WAVEFOLD_INLINE int tile_values() const {
-    return (line.length << tile_bits) + pad * line.stages[0].radix;
+    return line.length * pitch + pad * line.stages[0].radix;
   }
 };
 

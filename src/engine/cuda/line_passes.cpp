@@ -75,11 +75,7 @@ const LineStages& LinePasses::stages_of(int length) {
     const int stride = span / radices[i];
     line.stages[i] = {radices[i], stride, UINT_MAX / stride + 1, nullptr};
     offsets.push_back(twiddles.size());
-    for (int even = 0; even < radices[i]; even += 2) {
-      for (int j = 0; j < stride; ++j) {
-        for (const int r : {even, even + 1}) twiddles.push_back(unit_root<float>(1.0 * j * r / span));
-      }
-    }
+    append_paired_twiddles(twiddles, span, radices[i]);
   }
   std::vector<int> starts(length / radices.back());
   for (int k = 0; k < std::ssize(starts); ++k) starts[k] = position_of(k, length, radices);
@@ -103,7 +99,7 @@ LinePass LinePasses::pass_along(int length, int lines, int most_bits, Extent ext
   const int tile = 1 << pass.tile_bits;
   const int rounds = ceil_div(pass.line.loads() * tile, kLineThreads / side_by_side);
   pass.threads = round_up(ceil_div(pass.line.loads(), rounds) * tile, 32);
-  pass.tile_bytes = bytes_of(tile);
+  pass.pitch = tile;
   pass.pad = pass.line.stages[0].stride % 2 == 0 ? tile : 0;
   return pass;
 }
@@ -166,13 +162,32 @@ Parts LinePasses::transform(const PlaneTransform& job) {
   return start(columns, job.batch.items, job.finish, job.reach, job.state_bytes);
 }
 
-void LinePasses::forward(Batch batch, const AnyLoop& load, Value* spectra, double band) {
+bool LinePasses::start_binning(LinePass pass, const RealTransform& job) {
+  const int tile = 1 << pass.tile_bits;
+  pass.pitch = tile + 2;  // so that the elements of one line lie in different banks
+  const int sums = std::min(pass.threads / 32, tile / 2) * job.terms * job.parts->bins;
+  const Kernel kernel{job.binned.code.on_cuda(true), pass.threads,
+                      bytes_of(pass.tile_values()) + sums * int{sizeof(float)}};
+  if (kernel.shared_bytes > gpu::shared_memory(queue_.device()) - kStaticSharedBytes) return false;
+  pass.from = {job.spectra, 0, 2, 1, static_cast<int>(pass.from.item_stride), pass.from.stride};
+  pass.end.col *= 2;
+  pass.lines_per_block = tile;
+  job.parts->parts =
+      std::min({job.parts->parts, queue_.blocks_in_a_wave(kernel), ceil_div(pass.end.col, tile)});
+  pass.parts = *job.parts;
+  queue_.start(kernel, dim3(1, pass.parts.parts), &pass, job.binned.body);
+  return true;
+}
+
+bool LinePasses::forward(const RealTransform& job) {
+  const Batch batch = job.batch;
+  Value* const spectra = job.spectra;
   const Extent extent = batch.extent;
   const Extent half = batch.half().extent;
   LinePass rows = pass_along_rows(ceil_div(extent.z * extent.y, 2), kRowBits - 1, extent);  // two to a line
   rows.to = rows_in(spectra, half);
   rows.sign_in = rows.sign_out = -1;
-  start(rows, batch.items, load);
+  start(rows, batch.items, job.load);
   for (const bool is_z : {false, true}) {
     const int length = is_z ? half.z : half.y;
     if (length == 1) continue;
@@ -180,11 +195,13 @@ void LinePasses::forward(Batch batch, const AnyLoop& load, Value* spectra, doubl
     columns.runs_backward = !is_z;
     columns.from = columns.to = columns_in(spectra, half, length, is_z ? half.y * half.x : half.x);
     columns.sign_in = columns.sign_out = -1;
-    columns.band = static_cast<float>(band);
+    columns.band = static_cast<float>(job.band);
     columns.band_columns = half.x;
     columns.band_steps = {is_z ? 1 / static_cast<float>(half.y) : 0, 1 / static_cast<float>(extent.x)};
+    if (is_z && job.binned && start_binning(columns, job)) return true;
     start(columns, batch.items, {});
   }
+  return false;
 }
 
 }  // namespace wavefold::engine::cuda

@@ -20,7 +20,8 @@ class LinePasses {
   [[nodiscard]] bool suit(Extent extent, int more_lines = 0) const;
 
   Parts transform(const PlaneTransform& job);
-  void forward(Batch batch, const AnyLoop& load, Value* spectra, double band);
+  /// Says whether its last pass did the binning.
+  bool forward(const RealTransform& job);
 
  private:
   struct Tables {
@@ -34,6 +35,8 @@ class LinePasses {
   LinePass pass_along(int length, int lines, int most_bits, Extent extent, int more_lines = 0);
   /// Its threads load runs of a row.
   LinePass pass_along_rows(int lines, int most_bits, Extent extent);
+  /// Runs a pass along z as the job's binning, if there is room for the bins.
+  bool start_binning(LinePass pass, const RealTransform& job);
   Parts start(LinePass pass, int items, const AnyLoop& hook, int reach = 0, std::int64_t state_bytes = 0);
 
   GpuQueue& queue_;

@@ -17,6 +17,16 @@ struct Kernel {
   friend auto operator<=>(const Kernel&, const Kernel&) = default;
 };
 
+/// Appends a stage's twiddles. Those of butterfly j's elements r and r + 1 lie at r stride + 2 j, for even r,
+/// so that neighbouring butterflies share cache lines.
+inline void append_paired_twiddles(std::vector<Complex<float>>& table, int span, int radix) {
+  for (int even = 0; even < radix; even += 2) {
+    for (int j = 0; j < span / radix; ++j) {
+      for (const int r : {even, even + 1}) table.push_back(unit_root<float>(1.0 * j * r / span));
+    }
+  }
+}
+
 /// The shared memory that every supported GPU gives a block.
 inline constexpr int kLeastSharedBytes = 64 << 10;
 

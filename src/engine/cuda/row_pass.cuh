@@ -43,110 +43,154 @@ struct SharedRow {
 /// Turns bins k and half - k of the half-length transform Z into twice those of the real row, or back:
 /// with e = Z[k] + conj Z[half - k] and o = turn (Z[k] - conj Z[half - k]), they are e + o and conj(e - o).
 template <bool Inverse>
-__device__ __forceinline__ void untangle(Value (&bins)[2], Value turn) {
-  const Value even = bins[0] + conj(bins[1]);
-  const Value odd = multiply<Inverse>(bins[0] - conj(bins[1]), turn);
-  bins[0] = even + odd;
-  bins[1] = conj(even - odd);
+__device__ __forceinline__ TwoBins<Value> untangled(Value first, Value second, Value turn, float gain) {
+  const Value even = first + conj(second);
+  const Value odd = multiply<Inverse>(first - conj(second), scaled(turn, gain));
+  return {scaled(even, gain) + odd, {even.re * gain - odd.re, odd.im - even.im * gain}};
 }
 
-/// The rows of one block. In the phases that touch global memory a thread takes two bins of every row.
+__device__ __forceinline__ BinPair pair_at(const BinPair* place) {
+  const int4 words = __ldg(reinterpret_cast<const int4*>(place));
+  return {{__int_as_float(words.x), __int_as_float(words.y)}, words.z, words.w};
+}
+
+/// This thread's bins in global memory: one pair of some rows, in every `kStep`-th strip.
+template <class T>
+struct StripBins {
+  static constexpr int kRows = 2;
+  static constexpr int kThreadsPerStrip = T::kLines / kRows * kStripPairs;
+  static constexpr int kStep = T::kThreads / kThreadsPerStrip;
+
+  int pair = static_cast<int>(threadIdx.x % kStripPairs);
+  int first_row = static_cast<int>(threadIdx.x % kThreadsPerStrip / kStripPairs) * kRows;
+  int strip = static_cast<int>(threadIdx.x / kThreadsPerStrip);
+
+  [[nodiscard]] __device__ int pair_in(int round) const {
+    return (round * kStep + strip) * kStripPairs + pair;
+  }
+  template <int Pairs>
+  [[nodiscard]] __device__ bool has(int round) const {
+    return (round + 1) * kStep * kStripPairs <= Pairs || pair_in(round) < Pairs;
+  }
+  /// `first` is the tile's first bin.
+  template <class Bin>
+  __device__ __forceinline__ Bin* in(Bin* first, int strip_stride, int round) const {
+    return first + ((round * kStep + strip) * strip_stride + first_row * kStripColumns + 2 * pair);
+  }
+};
+
+/// The rows of one block.
 template <class T>
 struct RowTile {
-  static constexpr unsigned kPairs = T::kLength / 2;
+  static constexpr unsigned kPacks = T::kLength / 2;
+  static constexpr int kStrips = strips_of(T::kLength);
+  static constexpr int kRounds = ceil_div(kStrips, StripBins<T>::kStep);
   using Shared = SharedRow<T>;
+  using Own = StripBins<T>;
 
   const RowPass& pass;
   int z = static_cast<int>(gridDim.y - 1 - blockIdx.y);
   int first_y = static_cast<int>(blockIdx.x) * T::kLines;
   int rows = min(T::kLines, pass.region.y - first_y);
 
-  [[nodiscard]] __device__ std::int64_t first_bin() const {
-    return z * pass.plane_stride + first_y * pass.pitch;
+  [[nodiscard]] __device__ std::int64_t first_bin(int plane) const {
+    return std::int64_t{plane * kStrips} * pass.strip_stride + first_y * kStripColumns;
   }
 
   template <class Bin>
   __device__ __forceinline__ void prefetch_for_later_block(const Bin* bins) const {
-    const unsigned later = blockIdx.x + pass.lead;
-    const int later_z = z - static_cast<int>(later / gridDim.x);
-    const int later_y = static_cast<int>(later % gridDim.x) * T::kLines;
-    if (later_z < 0) return;
-    prefetch<T>(bins + later_z * pass.plane_stride + later_y * pass.pitch,
-                min(T::kLines, pass.region.y - later_y) * static_cast<int>(pass.pitch));
+    constexpr unsigned kCacheLine = 128 / sizeof(Bin);
+    constexpr unsigned kPerStrip = T::kLines * kStripColumns / kCacheLine;
+    if (z < pass.lead) return;
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < kStrips * kPerStrip; i += T::kThreads)
+      prefetch(bins + first_bin(z - pass.lead) +
+               (i / kPerStrip * pass.strip_stride + i % kPerStrip * kCacheLine));
+  }
+
+  /// Several rounds' loads are under way at once. Rows beyond the region hold anything, and are not used.
+  template <class Bin>
+  __device__ __forceinline__ void load_spectrum(const Bin* bins) const {
+    constexpr int kPairs = T::kLength / 2 + 1;
+    constexpr int kAtOnce = ceil_div(kRounds, ceil_div(kRounds * Own::kRows, 12));
+    const Own own;
+    const float unit = std::is_same_v<Bin, Value> ? 1 : pass.unit;
+#pragma unroll
+    for (int first = 0; first < kRounds; first += kAtOnce) {
+      TwoBins<Bin> loaded[kAtOnce][Own::kRows];
+#pragma unroll
+      for (int i = 0; i < kAtOnce && own.template has<kPairs>(first + i); ++i) {
+        const Bin* const from = own.in(bins + first_bin(z), pass.strip_stride, first + i);
+        unroll<Own::kRows>([&](auto row) { loaded[i][row] = load_two(from + row * kStripColumns); });
+      }
+#pragma unroll
+      for (int i = 0; i < kAtOnce && own.template has<kPairs>(first + i); ++i) {
+        const BinPair pair = pair_at(pass.pairs + own.pair_in(first + i));
+        const SharedRun line{Shared::row(own.first_row), 1};
+        unroll<Own::kRows>([&](auto row) {
+          const auto [a, b] = untangled<true>(value_of(loaded[i][row].first), value_of(loaded[i][row].second),
+                                              pair.turn, unit);
+          (&line[pair.second])[row * Shared::kPitch] = b;
+          (&line[pair.first])[row * Shared::kPitch] = a;
+        });
+      }
+    }
   }
 
   template <class Bin>
-  __device__ __forceinline__ void load_spectrum(const Bin* first) const {
-    const auto restored = [&](Bin bin) {
-      return std::is_same_v<Bin, Value> ? value_of(bin) : scaled(value_of(bin), pass.unit);
-    };
-    const int own_row = static_cast<int>(threadIdx.x);
-    const Bin middle = own_row < rows ? first[own_row * pass.pitch + T::kLength] : Bin{};
-#pragma unroll 1
-    for (unsigned j = threadIdx.x; j < kPairs; j += T::kThreads) {
-      TwoBins<Bin> own[T::kLines];
+  __device__ __forceinline__ void store_spectrum(Bin* bins) const {
+    const Own own;
+    const float gain = std::is_same_v<Bin, Value> ? 1 : pass.spectrum.gain;
 #pragma unroll
-      for (int row = 0; row < T::kLines; ++row)
-        own[row] = load_two(first + min(row, rows - 1) * pass.pitch + 2 * j);
-      const BinPair pair = pass.pairs[j];
-#pragma unroll
-      for (int row = 0; row < T::kLines; ++row) {
-        Value bins[2] = {restored(own[row].first), restored(own[row].second)};
-        untangle<true>(bins, pair.turn);
-        Shared::row(row)[pair.second] = bins[1];
-        Shared::row(row)[pair.first] = bins[0];
-      }
+    for (int round = 0; round < kRounds && own.template has<kStrips * kStripPairs>(round); ++round) {
+      const BinPair pair = pair_at(pass.pairs + own.pair_in(round));
+      const SharedRun line{Shared::row(own.first_row), 1};
+      Bin* const to = own.in(bins + first_bin(z), pass.strip_stride, round);
+      unroll<Own::kRows>([&](auto row) {
+        const auto [a, b] = untangled<false>((&line[pair.first])[row * Shared::kPitch],
+                                             (&line[pair.second])[row * Shared::kPitch], pair.turn, gain);
+        if (own.first_row + row < rows)
+          store_two(stored_as<Bin>(a), stored_as<Bin>(b), to + row * kStripColumns);
+      });
     }
-    if (own_row < T::kLines) Shared::row(own_row)[pass.middle] = scaled(conj(restored(middle)), 2.0F);
   }
 
-  template <class Bin>
-  __device__ __forceinline__ void store_spectrum(Bin* first) const {
-    const auto store = [&](const Value(&bins)[2], Bin* to) {
-      store_two(stored_as<Bin>(bins[0], pass.spectrum.gain), stored_as<Bin>(bins[1], pass.spectrum.gain), to);
-    };
+  __device__ __forceinline__ void clear() const {
 #pragma unroll 1
-    for (unsigned j = threadIdx.x; j < kPairs; j += T::kThreads) {
-      const BinPair pair = pass.pairs[j];
-#pragma unroll
-      for (int row = 0; row < T::kLines; ++row) {
-        Value bins[2] = {Shared::row(row)[pair.first], Shared::row(row)[pair.second]};
-        untangle<false>(bins, pair.turn);
-        if (row < rows) store(bins, first + row * pass.pitch + 2 * j);
-      }
-    }
-    if (const int row = static_cast<int>(threadIdx.x); row < rows)
-      store({scaled(conj(Shared::row(row)[pass.middle]), 2.0F), {}}, first + row * pass.pitch + T::kLength);
+    for (unsigned i = threadIdx.x; i < Shared::kValues; i += T::kThreads) shared_tile()[i] = {};
   }
 
   /// A thread takes the same four columns of several rows, and has all their loads under way at once.
   template <class Step>
   __device__ __forceinline__ void apply(const Step& step, ThreadSums& sums) const {
     using Inputs = decltype(fetch_inputs(step, Site{0, 0, 0, 0, sums}));
-    constexpr bool kRoomy = sizeof(Inputs) <= (T::kRegisters >= 72 ? 3 : 1) * sizeof(Pack);
+    constexpr bool kRoomy = sizeof(Inputs) <= (T::kRegisters >= 96 ? 3 : 1) * sizeof(Pack);
     constexpr int kBatch = FetchingStep<Step, Site> ? (kRoomy ? 4 : 2) : 1;
 #pragma unroll 1
-    for (unsigned i = threadIdx.x; i < T::kLines / kBatch * kPairs; i += T::kThreads) {
-      const int first_row = static_cast<int>(i / kPairs) * kBatch;
-      const int x = static_cast<int>(i % kPairs) * Pack::kWidth;
+    for (unsigned i = threadIdx.x; i < T::kLines / kBatch * kPacks; i += T::kThreads) {
+      const int first_row = static_cast<int>(i / kPacks) * kBatch;
+      const int x = static_cast<int>(i % kPacks) * Pack::kWidth;
       const auto samples = [&](int row) -> float4& {
         return *reinterpret_cast<float4*>(Shared::row(row) + x / 2);
       };
       const auto site = [&](int row) { return Site{z, first_y + row, x, pass.region.x, sums}; };
-      if (x >= pass.region.x) {
+      if (x < pass.region.x) {
+        Inputs inputs[kBatch];
 #pragma unroll
-        for (int b = 0; b < kBatch; ++b) samples(first_row + b) = float4{};
-        continue;
+        for (int b = 0; b < kBatch; ++b) inputs[b] = fetch_inputs(step, site(min(first_row + b, rows - 1)));
+        __syncwarp(__activemask());  // or the compiler moves each load down to its use
+#pragma unroll
+        for (int b = 0; b < kBatch; ++b) {
+          const int row = first_row + b;
+          if (row >= rows) break;
+          const Pack result = run_step(step, site(row), Pack(samples(row)), inputs[b]);
+          if (pass.forward) samples(row) = result.four();
+        }
       }
-      Inputs inputs[kBatch];
+      if (pass.forward && x + Pack::kWidth > pass.region.x) {
 #pragma unroll
-      for (int b = 0; b < kBatch; ++b) inputs[b] = fetch_inputs(step, site(min(first_row + b, rows - 1)));
-#pragma unroll
-      for (int b = 0; b < kBatch; ++b) {
-        const int row = first_row + b;
-        if (row >= rows) break;
-        const Pack value = pass.inverse ? Pack(samples(row)) : Pack(0.0F);
-        samples(row) = site(row).inside(run_step(step, site(row), value, inputs[b])).four();
+        for (int row = first_row; row < first_row + kBatch; ++row)
+          samples(row) = site(row).inside(Pack(samples(row))).four();
       }
     }
   }
@@ -169,18 +213,22 @@ __global__ __maxnreg__(T::kRegisters) void row_pass(const RowPass pass, const St
   if (pass.inverse) {
     with_bins(pass.spectrum, [&](const auto* bins) {
       tile.prefetch_for_later_block(bins);
-      tile.load_spectrum(bins + tile.first_bin());
+      tile.load_spectrum(bins);
     });
     __syncthreads();
     tile.template transform<true>();
+  } else {
+    tile.clear();
+    __syncthreads();
   }
   ThreadSums sums = {};
   visit_step<StepUse::fused>(steps, [&](const auto& step) { tile.apply(step, sums); });
-  if (pass.block_sums != nullptr) add_block_sums(sums, pass.block_sums[blockIdx.y * gridDim.x + blockIdx.x]);
+  if (pass.block_sums != nullptr && __syncthreads_or(sums[0] != 0 || sums[1] != 0) != 0)
+    add_block_sums(sums, pass.block_sums[blockIdx.y * gridDim.x + blockIdx.x]);
   if (pass.forward) {
     __syncthreads();
     tile.template transform<false>();
-    with_bins(pass.spectrum, [&](auto* bins) { tile.store_spectrum(bins + tile.first_bin()); });
+    with_bins(pass.spectrum, [&](auto* bins) { tile.store_spectrum(bins); });
   }
 }
 

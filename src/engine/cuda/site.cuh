@@ -28,8 +28,12 @@ struct Pack {
   friend __device__ Pack operator*(Pack a, Pack b) {
     return each([&](int i) { return a.lane[i] * b.lane[i]; });
   }
-  friend __device__ Pack operator/(Pack a, Pack b) {  // within 2 units in the last place
-    return each([&](int i) { return __fdividef(a.lane[i], b.lane[i]); });
+  friend __device__ Pack operator/(Pack a, Pack b) {  // by normal numbers, within 2 units in the last place
+    return each([&](int i) {
+      float inverse = 0;
+      asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b.lane[i]));
+      return a.lane[i] * inverse;
+    });
   }
   friend __device__ Pack max(Pack a, Pack b) {
     return each([&](int i) { return fmaxf(a.lane[i], b.lane[i]); });
@@ -50,6 +54,11 @@ struct Pack {
   friend __device__ Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
     return each([&](int i) { return a.lane[i] < b.lane[i] ? then.lane[i] : otherwise.lane[i]; });
   }
+  friend __device__ bool any_less(Pack a, Pack b) {
+    bool any = false;
+    unroll<kWidth>([&](auto i) { any |= a.lane[i] < b.lane[i]; });
+    return any;
+  }
 };
 
 using ThreadSums = float[kSumSlots];
@@ -65,30 +74,30 @@ struct Site {
   [[nodiscard]] __device__ Pack columns() const {
     return Pack::each([&](int i) { return static_cast<float>(x + i); });
   }
-  __device__ static float* row(VolumeRef volume, int z, int y) {
-    return volume.data + z * volume.plane_stride + y * volume.line_stride;
+  /// In a form that takes one instruction for each further row.
+  __device__ static float* at(VolumeRef volume, int z, int y, int x) {
+    return &GlobalRun<float>{volume.data + z * volume.plane_stride + x,
+                             static_cast<int>(volume.line_stride) * int{sizeof(float)}}[y];
   }
   [[nodiscard]] __device__ Pack load(VolumeRef volume, int at_z, int at_y) const {
-    return Pack(*reinterpret_cast<const float4*>(row(volume, at_z, at_y) + x));
+    return Pack(*reinterpret_cast<const float4*>(at(volume, at_z, at_y, x)));
   }
   [[nodiscard]] __device__ Pack load(VolumeRef volume) const { return load(volume, z, y); }
   [[nodiscard]] __device__ Pack load_beside(VolumeRef volume, int at_z, int at_y, int side, int width) const {
     const float4 own = load(volume, at_z, at_y).four();
-    const float* line = row(volume, at_z, at_y);
+    const float* line = at(volume, at_z, at_y, 0);
     if (side < 0) return Pack(float4{line[(x > 0 ? x : width) - 1], own.x, own.y, own.z});
     const float next = line[x + kWidth < width ? x + kWidth : 0];
     return if_less(columns(), static_cast<float>(width - 1), Pack(float4{own.y, own.z, own.w, next}), next);
   }
   __device__ void store(VolumeRef volume, Pack value) const {
-    *reinterpret_cast<float4*>(row(volume, z, y) + x) = value.four();
+    *reinterpret_cast<float4*>(at(volume, z, y, x)) = value.four();
   }
   /// Voxel by voxel, so that it waits for no load.
   __device__ void store_if_less(VolumeRef volume, Pack a, Pack b, Pack value) const {
-    const float4 less = if_less(a, b, 1.0F, 0.0F).four();
-    if (less.x == 0 && less.y == 0 && less.z == 0 && less.w == 0) return;
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) {
-      if (a.lane[i] < b.lane[i]) row(volume, z, y)[x + i] = value.lane[i];
+      if (a.lane[i] < b.lane[i]) at(volume, z, y, x)[i] = value.lane[i];
     }
   }
   template <class Source>
@@ -98,7 +107,7 @@ struct Site {
 #pragma unroll 1  // this is in every row kernel, and rarely runs
     for (int i = 0; i < kWidth; ++i) {
       const int column = source(x + i);
-      const float next = column < 0 ? fill : row(volume, at_z, at_y)[column];
+      const float next = column < 0 ? fill : *at(volume, at_z, at_y, column);
       gathered = Pack(float4{gathered.lane[1], gathered.lane[2], gathered.lane[3], next});
     }
     return gathered;

@@ -41,7 +41,7 @@ __device__ __forceinline__ Value value_of(HalfBin bin) {
 
 /// Only float16 needs the gain.
 template <class Bin>
-__device__ __forceinline__ Bin stored_as(Value value, float gain) {
+__device__ __forceinline__ Bin stored_as(Value value, float gain = 1) {
   if constexpr (std::is_same_v<Bin, Value>) {
     return value;
   } else {

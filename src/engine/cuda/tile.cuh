@@ -50,23 +50,31 @@ __device__ __forceinline__ void prefetch(const Element* first, int count) {
     prefetch(first + i);
 }
 
+/// Multiplies a butterfly by its paired twiddles, of which `place_of(i)` has those of elements 2 i and 2 i
+/// + 1.
+template <bool Inverse, int Radix, class PlaceOf>
+__device__ __forceinline__ void twiddle(Value (&v)[Radix], const PlaceOf& place_of) {
+  unroll<(Radix + 1) / 2>([&](auto pair) {
+    constexpr int kEven = 2 * decltype(pair)::value;
+    const float4 both = __ldg(place_of(pair));
+    if constexpr (kEven > 0) v[kEven] = multiply<Inverse>(v[kEven], Value{both.x, both.y});
+    if constexpr (kEven + 1 < Radix) v[kEven + 1] = multiply<Inverse>(v[kEven + 1], Value{both.z, both.w});
+  });
+}
+
 /// The elements `first + r Stride` of a line, for r below `Radix`.
 template <int Radix, int Stride>
 struct Butterfly {
   static constexpr int kRadix = Radix;
   static constexpr int kStride = Stride;
+  int index;  ///< Among those of its stage.
   int first;
-  const Value* twiddles;
+  const float4* twiddles;
 
   template <bool Inverse>
   __device__ __forceinline__ void transform(Value (&v)[Radix]) const {
     if constexpr (!Inverse) dft<false>(v);
-    if constexpr (Stride > 1) {
-      Value turns[Radix];
-      load_run(twiddles, turns);
-#pragma unroll
-      for (int r = 1; r < Radix; ++r) v[r] = multiply<Inverse>(v[r], turns[r]);
-    }
+    if constexpr (Stride > 1) twiddle<Inverse>(v, [&](int pair) { return twiddles + pair * Stride; });
     if constexpr (Inverse) dft<true>(v);
   }
 };
@@ -78,13 +86,14 @@ __device__ __forceinline__ void for_butterflies(const Value* twiddles, const Bod
   constexpr int kStride = T::template kStride<Stage>;
   constexpr unsigned kCount = T::kLength / kRadix;
   constexpr unsigned kWorkers = T::kThreads / T::kLines;
-  const Value* table = twiddles + (Stage == 0 ? 0 : T::kLength);
+  const auto* table = reinterpret_cast<const float4*>(twiddles) +
+                      (Stage == 0 ? 0 : ceil_div(T::template kRadix<0>, 2) * T::template kStride<0>);
 #pragma unroll 1
   for (unsigned index = threadIdx.x / T::kLines; index < kCount; index += kWorkers) {
     const int j = static_cast<int>(index % kStride);
     const int first = static_cast<int>(index / kStride) * kStride * kRadix + j;
     Value v[kRadix];
-    body(Butterfly<kRadix, kStride>{first, table + j * kRadix}, v);
+    body(Butterfly<kRadix, kStride>{static_cast<int>(index), first, table + j}, v);
     if constexpr (kCount <= kWorkers) break;
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The tile for each length. The rules come from timing tiles of several lengths on an H200: few stages beat
+// The tile for each length. The rules come from timing tiles of 28 lengths on an H200: few stages beat
 // small radices, a spilled register costs more than a lost block, and tiles that fill the shared memory
 // leave too little L1 cache for the loads in flight.
 
@@ -58,13 +58,17 @@ constexpr int registers_for(const TileShape& shape, int wanted, int blocks) {
 /// With a `Divisor` of 2 it has half the lines, for a GPU with little shared memory.
 template <int Divisor>
 constexpr TileShape column_shape(int length) {
+  const Radices two = split_evenly(length, 2, 40);
+  const auto [small, large] = std::pair(two.radix[0], two.radix[1]);
+  // Two stages of one round each. The smaller radix goes last, where a filter needs registers of its own.
+  if (length >= 128 && two.count == 2 && (large < 32 || length > 640)) {
+    TileShape shape{(length <= 320 ? 16 : 8) / Divisor, large, 0, {large, small, 1}};
+    shape.registers = registers_for(shape, large < 32 ? std::max(56, round_up(2 * large + 18, 8)) : 128, 2);
+    return shape;
+  }
   TileShape shape = with_radices(length);
-  shape.lines = length <= 200 ? 32 : (length <= 640 ? 16 : (length <= 1280 ? 8 : 4));
-  // Timed at 280, where tiles of 8 lines filter a tenth sooner than the best of 16.
-  if (length > 256 && length < 320) shape.lines = 8;
-  shape.lines /= Divisor;
-  const bool large_radix = largest_radix(shape) > 20;
-  shape.workers = best_workers(length, shape, (large_radix ? 320 : 512) / shape.lines);
+  shape.lines = (length < 128 ? 32 : (length <= 640 ? 16 : 4)) / Divisor;
+  shape.workers = best_workers(length, shape, (largest_radix(shape) > 20 ? 320 : 512) / shape.lines);
   shape.registers = registers_for(shape, 128, 2);
   return shape;
 }
@@ -74,10 +78,10 @@ constexpr TileShape row_shape(int half) {
   TileShape shape = with_radices(half);
   const int radix = largest_radix(shape);
   shape.lines = shape.radix[2] == 1 ? 8 / Divisor : 4;
-  // Enough threads to load a tile's spectrum in one round, unless most of them would then idle.
+  // Where few blocks fit, enough threads to run a step in two rounds, unless most of them would then idle.
   const int for_stages = best_workers(half, shape, 320 / shape.lines);
-  const int for_loading = ceil_div(half / 2, shape.lines);
-  shape.workers = 2 * for_loading <= 3 * for_stages ? std::max(for_stages, for_loading) : for_stages;
+  const int for_step = radix > 20 || shape.radix[2] > 1 ? ceil_div(half / 2, shape.lines) : 0;
+  shape.workers = 2 * for_step <= 3 * for_stages ? std::max(for_stages, for_step) : for_stages;
   shape.registers = registers_for(shape, radix <= 12 ? 56 : (radix <= 20 ? 64 : (radix <= 27 ? 72 : 96)), 1);
   return shape;
 }

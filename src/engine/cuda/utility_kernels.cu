@@ -34,13 +34,13 @@ __global__ void convert_kernel(VolumeRef target, RowRange rows, const T* __restr
                                PerAxis<std::int64_t> strides, std::int64_t source_offset) {
   for_voxels(rows, [&](std::int64_t /*row*/, int z, int y, int x) {
     const T element = source[z * strides.z + y * strides.y + x * strides.x - source_offset];
-    Site::row(target, z, y)[x] = static_cast<float>(element);
+    *Site::at(target, z, y, x) = static_cast<float>(element);
   });
 }
 
 __global__ void pack_kernel(VolumeRef source, RowRange rows, float* __restrict__ target) {
   for_voxels(rows, [&](std::int64_t row, int z, int y, int x) {
-    target[row * rows.corner.x + x] = Site::row(source, z, y)[x];
+    target[row * rows.corner.x + x] = *Site::at(source, z, y, x);
   });
 }
 
@@ -48,7 +48,7 @@ __global__ void pack_kernel(VolumeRef source, RowRange rows, float* __restrict__
 __global__ void largest_kernel(VolumeRef source, RowRange rows, bool of_magnitudes, int* largest_bits) {
   float largest = 0;
   for_voxels(rows, [&](std::int64_t /*row*/, int z, int y, int x) {
-    const float value = Site::row(source, z, y)[x];
+    const float value = *Site::at(source, z, y, x);
     largest = fmaxf(largest, of_magnitudes ? fabsf(value) : value);
   });
   for (int distance = 16; distance > 0; distance /= 2)

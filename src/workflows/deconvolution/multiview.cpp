@@ -5,6 +5,7 @@
 #include "deconvolution/kernel.hpp"
 #include "deconvolution/multiview/coverage.hpp"
 #include "deconvolution/multiview/hot_pixels.hpp"
+#include "deconvolution/resampling.hpp"
 #include "workflows/deconvolution/output_stack.hpp"
 #include "workflows/deconvolution/view_sets.hpp"
 
@@ -169,7 +170,7 @@ class Multiview {
         psf = psf::transform(psf, *file.affine);
         return register_view(raw, *file.affine, box, options_.blending, job_.execution.threads,
                              warning_about(file.name),
-                             job_.execution.gpu_memory_limit > 0 ? Device::cpu() : job_.execution.device);
+                             deconvolution::registration_device(job_.execution, raw, box));
       });
       if (const auto [known, is_new] = by_angle.try_emplace(file.angle, views.voxels.size()); is_new) {
         views.voxels.push_back(view.voxels);

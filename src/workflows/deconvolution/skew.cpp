@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/devices.hpp"
 #include "deconvolution/resampling.hpp"
 
 namespace wavefold::workflows {
@@ -43,10 +42,6 @@ io::ImageInfo Skew::deskewed(const io::ImageInfo& image) const {
 
 Reshape Skew::reshape(const io::ImageInfo& image, const Execution& job) const {
   const Shape stack = image.volume_shape();
-  const bool is_large = !deconvolution::is_small_to_resample(8.0 * static_cast<double>(element_count(stack)));
-  const bool chooses = options_.rotate && job.device.kind == Device::Kind::automatic;
-  const bool takes_gpu =
-      is_large && job.gpu_memory_limit == 0;  // for the whole stack, as its slabs are small
   // Slabs keep the wider result small.
   const std::size_t axis = free_axis();
   const std::int64_t slice =
@@ -54,10 +49,13 @@ Reshape Skew::reshape(const io::ImageInfo& image, const Execution& job) const {
   const std::int64_t voxels =
       std::min<std::int64_t>(1 << 21, job.memory_limit > 0 ? job.memory_limit / 64 : INT64_MAX);
   const std::int64_t thickness = std::max<std::int64_t>(1, voxels / slice);
-  const auto apply = [=, options = options_, device = job.device, threads = job.threads](
-                         const Shape& origin, const ArrayView& part, const Sink& sink) {
-    Execution execution{.device = device, .threads = threads};
-    if (chooses) execution.device = takes_gpu ? resolve(device) : Device::cpu();
+  const double slab_bytes = 16.0 * static_cast<double>(slice * std::min(thickness, stack[axis]));
+  const auto slabs = static_cast<double>(ceil_div(stack[axis], thickness));
+  const auto apply = [=, options = options_](const Shape& origin, const ArrayView& part, const Sink& sink) {
+    const Execution execution{
+        .device = options.rotate ? deconvolution::resampling_device(job, part.device, slab_bytes, slabs)
+                                 : job.device,
+        .threads = job.threads};
     for (Box slab = Box::whole(part.shape); slab.origin[axis] < part.shape[axis];
          slab.origin[axis] += thickness) {
       slab.shape[axis] = std::min(thickness, part.shape[axis] - slab.origin[axis]);
@@ -67,9 +65,7 @@ Reshape Skew::reshape(const io::ImageInfo& image, const Execution& job) const {
                               : deskew_planes(part.part(slab), at[0], stack[0], options, execution));
     }
   };
-  return {.output = deskewed(image),
-          .bytes_per_volume = 16.0 * static_cast<double>(slice * std::min(thickness, stack[axis])),
-          .apply = apply};
+  return {.output = deskewed(image), .bytes_per_volume = slab_bytes, .apply = apply};
 }
 
 Json Skew::settings() const {
