@@ -188,6 +188,7 @@ def match_template(
     int,
     float,
     float,
+    bool,
     tuple[list[tuple[list[float], list[list[float]], float, float]], str, str, bool],
 ]: ...
 def pick_particles(
@@ -345,7 +346,7 @@ class DistributedMatch:
     def prepare(
         self, arg0: float, arg1: float, arg2: Any | None, arg3: bool, arg4: dict[str, Any], /
     ) -> None: ...
-    def run(self, arg0: int, arg1: Any, arg2: Any | None, /) -> tuple[Any, Any, float, int]: ...
+    def run(self, arg0: int, arg1: Any, arg2: Any | None, /) -> tuple[Any, Any, float, int, bool]: ...
 
 class OpenImage:
     def info(self) -> dict[str, Any]: ...

@@ -36,8 +36,7 @@ double MatchKernels::deviation(std::size_t item) const {
   return std::sqrt(std::max(squares / weight - std::pow(sum / weight, 2), 1e-30));
 }
 
-ArrayView MatchKernels::reversed(float* kernels, bool with_template) {
-  const double sign = with_template ? sign_of(pattern_.contrasts.front()) : 1;
+ArrayView MatchKernels::reversed(float* kernels, bool with_template, float sign) {
   std::vector<ReversedKernel::Terms> terms;
   for (const Totals<3>& totals : sums_) {
     const auto& [weight, sum, squares] = totals.sum;

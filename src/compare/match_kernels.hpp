@@ -38,14 +38,14 @@ class MatchKernels {
   [[nodiscard]] const VolumeProcessor& processor() const { return processor_; }
   /// Rotates and filters the template for up to a batch of rotations.
   void prepare(std::span<const Matrix> rotations);
-  /// Stacks on the device. Each lasts until it is asked for again. Templates have the first contrast.
-  [[nodiscard]] ArrayView templates() { return reversed(template_kernels_.get(), true); }
-  [[nodiscard]] ArrayView masks() { return reversed(mask_kernels_.get(), false); }
+  /// Stacks on the device. Each lasts until it is asked for again.
+  [[nodiscard]] ArrayView templates(float sign = 1) { return reversed(template_kernels_.get(), true, sign); }
+  [[nodiscard]] ArrayView masks() { return reversed(mask_kernels_.get(), false, 1); }
   /// Of a prepared template under its mask, before it is normalised.
   [[nodiscard]] double deviation(std::size_t item) const;
 
  private:
-  ArrayView reversed(float* kernels, bool with_template);
+  ArrayView reversed(float* kernels, bool with_template, float sign);
 
   const Pattern& pattern_;
   VolumeProcessor processor_;

@@ -1,5 +1,8 @@
 #include "compare/match_plan.hpp"
 
+#include <algorithm>
+#include <bit>
+
 namespace wavefold::compare {
 
 blocks::BlockGeometry MatchPlan::geometry(const Shape& tomogram, const Pattern& pattern) {
@@ -65,6 +68,7 @@ void MatchPlan::load(const ArrayView& voxels, const Box& source, const Box& core
   values_ = squares_ = {};
   backend_->store_float16({});
   uses_float16_ = false;
+  period_ = 1;
   backend_->write(window_, voxels);
   backend_->map(Step{Rescale{window_.ref, static_cast<float>(pattern_.tomogram.level),
                              static_cast<float>(1 / pattern_.tomogram.unit)}},
@@ -91,23 +95,31 @@ void MatchPlan::weigh(int item) {
 // A kernel's magnitudes sum to at most 1, and a product is at most the local deviation.
 void MatchPlan::weigh_once() {
   constexpr double kMostDeviation = 256;
+  constexpr double kLeastTurns = 8;
+  constexpr double kLeastScores = 1 << 30;
+  constexpr double kLongestPeriod = 32;
   weigh(0);
+  const engine::Sums counts = backend_->sums();
   uses_float16_ = pattern_.precision == Precision::automatic && backend_->gains_from_float16() &&
-                  backend_->sums()[LocalWeight::kQuiet] == 0;
-  if (uses_float16_) backend_->store_float16({{.given = 1.0 / grid_.x, .filtered = kMostDeviation}});
+                  counts[LocalWeight::kQuiet] == 0;
+  if (!uses_float16_) return;
+  backend_->store_float16({{.given = 1.0 / grid_.x, .filtered = kMostDeviation}});
+  // Where float16 is accurate enough, so is the mean square of a large sample of the scores.
+  const auto rotations = static_cast<double>(pattern_.rotations.size());
+  const double most =
+      std::min(rotations / kLeastTurns, counts[LocalWeight::kSearched] * rotations / kLeastScores);
+  period_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(most, 1.0, kLongestPeriod))));
 }
 
 Record MatchPlan::record(std::size_t contrast) const {
   return contrast < maps_.size() ? Record{maps_[contrast].best.ref, maps_[contrast].index.ref} : Record{};
 }
 
-// Where float16 is accurate enough, so is the mean square of an eighth of the scores of a long search.
 Step MatchPlan::step_for(int rotation) const {
-  constexpr int kPeriod = 8;
-  constexpr int kLongSearch = 64;
   if (pattern_.rotates_mask)
     return KeepScores{weight_.ref, record(0), record(1), static_cast<float>(rotation)};
-  const int period = uses_float16_ && std::ssize(pattern_.rotations) >= kLongSearch ? kPeriod : 1;
+  // The last rotations make no whole period, and would favour some rows.
+  const int period = rotation < std::ssize(pattern_.rotations) / period_ * period_ ? period_ : 1;
   if (maps_.size() == 1) return KeepProducts<false>{weight_.ref, record(0), {}, rotation, period};
   return KeepProducts<true>{weight_.ref, record(0), record(1), rotation, period};
 }
@@ -121,7 +133,7 @@ double MatchPlan::search(const std::function<void()>& tried) {
   for (int first = 0; first < total; first += pattern_.batch) {
     const int count = std::min(pattern_.batch, total - first);
     kernels_.prepare(pattern_.rotations.subspan(first, count));
-    backend_->write(templates_, kernels_.templates());
+    backend_->write(templates_, kernels_.templates(sign_of(pattern_.contrasts.front())));
     if (first == 0 || pattern_.rotates_mask) backend_->write(masks_, kernels_.masks());
     if (first == 0 && !pattern_.rotates_mask) weigh_once();
     for (int item = 0; item < count; ++item) {

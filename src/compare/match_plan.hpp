@@ -66,6 +66,7 @@ class MatchPlan {
   Extent source_{};
   Extent core_{};
   bool uses_float16_ = false;
+  int period_ = 1;  ///< Of the sample for the squared scores.
   engine::TransferFunction values_;
   engine::TransferFunction squares_;
 };

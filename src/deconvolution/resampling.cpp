@@ -30,12 +30,11 @@ MappedSource mapped_source(const engine::Resident& source, const Affine& affine,
 
 Device resampling_device(const Execution& execution, Device input, double bytes, double parts) {
   constexpr double kSmallBytes = 16e6;
-  if (input.is_cuda() || (execution.device.kind == Device::Kind::automatic && parts * bytes < kSmallBytes))
+  if (input.is_cuda() || execution.gpu_memory_limit > 0 ||
+      (execution.device.kind == Device::Kind::automatic && parts * bytes < kSmallBytes))
     return input;
   const Device device = resolve(execution, input);
-  const bool is_allowed =
-      execution.gpu_memory_limit == 0 || bytes <= static_cast<double>(execution.gpu_memory_limit);
-  return device.is_cuda() && is_allowed && 2 * bytes < free_memory(device) ? device : input;
+  return device.is_cuda() && 2 * bytes < free_memory(device) ? device : input;
 }
 
 Device registration_device(const Execution& execution, const ArrayView& raw, const Box& box) {

@@ -10,8 +10,8 @@ namespace wavefold::deconvolution {
 MappedSource mapped_source(const engine::Resident& source, const Affine& affine, const Box& box);
 
 /// Where a volume on `input` is resampled, which takes so many bytes: on its own GPU, or else on the
-/// execution's if that has room to spare. "auto" leaves a small job on the host. A job may have several such
-/// `parts`.
+/// execution's if that has room to spare and no limit, which a plan may have filled. "auto" leaves a small
+/// job on the host. A job may have several such `parts`.
 Device resampling_device(const Execution& execution, Device input, double bytes, double parts = 1);
 /// That of `register_view`.
 Device registration_device(const Execution& execution, const ArrayView& raw, const Box& box);

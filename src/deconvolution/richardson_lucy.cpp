@@ -39,9 +39,13 @@ RichardsonLucy::RichardsonLucy(Extent image, const Problem& problem, bool has_ga
 std::vector<std::pair<Volume RichardsonLucy::*, Extent>> RichardsonLucy::volumes() const {
   using Self = RichardsonLucy;
   std::vector<std::pair<Volume Self::*, Extent>> all{{&Self::data_, measured_}, {&Self::estimate_, grid_}};
-  if (options_.acceleration != Acceleration::none) all.emplace_back(&Self::other_estimate_, grid_);
-  if (options_.acceleration == Acceleration::biggs_andrews) all.emplace_back(&Self::change_, grid_);
-  if (options_.total_variation > 0) all.emplace_back(&Self::damping_, grid_);
+  const bool is_damped = options_.total_variation > 0;
+  if (is_damped) all.insert(all.end(), {{&Self::kept_start_, grid_}, {&Self::damped_, grid_}});
+  if (options_.acceleration == Acceleration::biggs_andrews) {
+    all.insert(all.end(), {{&Self::other_estimate_, grid_}, {&Self::third_estimate_, grid_}});
+  } else if (options_.acceleration == Acceleration::heavy_ball && !is_damped) {
+    all.emplace_back(&Self::other_estimate_, grid_);
+  }
   if (edge_gain_) all.emplace_back(&Self::edge_table_, edge_gain_->table_extent);
   if (takes_gaps_) all.emplace_back(&Self::gain_, grid_);
   return all;
@@ -71,7 +75,7 @@ double RichardsonLucy::spill(double bytes) {
     for (std::size_t i = 0; i < movable.size(); ++i) {
       if ((subset >> i & 1U) == 0) continue;
       chosen.push_back(movable[i].first);
-      freed += 4.0 * static_cast<double>(voxel_count(movable[i].second));
+      freed += engine::gpu_volume_bytes(movable[i].second);
     }
     // Of equals the later is taken: the first estimate is filled by a map, which crosses the bus slowly.
     if (freed <= least && (freed >= bytes || subset == all))
@@ -172,13 +176,14 @@ void RichardsonLucy::blur_measured(Direction direction) {
   blur_->apply(gain_, measured_, direction);
 }
 
-// Long runs, a measured momentum and a sharpening projector all amplify the rounding, and a tolerance would
-// see it.
+// Long runs, a measured momentum, a sharpening projector and total variation, whose gradients flip in flat
+// regions, all amplify the rounding. A tolerance would see it.
 bool RichardsonLucy::suits_float16(int iterations) const {
   constexpr int kMostIterations = 40;
+  constexpr double kMostTotalVariation = 0.0005;
   if (options_.precision == Precision::float32 || !backend_->gains_from_float16() ||
       iterations > kMostIterations || options_.acceleration == Acceleration::biggs_andrews || !is_matched() ||
-      options_.tolerance > 0 || levels_.peak <= 0)
+      options_.total_variation > kMostTotalVariation || options_.tolerance > 0 || levels_.peak <= 0)
     return false;
   const CountBetween dim{.data = data_.ref,
                          .low = -0.5F,
@@ -214,7 +219,10 @@ void RichardsonLucy::set_first_estimate(bool has_gaps) {
   start_ = {.current = estimate_.ref,
             .previous = other_estimate_.ref,
             .momentum = 0,
-            .floor = options_.floor ? static_cast<float>(*options_.floor / unit_) : tiny_};
+            .floor = options_.floor ? static_cast<float>(*options_.floor / unit_) : tiny_,
+            .kept = kept_start_.ref};
+  oldest_ = third_estimate_.ref;
+  last_momentum_ = 0;
   flat_.reset();
   if (options_.start != Start::image && blur_->is_uniform()) {
     flat_ = std::max(mean, start_.floor);
@@ -241,10 +249,8 @@ TotalVariation RichardsonLucy::total_variation() const {
   const auto unless_constant = [&](float value, int size) {
     return size == 1 && options_.boundary == Boundary::mirror ? 0.0F : value;
   };
-  Extrapolate start = start_;
-  if (start.momentum == 0) start.previous = start.current;
-  return {.start = start,
-          .damping = damping_.ref,
+  return {.start = kept_start_.ref,
+          .damped = damped_.ref,
           .weight = static_cast<float>(options_.total_variation),
           .epsilon = std::max(tiny_, 1e-18F),
           .grid = grid_,
@@ -255,11 +261,14 @@ TotalVariation RichardsonLucy::total_variation() const {
 
 void RichardsonLucy::improve(bool is_last) {
   const int iteration = iterations_++;
-  if (damping_.ref) backend_->map(Step{total_variation()}, grid_);
+  const bool damps =
+      damped_.ref && (iteration > 0 || options_.start == Start::image);  // a flat start has no slopes
+  if (damps) backend_->map(Step{total_variation()}, grid_);
 
-  // The new estimate replaces the older of the two.
+  // The new estimate replaces the oldest.
   Extrapolate next = start_;
   if (next.previous) std::swap(next.current, next.previous);
+  if (oldest_) std::swap(next.current, oldest_);
   const bool heavy_ball = options_.acceleration == Acceleration::heavy_ball;
   next.momentum = heavy_ball ? static_cast<float>(iteration) / static_cast<float>(iteration + 3) : 0;
   const bool is_folded = edge_gain_ && !uses_gain_;
@@ -269,11 +278,13 @@ void RichardsonLucy::improve(bool is_last) {
                       .gain = uses_gain_ ? gain_.ref : edge_table_.ref,
                       .gain_z = is_folded ? edge_gain_->z : FoldedAxis{},
                       .gain_y = is_folded ? edge_gain_->y : FoldedAxis{}};
-  const IterationStep step =
-      damping_.ref || change_.ref ? IterationStep{FullUpdate{update, damping_.ref, change_.ref}} : update;
   // Biggs-Andrews' momentum is known only once the whole update is, so its next start needs a pass of its
   // own.
-  const bool measures_momentum = change_.ref && iteration > 0 && !is_last;
+  const bool measures_momentum = oldest_ && iteration > 0 && !is_last;
+  const float last_momentum = std::exchange(last_momentum_, start_.momentum);
+  const FullUpdate full{update, damps ? damped_.ref : VolumeRef{}, measures_momentum,
+                        measures_momentum ? last_momentum : 0};
+  const IterationStep step = damped_.ref || measures_momentum ? IterationStep{full} : update;
 
   blur_->filter(Direction::correlate, step, is_last ? image_ : grid_,
                 is_last || measures_momentum ? Then::stop : Then::transform, measures_momentum);
@@ -304,7 +315,9 @@ DeconvolveReport RichardsonLucy::iterate(int most, const ProgressCallback& progr
     backend_->keep_pace();
     if (progress) progress(iterations_, is_last ? iterations_ : most);
   }
-  if (start_.current.data != estimate_.ref.data) std::swap(estimate_, other_estimate_);
+  for (Volume* other : {&other_estimate_, &third_estimate_}) {
+    if (start_.current.data == other->ref.data) std::swap(estimate_, *other);
+  }
   const Decode decode{.estimate = estimate_.ref,
                       .data = has_marks_ ? data_.ref : VolumeRef{},
                       .unit = static_cast<float>(unit_)};

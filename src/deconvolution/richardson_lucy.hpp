@@ -97,8 +97,9 @@ class RichardsonLucy {
   engine::Volume other_estimate_;
   engine::Volume edge_table_;
   engine::Volume gain_;
-  engine::Volume damping_;
-  engine::Volume change_;
+  engine::Volume kept_start_;
+  engine::Volume damped_;
+  engine::Volume third_estimate_;
 
   // Of the data that is loaded:
   Levels levels_;
@@ -112,6 +113,8 @@ class RichardsonLucy {
   int iterations_ = 0;
   Ratio ratio_{};
   Extrapolate start_{};
+  VolumeRef oldest_;  ///< For Biggs-Andrews: the estimate before those of `start_`.
+  float last_momentum_ = 0;
   std::optional<float> flat_;  ///< An estimate that is flat is its own blur, and need not be transformed.
 };
 

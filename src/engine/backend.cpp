@@ -48,6 +48,10 @@ double footprint(Device device, int threads, Extent grid, const Needs& needs) {
   return (1 + needs.transfer_functions + work_areas) * spectrum + cuda::volume_bytes(needs);
 }
 
+double gpu_volume_bytes(Extent extent) {
+  return 4 * static_cast<double>(voxel_count(cuda::stored_extent(extent)));
+}
+
 std::unique_ptr<Backend> make_backend(Device device, int threads, Extent grid, const Needs& needs) {
   threads = resolve_threads(threads);
 #ifdef WAVEFOLD_WITH_CUDA

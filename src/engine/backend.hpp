@@ -92,6 +92,9 @@ struct Needs {
 /// About the bytes that a back end with these needs takes on its device, and not fewer.
 double footprint(Device device, int threads, Extent grid, const Needs& needs);
 
+/// The bytes of one of a GPU's volumes, whose rows are padded.
+double gpu_volume_bytes(Extent extent);
+
 /// A back end on `device`, which must be resolved. Any grid works; `fast_grid` gives the quick ones.
 std::unique_ptr<Backend> make_backend(Device device, int threads, Extent grid, const Needs& needs);
 

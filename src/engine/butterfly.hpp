@@ -93,6 +93,8 @@ WAVEFOLD_INLINE Complex<T> rotate(const Complex<T>& a) {
     return {a.im, -a.re};
   } else if constexpr (2 * K == N) {
     return {-a.re, -a.im};
+  } else if constexpr (4 * K == 3 * N) {
+    return {-a.im, a.re};
   } else if constexpr (8 * K == N) {
     return {(a.re + a.im) * kCos<T, 1, 8>, (a.im - a.re) * kCos<T, 1, 8>};
   } else if constexpr (8 * K == 3 * N) {
@@ -147,15 +149,22 @@ template <int N, class T>
 WAVEFOLD_INLINE void forward_dft(Complex<T> (&v)[N]);
 
 /// N = A B: B transforms of length A, then A of length B. Coprime factors need no rotations between them
-/// (Good-Thomas); others do (Cooley-Tukey).
-template <int A, int B, class T>
+/// (Good-Thomas); others do (Cooley-Tukey). If all but the first `Inputs` are 0, and those are at most B,
+/// each of the first transforms has one input.
+template <int A, int B, int Inputs = A * B, class T>
 WAVEFOLD_INLINE void composite_dft(Complex<T> (&v)[A * B]) {
   constexpr int N = A * B;
   Complex<T> rows[A][B];
   unroll<B>([&](auto b) {
     Complex<T> column[A];
-    unroll<A>([&](auto a) { column[a] = v[kCoprime<A, B> ? (a * B + b * A) % N : a * B + b]; });
-    forward_dft(column);
+    if constexpr (Inputs <= B) {
+      constexpr int kIndex = kCoprime<A, B> ? decltype(b)::value * A % B : decltype(b)::value;
+      constexpr int kPlace = kCoprime<A, B> ? (kIndex - decltype(b)::value * A + N) % N / B : 0;
+      unroll<A>([&](auto a) { column[a] = rotate<decltype(a)::value * kPlace % A, A>(v[kIndex]); });
+    } else {
+      unroll<A>([&](auto a) { column[a] = v[kCoprime<A, B> ? (a * B + b * A) % N : a * B + b]; });
+      forward_dft(column);
+    }
     unroll<A>([&](auto a) {
       constexpr int kTurn = kCoprime<A, B> ? 0 : decltype(a)::value * decltype(b)::value;
       rows[a][b] = rotate<kTurn, N>(column[a]);
@@ -187,6 +196,16 @@ WAVEFOLD_INLINE void dft(Complex<T> (&v)[N]) {
   if constexpr (Inverse) unroll<N>([&](auto i) { v[i] = {v[i].im, v[i].re}; });
   butterfly::forward_dft(v);
   if constexpr (Inverse) unroll<N>([&](auto i) { v[i] = {v[i].im, v[i].re}; });
+}
+
+/// The forward DFT of `v` where it is 0 from `Inputs` on.
+template <int Inputs, int N, class T>
+WAVEFOLD_INLINE void padded_dft(Complex<T> (&v)[N]) {
+  if constexpr (constexpr int kFactor = butterfly::kFirstFactor<N>; kFactor < N) {
+    butterfly::composite_dft<kFactor, N / kFactor, Inputs>(v);
+  } else {
+    dft<false>(v);
+  }
 }
 
 }  // namespace wavefold::engine

@@ -67,11 +67,12 @@ StepCode code_of() {
 /// A reference to a step. It must be of the variant whose `StepCode` the back end was made with.
 struct AnyStep {
   const void* step;
+  std::size_t index;  ///< In its variant.
   bool wants_sums = false;
   bool adds_to_sums = false;
 
   template <class... Step>
-  AnyStep(const std::variant<Step...>& one) : step(&one) {}
+  AnyStep(const std::variant<Step...>& one) : step(&one), index(one.index()) {}
 
   /// The same step, with its sums kept for `Backend::sums`.
   [[nodiscard]] AnyStep summed(bool wanted = true) const {

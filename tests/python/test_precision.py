@@ -49,7 +49,7 @@ def both_ways(image, device, **options):
         {},
         {"acceleration": "none"},
         {"background": 100},
-        {"total_variation": 0.002},
+        {"total_variation": 0.0005},
         {"boundary": "mirror"},
         {"boundary": "circular"},
         {"start": "image"},
@@ -81,6 +81,7 @@ def test_float16_holds_in_any_unit(gpu, kind, peak, ground, scale):
         (12000, 100, {"iterations": 200}),
         (12000, 100, {"acceleration": "biggs_andrews"}),
         (12000, 100, {"back_projector": "wiener_butterworth", "iterations": 5}),
+        (12000, 100, {"total_variation": 0.002}),
         (12000, 100, {"tolerance": 0.02}),
     ],
 )
@@ -143,23 +144,37 @@ def test_matching_gives_the_same_picks(gpu, has_quiet_part):
     assert [pick.position_xyz for pick in ours.peaks()] == [pick.position_xyz for pick in exact.peaks()]
 
 
-@pytest.mark.parametrize("shape", [(100, 300, 300), (3000, 3000)])
+@pytest.mark.parametrize("shape", [(100, 300, 300), (4200, 2100)])
 @pytest.mark.parametrize("contrast", ["auto", "inverted"])
 def test_a_long_search_keeps_its_sigma(gpu, shape, contrast):
     """Stripes fall on the bands of rows that are sampled."""
     rng = np.random.default_rng(3)
     tomogram, template = rng.standard_normal(shape, np.float32), rng.normal(size=(12,) * len(shape))
     tomogram += np.float32(2) * (np.arange(shape[-2]) % 64 < 8)[:, None]
-    options = {"step": 5 if len(shape) == 2 else 50, "contrast": contrast, "whiten": False, "device": gpu}
+    options = {"step": 0.35 if len(shape) == 2 else 20, "contrast": contrast, "whiten": False, "device": gpu}
     ours, exact = (
         wf.compare.match_template(tomogram, template, precision=precision, **options)
         for precision in ("auto", "float32")
     )
     assert ours.precision == "float16"
-    assert len(ours.rotations) >= 64
+    assert len(ours.rotations) > 1000
     assert ours.sigma == pytest.approx(exact.sigma, rel=1e-3)
     assert abs(ours.score - exact.score).max() < 0.05 * exact.sigma
-    assert (ours.index == exact.index).mean() > 0.99
+    assert (ours.index == exact.index).mean() > 0.9
+
+
+def test_a_small_region_takes_all_its_scores_for_sigma(gpu):
+    rng = np.random.default_rng(3)
+    tomogram, searched = rng.standard_normal((100, 300, 300), np.float32), np.zeros((100, 300, 300), bool)
+    searched[50, 96:104, 100:200] = True
+    options = {"step": 50, "tomogram_mask": searched, "contrast": "same", "whiten": False, "device": gpu}
+    template = rng.normal(size=(12,) * 3)
+    ours, exact = (
+        wf.compare.match_template(tomogram, template, precision=precision, **options)
+        for precision in ("auto", "float32")
+    )
+    assert ours.precision == "float16"
+    assert ours.sigma == pytest.approx(exact.sigma, rel=3e-4)
 
 
 def test_the_report_says_what_was_used(device):

@@ -85,7 +85,7 @@ class Matches:
     """The best rotation's index, as int32. The first wins a tie."""
     rotations: NDArray[np.float64]
     sigma: float
-    """The RMS score over all voxels and rotations."""
+    """The RMS score over all voxels and rotations. In float16 a long search takes it from a sample."""
     voxels: int
     """How many voxels were searched."""
     radius: float
@@ -98,8 +98,8 @@ class Matches:
     """What the tomogram was taken to have of the CTF: "flipped", "uncorrected" or "none"."""
     whitened: bool
     """Whether the tomogram and the template were whitened."""
-    precision: str
-    """How the search stored its spectra: "float16" or "float32"."""
+    precision: str | None
+    """How the search stored its spectra: "float16" or "float32". Maps from a Zarr store have None."""
     _searched: Searched = field(repr=False)
 
     def cutoff(self, false_positives: float = 1) -> float:

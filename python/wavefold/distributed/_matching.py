@@ -32,7 +32,7 @@ class Matches:
     """For each block, the sum of its squared scores and the voxels that were searched."""
     rotations: NDArray[np.float64]
     radius: float
-    _used_float16: da.Array = field(repr=False)
+    _used_float16: da.Array | None = field(repr=False)  # a store does not keep it
     _diameter: float = field(repr=False)
     _searched: Searched = field(repr=False)
 
@@ -54,7 +54,7 @@ class Matches:
             self.index,
             self.sigma,
             self.voxels,
-            self._used_float16.any(),
+            self._used_float16,
             tomogram,
             mask,
             **options,
@@ -66,7 +66,8 @@ class Matches:
         with without_warnings():  # until the picks are asked for
             _, contrast, ctf, whitened = searched.pick(score, index)
         figures = float(sigma), int(voxels), self.radius, self._diameter
-        settings = contrast, ctf, whitened, "float16" if used_float16 else "float32"
+        precision = None if used_float16 is None else "float16" if used_float16.any() else "float32"
+        settings = contrast, ctf, whitened, precision
         return compare.Matches(score, index, self.rotations, *figures, *settings, searched)
 
     def peaks(self, **options: Any) -> list[Pick]:

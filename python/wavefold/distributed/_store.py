@@ -246,6 +246,8 @@ def store(
     stored: dict[str, Any] = {
         name: read_array(folder / name) for name, array in arrays.items() if isinstance(array, da.Array)
     }
+    if isinstance(result, Matches):
+        stored["_used_float16"] = None
     if stage:
         stored["settings"] = zarr.open_group(folder, mode="r").attrs["settings"]
     return dataclasses.replace(result, **stored)

@@ -27,12 +27,14 @@ struct Rescale {
 };
 
 /// Turns the local mean in `weight` into 1 / the local standard deviation, or 0 where the tomogram is
-/// flat or masked out. The tomogram's own variance is 1. It counts the voxels that are searched but quiet.
+/// flat or masked out. The tomogram's own variance is 1. It counts the voxels that are searched, and the
+/// quiet ones.
 struct LocalWeight {
   static constexpr StepUse kUse = StepUse::fused;
   static constexpr float kLeastVariance = 1e-6F;
   static constexpr float kQuietVariance = 0.01F;
   static constexpr int kQuiet = 0;
+  static constexpr int kSearched = 1;
   VolumeRef weight;
   VolumeRef mask;
 
@@ -44,6 +46,7 @@ struct LocalWeight {
     site.store(weight, if_less(kLeastVariance, variance, 1.0F / sqrt(max(variance, kLeastVariance)), 0.0F));
     site.add(kQuiet,
              if_less(kLeastVariance, variance, if_less(variance, kQuietVariance, Pack(1.0F), 0.0F), 0.0F));
+    site.add(kSearched, if_less(kLeastVariance, variance, Pack(1.0F), 0.0F));
     return mean_square;
   }
 };
@@ -76,11 +79,16 @@ struct KeepScores {
   Record opposite;  ///< Absent if one contrast is searched.
   float rotation;
 
+  template <class Site>
+  [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
+    return std::array{site.load(weight), site.load(own.best)};
+  }
   template <class Site, class Pack>
-  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack product) const {
-    const Pack score = score_of(product, site.load(weight));
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack product, const std::array<Pack, 2>& inputs) const {
+    const auto& [per_deviation, so_far] = inputs;
+    const Pack score = score_of(product, per_deviation);
     site.add(0, score * score);
-    own.offer(site, score, site.load(own.best), rotation);
+    own.offer(site, score, so_far, rotation);
     if (opposite.best) opposite.offer(site, 0.0F - score, site.load(opposite.best), rotation);
     return product;
   }

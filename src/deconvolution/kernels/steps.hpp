@@ -25,15 +25,25 @@ struct Extrapolate {
   VolumeRef previous;
   float momentum;
   float floor;
+  VolumeRef kept{};  ///< Gets y, for total variation, which reads it many times.
 
   template <class Pack>
   [[nodiscard]] WAVEFOLD_INLINE Pack ahead(Pack x, Pack before, float by) const {
     return max(x + by * (x - before), floor);
   }
+  template <class Site>
+  [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
+    using Pack = decltype(site.columns());
+    return std::array{site.load(current), momentum > 0 ? site.load(previous) : Pack(0.0F)};
+  }
   template <class Site, class Pack>
-  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack /*value*/) const {
-    const Pack x = site.load(current);
-    return ahead(x, momentum > 0 ? site.load(previous) : x, momentum);
+  WAVEFOLD_INLINE Pack keep(const Site& site, Pack y) const {
+    if (kept) site.store(kept, y);
+    return y;
+  }
+  template <class Site, class Pack>
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack /*value*/, const std::array<Pack, 2>& both) const {
+    return keep(site, ahead(both[0], both[1], momentum));
   }
 };
 
@@ -134,7 +144,7 @@ struct FoldedAxis {
 struct Update {
   static constexpr StepUse kUse = StepUse::fused;
   Extrapolate start;
-  VolumeRef next;  ///< May be either volume of `start`.
+  VolumeRef next;  ///< May be either volume of `start`, or a third.
   float next_momentum;
   VolumeRef gain;  ///< W, if it is not 1; a gain of 0 marks a voxel that the data does not see.
   FoldedAxis gain_z;
@@ -147,10 +157,14 @@ struct Update {
     Pack weight;
   };
   template <class Site>
-  [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
+  [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site, bool needs_previous) const {
     using Pack = decltype(site.columns());
-    return Inputs<Pack>{site.load(start.current), start.momentum > 0 ? site.load(start.previous) : Pack(0.0F),
+    return Inputs<Pack>{site.load(start.current), needs_previous ? site.load(start.previous) : Pack(0.0F),
                         gain ? site.load(gain, gain_z(site.z), gain_y(site.y)) : Pack(1.0F)};
+  }
+  template <class Site>
+  [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
+    return fetch(site, start.momentum > 0);
   }
   template <class Pack>
   [[nodiscard]] WAVEFOLD_INLINE Pack start_from(const Inputs<Pack>& inputs) const {
@@ -171,38 +185,40 @@ struct Update {
   }
 };
 
-/// An `Update` that divides by the damping of total variation, or keeps its change for Biggs-Andrews.
+/// An `Update` that starts from the damped y of total variation, or measures the momentum of Biggs-Andrews.
 struct FullUpdate {
   static constexpr StepUse kUse = StepUse::fused;
   static constexpr int kCorrelation = 0;  ///< Of this change x - y with the last one.
   static constexpr int kLastNorm = 1;     ///< Of the last change with itself.
   Update update;
-  VolumeRef damping;  ///< Either may be absent.
-  VolumeRef change;
+  VolumeRef damped;  ///< It may be absent.
+  bool measures;     ///< From the estimates before, of which `update.next` still holds the oldest.
+  float last_momentum;
 
   template <class Pack>
   struct Inputs {
     Update::Inputs<Pack> plain;
-    Pack damping;
-    Pack last_change;
+    Pack damped;
+    Pack oldest;
   };
   template <class Site>
   [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
     using Pack = decltype(site.columns());
-    return Inputs<Pack>{update.fetch(site), damping ? site.load(damping) : Pack(1.0F),
-                        change ? site.load(change) : Pack(0.0F)};
+    return Inputs<Pack>{update.fetch(site, measures), damped ? site.load(damped) : Pack(0.0F),
+                        last_momentum > 0 ? site.load(update.next) : Pack(0.0F)};
   }
   template <class Site, class Pack>
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack correction, const Inputs<Pack>& inputs) const {
-    const Pack y = update.start_from(inputs.plain);
+    const Pack y = update.start_from(inputs.plain);  // not known unless it `measures`, or has no momentum
     const Pack estimate =
-        max(y * Update::factor_of(correction, inputs.plain) / inputs.damping, update.start.floor);
-    if (change) {
-      site.add(kCorrelation, (estimate - y) * inputs.last_change);
-      site.add(kLastNorm, inputs.last_change * inputs.last_change);
-      site.store(change, estimate - y);
+        max((damped ? inputs.damped : y) * Update::factor_of(correction, inputs.plain), update.start.floor);
+    if (measures) {
+      const Pack last_change =
+          inputs.plain.x - update.start.ahead(inputs.plain.before, inputs.oldest, last_momentum);
+      site.add(kCorrelation, (estimate - y) * last_change);
+      site.add(kLastNorm, last_change * last_change);
     }
-    return update.finish(site, estimate, inputs.plain);
+    return update.start.keep(site, update.finish(site, estimate, inputs.plain));
   }
 };
 
@@ -242,12 +258,12 @@ struct Layer {
   }
 };
 
-/// damping = max(0.1, 1 - weight div(grad y / |grad y|)), by forward differences and a backward divergence.
-/// Nothing flows across the seam where the padding after the image meets the padding before it.
+/// damped = y / max(0.1, 1 - weight div(grad y / |grad y|)), by forward differences and a backward
+/// divergence. Nothing flows across the seam where the padding after the image meets the padding before it.
 struct TotalVariation {
   static constexpr StepUse kUse = StepUse::map_only;
-  Extrapolate start;  ///< Both of its volumes are read, whatever its momentum.
-  VolumeRef damping;
+  VolumeRef start;
+  VolumeRef damped;
   float weight;
   float epsilon;  ///< Keeps |grad y| from zero.
   Extent grid;
@@ -275,10 +291,7 @@ struct TotalVariation {
     const auto before = [](int index, int size) { return (index > 0 ? index : size) - 1; };
     const auto after = [](int index, int size) { return index + 1 < size ? index + 1 : 0; };
     const auto at = [&](int z, int y, int side) {
-      const auto load = [&](VolumeRef volume) {
-        return side == 0 ? site.load(volume, z, y) : site.load_beside(volume, z, y, side, grid.x);
-      };
-      return start.ahead(load(start.current), load(start.previous), start.momentum);
+      return side == 0 ? site.load(start, z, y) : site.load_beside(start, z, y, side, grid.x);
     };
     const int z = site.z;
     const int y = site.y;
@@ -298,7 +311,7 @@ struct TotalVariation {
         normal<Pack>(at(z, y, -1), {at(on.z, y, -1), at(z, on.y, -1), here}, slopes_at(z, y, left_from_seam));
     const Pack curvature = (own.z - behind.z) * inverse_spacing.z + (own.y - above.y) * inverse_spacing.y +
                            (own.x - left.x) * inverse_spacing.x;
-    site.store(damping, max(1.0F - weight * curvature, 0.1F));
+    site.store(damped, here / max(1.0F - weight * curvature, 0.1F));
     return value;
   }
 };

@@ -64,10 +64,17 @@ struct GlobalColumn {
       for (int r = 0; r < B::kRadix; ++r) v[r] = r < Some ? value_of(own[r]) : Value{};
     });
   }
+  /// Loads a butterfly and takes its DFT. That of a short input, such as a template, takes less.
   template <class B>
-  __device__ __forceinline__ void load(B butterfly, Value (&v)[B::kRadix]) const {
+  __device__ __forceinline__ void load_transformed(B butterfly, Value (&v)[B::kRadix]) const {
     constexpr int kFew = ceil_div(B::kRadix, 4);
-    pass.inputs <= kFew* B::kStride ? load_some<kFew>(butterfly, v) : load_some<B::kRadix>(butterfly, v);
+    if (pass.inputs <= kFew * B::kStride) {
+      load_some<kFew>(butterfly, v);
+      padded_dft<kFew>(v);
+    } else {
+      load_some<B::kRadix>(butterfly, v);
+      dft<false>(v);
+    }
   }
   template <class B>
   __device__ __forceinline__ void store(B butterfly, const Value (&v)[B::kRadix]) const {
@@ -121,10 +128,15 @@ __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
   const GlobalColumn input{pass, line, live ? pass.inputs : 0};
   const GlobalColumn output{pass, line, live ? pass.outputs : 0};
   const SharedColumn<T> shared;
+  follow_last_kernel();
   prefetch_for_later_blocks<T>(pass);
 
   if (T::kLast > 0 && mode != Mode::inverse) {
-    run_stage<T, 0, false>(pass.twiddles, input, shared);
+    for_butterflies<T, 0>(pass.twiddles, [&](auto butterfly, auto& v) {
+      input.load_transformed(butterfly, v);
+      butterfly.template turn<false>(v);
+      shared.store(butterfly, v);
+    });
     __syncthreads();
     if constexpr (T::kLast == 2) {
       run_stage<T, 1, false>(pass.twiddles, shared, shared);
@@ -139,8 +151,10 @@ __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
         for (int r = 0; r < B::kRadix; ++r)
           v[r] = value_of(transformed<T, kStripColumns>(bins + (live ? line : 0), butterfly, r));
       });
+    } else if constexpr (T::kLast == 0) {
+      input.load_transformed(butterfly, v);
     } else {
-      T::kLast > 0 ? shared.load(butterfly, v) : input.load(butterfly, v);
+      shared.load(butterfly, v);
       dft<false>(v);
     }
     if (mode == Mode::forward) {

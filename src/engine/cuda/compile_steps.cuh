@@ -13,7 +13,11 @@ namespace wavefold::engine::cuda {
 
 template <class Steps, int Part>
 void CompiledSteps<Steps, Part>::add_to(StepKernels& kernels) {
-  if constexpr (Part == 0) kernels.map = reinterpret_cast<const void*>(map_pass<Steps>);
+  if constexpr (Part == 0) {
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      kernels.maps = {reinterpret_cast<const void*>(map_pass<Steps, Index>)...};
+    }(std::make_index_sequence<std::variant_size_v<Steps>>{});
+  }
   for_menu_part<Part>([&](auto length) {
     if constexpr (constexpr int kHalf = decltype(length)::value;
                   kHalf > 1 && kHalf <= kLongestHalfRow &&

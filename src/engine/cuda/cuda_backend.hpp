@@ -4,15 +4,14 @@
 
 namespace wavefold::engine::cuda {
 
-/// Rows start on 32-byte sectors.
+/// Rows start on cache lines, and short ones on sectors. Astride them a pass is up to a fifth slower.
 inline Extent stored_extent(Extent extent) {
-  return {.z = extent.z, .y = extent.y, .x = round_up(extent.x, 8)};
+  return {.z = extent.z, .y = extent.y, .x = round_up(extent.x, extent.x > 128 ? 32 : 8)};
 }
 
 inline double volume_bytes(const Needs& needs) {
   double bytes = 0;
-  for (const Extent extent : needs.volumes)
-    bytes += 4 * static_cast<double>(voxel_count(stored_extent(extent)));
+  for (const Extent extent : needs.volumes) bytes += gpu_volume_bytes(extent);
   return bytes;
 }
 

@@ -39,7 +39,7 @@ VolumeRef from(Extent origin, VolumeRef volume) {
 }  // namespace
 
 GpuBackend::GpuBackend(Device device, int threads, const Needs& needs)
-    : queue_(GpuQueue::borrow(device, threads)), map_kernel_(needs.steps.on_cuda().map) {}
+    : queue_(GpuQueue::borrow(device, threads)), maps_(needs.steps.on_cuda().maps) {}
 
 void GpuBackend::require_room(const Needs& needs, double spectrum_bytes, double own_bytes) const {
   queue_->require_room(needs.transfer_functions * spectrum_bytes + own_bytes + volume_bytes(needs),
@@ -115,11 +115,14 @@ float GpuBackend::largest_of(VolumeRef source, Extent region, bool of_magnitudes
 void GpuBackend::map(AnyStep step, Extent region) { launch_map(step, {.region = region, .extent = region}); }
 
 void GpuBackend::launch_map(AnyStep step, MapPass pass) {
-  const auto rows = std::int64_t{pass.extent.z} * pass.extent.y;
-  const auto blocks =
-      std::min<std::int64_t>(ceil_div<std::int64_t>(rows, MapPass::kRowsPerBlock), MapPass::kMostBlocks);
-  pass.block_sums = block_sums(step, blocks);
-  queue_->start({map_kernel_, MapPass::kThreads}, static_cast<unsigned>(blocks), &pass, step.step);
+  constexpr int kAmpleBlocks = 4096;
+  constexpr int kMostRuns = 65535;
+  const int patches = ceil_div(pass.extent.y, MapPass::kPatch.y) * ceil_div(pass.extent.x, MapPass::kPatch.x);
+  pass.planes = std::max(std::min(pass.extent.z / ceil_div(kAmpleBlocks, patches), MapPass::kPatch.z),
+                         ceil_div(pass.extent.z, kMostRuns));
+  const dim3 blocks(patches, ceil_div(pass.extent.z, pass.planes));
+  pass.block_sums = block_sums(step, std::int64_t{blocks.x} * blocks.y);
+  queue_->start({maps_[step.index], MapPass::kThreads}, blocks, &pass, step.step);
 }
 
 Sums* GpuBackend::block_sums(AnyStep step, std::int64_t blocks) {

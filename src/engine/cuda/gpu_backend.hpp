@@ -37,7 +37,7 @@ class GpuBackend : public Backend {
   void read_reachable(const Volume& source, const Destination& target, Extent origin) final;
 
   std::shared_ptr<GpuQueue> queue_;
-  const void* map_kernel_;
+  std::span<const void* const> maps_;
   Buffer sums_memory_{*queue_};
   Sums* block_sums_ = nullptr;
   int blocks_summed_ = 0;

@@ -121,9 +121,9 @@ void GpuQueue::keep_pace() {
 }
 
 // Other queues may be starting the same kernel with more, so it is allowed all that there is.
-int GpuQueue::blocks_in_a_wave(const Kernel& kernel) {
-  int& blocks = waves_[kernel];
-  if (blocks > 0) return blocks;
+const GpuQueue::Readied& GpuQueue::ready(const Kernel& kernel) {
+  Readied& known = readied_[kernel];
+  if (known.wave > 0) return known;
   const DeviceScope scope(device().index);
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, kernel.function), "load a kernel");
@@ -132,17 +132,22 @@ int GpuQueue::blocks_in_a_wave(const Kernel& kernel) {
   if (kernel.shared_bytes > 0)
     check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
           "load a kernel");
+  int blocks = 0;
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.function, kernel.threads,
                                                       kernel.shared_bytes),
         "size a kernel");
-  return blocks *= processors();
+  // Code for an older GPU cannot wait.
+  return known = {blocks * processors(), kernel.starts_early && attributes.ptxVersion >= 90};
 }
 
 void GpuQueue::start_kernel(const Kernel& kernel, dim3 blocks, void** arguments) {
   const DeviceScope scope(device().index);
-  if (kernel.shared_bytes > 0) blocks_in_a_wave(kernel);
-  check(cudaLaunchKernel(kernel.function, blocks, kernel.threads, arguments, kernel.shared_bytes, stream()),
-        "start a kernel");
+  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization, .pad = {}, .val = {}};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t launch{
+      blocks, static_cast<unsigned>(kernel.threads), static_cast<std::size_t>(kernel.shared_bytes), stream(),
+      &early, ready(kernel).starts_early ? 1U : 0U};
+  check(cudaLaunchKernelExC(&launch, kernel.function, arguments), "start a kernel");
 }
 
 const CufftPlan& GpuQueue::plan_for(Batch batch, CufftPlan::Kind kind) {

@@ -50,8 +50,8 @@ class GpuQueue final : public Queue {
     void* all[] = {const_cast<void*>(static_cast<const void*>(arguments))...};
     start_kernel(kernel, blocks, all);
   }
-  /// Readies a kernel, and says how many of its blocks the GPU runs at a time.
-  int blocks_in_a_wave(const Kernel& kernel);
+  /// How many of a kernel's blocks the GPU runs at a time.
+  int blocks_in_a_wave(const Kernel& kernel) { return ready(kernel).wave; }
   /// It lasts until another is asked for.
   const CufftPlan& plan_for(Batch batch, CufftPlan::Kind kind);
 
@@ -77,6 +77,12 @@ class GpuQueue final : public Queue {
     std::unique_ptr<CufftPlan> plan;
   };
 
+  struct Readied {
+    int wave = 0;
+    bool starts_early = false;
+  };
+
+  const Readied& ready(const Kernel& kernel);
   static void shelve(std::unique_ptr<GpuQueue> queue);
   /// Leaves a GPU's idle queues at most so many spare bytes, the latest first, and says how many they have.
   static std::int64_t trim_idle(int index, std::int64_t most);
@@ -108,7 +114,7 @@ class GpuQueue final : public Queue {
   std::shared_ptr<void> work_area_;
   std::int64_t work_bytes_ = 0;
   std::shared_ptr<void> counters_;  ///< One for each item of a reduction that has several blocks.
-  std::map<Kernel, int> waves_;
+  std::map<Kernel, Readied> readied_;
   std::list<KeptPlan> plans_;  ///< The last one used comes first.
   std::shared_ptr<void> pinned_;
   std::int64_t pinned_bytes_ = 0;

@@ -124,6 +124,7 @@ __global__ __launch_bounds__(kLineThreads, 1) void line_pass(const __grid_consta
   const int end = Target::kTakesTurns ? pass.end.col : min(start + pass.lines_per_block, pass.end.col);
   Target target{pass};
   target.begin_block();
+  follow_last_kernel();
 #pragma unroll 1
   for (int first = start; first < end; first += (Target::kTakesTurns ? gridDim.y : 1) << pass.tile_bits) {
     const int line = first + tile.index;

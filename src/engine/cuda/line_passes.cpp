@@ -119,7 +119,8 @@ Parts LinePasses::start(LinePass pass, int items, const AnyLoop& hook, int reach
   const int tile = 1 << pass.tile_bits;
   const Kernel kernel{.function = hook ? hook.code.on_cuda(true) : plain_line_kernel(),
                       .threads = pass.threads,
-                      .shared_bytes = bytes_of(pass.tile_values() + pass.line.length * reach)};
+                      .shared_bytes = bytes_of(pass.tile_values() + pass.line.length * reach),
+                      .starts_early = true};
   const int lines = pass.end.col - pass.first.col - reach;
   // Blocks of one tile share cache lines with their neighbours.
   pass.lines_per_block = reach > 0 ? stencil_run(lines, reach, tile, items, queue_.blocks_in_a_wave(kernel))
@@ -167,7 +168,7 @@ bool LinePasses::start_binning(LinePass pass, const RealTransform& job) {
   pass.pitch = tile + 2;  // so that the elements of one line lie in different banks
   const int sums = std::min(pass.threads / 32, tile / 2) * job.terms * job.parts->bins;
   const Kernel kernel{job.binned.code.on_cuda(true), pass.threads,
-                      bytes_of(pass.tile_values()) + sums * int{sizeof(float)}};
+                      bytes_of(pass.tile_values()) + sums * int{sizeof(float)}, true};
   if (kernel.shared_bytes > gpu::shared_memory(queue_.device()) - kStaticSharedBytes) return false;
   pass.from = {job.spectra, 0, 2, 1, static_cast<int>(pass.from.item_stride), pass.from.stride};
   pass.end.col *= 2;

@@ -4,46 +4,53 @@
 
 namespace wavefold::engine::cuda {
 
-/// One row, by one warp. cuFFT's rows are aligned to 8 bytes only, so `values` move in pairs.
+/// cuFFT's rows are aligned to 8 bytes only, so `values` move in pairs.
 template <class Step>
-__device__ __forceinline__ void map_row(const MapPass& pass, const Step& step, int z, int y,
-                                        ThreadSums& sums) {
-  float* const values = pass.values + (std::int64_t{z} * pass.rows + y) * pass.pitch;
-  const bool row_inside = z < pass.region.z && y < pass.region.y;
-  for (int x = static_cast<int>(threadIdx.x % 32) * Pack::kWidth; x < pass.extent.x; x += 32 * Pack::kWidth) {
-    auto* const pairs = reinterpret_cast<float2*>(values + x);
-    const bool has_second_pair = x + 2 < pass.pitch;
-    Pack value = 0.0F;
-    if (row_inside && x < pass.region.x) {
-      if (pass.reads_values) {
-        const float2 first = pairs[0];
-        const float2 second = has_second_pair ? pairs[1] : float2{};
-        value = Pack(float4{first.x, first.y, second.x, second.y});
-      }
-      Site site{z, y, x, pass.region.x, sums};
-      value = site.inside(run_step(step, site, value));
+__device__ __forceinline__ void map_pack(const MapPass& pass, const Step& step, const Site& site) {
+  auto* const pairs = reinterpret_cast<float2*>(
+      pass.values + (std::int64_t{site.z} * pass.rows + site.y) * pass.pitch + site.x);
+  const bool has_second_pair = site.x + 2 < pass.pitch;
+  Pack value = 0.0F;
+  if (site.z < pass.region.z && site.y < pass.region.y && site.x < pass.region.x) {
+    if (pass.reads_values) {
+      const float2 first = pairs[0];
+      const float2 second = has_second_pair ? pairs[1] : float2{};
+      value = Pack(float4{first.x, first.y, second.x, second.y});
     }
-    if (pass.writes_values) {
-      pairs[0] = {value.lane[0], value.lane[1]};
-      if (has_second_pair) pairs[1] = {value.lane[2], value.lane[3]};
-    }
+    value = site.inside(run_step(step, site, value));
+  }
+  if (pass.writes_values) {
+    pairs[0] = {value.lane[0], value.lane[1]};
+    if (has_second_pair) pairs[1] = {value.lane[2], value.lane[3]};
   }
 }
 
-template <class Steps>
+/// Block (i, j) takes the i-th patch of the j-th run of planes, so that a step finds its neighbours in the L1
+/// cache. Each step has a kernel of its own, and so only the registers that it needs.
+template <class Steps, std::size_t Index>
 __global__ __launch_bounds__(MapPass::kThreads) void map_pass(const MapPass pass, const Steps steps) {
-  double totals[kSumSlots] = {};
-  const std::int64_t rows = std::int64_t{pass.extent.z} * pass.extent.y;
-  const std::int64_t rows_per_round = std::int64_t{gridDim.x} * MapPass::kRowsPerBlock;
-  visit_step<StepUse::map_only>(steps, [&](const auto& step) {
-    for (std::int64_t row = blockIdx.x * MapPass::kRowsPerBlock + threadIdx.x / 32; row < rows;
-         row += rows_per_round) {
-      ThreadSums sums = {};
-      map_row(pass, step, static_cast<int>(row / pass.extent.y), static_cast<int>(row % pass.extent.y), sums);
-      for (int slot = 0; slot < kSumSlots; ++slot) totals[slot] += sums[slot];
+  using Step = std::variant_alternative_t<Index, Steps>;
+  const unsigned across = ceil_div(pass.extent.x, MapPass::kPatch.x);
+  const auto x = static_cast<int>(blockIdx.x % across * MapPass::kPatch.x + threadIdx.x % 32 * Pack::kWidth);
+  const auto y = static_cast<int>(blockIdx.x / across * MapPass::kPatch.y + threadIdx.x / 32);
+  const int first = blockIdx.y * pass.planes;
+  const int end = x < pass.extent.x && y < pass.extent.y ? min(first + pass.planes, pass.extent.z) : 0;
+  ThreadSums sums = {};
+  if (steps.index() != Index) return;
+  const Step& step = *std::get_if<Index>(&steps);
+#pragma unroll 1
+  for (int z = first; z < end; ++z) {
+    const Site site{z, y, x, pass.region.x, sums};
+    if constexpr (Step::kUse == StepUse::fused) {
+      map_pack(pass, step, site);
+    } else {
+      run_step(step, site, Pack(0.0F));
     }
-  });
-  if (pass.block_sums != nullptr) add_block_sums(totals, pass.block_sums[blockIdx.x]);
+  }
+  if (pass.block_sums == nullptr) return;
+  double totals[kSumSlots];
+  for (int slot = 0; slot < kSumSlots; ++slot) totals[slot] = sums[slot];
+  add_block_sums(totals, pass.block_sums[blockIdx.y * gridDim.x + blockIdx.x]);
 }
 
 }  // namespace wavefold::engine::cuda

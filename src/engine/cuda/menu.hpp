@@ -13,6 +13,8 @@ struct Kernel {
   const void* function = nullptr;
   int threads = 0;
   int shared_bytes = 0;  ///< Besides what it declares itself.
+  /// Its blocks may take their places while the kernel before it ends, as they wait for that themselves.
+  bool starts_early = false;
 
   friend auto operator<=>(const Kernel&, const Kernel&) = default;
 };
@@ -49,7 +51,7 @@ void add_column_kernels(KernelMenu& menu);
 
 /// The kernels built for one field's steps. Each takes its pass, then the step.
 struct StepKernels {
-  const void* map = nullptr;
+  std::vector<const void*> maps;  ///< One for each step.
   KernelMenu rows;
 };
 

@@ -78,8 +78,8 @@ struct RowPass {
 /// A step with no transform of ours: on its own, or between cuFFT's transforms.
 struct MapPass {
   static constexpr int kThreads = 256;
-  static constexpr int kRowsPerBlock = kThreads / 32;
-  static constexpr int kMostBlocks = 4096;
+  /// Of a block: a warp to a row, and at most so many planes.
+  static constexpr Extent kPatch{16, kThreads / 32, 128};
 
   Extent region;
   Extent extent;  ///< Visited; `values` outside the region become zero.
@@ -88,6 +88,7 @@ struct MapPass {
   int pitch = 0;  ///< Of `values`: even, and at least `extent.x`.
   bool reads_values = false;
   bool writes_values = false;
+  int planes = 1;  ///< Of a block.
   Sums* block_sums = nullptr;
 };
 

@@ -82,7 +82,8 @@ struct StripBins {
 /// The rows of one block.
 template <class T>
 struct RowTile {
-  static constexpr unsigned kPacks = T::kLength / 2;
+  /// Of a row, in whole cache lines.
+  static constexpr unsigned kPacks = round_up(T::kLength / 2, 8);
   static constexpr int kStrips = strips_of(T::kLength);
   static constexpr int kRounds = ceil_div(kStrips, StripBins<T>::kStep);
   using Shared = SharedRow<T>;
@@ -164,28 +165,30 @@ struct RowTile {
   template <class Step>
   __device__ __forceinline__ void apply(const Step& step, ThreadSums& sums) const {
     using Inputs = decltype(fetch_inputs(step, Site{0, 0, 0, 0, sums}));
-    constexpr bool kRoomy = sizeof(Inputs) <= (T::kRegisters >= 96 ? 3 : 1) * sizeof(Pack);
+    constexpr bool kRoomy =
+        sizeof(Inputs) <= (T::kRegisters >= 96 ? 3 : (T::kRegisters >= 72 ? 2 : 1)) * sizeof(Pack);
     constexpr int kBatch = FetchingStep<Step, Site> ? (kRoomy ? 4 : 2) : 1;
 #pragma unroll 1
     for (unsigned i = threadIdx.x; i < T::kLines / kBatch * kPacks; i += T::kThreads) {
       const int first_row = static_cast<int>(i / kPacks) * kBatch;
       const int x = static_cast<int>(i % kPacks) * Pack::kWidth;
+      if (x >= 2 * T::kLength) continue;
       const auto samples = [&](int row) -> float4& {
         return *reinterpret_cast<float4*>(Shared::row(row) + x / 2);
       };
       const auto site = [&](int row) { return Site{z, first_y + row, x, pass.region.x, sums}; };
-      if (x < pass.region.x) {
+      const auto run = [&](int row, const Inputs& inputs) {
+        const Pack result = run_step(step, site(row), Pack(samples(row)), inputs);
+        if (pass.forward) samples(row) = result.four();
+      };
+      if (kBatch > 1 && x < pass.region.x && first_row + kBatch <= rows) {
         Inputs inputs[kBatch];
-#pragma unroll
-        for (int b = 0; b < kBatch; ++b) inputs[b] = fetch_inputs(step, site(min(first_row + b, rows - 1)));
-        __syncwarp(__activemask());  // or the compiler moves each load down to its use
-#pragma unroll
-        for (int b = 0; b < kBatch; ++b) {
-          const int row = first_row + b;
-          if (row >= rows) break;
-          const Pack result = run_step(step, site(row), Pack(samples(row)), inputs[b]);
-          if (pass.forward) samples(row) = result.four();
-        }
+        unroll<kBatch>([&](auto b) { inputs[b] = fetch_inputs(step, site(first_row + b)); });
+        unroll<kBatch>([&](auto b) { run(first_row + b, inputs[b]); });
+      } else if (x < pass.region.x) {
+#pragma unroll 1
+        for (int row = first_row; row < min(first_row + kBatch, rows); ++row)
+          run(row, fetch_inputs(step, site(row)));
       }
       if (pass.forward && x + Pack::kWidth > pass.region.x) {
 #pragma unroll
@@ -210,6 +213,7 @@ struct RowTile {
 template <class T, class Steps>
 __global__ __maxnreg__(T::kRegisters) void row_pass(const RowPass pass, const Steps steps) {
   const RowTile<T> tile{pass};
+  follow_last_kernel();
   if (pass.inverse) {
     with_bins(pass.spectrum, [&](const auto* bins) {
       tile.prefetch_for_later_block(bins);

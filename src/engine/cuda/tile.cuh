@@ -32,6 +32,13 @@ __device__ __forceinline__ Value* shared_tile() {
   return reinterpret_cast<Value*>(dynamic_shared);
 }
 
+/// For a `Kernel` that `starts_early`: waits for the one before it, and lets the next one start.
+__device__ __forceinline__ void follow_last_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 template <class T>
 __device__ __forceinline__ int line_of_thread() {
   return static_cast<int>(threadIdx.x % T::kLines);
@@ -72,9 +79,13 @@ struct Butterfly {
   const float4* twiddles;
 
   template <bool Inverse>
+  __device__ __forceinline__ void turn(Value (&v)[Radix]) const {
+    if constexpr (Stride > 1) twiddle<Inverse>(v, [&](int pair) { return twiddles + pair * Stride; });
+  }
+  template <bool Inverse>
   __device__ __forceinline__ void transform(Value (&v)[Radix]) const {
     if constexpr (!Inverse) dft<false>(v);
-    if constexpr (Stride > 1) twiddle<Inverse>(v, [&](int pair) { return twiddles + pair * Stride; });
+    turn<Inverse>(v);
     if constexpr (Inverse) dft<true>(v);
   }
 };
@@ -119,12 +130,12 @@ void for_menu_part(const Add& add) {
 /// `Shared` is the tile's layout in shared memory.
 template <class T, class Shared, class... Arguments>
 TileKernel describe(void (*function)(Arguments...)) {
-  return {
-      .kernel = {reinterpret_cast<const void*>(function), T::kThreads, Shared::kValues * int{sizeof(Value)}},
-      .length = T::kLength,
-      .lines = T::kLines,
-      .all_shared_bytes = Shared::kAllBytes,
-      .radices = T::kRadices};
+  return {.kernel = {reinterpret_cast<const void*>(function), T::kThreads,
+                     Shared::kValues * int{sizeof(Value)}, true},
+          .length = T::kLength,
+          .lines = T::kLines,
+          .all_shared_bytes = Shared::kAllBytes,
+          .radices = T::kRadices};
 }
 
 }  // namespace wavefold::engine::cuda

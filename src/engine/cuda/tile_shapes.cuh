@@ -62,7 +62,7 @@ constexpr TileShape column_shape(int length) {
   const auto [small, large] = std::pair(two.radix[0], two.radix[1]);
   // Two stages of one round each. The smaller radix goes last, where a filter needs registers of its own.
   if (length >= 128 && two.count == 2 && (large < 32 || length > 640)) {
-    TileShape shape{(length <= 320 ? 16 : 8) / Divisor, large, 0, {large, small, 1}};
+    TileShape shape{(large <= 18 ? 16 : 8) / Divisor, large, 0, {large, small, 1}};
     shape.registers = registers_for(shape, large < 32 ? std::max(56, round_up(2 * large + 18, 8)) : 128, 2);
     return shape;
   }
@@ -80,9 +80,9 @@ constexpr TileShape row_shape(int half) {
   shape.lines = shape.radix[2] == 1 ? 8 / Divisor : 4;
   // Where few blocks fit, enough threads to run a step in two rounds, unless most of them would then idle.
   const int for_stages = best_workers(half, shape, 320 / shape.lines);
-  const int for_step = radix > 20 || shape.radix[2] > 1 ? ceil_div(half / 2, shape.lines) : 0;
+  const int for_step = shape.radix[2] > 1 || radix > 27 ? ceil_div(half / 2, shape.lines) : 0;
   shape.workers = 2 * for_step <= 3 * for_stages ? std::max(for_stages, for_step) : for_stages;
-  shape.registers = registers_for(shape, radix <= 12 ? 56 : (radix <= 20 ? 64 : (radix <= 27 ? 72 : 96)), 1);
+  shape.registers = registers_for(shape, radix <= 18 ? 56 : (radix <= 20 ? 64 : (radix <= 27 ? 72 : 96)), 1);
   return shape;
 }
 

@@ -20,7 +20,8 @@ def test_dark_particles_under_a_mask_of_signed_bytes(device, tmp_path):
     )
     found = wf.distributed.store(lazy, tmp_path / "matches.zarr").compute()
     whole = wf.compare.match_template(tomogram, TEMPLATE, tomogram_mask=mask, **options)
-    assert found.contrast == "inverted"
+    assert (found.contrast, found.precision) == ("inverted", None)
+    assert lazy.compute().precision == whole.precision == "float32"
     assert found.score == pytest.approx(whole.score, abs=1e-4)
     assert sorted(pick.position_xyz for pick in found.peaks()) == [(16, 16, 16), (20, 44, 14)]
 

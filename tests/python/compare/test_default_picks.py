@@ -209,6 +209,13 @@ def test_a_named_contrast_is_kept(match):
     assert scenes.count_found(positions(match("--invert")), PLACES, 1) == 0
 
 
+def test_a_named_inverted_contrast_picks_dark_particles(match):
+    write("TS_01.mrc", noise(SHAPE, 0.3) - scenes.plant(SHAPE, LUMPS, PLACES))
+    write("template.mrc", TEMPLATE)
+    assert_exactly(match("--invert", "--save-score=score.mrc", "--save-index=index.mrc", step=90), PLACES)
+    assert_exactly(match("--invert", "--reuse-score=score.mrc", "--reuse-index=index.mrc", step=90), PLACES)
+
+
 def test_default_search_is_coarse_and_then_refined(match):
     truth = np.array([(12.3, 12.6, 12.0), (29.5, 13.2, 11.6)])
     rotations = Rotation.random(2, random_state=3).as_matrix()
