@@ -198,6 +198,8 @@ class Store {
 
   /// `region` is a box over all of the image's axes, within one channel and time point.
   virtual void write(const Box& region, const ArrayView& values) = 0;
+  /// Whether several threads may write different regions at once.
+  [[nodiscard]] virtual bool is_concurrent() const { return false; }
   /// Everything has been written. It is not called if the job fails.
   virtual void close() = 0;
 };

@@ -1,6 +1,8 @@
 #include "io/stores.hpp"
 
 #include <algorithm>
+#include <mutex>
+#include <shared_mutex>
 
 #include "core/elements.hpp"
 #include "io/axes.hpp"
@@ -43,8 +45,14 @@ class RawStore final : public Store {
     ArrayView voxels = in_volume_order(given_, values);
     Array packed;
     if (!is_contiguous(voxels)) voxels = packed = copy_to(voxels, Device::cpu());
+    // Runs with gaps are read and written back with their neighbours' voxels, so they need the file alone.
+    std::shared_lock together(turn_, std::defer_lock);
+    std::unique_lock alone(turn_, std::defer_lock);
+    opening_.stored.axes.back() == 'X' && box.shape.back() > 1 ? together.lock() : alone.lock();
     write_raw(file_, opening_.stored, layout_, volume, box, static_cast<const std::byte*>(voxels.data));
   }
+
+  [[nodiscard]] bool is_concurrent() const override { return true; }
 
   void close() override {
     if (opening_.finish) opening_.finish();
@@ -55,6 +63,7 @@ class RawStore final : public Store {
   const File& file_;
   Opening opening_;
   RawLayout layout_;
+  std::shared_mutex turn_;
 };
 
 class FiniteStore final : public Store {
@@ -66,6 +75,7 @@ class FiniteStore final : public Store {
     require_finite_result(values, name_, threads_);
     store_->write(region, values);
   }
+  [[nodiscard]] bool is_concurrent() const override { return store_->is_concurrent(); }
   void close() override { store_->close(); }
 
  private:

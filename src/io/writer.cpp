@@ -45,7 +45,8 @@ void Writer::write(VolumeIndex volume, const ArrayView& voxels, const Shape& ori
   ArrayView with_three_axes = voxels;
   with_three_axes.shape = box.shape;
   with_three_axes.strides.insert(with_three_axes.strides.begin(), 3 - voxels.shape.size(), 0);
-  const std::scoped_lock lock(turn);
+  std::unique_lock lock(turn, std::defer_lock);
+  if (!store->is_concurrent()) lock.lock();
   store->write(region_of(info, volume, box), in_stored_order(info, with_three_axes));
 }
 

@@ -111,14 +111,14 @@ class Rounds {
   void decide() {
     auto cells = std::async(resources_.threads() > 1 ? std::launch::async : std::launch::deferred,
                             [this] { return tracking_.first_cells({{}, tracking_.layout().shape}); });
+    if (options_.stable_mask) tracking_.mark_stable(cells_ = cells.get(), *options_.stable_mask, {});
     std::array<FillTally, 2> fill{};
     for (int side = 0; side < 2; ++side) {
       if (const Part& part = parts_.at(side); tracking_.finds_fill() && part.image.may_have_fill)
         fill.at(side) =
             FillTally::of_whole(part, resources_.threads(), resources_.room_on(Device::cpu()) / 2);
     }
-    cells_ = cells.get();
-    if (options_.stable_mask) tracking_.mark_stable(cells_, *options_.stable_mask, {});
+    if (cells.valid()) cells_ = cells.get();
     recipe_ = tracking_.decide(images(), fill, resources_);
   }
 

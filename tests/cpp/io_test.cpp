@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "wavefold/io.hpp"
 
 #include <unistd.h>
@@ -36,6 +38,23 @@ TEST_P(Files, TakeAndGiveBoxesInAnyOrder) {
   }
   EXPECT_THROW((void)reader->read({.channel = 2}), ArgumentError);
   EXPECT_THROW((void)reader->read({}, {{0, 0, 1}, {5, 6, 7}}), ArgumentError);
+}
+
+TEST_P(Files, TakeColumnsFromSeveralThreads) {
+  const Array volume = random_array({5, 6, 7});
+  io::Writer writer(path_, info_);
+  for (const int channel : {0, 1}) {
+    std::vector<std::jthread> threads;
+    for (const auto& [first, width] : {std::pair{0, 1}, {1, 1}, {2, 2}, {4, 1}, {5, 2}}) {
+      threads.emplace_back([&, box = Box{{0, 0, first}, {5, 6, width}}] {
+        writer.write({.channel = channel}, ArrayView(volume).part(box), box.origin);
+      });
+    }
+  }
+  writer.commit();
+  const auto reader = io::open(path_, {.axes = "ZCYX"});
+  for (const int channel : {0, 1})
+    EXPECT_EQ(values_of(reader->read({.channel = channel})), values_of(volume));
 }
 
 TEST_P(Files, LeaveNothingWithoutACommit) {

@@ -67,7 +67,7 @@ constexpr TileShape column_shape(int length) {
     return shape;
   }
   TileShape shape = with_radices(length);
-  shape.lines = (length < 128 ? 32 : (length <= 640 ? 16 : 4)) / Divisor;
+  shape.lines = (length < 128 ? 32 : (length <= 640 ? 8 : 4)) / Divisor;
   shape.workers = best_workers(length, shape, (largest_radix(shape) > 20 ? 320 : 512) / shape.lines);
   shape.registers = registers_for(shape, 128, 2);
   return shape;
@@ -82,7 +82,8 @@ constexpr TileShape row_shape(int half) {
   const int for_stages = best_workers(half, shape, 320 / shape.lines);
   const int for_step = shape.radix[2] > 1 || radix > 27 ? ceil_div(half / 2, shape.lines) : 0;
   shape.workers = 2 * for_step <= 3 * for_stages ? std::max(for_stages, for_step) : for_stages;
-  shape.registers = registers_for(shape, radix <= 18 ? 56 : (radix <= 20 ? 64 : (radix <= 27 ? 72 : 96)), 1);
+  const int wanted = radix <= 18 && radix != 16 ? 56 : (radix <= 20 ? 64 : (radix <= 27 ? 72 : 96));
+  shape.registers = registers_for(shape, wanted, 1);
   return shape;
 }
 

@@ -120,9 +120,12 @@ class Series::Run {
     Array& result = results_.at(index % 2);
     if (result.size() == 0) result = Array(shape_);
     with_context(name_of(index), [&] { work_(volume_at(index), input, result, progress_of(index)); });
-    if (writing_.valid()) writing_.get();
-    writing_ = std::async(std::launch::async,
-                          [this, index, result] { write(index, Box::whole(shape_).origin, result); });
+    // A result is checked and rounded while the last is still written. Reshaping has memory for one.
+    if (writing_.valid() && method_.reshape) writing_.get();
+    auto last = std::exchange(writing_, std::async(std::launch::async, [this, index, result] {
+                                write(index, Box::whole(shape_).origin, result);
+                              }));
+    if (last.valid()) last.get();
   }
 
   /// One small volume keeps neither a GPU nor many threads busy, so several are worked on at a time.
