@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from wavefold import compare
 
 FSC_SWEEPS = 14  # for each map three passes that read and write it, and one read for the shells
-# z reads the tomogram's spectrum and writes, y reads and writes, x reads three volumes
-MATCH_SWEEPS = {"float32": 7, "float16": 4.5}
+# z reads the tomogram's spectrum and writes, y reads and writes, x reads three volumes, or in float16 two
+MATCH_SWEEPS = {"float32": 7, "float16": 3.5}
 
 
 def half_maps(side: int) -> NDArray[np.float32]:

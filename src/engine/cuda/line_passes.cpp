@@ -165,8 +165,10 @@ Parts LinePasses::transform(const PlaneTransform& job) {
 
 bool LinePasses::start_binning(LinePass pass, const RealTransform& job) {
   const int tile = 1 << pass.tile_bits;
+  if (pass.tile_bits < kColumnBits) return false;        // too few pairs of columns to keep the warps busy
+  pass.threads = std::max(pass.threads, 32 * tile / 2);  // a warp for each pair
   pass.pitch = tile + 2;  // so that the elements of one line lie in different banks
-  const int sums = std::min(pass.threads / 32, tile / 2) * job.terms * job.parts->bins;
+  const int sums = tile / 2 * job.terms * job.parts->bins;
   const Kernel kernel{job.binned.code.on_cuda(true), pass.threads,
                       bytes_of(pass.tile_values()) + sums * int{sizeof(float)}, true};
   if (kernel.shared_bytes > gpu::shared_memory(queue_.device()) - kStaticSharedBytes) return false;

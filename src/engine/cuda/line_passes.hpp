@@ -35,7 +35,7 @@ class LinePasses {
   LinePass pass_along(int length, int lines, int most_bits, Extent extent, int more_lines = 0);
   /// Its threads load runs of a row.
   LinePass pass_along_rows(int lines, int most_bits, Extent extent);
-  /// Runs a pass along z as the job's binning, if there is room for the bins.
+  /// Runs a pass along z as the job's binning, if there is room for the bins beside a whole tile.
   bool start_binning(LinePass pass, const RealTransform& job);
   Parts start(LinePass pass, int items, const AnyLoop& hook, int reach = 0, std::int64_t state_bytes = 0);
 
