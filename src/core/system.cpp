@@ -68,9 +68,9 @@ double available_host_memory() {
 }
 
 void prefer_huge_pages(void* data, std::int64_t bytes) {
-  constexpr std::size_t kHugePage = 2 << 20;
+  constexpr std::size_t kAlignment = 2 << 20;  // of a huge page
   auto room = static_cast<std::size_t>(bytes);
-  if (std::align(kHugePage, kHugePage, data, room) != nullptr) madvise(data, room, MADV_HUGEPAGE);
+  if (std::align(kAlignment, kAlignment, data, room) != nullptr) madvise(data, room, MADV_HUGEPAGE);
 }
 
 void prefault(void* data, std::int64_t bytes) {

@@ -122,7 +122,7 @@ __global__ __maxnreg__(T::kRegisters) void column_pass(const ColumnPass pass) {
   using Mode = ColumnPass::Mode;
   const Mode mode = pass.mode;
   const unsigned column = blockIdx.x * T::kLines + line_of_thread<T>();
-  const bool live = static_cast<int>(column) < pass.columns;
+  const bool live = column < pass.columns;  // NOLINT(modernize-use-integer-sign-comparison)
   const std::int64_t line = std::int64_t{column / kStripColumns} * pass.strip_stride + column % kStripColumns;
   const std::int64_t first_factor = std::int64_t{blockIdx.x} * (T::kLength * T::kLines) + line_of_thread<T>();
   const GlobalColumn input{pass, line, live ? pass.inputs : 0};
