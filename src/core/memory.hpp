@@ -18,7 +18,6 @@ template <class T>
 std::vector<T> with_room_for(std::int64_t count) {
   std::vector<T> values;
   values.reserve(count);
-  prefer_huge_pages(values.data(), count * std::int64_t{sizeof(T)});
   prefault(values.data(), count * std::int64_t{sizeof(T)});
   return values;
 }

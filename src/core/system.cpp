@@ -67,11 +67,7 @@ double available_host_memory() {
   return std::min(bytes, static_cast<double>(limit.rlim_cur) - mapped);
 }
 
-void prefer_huge_pages(void* data, std::int64_t bytes) {
-  constexpr std::size_t kAlignment = 2 << 20;  // of a huge page
-  auto room = static_cast<std::size_t>(bytes);
-  if (std::align(kAlignment, kAlignment, data, room) != nullptr) madvise(data, room, MADV_HUGEPAGE);
-}
+void prefer_huge_pages(void* data, std::int64_t bytes) { madvise(data, bytes, MADV_HUGEPAGE); }
 
 void prefault(void* data, std::int64_t bytes) {
   constexpr int kPopulateWrite = 23;  // which older headers lack, and kernels before 5.14 refuse

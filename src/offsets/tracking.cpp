@@ -280,9 +280,7 @@ void Tracking::conclude(int round, const Images& images, Recipe& recipe, std::sp
 }
 
 Field Tracking::finish(const Recipe& recipe, std::span<const Cell> all, int threads) const {
-  Field field;
-  field.matches = with_room_for<Match>(std::ssize(all));
-  field = layout_;  // into that room
+  Field field = layout_;
   field.settings = settings_of(recipe.treatments, options_);
   const bool validates = options_.validate && options_.estimator == Estimator::refined;
   const Offset fraction = (layout_.origin_shift - whole_shift_.as<double>()).as<float>();
