@@ -19,6 +19,8 @@ class Blur {
        std::size_t psfs);
 
   [[nodiscard]] bool is_uniform() const { return psfs_ == 1; }
+  /// That of the first PSF.
+  [[nodiscard]] engine::TransferFunction& transfer() { return transfers_.front(); }
   /// `depths` has a position for each plane of the grid, on the scale of the PSFs' `planes`.
   void place(std::span<const double> depths, std::span<const double> planes);
 

@@ -87,7 +87,7 @@ double RichardsonLucy::spill(double bytes) {
 void RichardsonLucy::allocate(std::unique_ptr<engine::Backend> backend,
                               std::vector<engine::TransferFunction> transfers, const Kernel& psf) {
   backend_ = std::move(backend);
-  if (edge_gain_) psf_ = psf;
+  if (edge_gain_ || !spilled_.empty()) psf_ = psf;
   blur_ = std::make_unique<Blur>(*backend_, grid_, std::move(transfers), psfs_);
   for (const auto& [volume, extent] : volumes()) {
     if ((this->*volume).ref) continue;
@@ -124,7 +124,34 @@ void RichardsonLucy::write_edge_table(float least_cover) {
   least_cover_ = least_cover;
 }
 
+void RichardsonLucy::lend_transfer_room() {
+  const auto all = volumes();
+  const auto found = std::find_if(all.rbegin(), all.rend(),
+                                  [&](const auto& own) { return (this->*own.first).is_across_bus; });
+  if (found == all.rend() || psfs_ > 1) return;
+  Volume& volume = this->*found->first;
+  left_on_host_ = volume;
+  backend_->keep_in_float16(blur_->transfer());
+  const Volume near = backend_->make_volume(found->second);
+  if (&volume != &other_estimate_)  // which holds nothing yet
+    backend_->map(Step{Layer{.source = volume.ref, .target = near.ref}}, found->second);
+  volume = near;
+  lent_ = near.ref.data;
+}
+
+void RichardsonLucy::restore_transfer() {
+  if (!left_on_host_ || !psf_) return;
+  for (const auto& [volume, extent] : volumes()) {
+    if ((this->*volume).ref.data == lent_) this->*volume = *left_on_host_;
+  }
+  lent_ = nullptr;
+  backend_->store_float16({});
+  blur_->transfer() = transfer_function(*backend_, grid_, *psf_);
+  left_on_host_.reset();
+}
+
 void RichardsonLucy::take(const ArrayView& image) {
+  restore_transfer();
   if (least_cover_ == 0) write_edge_table(kLeastCover);
   backend_->write(options_.boundary == Boundary::mirror ? estimate_ : data_, image);
   has_taken_ = true;
@@ -215,6 +242,8 @@ void RichardsonLucy::set_first_estimate(bool has_gaps) {
   if (uses_float16_) {
     const double most = std::max(kMostSharpening * levels_.peak / unit_, kMostMeanRatio);
     backend_->store_float16({{.given = most, .filtered = most}});
+    lend_transfer_room();
+    ratio_.data = data_.ref;
   }
   start_ = {.current = estimate_.ref,
             .previous = other_estimate_.ref,

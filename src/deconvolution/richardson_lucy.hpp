@@ -72,6 +72,10 @@ class RichardsonLucy {
   /// Leaves H M or, to `correlate`, the cover in `gain_`.
   void blur_measured(engine::Direction direction);
   [[nodiscard]] bool suits_float16(int iterations) const;
+  /// Float16 needs the transfer function only in the spectrum's spare half. So a volume from the host takes
+  /// its room, until the next image comes.
+  void lend_transfer_room();
+  void restore_transfer();
   void set_first_estimate(bool has_gaps);
   /// Blurs the estimate, and transforms what the step that `judge` makes of the ratio gives.
   void compare(const std::function<IterationStep(const Ratio&)>& judge, bool is_summed);
@@ -87,7 +91,7 @@ class RichardsonLucy {
   PerAxis<AxisMap> mirror_;
   bool takes_gaps_;
   std::optional<EdgeGain> edge_gain_;
-  std::optional<Kernel> psf_;  ///< For that gain.
+  std::optional<Kernel> psf_;  ///< For that gain, and to restore the transfer function.
   std::vector<engine::Volume RichardsonLucy::*> spilled_;
   std::unique_ptr<engine::Backend> backend_;
   std::unique_ptr<Blur> blur_;
@@ -105,7 +109,9 @@ class RichardsonLucy {
   Levels levels_;
   float least_cover_ = 0;
   double unit_ = 1;
-  float tiny_ = 0;  ///< What counts as nothing.
+  float tiny_ = 0;                              ///< What counts as nothing.
+  std::optional<engine::Volume> left_on_host_;  ///< By the volume that has the transfer function's room.
+  const float* lent_ = nullptr;                 ///< That room.
   bool has_taken_ = false;
   bool has_marks_ = false;
   bool uses_gain_ = false;

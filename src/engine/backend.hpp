@@ -65,6 +65,9 @@ class Backend {
   /// about 5e-4 of a plane's RMS. The limits may change between filters, but the type only before a `begin`,
   /// and transfer functions need float32.
   virtual void store_float16(std::optional<RowMeans> /*limits*/) {}
+  /// Between that call and the next `begin`: keeps only a copy in float16, which leaves room for a volume of
+  /// the grid. It then serves until the spectrum's type changes.
+  virtual void keep_in_float16(TransferFunction& /*transfer*/) {}
 
   /// The sums of the last step that was `summed`, and of those `summed_onward` since.
   virtual Sums sums() = 0;

@@ -86,6 +86,7 @@ void copy_into(const Destination& target, const ArrayView& source);
 struct Volume {
   std::shared_ptr<void> memory;
   VolumeRef ref;
+  bool is_across_bus = false;  ///< It is a GPU's, but lies in the host's memory.
 };
 
 /// A kernel's spectrum, in the private order and scale of the back end that made it.

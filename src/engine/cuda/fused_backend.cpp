@@ -124,6 +124,10 @@ class FusedBackend final : public GpuBackend {
   void store_float16(std::optional<RowMeans> limits) override {
     next_gains_ = limits ? std::optional(Gains(*limits, grid_)) : std::nullopt;
   }
+  void keep_in_float16(TransferFunction& transfer) override {
+    halve(transfer);
+    halved_ = transfer.memory = {halved_copy(), [whole = spectrum_](void* /*part*/) {}};
+  }
 
   [[nodiscard]] std::string_view path() const override { return "fused"; }
 
@@ -158,19 +162,23 @@ class FusedBackend final : public GpuBackend {
     return voxel_count({grid_.z, grid_.y, columns_}) * std::int64_t{sizeof(Value)} / 2;
   }
 
-  /// The transfer function for a filter. The first to meet a float16 spectrum is read from a copy in float16,
-  /// whose largest part is 2^14 exactly, so that a PSF keeps its sum.
+  [[nodiscard]] void* halved_copy() const {
+    return static_cast<std::byte*>(spectrum_.get()) + half_spectrum_bytes();
+  }
+  /// The copy's largest part is 2^14 exactly, so that a PSF keeps its sum.
+  void halve(const TransferFunction& transfer) {
+    const gpu::DeviceScope scope(device().index);
+    const VolumeRef parts{static_cast<float*>(transfer.memory.get()), 0, transfer_parts().x};
+    halved_gain_ = 0x1p14F / std::max(largest_of(parts, transfer_parts(), true), 1e-30F);
+    halve_bins(static_cast<const Value*>(transfer.memory.get()), halved_copy(),
+               transfer_bytes() / std::int64_t{sizeof(Value)}, halved_gain_, queue().stream());
+    halved_ = transfer.memory;
+  }
+
+  /// The transfer function for a filter. The first to meet a float16 spectrum is read from a copy in float16.
   Spectrum factors_of(const TransferFunction& transfer) {
-    void* const copy = static_cast<std::byte*>(spectrum_.get()) + half_spectrum_bytes();
-    if (gains_ && halved_.expired()) {
-      const gpu::DeviceScope scope(device().index);
-      const VolumeRef parts{static_cast<float*>(transfer.memory.get()), 0, transfer_parts().x};
-      halved_gain_ = 0x1p14F / std::max(largest_of(parts, transfer_parts(), true), 1e-30F);
-      halve_bins(static_cast<const Value*>(transfer.memory.get()), copy,
-                 transfer_bytes() / std::int64_t{sizeof(Value)}, halved_gain_, queue().stream());
-      halved_ = transfer.memory;
-    }
-    return gains_ && halved_.lock() == transfer.memory ? Spectrum{copy, true, halved_gain_}
+    if (gains_ && halved_.expired()) halve(transfer);
+    return gains_ && halved_.lock() == transfer.memory ? Spectrum{halved_copy(), true, halved_gain_}
                                                        : Spectrum{transfer.memory.get()};
   }
 

@@ -71,7 +71,7 @@ Volume GpuBackend::make_host_volume(Extent extent) {
   });
   void* seen = nullptr;
   check(cudaHostGetDevicePointer(&seen, memory.get(), 0), "pin host memory for the GPU");
-  return {pinned, rows_of(seen, stored)};
+  return {pinned, rows_of(seen, stored), true};
 }
 
 void GpuBackend::write_reachable(const Volume& target, const ArrayView& source, Extent origin) {

@@ -111,6 +111,26 @@ def test_a_small_gpu_reaches_volumes_on_the_host_and_then_iterates_in_blocks(gpu
         assert relative_error(plan(image), whole) <= (1e-4 if limit == 6e6 else 0)
 
 
+@pytest.mark.parametrize("options", [{}, {"boundary": "mirror"}, {"acceleration": "none", "start": "image"}])
+@pytest.mark.parametrize("limit", [90e6, 130e6, 155e6])
+def test_a_small_gpu_changes_between_precisions(gpu, options, limit):
+    """In float16 a volume leaves the host for the transfer function's room, which float32 needs back."""
+    bright, psf = noise(66, 350, 350) + 100, reference.gaussian_psf((7, 7, 7), (1.2,) * 3)
+    dark = bright * (np.arange(350) % 7 > 0)
+    options = {"iterations": 5, "defects": "none", "device": gpu, **options}
+    whole = wf.Deconvolver(bright.shape, psf, **options)
+    plan = wf.Deconvolver(bright.shape, psf, gpu_memory_limit=limit, **options)
+    assert plan.blocks == 1
+    for image, precision in [
+        (bright, "float16"),
+        (bright + 9, "float16"),
+        (dark, "float32"),
+        (bright, "float16"),
+    ]:
+        assert np.array_equal(plan(image), whole(image))
+        assert plan.precision == precision
+
+
 def test_a_long_movie_gives_each_plane_its_own_result(device):
     movie, psf = noise(35, 2, 30, 40), reference.gaussian_psf((5, 5), (1, 1))
     movie[20, 1] *= 50
