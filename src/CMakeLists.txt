@@ -9,6 +9,7 @@ add_library(wavefold STATIC
   core/options.cpp
   core/parallel.cpp
   core/sharing.cpp
+  core/sorting.cpp
   core/system.cpp
   core/text.cpp
   core/value.cpp

@@ -1,8 +1,8 @@
-#include <bit>
 #include <numeric>
 
 #include "compare/filter.hpp"
 #include "core/memory.hpp"
+#include "core/sorting.hpp"
 
 namespace wavefold::compare {
 namespace {
@@ -13,37 +13,21 @@ float float_from(double level) {
   return nearest < level ? std::nextafter(nearest, INFINITY) : nearest;
 }
 
-/// By the digits of the values' bits. Comparing them would take longer than the rest of a mask on a GPU.
-void sort_by_digits(std::vector<float>& values) {
-  constexpr unsigned kDigitBits = 11;
-  std::vector<float> moved(values.size());
-  for (unsigned shift = 0; shift < 32; shift += kDigitBits) {
-    const auto digit = [&](float value) {
-      const auto bits = std::bit_cast<std::uint32_t>(value);
-      return ((std::signbit(value) ? ~bits : bits | 1U << 31U) >> shift) % (1U << kDigitBits);
-    };
-    std::array<int, 1U << kDigitBits> starts{};
-    for (const float value : values) ++starts[digit(value)];
-    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
-    for (const float value : values) moved[starts[digit(value)]++] = value;
-    values.swap(moved);
-  }
-}
-
 /// The level that best splits sorted values in two (Otsu).
 double otsu_level(const std::vector<float>& sorted) {
   const auto count = static_cast<double>(sorted.size());
-  const double total = std::accumulate(sorted.begin(), sorted.end(), 0.0);
+  const double mean = std::reduce(sorted.begin(), sorted.end(), 0.0, std::plus<double>{}) / count;
   double below = 0;
   double best = -1;
   double level = sorted.back();
   for (std::size_t i = 1; i < sorted.size(); ++i) {
     below += sorted[i - 1];
     const auto n = static_cast<double>(i);
-    const double excess = below - n * total / count;
+    const double excess = below - n * mean;
     const double between = excess * excess / (n * (count - n));
-    if (between > best) level = (sorted[i - 1] + sorted[i]) / 2.0;
-    best = std::max(best, between);
+    if (between <= best) continue;
+    best = between;
+    level = (sorted[i - 1] + sorted[i]) / 2.0;
   }
   return level;
 }
@@ -64,11 +48,12 @@ MarkSeeds automatic_seeds(const VolumeProcessor& processor, float* map, std::int
   const Batch drawn{1, {1, 1, static_cast<int>(std::min<std::int64_t>(voxels, 1 << 18))}};
   const Scratch<float> on_device = processor.volumes(drawn);
   processor.queue().each(drawn, DrawSample{on_device.get(), map, voxels});
-  std::vector<float> sample = processor.queue().download(on_device.get(), drawn.voxels());
-  sort_by_digits(sample);
-  double skew = 0;
-  for (const double center = sample[sample.size() / 2]; const float value : sample)
-    skew += (value - center) * (value - center) * (value - center);
+  std::vector<float> sample =
+      sorted_in_parts(processor.queue().download(on_device.get(), drawn.voxels()), processor.threads());
+  const double skew = std::transform_reduce(sample.begin(), sample.end(), 0.0, std::plus{},
+                                            [center = double{sample[sample.size() / 2]}](float value) {
+                                              return (value - center) * (value - center) * (value - center);
+                                            });
   if (skew < 0) {
     std::ranges::reverse(sample);
     for (float& value : sample) value = -value;

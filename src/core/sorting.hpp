@@ -1,0 +1,11 @@
+#pragma once
+
+#include <vector>
+
+namespace wavefold {
+
+/// For finite values in no order, where a GPU waits for the result: it takes a fraction of `std::sort`'s
+/// time.
+std::vector<float> sorted_in_parts(const std::vector<float>& values, int threads);
+
+}  // namespace wavefold
