@@ -6,7 +6,11 @@
 namespace wavefold::compare {
 namespace {
 
-int groups_within(int reach) { return std::max(1, ceil_div(reach, LagGroup::kPairs)); }
+/// Without its factors.
+LagAxis group_lags(int length, int reach) {
+  const int groups = std::max(1, ceil_div(reach, LagFactors::kMostPairs));
+  return {nullptr, length, groups, std::max(LagAxis::kLeastPairs, ceil_div(reach, groups))};
+}
 
 }  // namespace
 
@@ -15,7 +19,8 @@ bool NearLags::suits(Extent size, Extent reach) {
   constexpr int kMostGroups = 3;
   const auto is_few = per_axis(
       [](int length, int most) {
-        return groups_within(most) <= kMostGroups && 2 * groups_within(most) * LagGroup::kSlots <= length;
+        const LagAxis axis = group_lags(length, most);
+        return axis.groups <= kMostGroups && 2 * axis.slots() <= length;
       },
       size, reach);
   return is_few.z && is_few.y && is_few.x;
@@ -28,36 +33,31 @@ NearLags::NearLags(const VolumeProcessor& processor, Extent size, Extent reach, 
       axes_(per_axis([this](int length, int most) { return make_axis(length, most); }, size, reach)),
       // A GPU needs more to hide its waits.
       together_(std::min(8, ceil_div(size.z, axes_.z.slots())) * (processor.device().is_cuda() ? 4 : 1)),
-      references_(lines(std::int64_t{capacity} * size.z, pitch_)),
-      along_z_(lines(std::int64_t{capacity} * together_ * axes_.z.slots(), pitch_)),
-      along_y_(lines(std::int64_t{capacity} * together_ * axes_.z.slots() * axes_.y.slots(), columns_)),
-      boxes_(processor.volumes({capacity * together_, box_})) {}
+      references_(processor.queue().allocate<float>(2 * bundles(capacity).voxels())) {}
 
 LagAxis NearLags::make_axis(int length, int reach) {
-  std::vector<LagGroup> factors;
-  for (int group = 0; group < groups_within(reach); ++group) {
+  LagAxis axis = group_lags(length, reach);
+  std::vector<LagFactors> factors;
+  for (int group = 0; group < axis.groups; ++group) {
     for (int k = 0; k <= length / 2; ++k) {
-      LagGroup& own = factors.emplace_back();
+      LagFactors& own = factors.emplace_back();
       own.weight = k == engine::opposite_index(k, length) ? 0.5F : 1;
-      for (int s = 0; s < LagGroup::kPairs; ++s) {
-        const double angle = 2 * std::numbers::pi * k * (group * LagGroup::kPairs + s + 1) / length;
+      for (int s = 0; s < axis.pairs; ++s) {
+        const double angle = 2 * std::numbers::pi * k * (group * axis.pairs + s + 1) / length;
         own.cos[s] = own.weight * static_cast<float>(std::cos(angle));
         own.sin[s] = own.weight * static_cast<float>(std::sin(angle));
       }
     }
   }
-  return {factors_.emplace_back(processor_.queue().upload(factors)).get(), length, groups_within(reach)};
-}
-
-Scratch<float> NearLags::lines(std::int64_t count, int pitch) const {
-  return processor_.queue().allocate<float>(2 * count * pitch);
+  axis.factors = factors_.emplace_back(processor_.queue().upload(factors)).get();
+  return axis;
 }
 
 Scratch<float> NearLags::target(const Bin* spectrum, const float* weights, Extent center) const {
   const Scratch<Bin> centered = processor_.spectra({1, size_});
   processor_.queue().each(Batch{1, size_}.half(),
                           CenterLags{centered.get(), spectrum, weights, size_, center});
-  Scratch<float> planes = lines(size_.z, pitch_);
+  Scratch<float> planes = processor_.queue().allocate<float>(2 * bundles(1).voxels());
   processor_.queue().each(bundles(1), Bundle{planes.get(), centered.get(), {size_.z, size_.y, columns_}});
   return planes;
 }
@@ -71,8 +71,9 @@ std::vector<double> NearLags::powers(const Scratch<float>& weights) {
   if (std::exchange(weights_, weights) != weights)
     processor_.queue().each(bundles(1), BundleWeights{squares_.get(), weights.get(), size_});
   const Batch planes{count_, {1, pitch_ / kLagRun, kLagRun}};
-  processor_.queue().each(planes, SumPowerAlongZ{along_z_.get(), references_.get(), squares_.get(), size_.z});
-  const Resident first = processor_.of(along_z_.get(), planes.extent);
+  auto* const along_z = along_z_.reserve<float>(planes.voxels());
+  processor_.queue().each(planes, SumPowerAlongZ{along_z, references_.get(), squares_.get(), size_.z});
+  const Resident first = processor_.of(along_z, planes.extent);
   std::vector<double> sums;
   for (const Moments& own : processor_.moments(first, first, nullptr, count_))
     sums.push_back(own.count * own.mean_b());
@@ -84,16 +85,19 @@ std::vector<PeakOfLags::State> NearLags::peaks(const std::vector<const float*>& 
   const auto given = static_cast<int>(targets.size());
   const int pairs = count_ * given;
   const auto addresses = queue.upload(targets);
+  const std::int64_t planes = std::int64_t{pairs} * axes_.z.slots();
+  auto* const along_z = along_z_.reserve<float>(2 * planes * pitch_);
+  auto* const along_y = along_y_.reserve<float>(2 * planes * axes_.y.slots() * columns_);
+  auto* const boxes = boxes_.reserve<float>(pairs * voxel_count(box_));
   const int width = std::min(given, 8);
-  queue.each(
-      {ceil_div(given, width), {pitch_ / kLagRun * axes_.z.groups, count_ * width, kLagRun}},
-      SumLagsAlongZ{{along_z_.get(), pitch_}, addresses.get(), given, width, references_.get(), axes_.z});
+  queue.each({ceil_div(given, width), {pitch_ / kLagRun * axes_.z.groups, count_ * width, kLagRun}},
+             SumLagsAlongZ{{along_z, pitch_}, addresses.get(), given, width, references_.get(), axes_.z});
   queue.each({1, {1, pairs * axes_.z.slots() * axes_.y.groups, columns_}},
-             SumLagsAlongY{{along_y_.get(), columns_}, {along_z_.get(), pitch_}, axes_.y});
+             SumLagsAlongY{{along_y, columns_}, {along_z, pitch_}, axes_.y});
   queue.each({1, {1, pairs, box_.z * box_.y * axes_.x.groups}},
-             SumLagsAlongX{boxes_.get(), {along_y_.get(), columns_}, axes_, reach_});
+             SumLagsAlongX{boxes, {along_y, columns_}, axes_, reach_});
   const Extent first = per_axis([](int reach, int count) { return reach - count / 2; }, reach_, lags);
-  return queue.reduce({pairs, lags}, PeakOfLags{boxes_.get(), box_, first});
+  return queue.reduce({pairs, lags}, PeakOfLags{boxes, box_, first});
 }
 
 }  // namespace wavefold::compare

@@ -31,7 +31,6 @@ class NearLags {
  private:
   [[nodiscard]] LagAxis make_axis(int length, int reach);
   [[nodiscard]] Batch bundles(int count) const { return {count, {pitch_ / kLagRun, size_.z, kLagRun}}; }
-  [[nodiscard]] Scratch<float> lines(std::int64_t count, int pitch) const;
 
   const VolumeProcessor& processor_;
   Extent size_;
@@ -39,14 +38,14 @@ class NearLags {
   Extent box_ = per_axis([](int reach) { return 2 * reach + 1; }, reach_);
   int columns_ = size_.x / 2 + 1;
   int pitch_ = round_up(size_.y * columns_, kLagRun);
-  std::vector<Scratch<LagGroup>> factors_;
+  std::vector<Scratch<LagFactors>> factors_;
   engine::PerAxis<LagAxis> axes_;
   int together_;
   int count_ = 0;
   Scratch<float> references_;
-  Scratch<float> along_z_;
-  Scratch<float> along_y_;
-  Scratch<float> boxes_;
+  engine::Buffer along_z_{processor_.queue()};
+  engine::Buffer along_y_{processor_.queue()};
+  engine::Buffer boxes_{processor_.queue()};
   Scratch<float> weights_;  ///< What the next was made from.
   Scratch<float> squares_ = processor_.volumes(bundles(1));
 };

@@ -5,6 +5,15 @@
 #include "compare/tilt_weight.hpp"
 
 namespace wavefold::compare {
+namespace {
+
+/// The device waits for the host after each batch of rotations, so spare memory goes to larger ones.
+int capacity_for(const VolumeProcessor& processor, Extent size) {
+  const std::int64_t ample = processor.queue().ample_bytes() / (16 * voxel_count(size));
+  return std::max(processor.batch_for(size), static_cast<int>(std::min<std::int64_t>(ample, 256)));
+}
+
+}  // namespace
 
 Scorer::Scorer(const VolumeProcessor& processor, const ArrayView& reference, const AlignOptions& options)
     : processor_(processor),
@@ -12,6 +21,7 @@ Scorer::Scorer(const VolumeProcessor& processor, const ArrayView& reference, con
       size_(extent_of(reference.shape)),
       lags_(per_axis([](int reach, int length) { return 2 * std::min(reach, (length - 1) / 2) + 1; },
                      Extent{options.search[0], options.search[1], options.search[2]}, size_)),
+      capacity_(capacity_for(processor, size_)),
       band_(weights_of({.band = options.filter.band}, reference.shape)) {
   const Resident resident = processor.bring(reference);
   const Moments own = processor.finite_moments(resident, "the reference");
@@ -29,6 +39,9 @@ Scorer::Scorer(const VolumeProcessor& processor, const ArrayView& reference, con
   processor.queue().each(
       {1, size_}, Convert{volumes_.get(), resident.elements, scaling.level, 1 / unit_, {}, mask.get()});
   reference_ = processor.bordered(volumes_.get(), size_);
+  // Interpolation reaches across a voxel's diagonal.
+  radius_ = std::sqrt(processor.queue().reduce({1, size_}, FarthestVoxel{volumes_.get(), size_})[0].squared) +
+            1.75F;
 
   // Refining needs the peak's neighbours.
   const Extent reach =
@@ -80,7 +93,8 @@ void Scorer::resample(const std::vector<Trial>& shifts) {
   }
   processor_.queue().each(
       batch(),
-      Resample{volumes_.get(), {reference_.get(), size_}, processor_.queue().upload(pullbacks).get()});
+      Resample{
+          volumes_.get(), {reference_.get(), size_}, processor_.queue().upload(pullbacks).get(), radius_});
 }
 
 void Scorer::rotate(std::vector<Matrix> rotations) {

@@ -7,56 +7,63 @@
 
 namespace wavefold::compare {
 
-/// A group of lags: 0, and `kPairs` lags with their negatives. Group g has the lags from g kPairs + 1 on.
-struct LagGroup {
-  static constexpr int kPairs = 4;
-  static constexpr int kSlots = 2 * kPairs + 1;
+/// What one frequency k gives to a group of lags.
+struct LagFactors {
+  static constexpr int kMostPairs = 4;
 
-  /// Where a lag lies among the slots of all groups.
-  WAVEFOLD_INLINE static int slot_of(int lag) {
-    if (lag == 0) return 0;
-    const int pair = (lag < 0 ? -lag : lag) - 1;
-    return pair / kPairs * kSlots + 1 + pair % kPairs * 2 + (lag < 0 ? 1 : 0);
-  }
-
-  // For one frequency k.
-  alignas(16) float cos[kPairs];  ///< weight cos(2 pi k s / n).
-  float sin[kPairs];
+  alignas(16) float cos[kMostPairs];  ///< weight cos(2 pi k s / n).
+  float sin[kMostPairs];
   float weight;  ///< 1/2 if k is its own opposite, and else 1.
 };
 
-/// The factors of one axis: for each group, those of k from 0 to length / 2.
+/// The lags of one axis, in groups that are summed together. Group g has 0, and `pairs` lags from g pairs + 1
+/// on with their negatives.
 struct LagAxis {
-  const LagGroup* factors;
+  static constexpr int kLeastPairs = LagFactors::kMostPairs - 1;
+  const LagFactors* factors;  ///< For each group, those of k from 0 to length / 2.
   int length;
   int groups;
+  int pairs;
 
-  [[nodiscard]] WAVEFOLD_INLINE int slots() const { return groups * LagGroup::kSlots; }
-  [[nodiscard]] WAVEFOLD_INLINE const LagGroup* group(int index) const {
+  [[nodiscard]] WAVEFOLD_INLINE int slots() const { return groups * (2 * pairs + 1); }
+  /// Where a lag lies among the slots of all groups.
+  [[nodiscard]] WAVEFOLD_INLINE int slot_of(int lag) const {
+    if (lag == 0) return 0;
+    const int pair = (lag < 0 ? -lag : lag) - 1;
+    return pair / pairs + 1 + 2 * pair + (lag < 0 ? 1 : 0);
+  }
+  [[nodiscard]] WAVEFOLD_INLINE const LagFactors* group(int index) const {
     return factors + index * (length / 2 + 1);
   }
 
   /// Calls `store(slot, sum)` with sum_k value(k) exp(2 pi i k s / length), for the lags s of a group.
   template <class Value, class Store>
   WAVEFOLD_INLINE void sum(int index, const Value& value, const Store& store) const {
+    if (pairs == kLeastPairs) return sum_pairs<kLeastPairs>(index, value, store);
+    sum_pairs<LagFactors::kMostPairs>(index, value, store);
+  }
+
+ private:
+  template <int Pairs, class Value, class Store>
+  WAVEFOLD_INLINE void sum_pairs(int index, const Value& value, const Store& store) const {
     using Sum = decltype(value(0));
-    const LagGroup* own = group(index);
+    const LagFactors* own = group(index);
     Sum level{};
-    Sum even[LagGroup::kPairs]{};
-    Sum odd[LagGroup::kPairs]{};
+    Sum even[Pairs]{};
+    Sum odd[Pairs]{};
     for (int k = 0; k <= length / 2; ++k) {
-      const LagGroup factor = own[k];
+      const LagFactors factor = own[k];
       const Sum here = value(k);
       const Sum opposite = value(engine::opposite_index(k, length));
       level = level + scaled(here + opposite, factor.weight);
-      engine::unroll<LagGroup::kPairs>([&](auto s) {
+      engine::unroll<Pairs>([&](auto s) {
         even[s] = even[s] + scaled(here + opposite, factor.cos[s]);
         odd[s] = odd[s] + scaled(here - opposite, factor.sin[s]);
       });
     }
-    const int first = index * LagGroup::kSlots;
+    const int first = index * (2 * Pairs + 1);
     store(first, level);
-    engine::unroll<LagGroup::kPairs>([&](auto s) {
+    engine::unroll<Pairs>([&](auto s) {
       store(first + 2 * s + 1, Sum{even[s].re - odd[s].im, even[s].im + odd[s].re});
       store(first + 2 * s + 2, Sum{even[s].re + odd[s].im, even[s].im - odd[s].re});
     });
@@ -223,16 +230,16 @@ struct SumLagsAlongX {
     const Extent box{2 * reach.z + 1, 2 * reach.y + 1, 2 * reach.x + 1};
     const int group = at.x % axes.x.groups;
     const int row = at.x / axes.x.groups;
-    const int plane = at.y * axes.z.slots() + LagGroup::slot_of(row / box.y - reach.z);
-    const int line = plane * axes.y.slots() + LagGroup::slot_of(row % box.y - reach.y);
+    const int plane = at.y * axes.z.slots() + axes.z.slot_of(row / box.y - reach.z);
+    const int line = plane * axes.y.slots() + axes.y.slot_of(row % box.y - reach.y);
     float level = 0;
-    float even[LagGroup::kPairs]{};
-    float odd[LagGroup::kPairs]{};
+    float even[LagFactors::kMostPairs]{};
+    float odd[LagFactors::kMostPairs]{};
     for (int k = 0; k < rows.pitch; ++k) {
-      const LagGroup factor = axes.x.group(group)[k];
+      const LagFactors factor = axes.x.group(group)[k];
       const Bin value = rows.load<float>(line, k);
       level += value.re * factor.weight;
-      engine::unroll<LagGroup::kPairs>([&](auto s) {
+      engine::unroll<LagFactors::kMostPairs>([&](auto s) {
         even[s] += value.re * factor.cos[s];
         odd[s] += value.im * factor.sin[s];
       });
@@ -240,9 +247,9 @@ struct SumLagsAlongX {
     // The half that is not stored adds as much again.
     float* middle = boxes + (std::int64_t{at.y} * box.z * box.y + row) * box.x + reach.x;
     if (group == 0) middle[0] = 2 * level;
-    engine::unroll<LagGroup::kPairs>([&](auto s) {
-      const int lag = group * LagGroup::kPairs + s + 1;
-      if (lag > reach.x) return;
+    engine::unroll<LagFactors::kMostPairs>([&](auto s) {
+      const int lag = group * axes.x.pairs + s + 1;
+      if (s >= axes.x.pairs || lag > reach.x) return;
       middle[lag] = 2 * (even[s] - odd[s]);
       middle[-lag] = 2 * (even[s] + odd[s]);
     });

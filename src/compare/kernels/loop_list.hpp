@@ -20,6 +20,7 @@ WAVEFOLD_COMPILE_LOOP(wavefold::compare::CutBoxes);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::Divide);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::DrawSample);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::Extremes);
+WAVEFOLD_COMPILE_LOOP(wavefold::compare::FarthestVoxel);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::FloatMoments<false>);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::FloatMoments<true>);
 WAVEFOLD_COMPILE_LOOP(wavefold::compare::KeepInside);

@@ -10,6 +10,15 @@ struct Point {
   float x;
   float y;
   float z;
+
+  /// From the voxel n / 2 of a volume.
+  [[nodiscard]] WAVEFOLD_INLINE float squared_from_center(Extent size) const {
+    const auto along = [](float position, int length) {
+      const float away = position - static_cast<float>(length >> 1);
+      return away * away;
+    };
+    return along(x, size.x) + along(y, size.y) + along(z, size.z);
+  }
 };
 
 /// Where the voxel p of a posed volume comes from: rows (p - center) + origin.
@@ -116,14 +125,36 @@ struct Divide {
   }
 };
 
+/// The largest squared distance from the voxel n / 2 of one that is not 0.
+struct FarthestVoxel {
+  struct State {
+    float squared;
+
+    WAVEFOLD_INLINE void merge(const State& other) {
+      squared = other.squared > squared ? other.squared : squared;
+    }
+  };
+  const float* volume;
+  Extent size;
+
+  WAVEFOLD_INLINE void add(State& state, Voxel at) const {
+    const Point own{static_cast<float>(at.x), static_cast<float>(at.y), static_cast<float>(at.z)};
+    state.merge({volume[at.index] != 0 ? own.squared_from_center(size) : 0});
+  }
+};
+
 /// The source in each item's pose.
 struct Resample {
   float* volumes;
   Bordered source;
   const Pullback* poses;
+  float radius = INFINITY;  ///< From this distance from its voxel n / 2 on, the source gives 0.
 
   WAVEFOLD_INLINE void operator()(Voxel at) const {
-    volumes[at.index] = source(poses[at.item](at, source.size));
+    // Scattered reads take most of the time, so all those zeros come from one corner of the border.
+    const Point from = poses[at.item](at, source.size);
+    const float away = from.squared_from_center(source.size) < radius * radius ? 0 : INFINITY;
+    volumes[at.index] = source({from.x - away, from.y - away, from.z - away});
   }
 };
 

@@ -160,6 +160,17 @@ def test_each_particle_is_scored_about_its_own_shift(backend, shape, search):
             assert pose.shift_xyz.tolist() == (center + shift).tolist()
 
 
+@pytest.mark.parametrize("shape", [(24, 24, 24), (21, 26, 23)])
+def test_a_reference_is_rotated_out_to_its_farthest_voxel(backend, shape):
+    random = np.random.default_rng(0)
+    template, particle, rotations = np.zeros(shape), random.standard_normal(shape), random_rotations(30)
+    template[6, 8, 7], template[12, 11, 13] = 1, -0.5
+    options = {"rotations": rotations, "best": 30, "refine": False, "mask": np.ones(shape)}
+    found = compare.align(particle, template, search=2, device=backend, **options)
+    expected = reference.align(particle, template, rotations, 2, 30, "constrained", 1.0)
+    assert [pose.score for pose in found] == pytest.approx([value for value, *_ in expected], abs=1e-6)
+
+
 def test_narrow_and_wide_searches_refine_alike(device, model):
     particle = observed(model, 1, 0.1)[0][0]
     options = {"rotations": random_rotations(4), "tilt_range": TILTS, "device": device}
