@@ -160,7 +160,7 @@ def test_a_long_search_keeps_its_sigma(gpu, shape, contrast):
     assert len(ours.rotations) > 1000
     assert ours.sigma == pytest.approx(exact.sigma, rel=1e-3)
     assert abs(ours.score - exact.score).max() < 0.05 * exact.sigma
-    assert (ours.index == exact.index).mean() > 0.9
+    assert (ours.index == exact.index).mean() > (0.95 if len(shape) == 2 else 0.998)  # 0.35 degrees often tie
 
 
 def test_a_small_region_takes_all_its_scores_for_sigma(gpu):
