@@ -204,8 +204,8 @@ struct ToBins : InTile {
   static constexpr bool kTakesTurns = true;
 
   [[nodiscard]] __device__ WarpSums<float, Binning::kTerms> sums() const {
-    return {reinterpret_cast<float*>(shared_tile() + pass.tile_values()),
-            min(static_cast<int>(blockDim.x / 32), 1 << pass.tile_bits >> 1), pass.parts.bins};
+    return {reinterpret_cast<float*>(shared_tile() + pass.tile_values()), 1 << pass.tile_bits >> 1,
+            pass.parts.bins};
   }
   __device__ __forceinline__ void begin_block() const { sums().clear(); }
 
@@ -214,18 +214,17 @@ struct ToBins : InTile {
     __syncthreads();
     const int first = line - tile.index;
     const int length = pass.line.length;
-    for (int own = threadIdx.x / 32 * 2; own < min(1 << pass.tile_bits, pass.end.col - first);
-         own += blockDim.x / 32 * 2) {
-      const int y = (first + own) / 2 / pass.band_columns;
-      const int x = (first + own) / 2 % pass.band_columns;
-      const auto terms = [&](int z) {
-        const auto both = *reinterpret_cast<const Values<2>*>(place_of(pass, z) + own);
-        return body.hook.terms({0, z, y, x, 0, 0}, both.of[0], both.of[1]);
-      };
-      sums().add_line(
-          length / 2 + 1, [&](int z) { return body.bin({0, z, min(y, pass.extent.y - y), x, 0, 0}); },
-          [&](int z) { return of_both_signs<Binning::kTerms>(z, length, terms); });
-    }
+    const int own = threadIdx.x / 32 * 2;
+    if (own >= min(1 << pass.tile_bits, pass.end.col - first)) return;
+    const int y = (first + own) / 2 / pass.band_columns;
+    const int x = (first + own) / 2 % pass.band_columns;
+    const auto terms = [&](int z) {
+      const auto both = *reinterpret_cast<const Values<2>*>(place_of(pass, z) + own);
+      return body.hook.terms({0, z, y, x, 0, 0}, both.of[0], both.of[1]);
+    };
+    sums().add_line(
+        length / 2 + 1, [&](int z) { return body.bin({0, z, min(y, pass.extent.y - y), x, 0, 0}); },
+        [&](int z) { return of_both_signs<Binning::kTerms>(z, length, terms); });
   }
 
   __device__ __forceinline__ void end_block() const { sums().store(pass.parts, 0, 0); }
