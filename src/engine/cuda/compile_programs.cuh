@@ -123,13 +123,14 @@ class Team {
     if constexpr (Where == Near::roomy) {
       run_transform<true>(pass, line(pass.line), scratch);
     } else if constexpr (Where == Near::tight) {
-      // A plane in global memory is copied to or from the other one.
-      const Pair size{line(pass.line).length, pass.count};
+      // A spare plane is read where it lies, but written as a copy of the other one.
+      if (__isShared(pass.from.re.data) == 0)
+        return run_transform<true, false>(pass, line(pass.line), scratch);
       Transform near = pass;
-      if (__isShared(pass.from.re.data) == 0) fetch_lines(near.from = pass.to, pass.from, size);
       if (__isShared(pass.to.re.data) == 0) near.to = pass.from;
       run_transform<true>(near, line(pass.line), scratch);
-      if (__isShared(pass.to.re.data) == 0) return_lines(near.to, pass.to, size);
+      if (__isShared(pass.to.re.data) == 0)
+        return_lines(near.to, pass.to, {line(pass.line).length, pass.count});
     } else {
       run_tiled_transform(pass, line(pass.line), scratch, memory_.shared_floats);
     }

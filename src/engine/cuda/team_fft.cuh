@@ -107,14 +107,14 @@ struct InnerWork {
 };
 
 /// The last forward stage, the pointwise work and the first inverse stage, in one visit.
-template <int Radix, bool Shared>
-__device__ __forceinline__ void inner_stage(InnerWork work, Pair size, Lines<Shared> from, Lines<Shared> to,
-                                            typename Lines<Shared>::Address factors) {
+template <int Radix, bool FromShared, bool Shared>
+__device__ __forceinline__ void inner_stage(InnerWork work, Pair size, Lines<FromShared> from,
+                                            Lines<Shared> to, typename Lines<Shared>::Address factors) {
   share_out({static_cast<int>(static_cast<unsigned>(size.row) / Radix), size.col},
             [&](int butterfly, int line) {
               const auto source = from.address(butterfly * Radix, line);
               const auto target = to.address(butterfly * Radix, line);
-              const Complex<float>* own_factors = &from.at(factors) + butterfly * Radix;
+              const Complex<float>* own_factors = &to.at(factors) + butterfly * Radix;
               Complex<float> v[Radix];
               unroll<Radix>([&](auto r) { v[r] = from.at(source + r * from.pitch); });
               if (work.forward) dft<false>(v);
@@ -125,20 +125,20 @@ __device__ __forceinline__ void inner_stage(InnerWork work, Pair size, Lines<Sha
             });
 }
 
-template <bool Shared>
-__device__ __noinline__ void run_inner_stage(int radix, InnerWork work, Pair size, Lines<Shared> from,
+template <bool FromShared, bool Shared>
+__device__ __noinline__ void run_inner_stage(int radix, InnerWork work, Pair size, Lines<FromShared> from,
                                              Lines<Shared> to, typename Lines<Shared>::Address factors) {
   with_radix<1, kLargestTeamRadix>(
       radix, [&](auto constant) { inner_stage<constant>(work, size, from, to, factors); });
   __syncthreads();
 }
 
-template <bool Shared>
+template <bool Shared, bool FromShared = Shared>
 __device__ __forceinline__ void run_transform(const Transform& pass, const TeamLine& line,
                                               Complex<float>* scratch) {
   const Pair size{line.length, pass.count};
   const int last = line.stage_count - 1;
-  const Lines<Shared> from(pass.from);
+  const Lines<FromShared> from(pass.from);
   const Lines<Shared> to(pass.to);
 #pragma unroll 1
   for (int i = 0; pass.forward && i < last; ++i) run_outer_stage<false>(line, i, size, from, scratch);

@@ -25,7 +25,7 @@ class Interpolator {
         down_(workspace.line(chip_.row, chip_.col)),
         across_(workspace.line(chip_.col, chip_.row)),
         factors_(workspace.near_complex({4, std::max(chip_.row, chip_.col)})),
-        spectrum_(workspace.spare_complex(chip_)),
+        spectrum_(workspace.spare_complex({chip_.col, chip_.row})),
         halfway_(workspace.near_complex(chip_)),
         slope_(workspace.spare_complex({chip_.row, window_.col})),
         holes_(workspace.far(window_)) {
@@ -71,7 +71,11 @@ class Interpolator {
     }
     const ComplexPlane rows = chip.transposed();
     team.transform({.line = across_, .count = chip_.row, .from = rows, .to = rows, .forward = true});
-    team.transform({.line = down_, .count = chip_.col, .from = chip, .to = team[spectrum_], .forward = true});
+    team.transform({.line = down_,
+                    .count = chip_.col,
+                    .from = chip,
+                    .to = team[spectrum_].transposed(),
+                    .forward = true});
     return check;
   }
 
@@ -132,7 +136,7 @@ class Interpolator {
   WAVEFOLD_INLINE void invert_across(const Team& team, int factors) const {
     team.transform({.line = across_,
                     .count = chip_.row,
-                    .from = team[spectrum_].transposed(),
+                    .from = team[spectrum_],
                     .to = team[halfway_].transposed(),
                     .factors = team[factors_].from({factors, 0}),
                     .inverse = true});
@@ -156,8 +160,8 @@ class Interpolator {
   LineSlot across_;
   Deramper deramper_;
   ComplexSlot factors_;
-  Spare<ComplexSlot> spectrum_;
-  ComplexSlot halfway_;  ///< Inverted across, not yet down.
+  Spare<ComplexSlot> spectrum_;  ///< Transposed, so that its many inverses across read it in order.
+  ComplexSlot halfway_;          ///< Inverted across, not yet down.
   ComplexSlot value_;
   Spare<ComplexSlot> slope_;
   FarSlot holes_;  ///< If the last chip had any: NaN near them, and 0 elsewhere.
