@@ -82,6 +82,7 @@ class Aligner {
   std::vector<std::vector<Trial>> try_all(std::size_t count, const Rotation& rotation,
                                           std::span<const Scorer::Target> targets, bool counts) {
     std::vector<std::vector<Trial>> trials(targets.size());
+    for (std::vector<Trial>& own : trials) own.reserve(count);
     const auto rotate_from = [&](std::size_t first) {
       std::vector<Matrix> batch;
       for (std::size_t i = first; i < std::min(count, first + scorer_.capacity()); ++i)
@@ -108,6 +109,7 @@ class Aligner {
     const auto comes_later = [&](std::size_t a, std::size_t b) {
       return is_better(scores[b], scores[a]) || (!is_better(scores[a], scores[b]) && b < a);
     };
+    if (count == 1) return {pose(std::ranges::max(order, comes_later))};
     std::ranges::make_heap(order, comes_later);
     std::vector<Pose> kept;
     for (; !order.empty() && std::ssize(kept) < count; order.pop_back()) {
