@@ -26,6 +26,9 @@ class Workspace {
   ComplexSlot near_complex(Pair size) { return place_complex(size, next_.tight); }
   Spare<Slot> spare(Pair size) { return {place(size, 1, spare_floats_)}; }
   Spare<ComplexSlot> spare_complex(Pair size) { return {place_complex(size, spare_floats_)}; }
+  /// Says that no transform touches a spare plane. Those then cost little in global memory, and go there to
+  /// make room for a second team.
+  void keep_spares_from_transforms() { transforms_spares_ = false; }
   FarSlot far(Pair size);
   /// For up to `count` transforms of `length` at a time.
   LineSlot line(int length, int count);
@@ -38,6 +41,7 @@ class Workspace {
   /// The tight layout's near and spare ones.
   [[nodiscard]] std::int64_t tight_floats() const { return most_.tight; }
   [[nodiscard]] std::int64_t spare_floats() const { return spare_floats_; }
+  [[nodiscard]] bool transforms_spares() const { return transforms_spares_; }
   [[nodiscard]] std::int64_t far_floats() const { return far_floats_; }
   [[nodiscard]] const std::vector<int>& lengths() const { return lengths_; }
   /// The most complex values in one call of `transform`.
@@ -52,6 +56,7 @@ class Workspace {
   ComplexSlot place_complex(Pair size, std::int64_t& tight);
 
   bool on_gpu_;
+  bool transforms_spares_ = true;
   Mark next_;
   Mark most_;
   std::int64_t spare_floats_ = 0;

@@ -88,11 +88,17 @@ void Teams::launch(const ProgramCode& code, const void* program, const Workspace
   const auto bytes_with = [&](std::int64_t floats) {
     return (round_up<std::int64_t>(floats, 4) + tables.described.table_floats) * std::int64_t{sizeof(float)};
   };
+  const auto teams_with = [&](std::int64_t floats) {
+    return room / (bytes_with(floats) + 2 * kStaticSharedBytes);
+  };
+  const bool fits_tightly =
+      code.on_cuda(Near::tight) != nullptr && bytes_with(workspace.tight_floats()) <= room;
   Near near = Near::roomy;
   if (bytes_with(workspace.near_floats()) > room) {
-    const bool fits_tightly =
-        code.on_cuda(Near::tight) != nullptr && bytes_with(workspace.tight_floats()) <= room;
     near = fits_tightly ? Near::tight : Near::global;
+  } else if (fits_tightly && !workspace.transforms_spares() && teams_with(workspace.near_floats()) < 2 &&
+             teams_with(workspace.tight_floats()) >= 2) {
+    near = Near::tight;  // one team works while the other waits at a barrier
   }
   const bool shared = near != Near::global;
   const std::int64_t near_floats = near == Near::tight ? workspace.tight_floats() : workspace.near_floats();
