@@ -234,9 +234,17 @@ def align_many() -> Iterator[Timing | Note]:
 
     seconds, found = median_seconds(ours, 5), np.array([poses[0].score for poses in ours()], np.float32)
     case = f"{len(particles)} particles, {len(rotations)} rotations"
+    # One transform for each rotation, and 22 operations for each pair and coefficient in the sums along z.
+    sums = len(particles) * len(rotations) * 22 * SIDE**2 * (SIDE // 2 + 1)
+    floor = _floor(len(rotations)) / 2 + sums / gpu_flops()
     for name in TORCH_PEERS:
         peer = functools.partial(_pruned_scorer(particles, reference, name), rotations)
         yield Timing(
-            case, seconds, f"{name}, pruned", median_seconds(peer, 3), relative_difference(found, peer())
+            case,
+            seconds,
+            f"{name}, pruned",
+            median_seconds(peer, 3),
+            relative_difference(found, peer()),
+            floor,
         )
     yield Note(f"{len(particles) * len(rotations) / seconds:,.0f} pairs/s")

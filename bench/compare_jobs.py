@@ -61,9 +61,17 @@ def ccc() -> Iterator[Timing]:
         yield Timing("256x256x256", seconds, name, median_seconds(work, 100), difference, floor)
 
 
-def _compiled_fsc(a: Any, b: Any, shells: Any, weights: Any) -> Callable[[], Any]:
-    """Sum the shells without atomics: the bins are listed beforehand, in rows that each lie in one shell."""
-    torch, count, row = gpu_torch(), len(a) // 2 + 1, 1024
+def shells_of(side: int) -> tuple[Any, Any]:
+    """Give each stored coefficient's distance from the origin, and the coefficients that it stands for."""
+    torch = gpu_torch()
+    along = torch.fft.fftfreq(side, 1 / side, device="cuda")
+    z, y, x = torch.meshgrid(along, along, along[: side // 2 + 1].abs(), indexing="ij")
+    return torch.sqrt(z * z + y * y + x * x), torch.where((x == 0) | (2 * x == side), 1.0, 2.0)
+
+
+def compiled_fsc(shells: Any, weights: Any) -> Callable[[Any, Any], Any]:
+    """Sum two spectra's shells without atomics: the bins are listed beforehand, in rows within one shell."""
+    torch, count, row = gpu_torch(), len(weights) // 2 + 1, 1024
     members = [(shells == shell).nonzero()[:, 0] for shell in range(count)]
     padded = [torch.nn.functional.pad(one, (0, -len(one) % row), value=-1).view(-1, row) for one in members]
     bins = torch.cat(padded)
@@ -81,17 +89,15 @@ def _compiled_fsc(a: Any, b: Any, shells: Any, weights: Any) -> Callable[[], Any
         ab, aa, bb = [(belongs * (shares * one).sum(1)).sum(1) for one in products]
         return ab * aa.rsqrt() * bb.rsqrt()
 
-    return lambda: curve(*(torch.view_as_real(torch.fft.rfftn(one)) for one in (a, b))).cpu().numpy()
+    return lambda p, q: curve(torch.view_as_real(p), torch.view_as_real(q))
 
 
-def fsc_timings(side: int, compiles: bool = False) -> Iterator[Timing]:
+def fsc_timings(side: int, compiles: bool = False, level: float = 0) -> Iterator[Timing]:
     """With the maps on the GPU. The peer's shell numbers and weights are made beforehand."""
     torch = gpu_torch()
     a, b = torch.randn(2, side, side, side, device="cuda") + torch.randn(side, side, side, device="cuda")
-    along = torch.fft.fftfreq(side, 1 / side, device="cuda")
-    z, y, x = torch.meshgrid(along, along, along[: side // 2 + 1].abs(), indexing="ij")
-    shells = (torch.sqrt(z * z + y * y + x * x) + 0.5).long().ravel()
-    weights = torch.where((x == 0) | (2 * x == side), 1.0, 2.0)
+    a, b, (radii, weights) = a + level, b + level, shells_of(side)
+    shells, case = (radii + 0.5).long().ravel(), shape_text(a.shape) + ", with a mean level" * (level != 0)
 
     def peer() -> Any:
         p, q = torch.fft.rfftn(a), torch.fft.rfftn(b)
@@ -102,21 +108,25 @@ def fsc_timings(side: int, compiles: bool = False) -> Iterator[Timing]:
     seconds, floor = median_seconds(lambda: compare.fsc(a, b), 100), FSC_SWEEPS * a.nbytes / gpu_bandwidth()
     peers: dict[str, Callable[[], Any]] = {"PyTorch": peer}
     if compiles:
-        peers["torch.compile"] = _compiled_fsc(a, b, shells, weights)
+        curve = compiled_fsc(shells, weights)
+        peers["torch.compile"] = lambda: curve(torch.fft.rfftn(a), torch.fft.rfftn(b)).cpu().numpy()
     for name, work in peers.items():
         difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), work())
-        yield Timing(shape_text(a.shape), seconds, name, median_seconds(work, 20), difference, floor)
+        yield Timing(case, seconds, name, median_seconds(work, 20), difference, floor)
 
 
 def fsc() -> Iterator[Timing]:
-    """Two maps of the usual size."""
-    return fsc_timings(256, compiles=True)
+    """Two maps of the usual size, without and with a mean of 100."""
+    for level in (0, 100):
+        yield from fsc_timings(256, compiles=True, level=level)
 
 
-def match_timing(shape: tuple[int, ...], side: int, count: int, case: str = "") -> Timing:
+def match_timing(
+    shape: tuple[int, ...], side: int, count: int, case: str = "", precision: str = "auto"
+) -> Timing:
     """One of `count` rotations on the GPU, as the progress tells. The peer neither rotates nor pads.
 
-    The `case` is "", "float32", "band" or "defaults".
+    The `case` is "", "band" or "defaults".
     """
     gpu_torch()
     import cupy
@@ -133,7 +143,7 @@ def match_timing(shape: tuple[int, ...], side: int, count: int, case: str = "") 
         mask, options = compare.sphere((side,) * 3, diameter / 2, 2), {}
 
     def ours(count: int, **more: Any) -> compare.Matches:
-        more.setdefault("precision", "float32" if case == "float32" else "auto")
+        more.setdefault("precision", precision)
         return compare.match_template(tomogram, template, rotations=rotations[:count], **options, **more)
 
     stamps: list[tuple[int, float]] = []
@@ -185,13 +195,14 @@ def match_timing(shape: tuple[int, ...], side: int, count: int, case: str = "") 
 
 def match() -> Iterator[Timing]:
     """A binned tomogram."""
-    for case in ("", "float32", "band"):
-        yield match_timing((256, 512, 512), 48, 1500, case)
+    for case, precision in (("", "auto"), ("", "float32"), ("band", "auto")):
+        yield match_timing((256, 512, 512), 48, 1500, case, precision)
 
 
 def match_default() -> Iterator[Timing]:
     """The same with the default mask, both contrasts and no wedge."""
-    yield match_timing((256, 512, 512), 48, 1500, "defaults")
+    for precision in ("auto", "float32"):
+        yield match_timing((256, 512, 512), 48, 1500, "defaults", precision)
 
 
 def cpu_fsc() -> Iterator[Timing]:

@@ -79,23 +79,38 @@ def _best_torch_grid(least: list[int]) -> tuple[int, ...]:
     return min(((depth, side, side) for depth in depths for side in sides), key=seconds)
 
 
+def _damped(y: Any, weight: float, seams: list[int]) -> Any:
+    """Divide by 1 - weight div(grad y / |grad y|). Nothing flows on from the seam of an axis."""
+    torch, slopes = gpu_torch(), []
+    for axis, seam in enumerate(seams):
+        place = torch.arange(y.shape[axis], device=y.device).view(-1, *[1] * (y.ndim - 1 - axis))
+        slopes.append((y.roll(-1, axis) - y) * (place != seam))
+    scale = torch.rsqrt(sum(slope * slope for slope in slopes) + 1e-12)
+    curvature: Any = sum(slope * scale - (slope * scale).roll(1, axis) for axis, slope in enumerate(slopes))
+    return y / (1 - weight * curvature).clamp(min=0.1)
+
+
 def torch_job(
-    image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any], Any], iterations: int
+    image: Any, psf: Any, grid: tuple[int, ...], fuse: Callable[[Any], Any], iterations: int, **options: Any
 ) -> Callable[[], Any]:
-    """Make the same algorithm in PyTorch. Its spectra, gain and pinned result are made beforehand."""
-    torch = gpu_torch()
-    inner = tuple(slice(size) for size in image.shape)
+    """Make the same algorithm in PyTorch. Its spectra, gain and pinned result are made beforehand.
+
+    A PSF with fewer axes makes the image a batch. The options are `total_variation` and `acceleration`.
+    """
+    torch, weight = gpu_torch(), options.get("total_variation", 0)
+    inner, period = tuple(slice(size) for size in image.shape), grid[-psf.ndim :]
+    seams = [size - taps // 2 - 1 for size, taps in zip(period, psf.shape, strict=True)]
     transfer = torch.fft.rfftn(
-        torch.from_numpy(centered_at_origin(psf, grid)).cuda(), norm="forward"
+        torch.from_numpy(centered_at_origin(psf, period)).cuda(), norm="forward"
     ).contiguous()
     adjoint = transfer.conj().resolve_conj()
 
     def filtered(volume: Any, spectrum: Any) -> Any:
-        return torch.fft.irfftn(torch.fft.rfftn(volume).mul_(spectrum), grid, norm="forward")
+        return torch.fft.irfftn(torch.fft.rfftn(volume, period).mul_(spectrum), period, norm="forward")
 
     data = torch.zeros(grid, device="cuda")
     data[inner] = 1
-    cover = filtered(data, adjoint)
+    cover = filtered(data if psf.ndim == image.ndim else data[0], adjoint)
     gain = torch.where(cover > 0.01, 1 / cover, 0)
     momenta = torch.tensor([k / (k + 3) for k in range(iterations)], device="cuda")
     result = torch.empty(image.shape, pin_memory=True)
@@ -104,21 +119,43 @@ def torch_job(
     def ratio(measured: Any, model: Any) -> Any:
         return torch.div(measured, model.clamp(min=1e-6))
 
+    def ahead(x: Any, new: Any, momentum: Any) -> Any:
+        return new, torch.lerp(new, x, -momentum).clamp_(min=1e-6)
+
     @fuse
     def update(x: Any, y: Any, correction: Any, momentum: Any) -> Any:
+        start = _damped(y, weight, seams) if weight else y
+        return ahead(x, (start * gain * correction).clamp_(min=1e-6), momentum)
+
+    @fuse
+    def biggs_andrews(x: Any, y: Any, correction: Any, last_change: Any) -> Any:
         new = (y * gain * correction).clamp_(min=1e-6)
-        return new, torch.lerp(new, x, -momentum).clamp_(min=1e-6)
+        momentum = ((new - y) * last_change).sum() / (last_change * last_change).sum()
+        return *ahead(x, new, momentum.nan_to_num(0).clamp(0, 1)), new - y
 
     def job() -> Any:
         data[inner] = torch.from_numpy(image).cuda()
-        x = y = data[inner].mean().expand(grid).contiguous()
+        x = y = data[inner].mean(tuple(range(-psf.ndim, 0)), keepdim=True).expand(grid).contiguous()
+        change = torch.zeros_like(x) if options.get("acceleration") == "biggs_andrews" else None
         for momentum in momenta:
-            x, y = update(
-                x, y.view(grid), filtered(ratio(data, filtered(y, transfer)), adjoint), momentum.clone()
-            )
+            correction = filtered(ratio(data, filtered(y, transfer)), adjoint)
+            if change is None:
+                x, y = update(x, y.view(grid), correction, momentum.clone())
+            else:
+                x, y, change = biggs_andrews(x, y.view(grid), correction, change)
         return result.copy_(x[inner]).numpy()
 
     return job
+
+
+def job_floor(image: Any, plan: wf.Deconvolver, precision: str, more_sweeps: int = 0) -> float:
+    """Give the least time of the iterations and of the transfers."""
+    # Per iteration the passes sweep the grid so many times, and the image's planes so many.
+    of_grid, of_image = {"float32": (15, 8), "float16": (9, 4.5)}[precision]
+    moved = (
+        plan.iterations * 4 * ((of_grid + more_sweeps) * np.prod(plan.padded_shape) + of_image * image.size)
+    )
+    return float(moved / gpu_bandwidth() + (image.nbytes + 4 * image.size) / bus_bandwidth())
 
 
 def rl_job() -> Iterator[Timing]:
@@ -136,16 +173,11 @@ def rl_job() -> Iterator[Timing]:
         ("one call", "float32", functools.partial(job, precision="float32")),
     )
     ours = [(case, precision, median_seconds(way, 7), way()) for case, precision, way in ways]
-    # Per iteration the passes sweep the grid so many times, and the image's planes so many.
-    sweeps = {"float32": (15, 8), "float16": (9, 4.5)}
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
         peer = torch_job(image, psf, grid, fuse, JOB_ITERATIONS)
         peer_seconds, label = median_seconds(peer, 3), f"{name} on {'x'.join(map(str, grid))}"
         for case, precision, seconds, result in ours:
-            of_grid, of_image = sweeps[precision]
-            moved = JOB_ITERATIONS * 4 * (of_grid * np.prod(plan.padded_shape) + of_image * image.size)
-            floor = moved / gpu_bandwidth() + (image.nbytes + result.nbytes) / bus_bandwidth()
-            difference = relative_difference(result, peer())
+            difference, floor = relative_difference(result, peer()), job_floor(image, plan, precision)
             yield Timing(f"{case}, {precision}", seconds, label, peer_seconds, difference, floor)
 
 
@@ -158,18 +190,18 @@ def rl_default() -> Iterator[Timing]:
     grid = _best_torch_grid([size + JOB_PSF_SIDE - 1 for size in JOB_SHAPE])
     torch.cuda.empty_cache()
     job = functools.partial(wf.deconvolve, image, psf, device="cuda")
-    seconds, plan = median_seconds(job, 7), wf.Deconvolver(JOB_SHAPE, psf, device="cuda")
-    result, count = plan(image), plan.iterations
+    plan = wf.Deconvolver(JOB_SHAPE, psf, device="cuda")
+    plan(image)
+    ways = {plan.precision: job, "float32": functools.partial(job, precision="float32")}
+    ours = [(precision, median_seconds(way, 7), way()) for precision, way in ways.items()]
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
-        peer = torch_job(image, psf, grid, fuse, count)
-        label = f"{name} on {'x'.join(map(str, grid))}"
-        yield Timing(
-            f"{count} iterations, {plan.precision}",
-            seconds,
-            label,
-            median_seconds(peer, 3),
-            relative_difference(result, peer()),
-        )
+        peer = torch_job(image, psf, grid, fuse, plan.iterations)
+        peer_seconds, label = median_seconds(peer, 3), f"{name} on {shape_text(grid)}"
+        for precision, seconds, result in ours:
+            difference, floor = relative_difference(result, peer()), job_floor(image, plan, precision)
+            yield Timing(
+                f"{plan.iterations} iterations, {precision}", seconds, label, peer_seconds, difference, floor
+            )
 
 
 def gpu_memory() -> Iterator[Note]:

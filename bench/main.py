@@ -21,6 +21,7 @@ import leak_jobs
 import multiview_jobs
 import offsets_jobs
 import pick_jobs
+import postprocess_jobs
 import reader_jobs
 import scipy_jobs
 import shape_jobs
@@ -69,7 +70,7 @@ JOBS: dict[str, Callable[[], Iterator[Timing | Note]]] = {
     "series": cliff_jobs.series,
     "rl-options": cliff_jobs.rl_options,
     "small-cards": cliff_jobs.small_cards,
-    "postprocess": cliff_jobs.postprocess,
+    "postprocess": postprocess_jobs.postprocess,
     "resampling": cliff_jobs.resampling,
     "commands": startup_jobs.commands,
     "first-calls": startup_jobs.first_calls,
