@@ -83,11 +83,12 @@ Kernel unit_psf(const ArrayView& view, std::string_view name) {
   return odd;
 }
 
-engine::TransferFunction transfer_function(engine::Backend& backend, Extent grid, const Kernel& kernel) {
+engine::TransferFunction transfer_function(engine::Backend& backend, Extent grid, const Kernel& kernel,
+                                           const engine::Volume& idle) {
   Kernel folded(per_axis([](int size, int period) { return std::min(size, period); }, kernel.extent, grid));
   for_each_index(kernel.extent,
                  [&](int z, int y, int x) { folded(z % grid.z, y % grid.y, x % grid.x) += kernel(z, y, x); });
-  const engine::Volume taps = backend.make_volume(folded.extent);
+  const engine::Volume taps = idle.ref ? idle : backend.make_volume(folded.extent);
   backend.write(taps, folded.to_array(3));
   const auto center_at_origin = [](int size, int period) {
     const int center = size / 2 % period;

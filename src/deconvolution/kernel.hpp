@@ -46,8 +46,9 @@ void for_each_index(engine::Extent extent, const Visit& visit) {
 /// A PSF with sum 1 and odd sizes; a plane of zeros ends each even axis, so the centre stays.
 Kernel unit_psf(const ArrayView& view, std::string_view name = "the PSF");
 
-/// The transfer function of a kernel on the back end's `grid`. Taps beyond the grid wrap round and add.
+/// The transfer function of a kernel on the back end's `grid`. Taps beyond the grid wrap round and add. An
+/// `idle` volume of the grid saves the memory for them.
 engine::TransferFunction transfer_function(engine::Backend& backend, engine::Extent grid,
-                                           const Kernel& kernel);
+                                           const Kernel& kernel, const engine::Volume& idle = {});
 
 }  // namespace wavefold::deconvolution

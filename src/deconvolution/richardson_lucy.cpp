@@ -119,35 +119,35 @@ std::vector<double> RichardsonLucy::depths_on_grid(const std::vector<double>& gi
 }
 
 void RichardsonLucy::write_edge_table(float least_cover) {
-  if (least_cover_ != least_cover && edge_gain_ && psf_)
-    edge_gain_->write(*backend_, edge_table_, *psf_, least_cover);
+  if (least_cover_ != least_cover && edge_gain_) edge_gain_->write(*backend_, edge_table_, psf_, least_cover);
   least_cover_ = least_cover;
 }
 
 void RichardsonLucy::lend_transfer_room() {
-  const auto all = volumes();
-  const auto found = std::find_if(all.rbegin(), all.rend(),
-                                  [&](const auto& own) { return (this->*own.first).is_across_bus; });
-  if (found == all.rend() || psfs_ > 1) return;
-  Volume& volume = this->*found->first;
-  left_on_host_ = volume;
+  auto far = volumes();
+  std::erase_if(far, [&](const auto& own) {
+    return !(this->*own.first).is_across_bus || (own.first == &RichardsonLucy::gain_ && !uses_gain_);
+  });
+  if (far.empty() || psfs_ > 1) return;
+  const auto [member, extent] = far.back();
+  Volume& volume = this->*member;
+  Loan& loan = loan_.emplace(Loan{volume});
   backend_->keep_in_float16(blur_->transfer());
-  const Volume near = backend_->make_volume(found->second);
-  if (&volume != &other_estimate_)  // which holds nothing yet
-    backend_->map(Step{Layer{.source = volume.ref, .target = near.ref}}, found->second);
-  volume = near;
-  lent_ = near.ref.data;
+  volume = backend_->make_volume(extent);
+  loan.on_device = volume.ref.data;
+  const bool is_filled = &volume == &data_ || &volume == &estimate_ || &volume == &gain_;
+  if (is_filled) backend_->map(Step{Layer{.source = loan.on_host.ref, .target = volume.ref}}, extent);
 }
 
 void RichardsonLucy::restore_transfer() {
-  if (!left_on_host_ || !psf_) return;
+  if (!loan_) return;
+  const float* const lent = std::exchange(loan_->on_device, nullptr);
   for (const auto& [volume, extent] : volumes()) {
-    if ((this->*volume).ref.data == lent_) this->*volume = *left_on_host_;
+    if ((this->*volume).ref.data == lent) this->*volume = loan_->on_host;
   }
-  lent_ = nullptr;
   backend_->store_float16({});
-  blur_->transfer() = transfer_function(*backend_, grid_, *psf_);
-  left_on_host_.reset();
+  blur_->transfer() = transfer_function(*backend_, grid_, psf_, estimate_);
+  loan_.reset();
 }
 
 void RichardsonLucy::take(const ArrayView& image) {

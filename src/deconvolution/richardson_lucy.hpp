@@ -91,7 +91,7 @@ class RichardsonLucy {
   PerAxis<AxisMap> mirror_;
   bool takes_gaps_;
   std::optional<EdgeGain> edge_gain_;
-  std::optional<Kernel> psf_;  ///< For that gain, and to restore the transfer function.
+  Kernel psf_{Extent{}};  ///< For that gain, and to restore the transfer function.
   std::vector<engine::Volume RichardsonLucy::*> spilled_;
   std::unique_ptr<engine::Backend> backend_;
   std::unique_ptr<Blur> blur_;
@@ -109,9 +109,14 @@ class RichardsonLucy {
   Levels levels_;
   float least_cover_ = 0;
   double unit_ = 1;
-  float tiny_ = 0;                              ///< What counts as nothing.
-  std::optional<engine::Volume> left_on_host_;  ///< By the volume that has the transfer function's room.
-  const float* lent_ = nullptr;                 ///< That room.
+  float tiny_ = 0;  ///< What counts as nothing.
+  /// A volume that has moved into the transfer function's room. Estimates trade places, so its address names
+  /// it.
+  struct Loan {
+    engine::Volume on_host;
+    const float* on_device = nullptr;
+  };
+  std::optional<Loan> loan_;
   bool has_taken_ = false;
   bool has_marks_ = false;
   bool uses_gain_ = false;

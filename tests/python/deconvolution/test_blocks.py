@@ -111,7 +111,16 @@ def test_a_small_gpu_reaches_volumes_on_the_host_and_then_iterates_in_blocks(gpu
         assert relative_error(plan(image), whole) <= (1e-4 if limit == 6e6 else 0)
 
 
-@pytest.mark.parametrize("options", [{}, {"boundary": "mirror"}, {"acceleration": "none", "start": "image"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"boundary": "mirror", "iterations": 4},
+        {"acceleration": "none", "start": "image"},
+        {"total_variation": 0.0005},
+        {"mask": np.broadcast_to(np.arange(350) > 40, (66, 350, 350))},
+    ],
+)
 @pytest.mark.parametrize("limit", [90e6, 130e6, 155e6])
 def test_a_small_gpu_changes_between_precisions(gpu, options, limit):
     """In float16 a volume leaves the host for the transfer function's room, which float32 needs back."""
@@ -121,10 +130,12 @@ def test_a_small_gpu_changes_between_precisions(gpu, options, limit):
     whole = wf.Deconvolver(bright.shape, psf, **options)
     plan = wf.Deconvolver(bright.shape, psf, gpu_memory_limit=limit, **options)
     assert plan.blocks == 1
+    with pytest.raises(ZeroDivisionError):
+        plan(bright, progress=lambda done, _: 1 / (done - 3))
     for image, precision in [
         (bright, "float16"),
-        (bright + 9, "float16"),
         (dark, "float32"),
+        (bright + 9, "float16"),
         (bright, "float16"),
     ]:
         assert np.array_equal(plan(image), whole(image))
