@@ -5,15 +5,6 @@
 #include "compare/tilt_weight.hpp"
 
 namespace wavefold::compare {
-namespace {
-
-/// The device waits for the host after each batch of rotations, so spare memory goes to larger ones.
-int capacity_for(const VolumeProcessor& processor, Extent size) {
-  const std::int64_t ample = processor.queue().ample_bytes() / (16 * voxel_count(size));
-  return std::max(processor.batch_for(size), static_cast<int>(std::min<std::int64_t>(ample, 256)));
-}
-
-}  // namespace
 
 Scorer::Scorer(const VolumeProcessor& processor, const ArrayView& reference, const AlignOptions& options)
     : processor_(processor),
@@ -21,7 +12,6 @@ Scorer::Scorer(const VolumeProcessor& processor, const ArrayView& reference, con
       size_(extent_of(reference.shape)),
       lags_(per_axis([](int reach, int length) { return 2 * std::min(reach, (length - 1) / 2) + 1; },
                      Extent{options.search[0], options.search[1], options.search[2]}, size_)),
-      capacity_(capacity_for(processor, size_)),
       band_(weights_of({.band = options.filter.band}, reference.shape)) {
   const Resident resident = processor.bring(reference);
   const Moments own = processor.finite_moments(resident, "the reference");

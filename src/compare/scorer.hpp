@@ -66,11 +66,11 @@ class Scorer {
   const VolumeProcessor& processor_;
   const AlignOptions& options_;
   Extent size_;
-  Extent lags_;  ///< How many are tried.
-  int capacity_;
-  double unit_ = 1;           ///< Of the reference's values.
-  Scratch<float> reference_;  ///< With a border.
-  float radius_ = 0;          ///< Of the sphere that holds it.
+  Extent lags_;                                       ///< How many are tried.
+  int capacity_ = processor_.ample_batch_for(size_);  ///< The device waits for the host after each batch.
+  double unit_ = 1;                                   ///< Of the reference's values.
+  Scratch<float> reference_;                          ///< With a border.
+  float radius_ = 0;                                  ///< Of the sphere that holds it.
   Array band_;
   Array measured_;             ///< What the next two were made from.
   Scratch<float> weights_;     ///< For the reference.

@@ -6,6 +6,11 @@
 #include "core/memory.hpp"
 
 namespace wavefold::compare {
+namespace {
+
+constexpr int kMostItems = 256;  // of a batch
+
+}  // namespace
 
 void require_image(const Shape& shape, std::string_view name) {
   require(!shape.empty() && shape.size() <= 3, "{} must have 1 to 3 axes, not {}", name, shape.size());
@@ -60,12 +65,19 @@ Scaling Scaling::unit_power(const Moments& own) {
 
 VolumeProcessor::VolumeProcessor(const Execution& execution, Device input)
     : threads_(resolve_threads(execution.threads)),
+      is_limited_(execution.gpu_memory_limit > 0),
       queue_(engine::make_queue(resolve(execution, input), threads_)) {}
 
 int VolumeProcessor::batch_on(Device device, int threads, Extent size) {
   // A GPU needs enough to hide its launches; on the CPU each thread's share should stay in its cache.
   const std::int64_t voxels = device.is_cuda() ? 1 << 24 : std::int64_t{threads} << 17;
-  return static_cast<int>(std::clamp<std::int64_t>(voxels / voxel_count(size), 1, 256));
+  return static_cast<int>(std::clamp<std::int64_t>(voxels / voxel_count(size), 1, kMostItems));
+}
+
+int VolumeProcessor::ample_batch_for(Extent size) const {
+  const std::int64_t bytes = 4 * voxel_count(size) * size_of(DType::float32);
+  const std::int64_t items = is_limited_ ? 0 : queue_->ample_bytes() / bytes;
+  return static_cast<int>(std::clamp<std::int64_t>(items, batch_for(size), kMostItems));
 }
 
 Resident VolumeProcessor::of(const float* volume, Extent size) const {

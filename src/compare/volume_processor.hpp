@@ -56,6 +56,8 @@ class VolumeProcessor {
   [[nodiscard]] int threads() const { return threads_; }
   /// How many volumes of this size to work on at a time.
   [[nodiscard]] int batch_for(Extent size) const { return batch_on(device(), threads_, size); }
+  /// The same or more, if the device has ample memory for four volumes of each item, and no limit.
+  [[nodiscard]] int ample_batch_for(Extent size) const;
   static int batch_on(Device device, int threads, Extent size);
 
   [[nodiscard]] Resident bring(const ArrayView& array) const { return queue_->bring(array); }
@@ -92,6 +94,7 @@ class VolumeProcessor {
 
  private:
   int threads_;
+  bool is_limited_;
   std::shared_ptr<engine::Queue> queue_;
 };
 

@@ -43,16 +43,17 @@ std::vector<float> sorted_in_parts(const std::vector<float>& values, int threads
   std::vector<float> sorted(values.size());
   parallel_for(parts, threads, [&](std::int64_t part, int /*worker*/) {
     const float low = part == 0 ? -INFINITY : few[part * few.size() / parts];
-    const float high = part + 1 == parts ? INFINITY : few[(part + 1) * few.size() / parts];
+    const float high =
+        part + 1 == parts ? NAN : few[(part + 1) * few.size() / parts];  // no value reaches NaN
     const auto below = [&](float limit) {
-      return std::ranges::count_if(values, [&](float value) { return value < limit; });
+      return std::ranges::count_if(values, [&](float value) { return !(value >= limit); });
     };
     const std::int64_t first = below(low);
     std::vector<float> own(below(high) - first + 1);
     // Without a branch, which would be mispredicted.
     for (float* next = own.data(); const float value : values) {
       *next = value;
-      next += static_cast<int>(value >= low) & static_cast<int>(value < high);
+      next += static_cast<int>(value >= low) & static_cast<int>(!(value >= high));
     }
     own.pop_back();
     sort_by_digits(own);

@@ -28,7 +28,7 @@ class Workspace {
   Spare<ComplexSlot> spare_complex(Pair size) { return {place_complex(size, spare_floats_)}; }
   /// Says that no transform touches a spare plane. Those then cost little in global memory, and go there to
   /// make room for a second team.
-  void keep_spares_from_transforms() { transforms_spares_ = false; }
+  void declare_spares_untransformed() { transforms_spares_ = false; }
   FarSlot far(Pair size);
   /// For up to `count` transforms of `length` at a time.
   LineSlot line(int length, int count);

@@ -153,8 +153,8 @@ struct Resample {
   WAVEFOLD_INLINE void operator()(Voxel at) const {
     // Scattered reads take most of the time, so all those zeros come from one corner of the border.
     const Point from = poses[at.item](at, source.size);
-    const float away = from.squared_from_center(source.size) < radius * radius ? 0 : INFINITY;
-    volumes[at.index] = source({from.x - away, from.y - away, from.z - away});
+    const float to_corner = from.squared_from_center(source.size) < radius * radius ? 0 : INFINITY;
+    volumes[at.index] = source({from.x - to_corner, from.y - to_corner, from.z - to_corner});
   }
 };
 

@@ -23,7 +23,7 @@ class Search {
         correlation_(workspace, window_, window_ + search_ * 2, lags_, true, Correlation::kLeastOverlap),
         down_(workspace.line(window_.row, window_.col)),
         across_(workspace.line(window_.col, window_.row)) {
-    workspace.keep_spares_from_transforms();
+    workspace.declare_spares_untransformed();
     workspace.rewind(correlation_.after_surface());
     scores_ = workspace.near(lags_ + 2);
     summits_ = workspace.near(lags_);
