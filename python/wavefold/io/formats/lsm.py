@@ -20,7 +20,7 @@ class Image(Frames):
         file = open_whole(path, self)
         notes, stored = file.lsm_metadata, file.series[0]
         self._pages = stored.pages
-        sizes = dict(zip(stored.get_axes(False), stored.get_shape(False), strict=True))
+        sizes = dict(zip(stored.axes, stored.shape, strict=True))
         axes = list(sizes)
         inner = next(
             count
