@@ -14,6 +14,10 @@ Step as_step(const IterationStep& step) {
   return std::visit([](const auto& one) { return Step{one}; }, step);
 }
 
+AnyStep with_sums(AnyStep step, Summing summing) {
+  return summing == Summing::onward ? step.summed_onward() : step.summed(summing == Summing::anew);
+}
+
 /// 1 at plane k, and falling to 0 at its neighbours. The first and the last stay 1 beyond their planes.
 double tent(std::span<const double> planes, std::size_t k, double depth) {
   if (depth < planes[k])
@@ -49,23 +53,21 @@ void Blur::place(std::span<const double> depths, std::span<const double> planes)
   backend_.write(tents_, table);
 }
 
-void Blur::begin(const IterationStep& step, Extent region, bool is_summed) {
-  if (is_uniform()) return backend_.begin(AnyStep(as_step(step)).summed(is_summed), region);
-  backend_.map(AnyStep(Step{Unfused{.step = step, .source = {}, .target = held_.ref}}).summed(is_summed),
-               region);
+void Blur::begin(const IterationStep& step, Extent region, Summing summing) {
+  if (is_uniform()) return backend_.begin(with_sums(as_step(step), summing), region);
+  backend_.map(with_sums(Step{Unfused{.step = step, .source = {}, .target = held_.ref}}, summing), region);
   held_region_ = region;
 }
 
-void Blur::filter(Direction direction, const IterationStep& step, Extent region, Then then, bool is_summed) {
+void Blur::filter(Direction direction, const IterationStep& step, Extent region, Then then, Summing summing) {
   if (is_uniform()) {
     const bool is_unmatched = direction == Direction::correlate && transfers_.size() > 1;
     return backend_.filter(transfers_[is_unmatched ? 1 : 0], is_unmatched ? Direction::convolve : direction,
-                           AnyStep(as_step(step)).summed(is_summed), region, then);
+                           with_sums(as_step(step), summing), region, then);
   }
   add_up_strata(direction);
-  backend_.map(
-      AnyStep(Step{Unfused{.step = step, .source = sum_.ref, .target = held_.ref}}).summed(is_summed),
-      region);
+  backend_.map(with_sums(Step{Unfused{.step = step, .source = sum_.ref, .target = held_.ref}}, summing),
+               region);
   held_region_ = region;
 }
 

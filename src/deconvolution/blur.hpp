@@ -7,6 +7,9 @@
 
 namespace wavefold::deconvolution {
 
+/// What becomes of a step's sums: see `AnyStep`.
+enum class Summing : std::uint8_t { none, anew, onward };
+
 /// The operator H on a back end, and its back projector. With one PSF, steps are fused into its transforms.
 /// With several, H x = sum over k of h_k * (a_k x), where the a_k are tents along z that sum to 1.
 class Blur {
@@ -25,9 +28,9 @@ class Blur {
   void place(std::span<const double> depths, std::span<const double> planes);
 
   /// As the back end's. To correlate is to project back.
-  void begin(const IterationStep& step, Extent region, bool is_summed = false);
+  void begin(const IterationStep& step, Extent region, Summing summing = Summing::none);
   void filter(engine::Direction direction, const IterationStep& step, Extent region, engine::Then then,
-              bool is_summed = false);
+              Summing summing = Summing::none);
   /// Filters a region of a volume, with zeros around it, in place and over the whole grid.
   void apply(const engine::Volume& volume, Extent region, engine::Direction direction);
 

@@ -15,6 +15,16 @@ using engine::Direction;
 using engine::Then;
 using engine::Volume;
 
+namespace {
+
+double heaviest_plane(const Kernel& psf) {
+  std::vector<double> sums(psf.extent.z);
+  for_each_index(psf.extent, [&](int z, int y, int x) { sums[z] += psf(z, y, x); });
+  return std::ranges::max(sums);
+}
+
+}  // namespace
+
 RichardsonLucy::RichardsonLucy(Extent image, const Problem& problem, bool has_gaps)
     : options_(problem.settled),
       psfs_(problem.psfs.size()),
@@ -32,8 +42,10 @@ RichardsonLucy::RichardsonLucy(Extent image, const Problem& problem, bool has_ga
           image_, problem.psf().extent, grid_)),
       takes_gaps_(has_gaps || psfs_ > 1) {
   // An unmatched projector diverges with a gain above 1.
-  if (is_matched() && psfs_ == 1 && options_.boundary == Boundary::free)
+  if (is_matched() && psfs_ == 1 && options_.boundary == Boundary::free) {
     edge_gain_.emplace(image_, problem.psf().extent, grid_);
+    most_cover_ = std::min(image_.z * heaviest_plane(problem.psf()), 1.0);
+  }
 }
 
 std::vector<std::pair<Volume RichardsonLucy::*, Extent>> RichardsonLucy::volumes() const {
@@ -193,9 +205,9 @@ void RichardsonLucy::load(const Measurement& data, std::optional<int> iterations
             .background = static_cast<float>((options_.background + levels_.lift) / unit_),
             .least_model = std::max(tiny_, static_cast<float>(1e-7 * levels_.peak / unit_)),
             .ceiling = (static_cast<float>(levels_.ceiling) + encode.lift) * encode.per_unit};
-  iterations_ = 0;
+  has_gaps_ = data.has_gaps;
   uses_float16_ = iterations && suits_float16(*iterations);
-  set_first_estimate(data.has_gaps);
+  set_first_estimate();
 }
 
 void RichardsonLucy::blur_measured(Direction direction) {
@@ -219,11 +231,21 @@ bool RichardsonLucy::suits_float16(int iterations) const {
   return backend_->sums()[CountBetween::kCount] == 0;
 }
 
-void RichardsonLucy::set_first_estimate(bool has_gaps) {
+// A correction is at most the largest ratio times the cover. Its limit must be that tight, because a
+// residual's small bins underflow alike in each iteration, and the momentum adds those errors up.
+void RichardsonLucy::scale_for(Direction direction) {
+  if (!uses_float16_) return;
+  const double most = std::max(kMostSharpening * levels_.peak / unit_, kMostMeanRatio);
+  const double most_correction = kWidestFloat16Range * most_cover_ / engine::RowMeans::kHeadroom;
+  backend_->store_float16(
+      {{.given = most, .filtered = direction == Direction::convolve ? most : most_correction}});
+}
+
+void RichardsonLucy::set_first_estimate() {
   const auto mean = static_cast<float>(levels_.mean / unit_);
   if (options_.start != Start::image) {
     backend_->map(Step{engine::Fill{estimate_.ref, mean}}, grid_);
-  } else if (has_gaps) {
+  } else if (has_gaps_) {
     blur_measured(Direction::convolve);
     backend_->map(Step{Measured{.data = data_.ref, .target = estimate_.ref, .times_data = true}}, measured_);
     blur_->apply(estimate_, measured_, Direction::convolve);
@@ -233,18 +255,16 @@ void RichardsonLucy::set_first_estimate(bool has_gaps) {
   } else {
     mirror_into(estimate_, data_);
   }
-  uses_gain_ = is_matched() && (has_gaps || psfs_ > 1);
+  uses_gain_ = is_matched() && (has_gaps_ || psfs_ > 1);
   if (uses_gain_) {
     blur_measured(Direction::correlate);
     backend_->map(Step{CoverToGain{.cover = gain_.ref, .least = least_cover_}}, grid_);
   }
 
-  if (uses_float16_) {
-    const double most = std::max(kMostSharpening * levels_.peak / unit_, kMostMeanRatio);
-    backend_->store_float16({{.given = most, .filtered = most}});
-    lend_transfer_room();
-    ratio_.data = data_.ref;
-  }
+  scale_for(Direction::convolve);
+  if (uses_float16_) lend_transfer_room();
+  ratio_.data = data_.ref;
+  iterations_ = 0;
   start_ = {.current = estimate_.ref,
             .previous = other_estimate_.ref,
             .momentum = 0,
@@ -260,13 +280,15 @@ void RichardsonLucy::set_first_estimate(bool has_gaps) {
   }
 }
 
-void RichardsonLucy::compare(const std::function<IterationStep(const Ratio&)>& judge, bool is_summed) {
+void RichardsonLucy::compare(const std::function<IterationStep(const Ratio&)>& judge, Summing summing) {
+  // One PSF's steps transform for the next filter, and several PSFs' filters transform for themselves.
+  scale_for(blur_->is_uniform() ? Direction::correlate : Direction::convolve);
   Ratio ratio = ratio_;
   ratio.background += flat_.value_or(0);
   if (std::exchange(flat_, std::nullopt)) {
-    blur_->begin(judge(ratio), measured_, is_summed);
+    blur_->begin(judge(ratio), measured_, summing);
   } else {
-    blur_->filter(Direction::convolve, judge(ratio), measured_, Then::transform, is_summed);
+    blur_->filter(Direction::convolve, judge(ratio), measured_, Then::transform, summing);
   }
 }
 
@@ -315,8 +337,10 @@ void RichardsonLucy::improve(bool is_last) {
                         measures_momentum ? last_momentum : 0};
   const IterationStep step = damped_.ref || measures_momentum ? IterationStep{full} : update;
 
+  scale_for(blur_->is_uniform() ? Direction::convolve : Direction::correlate);
   blur_->filter(Direction::correlate, step, is_last ? image_ : grid_,
-                is_last || measures_momentum ? Then::stop : Then::transform, measures_momentum);
+                is_last || measures_momentum ? Then::stop : Then::transform,
+                measures_momentum ? Summing::anew : Summing::none);
   if (measures_momentum) {
     const engine::Sums sums = backend_->sums();
     const double momentum = sums[FullUpdate::kCorrelation] / sums[FullUpdate::kLastNorm];
@@ -326,12 +350,14 @@ void RichardsonLucy::improve(bool is_last) {
   start_ = next;
 }
 
-DeconvolveReport RichardsonLucy::iterate(int most, const ProgressCallback& progress) {
+std::optional<DeconvolveReport> RichardsonLucy::run_iterations(int most, const ProgressCallback& progress) {
   const bool is_judged = options_.tolerance > 0;
   DeconvolveReport report{.mean = levels_.mean - levels_.lift, .used_float16 = uses_float16_};
   for (bool is_last = false; !is_last;) {
+    Summing summing = is_judged ? Summing::anew : Summing::none;
+    if (uses_float16_) summing = iterations_ == 0 ? Summing::anew : Summing::onward;
     compare([&](const Ratio& ratio) { return is_judged ? IterationStep{JudgedRatio{ratio, image_}} : ratio; },
-            is_judged);
+            summing);
     is_last = iterations_ + 1 == most;
     if (is_judged) {
       const double divergence =
@@ -341,8 +367,25 @@ DeconvolveReport RichardsonLucy::iterate(int most, const ProgressCallback& progr
           is_last || (before && std::abs(divergence - *before) <= options_.tolerance * std::abs(divergence));
     }
     improve(is_last);
+    if (is_last && uses_float16_ && backend_->sums()[Ratio::kSpikes] != 0) return std::nullopt;
     backend_->keep_pace();
     if (progress) progress(iterations_, is_last ? iterations_ : most);
+  }
+  report.iterations = iterations_;
+  return report;
+}
+
+DeconvolveReport RichardsonLucy::iterate(int most, const ProgressCallback& progress) {
+  std::optional<DeconvolveReport> report = run_iterations(most, progress);
+  while (!report) {
+    // Under a PSF with sharp edges, the momentum can take the model far below all data.
+    uses_float16_ = false;
+    backend_->store_float16({});
+    restore_transfer();
+    set_first_estimate();
+    report = run_iterations(most, [&](int done, int total) {
+      if (progress) progress(std::max(done, total - 1), total);
+    });
   }
   for (Volume* other : {&other_estimate_, &third_estimate_}) {
     if (start_.current.data == other->ref.data) std::swap(estimate_, *other);
@@ -352,12 +395,12 @@ DeconvolveReport RichardsonLucy::iterate(int most, const ProgressCallback& progr
                       .unit = static_cast<float>(unit_)};
   backend_->map(AnyStep(Step{decode}).summed(), image_);
   require_finite_result({&backend_->sums()[Decode::kSpoiled], DType::float64, {1}}, "the result");
-  report.iterations = iterations_;
-  return report;
+  return *report;
 }
 
 engine::Sums RichardsonLucy::iterate_held_out(const Volume& weights) {
-  compare([&](const Ratio& ratio) { return HeldOutRatio{.ratio = ratio, .weights = weights.ref}; }, true);
+  compare([&](const Ratio& ratio) { return HeldOutRatio{.ratio = ratio, .weights = weights.ref}; },
+          Summing::anew);
   const engine::Sums sums = backend_->sums();
   improve(false);
   return sums;
@@ -373,7 +416,7 @@ double RichardsonLucy::spread(const Volume& weights) {
 void RichardsonLucy::fit_model(int iterations, const OutputView& out) {
   while (iterations_ < iterations) {
     CancelScope::poll();
-    compare([](const Ratio& ratio) { return ratio; }, false);
+    compare([](const Ratio& ratio) { return ratio; }, Summing::none);
     improve(false);
   }
   backend_->map(Step{Layer{.source = start_.current, .target = gain_.ref}}, grid_);

@@ -76,9 +76,13 @@ class RichardsonLucy {
   /// its room, until the next image comes.
   void lend_transfer_room();
   void restore_transfer();
-  void set_first_estimate(bool has_gaps);
+  /// Scales what is transformed from now on for a filter in this direction, if the run is in float16.
+  void scale_for(engine::Direction direction);
+  void set_first_estimate();
+  /// Gives nothing if float16 has failed, before it reports the last iteration.
+  std::optional<DeconvolveReport> run_iterations(int most, const ProgressCallback& progress);
   /// Blurs the estimate, and transforms what the step that `judge` makes of the ratio gives.
-  void compare(const std::function<IterationStep(const Ratio&)>& judge, bool is_summed);
+  void compare(const std::function<IterationStep(const Ratio&)>& judge, Summing summing);
   /// Makes the next estimate and, unless that is the last, transforms the next start.
   void improve(bool is_last);
   [[nodiscard]] TotalVariation total_variation() const;
@@ -91,7 +95,8 @@ class RichardsonLucy {
   PerAxis<AxisMap> mirror_;
   bool takes_gaps_;
   std::optional<EdgeGain> edge_gain_;
-  Kernel psf_{Extent{}};  ///< For that gain, and to restore the transfer function.
+  Kernel psf_{Extent{}};   ///< For that gain, and to restore the transfer function.
+  double most_cover_ = 1;  ///< No voxel sends more than this share of its light into the image.
   std::vector<engine::Volume RichardsonLucy::*> spilled_;
   std::unique_ptr<engine::Backend> backend_;
   std::unique_ptr<Blur> blur_;
@@ -119,6 +124,7 @@ class RichardsonLucy {
   std::optional<Loan> loan_;
   bool has_taken_ = false;
   bool has_marks_ = false;
+  bool has_gaps_ = false;
   bool uses_gain_ = false;
   bool uses_float16_ = false;
   int iterations_ = 0;

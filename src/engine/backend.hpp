@@ -18,10 +18,13 @@ enum class Direction : std::uint8_t { convolve, correlate };
 /// Whether a step's result is transformed for another filter.
 enum class Then : std::uint8_t { transform, stop };
 
-/// Upper limits on the mean magnitude along any row of the grid. They may be 10 000 times too high.
+/// Upper limits on the mean magnitude along any row of the grid.
 struct RowMeans {
-  double given;     ///< Of what steps give to a transform.
-  double filtered;  ///< Of what a filter makes of that.
+  static constexpr double kHeadroom = 3.9;  ///< Float16 overflows only beyond so many times a limit.
+  double given;  ///< Of what steps give to a transform. It may be 10 000 times too high.
+  /// Of what a filter makes of that. Small bins underflow, so in planes of n voxels the result errs by about
+  /// 2e-12 sqrt(n) times this limit.
+  double filtered;
 };
 
 /// The passes of one device over one periodic grid. A back end holds one working spectrum: `begin` fills it,

@@ -98,6 +98,45 @@ def test_one_plan_decides_for_each_image(gpu):
     assert plan.precision == "float32"
 
 
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((16, 2048, 2048), {}),
+        ((2, 2048, 2048), {}),
+        ((1, 4096, 4096), {"boundary": "circular"}),
+        ((16, 2048, 2048), {"mask": np.broadcast_to(np.arange(2048) % 256 > 40, (16, 2048, 2048))}),
+    ],
+)
+def test_float16_holds_for_faint_noise_in_wide_planes(gpu, shape, options):
+    """The bins of the residual are then at their smallest."""
+    image = np.random.default_rng(0).normal(400, 20, shape).astype(np.float32)
+    psf = PSF[15:16] if shape[0] == 1 else PSF
+    plan = wf.Deconvolver(shape, psf, iterations=25, device=gpu, **options)
+    exact = wf.deconvolve(image, psf, iterations=25, precision="float32", device=gpu, **options)
+    assert 0 < relative_error(plan(image), exact) < 1e-3
+
+
+def test_float16_holds_for_wide_views(gpu):
+    views = list(np.random.default_rng(0).normal(400, 20, (2, 16, 2048, 2048)).astype(np.float32))
+    run = functools.partial(wf.deconvolve_multiview, views, [PSF, PSF], iterations=25, device=gpu)
+    assert 0 < relative_error(run(), run(precision="float32")) < 1e-3
+
+
+@pytest.mark.parametrize("limit", [None, 130e6])
+def test_a_model_that_collapses_sends_the_run_back_to_float32(gpu, limit):
+    """Beside a bright plane, the momentum empties a slab that is thicker than the PSF."""
+    image, psf, calls = np.ones((66, 350, 350), np.float32), np.ones((9, 9, 1)), []
+    image[0] = 249
+    options = {"iterations": 25, "defects": "none", "prepare_psf": False, "device": gpu}
+    plan = wf.Deconvolver(image.shape, psf, gpu_memory_limit=limit, **options)
+    result = plan(image, progress=lambda done, _: calls.append(done))
+    assert plan.precision == "float32"
+    assert calls == [*range(1, 25), *[24] * 24, 25]
+    np.testing.assert_array_equal(result, wf.deconvolve(image, psf, precision="float32", **options))
+    plan(image + 5000)
+    assert plan.precision == "float16"
+
+
 def test_a_large_plane(gpu):
     image, psf = counts("dense", 3000, 100).reshape(3072, 3072), PSF[15]
     plan = wf.Deconvolver(image.shape, psf, iterations=25, device=gpu)

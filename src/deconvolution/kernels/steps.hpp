@@ -52,6 +52,7 @@ struct Extrapolate {
 /// saturated one, which was at least that bright.
 struct Ratio {
   static constexpr StepUse kUse = StepUse::fused;
+  static constexpr int kSpikes = 0;  ///< A sum that is positive if a ratio is too large for float16.
   VolumeRef data;
   float background;
   float least_model;
@@ -65,10 +66,17 @@ struct Ratio {
   [[nodiscard]] WAVEFOLD_INLINE auto fetch(const Site& site) const {
     return site.load(data);
   }
+  template <class Pack>
+  [[nodiscard]] WAVEFOLD_INLINE Pack excess(Pack blurred, Pack measured) const {
+    const Pack plain = measured / model(blurred) - 1.0F;
+    return if_less(measured, 0.0F, 0.0F, if_less(measured, ceiling, plain, max(plain, 0.0F)));
+  }
   template <class Site, class Pack>
-  WAVEFOLD_INLINE Pack operator()(const Site& /*site*/, Pack blurred, Pack measured) const {
-    const Pack excess = measured / model(blurred) - 1.0F;
-    return if_less(measured, 0.0F, 0.0F, if_less(measured, ceiling, excess, max(excess, 0.0F)));
+  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack blurred, Pack measured) const {
+    const Pack result = excess(blurred, measured);
+    if (any_less(Pack(kWidestFloat16Range), result))
+      site.add(kSpikes, max(result - kWidestFloat16Range, 0.0F));
+    return result;
   }
 };
 
@@ -87,7 +95,7 @@ struct JudgedRatio {
       const Pack divergence = if_less(d, 0.0F, 0.0F, d * log(max(d / m, 1e-30F)) - (d - m));
       site.add(kDivergence, if_less(site.columns(), static_cast<float>(image.x), divergence, 0.0F));
     }
-    return ratio(site, blurred, d);
+    return ratio.excess(blurred, d);
   }
 };
 
@@ -108,7 +116,7 @@ struct HeldOutRatio {
     const Pack loss = if_less(d, 0.0F, 0.0F, site.load(weights, site.z, 0) * error * error);
     site.add(kHidden, if_less(datum, 0.0F, loss, 0.0F));
     site.add(kFitted, if_less(datum, 0.0F, 0.0F, if_less(d, ratio.ceiling, loss, 0.0F)));
-    return ratio(site, blurred, datum);
+    return ratio.excess(blurred, datum);
   }
 };
 
