@@ -216,13 +216,16 @@ void RichardsonLucy::blur_measured(Direction direction) {
 }
 
 // Long runs, a measured momentum, a sharpening projector and total variation, whose gradients flip in flat
-// regions, all amplify the rounding. A tolerance would see it.
+// regions, all amplify the rounding, as does the gain of a stack that is much thinner than its PSF. A
+// tolerance would see it.
 bool RichardsonLucy::suits_float16(int iterations) const {
   constexpr int kMostIterations = 40;
   constexpr double kMostTotalVariation = 0.0005;
+  constexpr double kThinnestCover = 0.25;
   if (options_.precision == Precision::float32 || !backend_->gains_from_float16() ||
       iterations > kMostIterations || options_.acceleration == Acceleration::biggs_andrews || !is_matched() ||
-      options_.total_variation > kMostTotalVariation || options_.tolerance > 0 || levels_.peak <= 0)
+      options_.total_variation > kMostTotalVariation || options_.tolerance > 0 ||
+      most_cover_ < kThinnestCover || levels_.peak <= 0)
     return false;
   const CountBetween dim{.data = data_.ref,
                          .low = -0.5F,

@@ -102,7 +102,6 @@ def test_one_plan_decides_for_each_image(gpu):
     ("shape", "options"),
     [
         ((16, 2048, 2048), {}),
-        ((2, 2048, 2048), {}),
         ((1, 4096, 4096), {"boundary": "circular"}),
         ((16, 2048, 2048), {"mask": np.broadcast_to(np.arange(2048) % 256 > 40, (16, 2048, 2048))}),
     ],
@@ -118,8 +117,15 @@ def test_float16_holds_for_faint_noise_in_wide_planes(gpu, shape, options):
 
 def test_float16_holds_for_wide_views(gpu):
     views = list(np.random.default_rng(0).normal(400, 20, (2, 16, 2048, 2048)).astype(np.float32))
-    run = functools.partial(wf.deconvolve_multiview, views, [PSF, PSF], iterations=25, device=gpu)
+    run = functools.partial(wf.deconvolve_multiview, views, [PSF, PSF], device=gpu)
     assert 0 < relative_error(run(), run(precision="float32")) < 1e-3
+    for more in ({"iterations": 25}, {"osem": 2}):
+        np.testing.assert_array_equal(run(**more), run(**more, precision="float32"))
+
+
+def test_a_stack_much_thinner_than_its_psf_stays_in_float32(gpu):
+    image = np.random.default_rng(0).normal(400, 20, (2, 1024, 1024)).astype(np.float32)
+    assert both_ways(image, gpu, iterations=25) == ("float32", 0)
 
 
 @pytest.mark.parametrize("limit", [None, 130e6])
@@ -131,7 +137,7 @@ def test_a_model_that_collapses_sends_the_run_back_to_float32(gpu, limit):
     plan = wf.Deconvolver(image.shape, psf, gpu_memory_limit=limit, **options)
     result = plan(image, progress=lambda done, _: calls.append(done))
     assert plan.precision == "float32"
-    assert calls == [*range(1, 25), *[24] * 24, 25]
+    assert calls == list(range(1, 26))
     np.testing.assert_array_equal(result, wf.deconvolve(image, psf, precision="float32", **options))
     plan(image + 5000)
     assert plan.precision == "float16"
@@ -150,7 +156,7 @@ def test_a_large_plane(gpu):
 def test_several_views(gpu, ground, scale, is_exact):
     views = [counts("beads", 12000, ground) * scale] * 2
     results = (
-        wf.deconvolve_multiview(views, [PSF, PSF], iterations=25, precision=precision, device=gpu)
+        wf.deconvolve_multiview(views, [PSF, PSF], precision=precision, device=gpu)
         for precision in ("auto", "float32")
     )
     error = relative_error(*results)

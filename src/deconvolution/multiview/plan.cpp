@@ -150,8 +150,10 @@ void Plan::raise(const Box& box, float floor) {
   backend_->map(Step{Raise{estimate.ref, floor}}, extent_of(box.shape));
 }
 
-// A start of the caller's, or data where no view has a weight, may lie far from the estimate.
-bool Plan::choose_precision(const Survey& whole) {
+// A start of the caller's, or data where no view has a weight, may lie far from the estimate. And the narrow
+// projectors pass on the rounding of a flat model, which adds up over the updates.
+bool Plan::choose_precision(const Survey& whole, float osem) {
+  constexpr float kMostIterations = 10;
   const MultiviewOptions& options = problem_.options;
   const float least = std::ranges::max(whole.peaks) / kWidestFloat16Range;
   const auto has_dim_data = [&](const Slot& slot) {
@@ -160,8 +162,8 @@ bool Plan::choose_precision(const Survey& whole) {
     return backend_->sums()[CountBetween::kCount] > 0;
   };
   uses_float16_ = options.precision == Precision::automatic && backend_->gains_from_float16() &&
-                  !options.start_image && whole.used == whole.seen &&
-                  std::ranges::none_of(slots_, has_dim_data);
+                  static_cast<float>(options.iterations) * osem <= kMostIterations && !options.start_image &&
+                  whole.used == whole.seen && std::ranges::none_of(slots_, has_dim_data);
   return uses_float16_;
 }
 

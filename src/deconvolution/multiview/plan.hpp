@@ -57,7 +57,7 @@ class Plan {
   void fuse(const Box& box, float osem);
   void raise(const Box& box, float floor);
   /// For a resident plan: whether the updates will keep their spectra in float16.
-  bool choose_precision(const Survey& whole);
+  bool choose_precision(const Survey& whole, float osem);
   /// Updates a block's core from one view. `estimate` holds the placement's source, and `share` its core.
   void update(std::size_t view, const Placement& placement, float osem, const Survey& whole);
 

@@ -165,7 +165,7 @@ void run_resident(const Problem& problem, const blocks::Layout& layout, const Ex
     backend.write(plan.estimate, fused);
   }
   plan.raise(all.core, survey.floor());
-  result.used_float16 = plan.choose_precision(survey);
+  result.used_float16 = plan.choose_precision(survey, osem);
 
   const auto output_ready = backend.prepare_output(result.image);
   const Placement placement = plan.place(all);
