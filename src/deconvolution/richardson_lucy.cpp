@@ -17,10 +17,14 @@ using engine::Volume;
 
 namespace {
 
-double heaviest_plane(const Kernel& psf) {
-  std::vector<double> sums(psf.extent.z);
-  for_each_index(psf.extent, [&](int z, int y, int x) { sums[z] += psf(z, y, x); });
-  return std::ranges::max(sums);
+double heaviest_plane(const std::vector<Kernel>& psfs) {
+  double most = 0;
+  for (const Kernel& psf : psfs) {
+    std::vector<double> sums(psf.extent.z);
+    for_each_index(psf.extent, [&](int z, int y, int x) { sums[z] += psf(z, y, x); });
+    most = std::max(most, std::ranges::max(sums));
+  }
+  return most;
 }
 
 }  // namespace
@@ -41,11 +45,10 @@ RichardsonLucy::RichardsonLucy(Extent image, const Problem& problem, bool has_ga
           },
           image_, problem.psf().extent, grid_)),
       takes_gaps_(has_gaps || psfs_ > 1) {
+  if (options_.boundary != Boundary::free) return;
   // An unmatched projector diverges with a gain above 1.
-  if (is_matched() && psfs_ == 1 && options_.boundary == Boundary::free) {
-    edge_gain_.emplace(image_, problem.psf().extent, grid_);
-    most_cover_ = std::min(image_.z * heaviest_plane(problem.psf()), 1.0);
-  }
+  if (is_matched() && psfs_ == 1) edge_gain_.emplace(image_, problem.psf().extent, grid_);
+  most_cover_ = std::min(image_.z * heaviest_plane(problem.psfs), 1.0);
 }
 
 std::vector<std::pair<Volume RichardsonLucy::*, Extent>> RichardsonLucy::volumes() const {

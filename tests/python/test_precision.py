@@ -126,6 +126,15 @@ def test_float16_holds_for_wide_views(gpu):
 def test_a_stack_much_thinner_than_its_psf_stays_in_float32(gpu):
     image = np.random.default_rng(0).normal(400, 20, (2, 1024, 1024)).astype(np.float32)
     assert both_ways(image, gpu, iterations=25) == ("float32", 0)
+    plan = wf.Deconvolver(image.shape, np.array([PSF, PSF]), psf_planes=(0, 1), iterations=2, device=gpu)
+    plan(image)
+    assert plan.precision == "float32"
+
+
+def test_float16_holds_for_a_psf_that_varies(gpu):
+    image, options = counts("beads", 12000, 100), {"psf_planes": (10, 50), "iterations": 25, "device": gpu}
+    run = functools.partial(wf.deconvolve, image, np.array([PSF, PSF[::-1]]), **options)
+    assert 0 < relative_error(run(), run(precision="float32")) < 1e-3
 
 
 @pytest.mark.parametrize("limit", [None, 130e6])

@@ -187,14 +187,12 @@ void Plan::update(std::size_t view, const Placement& placement, float osem, cons
     backend_->begin(Step{engine::Extend{.source = volume.ref, .map = placement.map}}, sizes_.grid);
   };
   const bool mirrors_ratio = problem_.options.outside == Boundary::mirror;
-  const auto expect_up_to = [&](double given, double filtered) {
-    if (uses_float16_) backend_->store_float16({{given, filtered}});
+  const auto expect_up_to = [&](double most) {
+    if (uses_float16_) backend_->store_float16({{.given = most, .filtered = most}});
   };
-  const double most = kMostSharpening * std::ranges::max(whole.peaks);
-  expect_up_to(most, most);
+  expect_up_to(kMostSharpening * std::ranges::max(whole.peaks));
   begin_mirrored(estimate);
-  expect_up_to(kMostMeanRatio,
-               kWidestFloat16Range);  // with no momentum, the model stays near the data's range
+  expect_up_to(kMostMeanRatio);
   backend_->filter(slot.blur, Direction::convolve,
                    Step{ViewRatio{.data = slot.data.ref,
                                   .copy = mirrors_ratio ? spare_.ref : VolumeRef{},
