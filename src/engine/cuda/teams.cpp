@@ -88,23 +88,23 @@ void Teams::launch(const ProgramCode& code, const void* program, const Workspace
   const auto bytes_with = [&](std::int64_t floats) {
     return (round_up<std::int64_t>(floats, 4) + tables.described.table_floats) * std::int64_t{sizeof(float)};
   };
-  const auto teams_with = [&](std::int64_t floats) {
-    return room / (bytes_with(floats) + 2 * kStaticSharedBytes);
+  const auto teams_with = [&](std::int64_t bytes) {
+    return static_cast<int>(room / (bytes + 2 * kStaticSharedBytes));
   };
-  const bool fits_tightly =
-      code.on_cuda(Near::tight) != nullptr && bytes_with(workspace.tight_floats()) <= room;
+  const std::int64_t roomy_bytes = bytes_with(workspace.near_floats());
+  const std::int64_t tight_bytes = bytes_with(workspace.tight_floats());
+  const bool fits_tightly = code.on_cuda(Near::tight) != nullptr && tight_bytes <= room;
   Near near = Near::roomy;
-  if (bytes_with(workspace.near_floats()) > room) {
+  if (roomy_bytes > room) {
     near = fits_tightly ? Near::tight : Near::global;
-  } else if (fits_tightly && !workspace.transforms_spares() && teams_with(workspace.near_floats()) < 2 &&
-             teams_with(workspace.tight_floats()) >= 2) {
+  } else if (fits_tightly && !workspace.transforms_spares() && teams_with(roomy_bytes) < 2 &&
+             teams_with(tight_bytes) >= 2) {
     near = Near::tight;  // one team works while the other waits at a barrier
   }
   const bool shared = near != Near::global;
   const std::int64_t near_floats = near == Near::tight ? workspace.tight_floats() : workspace.near_floats();
   const int shared_bytes = shared ? static_cast<int>(bytes_with(near_floats)) : std::min(room, kTileBytes);
-  const int side_by_side =
-      std::clamp(room / (shared_bytes + 2 * kStaticSharedBytes), 1, kMostTeamsSideBySide);
+  const int side_by_side = std::clamp(teams_with(shared_bytes), 1, kMostTeamsSideBySide);
   const Kernel kernel{.function = code.on_cuda(near),
                       .threads = shared ? kTeamThreads / side_by_side / 32 * 32 : kTeamThreads,
                       .shared_bytes = shared_bytes};
