@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import os
 import tempfile
 import time
@@ -75,7 +76,7 @@ def movie() -> Iterator[Timing]:
     timing = Timing("one plane of 512x512", whole.seconds / planes, floor=whole.floor / planes)
     if has_gpu:
         lengths = smooth_lengths(len(image) + len(psf) - 1)
-        grids = [(batch, side, side) for side, _ in zip(lengths, range(4), strict=False) if side % 2 == 0]
+        grids = [(batch, side, side) for side in itertools.islice(lengths, 4) if side % 2 == 0]
         peers = {
             grid: torch_job(np.tile(image, (batch, 1, 1)), psf, grid, compiled, JOB_ITERATIONS)
             for grid in grids
@@ -106,11 +107,11 @@ def rl_options() -> Iterator[Timing]:
     torch = gpu_torch()
     run = functools.partial(wf.deconvolve, iterations=JOB_ITERATIONS)
     image, psf = random_counts(JOB_SHAPE), lopsided_psf(JOB_PSF_SIDE)
-    cases: dict[str, tuple[dict[str, Any], int]] = {
-        "total variation": ({"total_variation": 0.002}, 3),
-        "Biggs-Andrews": ({"acceleration": "biggs_andrews"}, 3),
+    cases: dict[str, dict[str, Any]] = {
+        "total variation": {"total_variation": 0.002},
+        "Biggs-Andrews": {"acceleration": "biggs_andrews"},
     }
-    for case, (options, more_sweeps) in cases.items():
+    for case, options in cases.items():
         job = functools.partial(run, image, psf, **options)
         seconds, plan = median_seconds(job, 7), _planned(image, psf, **options)
         peer = torch_job(image, psf, plan.padded_shape, compiled, JOB_ITERATIONS, **options)
@@ -120,7 +121,7 @@ def rl_options() -> Iterator[Timing]:
             f"torch.compile on {shape_text(plan.padded_shape)}",
             median_seconds(peer, 3),
             relative_difference(job(), peer()),
-            job_floor(image, plan, plan.precision, more_sweeps),
+            job_floor(image, plan, plan.precision, more_sweeps=3),
         )
         del plan, peer
         torch.cuda.empty_cache()

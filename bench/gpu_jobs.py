@@ -176,8 +176,9 @@ def rl_job() -> Iterator[Timing]:
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
         peer = torch_job(image, psf, grid, fuse, JOB_ITERATIONS)
         peer_seconds, label = median_seconds(peer, 3), f"{name} on {'x'.join(map(str, grid))}"
+        expected = peer()
         for case, precision, seconds, result in ours:
-            difference, floor = relative_difference(result, peer()), job_floor(image, plan, precision)
+            difference, floor = relative_difference(result, expected), job_floor(image, plan, precision)
             yield Timing(f"{case}, {precision}", seconds, label, peer_seconds, difference, floor)
 
 
@@ -197,8 +198,9 @@ def rl_default() -> Iterator[Timing]:
     for name, fuse in (("PyTorch", lambda function: function), ("torch.compile", torch.compile)):
         peer = torch_job(image, psf, grid, fuse, plan.iterations)
         peer_seconds, label = median_seconds(peer, 3), f"{name} on {shape_text(grid)}"
+        expected = peer()
         for precision, seconds, result in ours:
-            difference, floor = relative_difference(result, peer()), job_floor(image, plan, precision)
+            difference, floor = relative_difference(result, expected), job_floor(image, plan, precision)
             yield Timing(
                 f"{plan.iterations} iterations, {precision}", seconds, label, peer_seconds, difference, floor
             )
