@@ -73,6 +73,7 @@ add_library(wavefold STATIC
   deconvolution/deskew.cpp
   deconvolution/edge_gain.cpp
   deconvolution/held_out.cpp
+  deconvolution/iteration_volumes.cpp
   deconvolution/noise_leak.cpp
   deconvolution/kernel.cpp
   deconvolution/kernel_filters.cpp

@@ -53,7 +53,26 @@ void Blur::place(std::span<const double> depths, std::span<const double> planes)
   backend_.write(tents_, table);
 }
 
-void Blur::begin(const IterationStep& step, Extent region, Summing summing) {
+void Blur::scale_for(Direction direction) {
+  if (!limits_) return backend_.store_float16({});
+  backend_.store_float16(direction == Direction::convolve ? limits_->convolve : limits_->correlate);
+}
+
+void Blur::shrink_transfer() {
+  scale_for(Direction::convolve);
+  is_transfer_shrunk_ = true;
+  backend_.keep_in_float16(transfers_.front());
+}
+
+void Blur::remake_transfer(const Kernel& psf, const engine::Volume& idle) {
+  limits_.reset();
+  scale_for(Direction::convolve);
+  transfers_.front() = transfer_function(backend_, grid_, psf, idle);
+  is_transfer_shrunk_ = false;
+}
+
+void Blur::begin(Direction first, const IterationStep& step, Extent region, Summing summing) {
+  scale_for(first);
   if (is_uniform()) return backend_.begin(with_sums(as_step(step), summing), region);
   backend_.map(with_sums(Step{Unfused{.step = step, .source = {}, .target = held_.ref}}, summing), region);
   held_region_ = region;
@@ -61,6 +80,7 @@ void Blur::begin(const IterationStep& step, Extent region, Summing summing) {
 
 void Blur::filter(Direction direction, const IterationStep& step, Extent region, Then then, Summing summing) {
   if (is_uniform()) {
+    scale_for(direction == Direction::convolve ? Direction::correlate : Direction::convolve);
     const bool is_unmatched = direction == Direction::correlate && transfers_.size() > 1;
     return backend_.filter(transfers_[is_unmatched ? 1 : 0], is_unmatched ? Direction::convolve : direction,
                            with_sums(as_step(step), summing), region, then);
@@ -84,6 +104,7 @@ void Blur::filter_into(VolumeRef target, VolumeRef source, Extent region, std::s
   const auto unmoved = [](int size, int period) {
     return AxisMap{.size = size, .grid = period, .before = 0};
   };
+  scale_for(direction);
   backend_.begin(Step{engine::Extend{.source = source, .map = per_axis(unmoved, region, grid_)}}, region);
   backend_.filter(transfers_[psf], direction, Step{engine::Store{target}}, grid_, Then::stop);
 }

@@ -6,6 +6,7 @@
 #include "deconvolution/blur.hpp"
 #include "deconvolution/edge_gain.hpp"
 #include "deconvolution/inspection/inspection.hpp"
+#include "deconvolution/iteration_volumes.hpp"
 #include "deconvolution/settings.hpp"
 
 namespace wavefold::deconvolution {
@@ -33,7 +34,7 @@ class RichardsonLucy {
 
   /// Moves the fewest voxels that free `bytes` on a GPU, or all that can be moved, to the host's memory. It
   /// gives their bytes, and `needs` then leaves them out.
-  double spill(double bytes);
+  double spill(double bytes) { return volumes_.spill(bytes); }
 
   void allocate(const blocks::WorkerConfig& config, const Problem& problem, const std::string& job);
   /// With a back end of the caller's, and its transfer function for each of the problem's `kernels`.
@@ -47,7 +48,9 @@ class RichardsonLucy {
   void load(const Measurement& data, std::optional<int> iterations = {});
   /// Runs `most` iterations, or fewer with a tolerance, and leaves the result for `read`.
   DeconvolveReport iterate(int most, const ProgressCallback& progress);
-  void read(const engine::Destination& out, Extent origin = {}) { backend_->read(estimate_, out, origin); }
+  void read(const engine::Destination& out, Extent origin = {}) {
+    backend_->read(volumes_.estimate, out, origin);
+  }
 
   /// In place of `iterate`: one more iteration. It gives the sums of a `HeldOutRatio` for the model that it
   /// started from, in the square of the `unit`.
@@ -65,24 +68,26 @@ class RichardsonLucy {
 
  private:
   [[nodiscard]] bool is_matched() const { return options_.back_projector == BackProjector::matched; }
-  [[nodiscard]] std::vector<std::pair<engine::Volume RichardsonLucy::*, Extent>> volumes() const;
   [[nodiscard]] std::vector<double> depths_on_grid(const std::vector<double>& given) const;
   void write_edge_table(float least_cover);
   void mirror_into(const engine::Volume& target, const engine::Volume& source);
-  /// Leaves H M or, to `correlate`, the cover in `gain_`.
+  /// Leaves H M or, to `correlate`, the cover in the gain's volume.
   void blur_measured(engine::Direction direction);
   [[nodiscard]] bool suits_float16(int iterations) const;
   /// Float16 needs the transfer function only in the spectrum's spare half. So a volume from the host takes
   /// its room, until the next image comes.
   void lend_transfer_room();
   void restore_transfer();
-  /// Scales what is transformed from now on for a filter in this direction, if the run is in float16.
-  void scale_for(engine::Direction direction);
+  [[nodiscard]] Blur::Limits float16_limits() const;
   void set_first_estimate();
-  /// Gives nothing if float16 has failed, before it reports the last iteration.
-  std::optional<DeconvolveReport> run_iterations(int most, const ProgressCallback& progress);
-  /// Blurs the estimate, and transforms what the step that `judge` makes of the ratio gives.
-  void compare(const std::function<IterationStep(const Ratio&)>& judge, Summing summing);
+  /// If float16 has failed, it gives a count of 0, and has not reported the last iteration.
+  DeconvolveReport run_iterations(int most, const ProgressCallback& progress);
+  /// In the `unit`, with the lift.
+  [[nodiscard]] float background() const;
+  /// For the next `compare`.
+  [[nodiscard]] Ratio ratio() const;
+  /// Blurs the estimate, and transforms what a step with that ratio gives.
+  void compare(const IterationStep& step, Summing summing);
   /// Makes the next estimate and, unless that is the last, transforms the next start.
   void improve(bool is_last);
   [[nodiscard]] TotalVariation total_variation() const;
@@ -95,40 +100,23 @@ class RichardsonLucy {
   PerAxis<AxisMap> mirror_;
   bool takes_gaps_;
   std::optional<EdgeGain> edge_gain_;
-  Kernel psf_{Extent{}};   ///< For that gain, and to restore the transfer function.
-  double most_cover_ = 1;  ///< No voxel sends more than this share of its light into the image.
-  std::vector<engine::Volume RichardsonLucy::*> spilled_;
+  Kernel psf_{Extent{}};  ///< For that gain, and to restore the transfer function.
+  double most_cover_;
   std::unique_ptr<engine::Backend> backend_;
   std::unique_ptr<Blur> blur_;
-  // Those that the options do not need stay absent.
-  engine::Volume data_;
-  engine::Volume estimate_;
-  engine::Volume other_estimate_;
-  engine::Volume edge_table_;
-  engine::Volume gain_;
-  engine::Volume kept_start_;
-  engine::Volume damped_;
-  engine::Volume third_estimate_;
+  IterationVolumes volumes_;
 
   // Of the data that is loaded:
   Levels levels_;
   float least_cover_ = 0;
   double unit_ = 1;
   float tiny_ = 0;  ///< What counts as nothing.
-  /// A volume that has moved into the transfer function's room. Estimates trade places, so its address names
-  /// it.
-  struct Loan {
-    engine::Volume on_host;
-    const float* on_device = nullptr;
-  };
-  std::optional<Loan> loan_;
   bool has_taken_ = false;
   bool has_marks_ = false;
   bool has_gaps_ = false;
   bool uses_gain_ = false;
   bool uses_float16_ = false;
   int iterations_ = 0;
-  Ratio ratio_{};
   Extrapolate start_{};
   VolumeRef oldest_;  ///< For Biggs-Andrews: the estimate before those of `start_`.
   float last_momentum_ = 0;
