@@ -115,14 +115,23 @@ WAVEFOLD_INLINE Pack run_step(const Step& step, const Site& site, Pack value) {
   return run_step(step, site, value, fetch_inputs(step, site));
 }
 
-/// Calls `action` with the step that `steps` holds, unless `Use` is fused and the step is not.
-template <StepUse Use, std::size_t Index = 0, class Steps, class Action>
+/// The first step from `From` on that `visit_step` takes, or the count of all.
+template <StepUse Use, std::size_t From, class Steps>
+consteval std::size_t next_visited() {
+  if constexpr (Use == StepUse::fused && From < std::variant_size_v<Steps>) {
+    if (std::variant_alternative_t<From, Steps>::kUse != Use) return next_visited<Use, From + 1, Steps>();
+  }
+  return From;
+}
+
+/// Calls `action` with the step that `steps` holds, unless `Use` is fused and the step is not. The recursion
+/// leaves the others out, because nvcc optimises all the inlined steps again at each level.
+template <StepUse Use, std::size_t From = 0, class Steps, class Action>
 WAVEFOLD_INLINE void visit_step(const Steps& steps, const Action& action) {
-  if constexpr (Index < std::variant_size_v<Steps>) {
-    if constexpr (Use == StepUse::map_only || std::variant_alternative_t<Index, Steps>::kUse == Use) {
-      if (steps.index() == Index) return action(*std::get_if<Index>(&steps));
-    }
-    visit_step<Use, Index + 1>(steps, action);
+  if constexpr (constexpr auto kIndex = next_visited<Use, From, Steps>();
+                kIndex < std::variant_size_v<Steps>) {
+    if (steps.index() == kIndex) return action(*std::get_if<kIndex>(&steps));
+    visit_step<Use, kIndex + 1>(steps, action);
   }
 }
 
