@@ -65,8 +65,8 @@ Scaling Scaling::unit_power(const Moments& own) {
 
 VolumeProcessor::VolumeProcessor(const Execution& execution, Device input)
     : threads_(resolve_threads(execution.threads)),
-      is_limited_(execution.gpu_memory_limit > 0),
-      queue_(engine::make_queue(resolve(execution, input), threads_)) {}
+      queue_(engine::make_queue(resolve(execution, input), threads_)),
+      ample_bytes_(queue_->ample_bytes(execution)) {}
 
 int VolumeProcessor::batch_on(Device device, int threads, Extent size) {
   // A GPU needs enough to hide its launches; on the CPU each thread's share should stay in its cache.
@@ -76,7 +76,7 @@ int VolumeProcessor::batch_on(Device device, int threads, Extent size) {
 
 int VolumeProcessor::ample_batch_for(Extent size) const {
   const std::int64_t bytes = 4 * voxel_count(size) * size_of(DType::float32);
-  const std::int64_t items = is_limited_ ? 0 : queue_->ample_bytes() / bytes;
+  const std::int64_t items = ample_bytes_ / bytes;
   return static_cast<int>(std::clamp<std::int64_t>(items, batch_for(size), kMostItems));
 }
 

@@ -94,8 +94,8 @@ class VolumeProcessor {
 
  private:
   int threads_;
-  bool is_limited_;
   std::shared_ptr<engine::Queue> queue_;
+  std::int64_t ample_bytes_;
 };
 
 /// Where each voxel of a volume of this size in this pose comes from.

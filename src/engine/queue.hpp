@@ -129,7 +129,7 @@ class Queue {
 
   [[nodiscard]] virtual Device device() const = 0;
   /// The memory that a job may spend on larger batches, which a GPU ends with fewer idle processors.
-  [[nodiscard]] virtual std::int64_t ample_bytes() const { return 0; }
+  [[nodiscard]] virtual std::int64_t ample_bytes(const Execution& /*execution*/) const { return 0; }
 
   /// Uninitialised. Throws a `MemoryError` if the device has no room.
   template <class T>

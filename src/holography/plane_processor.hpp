@@ -97,8 +97,8 @@ class PlaneProcessor {
   /// On the execution's device, or for "auto" near `input`.
   PlaneProcessor(const Execution& execution, Device input)
       : threads_(resolve_threads(execution.threads)),
-        is_limited_(execution.gpu_memory_limit > 0),
-        queue_(engine::make_queue(resolve(execution, input), threads_)) {}
+        queue_(engine::make_queue(resolve(execution, input), threads_)),
+        ample_bytes_(queue_->ample_bytes(execution)) {}
 
   [[nodiscard]] engine::Queue& queue() const { return *queue_; }
   [[nodiscard]] Device device() const { return queue_->device(); }
@@ -106,7 +106,7 @@ class PlaneProcessor {
   [[nodiscard]] int batch_for(Pair size, std::int64_t wanted) const { return batch_within(0, size, wanted); }
   /// The same for planes that are only measured, so that no copy waits for a batch.
   [[nodiscard]] int ample_batch_for(Pair size, std::int64_t wanted) const {
-    return batch_within(is_limited_ ? 0 : queue_->ample_bytes() / int{sizeof(Complex<Real>)}, size, wanted);
+    return batch_within(ample_bytes_ / int{sizeof(Complex<Real>)}, size, wanted);
   }
 
   [[nodiscard]] Fields<Real> make(int items, Pair size) const {
@@ -278,8 +278,8 @@ class PlaneProcessor {
   }
 
   int threads_;
-  bool is_limited_;
   std::shared_ptr<engine::Queue> queue_;
+  std::int64_t ample_bytes_;
 };
 
 /// `map_planes` with `work(processor, fields)`, in the planes' own precision.

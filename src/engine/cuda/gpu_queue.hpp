@@ -35,7 +35,9 @@ class GpuQueue final : public Queue {
   explicit GpuQueue(Device device);
 
   [[nodiscard]] Device device() const override { return info_.device; }
-  [[nodiscard]] std::int64_t ample_bytes() const override { return info_.memory / 128; }
+  [[nodiscard]] std::int64_t ample_bytes(const Execution& execution) const override {
+    return execution.gpu_memory_limit > 0 ? 0 : info_.memory / 128;
+  }
   [[nodiscard]] int processors() const { return info_.processors; }
   [[nodiscard]] int threads() const { return threads_; }
   /// For work that is about to be put on it, while the device is current.
