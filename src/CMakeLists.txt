@@ -166,9 +166,14 @@ wavefold_add_vector_sources(vector engine/cpu/double_lines.cpp engine/cpu/natura
                             compare/kernels/loops.cpp compare/kernels/steps.cpp deconvolution/kernels/glance.cpp
                             deconvolution/kernels/loops.cpp deconvolution/kernels/steps.cpp holography/kernels/loops.cpp
                             offsets/kernels/programs.cpp)
-# Loops are scalar code with options, which vectorises only if its branches can be moved out or flattened.
+# Loops are scalar code with options, which vectorises only if its branches can be moved out or flattened. And
+# `flatten` misses the lambdas of functions that are always inlined, so g++ needs a higher limit for those.
+set(inline_lambdas --param=max-inline-insns-single=400)
+set(unswitch -funswitch-loops --param=max-unswitch-insns=200)
 set_source_files_properties(compare/kernels/loops.cpp holography/kernels/loops.cpp PROPERTIES COMPILE_OPTIONS
-                            "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-funswitch-loops;--param=max-unswitch-insns=200>")
+                            "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:${unswitch};${inline_lambdas}>")
+set_source_files_properties(deconvolution/kernels/loops.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CXX_COMPILER_ID:GNU>:${inline_lambdas}>)
 wavefold_add_menu_sources(menu engine/cuda/column_kernels.cu compare/kernels/steps.cu deconvolution/kernels/steps.cu)
 
 if(WAVEFOLD_WITH_CUDA)

@@ -5,14 +5,13 @@
 namespace wavefold::compare {
 namespace {
 
-/// Whether float32 sums have kept their digits: not at the ends of that type's range.
-bool is_in_range(const std::vector<ShellSums>& sums) {
-  const auto is_safe = [&](double ShellSums::* power) {
-    double others = 0;
-    for (const ShellSums& shell : std::span(sums).subspan(1)) others += shell.*power;
-    return sums[0].*power < 1e36 && others > 1e-12 && others < 1e36;
-  };
-  return is_safe(&ShellSums::aa) && is_safe(&ShellSums::bb);
+/// Whether float32 has kept a map's digits: not at the ends of its range, or if it had to round voxels whose
+/// level is far above the rest.
+bool is_precise(const std::vector<ShellSums>& sums, double ShellSums::* power, DType given) {
+  double others = 0;
+  for (const ShellSums& shell : std::span(sums).subspan(1)) others += shell.*power;
+  const bool is_rounded = size_of(given) > 2 && given != DType::float32;
+  return sums[0].*power < (is_rounded ? 16 * others : 1e36) && others > 1e-12 && others < 1e36;
 }
 
 std::vector<ShellSums> named(const std::vector<Totals<ShellTerms::kTerms>>& totals) {
@@ -43,9 +42,12 @@ std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const Bin*
   return named(processor.queue().histogram(binned.loop(items), count_, binned));
 }
 
-std::vector<ShellSums> Shells::sums_of_maps(const VolumeProcessor& processor, const float* a,
-                                            const float* b) const {
-  const LessLevel maps = LessLevel::of(a, b, voxel_count(in_shells_.size));
+std::vector<ShellSums> Shells::sums_of_maps(const VolumeProcessor& processor, const Resident& a,
+                                            const Resident& b) const {
+  const Scratch<float> copy_a = a.floats() == nullptr ? processor.floats(a) : nullptr;
+  const Scratch<float> copy_b = b.floats() == nullptr ? processor.floats(b) : nullptr;
+  const LessLevel maps = LessLevel::of(copy_a ? copy_a.get() : a.floats(), copy_b ? copy_b.get() : b.floats(),
+                                       voxel_count(in_shells_.size));
   return named(processor.queue().histogram(in_shells_.size, maps, count_ * step_, count_,
                                            ShellTerms{in_shells_, counting_, false, maps}));
 }
@@ -117,16 +119,15 @@ Curve fsc(const ArrayView& a, const ArrayView& b, const FscOptions& options, con
   const VolumeProcessor processor(execution, a.device.is_cuda() ? a.device : b.device);
   const Resident first = processor.bring(a);
   const Resident second = processor.bring(b);
-  if (first.floats() != nullptr && second.floats() != nullptr) {
-    const std::vector<ShellSums> sums = shells.sums_of_maps(processor, first.floats(), second.floats());
-    if (is_in_range(sums)) return shells.curve(sums);
-  }
+  std::vector<ShellSums> sums = shells.sums_of_maps(processor, first, second);
+  if (is_precise(sums, &ShellSums::aa, a.dtype) && is_precise(sums, &ShellSums::bb, b.dtype))
+    return shells.curve(sums);
 
   // Standardised maps, with their means put back into the zero frequency.
   const Scaling scaling_a = Scaling::standard(processor.finite_moments(first, "the first map"));
   const Scaling scaling_b = Scaling::standard(processor.finite_moments(second, "the second map"));
-  std::vector<ShellSums> sums = shells.sums(processor, processor.spectrum(first, scaling_a).get(),
-                                            processor.spectrum(second, scaling_b).get());
+  sums = shells.sums(processor, processor.spectrum(first, scaling_a).get(),
+                     processor.spectrum(second, scaling_b).get());
   const double gain = (options.counting == Counting::eman ? std::numbers::sqrt2 : 1) *
                       static_cast<double>(element_count(a.shape));
   const double center_a = gain * scaling_a.level / scaling_a.unit;

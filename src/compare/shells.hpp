@@ -23,9 +23,10 @@ class Shells {
   /// The sums of each item's shells, item after item.
   [[nodiscard]] std::vector<ShellSums> sums(const VolumeProcessor& processor, const Bin* a, const Bin* b,
                                             int items = 1, bool wants_amplitude = false) const;
-  /// The same from two maps. A level would cost their transforms digits, so it is left out of those.
-  [[nodiscard]] std::vector<ShellSums> sums_of_maps(const VolumeProcessor& processor, const float* a,
-                                                    const float* b) const;
+  /// The same from two maps, in float32. A level would cost their transforms digits, so it is left out of
+  /// those.
+  [[nodiscard]] std::vector<ShellSums> sums_of_maps(const VolumeProcessor& processor, const Resident& a,
+                                                    const Resident& b) const;
   [[nodiscard]] std::vector<double> mean_amplitudes(const VolumeProcessor& processor,
                                                     const Bin* spectrum) const;
   [[nodiscard]] Curve curve(std::span<const ShellSums> sums) const;

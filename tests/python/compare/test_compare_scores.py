@@ -170,6 +170,18 @@ def test_fsc_at_any_level(device, level, unit):
     assert compare.fsc(a, b, device=device).correlation == pytest.approx(reference.fsc(a, b)[1], abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "level"), [(np.int16, 30000), (np.int32, 2e9), (np.float64, 0), (np.float64, 1e12)]
+)
+def test_fsc_keeps_the_digits_of_any_type(device, dtype, level):
+    """Float32 would round the detail on the two highest levels away."""
+    a, b = (one.astype(float) for one in pair((30, 30, 30), 0, 50))
+    a, b = (a + level).astype(dtype), b.astype(np.float32)
+    expected = reference.fsc(a.astype(float) - level, b)[1]
+    for maps in ((a, b), (b, a)):
+        assert compare.fsc(*maps, device=device).correlation[1:] == pytest.approx(expected[1:], abs=1e-6)
+
+
 def test_shells_without_power_keep_their_rows(device):
     curve = compare.fsc(np.ones((16, 16, 16)), pair((16, 16, 16), 1)[0], device=device)
     assert curve.correlation.tolist() == pytest.approx([1] + [0] * 8)
