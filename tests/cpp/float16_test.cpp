@@ -1,5 +1,7 @@
 // What Richardson-Lucy promises a back end that stores float16, checked with no GPU.
 
+#include <map>
+
 #include "deconvolution/richardson_lucy.hpp"
 #include "engine/delegating_backend.hpp"
 #include "support.hpp"
@@ -21,7 +23,8 @@ class StrictBackend final : public engine::Backend {
 
   int float16_filters = 0;
   int overflows = 0;
-  int loans = 0;  ///< Of a transfer function's room, and taken up.
+  std::map<engine::Direction, double> loosest;  ///< Of the limits on what a filter gives.
+  int loans = 0;                                ///< Of a transfer function's room, and taken up.
 
   engine::TransferFunction transfer_of(std::size_t kernel) {
     return engine::delegate_to([this, taps = problem_.kernels[kernel].to_array(3)](
@@ -32,6 +35,7 @@ class StrictBackend final : public engine::Backend {
       std::ranges::copy(filtered, out.data);
       if (!limits_) return;
       ++float16_filters;
+      loosest[direction] = std::max(loosest[direction], limits_->filtered);
       if (overflows_in(given, limits_->given) || overflows_in(filtered, limits_->filtered)) ++overflows;
     });
   }
@@ -157,6 +161,13 @@ Array bead_on_a_ground(float peak) {
   return image;
 }
 
+/// A back projection's limit must also be tight, or its small bins underflow.
+void expect_fitting_limits(StrictBackend& backend) {
+  EXPECT_EQ(backend.overflows, 0);
+  EXPECT_GE(backend.loosest[engine::Direction::convolve], deconvolution::kMostMeanRatio);
+  EXPECT_LE(backend.loosest[engine::Direction::correlate] * engine::RowMeans::kHeadroom, 251);
+}
+
 TEST(Float16, ValuesStayWithinTheLimitsThatWereNamed) {
   const Array psf = psf::gaussian({1.0, 1.2, 0.8}, {3, 5, 3});
   const Array image = bead_on_a_ground(240);
@@ -170,7 +181,7 @@ TEST(Float16, ValuesStayWithinTheLimitsThatWereNamed) {
     EXPECT_LT(distance_from_cpu(plan(image), image, psf, options), 1e-4);
     EXPECT_TRUE(plan.used_float16);
     EXPECT_GE(plan.backend->float16_filters, 23);
-    EXPECT_EQ(plan.backend->overflows, 0);
+    expect_fitting_limits(*plan.backend);
   }
 }
 
@@ -182,7 +193,7 @@ TEST(Float16, EachOfSeveralPsfsIsScaledToo) {
   StrictPlan plan(image.shape(), psfs, as_given({.psf_planes = {1, 6}}, 6));
   EXPECT_LT(distance_from_cpu(plan(image), image, one, as_given({}, 6)), 1e-4);
   EXPECT_EQ(plan.backend->float16_filters, 2 * 2 * 6);
-  EXPECT_EQ(plan.backend->overflows, 0);
+  expect_fitting_limits(*plan.backend);
 }
 
 TEST(Float16, AWideRangeAThinStackAndALongRunKeepFloat32) {
@@ -202,8 +213,9 @@ TEST(Float16, AWideRangeAThinStackAndALongRunKeepFloat32) {
 TEST(Float16, ASpilledVolumeTakesTheTransferFunctionsRoomAndGivesItBack) {
   const Array psf = psf::gaussian({1.0, 1.2, 0.8}, {3, 5, 3});
   for (const double bytes : {1.0, 1e9}) {
-    for (const int iterations : {3, 4}) {  // the estimates end in either order
-      const DeconvolveOptions options = as_given({}, iterations);
+    // The estimates end in either order, and total variation has volumes of its own.
+    for (const DeconvolveOptions& options :
+         {as_given({}, 3), as_given({}, 4), as_given({.total_variation = 0.0005}, 3)}) {
       StrictPlan plan({8, 10, 12}, psf, options, bytes);
       for (const float peak : {200.0F, 100.0F, 5000.0F, 50.0F}) {
         const Array image = bead_on_a_ground(peak);
@@ -213,6 +225,17 @@ TEST(Float16, ASpilledVolumeTakesTheTransferFunctionsRoomAndGivesItBack) {
       EXPECT_EQ(plan.backend->loans, 3);
     }
   }
+}
+
+TEST(Float16, ARunThatIsCancelledWithALoanLeavesThePlanUsable) {
+  const Array psf = psf::gaussian({1.0, 1.2, 0.8}, {3, 5, 3});
+  const DeconvolveOptions options = as_given({}, 4);
+  StrictPlan plan({8, 10, 12}, psf, options, 1);
+  const auto cancel = [](int /*done*/, int /*total*/) { throw std::runtime_error("cancelled"); };
+  EXPECT_THROW(plan(bead_on_a_ground(100), cancel), std::runtime_error);
+  EXPECT_EQ(plan.backend->loans, 1);
+  const Array image = bead_on_a_ground(5000);
+  EXPECT_LT(distance_from_cpu(plan(image), image, psf, options), 1e-4);
 }
 
 // Beside a bright plane, the momentum empties a slab that is thicker than the PSF.
