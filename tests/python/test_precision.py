@@ -123,6 +123,12 @@ def test_float16_holds_for_wide_views(gpu):
         np.testing.assert_array_equal(run(**more), run(**more, precision="float32"))
 
 
+def test_views_of_still_wider_planes_stay_in_float32(gpu):
+    views = list(np.random.default_rng(0).normal(400, 20, (2, 4096, 4096)).astype(np.float32))
+    run = functools.partial(wf.deconvolve_multiview, views, [PSF[15], PSF[15]], iterations=2, device=gpu)
+    np.testing.assert_array_equal(run(), run(precision="float32"))
+
+
 def test_a_stack_much_thinner_than_its_psf_stays_in_float32(gpu):
     image = np.random.default_rng(0).normal(400, 20, (2, 1024, 1024)).astype(np.float32)
     assert both_ways(image, gpu, iterations=25) == ("float32", 0)

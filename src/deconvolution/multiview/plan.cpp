@@ -151,9 +151,11 @@ void Plan::raise(const Box& box, float floor) {
 }
 
 // A start of the caller's, or data where no view has a weight, may lie far from the estimate. And the narrow
-// projectors pass on the rounding of a flat model, which adds up over the updates.
+// projectors pass on the rounding of a flat model, which adds up over the updates, as does the
+// underflow of a wide plane's bins.
 bool Plan::choose_precision(const Survey& whole, float osem) {
   constexpr float kMostIterations = 10;
+  constexpr std::int64_t kLargestPlane = 2304 * 2304;
   const MultiviewOptions& options = problem_.options;
   const float least = std::ranges::max(whole.peaks) / kWidestFloat16Range;
   const auto has_dim_data = [&](const Slot& slot) {
@@ -163,7 +165,8 @@ bool Plan::choose_precision(const Survey& whole, float osem) {
   };
   uses_float16_ = options.precision == Precision::automatic && backend_->gains_from_float16() &&
                   static_cast<float>(options.iterations) * osem <= kMostIterations && !options.start_image &&
-                  whole.used == whole.seen && std::ranges::none_of(slots_, has_dim_data);
+                  std::int64_t{sizes_.grid.y} * sizes_.grid.x <= kLargestPlane && whole.used == whole.seen &&
+                  std::ranges::none_of(slots_, has_dim_data);
   return uses_float16_;
 }
 
