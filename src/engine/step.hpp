@@ -128,8 +128,8 @@ consteval std::size_t next_visited() {
 /// leaves the others out, because nvcc optimises all the inlined steps again at each level.
 template <StepUse Use, std::size_t From = 0, class Steps, class Action>
 WAVEFOLD_INLINE void visit_step(const Steps& steps, const Action& action) {
-  if constexpr (constexpr auto kIndex = next_visited<Use, From, Steps>();
-                kIndex < std::variant_size_v<Steps>) {
+  constexpr std::size_t kIndex = next_visited<Use, From, Steps>();
+  if constexpr (kIndex < std::variant_size_v<Steps>) {
     if (steps.index() == kIndex) return action(*std::get_if<kIndex>(&steps));
     visit_step<Use, kIndex + 1>(steps, action);
   }
