@@ -115,24 +115,21 @@ WAVEFOLD_INLINE Pack run_step(const Step& step, const Site& site, Pack value) {
   return run_step(step, site, value, fetch_inputs(step, site));
 }
 
-/// The first step from `From` on that `visit_step` takes, or the count of all.
-template <StepUse Use, std::size_t From, class Steps>
-consteval std::size_t next_visited() {
-  if constexpr (Use == StepUse::fused && From < std::variant_size_v<Steps>) {
-    if (std::variant_alternative_t<From, Steps>::kUse != Use) return next_visited<Use, From + 1, Steps>();
+template <StepUse Use, class Step, class Action>
+WAVEFOLD_INLINE bool visit_if_held(const Step* step, const Action& action) {
+  if constexpr (Use == StepUse::map_only || Step::kUse == StepUse::fused) {
+    if (step != nullptr) action(*step);
+    return step != nullptr;
+  } else {
+    return false;
   }
-  return From;
 }
 
-/// Calls `action` with the step that `steps` holds, unless `Use` is fused and the step is not. The recursion
-/// leaves the others out, because nvcc optimises all the inlined steps again at each level.
-template <StepUse Use, std::size_t From = 0, class Steps, class Action>
-WAVEFOLD_INLINE void visit_step(const Steps& steps, const Action& action) {
-  constexpr std::size_t kIndex = next_visited<Use, From, Steps>();
-  if constexpr (kIndex < std::variant_size_v<Steps>) {
-    if (steps.index() == kIndex) return action(*std::get_if<kIndex>(&steps));
-    visit_step<Use, kIndex + 1>(steps, action);
-  }
+/// Calls `action` with the step that `steps` holds, unless `Use` is fused and the step is not. It is a fold,
+/// because nvcc would optimise all the inlined steps again at each level of a recursion.
+template <StepUse Use, class... Step, class Action>
+WAVEFOLD_INLINE void visit_step(const std::variant<Step...>& steps, const Action& action) {
+  static_cast<void>((visit_if_held<Use>(std::get_if<Step>(&steps), action) || ...));
 }
 
 }  // namespace wavefold::engine
