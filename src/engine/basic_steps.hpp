@@ -23,7 +23,8 @@ struct AxisMap {
     if (outside == Outside::constant) return -1;
     if (size == 1) return 0;
     const int period = outside == Outside::mirror ? 2 * size - 2 : size;  // a mirror does not repeat the edge
-    const int phase = wrap(at, period);
+    int phase = at < 0 ? at + period : at;
+    if (phase < 0 || phase >= period) phase = wrap(phase, period);  // seldom, and division is slow
     return phase < size ? phase : period - phase;
   }
 };

@@ -84,15 +84,26 @@ struct CutBoxes {
   const Extent* corners;
   const float* window = nullptr;
 
-  WAVEFOLD_INLINE void operator()(Voxel at) const {
+  template <class Pack>
+  WAVEFOLD_INLINE void run(Voxel at) const {
+    constexpr int kWidth = engine::kWidthOf<Pack>;
     const Extent corner = corners[at.item];
     const int z = corner.z + at.z;
     const int y = corner.y + at.y;
     const int x = corner.x + at.x;
-    const bool inside = z >= 0 && z < size.z && y >= 0 && y < size.y && x >= 0 && x < size.x;
-    const float value = inside ? volume[(std::int64_t{z} * size.y + y) * size.x + x] : 0;
-    boxes[at.index] = window != nullptr ? value * window[at.in_item] : value;
+    const bool touches = z >= 0 && z < size.z && y >= 0 && y < size.y && x + kWidth > 0 && x < size.x;
+    if constexpr (kWidth > 1) {
+      if (touches && (x < 0 || x + kWidth > size.x)) {
+        for (int lane = 0; lane < kWidth; ++lane) run<float>(at.moved(lane));
+        return;
+      }
+    }
+    Pack value{};
+    if (touches) value = engine::load_pack<Pack>(volume + (std::int64_t{z} * size.y + y) * size.x + x);
+    if (window != nullptr) value *= engine::load_pack<Pack>(window + at.in_item);
+    engine::store_pack(boxes + at.index, value);
   }
+  WAVEFOLD_INLINE void operator()(Voxel at) const { run<float>(at); }
 };
 
 /// Adds one box, or ones if there is none, times a window and a factor, into a volume.

@@ -41,8 +41,9 @@ void map_packs(const Map& map, const Rows& rows) {
 template <class Histogram, int Count = Histogram::kTerms>
 void add_to_bins(const Histogram& histogram, const Rows& rows, BinParts parts) {
   for (int bin = 0; bin < parts.bins; ++bin) parts.at<Count>(rows.item, bin, rows.part) = {};
+  int bin = 0;
   for_voxels<false>(rows, [&](Voxel at) {
-    const int bin = histogram.bin(at);
+    if (at.x == 0 || bin < parts.bins) bin = histogram.bin(at);  // bins do not fall along a row
     if (bin >= parts.bins) return;
     const Terms<Count> terms = histogram.terms(at);
     Totals<Count>& totals = parts.at<Count>(rows.item, bin, rows.part);

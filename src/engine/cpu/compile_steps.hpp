@@ -25,6 +25,8 @@ struct Site {
   }
   [[nodiscard]] WAVEFOLD_INLINE Pack columns() const { return lane_numbers() + static_cast<float>(x); }
   [[nodiscard]] WAVEFOLD_INLINE Pack load(VolumeRef volume, int at_z, int at_y) const {
+    constexpr int kRowsAhead = 32;  // a step's own loads are too few to keep the memory busy
+    __builtin_prefetch(at(volume, at_z, at_y + kRowsAhead, x), 0, 2);
     return *reinterpret_cast<const Vector*>(at(volume, at_z, at_y, x));
   }
   [[nodiscard]] WAVEFOLD_INLINE Pack load(VolumeRef volume) const { return load(volume, z, y); }
@@ -74,7 +76,8 @@ template <class Step>
       unroll<2>([&](auto half) {
         const Site site{rows.z, y, first_x + half * kLanes, rows.end, sums};
         Vector& value = values[2 * y + half];
-        value = site.inside(run_step(step, site, rows.filtered ? Pack(value) : Pack(0.0F))).lanes;
+        const Pack given = rows.filtered ? Pack(value) : Pack(0.0F);
+        value = half == 0 || site.x < rows.end ? site.inside(run_step(step, site, given)).lanes : Vector{};
       });
     }
     for (int slot = 0; slot < kSumSlots; ++slot) {

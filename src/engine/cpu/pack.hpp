@@ -2,6 +2,10 @@
 
 // The values that steps and programs compute with on the CPU.
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #include "engine/cpu/simd.hpp"
 
 namespace wavefold::engine::cpu {
@@ -23,10 +27,14 @@ struct Pack {
     return a.lanes < b.lanes ? then.lanes : otherwise.lanes;
   }
   friend WAVEFOLD_INLINE bool any_less(Pack a, Pack b) {
-    const IntVector less = a.lanes < b.lanes;
-    int any = 0;
-    for (int i = 0; i < kLanes; ++i) any |= less[i];
-    return any != 0;
+#if defined(__AVX512F__)
+    return _mm512_cmplt_ps_mask(a.lanes, b.lanes) != 0;
+#elif defined(__AVX2__)
+    return _mm256_movemask_ps(_mm256_cmp_ps(a.lanes, b.lanes, _CMP_LT_OS)) != 0;
+#else
+    const auto [low, high] = __builtin_bit_cast(std::array<std::uint64_t, 2>, a.lanes < b.lanes);
+    return (low | high) != 0;
+#endif
   }
   friend WAVEFOLD_INLINE Pack if_finite(Pack a, Pack then, Pack otherwise) {
     return a.lanes * 0.0F == 0.0F ? then.lanes : otherwise.lanes;

@@ -31,12 +31,15 @@ struct Samples {
     return one;
   }
 
+  /// T is the type of the real parts.
+  template <class T>
+  WAVEFOLD_INLINE Complex<float> as(int y, int x) const {
+    const T* first = static_cast<const T*>(data) + y * row_stride + x * column_stride;
+    return {static_cast<float>(first[0]), is_complex(dtype) ? static_cast<float>(first[1]) : 0};
+  }
   WAVEFOLD_INLINE Complex<float> operator()(int y, int x) const {
     Complex<float> value{};
-    with_real_type(dtype, [&]<class T>(std::type_identity<T>) {
-      const T* first = static_cast<const T*>(data) + y * row_stride + x * column_stride;
-      value = {static_cast<float>(first[0]), is_complex(dtype) ? static_cast<float>(first[1]) : 0};
-    });
+    with_real_type(dtype, [&]<class T>(std::type_identity<T>) { value = as<T>(y, x); });
     return value;
   }
 };
@@ -94,8 +97,8 @@ struct FillValues {
 
   WAVEFOLD_INLINE bool holds(Complex<float> sample) const {
     const float key = key_of(sample);
-    return key == values[0] || key == values[1] || key == values[2] || key == values[3] || key == values[4] ||
-           (takes_nan && (is_nan(sample.re) || is_nan(sample.im)));
+    if (is_nan(key)) return takes_nan && (is_nan(sample.re) || is_nan(sample.im));  // as most complex ones do
+    return key == values[0] || key == values[1] || key == values[2] || key == values[3] || key == values[4];
   }
 };
 
@@ -109,11 +112,18 @@ struct Convert {
 
   template <class Team>
   WAVEFOLD_INLINE void run(const Team& team, int y) const {
+    with_real_type(samples.dtype, [&]<class T>(std::type_identity<T>) { convert_row<T>(team, y); });
+    if (patch.gutter > 0) patch.fill_gutters(team, y);
+  }
+
+ private:
+  template <class T, class Team>
+  WAVEFOLD_INLINE void convert_row(const Team& team, int y) const {
     const Samples own = samples.layer(y / patch.size.row);
     const Samples shown = mask.layer(y / patch.size.row);
     const int row = y % patch.size.row;
     team.each_index(patch.size.col, [&](int x) {
-      const Complex<float> given = own(row, x);
+      const Complex<float> given = own.as<T>(row, x);
       const Complex<float> value = scaled(given, scale);
       const float visible = mask.data == nullptr ? 1 : shown(row, x).re;
       const float detected =
@@ -122,7 +132,6 @@ struct Convert {
                            (fill.takes_infinity && !is_finite(detected));
       patch.set(y, x, is_hole ? NAN : if_finite(detected, detected - level, INFINITY), value);
     });
-    if (patch.gutter > 0) patch.fill_gutters(team, y);
   }
 };
 
