@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/parallel.hpp"
+
 namespace wavefold::deconvolution {
 namespace {
 
@@ -55,7 +57,7 @@ EdgeGain::EdgeGain(Extent image, Extent psf, Extent grid)
       grid_(grid) {}
 
 void EdgeGain::write(engine::Backend& backend, const engine::Volume& table, const Kernel& psf,
-                     float least_cover) const {
+                     float least_cover, int threads) const {
   const Kernel sums = running_sums(psf);
   const FoldedAxis x_axis = fold_interior(image_.x, psf.extent.x);
   const auto unfold = [](FoldedAxis axis, int entry) {
@@ -67,8 +69,7 @@ void EdgeGain::write(engine::Backend& backend, const engine::Volume& table, cons
   along_x.reserve(columns);
   for (int column = 0; column < columns; ++column)
     along_x.emplace_back(unfold(x_axis, column), image_.x, psf.extent.x, grid_.x);
-  std::vector<double> before(psf.extent.x + 1);
-  const auto fill_row = [&](float* gains, int plane, int row) {
+  const auto fill_row = [&](float* gains, int plane, int row, std::vector<double>& before) {
     const Taps along_z(unfold(z, plane), image_.z, psf.extent.z, grid_.z);
     const Taps along_y(unfold(y, row), image_.y, psf.extent.y, grid_.y);
     for (int at = 0; at <= psf.extent.x; ++at)
@@ -87,8 +88,10 @@ void EdgeGain::write(engine::Backend& backend, const engine::Volume& table, cons
     for (int row = 0; row < table_extent.y; row += rows) {
       const Extent size{std::min(planes, table_extent.z - plane), std::min(rows, table_extent.y - row), 1};
       const Array gains({size.z, size.y, columns});
-      for_each_index(size, [&](int down, int across, int /*x*/) {
-        fill_row(gains.data() + (down * size.y + across) * columns, plane + down, row + across);
+      parallel_for(size.z, threads, [&](int down, int /*worker*/) {
+        std::vector<double> before(psf.extent.x + 1);
+        for (int across = 0; across < size.y; ++across)
+          fill_row(gains.data() + (down * size.y + across) * columns, plane + down, row + across, before);
       });
       write_unfolded(backend, table, {plane, row, 0}, gains, x_axis);
     }

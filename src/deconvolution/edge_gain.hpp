@@ -17,8 +17,8 @@ struct EdgeGain {
   /// The PSF's sizes are odd, and the grid holds the image with the PSF's reach on both sides.
   EdgeGain(Extent image, Extent psf, Extent grid);
   /// Fills a volume of that extent.
-  void write(engine::Backend& backend, const engine::Volume& table, const Kernel& psf,
-             float least_cover) const;
+  void write(engine::Backend& backend, const engine::Volume& table, const Kernel& psf, float least_cover,
+             int threads) const;
 
  private:
   Extent image_;

@@ -72,6 +72,7 @@ void RichardsonLucy::allocate(std::unique_ptr<engine::Backend> backend,
 
 void RichardsonLucy::allocate(const blocks::WorkerConfig& config, const Problem& problem,
                               const std::string& job) {
+  threads_ = config.threads;
   auto backend = engine::make_backend(config.device, config.threads, grid_, needs(job));
   std::vector<engine::TransferFunction> transfers(problem.kernels.size());
   std::ranges::transform(problem.kernels, transfers.begin(),
@@ -94,7 +95,7 @@ std::vector<double> RichardsonLucy::depths_on_grid(const std::vector<double>& gi
 
 void RichardsonLucy::write_edge_table(float least_cover) {
   if (least_cover_ != least_cover && edge_gain_)
-    edge_gain_->write(*backend_, volumes_.edge_table, psf_, least_cover);
+    edge_gain_->write(*backend_, volumes_.edge_table, psf_, least_cover, threads_);
   least_cover_ = least_cover;
 }
 
@@ -276,7 +277,8 @@ void RichardsonLucy::improve(bool is_last) {
   const int iteration = iterations_++;
   const bool damps =
       volumes_.damped.ref && (iteration > 0 || options_.start == Start::image);  // a flat start has no slopes
-  if (damps) backend_->map(Step{total_variation()}, grid_);
+  if (damps)
+    backend_->map(Step{total_variation()}, {ceil_div(grid_.z, TotalVariation::kPlanes), grid_.y, grid_.x});
 
   // The new estimate replaces the oldest.
   Extrapolate next = start_;

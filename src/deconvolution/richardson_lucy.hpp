@@ -111,6 +111,7 @@ class RichardsonLucy {
   float least_cover_ = 0;
   double unit_ = 1;
   float tiny_ = 0;  ///< What counts as nothing.
+  int threads_ = 1;
   bool has_taken_ = false;
   bool has_marks_ = false;
   bool has_gaps_ = false;

@@ -146,12 +146,12 @@ struct Span {
   int brick;  ///< -1 beyond the core.
 };
 
-std::vector<Span> spans_of(int size, int origin, int begin, int end, int brick) {
+std::vector<Span> spans_of(int size, int origin, int begin, int end, int brick, int longest) {
   std::vector<Span> spans;
   if (begin > 0) spans.push_back({0, begin, -1});
   for (int first = begin; first < end; first = spans.back().end) {
     const int index = (origin + first) / brick;
-    spans.push_back({first, std::min(end, (index + 1) * brick - origin), index});
+    spans.push_back({first, std::min({end, (index + 1) * brick - origin, first + longest}), index});
   }
   if (end < size) spans.push_back({end, size, -1});
   return spans;
@@ -200,9 +200,10 @@ Marked mark(const Piece& piece, const Rules& rules, int threads, std::optional<Z
   const Extent whole = engine::extent_of(piece.whole);
   const Extent brick = brick_of(whole);
   const Extent bricks = per_axis([](int size, int side) { return (size + side - 1) / side; }, whole, brick);
-  const auto spans = per_axis(spans_of, piece.extent(), piece.origin, piece.begin, piece.end, brick);
+  const auto spans = per_axis(spans_of, piece.extent(), piece.origin, piece.begin, piece.end, brick,
+                              Extent{8, brick.y, brick.x});
 
-  // A task has a row of bricks to itself, so that their sums do not depend on the threads.
+  // A task has a few planes of a row of bricks to itself, so that their sums do not depend on the threads.
   std::vector<std::vector<Tally::Brick>> rows(spans.z.size() * spans.y.size());
   std::vector<double> negative_sums(rows.size());
   std::vector<std::optional<Scanner>> scanners(std::min<std::size_t>(threads, rows.size()));
