@@ -29,19 +29,25 @@ def defocused_frames(count: int, side: int, drift: float = 0, aperture: float = 
 
 
 def frames() -> Iterator[Timing | Note]:
-    """From 8-bit frames in a NumPy array to amplitudes and unwrapped phases in new ones."""
+    """From 8-bit frames in a NumPy array to amplitudes and unwrapped phases. A plan reuses their memory."""
     torch, side, depth = gpu_torch(), SIDE, 2000
     stack, rates = off_axis_frames(COUNT, side), []
     for crop in (False, True):
-        plan = holo.Reconstructor(
-            stack, **OPTICS, carrier=(-0.25, -0.25), depth=depth, crop=crop, device="cuda"
-        )
+        options: dict[str, Any] = {**OPTICS, "carrier": (-0.25, -0.25), "depth": depth, "crop": crop}
+        plan = holo.Reconstructor(stack, **options, device="cuda")
         size = plan(stack[0]).phase.shape[0]
-        peer = _torch_plan(torch, side, size, plan)
-        seconds, theirs = (median_seconds(lambda job=job: job(stack), 3) for job in (plan, peer))  # type: ignore[misc]
+        peer, room = _torch_plan(torch, side, size, plan), np.empty((2, COUNT, size, size), np.float32)
+        seconds, theirs = (
+            median_seconds(partial(plan, stack), 5),
+            median_seconds(partial(peer, stack, room), 3),
+        )
         difference = _difference(plan(stack[:16]), peer(stack[:16]))
         floor = max(stack.nbytes, 8 * len(stack) * size**2) / bus_bandwidth()
         yield Timing(f"{len(stack)} frames to {size}x{size}", seconds, "PyTorch", theirs, difference, floor)
+        if not crop:
+            once = median_seconds(partial(holo.reconstruct, stack, **options, device="cuda"), 3)
+            case = f"{len(stack)} frames to {size}x{size}, one call"
+            yield Timing(case, once, "PyTorch", median_seconds(partial(peer, stack), 3), difference, floor)
         rates.append(
             f"{len(stack) / seconds:,.0f} frames/s at {size}x{size} (PyTorch {len(stack) / theirs:,.0f})"
         )
@@ -172,8 +178,9 @@ def _torch_plan(
 
     torch.cuda.synchronize()  # the lanes' streams do not wait for the tables
 
-    def run(stack: NDArray[np.uint8]) -> NDArray[np.float32]:
-        result, batches = np.empty((2, len(stack), size, size), np.float32), len(stack) // batch
+    def run(stack: NDArray[np.uint8], room: NDArray[np.float32] | None = None) -> NDArray[np.float32]:
+        result = np.empty((2, len(stack), size, size), np.float32) if room is None else room
+        batches = len(stack) // batch
         for turn in range(batches + len(lanes)):
             stream, up, down = lanes[turn % len(lanes)]
             stream.synchronize()

@@ -8,6 +8,7 @@ add_library(wavefold STATIC
   core/numbers.cpp
   core/options.cpp
   core/parallel.cpp
+  core/recycler.cpp
   core/sharing.cpp
   core/sorting.cpp
   core/system.cpp

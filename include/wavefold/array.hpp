@@ -100,6 +100,8 @@ class Array {
  public:
   Array() = default;
   explicit Array(Shape shape, DType dtype = DType::float32, Device device = Device::cpu());
+  /// Shares `memory`, which must have room for the elements.
+  Array(Shape shape, DType dtype, Device device, std::shared_ptr<void> memory);
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] DType dtype() const { return dtype_; }

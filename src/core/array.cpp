@@ -58,6 +58,9 @@ Array::Array(Shape shape, DType dtype, Device device)
       device_(device.is_cuda() ? device : Device::cpu()),
       memory_(allocate(device_, element_count(shape_) * size_of(dtype))) {}
 
+Array::Array(Shape shape, DType dtype, Device device, std::shared_ptr<void> memory)
+    : shape_(std::move(shape)), dtype_(dtype), device_(device), memory_(std::move(memory)) {}
+
 Array Array::reshaped(Shape shape) const {
   require(element_count(shape) == size(), "an array of {} cannot become {}", shape_text(shape_),
           shape_text(shape));

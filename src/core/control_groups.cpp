@@ -43,10 +43,13 @@ std::optional<double> read_number(const std::filesystem::path& file, std::string
 double memory_left_in_groups(const std::filesystem::path& root) {
   double least = INFINITY;
   for (const auto& group : groups_with("memory", root)) {
-    for (const auto& [file, in_use] :
-         {std::pair{"memory.max", "anon"}, {"memory.limit_in_bytes", "total_rss"}}) {
-      if (const auto limit = read_number(group / file))
-        least = std::min(least, *limit - read_number(group / "memory.stat", in_use).value_or(0));
+    for (const auto& [file, prefix] : {std::pair{"memory.max", ""}, {"memory.limit_in_bytes", "total_"}}) {
+      const auto limit = read_number(group / file);
+      if (!limit) continue;
+      double in_use = 0;
+      for (const char* list : {"active_anon", "inactive_anon", "unevictable"})
+        in_use += read_number(group / "memory.stat", std::string(prefix) + list).value_or(0);
+      least = std::min(least, *limit - in_use);
     }
   }
   return least;

@@ -9,7 +9,8 @@
 
 namespace wavefold {
 
-/// The bytes that the tightest group still allows. Its file cache counts as free.
+/// The bytes that the tightest group still allows. Its file cache counts as free, as do pages
+/// that were offered back.
 double memory_left_in_groups(const std::filesystem::path& root = "/");
 
 /// The cores' worth of time that the tightest group allows.

@@ -76,6 +76,8 @@ void prefault(void* data, std::int64_t bytes) {
   madvise(static_cast<std::byte*>(data) - misalignment, bytes + misalignment, kPopulateWrite);
 }
 
+void offer_back(void* data, std::int64_t bytes) { madvise(data, bytes, MADV_FREE); }
+
 void return_freed_memory() { mallopt(M_MMAP_THRESHOLD, 1 << 18); }
 
 SharedLibrary::SharedLibrary(const std::string& name)

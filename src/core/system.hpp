@@ -23,6 +23,8 @@ double available_host_memory();
 void prefer_huge_pages(void* data, std::int64_t bytes);
 /// Has the system back these pages now, so that a later first write does not stall. Contents are kept.
 void prefault(void* data, std::int64_t bytes);
+/// Lets the system take these whole pages back whenever it needs them. Contents are lost.
+void offer_back(void* data, std::int64_t bytes);
 
 /// A shared library, which stays loaded. A bare name is sought along the program's run path too.
 class SharedLibrary {

@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "core/elements.hpp"
+#include "core/recycler.hpp"
 #include "core/turn.hpp"
 #include "holography/focus_course.hpp"
 #include "holography/kernels/phases.hpp"
@@ -106,7 +107,11 @@ class Plan final : public Reconstructor::Work {
 
   [[nodiscard]] Reconstruction allocate(Shape leading, Device home) const override {
     leading.insert(leading.end(), setting.shape.begin(), setting.shape.end());
-    return {processor_.result(leading, Form::real, home), processor_.result(leading, Form::real, home), 0};
+    const auto result = [&] {
+      return home.is_cuda() ? processor_.result(leading, Form::real, home)
+                            : recycler_.result(leading, dtype_of<Real>());
+    };
+    return {result(), result(), 0};
   }
 
   std::int64_t run(const FrameSource& frames, const Output& output, const ProgressCallback& progress,
@@ -386,6 +391,7 @@ class Plan final : public Reconstructor::Work {
   std::optional<FocusFinder<Real>> finder_;
   Course start_{.first = {}};
   Array mask_;
+  Recycler recycler_{2};  ///< For an amplitude and a phase.
 };
 
 /// The few by which a series is judged, as a shutter may open late.

@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_executable(wavefold_tests blocks_test.cpp compare_test.cpp control_groups_test.cpp engine_test.cpp
-               float16_test.cpp holography_test.cpp io_test.cpp offsets_test.cpp plans_test.cpp sorting_test.cpp)
+               float16_test.cpp holography_test.cpp io_test.cpp offsets_test.cpp plans_test.cpp recycler_test.cpp
+               sorting_test.cpp)
 wavefold_configure(wavefold_tests)
 wavefold_compile_by_folder(wavefold_tests)
 target_compile_options(wavefold_tests PRIVATE -O1)

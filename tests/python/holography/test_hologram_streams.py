@@ -136,3 +136,15 @@ def test_raw_frames_on_standard_input(command, series, tmp_path):
     )
     assert cut.returncode == 1
     assert not (tmp_path / "cut.npy").exists()
+
+
+def test_a_plans_later_results_leave_the_kept_ones_alone(device):
+    """The results are large enough for the plan to reuse the memory of those that were dropped."""
+    frames = np.random.default_rng(0).uniform(1, 2, (3, 17, 512, 512)).astype("c8")
+    plan = wf.holography.Reconstructor(frames[0], pitch=1, wavelength=0.6, depth=0, device=device)
+    view = plan(frames[0]).amplitude[5]
+    plan(frames[1])
+    last = plan(frames[2]).amplitude
+    del plan
+    np.testing.assert_allclose(view, frames[0, 5].real, rtol=1e-5)
+    np.testing.assert_allclose(last, frames[2].real, rtol=1e-5)
