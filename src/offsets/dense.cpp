@@ -36,25 +36,33 @@ class Rounds {
     warn_of_no_window_inside(tracking_.layout(), execution.warning);
   }
 
+  /// A GPU starts with the fill that a sample shows, while the host looks at the whole. Seldom does that
+  /// find another, and the job starts again.
   Field alone(const ProgressCallback& progress) {
-    decide();
-    // Each pass of deformation counts the windows anew, and retries count for nothing.
-    const auto windows = static_cast<double>(cells_.size());
-    const double total = std::min<double>(windows * (1 + options_.deform), INT_MAX);
-    const int rounds_in_pass = tracking_.rounds() / (1 + options_.deform);
-    for (int round = 0; round < tracking_.rounds(); ++round) {
-      const std::optional<MotionField> motion = tracking_.motion_of(recipe_, cells_);
-      const int passes = round / rounds_in_pass;
-      const auto tell = [&](int done, int /*due*/) {
-        const double in_pass = round % rounds_in_pass == 0 ? done : windows;
-        if (progress)
-          progress(static_cast<int>(std::min(passes * windows + in_pass, total)), static_cast<int>(total));
-      };
-      if (round == 0) tracking_.search_coarsely(scene_with(motion), cells_, resources_, tell);
-      tracking_.match(round, scene_with(motion), cells_, resources_, tell);
-      tracking_.conclude(round, images(), recipe_, cells_, resources_);
+    constexpr int kSampled = 16;
+    constexpr int kMostThreadsAside = 4;
+    const int threads = resources_.threads();
+    if (!starts_on_sample()) {
+      decide(tally(threads), resources_);
+      return track(progress);
     }
-    return finish(resources_.devices());
+    const Fill sample = tally(threads, kSampled);
+    const std::shared_future<Fill> whole =
+        std::async(std::launch::async, [&] { return tally(std::min(threads, kMostThreadsAside)); });
+    struct OtherFill {};
+    const auto confirm = [&] {
+      if (!std::ranges::equal(sample, whole.get(), {}, &FillTally::found, &FillTally::found))
+        throw OtherFill();
+    };
+    try {
+      decide(sample, resources_);
+      return track(progress, confirm);
+    } catch (const OtherFill&) {
+      Execution quiet = resources_.execution();
+      quiet.warning = {};
+      decide(whole.get(), blocks::Resources(quiet));
+      return track(progress);
+    }
   }
 
   /// A part is a run of whole rows of the grid.
@@ -66,7 +74,7 @@ class Rounds {
       }));
     };
     on_a_worker("inspecting", [&] {
-      decide();
+      decide(tally(resources_.threads()), resources_);
       tracking_.search_coarsely(scene_with({}), cells_, resources_, {});
     });
     const std::int64_t columns = tracking_.layout().shape.col;
@@ -95,6 +103,8 @@ class Rounds {
   }
 
  private:
+  using Fill = std::array<FillTally, 2>;
+
   static Outline outline_of(const Part& part) {
     return {shape_of(part.image.samples), part.is_complex(), part.image.origin};
   }
@@ -108,18 +118,55 @@ class Rounds {
     return {parts_[0], parts_[1], recipe_.treatments, motion ? &*motion : nullptr};
   }
 
-  void decide() {
-    auto cells = std::async(resources_.threads() > 1 ? std::launch::async : std::launch::deferred,
-                            [this] { return tracking_.first_cells({{}, tracking_.layout().shape}); });
-    if (options_.stable_mask) tracking_.mark_stable(cells_ = cells.get(), *options_.stable_mask, {});
-    std::array<FillTally, 2> fill{};
+  [[nodiscard]] bool starts_on_sample() const {
+    constexpr std::int64_t kLeastSamples = 1 << 24;
+    const auto is_in_host = [](const Part& part) {
+      const auto* array = std::get_if<ArrayView>(&part.image.samples);
+      return array != nullptr && !array->device.is_cuda();
+    };
+    return tracking_.finds_fill() && resources_.best_config().device.is_cuda() &&
+           resources_.execution().memory_limit == 0 && std::ranges::all_of(parts_, is_in_host) &&
+           element_count(shape_of(parts_[0].image.samples)) >= kLeastSamples;
+  }
+
+  [[nodiscard]] Fill tally(int threads, int nth = 1) const {
+    Fill fill{};
     for (int side = 0; side < 2; ++side) {
       if (const Part& part = parts_.at(side); tracking_.finds_fill() && part.image.may_have_fill)
-        fill.at(side) =
-            FillTally::of_whole(part, resources_.threads(), resources_.room_on(Device::cpu()) / 2);
+        fill.at(side) = FillTally::of_whole(part, threads, tally_bytes_, nth);
     }
+    return fill;
+  }
+
+  void decide(const Fill& fill, const blocks::Resources& resources) {
+    auto cells = std::async(resources.threads() > 1 ? std::launch::async : std::launch::deferred,
+                            [this] { return tracking_.first_cells({{}, tracking_.layout().shape}); });
+    if (options_.stable_mask) tracking_.mark_stable(cells_ = cells.get(), *options_.stable_mask, {});
+    recipe_ = tracking_.decide(images(), fill, resources);
     if (cells.valid()) cells_ = cells.get();
-    recipe_ = tracking_.decide(images(), fill, resources_);
+  }
+
+  /// Nothing is told or judged before `confirm` has returned.
+  Field track(const ProgressCallback& progress, const std::function<void()>& confirm = [] {}) {
+    // Each pass of deformation counts the windows anew, and retries count for nothing.
+    const auto windows = static_cast<double>(cells_.size());
+    const double total = std::min<double>(windows * (1 + options_.deform), INT_MAX);
+    const int rounds_in_pass = tracking_.rounds() / (1 + options_.deform);
+    for (int round = 0; round < tracking_.rounds(); ++round) {
+      const std::optional<MotionField> motion = tracking_.motion_of(recipe_, cells_);
+      const int passes = round / rounds_in_pass;
+      const auto tell = [&](int done, int /*due*/) {
+        confirm();
+        const double in_pass = round % rounds_in_pass == 0 ? done : windows;
+        if (progress)
+          progress(static_cast<int>(std::min(passes * windows + in_pass, total)), static_cast<int>(total));
+      };
+      if (round == 0) tracking_.search_coarsely(scene_with(motion), cells_, resources_, tell);
+      tracking_.match(round, scene_with(motion), cells_, resources_, tell);
+      confirm();
+      tracking_.conclude(round, images(), recipe_, cells_, resources_);
+    }
+    return finish(resources_.devices());
   }
 
   [[nodiscard]] Field finish(std::vector<Device> workers) const {
@@ -134,6 +181,7 @@ class Rounds {
   std::array<Part, 2> parts_;
   Tracking tracking_;
   blocks::Resources resources_;
+  double tally_bytes_ = resources_.room_on(Device::cpu()) / 2;
   Recipe recipe_;
   std::vector<Cell> cells_;
 };

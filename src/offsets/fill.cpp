@@ -160,7 +160,7 @@ FillTally FillTally::of(const Part& part, Region region) {
   return tally;
 }
 
-FillTally FillTally::of_whole(const Part& part, int threads, double most_bytes) {
+FillTally FillTally::of_whole(const Part& part, int threads, double most_bytes, int nth) {
   // Large enough that a compressed file's blocks are decoded about once.
   constexpr double kAmpleBytes = 48e6;
   const Pair size = part.held().size();
@@ -172,8 +172,9 @@ FillTally FillTally::of_whole(const Part& part, int threads, double most_bytes) 
   const int squares =
       static_cast<int>(std::max(std::min(most_bytes / lanes, kAmpleBytes) / square_bytes, 1.0));
   const int across = std::min(squares, ceil_div(size.col, kSquare));
-  const std::vector<Region> pieces =
-      part.held().cut(Pair{is_stream ? squares / across : 1, across} * kSquare);
+  std::vector<Region> pieces = part.held().cut(Pair{is_stream ? squares / across : 1, across} * kSquare);
+  std::erase_if(pieces,
+                [&](Region one) { return one.first.row / kSquare % nth != 0 && one.end.row < size.row; });
   std::vector<FillTally> tallies(pieces.size());
   parallel_for(std::ssize(pieces), lanes,
                [&](std::int64_t index, int /*worker*/) { tallies[index] = of(part, pieces[index]); });

@@ -28,8 +28,9 @@ struct FillTally {
 
   /// The part must hold the region with its overlap, where the image has that.
   static FillTally of(const Part& part, Region region);
-  /// Of all that the part holds, read in pieces within `most_bytes`.
-  static FillTally of_whole(const Part& part, int threads, double most_bytes);
+  /// Of all that the part holds, read in pieces within `most_bytes`; or of every `nth` row of squares and
+  /// the last.
+  static FillTally of_whole(const Part& part, int threads, double most_bytes, int nth = 1);
 
   void add(const FillTally& other);
   [[nodiscard]] std::vector<float> found() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/memory.hpp"
+#include "core/parallel.hpp"
 #include "offsets/checks.hpp"
 #include "offsets/coarse_search.hpp"
 #include "offsets/kernels/interpolation.hpp"
@@ -31,6 +32,16 @@ std::vector<Offset> trusted_totals(std::span<const Cell> cells) {
     return cell.verdict.status == Status::matched ? cell.base + cell.found.estimate.offset : kNoOffset;
   });
   return totals;
+}
+
+/// Calls `visit(i)` for each cell. One thread would keep a GPU's job waiting, mostly for fresh pages.
+template <class Visit>
+void for_cells(std::size_t count, int threads, const Visit& visit) {
+  constexpr std::size_t kRun = 4096;
+  parallel_for(static_cast<std::int64_t>(ceil_div(count, kRun)), threads,
+               [&](std::size_t run, int /*worker*/) {
+                 for (std::size_t i = run * kRun; i < std::min(count, (run + 1) * kRun); ++i) visit(i);
+               });
 }
 
 Settings settings_of(const Treatments& treatments, const Options& options) {
@@ -230,9 +241,9 @@ void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const
 
 void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int threads) const {
   std::vector<Finding> findings(all.size());
-  std::ranges::transform(all, findings.begin(), [&](const Cell& cell) {
-    const Estimate& estimate = (cell.is_due ? cell.latest : cell.found).estimate;
-    return Finding{estimate.offset + (is_deformed ? Offset{} : cell.base), estimate.false_match,
+  for_cells(all.size(), threads, [&](std::size_t i) {
+    const Estimate& estimate = (all[i].is_due ? all[i].latest : all[i].found).estimate;
+    findings[i] = {estimate.offset + (is_deformed ? Offset{} : all[i].base), estimate.false_match,
                    estimate.status};
   });
   const Options options = options_in(round, is_deformed);
@@ -245,16 +256,16 @@ void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int
   const std::vector<Judgement> verdicts =
       is_classic ? std::vector<Judgement>() : judge(findings, layout_.shape, stride, options.search, threads);
   const bool is_retry = round % (1 + doublings_) > 0;
-  for (std::size_t i = 0; i < all.size(); ++i) {
+  for_cells(all.size(), threads, [&](std::size_t i) {
     const Judgement verdict = is_classic ? Judgement{findings[i].status, NAN} : verdicts[i];
     const bool is_failure = verdict.status != Status::matched;
-    if (!all[i].is_due || (is_retry && is_failure)) continue;
+    if (!all[i].is_due || (is_retry && is_failure)) return;
     if (!is_retry && all[i].verdict.status == Status::matched &&
         (is_failure || !may_replace(all[i].latest.estimate, all[i].found.estimate)))
-      continue;
+      return;
     all[i].found = all[i].latest;
     all[i].verdict = verdict;
-  }
+  });
 }
 
 void Tracking::conclude(int round, const Images& images, Recipe& recipe, std::span<Cell> all,
@@ -284,8 +295,7 @@ Field Tracking::finish(const Recipe& recipe, std::span<const Cell> all, int thre
   field.settings = settings_of(recipe.treatments, options_);
   const bool validates = options_.validate && options_.estimator == Estimator::refined;
   const Offset fraction = (layout_.origin_shift - whole_shift_.as<double>()).as<float>();
-  std::vector<bool> is_stable(all.size());
-  for (std::size_t i = 0; i < all.size(); ++i) {
+  for_cells(all.size(), threads, [&](std::size_t i) {
     const auto& [status, false_match] = all[i].verdict;
     Match& match = field.matches[i] = all[i].found;
     Estimate& estimate = match.estimate;
@@ -297,9 +307,11 @@ Field Tracking::finish(const Recipe& recipe, std::span<const Cell> all, int thre
     estimate.offset = is_kept ? estimate.raw : kNoOffset;
     if (!is_kept) estimate.covariance = {};
     match.gross = match.gross - whole_shift_;
-    is_stable[i] = all[i].is_stable;
-  }
-  if (options_.stable_mask) correct_by_stable_ground(field, is_stable, options_.destripe, threads);
+  });
+  if (!options_.stable_mask) return field;
+  std::vector<bool> is_stable(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i) is_stable[i] = all[i].is_stable;
+  correct_by_stable_ground(field, is_stable, options_.destripe, threads);
   return field;
 }
 

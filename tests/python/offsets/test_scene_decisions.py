@@ -65,6 +65,21 @@ def test_fill_in_radar_is_found_reported_and_can_be_kept(dense):
     assert dense(scene, nodata="none", **SMALL).settings["nodata"] == [[], []]
 
 
+@pytest.mark.parametrize(("rows", "nodata"), [(np.s_[:0], []), (np.s_[:300], [0]), (np.s_[400:700], [0])])
+def test_a_gpu_starts_again_if_its_sample_missed_the_fill(gpu, rows, nodata):
+    """The last rows of fill lie between the sampled ones. Under a memory limit the whole is looked at first."""
+    first = np.random.default_rng(0).standard_normal((4096, 4096), "f4")
+    second = np.roll(first, (2, -3), (0, 1))
+    second[rows, 1000:2000] = 0
+    options, told = {"window": 32, "search": 5, "skip": 100, "device": gpu}, []
+    field = wf.offsets.dense(first, second, progress=lambda done, _: told.append(done), **options)
+    assert field.settings["nodata"] == [[], nodata]
+    assert told == sorted(told)
+    assert abs(field.offsets[field.valid] - (2, -3)).max() < 0.1
+    limited = wf.offsets.dense(first, second, memory_limit=10**10, **options)
+    np.testing.assert_array_equal(field.offsets, limited.offsets)
+
+
 def test_particles_get_no_advice_to_drop_zeros(command):
     save(scenes.particles(SIZE, SHIFT, 25))
     assert "--nodata" not in command.run("offsets", "a.npy", "b.npy", *FLAGS, "-o", "o.npy").stderr
