@@ -12,8 +12,9 @@ class HalfMaps {
     require_same_shape(first.shape, "the first half map", second.shape, "the second");
     require_pixel_size(pixel_size);
     halves_ = {processor.bring(first), processor.bring(second)};
-    unit = std::max(Scaling::unit_power(processor.finite_moments(halves_[0], "the first half map")).unit,
-                    Scaling::unit_power(processor.finite_moments(halves_[1], "the second half map")).unit);
+    moments_ = {processor.finite_moments(halves_[0], "the first half map"),
+                processor.finite_moments(halves_[1], "the second half map")};
+    unit = std::max(Scaling::unit_power(moments_[0]).unit, Scaling::unit_power(moments_[1]).unit);
   }
 
   [[nodiscard]] Batch one() const { return {1, batch.extent}; }
@@ -22,7 +23,7 @@ class HalfMaps {
   /// mask's own edge would correlate otherwise.
   void drop_levels(const float* mask) {
     for (std::size_t i = 0; i < 2; ++i) {
-      const Scaling own = Scaling::standard(processor.moments(halves_.at(i), halves_.at(i)));
+      const Scaling own = Scaling::standard(moments_.at(i));
       const double outside =
           own.level +
           own.unit * processor.background(processor.floats(halves_.at(i), own).get(), mask, batch.extent);
@@ -50,6 +51,7 @@ class HalfMaps {
 
  private:
   std::array<Resident, 2> halves_;
+  std::array<Moments, 2> moments_{};
   std::array<double, 2> levels_{};
 };
 

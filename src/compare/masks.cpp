@@ -34,10 +34,12 @@ double otsu_level(const std::vector<float>& sorted) {
 
 /// The median distance from `center`: the least that holds half of the sorted values.
 double median_deviation(const std::vector<float>& sorted, double center) {
-  double least = INFINITY;
-  for (std::size_t first = 0, last = sorted.size() / 2; last < sorted.size(); ++first, ++last)
-    least = std::min(least, std::max(center - sorted[first], sorted[last] - center));
-  return least;
+  const std::size_t half = sorted.size() / 2;
+  const auto reach = [&](const float& first) { return std::max(center - first, (&first)[half] - center); };
+  // A run's reach falls for as long as its first value decides it.
+  const auto turn = std::partition_point(sorted.begin(), sorted.end() - static_cast<std::ptrdiff_t>(half) - 1,
+                                         [&](const float& first) { return reach(first) == center - first; });
+  return std::min(reach(*turn), reach(*std::ranges::prev(turn, 1, sorted.begin())));
 }
 
 /// The solvent is the median, and the particle is the side with the longer tail. The threshold lies halfway

@@ -89,7 +89,7 @@ std::vector<PeakOfLags::State> NearLags::peaks(const std::vector<const float*>& 
   auto* const along_z = along_z_.reserve<float>(2 * planes * pitch_);
   auto* const along_y = along_y_.reserve<float>(2 * planes * axes_.y.slots() * columns_);
   auto* const boxes = boxes_.reserve<float>(pairs * voxel_count(box_));
-  const int width = std::min(given, 8);
+  const int width = std::min(given, 16);
   queue.each({ceil_div(given, width), {pitch_ / kLagRun * axes_.z.groups, count_ * width, kLagRun}},
              SumLagsAlongZ{{along_z, pitch_}, addresses.get(), given, width, references_.get(), axes_.z});
   queue.each({1, {1, pairs * axes_.z.slots() * axes_.y.groups, columns_}},

@@ -11,7 +11,8 @@
 namespace wavefold::engine::cuda {
 namespace {
 
-/// Large primes, and then at least one radix with a butterfly.
+/// Large primes, and then at least one radix with a butterfly. The least goes last, where the pointwise work
+/// is.
 std::vector<int> choose_radices(int length) {
   std::vector<int> radices;
   int smooth = 1;
@@ -22,7 +23,7 @@ std::vector<int> choose_radices(int length) {
     }
   }
   const Radices split = fewest_stages(smooth, kLargestTeamRadix);
-  std::ranges::copy(split.list(), std::back_inserter(radices));
+  std::ranges::reverse_copy(split.list(), std::back_inserter(radices));
   return radices;
 }
 

@@ -19,7 +19,10 @@ namespace {
 using gpu::check;
 
 constexpr std::int64_t kChunkBytes = 2 << 20;
-constexpr int kMostLanes = 8;  // enough to fill PCIe 5
+// Eight fill PCIe 5 on an idle host. A download gains from more on a busy one, but an upload shares the cores
+// with the look at the data.
+constexpr int kMostLanesUp = 8;
+constexpr int kMostLanesDown = 16;
 
 /// One thread's way across the bus.
 struct Lane {
@@ -95,7 +98,7 @@ class Chunks {
   /// Runs `work(lane)` on as many lanes as pay, and waits for their streams.
   template <class Work>
   void run(Device device, int threads, const Work& work) const {
-    const auto lanes = std::min<std::int64_t>({threads, kMostLanes, ceil_div(rows_, 2 * rows_per_chunk_)});
+    const auto lanes = std::min<std::int64_t>(threads, ceil_div(rows_, 2 * rows_per_chunk_));
     parallel_for(lanes, threads, [&](std::int64_t /*index*/, int /*worker*/) {
       const gpu::DeviceScope scope(device.index);
       const BorrowedLane lane(device, std::max(kChunkBytes, row_bytes_));
@@ -116,11 +119,14 @@ class Chunks {
 template <class Target, class Sent>
 void send(Device device, int threads, const ArrayView& source, const Target& target, const Sent& sent) {
   Chunks chunks(extent_of(source.shape), source.dtype);
-  chunks.run(device, threads, [&](const Lane& lane) {
+  chunks.run(device, std::min(threads, kMostLanesUp), [&](const Lane& lane) {
     for (int turn = 0; const auto rows = chunks.take(); turn = 1 - turn) {
       lane.wait(turn);
-      for (std::int64_t row = 0; row < rows->count; ++row) {
-        copy_row(source, rows->first + row, lane.chunk(turn) + row * chunks.row_bytes());
+      if (is_contiguous(source)) {
+        std::memcpy(lane.chunk(turn), row_start(source, rows->first), rows->count * chunks.row_bytes());
+      } else {
+        for (std::int64_t row = 0; row < rows->count; ++row)
+          copy_row(source, rows->first + row, lane.chunk(turn) + row * chunks.row_bytes());
       }
       check(cudaMemcpyAsync(target(lane, *rows), lane.chunk(turn), rows->count * chunks.row_bytes(),
                             cudaMemcpyHostToDevice, lane.stream.get()),
@@ -153,7 +159,7 @@ void download(Device device, int threads, VolumeRef source, const Destination& t
   Chunks chunks(target.extent, DType::float32);
   const bool is_dense =
       source.line_stride == target.extent.x && source.plane_stride == source.line_stride * target.extent.y;
-  chunks.run(device, threads, [&](const Lane& lane) {
+  chunks.run(device, std::min(threads, kMostLanesDown), [&](const Lane& lane) {
     const auto request = [&](int turn) {
       const auto rows = chunks.take();
       if (!rows) return rows;

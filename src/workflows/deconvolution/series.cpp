@@ -133,7 +133,7 @@ class Series::Run {
     constexpr double kMostVoxels = 1 << 21;
     constexpr double kBytesPerVoxel = 32;
     constexpr int kLeastTimesEach = 8;
-    constexpr int kMostOnGpu = 8;
+    constexpr int kMostOnGpu = 16;
     const Execution& execution = job_.execution;
     const PlanInfo& plan = series_.plan();
     const auto voxels = static_cast<double>(element_count(plan.padded_shape));
