@@ -67,7 +67,7 @@ def test_fill_in_radar_is_found_reported_and_can_be_kept(dense):
 
 @pytest.mark.parametrize(("rows", "nodata"), [(np.s_[:0], []), (np.s_[:300], [0]), (np.s_[400:700], [0])])
 def test_a_gpu_starts_again_if_its_sample_missed_the_fill(gpu, rows, nodata):
-    """The last rows of fill lie between the sampled ones. Under a memory limit the whole is looked at first."""
+    """The last case lies between the sampled rows. Under a memory limit the whole is looked at first."""
     first = np.random.default_rng(0).standard_normal((4096, 4096), "f4")
     second = np.roll(first, (2, -3), (0, 1))
     second[rows, 1000:2000] = 0
