@@ -175,6 +175,7 @@ def test_xml(command):
 def test_bad_input(command):
     whole = ohc_bytes(np.ones(70))
     picture = bytes(imagecodecs.bmp_encode(np.ones((20, 30), np.uint8)))
+    png = bytes(imagecodecs.png_encode(np.eye(30, dtype=np.uint8)))
     for name, content, words in [
         ("short.ohc", whole[:-10], ["647", "657"]),
         ("header.ohc", whole[:40], ["40", "89"]),
@@ -182,11 +183,7 @@ def test_bad_input(command):
         ("integers.ohc", ohc_bytes(np.ones(70), kind=3), ["sample type is 3"]),
         ("linked.ohc", ohc_bytes(np.ones(70), storage=2), ["linked"]),
         ("short.bmp", picture[:-100], ["truncated"]),
-        (
-            "short.png",
-            bytes(imagecodecs.png_encode(np.eye(30, dtype=np.uint8)))[:-30],
-            ["truncated", "48", "66"],
-        ),
+        ("short.png", png[:-30], ["truncated", str(len(png) - 30), str(len(png) - 12)]),
         ("lone_re.bmp", picture, ["lone_im.bmp"]),
         ("bare_re.bin", bytes(80), ["XML"]),
     ]:
