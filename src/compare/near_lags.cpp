@@ -1,4 +1,5 @@
 #include "compare/near_lags.hpp"
+#include "engine/portions.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -31,8 +32,8 @@ NearLags::NearLags(const VolumeProcessor& processor, Extent size, Extent reach, 
       size_(size),
       reach_(reach),
       axes_(per_axis([this](int length, int most) { return make_axis(length, most); }, size, reach)),
-      // A GPU needs more to hide its waits.
-      together_(std::min(8, ceil_div(size.z, axes_.z.slots())) * (processor.device().is_cuda() ? 4 : 1)),
+      together_(std::min(8, ceil_div(size.z, axes_.z.slots())) *
+                engine::Portions::of(processor.device()).sums_together),
       references_(processor.queue().allocate<float>(2 * bundles(capacity).voxels())) {}
 
 LagAxis NearLags::make_axis(int length, int reach) {

@@ -5,6 +5,7 @@
 
 #include "compare/kernels/steps.hpp"
 #include "compare/poses.hpp"
+#include "engine/portions.hpp"
 
 namespace wavefold::compare {
 namespace {
@@ -75,8 +76,8 @@ void Refiner::check_for_clutter() {
 }
 
 OwnBoxes Refiner::prepare(std::span<const Attempt> attempts) {
-  // A GPU plans its transforms anew for each count.
-  const std::size_t count = processor().device().is_cuda() ? std::bit_ceil(attempts.size()) : attempts.size();
+  const bool is_rounded = engine::Portions::of(processor().device()).plans_each_count;
+  const std::size_t count = is_rounded ? std::bit_ceil(attempts.size()) : attempts.size();
   std::vector rotations(count, kIdentity);
   std::vector<int> owners(count);
   std::ranges::transform(attempts, rotations.begin(), &Attempt::rotation);

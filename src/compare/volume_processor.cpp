@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "core/memory.hpp"
+#include "engine/portions.hpp"
 
 namespace wavefold::compare {
 namespace {
@@ -69,8 +70,7 @@ VolumeProcessor::VolumeProcessor(const Execution& execution, Device input)
       ample_bytes_(queue_->ample_bytes(execution)) {}
 
 int VolumeProcessor::batch_on(Device device, int threads, Extent size) {
-  // A GPU needs enough to hide its launches; on the CPU each thread's share should stay in its cache.
-  const std::int64_t voxels = device.is_cuda() ? 1 << 24 : std::int64_t{threads} << 17;
+  const std::int64_t voxels = engine::Portions::of(device, threads).voxels;
   return static_cast<int>(std::clamp<std::int64_t>(voxels / voxel_count(size), 1, kMostItems));
 }
 

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <deque>
 
+#include "engine/portions.hpp"
 #include "holography/plane_processor.hpp"
 #include "wavefold/blocks.hpp"
 
@@ -41,10 +42,10 @@ class Lanes {
   void share(std::int64_t frames, std::int64_t pixels, bool is_sequential, const Task& task,
              const ProgressCallback& progress) {
     const bool on_gpu = own_.device().is_cuda();
-    const std::int64_t batch = is_sequential
-                                   ? 1
-                                   : std::clamp<std::int64_t>((on_gpu ? 1 << 22 : 1 << 16) / pixels, 1,
-                                                              std::min<std::int64_t>(frames, 256));
+    const std::int64_t batch =
+        is_sequential ? 1
+                      : std::clamp<std::int64_t>(engine::Portions::of(own_.device()).streamed_pixels / pixels,
+                                                 1, std::min<std::int64_t>(frames, 256));
     const int lanes = on_gpu ? std::clamp(threads_, 2, 14) : threads_;
     const BlockGrid batches({frames}, {batch}, {1});
     if (is_sequential || batches.size() < (on_gpu ? 2 : 2 * lanes)) {

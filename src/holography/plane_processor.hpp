@@ -8,6 +8,7 @@
 
 #include "core/memory.hpp"
 #include "core/text.hpp"
+#include "engine/portions.hpp"
 #include "engine/queue.hpp"
 #include "holography/kernels/fields.hpp"
 
@@ -272,7 +273,7 @@ class PlaneProcessor {
 
  private:
   [[nodiscard]] int batch_within(std::int64_t more_pixels, Pair size, std::int64_t wanted) const {
-    const std::int64_t pixels = device().is_cuda() ? 1 << 25 : std::int64_t{threads_} << 16;
+    const std::int64_t pixels = engine::Portions::of(device(), threads_).pixels;
     const auto most = std::clamp<std::int64_t>(std::max(pixels, more_pixels) / size.row / size.col, 1, 1024);
     return static_cast<int>(ceil_div(wanted, ceil_div(wanted, most)));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/portions.hpp"
 #include "holography/kernels/sharpness.hpp"
 #include "holography/plane_processor.hpp"
 
@@ -92,7 +93,7 @@ class Sharpness {
 
   /// A line for each step and matrix, after H to this power.
   [[nodiscard]] Fields<Real> spectra_of(const Matrices& matrices, const Hops& steps, int power) const {
-    const int parts = processor_.device().is_cuda() ? 8 : 1;  // whole columns are too few to fill a GPU
+    const int parts = engine::Portions::of(processor_.device()).parts_of_sum;
     const int length = matrices.view.kept;
     const Fields<Real> sums = processor_.make(steps.groups * kDepths * matrices.count, {parts, length});
     processor_.queue().each({steps.groups, {matrices.count * parts, matrices.view.panels(), kPanel}},

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "core/memory.hpp"
+#include "engine/portions.hpp"
 #include "offsets/matcher.hpp"
 #include "offsets/pair_text.hpp"
 
@@ -141,7 +142,7 @@ void match_windows(const Scene& scene, const Options& options, Depth depth,
       std::max(cutter.bytes_for_one(), Matcher::least_workspace_bytes(scene, options, depth, Device::cpu()));
   const std::vector<blocks::WorkerConfig> configs = configs_for(scene, resources, 2 * least);
   const double half = bytes_per_lane(configs, resources, 2 * least, options) / 2;
-  const double ample = resources.best_config().device.is_cuda() ? 220e6 : 80e6;  // for all teams to have work
+  const double ample = engine::Portions::of(resources.best_config().device).strip_bytes;
   std::vector<Strip> strips;
   cutter.cut(windows, std::min(half, ample), strips);
 

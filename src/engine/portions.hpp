@@ -1,0 +1,27 @@
+#pragma once
+
+// How much work at a time suits a device. A GPU needs enough to hide its launches and to fill its processors.
+// On the CPU each thread's share should stay in its cache.
+
+#include <cstdint>
+
+#include "wavefold/device.hpp"
+
+namespace wavefold::engine {
+
+struct Portions {
+  std::int64_t voxels;           ///< Of a batch of real volumes.
+  std::int64_t pixels;           ///< Of a batch of complex planes.
+  std::int64_t streamed_pixels;  ///< Of a batch that is copied in and out while others compute.
+  double strip_bytes;            ///< Of the input that gives all teams work.
+  int parts_of_sum;              ///< Of a long sum of which there are few.
+  int sums_together;             ///< The factor on the sums that share a loop.
+  bool plans_each_count;         ///< Whether another count of items needs a new plan of its transforms.
+
+  static Portions of(Device device, std::int64_t threads = 1) {
+    if (device.is_cuda()) return {1 << 24, 1 << 25, 1 << 22, 220e6, 8, 4, true};
+    return {threads << 17, threads << 16, 1 << 16, 80e6, 1, 1, false};
+  }
+};
+
+}  // namespace wavefold::engine
