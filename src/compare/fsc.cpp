@@ -5,14 +5,33 @@
 namespace wavefold::compare {
 namespace {
 
-/// Whether float32 has kept a map's digits: not at the ends of its range, or if it had to round voxels whose
-/// level is far above the rest.
-bool is_precise(const std::vector<ShellSums>& sums, double ShellSums::* power, DType given) {
+/// Whether float32 has kept a map's digits, which it does not at the ends of its range.
+bool is_precise(const std::vector<ShellSums>& sums, double ShellSums::* power) {
   double others = 0;
   for (const ShellSums& shell : std::span(sums).subspan(1)) others += shell.*power;
-  const bool is_rounded = size_of(given) > 2 && given != DType::float32;
-  return sums[0].*power < (is_rounded ? 16 * others : 1e36) && others > 1e-12 && others < 1e36;
+  return sums[0].*power < 1e36 && others > 1e-12 && others < 1e36;
 }
+
+/// A map as dense float32. A copy loses the mean of a coarse sample first, so that no detail is rounded away.
+struct DenseMap {
+  const float* voxels;
+  Scratch<float> copy;
+  double taken = 0;
+
+  DenseMap(const VolumeProcessor& processor, const Resident& map) : voxels(map.floats()) {
+    if (voxels != nullptr) return;
+    ArrayView view = map.view;
+    for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+      const std::int64_t step = ceil_div<std::int64_t>(view.shape[axis], 8);
+      view.shape[axis] = ceil_div(view.shape[axis], step);
+      view.strides[axis] *= step;
+    }
+    const Resident sample = processor.bring(view);
+    taken = processor.moments(sample, sample).mean_a();
+    copy = processor.floats(map, {.level = taken});
+    voxels = copy.get();
+  }
+};
 
 std::vector<ShellSums> named(const std::vector<Totals<ShellTerms::kTerms>>& totals) {
   std::vector<ShellSums> all;
@@ -44,10 +63,11 @@ std::vector<ShellSums> Shells::sums(const VolumeProcessor& processor, const Bin*
 
 std::vector<ShellSums> Shells::sums_of_maps(const VolumeProcessor& processor, const Resident& a,
                                             const Resident& b) const {
-  const Scratch<float> copy_a = a.floats() == nullptr ? processor.floats(a) : nullptr;
-  const Scratch<float> copy_b = b.floats() == nullptr ? processor.floats(b) : nullptr;
-  const LessLevel maps = LessLevel::of(copy_a ? copy_a.get() : a.floats(), copy_b ? copy_b.get() : b.floats(),
-                                       voxel_count(in_shells_.size));
+  const DenseMap first(processor, a);
+  const DenseMap second(processor, b);
+  LessLevel maps = LessLevel::of(first.voxels, second.voxels, voxel_count(in_shells_.size));
+  maps.taken[0] = static_cast<float>(first.taken);
+  maps.taken[1] = static_cast<float>(second.taken);
   return named(processor.queue().histogram(in_shells_.size, maps, count_ * step_, count_,
                                            ShellTerms{in_shells_, counting_, false, maps}));
 }
@@ -120,8 +140,7 @@ Curve fsc(const ArrayView& a, const ArrayView& b, const FscOptions& options, con
   const Resident first = processor.bring(a);
   const Resident second = processor.bring(b);
   std::vector<ShellSums> sums = shells.sums_of_maps(processor, first, second);
-  if (is_precise(sums, &ShellSums::aa, a.dtype) && is_precise(sums, &ShellSums::bb, b.dtype))
-    return shells.curve(sums);
+  if (is_precise(sums, &ShellSums::aa) && is_precise(sums, &ShellSums::bb)) return shells.curve(sums);
 
   // Standardised maps, with their means put back into the zero frequency.
   const Scaling scaling_a = Scaling::standard(processor.finite_moments(first, "the first map"));

@@ -176,6 +176,7 @@ struct Convert {
 struct LessLevel {
   const float* volumes[2]{};
   std::int64_t spacing = 0;
+  float taken[2]{};  ///< What the volumes had lost before.
 
   static LessLevel of(const float* first, const float* second, std::int64_t voxels) {
     return {{first, second},

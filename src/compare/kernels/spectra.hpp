@@ -65,8 +65,8 @@ struct ShellTerms {
       if (counting == Counting::eman && (2 * at.z > size.z || (at.z == 0 && 2 * at.y > size.y))) weight = 0;
       if (at.z == 0 && at.y == 0 && maps.volumes[0] != nullptr) {
         const auto voxels = static_cast<float>(engine::Batch{1, size}.voxels_per_item());
-        a.re += maps.level(0) * voxels;
-        b.re += maps.level(1) * voxels;
+        a.re += (maps.level(0) + maps.taken[0]) * voxels;
+        b.re += (maps.level(1) + maps.taken[1]) * voxels;
       }
     }
     const float power = a.re * a.re + a.im * a.im;

@@ -182,6 +182,13 @@ def test_fsc_keeps_the_digits_of_any_type(device, dtype, level):
         assert compare.fsc(*maps, device=device).correlation[1:] == pytest.approx(expected[1:], abs=1e-6)
 
 
+def test_a_converted_map_keeps_its_level_in_a_wide_first_shell(device):
+    a, b = pair((30, 30, 30), 0.2)
+    converted = compare.fsc(a.astype(float), b.astype(float), width=4, device=device).correlation
+    assert converted == pytest.approx(compare.fsc(a, b, width=4, device=device).correlation, abs=1e-6)
+    assert converted[0] > compare.fsc(a - 0.2, b - 0.2, width=4, device=device).correlation[0] + 0.1
+
+
 def test_shells_without_power_keep_their_rows(device):
     curve = compare.fsc(np.ones((16, 16, 16)), pair((16, 16, 16), 1)[0], device=device)
     assert curve.correlation.tolist() == pytest.approx([1] + [0] * 8)
