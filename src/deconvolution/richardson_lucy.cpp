@@ -277,8 +277,7 @@ void RichardsonLucy::improve(bool is_last) {
   const int iteration = iterations_++;
   const bool damps =
       volumes_.damped.ref && (iteration > 0 || options_.start == Start::image);  // a flat start has no slopes
-  if (damps)
-    backend_->map(Step{total_variation()}, {ceil_div(grid_.z, TotalVariation::kPlanes), grid_.y, grid_.x});
+  if (damps) backend_->map(Step{total_variation()}, grid_);
 
   // The new estimate replaces the oldest.
   Extrapolate next = start_;

@@ -270,7 +270,6 @@ struct Layer {
 /// divergence. Nothing flows across the seam where the padding after the image meets the padding before it.
 struct TotalVariation {
   static constexpr StepUse kUse = StepUse::map_only;
-  static constexpr int kPlanes = 8;  ///< A site's z counts runs of so many, as each reuses the one before.
   VolumeRef start;
   VolumeRef damped;
   float weight;
@@ -302,40 +301,25 @@ struct TotalVariation {
     const auto at = [&](int z, int y, int side) {
       return side == 0 ? site.load(start, z, y) : site.load_beside(start, z, y, side, grid.x);
     };
-    const int first = site.z * kPlanes;
-    const int end = first + kPlanes < grid.z ? first + kPlanes : grid.z;
+    const int z = site.z;
     const int y = site.y;
-    const int back_z = before(first, grid.z);
-    const int back_y = before(y, grid.y);
-    const int on_y = after(y, grid.y);
+    const Extent back{before(z, grid.z), before(y, grid.y), 0};
+    const Extent on{after(z, grid.z), after(y, grid.y), 0};
     const Pack from_seam = site.columns() - static_cast<float>(last.x);
     const Pack left_from_seam = site.columns() - static_cast<float>(after(last.x, grid.x));
 
-    Pack here = at(first, y, 0);
-    Pack above = at(first, back_y, 0);
-    Pack left = at(first, y, -1);
-    Pack from_behind = normal<Pack>(at(back_z, y, 0), {here, at(back_z, on_y, 0), at(back_z, y, 1)},
-                                    slopes_at(back_z, y, from_seam))
-                           .z;
-    Site plane = site;
-    for (int z = first; z < end; ++z) {
-      const int on_z = after(z, grid.z);
-      const std::array next{at(on_z, y, 0), at(on_z, back_y, 0), at(on_z, y, -1)};
-      const auto own = normal<Pack>(here, {next[0], at(z, on_y, 0), at(z, y, 1)}, slopes_at(z, y, from_seam));
-      const Pack from_above =
-          normal<Pack>(above, {next[1], here, at(z, back_y, 1)}, slopes_at(z, back_y, from_seam)).y;
-      const Pack from_left =
-          normal<Pack>(left, {next[2], at(z, on_y, -1), here}, slopes_at(z, y, left_from_seam)).x;
-      const Pack curvature = (own.z - from_behind) * inverse_spacing.z +
-                             (own.y - from_above) * inverse_spacing.y +
-                             (own.x - from_left) * inverse_spacing.x;
-      plane.z = z;
-      plane.store(damped, here / max(1.0F - weight * curvature, 0.1F));
-      from_behind = own.z;
-      here = next[0];
-      above = next[1];
-      left = next[2];
-    }
+    const Pack here = at(z, y, 0);
+    const auto own =
+        normal<Pack>(here, {at(on.z, y, 0), at(z, on.y, 0), at(z, y, 1)}, slopes_at(z, y, from_seam));
+    const auto behind = normal<Pack>(at(back.z, y, 0), {here, at(back.z, on.y, 0), at(back.z, y, 1)},
+                                     slopes_at(back.z, y, from_seam));
+    const auto above = normal<Pack>(at(z, back.y, 0), {at(on.z, back.y, 0), here, at(z, back.y, 1)},
+                                    slopes_at(z, back.y, from_seam));
+    const auto left =
+        normal<Pack>(at(z, y, -1), {at(on.z, y, -1), at(z, on.y, -1), here}, slopes_at(z, y, left_from_seam));
+    const Pack curvature = (own.z - behind.z) * inverse_spacing.z + (own.y - above.y) * inverse_spacing.y +
+                           (own.x - left.x) * inverse_spacing.x;
+    site.store(damped, here / max(1.0F - weight * curvature, 0.1F));
     return value;
   }
 };
