@@ -10,7 +10,7 @@
 namespace wavefold {
 
 /// The bytes that the tightest group still allows. Its file cache counts as free, as do pages
-/// that were offered back.
+/// that were offered back. Shared memory does not.
 double memory_left_in_groups(const std::filesystem::path& root = "/");
 
 /// The cores' worth of time that the tightest group allows.

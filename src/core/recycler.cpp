@@ -20,8 +20,11 @@ Array Recycler::result(const Shape& shape, DType dtype) const {
   const std::int64_t bytes = element_count(shape) * size_of(dtype);
   Array block = take(bytes);
   if (static_cast<double>(bytes) < kAlwaysFits) return Array(shape, dtype);  // the heap reuses those itself
-  require_memory(Device::cpu(), static_cast<double>(bytes), formatted("the result of {}", shape_text(shape)));
-  if (block.size() == 0) block = Array({bytes}, DType::uint8);
+  if (block.size() == 0) {
+    require_memory(Device::cpu(), static_cast<double>(bytes),
+                   formatted("the result of {}", shape_text(shape)));
+    block = Array({bytes}, DType::uint8);
+  }
   void* const memory = block.data<void>();
   auto keep = [own = std::move(block), keeper = std::weak_ptr(dropped_)](void* first) mutable {
     const std::shared_ptr<Dropped> dropped = keeper.lock();

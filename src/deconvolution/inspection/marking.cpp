@@ -193,6 +193,7 @@ Array marks_of(const Piece& piece, std::vector<std::optional<Scanner>>& scanners
 }  // namespace
 
 Marked mark(const Piece& piece, const Rules& rules, int threads, std::optional<Zeros> zeros) {
+  constexpr int kPlanesPerTask = 8;
   std::optional<VoxelSet> found;
   if (rules.fill.has_fill) found = rules.fill.fill_among(zeros ? std::move(*zeros) : Zeros(piece, threads));
   zeros.reset();
@@ -201,7 +202,7 @@ Marked mark(const Piece& piece, const Rules& rules, int threads, std::optional<Z
   const Extent brick = brick_of(whole);
   const Extent bricks = per_axis([](int size, int side) { return (size + side - 1) / side; }, whole, brick);
   const auto spans = per_axis(spans_of, piece.extent(), piece.origin, piece.begin, piece.end, brick,
-                              Extent{8, brick.y, brick.x});
+                              Extent{kPlanesPerTask, brick.y, brick.x});
 
   // A task has a few planes of a row of bricks to itself, so that their sums do not depend on the threads.
   std::vector<std::vector<Tally::Brick>> rows(spans.z.size() * spans.y.size());

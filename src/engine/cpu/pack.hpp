@@ -11,6 +11,19 @@
 namespace wavefold::engine::cpu {
 namespace {
 
+/// Compilers make many instructions of the portable form for wide vectors.
+template <class Lanes>
+WAVEFOLD_INLINE bool any_lane_less(Lanes a, Lanes b) {
+#ifdef __AVX2__
+  if constexpr (sizeof a == sizeof(__m512)) return _mm512_cmplt_ps_mask(a, b) != 0;
+  if constexpr (sizeof a == sizeof(__m256)) return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OS)) != 0;
+#endif
+  std::uint64_t any = 0;
+  for (const std::uint64_t two : __builtin_bit_cast(std::array<std::uint64_t, sizeof a / 8>, a < b))
+    any |= two;
+  return any != 0;
+}
+
 struct Pack {
   Vector lanes;
 
@@ -26,16 +39,7 @@ struct Pack {
   friend WAVEFOLD_INLINE Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
     return a.lanes < b.lanes ? then.lanes : otherwise.lanes;
   }
-  friend WAVEFOLD_INLINE bool any_less(Pack a, Pack b) {
-#if defined(__AVX512F__)
-    return _mm512_cmplt_ps_mask(a.lanes, b.lanes) != 0;
-#elif defined(__AVX2__)
-    return _mm256_movemask_ps(_mm256_cmp_ps(a.lanes, b.lanes, _CMP_LT_OS)) != 0;
-#else
-    const auto [low, high] = __builtin_bit_cast(std::array<std::uint64_t, 2>, a.lanes < b.lanes);
-    return (low | high) != 0;
-#endif
-  }
+  friend WAVEFOLD_INLINE bool any_less(Pack a, Pack b) { return any_lane_less(a.lanes, b.lanes); }
   friend WAVEFOLD_INLINE Pack if_finite(Pack a, Pack then, Pack otherwise) {
     return a.lanes * 0.0F == 0.0F ? then.lanes : otherwise.lanes;
   }

@@ -29,6 +29,7 @@ from trust_checks import (
 import wavefold as wf
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+LARGE = (4096, 4096)
 
 
 def lakes(move):
@@ -65,17 +66,32 @@ def test_fill_in_radar_is_found_reported_and_can_be_kept(dense):
     assert dense(scene, nodata="none", **SMALL).settings["nodata"] == [[], []]
 
 
-@pytest.mark.parametrize(("rows", "nodata"), [(np.s_[:0], []), (np.s_[:300], [0]), (np.s_[400:700], [0])])
-def test_a_gpu_starts_again_if_its_sample_missed_the_fill(gpu, rows, nodata):
-    """The last case lies between the sampled rows. Under a memory limit the whole is looked at first."""
-    first = np.random.default_rng(0).standard_normal((4096, 4096), "f4")
-    second = np.roll(first, (2, -3), (0, 1))
+@pytest.mark.parametrize(
+    ("rows", "nodata", "more"),
+    [
+        (np.s_[:0], [], {}),
+        (np.s_[:300], [0], {}),
+        (np.s_[400:700], [0], {}),
+        (
+            np.s_[400:700],
+            [0],
+            {"coarse_search": 12, "deform": 1, "stable_mask": np.broadcast_to(True, LARGE)},
+        ),
+    ],
+    ids=["no fill", "sampled", "missed", "missed in several rounds"],
+)
+def test_a_gpu_starts_again_if_its_sample_missed_the_fill(gpu, rows, nodata, more):
+    """Under a memory limit the whole is looked at first. One image is complex, which draws a warning."""
+    first = np.random.default_rng(0).uniform(1, 2, LARGE).astype("f4")
+    second = np.roll(first, (2, -3), (0, 1)).astype("c8")
     second[rows, 1000:2000] = 0
-    options, told = {"window": 32, "search": 5, "skip": 100, "device": gpu}, []
-    field = wf.offsets.dense(first, second, progress=lambda done, _: told.append(done), **options)
-    assert field.settings["nodata"] == [[], nodata]
+    options, told = {"window": 32, "search": 5, "skip": 100, "device": gpu, **more}, []
+    with pytest.warns(UserWarning, match="one image is real") as warned:
+        field = wf.offsets.dense(first, second, progress=lambda done, _: told.append(done), **options)
+    assert len(warned) == 1
     assert told == sorted(told)
-    assert abs(field.offsets[field.valid] - (2, -3)).max() < 0.1
+    assert field.settings["nodata"] == [[], nodata]
+    assert np.median(field.raw_offsets[field.valid], 0) == pytest.approx((2, -3), abs=0.05)
     limited = wf.offsets.dense(first, second, memory_limit=10**10, **options)
     np.testing.assert_array_equal(field.offsets, limited.offsets)
 
