@@ -56,10 +56,11 @@ inline constexpr std::array kNisarGroups{"/science/LSAR/GSLC/grids/frequencyA",
                                          "/science/LSAR/SLC/swaths/frequencyA"};
 
 /// GDAL's settings while it works for us. The last two make a request fail before it connects.
-inline constexpr std::array<std::pair<const char*, const char*>, 6> kGdalSettings{
+inline constexpr std::array<std::pair<const char*, const char*>, 7> kGdalSettings{
     {{"RAW_CHECK_FILE_SIZE", "NO"},
      {"VRT_SHARED_SOURCE", "0"},
      {"GDAL_VRT_ENABLE_PYTHON", "NO"},
+     {"GDAL_VRT_RAWRASTERBAND_ALLOWED_SOURCE", "ALL"},  // we have checked that it is a local file
      {"CPL_VSIL_GZIP_WRITE_PROPERTIES", "NO"},
      {"CPL_VSIL_CURL_ALLOWED_FILENAME", "none"},
      {"GDAL_HTTP_PROXY", "none://none"}}};
