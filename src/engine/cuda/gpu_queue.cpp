@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <mutex>
+#include <numeric>
 
 #include "core/memory.hpp"
 #include "core/text.hpp"
@@ -31,20 +32,32 @@ std::shared_ptr<void> Spares::take(Device device, std::int64_t bytes, std::int64
   std::shared_ptr<void> memory;
   if (spare != blocks_.end() && spare->first <= most) {
     bytes = spare->first;
-    memory = std::move(blocks_.extract(spare).mapped());
+    memory = std::move(blocks_.extract(spare).mapped().memory);
   } else {
     if (static_cast<double>(bytes) > kAlwaysFits && static_cast<double>(bytes) > free_memory(device)) trim(0);
     require_memory(device, static_cast<double>(bytes), "the job");
     memory = allocate(device, bytes);
   }
-  return {memory.get(), [this, bytes, memory](void* /*same*/) { blocks_.emplace(bytes, memory); }};
+  return {memory.get(),
+          [this, bytes, memory](void* /*same*/) { blocks_.emplace(bytes, Block{memory, ++turns_}); }};
 }
 
 std::int64_t Spares::trim(std::int64_t most) {
   std::int64_t kept = 0;
-  auto block = blocks_.begin();
-  for (; block != blocks_.end() && kept + block->first <= most; ++block) kept += block->first;
-  blocks_.erase(block, blocks_.end());
+  for (const auto& [bytes, block] : blocks_) kept += bytes;
+  if (kept <= most) return kept;
+  // By size alone, an earlier job's small blocks would stay, and a repeated job's be made anew each time.
+  std::vector<decltype(blocks_)::iterator> by_turn(blocks_.size());
+  std::iota(by_turn.begin(), by_turn.end(), blocks_.begin());
+  std::ranges::sort(by_turn, std::greater{}, [](auto block) { return block->second.turn; });
+  kept = 0;
+  for (const auto block : by_turn) {
+    if (kept + block->first <= most) {
+      kept += block->first;
+    } else {
+      blocks_.erase(block);
+    }
+  }
   return kept;
 }
 

@@ -17,11 +17,17 @@ class Spares {
   /// A block of up to `most` bytes will do.
   std::shared_ptr<void> take(Device device, std::int64_t bytes, std::int64_t most);
   [[nodiscard]] bool has(std::int64_t bytes) const { return blocks_.contains(bytes); }
-  /// Frees the largest blocks until at most `most` bytes are left, and says how many those are.
+  /// Keeps up to `most` bytes, the blocks that came back last first, and says how many those are.
   std::int64_t trim(std::int64_t most);
 
  private:
-  std::multimap<std::int64_t, std::shared_ptr<void>> blocks_;
+  struct Block {
+    std::shared_ptr<void> memory;
+    std::int64_t turn;  ///< At which it came back.
+  };
+
+  std::multimap<std::int64_t, Block> blocks_;  ///< By their bytes.
+  std::int64_t turns_ = 0;
 };
 
 /// One stream, on which all of a job's kernels start: passes, loops and programs. It follows the default
