@@ -106,19 +106,21 @@ def fsc_timings(side: int, compiles: bool = False, level: float = 0) -> Iterator
         return (ab / torch.sqrt(aa * bb))[: len(a) // 2 + 1].cpu().numpy()
 
     seconds, floor = median_seconds(lambda: compare.fsc(a, b), 100), FSC_SWEEPS * a.nbytes / gpu_bandwidth()
-    peers: dict[str, Callable[[], Any]] = {"PyTorch": peer}
+
+    def race(name: str, work: Callable[[], Any]) -> Timing:
+        difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), work())
+        return Timing(case, seconds, name, median_seconds(work, 20), difference, floor)
+
+    yield race("PyTorch", peer)
     if compiles:
         curve = compiled_fsc(shells, weights)
-        peers["torch.compile"] = lambda: curve(torch.fft.rfftn(a), torch.fft.rfftn(b)).cpu().numpy()
-    for name, work in peers.items():
-        difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), work())
-        yield Timing(case, seconds, name, median_seconds(work, 20), difference, floor)
+        yield race("torch.compile", lambda: curve(torch.fft.rfftn(a), torch.fft.rfftn(b)).cpu().numpy())
 
 
 def fsc() -> Iterator[Timing]:
-    """Two maps of the usual size, without and with a mean of 100."""
-    for level in (0, 100):
-        yield from fsc_timings(256, compiles=True, level=level)
+    """Two maps of the usual size, without and with a mean of 100. Ours run before the compiler starts."""
+    for both in zip(*(fsc_timings(256, compiles=True, level=level) for level in (0, 100)), strict=True):
+        yield from both
 
 
 def match_timing(
