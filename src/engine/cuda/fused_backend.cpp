@@ -188,7 +188,7 @@ class FusedBackend final : public GpuBackend {
     pass.strip_stride = &axis == &z_ ? kStripColumns : strip_stride();
     // With a short input few loads are under way, and fetching the transfer function early fills the gap.
     const bool has_short_input = pass.mode != Mode::inverse && 2 * pass.inputs <= axis.tile.length;
-    if (has_short_input && pass.mode == Mode::filter) pass.transfer_lead = 3 * queue().processors();
+    if (has_short_input && pass.mode == Mode::filter) pass.transfer_lead = queue().processors();
     // In float32 the passes fill the bus as it is, and are slower for a prefetch.
     if (pass.spectrum.is_half && (&axis == &z_ || !has_short_input))
       pass.lead = queue().blocks_in_a_wave(axis.tile.kernel) / 2;
