@@ -14,6 +14,9 @@ import wavefold as wf
 
 INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
 
+# Else JAX takes three quarters of the GPU, and the other test processes run out of memory.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
 
 def require_gpu():
     if reason := wf.cuda_unavailable_reason():

@@ -45,7 +45,7 @@ def test_a_build_passes_over_gpus_that_nvcc_does_not_know(tmp_path, present, cho
 
 
 def test_auto_says_once_why_it_takes_the_cpu(command):
-    if "without CUDA" in wf.cuda_unavailable_reason() or not shutil.which("cc"):
+    if "without CUDA" in (wf.cuda_unavailable_reason() or "") or not shutil.which("cc"):
         pytest.skip("this needs a build with CUDA, and a C compiler")
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-xc", "-", "-olibcuda.so.1"], input=OLD_DRIVER, text=True, check=True
