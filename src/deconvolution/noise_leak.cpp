@@ -26,7 +26,7 @@ Agreement agreement_along(const Array& brick, std::size_t axis) {
   for (std::size_t other = 0; other < 3; ++other) {
     if (other == axis || shape[other] < 4) continue;
     const std::int64_t step = strides.at(other);
-    for (std::int64_t i = 0; i + 2 * step < brick.size(); ++i) {
+    for (std::int64_t i = 0; i + 2 * step < std::ssize(noise); ++i) {
       noise[i] += noise[i + 2 * step] - 2 * noise[i + step];
       level[i] = (level[i] + level[i + step] + level[i + 2 * step]) / 3;
     }
