@@ -22,7 +22,7 @@ struct DenseMap {
     if (voxels != nullptr) return;
     ArrayView view = map.view;
     for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
-      const std::int64_t step = ceil_div<std::int64_t>(view.shape[axis], 8);
+      const auto step = ceil_div<std::int64_t>(view.shape[axis], 8);
       view.shape[axis] = ceil_div(view.shape[axis], step);
       view.strides[axis] *= step;
     }
