@@ -78,8 +78,8 @@ void require_finite_result(const ArrayView& result, std::string_view name, int t
   const bool is_dense = is_contiguous(result);
   if (constexpr std::int64_t kRun = 1 << 20; is_dense && threads > 1 && count > kRun) {
     const ArrayView all(result.data, result.dtype, {count});
-    return parallel_for(ceil_div(count, kRun), threads, [&](std::int64_t run, int /*worker*/) {
-      require_finite_result(all.part({{run * kRun}, {std::min(kRun, count - run * kRun)}}), name);
+    return parallel_runs(count, kRun, threads, [&](std::int64_t first, std::int64_t length) {
+      require_finite_result(all.part({{first}, {length}}), name);
     });
   }
   const std::int64_t length = is_dense ? count : result.shape.back();

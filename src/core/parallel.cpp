@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/portable.hpp"
 #include "core/system.hpp"
 #include "wavefold/device.hpp"
 
@@ -141,6 +142,13 @@ void parallel_for(std::int64_t count, int threads, const Task& task) {
     loop.work(0);
   }
   if (loop.failure) std::rethrow_exception(loop.failure);
+}
+
+void parallel_runs(std::int64_t count, std::int64_t length, int threads,
+                   const std::function<void(std::int64_t first, std::int64_t count)>& task) {
+  parallel_for(ceil_div(count, length), threads, [&](std::int64_t run, int /*worker*/) {
+    task(run * length, std::min(length, count - run * length));
+  });
 }
 
 }  // namespace wavefold

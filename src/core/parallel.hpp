@@ -15,6 +15,10 @@ using Task = std::function<void(std::int64_t index, int worker)>;
 /// child after `fork`.
 void parallel_for(std::int64_t count, int threads, const Task& task);
 
+/// The same for runs of up to `length` indices, as `task(first, count)`.
+void parallel_runs(std::int64_t count, std::int64_t length, int threads,
+                   const std::function<void(std::int64_t first, std::int64_t count)>& task);
+
 /// What a loop throws once the flag of its thread's `StopScope` is set.
 struct Stopped : std::exception {};
 

@@ -36,12 +36,11 @@ std::vector<Offset> trusted_totals(std::span<const Cell> cells) {
 
 /// Calls `visit(i)` for each cell. One thread would keep a GPU's job waiting, mostly for fresh pages.
 template <class Visit>
-void for_cells(std::size_t count, int threads, const Visit& visit) {
-  constexpr std::size_t kRun = 4096;
-  parallel_for(static_cast<std::int64_t>(ceil_div(count, kRun)), threads,
-               [&](std::size_t run, int /*worker*/) {
-                 for (std::size_t i = run * kRun; i < std::min(count, (run + 1) * kRun); ++i) visit(i);
-               });
+void for_cells(std::int64_t cells, int threads, const Visit& visit) {
+  constexpr std::int64_t kRun = 4096;
+  parallel_runs(cells, kRun, threads, [&](std::int64_t first, std::int64_t count) {
+    for (std::int64_t i = first; i < first + count; ++i) visit(i);
+  });
 }
 
 Settings settings_of(const Treatments& treatments, const Options& options) {
@@ -241,7 +240,7 @@ void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const
 
 void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int threads) const {
   std::vector<Finding> findings(all.size());
-  for_cells(all.size(), threads, [&](std::size_t i) {
+  for_cells(std::ssize(all), threads, [&](std::int64_t i) {
     const Estimate& estimate = (all[i].is_due ? all[i].latest : all[i].found).estimate;
     findings[i] = {estimate.offset + (is_deformed ? Offset{} : all[i].base), estimate.false_match,
                    estimate.status};
@@ -256,7 +255,7 @@ void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int
   const std::vector<Judgement> verdicts =
       is_classic ? std::vector<Judgement>() : judge(findings, layout_.shape, stride, options.search, threads);
   const bool is_retry = round % (1 + doublings_) > 0;
-  for_cells(all.size(), threads, [&](std::size_t i) {
+  for_cells(std::ssize(all), threads, [&](std::int64_t i) {
     const Judgement verdict = is_classic ? Judgement{findings[i].status, NAN} : verdicts[i];
     const bool is_failure = verdict.status != Status::matched;
     if (!all[i].is_due || (is_retry && is_failure)) return;
@@ -295,7 +294,7 @@ Field Tracking::finish(const Recipe& recipe, std::span<const Cell> all, int thre
   field.settings = settings_of(recipe.treatments, options_);
   const bool validates = options_.validate && options_.estimator == Estimator::refined;
   const Offset fraction = (layout_.origin_shift - whole_shift_.as<double>()).as<float>();
-  for_cells(all.size(), threads, [&](std::size_t i) {
+  for_cells(std::ssize(all), threads, [&](std::int64_t i) {
     const auto& [status, false_match] = all[i].verdict;
     Match& match = field.matches[i] = all[i].found;
     Estimate& estimate = match.estimate;

@@ -51,7 +51,7 @@ void OutputStack::write(io::VolumeIndex volume, const ArrayView& part, const Sha
   constexpr std::int64_t kSlabVoxels = 1 << 21;
   const std::int64_t step =
       std::max<std::int64_t>(1, kSlabVoxels / (element_count(part.shape) / part.shape[0]));
-  constexpr std::size_t kRun = 1 << 16;
+  constexpr std::int64_t kRun = 1 << 16;
   Box slab = Box::whole(part.shape);
   slab.shape[0] = std::min(step, part.shape[0]);
   const Array rounded(slab.shape, dtype_);
@@ -59,11 +59,11 @@ void OutputStack::write(io::VolumeIndex volume, const ArrayView& part, const Sha
        slab.origin[0] += step, at[0] += step) {
     slab.shape[0] = std::min(step, part.shape[0] - slab.origin[0]);
     const std::span values(static_cast<const float*>(part.part(slab).data), element_count(slab.shape));
-    parallel_for(ceil_div(values.size(), kRun), threads, [&](std::int64_t task, int /*worker*/) {
-      const auto run = values.subspan(task * kRun, std::min(kRun, values.size() - task * kRun));
+    parallel_runs(std::ssize(values), kRun, threads, [&](std::int64_t first, std::int64_t count) {
+      const auto run = values.subspan(first, count);
       require_finite_result({run.data(), {std::ssize(run)}}, name);
       const auto [clipped, bits] =
-          round_to_levels(run, static_cast<float>(info_.scale), rounded.data<std::uint16_t>() + task * kRun);
+          round_to_levels(run, static_cast<float>(info_.scale), rounded.data<std::uint16_t>() + first);
       clipped_ += clipped;
       if (bits >= 16) has_levels_ = true;
     });
