@@ -43,7 +43,7 @@ class Rounds {
     constexpr int kMostThreadsAside = 4;
     const int threads = resources_.threads();
     if (!starts_on_sample()) {
-      decide(tally(threads), resources_);
+      decide([&] { return tally(threads); }, resources_);
       return track(progress);
     }
     const Fill sample = tally(threads, kSampled);
@@ -55,12 +55,12 @@ class Rounds {
         throw OtherFill();
     };
     try {
-      decide(sample, resources_);
+      decide([&] { return sample; }, resources_);
       return track(progress, confirm);
     } catch (const OtherFill&) {
       Execution quiet = resources_.execution();
       quiet.warning = {};
-      decide(whole.get(), blocks::Resources(quiet));
+      decide([&] { return whole.get(); }, blocks::Resources(quiet));
       return track(progress);
     }
   }
@@ -74,7 +74,7 @@ class Rounds {
       }));
     };
     on_a_worker("inspecting", [&] {
-      decide(tally(resources_.threads()), resources_);
+      decide([&] { return tally(resources_.threads()); }, resources_);
       tracking_.search_coarsely(scene_with({}), cells_, resources_, {});
     });
     const std::int64_t columns = tracking_.layout().shape.col;
@@ -138,11 +138,12 @@ class Rounds {
     return fill;
   }
 
-  void decide(const Fill& fill, const blocks::Resources& resources) {
+  /// The fill is sought while the cells are laid out, and after a bad mask has been refused.
+  void decide(const std::function<Fill()>& find_fill, const blocks::Resources& resources) {
     auto cells = std::async(resources.threads() > 1 ? std::launch::async : std::launch::deferred,
                             [this] { return tracking_.first_cells({{}, tracking_.layout().shape}); });
     if (options_.stable_mask) tracking_.mark_stable(cells_ = cells.get(), *options_.stable_mask, {});
-    recipe_ = tracking_.decide(images(), fill, resources);
+    recipe_ = tracking_.decide(images(), find_fill(), resources);
     if (cells.valid()) cells_ = cells.get();
   }
 
