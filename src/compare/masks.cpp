@@ -34,17 +34,10 @@ double otsu_level(const std::vector<float>& sorted) {
 
 /// The median distance from `center`: the least that holds half of the sorted values.
 double median_deviation(const std::vector<float>& sorted, double center) {
-  const std::size_t half = sorted.size() / 2;
-  const auto below = [&](std::size_t first) { return center - sorted[first]; };
-  const auto above = [&](std::size_t first) { return sorted[first + half] - center; };
-  // As the half moves up, it reaches less far below and further above. The best lies where those cross.
-  std::size_t low = 0;
-  std::size_t high = sorted.size() - half - 1;
-  while (high - low > 1) {
-    const std::size_t middle = std::midpoint(low, high);
-    (below(middle) >= above(middle) ? low : high) = middle;
-  }
-  return std::min(std::max(below(low), above(low)), std::max(below(high), above(high)));
+  double least = INFINITY;
+  for (std::size_t first = 0, last = sorted.size() / 2; last < sorted.size(); ++first, ++last)
+    least = std::min(least, std::max(center - sorted[first], sorted[last] - center));
+  return least;
 }
 
 /// The solvent is the median, and the particle is the side with the longer tail. The threshold lies halfway
