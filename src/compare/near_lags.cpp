@@ -1,8 +1,9 @@
 #include "compare/near_lags.hpp"
-#include "engine/portions.hpp"
 
 #include <algorithm>
 #include <utility>
+
+#include "engine/portions.hpp"
 
 namespace wavefold::compare {
 namespace {

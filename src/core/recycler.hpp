@@ -13,7 +13,10 @@ namespace wavefold {
 class Recycler {
  public:
   /// It keeps at most so many arrays, of the size last asked for, and none once it is gone.
-  explicit Recycler(std::size_t most) { dropped_->blocks.reserve(dropped_->most = most); }
+  explicit Recycler(std::size_t most) {
+    dropped_->most = most;
+    dropped_->blocks.reserve(most);  // a deleter must not throw
+  }
 
   /// Uninitialised. Throws a `MemoryError` if the host has no room.
   [[nodiscard]] Array result(const Shape& shape, DType dtype) const;
