@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 #include <mutex>
-#include <numeric>
 
 #include "core/memory.hpp"
 #include "core/text.hpp"
@@ -28,36 +27,28 @@ Shelf& shelf() {
 }  // namespace
 
 std::shared_ptr<void> Spares::take(Device device, std::int64_t bytes, std::int64_t most) {
-  const auto spare = blocks_.lower_bound(bytes);
+  const auto spare = std::ranges::min_element(
+      blocks_, {}, [&](const Block& block) { return block.bytes >= bytes ? block.bytes : INT64_MAX; });
   std::shared_ptr<void> memory;
-  if (spare != blocks_.end() && spare->first <= most) {
-    bytes = spare->first;
-    memory = std::move(blocks_.extract(spare).mapped().memory);
+  if (spare != blocks_.end() && spare->bytes >= bytes && spare->bytes <= most) {
+    bytes = spare->bytes;
+    memory = std::move(spare->memory);
+    blocks_.erase(spare);
   } else {
     if (static_cast<double>(bytes) > kAlwaysFits && static_cast<double>(bytes) > free_memory(device)) trim(0);
     require_memory(device, static_cast<double>(bytes), "the job");
     memory = allocate(device, bytes);
   }
-  return {memory.get(),
-          [this, bytes, memory](void* /*same*/) { blocks_.emplace(bytes, Block{memory, ++turns_}); }};
+  return {memory.get(), [this, bytes, memory](void* /*same*/) { blocks_.push_front({memory, bytes}); }};
 }
 
 std::int64_t Spares::trim(std::int64_t most) {
   std::int64_t kept = 0;
-  for (const auto& [bytes, block] : blocks_) kept += bytes;
-  if (kept <= most) return kept;
-  // By size alone, an earlier job's small blocks would stay, and a repeated job's be made anew each time.
-  std::vector<decltype(blocks_)::iterator> by_turn(blocks_.size());
-  std::iota(by_turn.begin(), by_turn.end(), blocks_.begin());
-  std::ranges::sort(by_turn, std::greater{}, [](auto block) { return block->second.turn; });
-  kept = 0;
-  for (const auto block : by_turn) {
-    if (kept + block->first <= most) {
-      kept += block->first;
-    } else {
-      blocks_.erase(block);
-    }
-  }
+  blocks_.remove_if([&](const Block& block) {
+    const bool fits = kept + block.bytes <= most;
+    kept += fits ? block.bytes : 0;
+    return !fits;
+  });
   return kept;
 }
 

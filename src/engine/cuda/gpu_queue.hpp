@@ -16,18 +16,19 @@ class Spares {
  public:
   /// A block of up to `most` bytes will do.
   std::shared_ptr<void> take(Device device, std::int64_t bytes, std::int64_t most);
-  [[nodiscard]] bool has(std::int64_t bytes) const { return blocks_.contains(bytes); }
-  /// Keeps up to `most` bytes, the blocks that came back last first, and says how many those are.
+  [[nodiscard]] bool has(std::int64_t bytes) const {
+    return std::ranges::count(blocks_, bytes, &Block::bytes) > 0;
+  }
+  /// Keeps up to `most` bytes, and says how many. It prefers the latest blocks, which a repeated job needs.
   std::int64_t trim(std::int64_t most);
 
  private:
   struct Block {
     std::shared_ptr<void> memory;
-    std::int64_t turn;  ///< At which it came back.
+    std::int64_t bytes;
   };
 
-  std::multimap<std::int64_t, Block> blocks_;  ///< By their bytes.
-  std::int64_t turns_ = 0;
+  std::list<Block> blocks_;  ///< The one that came back last comes first.
 };
 
 /// One stream, on which all of a job's kernels start: passes, loops and programs. It follows the default
