@@ -104,10 +104,18 @@ void require_finite_result(const ArrayView& result, std::string_view name, int t
       name);
 }
 
+void copy_rows(const ArrayView& view, std::int64_t first, std::int64_t count, std::byte* out) {
+  const std::int64_t row_bytes = view.shape.back() * size_of(view.dtype);
+  if (is_contiguous(view)) {
+    std::memcpy(out, row_start(view, first), count * row_bytes);
+  } else {
+    for (std::int64_t row = 0; row < count; ++row) copy_row(view, first + row, out + row * row_bytes);
+  }
+}
+
 void copy_rows(const ArrayView& view, std::byte* out) {
-  const std::int64_t length = view.shape.back();
-  for (std::int64_t row = 0, rows = element_count(view.shape) / length; row < rows; ++row)
-    copy_row(view, row, out + row * length * size_of(view.dtype));
+  const std::int64_t rows = element_count(view.shape) / view.shape.back();
+  if (rows > 0) copy_rows(view, 0, rows, out);
 }
 
 void copy_values(const ArrayView& from, const ArrayView& to) {

@@ -78,7 +78,8 @@ void read_row(const ArrayView& view, std::int64_t row, float* out);
 /// Copies one row of a host array, in its own type, to contiguous memory.
 void copy_row(const ArrayView& view, std::int64_t row, std::byte* out);
 
-/// The same for all rows.
+/// The same for a run of rows, and for all.
+void copy_rows(const ArrayView& view, std::int64_t first, std::int64_t count, std::byte* out);
 void copy_rows(const ArrayView& view, std::byte* out);
 
 /// Copies between two host arrays of one shape and type, with any strides. The memory of `to` must be

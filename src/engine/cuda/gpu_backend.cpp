@@ -22,8 +22,8 @@ VolumeRef rows_of(void* memory, Extent stored) {
 
 void prefault_in_parallel(void* memory, std::int64_t bytes, int threads) {
   constexpr std::int64_t kPiece = 4 << 20;
-  parallel_for(ceil_div(bytes, kPiece), threads, [&](std::int64_t piece, int /*worker*/) {
-    prefault(static_cast<std::byte*>(memory) + piece * kPiece, std::min(kPiece, bytes - piece * kPiece));
+  parallel_runs(bytes, kPiece, threads, [&](std::int64_t first, std::int64_t count) {
+    prefault(static_cast<std::byte*>(memory) + first, count);
   });
 }
 

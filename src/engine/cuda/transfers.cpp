@@ -122,12 +122,7 @@ void send(Device device, int threads, const ArrayView& source, const Target& tar
   chunks.run(device, std::min(threads, kMostLanesUp), [&](const Lane& lane) {
     for (int turn = 0; const auto rows = chunks.take(); turn = 1 - turn) {
       lane.wait(turn);
-      if (is_contiguous(source)) {
-        std::memcpy(lane.chunk(turn), row_start(source, rows->first), rows->count * chunks.row_bytes());
-      } else {
-        for (std::int64_t row = 0; row < rows->count; ++row)
-          copy_row(source, rows->first + row, lane.chunk(turn) + row * chunks.row_bytes());
-      }
+      copy_rows(source, rows->first, rows->count, lane.chunk(turn));
       check(cudaMemcpyAsync(target(lane, *rows), lane.chunk(turn), rows->count * chunks.row_bytes(),
                             cudaMemcpyHostToDevice, lane.stream.get()),
             "copy to the GPU");
