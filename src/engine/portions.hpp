@@ -3,6 +3,7 @@
 // How much work at a time suits a device. A GPU needs enough to hide its launches and to fill its processors.
 // On the CPU each thread's share should stay in its cache.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "wavefold/device.hpp"
@@ -21,6 +22,19 @@ struct Portions {
   static Portions of(Device device, std::int64_t threads = 1) {
     if (device.is_cuda()) return {1 << 24, 1 << 25, 1 << 22, 220e6, 8, 4, true};
     return {threads << 17, threads << 16, 1 << 16, 80e6, 1, 1, false};
+  }
+};
+
+/// How many lanes, each a thread with its own queue, share a job. A GPU's lanes copy while others compute.
+struct LaneCounts {
+  int for_batches;     ///< Of streamed pixels.
+  int fewest_batches;  ///< With fewer, one lane that has all threads is quicker.
+  int for_volumes;     ///< Of a series of small ones.
+  int for_strips;      ///< Of a scene, beside any that only read.
+
+  static LaneCounts of(Device device, int threads) {
+    if (device.is_cuda()) return {std::clamp(threads, 2, 14), 2, std::min(threads, 16), 3};
+    return {threads, 2 * threads, threads, 1};
   }
 };
 

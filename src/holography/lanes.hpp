@@ -35,27 +35,25 @@ class Lanes {
  public:
   Lanes(const PlaneProcessor<Real>& own, int threads) : own_(own), threads_(threads) {}
 
-  /// Calls `task(processor, first, count)`, starting the batches in order. A GPU's lanes copy while others
-  /// compute. Each of the CPU's takes whole frames, if there are enough. A frame is as much work as one of
-  /// so many `pixels` that is not cropped.
+  /// Calls `task(processor, first, count)`, starting the batches in order. A frame is as much work as one
+  /// of so many `pixels` that is not cropped.
   template <class Task>
   void share(std::int64_t frames, std::int64_t pixels, bool is_sequential, const Task& task,
              const ProgressCallback& progress) {
-    const bool on_gpu = own_.device().is_cuda();
     const std::int64_t batch =
         is_sequential ? 1
                       : std::clamp<std::int64_t>(engine::Portions::of(own_.device()).streamed_pixels / pixels,
                                                  1, std::min<std::int64_t>(frames, 256));
-    const int lanes = on_gpu ? std::clamp(threads_, 2, 14) : threads_;
+    const auto lanes = engine::LaneCounts::of(own_.device(), threads_);
     const BlockGrid batches({frames}, {batch}, {1});
-    if (is_sequential || batches.size() < (on_gpu ? 2 : 2 * lanes)) {
+    if (is_sequential || batches.size() < lanes.fewest_batches) {
       for (int index = 0; index < batches.size(); ++index) {
         task(own_, batches[index].core.origin[0], batches[index].core.shape[0]);
         if (progress) progress(index + 1, static_cast<int>(batches.size()));
       }
       return;
     }
-    const auto used = static_cast<int>(std::min<std::int64_t>(lanes, batches.size()));
+    const auto used = static_cast<int>(std::min<std::int64_t>(lanes.for_batches, batches.size()));
     while (std::ssize(others_) < used)
       others_.emplace_back(Execution{.device = own_.device(), .threads = 1}, own_.device());
     Worker worker{.work =

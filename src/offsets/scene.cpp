@@ -88,8 +88,7 @@ class Cutter {
   Region secondary_;
 };
 
-/// A GPU's three lanes keep its bus and its cores busy. The CPU's second lane reads while the first computes.
-/// A GPU has fewer if the memory does not hold the `least` for each.
+/// A GPU has fewer lanes than suit it if the memory does not hold the `least` for each.
 std::vector<blocks::WorkerConfig> configs_for(const Scene& scene, const blocks::Resources& resources,
                                               double least) {
   const auto streams = [](const Part& part) { return std::holds_alternative<Source>(part.image.samples); };
@@ -98,7 +97,9 @@ std::vector<blocks::WorkerConfig> configs_for(const Scene& scene, const blocks::
   for (blocks::WorkerConfig& config : configs) {
     if (!config.device.is_cuda()) continue;
     const double room = std::min(resources.room_on(config.device), resources.room_on(Device::cpu()));
-    config.lanes = static_cast<int>(std::clamp(room / static_cast<double>(configs.size()) / least, 1.0, 3.0));
+    const double most = engine::LaneCounts::of(config.device, config.threads).for_strips;
+    config.lanes =
+        static_cast<int>(std::clamp(room / static_cast<double>(configs.size()) / least, 1.0, most));
     config.threads = ceil_div(config.threads, config.lanes);
   }
   return configs;

@@ -7,6 +7,7 @@
 #include "core/memory.hpp"
 #include "core/portable.hpp"
 #include "deconvolution/checks.hpp"
+#include "engine/portions.hpp"
 
 namespace wavefold::workflows {
 
@@ -133,18 +134,15 @@ class Series::Run {
     constexpr double kMostVoxels = 1 << 21;
     constexpr double kBytesPerVoxel = 32;
     constexpr int kLeastTimesEach = 8;
-    constexpr int kMostOnGpu = 16;
     const Execution& execution = job_.execution;
     const PlanInfo& plan = series_.plan();
     const auto voxels = static_cast<double>(element_count(plan.padded_shape));
     if (!method_.takes_lanes || method_.reshape || voxels > kMostVoxels || plan.blocks > 1 ||
         execution.memory_limit > 0 || execution.gpu_memory_limit > 0)
       return 1;
-    const int threads = resolve_threads(execution.threads);
+    const double most = engine::LaneCounts::of(plan.device, resolve_threads(execution.threads)).for_volumes;
     const double room = free_memory(plan.device) / 4 / (kBytesPerVoxel * voxels);
-    return static_cast<int>(
-        std::min({static_cast<double>(times_) / kLeastTimesEach, room,
-                  1.0 * (plan.device.is_cuda() ? std::min(threads, kMostOnGpu) : threads)}));
+    return static_cast<int>(std::min({static_cast<double>(times_) / kLeastTimesEach, room, most}));
   }
 
   struct Lane {
