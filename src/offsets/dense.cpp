@@ -42,8 +42,9 @@ class Rounds {
     constexpr int kSampled = 16;
     constexpr int kMostThreadsAside = 4;
     const int threads = resources_.threads();
+    tracking_.warn_of(images(), resources_.execution().warning);
     if (!starts_on_sample()) {
-      decide([&] { return tally(threads); }, resources_);
+      decide([&] { return tally(threads); });
       return track(progress);
     }
     const Fill sample = tally(threads, kSampled);
@@ -55,12 +56,10 @@ class Rounds {
         throw OtherFill();
     };
     try {
-      decide([&] { return sample; }, resources_);
+      decide([&] { return sample; });
       return track(progress, confirm);
     } catch (const OtherFill&) {
-      Execution quiet = resources_.execution();
-      quiet.warning = {};
-      decide([&] { return whole.get(); }, blocks::Resources(quiet));
+      decide([&] { return whole.get(); });
       return track(progress);
     }
   }
@@ -74,7 +73,8 @@ class Rounds {
       }));
     };
     on_a_worker("inspecting", [&] {
-      decide([&] { return tally(resources_.threads()); }, resources_);
+      tracking_.warn_of(images(), resources_.execution().warning);
+      decide([&] { return tally(resources_.threads()); });
       tracking_.search_coarsely(scene_with({}), cells_, resources_, {});
     });
     const std::int64_t columns = tracking_.layout().shape.col;
@@ -139,11 +139,11 @@ class Rounds {
   }
 
   /// The fill is sought while the cells are laid out, and after a bad mask has been refused.
-  void decide(const std::function<Fill()>& find_fill, const blocks::Resources& resources) {
-    auto cells = std::async(resources.threads() > 1 ? std::launch::async : std::launch::deferred,
+  void decide(const std::function<Fill()>& find_fill) {
+    auto cells = std::async(resources_.threads() > 1 ? std::launch::async : std::launch::deferred,
                             [this] { return tracking_.first_cells({{}, tracking_.layout().shape}); });
     if (options_.stable_mask) tracking_.mark_stable(cells_ = cells.get(), *options_.stable_mask, {});
-    recipe_ = tracking_.decide(images(), find_fill(), resources);
+    recipe_ = tracking_.decide(images(), find_fill(), resources_);
     if (cells.valid()) cells_ = cells.get();
   }
 

@@ -82,7 +82,9 @@ Offsets::Notes Offsets::decide(const std::array<std::vector<Notes>, 2>& surveys,
   for (int side = 0; side < 2; ++side) {
     for (const Notes& notes : surveys.at(side)) fill.at(side).add(read_notes<FillTally>(notes).first);
   }
-  return noted(state_->decide(HeldSample(sample).images(), fill, blocks::Resources(execution)));
+  const HeldSample held(sample);
+  state_->warn_of(held.images(), execution.warning);
+  return noted(state_->decide(held.images(), fill, blocks::Resources(execution)));
 }
 
 Array Offsets::match(int round, std::string_view state, const Box& block, const std::array<Piece, 2>& images,

@@ -143,11 +143,16 @@ std::vector<Cell> Tracking::first_cells(Region block) const {
   return cells;
 }
 
+void Tracking::warn_of(const Images& images, const WarningCallback& warning) const {
+  if (!is_complex_) warn_of_magnitudes(outlines_[0].is_complex, outlines_[1].is_complex, options_, warning);
+  if (finds_fill()) return;
+  warn_of_fill(images[0], whole(0).end, "the reference", warning);
+  warn_of_fill(images[1], whole(1).end, "the secondary", warning);
+}
+
 Recipe Tracking::decide(const Images& images, const std::array<FillTally, 2>& fill,
                         const blocks::Resources& resources) const {
   Recipe recipe;
-  const WarningCallback& warning = resources.execution().warning;
-  if (!is_complex_) warn_of_magnitudes(outlines_[0].is_complex, outlines_[1].is_complex, options_, warning);
   const Traits::Needs needs{
       .carrier = is_complex_ && (options_.deramp == Deramp::automatic || options_.deform > 0),
       .detail = options_.prefilter != Prefilter::none,
@@ -155,8 +160,6 @@ Recipe Tracking::decide(const Images& images, const std::array<FillTally, 2>& fi
   for (int side = 0; side < 2; ++side) {
     const Pair size = whole(side).end;
     const Image& image = images.at(side)(Traits::sample_of(size).front()).image;
-    if (!finds_fill())
-      warn_of_fill(images.at(side), size, side == 0 ? "the reference" : "the secondary", warning);
     const FillValues values = fill_of(image, finds_fill() ? std::optional(fill.at(side)) : std::nullopt);
     recipe.treatments.at(side) = {
         .traits = Traits::of(images.at(side), size, values, needs, resources.threads()),

@@ -40,10 +40,12 @@ class Tracking {
   [[nodiscard]] Pair reach() const;
   /// What `match` reads of an image for a block of cells.
   [[nodiscard]] Region region_for(int side, Region block) const;
-  /// What `decide` and `conclude` read of an image.
+  /// What `warn_of`, `decide` and `conclude` read of an image.
   [[nodiscard]] std::vector<Region> sample_of(int side) const;
 
   [[nodiscard]] std::vector<Cell> first_cells(Region block) const;
+  /// Says where the options do not suit the images.
+  void warn_of(const Images& images, const WarningCallback& warning) const;
   [[nodiscard]] Recipe decide(const Images& images, const std::array<FillTally, 2>& fill,
                               const blocks::Resources& resources) const;
   /// Notes which cells lie on stable ground. The mask starts where the reference's part does.
