@@ -42,11 +42,9 @@ class Rounds {
     constexpr int kSampled = 16;
     constexpr int kMostThreadsAside = 4;
     const int threads = resources_.threads();
+    start_cells();
     tracking_.warn_of(images(), resources_.execution().warning);
-    if (!starts_on_sample()) {
-      decide([&] { return tally(threads); });
-      return track(progress);
-    }
+    if (!starts_on_sample()) return track(tally(threads), progress);
     const Fill sample = tally(threads, kSampled);
     const std::shared_future<Fill> whole =
         std::async(std::launch::async, [&] { return tally(std::min(threads, kMostThreadsAside)); });
@@ -56,11 +54,9 @@ class Rounds {
         throw OtherFill();
     };
     try {
-      decide([&] { return sample; });
-      return track(progress, confirm);
+      return track(sample, progress, confirm);
     } catch (const OtherFill&) {
-      decide([&] { return whole.get(); });
-      return track(progress);
+      return track(whole.get(), progress);
     }
   }
 
@@ -73,9 +69,10 @@ class Rounds {
       }));
     };
     on_a_worker("inspecting", [&] {
+      start_cells();
       tracking_.warn_of(images(), resources_.execution().warning);
-      decide([&] { return tally(resources_.threads()); });
-      tracking_.search_coarsely(scene_with({}), cells_, resources_, {});
+      recipe_ = tracking_.decide(images(), tally(resources_.threads()), resources_);
+      tracking_.search_coarsely(scene_with({}), cells(), resources_, {});
     });
     const std::int64_t columns = tracking_.layout().shape.col;
     const std::int64_t run =
@@ -138,23 +135,27 @@ class Rounds {
     return fill;
   }
 
-  /// The fill is sought while the cells are laid out, and after a bad mask has been refused.
-  void decide(const std::function<Fill()>& find_fill) {
-    auto cells = std::async(resources_.threads() > 1 ? std::launch::async : std::launch::deferred,
-                            [this] { return tracking_.first_cells({{}, tracking_.layout().shape}); });
-    if (options_.stable_mask) tracking_.mark_stable(cells_ = cells.get(), *options_.stable_mask, {});
-    recipe_ = tracking_.decide(images(), find_fill(), resources_);
-    if (cells.valid()) cells_ = cells.get();
+  /// They are laid out meanwhile, unless a mask must be checked first.
+  void start_cells() {
+    coming_cells_ = std::async(resources_.threads() > 1 ? std::launch::async : std::launch::deferred,
+                               [this] { return tracking_.first_cells({{}, tracking_.layout().shape}); });
+    if (options_.stable_mask) tracking_.mark_stable(cells(), *options_.stable_mask, {});
   }
 
-  /// Nothing is told or judged before `confirm` has returned.
-  Field track(const ProgressCallback& progress, const std::function<void()>& confirm = [] {}) {
+  std::vector<Cell>& cells() {
+    if (coming_cells_.valid()) cells_ = coming_cells_.get();
+    return cells_;
+  }
+
+  /// Nothing is told, and no cell is changed, before `confirm` has returned.
+  Field track(
+      const Fill& fill, const ProgressCallback& progress, const std::function<void()>& confirm = [] {}) {
+    recipe_ = tracking_.decide(images(), fill, resources_);
     // Each pass of deformation counts the windows anew, and retries count for nothing.
-    const auto windows = static_cast<double>(cells_.size());
+    const auto windows = static_cast<double>(tracking_.layout().matches.size());
     const double total = std::min<double>(windows * (1 + options_.deform), INT_MAX);
     const int rounds_in_pass = tracking_.rounds() / (1 + options_.deform);
     for (int round = 0; round < tracking_.rounds(); ++round) {
-      const std::optional<MotionField> motion = tracking_.motion_of(recipe_, cells_);
       const int passes = round / rounds_in_pass;
       const auto tell = [&](int done, int /*due*/) {
         confirm();
@@ -162,9 +163,14 @@ class Rounds {
         if (progress)
           progress(static_cast<int>(std::min(passes * windows + in_pass, total)), static_cast<int>(total));
       };
-      if (round == 0) tracking_.search_coarsely(scene_with(motion), cells_, resources_, tell);
-      tracking_.match(round, scene_with(motion), cells_, resources_, tell);
-      confirm();
+      if (round == 0) {
+        const std::vector<Match> first = tracking_.match_first(scene_with({}), resources_, tell);
+        confirm();
+        Tracking::take_first(first, cells(), resources_.threads());
+      } else {
+        const std::optional<MotionField> motion = tracking_.motion_of(recipe_, cells_);
+        tracking_.match(round, scene_with(motion), cells_, resources_, tell);
+      }
       tracking_.conclude(round, images(), recipe_, cells_, resources_);
     }
     return finish(resources_.devices());
@@ -185,6 +191,7 @@ class Rounds {
   double tally_bytes_ = resources_.room_on(Device::cpu()) / 2;
   Recipe recipe_;
   std::vector<Cell> cells_;
+  std::future<std::vector<Cell>> coming_cells_;
 };
 
 }  // namespace

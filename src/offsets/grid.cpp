@@ -100,16 +100,15 @@ Field lay_out(const Shape& reference, const Options& options) {
           pair_text(field.shape), count);
   require_memory(Device::cpu(), static_cast<double>(count * 5 * sizeof(Match)),
                  formatted("a grid of {}", pair_text(field.shape)));
+  for (const Pair own : options.gross_offsets) require_range("gross_offset", own, -kFarthest, kFarthest);
+  for (const Pair center : grid.centers) require_range("centers", center, -kFarthest, kFarthest);
   field.matches = with_room_for<Match>(count);
   for (int i = 0; i < count; ++i) {
-    const Pair own = options.gross_offsets.empty() ? Pair{} : options.gross_offsets[i];
-    require_range("gross_offset", own, -kFarthest, kFarthest);
-    if (!grid.centers.empty()) require_range("centers", grid.centers[i], -kFarthest, kFarthest);
     const Pair steps{i / field.shape.col * grid.skip.row, i % field.shape.col * grid.skip.col};
-    field.matches.push_back(
-        {.corner = grid.centers.empty() ? start + steps : grid.centers[i] - options.window / 2,
-         .window = options.window,
-         .gross = gross + own});
+    Match& match = field.matches.emplace_back();
+    match.corner = grid.centers.empty() ? start + steps : grid.centers[i] - options.window / 2;
+    match.window = options.window;
+    match.gross = options.gross_offsets.empty() ? gross : gross + options.gross_offsets[i];
   }
   return field;
 }

@@ -12,9 +12,16 @@
 namespace wavefold::offsets {
 namespace {
 
+/// Where a match lies. A list of these stays in the cache while it is cut.
+struct Place {
+  int index;
+  Pair corner;
+  Pair gross;
+};
+
 /// Windows that lie together, and what is read for them.
 struct Strip {
-  std::span<int> windows;
+  std::span<Place> windows;
   Region reference;
   Region secondary;
 };
@@ -22,10 +29,9 @@ struct Strip {
 /// Halves a list of windows until each part is within the bounds, across rows as long as that wastes little.
 class Cutter {
  public:
-  Cutter(const Scene& scene, const Options& options, std::span<const Match> matches)
+  Cutter(const Scene& scene, const Options& options)
       : scene_(scene),
         options_(options),
-        matches_(matches),
         rim_(Interpolator::kPad + scene.treatments[0].reach()),
         reference_(scene.reference.held()),
         secondary_(scene.motion != nullptr ? reference_ : scene.secondary.held()) {}
@@ -41,14 +47,13 @@ class Cutter {
         {.windows = {}, .reference = {{}, options_.window + 2 * rim_}, .secondary = {{}, area() + 2 * rim_}});
   }
 
-  void cut(std::span<int> windows, double most_bytes, std::vector<Strip>& strips) const {
+  void cut(std::span<Place> windows, double most_bytes, std::vector<Strip>& strips) const {
     constexpr std::size_t kMostWindows = 4096;
-    Region corners{matches_[windows[0]].corner, matches_[windows[0]].corner};
-    Region moved{corners.first + matches_[windows[0]].gross, corners.first + matches_[windows[0]].gross};
-    for (const int index : windows) {
-      const Match& match = matches_[index];
-      corners = {min(corners.first, match.corner), max(corners.end, match.corner)};
-      moved = {min(moved.first, match.corner + match.gross), max(moved.end, match.corner + match.gross)};
+    Region corners{windows[0].corner, windows[0].corner};
+    Region moved = corners.moved(windows[0].gross);
+    for (const auto& [index, corner, gross] : windows) {
+      corners = {min(corners.first, corner), max(corners.end, corner)};
+      moved = {min(moved.first, corner + gross), max(moved.end, corner + gross)};
     }
     const Strip strip{
         .windows = windows,
@@ -62,8 +67,8 @@ class Cutter {
     const Pair spread = corners.size();
     const bool by_row = spread.row > std::min(spread.col, 4 * area().row);
     const Pair middle = corners.first + spread / 2;
-    const auto later = std::ranges::partition(windows, [&](int index) {
-      return by_row ? matches_[index].corner.row <= middle.row : matches_[index].corner.col <= middle.col;
+    const auto later = std::ranges::partition(windows, [&](const Place& place) {
+      return by_row ? place.corner.row <= middle.row : place.corner.col <= middle.col;
     });
     const std::size_t count = later.empty() ? windows.size() / 2 : windows.size() - later.size();
     cut(windows.first(count), most_bytes, strips);
@@ -82,7 +87,6 @@ class Cutter {
 
   const Scene& scene_;
   const Options& options_;
-  std::span<const Match> matches_;
   int rim_;  ///< How far beyond a window and its search range samples are read.
   Region reference_;
   Region secondary_;
@@ -129,10 +133,10 @@ double bytes_per_lane(const std::vector<blocks::WorkerConfig>& configs, const bl
 void match_windows(const Scene& scene, const Options& options, Depth depth,
                    const blocks::Resources& resources, std::span<Match> matches,
                    const ProgressCallback& progress) {
-  const Cutter cutter(scene, options, matches);
-  std::vector<int> windows;
+  const Cutter cutter(scene, options);
+  auto windows = with_room_for<Place>(std::ssize(matches));
   for (int i = 0; i < std::ssize(matches); ++i) {
-    if (cutter.is_inside(matches[i])) windows.push_back(i);
+    if (cutter.is_inside(matches[i])) windows.push_back({i, matches[i].corner, matches[i].gross});
   }
   const auto total = static_cast<int>(matches.size());
   std::atomic<int> done = total - static_cast<int>(windows.size());
@@ -163,11 +167,12 @@ void match_windows(const Scene& scene, const Options& options, Depth depth,
       const Strip& strip = strips[task.index];
       std::vector<Match> batch;
       batch.reserve(strip.windows.size());
-      for (const int i : strip.windows)
-        batch.push_back({.corner = matches[i].corner, .gross = matches[i].gross});
+      for (const Place& place : strip.windows)
+        batch.push_back({.corner = place.corner, .gross = place.gross});
       matcher->run(strip.reference, strip.secondary, batch);
       if (!task.claim()) return;
-      for (std::size_t i = 0; i < batch.size(); ++i) matches[strip.windows[i]].estimate = batch[i].estimate;
+      for (std::size_t i = 0; i < batch.size(); ++i)
+        matches[strip.windows[i].index].estimate = batch[i].estimate;
       done += static_cast<int>(batch.size());
     };
     workers.push_back({.work = work, .lanes = config.lanes});

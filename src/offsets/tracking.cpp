@@ -43,6 +43,13 @@ void for_cells(std::int64_t cells, int threads, const Visit& visit) {
   });
 }
 
+/// A coarse search counts for nothing, but can be cancelled.
+ProgressCallback without_advance(const ProgressCallback& progress) {
+  return [progress](int /*done*/, int /*total*/) {
+    if (progress) progress(0, 1);
+  };
+}
+
 Settings settings_of(const Treatments& treatments, const Options& options) {
   const Filter filter = treatments[0].search;
   Settings settings{
@@ -218,9 +225,7 @@ void Tracking::search_coarsely(const Scene& scene, std::span<Cell> cells, const 
   const Options options = options_in(0, false);
   if (!options.coarse_search) return;
   std::vector<Match> due = due_of(cells, options, scene);
-  find_gross_offsets(scene, options, resources, due, [&](int /*done*/, int /*total*/) {
-    if (progress) progress(0, 1);
-  });
+  find_gross_offsets(scene, options, resources, due, without_advance(progress));
   for (auto next = due.begin(); Cell& cell : cells) {
     if (cell.is_due) cell.found.gross = next++->gross;
   }
@@ -239,6 +244,23 @@ void Tracking::match(int round, const Scene& scene, std::span<Cell> cells, const
     else
       cell.latest.gross = cell.found.gross;
   }
+}
+
+std::vector<Match> Tracking::match_first(const Scene& scene, const blocks::Resources& resources,
+                                         const ProgressCallback& progress) const {
+  auto matches = with_room_for<Match>(std::ssize(layout_.matches));
+  for (const Match& match : layout_.matches) matches.emplace_back(match).gross = match.gross + whole_shift_;
+  if (options_.coarse_search)
+    find_gross_offsets(scene, options_, resources, matches, without_advance(progress));
+  match_windows(scene, options_, Depth::full, resources, matches, progress);
+  return matches;
+}
+
+void Tracking::take_first(std::span<const Match> matches, std::span<Cell> all, int threads) {
+  for_cells(std::ssize(all), threads, [&](std::int64_t i) {
+    all[i].latest = matches[i];
+    all[i].base = matches[i].gross.as<float>();
+  });
 }
 
 void Tracking::judge_round(int round, bool is_deformed, std::span<Cell> all, int threads) const {

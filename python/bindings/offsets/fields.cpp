@@ -4,6 +4,8 @@
 #include <nanobind/stl/optional.h>
 
 #include <algorithm>
+#include <functional>
+#include <span>
 
 namespace wavefold::python {
 
@@ -32,8 +34,13 @@ Image image_of(const ImageParts& parts) {
 
 std::pair<nb::dict, nb::dict> tables_of(const Field& field) {
   nb::dict tables;
-  const auto add = [&](const char* name, const auto& values) {
-    tables[name] = table_of(field.matches, values);
+  std::vector<std::function<void(std::span<const Match> run, std::size_t first)>> fills;
+  const auto add = [&]<class Values>(const char* name, Values values) {
+    const auto made = empty_table<std::invoke_result_t<Values, Match>>(field.matches.size());
+    tables[name] = made.first;
+    fills.emplace_back([values, rows = made.second](std::span<const Match> run, std::size_t first) {
+      std::ranges::transform(run, rows + first, values);
+    });
   };
   add("offsets", [](const Match& match) { return row_of(match.total()); });
   add("raw_offsets", [](const Match& match) { return row_of(match.raw_total()); });
@@ -49,6 +56,11 @@ std::pair<nb::dict, nb::dict> tables_of(const Field& field) {
       [](const Match& match) { return std::array{static_cast<std::uint8_t>(match.estimate.status)}; });
   add("valid", [](const Match& match) { return std::array{!std::isnan(match.estimate.offset.row)}; });
   add("at_border", [](const Match& match) { return std::array{match.estimate.status == Status::at_border}; });
+  constexpr std::size_t kRun = 256;  // stays in the cache for all tables
+  for (std::size_t first = 0; first < field.matches.size(); first += kRun) {
+    const auto run = std::span(field.matches).subspan(first, std::min(kRun, field.matches.size() - first));
+    for (const auto& fill : fills) fill(run, first);
+  }
   nb::dict settings;
   for (const auto& [name, value] : field.settings.entries()) settings[name.c_str()] = as_in_json(value);
   return {tables, settings};

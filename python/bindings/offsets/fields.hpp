@@ -14,15 +14,21 @@ using ImageParts =
 
 offsets::Image image_of(const ImageParts& parts);
 
+/// A NumPy array whose rows are yet to be written, and its first row.
+template <class Row>
+std::pair<nb::object, Row*> empty_table(std::size_t count) {
+  auto* rows = new Row[count];
+  const nb::capsule owner(rows, [](void* kept) noexcept { delete[] static_cast<Row*>(kept); });
+  return {nb::cast(nb::ndarray<nb::numpy, typename Row::value_type>(rows, {count, Row().size()}, owner)),
+          rows};
+}
+
 /// A NumPy array of shape (items, values) with `values(item)` in each row.
 template <class Items, class Values>
 nb::object table_of(const Items& items, const Values& values) {
-  using Row = decltype(values(items.front()));
-  auto* rows = new std::vector<Row>(items.size());
-  const nb::capsule owner(rows, [](void* kept) noexcept { delete static_cast<std::vector<Row>*>(kept); });
-  std::ranges::transform(items, rows->begin(), values);
-  return nb::cast(
-      nb::ndarray<nb::numpy, typename Row::value_type>(rows->data(), {items.size(), Row().size()}, owner));
+  const auto [table, rows] = empty_table<decltype(values(items.front()))>(items.size());
+  std::ranges::transform(items, rows, values);
+  return table;
 }
 
 template <class T>
