@@ -149,16 +149,16 @@ HeldOutRun run_held_out(Sample sample, const Problem& given, const blocks::Resou
   const Problem problem = with_free_edges(given);
   while (!fits_held_out(sample, problem, resources) && shrink(sample)) {
   }
+  // The host measures the noise while the trial is prepared.
+  const int threads = resources.threads();
+  auto measured_leak = std::async(threads > 1 ? std::launch::async : std::launch::deferred, noise_leak,
+                                  std::cref(sample), threads);
   const int pitch = pitch_of(sample, problem);
-  const Stacked stacked(sample, pitch, resources.threads());
+  const Stacked stacked(sample, pitch, threads);
   constexpr int kFewestHidden = 20;
   const bool is_flat = std::ranges::max(stacked.moments, {}, &BrickMoments::weight).weight == 0;
   if (is_flat && problem.settled.background == 0) return {};  // the start is the answer
   if (is_flat || stacked.hidden < kFewestHidden || stacked.fitted == 0) return {.iterations = 25};
-  // The host measures the noise while the plan is made.
-  const int threads = resources.threads();
-  auto measured_leak = std::async(threads > 1 ? std::launch::async : std::launch::deferred, noise_leak,
-                                  std::cref(sample), threads);
   double draws = 0;
   for (const Sample::Brick& brick : sample.bricks) draws += brick.draws;
 

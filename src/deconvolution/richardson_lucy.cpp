@@ -94,9 +94,9 @@ std::vector<double> RichardsonLucy::depths_on_grid(const std::vector<double>& gi
 }
 
 void RichardsonLucy::write_edge_table(float least_cover) {
-  if (least_cover_ != least_cover && edge_gain_)
+  if (table_cover_ != least_cover && edge_gain_)
     edge_gain_->write(*backend_, volumes_.edge_table, psf_, least_cover, threads_);
-  least_cover_ = least_cover;
+  table_cover_ = least_cover;
 }
 
 void RichardsonLucy::lend_transfer_room() {
@@ -114,7 +114,7 @@ void RichardsonLucy::restore_transfer() {
 
 void RichardsonLucy::take(const ArrayView& image) {
   restore_transfer();
-  if (least_cover_ == 0) write_edge_table(kLeastCover);
+  if (table_cover_ == 0 && !takes_gaps_) write_edge_table(kLeastCover);
   backend_->write(options_.boundary == Boundary::mirror ? volumes_.estimate : volumes_.data, image);
   has_taken_ = true;
 }
@@ -133,7 +133,8 @@ void RichardsonLucy::load(const Measurement& data, std::optional<int> iterations
                .peak = backend_->largest(loaded, image_)};
     require_levels(levels_, options_);
   }
-  write_edge_table(levels_.is_on_offset ? kLeastCoverOnOffset : kLeastCover);
+  least_cover_ = levels_.is_on_offset ? kLeastCoverOnOffset : kLeastCover;
+  if (!data.has_gaps) write_edge_table(least_cover_);  // gaps need a gain for each voxel instead
   has_marks_ = data.marks.size() > 0;
   if (has_marks_) backend_->write(marks, data.marks);
   unit_ = levels_.mean > 0 ? std::exp2(std::clamp(std::round(std::log2(levels_.mean)), -120.0, 120.0)) : 1;

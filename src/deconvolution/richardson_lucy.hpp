@@ -106,6 +106,8 @@ class RichardsonLucy {
   std::unique_ptr<Blur> blur_;
   IterationVolumes volumes_;
 
+  float table_cover_ = 0;  ///< The least cover of the edges' table, once that is written.
+
   // Of the data that is loaded:
   Levels levels_;
   float least_cover_ = 0;
