@@ -3,7 +3,6 @@
 #include "core/parallel.hpp"
 #include "deconvolution/inspection/inspection.hpp"
 #include "deconvolution/inspection/row_window.hpp"
-#include "deconvolution/kernels/glance.hpp"
 
 namespace wavefold::deconvolution {
 
@@ -19,7 +18,6 @@ Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int 
   const int step = element_count(piece.whole) >= 1 << 18 ? 4 : 1;  // a quarter of the sample is then enough
   const int first = piece.begin.x + wrap(-piece.origin.x - piece.begin.x, step);
   const int in_vectors = piece.extent().x / Glance::kMultiple * Glance::kMultiple;
-  const RunFunctions run = chosen_run_functions();
   const int planes = piece.end.z - piece.begin.z;
   std::vector<Magnitudes> of_workers(std::min(threads, planes));
   parallel_for(planes, static_cast<int>(of_workers.size()), [&](std::int64_t plane, int worker) {
@@ -29,7 +27,7 @@ Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int 
     for (int y = piece.begin.y; y < piece.end.y; ++y) {
       if (!window.is_sampled(z, y)) continue;
       const float* row = window.row(z, y);
-      run.find_excesses(window.row(z, y, -1), row, window.row(z, y, 1), in_vectors, excesses.data());
+      piece.run.find_excesses(window.row(z, y, -1), row, window.row(z, y, 1), in_vectors, excesses.data());
       for (int x = first; x < piece.end.x; x += step) {
         if (row[x] == 0 || std::isnan(row[x])) continue;
         const float excess =

@@ -7,7 +7,6 @@
 #include "deconvolution/checks.hpp"
 #include "deconvolution/inspection/inspection.hpp"
 #include "deconvolution/inspection/row_window.hpp"
-#include "deconvolution/kernels/glance.hpp"
 #include "deconvolution/kernels/measurement_steps.hpp"
 
 namespace wavefold::deconvolution {
@@ -26,6 +25,7 @@ class Scanner {
     below_ = window.row(z, y, 1);
     row_ = window.row(z, y);
     is_sampled_ = window.is_sampled(z, y);
+    ahead_ = piece_.ahead(z, y + 2);  // the next that the window loads
   }
 
   /// Tallies the row's voxels from `begin` to `end`. Beyond the core there is no brick, and only marks are
@@ -35,9 +35,11 @@ class Scanner {
     for (int first = begin, count = 0; first < end; first += count) {
       const int in_vectors = std::min(kRun, end - first) / Glance::kMultiple * Glance::kMultiple;
       count = in_vectors > 0 ? in_vectors : end - first;
+      ahead_.fetch(first, first + count);
       Glance seen{};
       if (in_vectors > 0)
-        seen = run_.glance(above_ + first, row_ + first, below_ + first, count, rules_.outliers.least_excess);
+        seen = piece_.run.glance(above_ + first, row_ + first, below_ + first, count,
+                                 rules_.outliers.least_excess);
       const float range = seen.most - seen.least;
       const std::span values(row_ + first, count);
       bool is_ordinary =
@@ -129,12 +131,12 @@ class Scanner {
 
   const Piece& piece_;
   const Rules& rules_;
-  RunFunctions run_ = chosen_run_functions();
   int z_ = 0;
   int y_ = 0;
   const float* above_ = nullptr;
   const float* row_ = nullptr;
   const float* below_ = nullptr;
+  RowAhead ahead_{};
   bool is_sampled_ = false;
   bool has_many_values_ = false;
 };

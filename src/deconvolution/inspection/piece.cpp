@@ -17,7 +17,18 @@ Piece::Piece(ArrayView image, std::optional<ArrayView> given_mask, Shape volume,
       begin(per_axis(std::minus{}, engine::corner_of(block.core.origin), origin)),
       end(per_axis(std::plus{}, begin, engine::extent_of(block.core.shape))) {}
 
-void Piece::read(int z, int y, float* row) const { read_row(voxels, std::int64_t{z} * extent().y + y, row); }
+void Piece::read(int z, int y, float* row) const {
+  const std::int64_t index = std::int64_t{z} * extent().y + y;
+  if (voxels.dtype != DType::uint16 || voxels.strides.back() != 1) return read_row(voxels, index, row);
+  run.widen(reinterpret_cast<const std::uint16_t*>(row_start(voxels, index)), extent().x, row);
+}
+
+RowAhead Piece::ahead(int z, int y) const {
+  constexpr int kCacheLine = 64;
+  const std::int64_t bytes = voxels.strides.back() * size_of(voxels.dtype);
+  return {row_start(voxels, std::int64_t{z} * extent().y + std::min(y, extent().y - 1)), bytes,
+          kCacheLine / static_cast<int>(std::clamp<std::int64_t>(std::abs(bytes), 1, kCacheLine))};
+}
 
 Source source_of(const ArrayView& view) {
   const auto read = [view](const Box& box) {

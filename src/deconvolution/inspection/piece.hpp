@@ -2,12 +2,24 @@
 
 #include <optional>
 
+#include "deconvolution/kernels/glance.hpp"
 #include "engine/volume.hpp"
 #include "wavefold/blocks.hpp"
 
 namespace wavefold::deconvolution {
 
 using engine::Extent;
+
+/// A row that is about to be read. The processor's own prefetching stops at each page, and while it computes.
+struct RowAhead {
+  const std::byte* start = nullptr;
+  std::int64_t voxel_bytes = 0;
+  int voxels_per_line = 1;  ///< Of the cache.
+
+  void fetch(int begin, int end) const {
+    for (int x = begin; x < end; x += voxels_per_line) __builtin_prefetch(start + x * voxel_bytes, 0, 2);
+  }
+};
 
 /// From here on, a finite value is what some programs write for "no data".
 inline constexpr float kFloatLimit = 3e38F;
@@ -20,6 +32,7 @@ struct Piece {
   Extent origin;                  ///< Of the window, in the volume.
   Extent begin;                   ///< Of the core, in the window.
   Extent end;
+  RunFunctions run = chosen_run_functions();
 
   /// `image` and `given_mask` hold the block's window, or else the whole volume.
   Piece(ArrayView image, std::optional<ArrayView> given_mask, Shape volume, const Block& block);
@@ -29,6 +42,8 @@ struct Piece {
   [[nodiscard]] Extent extent() const { return extent_; }
   /// Converts a row of the window, whatever the mask says.
   void read(int z, int y, float* row) const;
+  /// Beyond the plane it is the last row.
+  [[nodiscard]] RowAhead ahead(int z, int y) const;
 
  private:
   Extent extent_ = engine::extent_of(voxels.shape);

@@ -85,7 +85,10 @@ bool may_have_fill(const Piece& piece, int threads) {
     std::vector<int> zeros_above;
     for (int y = wrap(piece.origin.z + z - piece.origin.y, step); y < extent.y && !has_run; y += step) {
       piece.read(z, y, row.data());
-      if (std::ranges::count(row, 0.0F) == 0) {
+      piece.ahead(z, y + step).fetch(0, extent.x);
+      int has_zero = 0;
+      for (const float value : row) has_zero |= static_cast<int>(value == 0);
+      if (has_zero == 0) {
         zeros_above.clear();
         continue;
       }

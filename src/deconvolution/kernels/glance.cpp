@@ -57,13 +57,11 @@ Glance glance(const float* above, const float* row, const float* below, int coun
   Vector least_above = lesser(lesser(least, load(above - 1)), load(above + count + 1 - kLanes));
   Vector sum{};
   Vector squares{};
-  Vector negatives{};
   for (int x = 0; x < count; x += kLanes) {
     const Vector values = load(row + x);
     least = lesser(least, values);
     most = greater(most, values);
     least_above = lesser(least_above, load(above + x));
-    negatives += lesser(Vector{}, values);
     sum += values - row[0];
     squares += (values - row[0]) * (values - row[0]);
   }
@@ -71,8 +69,13 @@ Glance glance(const float* above, const float* row, const float* below, int coun
               .most = over_lanes(most, greater),
               .sum = over_lanes(sum, plus),
               .squares = over_lanes(squares, plus),
-              .negative_sum = over_lanes(negatives, plus),
+              .negative_sum = 0,
               .rise = 0};
+  if (seen.least < 0) {
+    Vector negatives{};
+    for (int x = 0; x < count; x += kLanes) negatives += lesser(Vector{}, load(row + x));
+    seen.negative_sum = over_lanes(negatives, plus);
+  }
   // One of each two opposite neighbours lies in the run or above it.
   seen.rise = seen.most - over_lanes(lesser(least, least_above), lesser);
   if (seen.rise <= harmless) return seen;
@@ -105,6 +108,12 @@ void find_excesses(const float* above, const float* row, const float* below, int
   }
 }
 
+template <Isa Set>
+void widen(const std::uint16_t* counts, int length, float* values) {
+  for (int x = 0; x < length; ++x) values[x] = counts[x];
+}
+
+template void widen<engine::cpu::kIsa>(const std::uint16_t*, int, float*);
 template void find_excesses<engine::cpu::kIsa>(const float*, const float*, const float*, int, float*);
 template Glance glance<engine::cpu::kIsa>(const float*, const float*, const float*, int, float);
 

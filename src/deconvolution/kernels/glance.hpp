@@ -29,15 +29,20 @@ Glance glance(const float* above, const float* row, const float* below, int coun
 template <Isa Set>
 void find_excesses(const float* above, const float* row, const float* below, int count, float* excesses);
 
+/// Converts a camera's counts.
+template <Isa Set>
+void widen(const std::uint16_t* counts, int length, float* values);
+
 /// Those of one instruction set.
 struct RunFunctions {
   decltype(&deconvolution::glance<Isa::baseline>) glance;
   decltype(&deconvolution::find_excesses<Isa::baseline>) find_excesses;
+  decltype(&deconvolution::widen<Isa::baseline>) widen;
 };
 
 template <Isa Set>
 // NOLINTNEXTLINE(modernize-avoid-c-style-cast): it takes a substituted enumerator for a cast
-inline constexpr RunFunctions kRunFunctions{&glance<Set>, &find_excesses<Set>};
+inline constexpr RunFunctions kRunFunctions{&glance<Set>, &find_excesses<Set>, &widen<Set>};
 
 inline RunFunctions chosen_run_functions() {
 #ifdef __x86_64__
