@@ -54,7 +54,7 @@ def ccc() -> Iterator[Timing]:
         variances = ((p * p).mean() - mean_p**2) * ((q * q).mean() - mean_q**2)
         return ((p * q).mean() - mean_p * mean_q) * variances.rsqrt()
 
-    seconds = median_seconds(lambda: compare.ccc(a, b), 500)
+    seconds = median_seconds(lambda: compare.ccc(a, b), 5000)
     floor = 2 * a.nbytes / gpu_bandwidth()
     for name, work in (("PyTorch", peer), ("torch.compile", lambda: float(in_one_pass(a, b)))):
         difference = abs(compare.ccc(a, b) / work() - 1)
@@ -105,7 +105,7 @@ def fsc_timings(side: int, compiles: bool = False, level: float = 0) -> Iterator
         ab, aa, bb = (torch.bincount(shells, (weights * one).ravel()) for one in products)
         return (ab / torch.sqrt(aa * bb))[: len(a) // 2 + 1].cpu().numpy()
 
-    seconds, floor = median_seconds(lambda: compare.fsc(a, b), 100), FSC_SWEEPS * a.nbytes / gpu_bandwidth()
+    seconds, floor = median_seconds(lambda: compare.fsc(a, b), 999), FSC_SWEEPS * a.nbytes / gpu_bandwidth()
 
     def race(name: str, work: Callable[[], Any]) -> Timing:
         difference = relative_difference(compare.fsc(a, b).correlation.astype(np.float32), work())
