@@ -54,6 +54,12 @@ Value plain_value(const Option& option, nb::handle object, int depth = 0) {
   return plain_value(option, plain, depth + 1);
 }
 
+/// Reading it as a list of devices would take a thirtieth of a score's time on a GPU.
+bool is_default_device(const Option& option, nb::handle object) {
+  return option.name == "device" && nb::isinstance<nb::str>(object) &&
+         PyUnicode_CompareWithASCIIString(object.ptr(), "auto") == 0;
+}
+
 /// The type of one value, as Python's annotations write it.
 std::string item_annotation(const Option& option) {
   switch (option.kind.type) {
@@ -80,7 +86,7 @@ Keywords::Settings Keywords::settings_for(const OptionTable& table) const {
   for (const auto [key, object] : nb::borrow<nb::dict>(given_)) {
     if (object.is_none()) continue;
     const auto option = std::ranges::find(table, nb::cast<std::string_view>(key), &Option::name);
-    if (option == table.end()) continue;
+    if (option == table.end() || is_default_device(*option, object)) continue;
     Value value = value_for(*option, object);
     // Functions on arrays take lengths in any one unit, so a unit here would be converted to nothing known.
     if (option->kind.type == Type::length && has_text(value))
