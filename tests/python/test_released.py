@@ -11,6 +11,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -40,8 +41,15 @@ def release(request, command):
 
 def attempt(command, *arguments):
     """Run the command, whatever its exit status."""
-    words = [command.program, *map(str, arguments)]
+    words = [*command.launcher, *map(str, arguments)]
     return subprocess.run(words, capture_output=True, text=True, errors="replace", check=False)
+
+
+def reach_gdal(command, raster):
+    """Without the plug-in, only the command that pip installs has GDAL's formats."""
+    if attempt(command, "info", raster).returncode:
+        pytest.importorskip("rasterio")
+        command.launcher = [sys.executable, "-m", "wavefold"]
 
 
 def values_of(entry):
@@ -56,8 +64,8 @@ def assert_close(got, entry):
 
 @each("expected.json", "images")
 def test_images(command, release, name, entry):
-    if entry["needs_rasters"] and attempt(command, "info", name).returncode:
-        pytest.importorskip("rasterio")
+    if entry["needs_rasters"]:
+        reach_gdal(command, name)
     described = command.json("info", name)
     for key in ("shape", "axes", "dtype"):
         assert described[key] == entry[key]
@@ -90,10 +98,9 @@ def test_picks_and_poses(command, release, name, entry):
 def test_offsets_keep_their_layout(command, release, name, entry):
     """The job that wrote a set still writes each of its files, bands and notes."""
     Path("again").mkdir()
-    done = attempt(command, *entry["arguments"], "-o", f"again/{Path(name).name}")
-    if done.returncode and name.endswith(".tif"):
-        pytest.importorskip("rasterio")
-    assert done.returncode == 0, done.stderr
+    if name.endswith(".tif"):
+        reach_gdal(command, "offsets/set.bip")
+    command.run(*entry["arguments"], "-o", f"again/{Path(name).name}")
     for member in entry["members"]:
         old, new = Path("offsets", member), Path("again", member)
         if member.endswith(".bip"):
@@ -108,6 +115,8 @@ def test_offsets_keep_their_layout(command, release, name, entry):
         else:
             names = r'(?:role="description">|<Description>|<property name=")([^<"]+)'
             in_new, in_old = (re.findall(names, file.read_text("latin-1")) for file in (new, old))
+            if member.endswith(".tif"):  # GDAL may leave an earlier list of the first bands in the file
+                in_new, in_old = (list(dict.fromkeys(bands)) for bands in (in_new, in_old))
             assert [band for band in in_new if band in in_old] == in_old
 
 
