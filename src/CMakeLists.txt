@@ -10,7 +10,6 @@ add_library(wavefold STATIC
   core/parallel.cpp
   core/recycler.cpp
   core/sharing.cpp
-  core/sorting.cpp
   core/system.cpp
   core/text.cpp
   core/value.cpp
@@ -189,6 +188,7 @@ if(WAVEFOLD_WITH_CUDA)
     engine/cuda/gpu_queue.cpp
     engine/cuda/line_kernels.cu
     engine/cuda/line_passes.cpp
+    engine/cuda/sorting.cu
     engine/cuda/teams.cpp
     engine/cuda/transfers.cpp
     engine/cuda/utility_kernels.cu

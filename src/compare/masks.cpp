@@ -2,7 +2,6 @@
 
 #include "compare/filter.hpp"
 #include "core/memory.hpp"
-#include "core/sorting.hpp"
 
 namespace wavefold::compare {
 namespace {
@@ -48,8 +47,7 @@ MarkSeeds automatic_seeds(const VolumeProcessor& processor, float* map, std::int
   const Batch drawn{1, {1, 1, static_cast<int>(std::min<std::int64_t>(voxels, 1 << 18))}};
   const Scratch<float> on_device = processor.volumes(drawn);
   processor.queue().each(drawn, DrawSample{on_device.get(), map, voxels});
-  std::vector<float> sample =
-      sorted_in_parts(processor.queue().download(on_device.get(), drawn.voxels()), processor.threads());
+  std::vector<float> sample = processor.queue().download_sorted(on_device.get(), drawn.extent.x);
   const double skew = std::transform_reduce(sample.begin(), sample.end(), 0.0, std::plus{},
                                             [center = double{sample[sample.size() / 2]}](float value) {
                                               return (value - center) * (value - center) * (value - center);

@@ -149,6 +149,8 @@ class Queue {
     read_bytes(values.data(), first, count * static_cast<std::int64_t>(sizeof(T)));
     return values;
   }
+  /// The same in rising order. There must be no NaN.
+  virtual std::vector<float> download_sorted(const float* first, int count) = 0;
   /// Copies a host array, in its own type and in C order, to memory that no work under way uses. It does not
   /// wait for that work.
   virtual void write(void* to, const ArrayView& from) = 0;

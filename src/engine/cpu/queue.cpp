@@ -32,6 +32,12 @@ class CpuQueue final : public Queue {
   void write(void* to, const ArrayView& from) override { copy_rows(from, static_cast<std::byte*>(to)); }
   void read_bytes(void* to, const void* from, std::int64_t bytes) override { std::memcpy(to, from, bytes); }
 
+  std::vector<float> download_sorted(const float* first, int count) override {
+    std::vector<float> values(first, first + count);
+    std::ranges::sort(values);
+    return values;
+  }
+
   void inverse(Batch batch, Complex<float>* spectra, float* volumes) override {
     const Line<float>& line = line_of(batch.extent.x);
     along_z(batch, true, spectra);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <map>
 
@@ -64,6 +65,7 @@ class GpuQueue final : public Queue {
   /// It lasts until another is asked for.
   const CufftPlan& plan_for(Batch batch, CufftPlan::Kind kind);
 
+  std::vector<float> download_sorted(const float* first, int count) override;
   void write(void* to, const ArrayView& from) override;
   void read_bytes(void* to, const void* from, std::int64_t bytes) override;
   void inverse(Batch batch, Complex<float>* spectra, float* volumes) override;
