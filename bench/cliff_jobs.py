@@ -94,7 +94,7 @@ def series() -> Iterator[Timing]:
     plan = _planned(image, psf)
     peer = torch_job(image, psf, plan.padded_shape, compiled, JOB_ITERATIONS)
     seconds, label = count * median_seconds(peer, 3), f"torch.compile on {shape_text(plan.padded_shape)}"
-    for dtype, precision in (("float32", "auto"), ("uint16", "auto"), ("float32", "float32")):
+    for precision, dtype in itertools.product(("auto", "float32"), ("float32", "uint16")):
         timing, last = _series(image, count, psf, dtype, precision)
         used = plan.precision if precision == "auto" else precision
         difference = relative_difference(last, peer()) if dtype == "float32" else None
@@ -173,5 +173,10 @@ def resampling() -> Iterator[Timing]:
     for device in ("auto", "cpu"):
         rotate = functools.partial(wf.deskew, stack, 1.7, rotate=True, device=device)
         register = functools.partial(wf.register_view, view, affine, (512,) * 3, device=device)
-        yield Timing(f"rotating {shape_text(stack.shape)}, `{device}`", median_seconds(rotate, 2))
-        yield Timing(f"a view to 512x512x512, `{device}`", median_seconds(register, 2))
+        on_gpu = device == "auto" and not wf.cuda_unavailable_reason()
+        for case, job, given in (
+            (f"rotating {shape_text(stack.shape)}", rotate, stack),
+            ("a view to 512x512x512", register, view),
+        ):
+            floor = (given.nbytes + job().nbytes) / bus_bandwidth() if on_gpu else 0
+            yield Timing(f"{case}, `{device}`", median_seconds(job, 2), floor=floor)

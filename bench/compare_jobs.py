@@ -1,5 +1,6 @@
 """Scores, shell correlation and template matching."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -197,7 +198,7 @@ def match_timing(
 
 def match() -> Iterator[Timing]:
     """A binned tomogram."""
-    for case, precision in (("", "auto"), ("", "float32"), ("band", "auto")):
+    for case, precision in itertools.product(("", "band"), ("auto", "float32")):
         yield match_timing((256, 512, 512), 48, 1500, case, precision)
 
 
