@@ -135,7 +135,7 @@ class Rounds {
     return fill;
   }
 
-  /// They are laid out meanwhile, unless a mask must be checked first.
+  /// Another thread makes the cells while the job starts. A stable mask is checked on them at once.
   void start_cells() {
     coming_cells_ = std::async(resources_.threads() > 1 ? std::launch::async : std::launch::deferred,
                                [this] { return tracking_.first_cells({{}, tracking_.layout().shape}); });

@@ -92,7 +92,8 @@ class Cutter {
   Region secondary_;
 };
 
-/// A GPU has fewer lanes than suit it if the memory does not hold the `least` for each.
+/// The CPU's second lane reads while the first computes. A GPU has fewer lanes than suit it if the memory
+/// does not hold the `least` for each.
 std::vector<blocks::WorkerConfig> configs_for(const Scene& scene, const blocks::Resources& resources,
                                               double least) {
   const auto streams = [](const Part& part) { return std::holds_alternative<Source>(part.image.samples); };
@@ -101,9 +102,8 @@ std::vector<blocks::WorkerConfig> configs_for(const Scene& scene, const blocks::
   for (blocks::WorkerConfig& config : configs) {
     if (!config.device.is_cuda()) continue;
     const double room = std::min(resources.room_on(config.device), resources.room_on(Device::cpu()));
-    const double most = engine::LaneCounts::of(config.device, config.threads).for_strips;
-    config.lanes =
-        static_cast<int>(std::clamp(room / static_cast<double>(configs.size()) / least, 1.0, most));
+    config.lanes = static_cast<int>(std::clamp<double>(room / static_cast<double>(configs.size()) / least,
+                                                       1.0, engine::LaneCounts::kForStrips));
     config.threads = ceil_div(config.threads, config.lanes);
   }
   return configs;
@@ -147,14 +147,13 @@ void match_windows(const Scene& scene, const Options& options, Depth depth,
       std::max(cutter.bytes_for_one(), Matcher::least_workspace_bytes(scene, options, depth, Device::cpu()));
   const std::vector<blocks::WorkerConfig> configs = configs_for(scene, resources, 2 * least);
   const double half = bytes_per_lane(configs, resources, 2 * least, options) / 2;
-  const double ample = engine::Portions::of(resources.best_config().device).strip_bytes;
+  const auto portions = engine::Portions::of(resources.best_config().device);
+  const double strip_bytes = std::min(half, portions.strip_bytes);
   std::vector<Strip> strips;
-  cutter.cut(windows, std::min(half, ample), strips);
-
-  // A GPU idles until a whole strip has arrived, so the first comes in pieces.
-  if (resources.best_config().device.is_cuda() && strips.size() > 3) {
+  cutter.cut(windows, strip_bytes, strips);
+  if (strips.size() > 3) {
     std::vector<Strip> pieces;
-    cutter.cut(strips.front().windows, std::min(half, ample) / 4, pieces);
+    cutter.cut(strips.front().windows, strip_bytes / portions.pieces_of_first_strip, pieces);
     strips.insert(strips.erase(strips.begin()), pieces.begin(), pieces.end());
   }
 

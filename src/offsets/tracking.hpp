@@ -58,10 +58,10 @@ class Tracking {
   /// Matches the cells that are due.
   void match(int round, const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
              const ProgressCallback& progress) const;
-  /// Both of those for the first round of the whole grid. It needs no cells, so they can be made meanwhile.
+  /// `search_coarsely` and `match` for the whole grid's first round. The cells can be made meanwhile.
   [[nodiscard]] std::vector<Match> match_first(const Scene& scene, const blocks::Resources& resources,
                                                const ProgressCallback& progress) const;
-  /// Gives the first cells those matches.
+  /// Makes those the cells' latest matches. The first verdict takes each as found, with its gross offset.
   static void take_first(std::span<const Match> matches, std::span<Cell> all, int threads);
   /// Judges a round, and readies the next.
   void conclude(int round, const Images& images, Recipe& recipe, std::span<Cell> all,

@@ -27,7 +27,8 @@ Evidence Evidence::of(const Piece& piece, const DeconvolveOptions& options, int 
     for (int y = piece.begin.y; y < piece.end.y; ++y) {
       if (!window.is_sampled(z, y)) continue;
       const float* row = window.row(z, y);
-      piece.run.find_excesses(window.row(z, y, -1), row, window.row(z, y, 1), in_vectors, excesses.data());
+      piece.vector_code.find_excesses(window.row(z, y, -1), row, window.row(z, y, 1), in_vectors,
+                                      excesses.data());
       for (int x = first; x < piece.end.x; x += step) {
         if (row[x] == 0 || std::isnan(row[x])) continue;
         const float excess =

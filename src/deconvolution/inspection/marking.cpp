@@ -38,8 +38,8 @@ class Scanner {
       ahead_.fetch(first, first + count);
       Glance seen{};
       if (in_vectors > 0)
-        seen = piece_.run.glance(above_ + first, row_ + first, below_ + first, count,
-                                 rules_.outliers.least_excess);
+        seen = piece_.vector_code.glance(above_ + first, row_ + first, below_ + first, count,
+                                         rules_.outliers.least_excess);
       const float range = seen.most - seen.least;
       const std::span values(row_ + first, count);
       bool is_ordinary =

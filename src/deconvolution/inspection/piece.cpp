@@ -20,7 +20,7 @@ Piece::Piece(ArrayView image, std::optional<ArrayView> given_mask, Shape volume,
 void Piece::read(int z, int y, float* row) const {
   const std::int64_t index = std::int64_t{z} * extent().y + y;
   if (voxels.dtype != DType::uint16 || voxels.strides.back() != 1) return read_row(voxels, index, row);
-  run.widen(reinterpret_cast<const std::uint16_t*>(row_start(voxels, index)), extent().x, row);
+  vector_code.widen(reinterpret_cast<const std::uint16_t*>(row_start(voxels, index)), extent().x, row);
 }
 
 RowAhead Piece::ahead(int z, int y) const {

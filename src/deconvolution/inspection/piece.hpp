@@ -32,7 +32,7 @@ struct Piece {
   Extent origin;                  ///< Of the window, in the volume.
   Extent begin;                   ///< Of the core, in the window.
   Extent end;
-  RunFunctions run = chosen_run_functions();
+  RunFunctions vector_code = chosen_run_functions();
 
   /// `image` and `given_mask` hold the block's window, or else the whole volume.
   Piece(ArrayView image, std::optional<ArrayView> given_mask, Shape volume, const Block& block);
@@ -42,7 +42,7 @@ struct Piece {
   [[nodiscard]] Extent extent() const { return extent_; }
   /// Converts a row of the window, whatever the mask says.
   void read(int z, int y, float* row) const;
-  /// Beyond the plane it is the last row.
+  /// A row for prefetching. Beyond the plane it is the last one.
   [[nodiscard]] RowAhead ahead(int z, int y) const;
 
  private:
