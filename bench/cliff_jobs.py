@@ -174,9 +174,10 @@ def resampling() -> Iterator[Timing]:
         rotate = functools.partial(wf.deskew, stack, 1.7, rotate=True, device=device)
         register = functools.partial(wf.register_view, view, affine, (512,) * 3, device=device)
         on_gpu = device == "auto" and not wf.cuda_unavailable_reason()
-        for case, job, given in (
-            (f"rotating {shape_text(stack.shape)}", rotate, stack),
-            ("a view to 512x512x512", register, view),
+        for case, job, arrays in (
+            (f"rotating {shape_text(stack.shape)}", rotate, (stack, rotate())),
+            ("a view to 512x512x512", register, (view, *register())),
         ):
-            floor = (given.nbytes + job().nbytes) / bus_bandwidth() if on_gpu else 0
+            moved = sum(array.nbytes for array in arrays)
+            floor = moved / bus_bandwidth() if on_gpu else 0
             yield Timing(f"{case}, `{device}`", median_seconds(job, 2), floor=floor)
