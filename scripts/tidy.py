@@ -24,6 +24,7 @@ def flags_of(command: str) -> list[str]:
     if not compiler.endswith("nvcc"):
         return flags
     toolkit = Path(compiler).resolve().parents[1]
+    flags.append(f"-isystem{toolkit}/include/cccl")  # where nvcc 13 finds CUB by itself
     return [*flags, *SMALL_MENU, "-xcuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={toolkit}", "-w"]
 
 
