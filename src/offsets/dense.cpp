@@ -72,7 +72,7 @@ class Rounds {
       start_cells();
       tracking_.warn_of(images(), resources_.execution().warning);
       recipe_ = tracking_.decide(images(), tally(resources_.threads()), resources_);
-      tracking_.search_coarsely(scene_with({}), cells(), resources_, {});
+      tracking_.search_coarsely(scene_with({}), cells(), resources_);
     });
     const std::int64_t columns = tracking_.layout().shape.col;
     const std::int64_t run =

@@ -101,7 +101,7 @@ Array Offsets::match(int round, std::string_view state, const Box& block, const 
   const Part secondary = part_of(images[1]);
   const Scene scene{reference, secondary, recipe.treatments, motion ? &*motion : nullptr};
   const blocks::Resources resources(execution);
-  if (round == 0) state_->search_coarsely(scene, cells, resources, {});
+  if (round == 0) state_->search_coarsely(scene, cells, resources);
   state_->match(round, scene, cells, resources, {});
   return copy_to(ArrayView(cells.data(), DType::uint8, {own.size().row, own.size().col, cell_bytes()}),
                  Device::cpu());

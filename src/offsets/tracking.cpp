@@ -34,20 +34,13 @@ std::vector<Offset> trusted_totals(std::span<const Cell> cells) {
   return totals;
 }
 
-/// Calls `visit(i)` for each cell. One thread would keep a GPU's job waiting, mostly for fresh pages.
+/// Calls `visit(i)` for each cell. One thread would keep a GPU's job waiting.
 template <class Visit>
 void for_cells(std::int64_t cells, int threads, const Visit& visit) {
   constexpr std::int64_t kRun = 4096;
   parallel_runs(cells, kRun, threads, [&](std::int64_t first, std::int64_t count) {
     for (std::int64_t i = first; i < first + count; ++i) visit(i);
   });
-}
-
-/// A coarse search counts for nothing, but can be cancelled.
-ProgressCallback without_advance(const ProgressCallback& progress) {
-  return [progress](int /*done*/, int /*total*/) {
-    if (progress) progress(0, 1);
-  };
 }
 
 Settings settings_of(const Treatments& treatments, const Options& options) {
@@ -220,12 +213,12 @@ std::vector<Match> Tracking::due_of(std::span<const Cell> cells, const Options& 
   return due;
 }
 
-void Tracking::search_coarsely(const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
-                               const ProgressCallback& progress) const {
+void Tracking::search_coarsely(const Scene& scene, std::span<Cell> cells,
+                               const blocks::Resources& resources) const {
   const Options options = options_in(0, false);
   if (!options.coarse_search) return;
   std::vector<Match> due = due_of(cells, options, scene);
-  find_gross_offsets(scene, options, resources, due, without_advance(progress));
+  find_gross_offsets(scene, options, resources, due, {});
   for (auto next = due.begin(); Cell& cell : cells) {
     if (cell.is_due) cell.found.gross = next++->gross;
   }
@@ -250,8 +243,11 @@ std::vector<Match> Tracking::match_first(const Scene& scene, const blocks::Resou
                                          const ProgressCallback& progress) const {
   auto matches = with_room_for<Match>(std::ssize(layout_.matches));
   for (const Match& match : layout_.matches) matches.emplace_back(match).gross = match.gross + whole_shift_;
-  if (options_.coarse_search)
-    find_gross_offsets(scene, options_, resources, matches, without_advance(progress));
+  if (options_.coarse_search) {
+    find_gross_offsets(scene, options_, resources, matches, [&](int /*done*/, int /*total*/) {
+      if (progress) progress(0, 1);  // it counts for nothing, but can be cancelled
+    });
+  }
   match_windows(scene, options_, Depth::full, resources, matches, progress);
   return matches;
 }

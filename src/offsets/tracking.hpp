@@ -53,8 +53,7 @@ class Tracking {
   /// The motion that resamples the secondary in the coming round, if any.
   [[nodiscard]] std::optional<MotionField> motion_of(const Recipe& recipe, std::span<const Cell> all) const;
   /// Before the first round, gives the cells their gross offsets, if the options ask for that.
-  void search_coarsely(const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
-                       const ProgressCallback& progress) const;
+  void search_coarsely(const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources) const;
   /// Matches the cells that are due.
   void match(int round, const Scene& scene, std::span<Cell> cells, const blocks::Resources& resources,
              const ProgressCallback& progress) const;
