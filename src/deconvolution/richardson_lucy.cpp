@@ -28,6 +28,8 @@ double most_cover(const std::vector<Kernel>& psfs, int planes) {
   return std::min(planes * heaviest, 1.0);
 }
 
+float least_cover_at(const Levels& levels) { return levels.is_on_offset ? kLeastCoverOnOffset : kLeastCover; }
+
 }  // namespace
 
 RichardsonLucy::RichardsonLucy(Extent image, const Problem& problem, bool has_gaps)
@@ -133,8 +135,7 @@ void RichardsonLucy::load(const Measurement& data, std::optional<int> iterations
                .peak = backend_->largest(loaded, image_)};
     require_levels(levels_, options_);
   }
-  least_cover_ = levels_.is_on_offset ? kLeastCoverOnOffset : kLeastCover;
-  if (!data.has_gaps) write_edge_table(least_cover_);  // gaps need a gain for each voxel instead
+  if (!data.has_gaps) write_edge_table(least_cover_at(levels_));  // gaps need a gain for each voxel instead
   has_marks_ = data.marks.size() > 0;
   if (has_marks_) backend_->write(marks, data.marks);
   unit_ = levels_.mean > 0 ? std::exp2(std::clamp(std::round(std::log2(levels_.mean)), -120.0, 120.0)) : 1;
@@ -212,7 +213,7 @@ void RichardsonLucy::set_first_estimate() {
   uses_gain_ = is_matched() && (has_gaps_ || psfs_ > 1);
   if (uses_gain_) {
     blur_measured(Direction::correlate);
-    backend_->map(Step{CoverToGain{.cover = volumes_.gain.ref, .least = least_cover_}}, grid_);
+    backend_->map(Step{CoverToGain{.cover = volumes_.gain.ref, .least = least_cover_at(levels_)}}, grid_);
   }
 
   if (uses_float16_) {

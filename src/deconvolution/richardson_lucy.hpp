@@ -105,15 +105,13 @@ class RichardsonLucy {
   std::unique_ptr<engine::Backend> backend_;
   std::unique_ptr<Blur> blur_;
   IterationVolumes volumes_;
-
+  int threads_ = 1;
   float table_cover_ = 0;  ///< The least cover of the edges' table, once that is written.
 
   // Of the data that is loaded:
   Levels levels_;
-  float least_cover_ = 0;
   double unit_ = 1;
   float tiny_ = 0;  ///< What counts as nothing.
-  int threads_ = 1;
   bool has_taken_ = false;
   bool has_marks_ = false;
   bool has_gaps_ = false;
