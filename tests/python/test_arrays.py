@@ -101,8 +101,7 @@ def test_cupy_on_its_own_stream(gpu):
     assert relative_error(result, EXPECTED) < 1e-5
 
 
-def test_jax(device, monkeypatch):
-    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+def test_jax(device):
     jax = pytest.importorskip("jax")
     image = jax.device_put(IMAGE.astype(np.float32), jax.devices(device)[0])
     result = wf.convolve(image, KERNEL)
@@ -113,9 +112,8 @@ def test_jax(device, monkeypatch):
 
 
 @pytest.fixture(params=["torch", "jax"])
-def foreign(request, device, monkeypatch):
+def foreign(request, device):
     """Copies a NumPy array to PyTorch or JAX, on each device."""
-    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     library = pytest.importorskip(request.param)
     if request.param == "torch":
         return lambda array: library.tensor(array, device=device)
