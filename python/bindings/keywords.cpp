@@ -54,7 +54,7 @@ Value plain_value(const Option& option, nb::handle object, int depth = 0) {
   return plain_value(option, plain, depth + 1);
 }
 
-/// Reading it as a list of devices would take a thirtieth of a score's time on a GPU.
+/// Reading it as a list of devices would be over a quarter of the module's work for a tiny score.
 bool is_default_device(const Option& option, nb::handle object) {
   return option.name == "device" && nb::isinstance<nb::str>(object) &&
          PyUnicode_CompareWithASCIIString(object.ptr(), "auto") == 0;
