@@ -131,8 +131,12 @@ const GpuQueue::Readied& GpuQueue::ready(const Kernel& kernel) {
   const DeviceScope scope(device().index);
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, kernel.function), "load a kernel");
-  const int room =
-      gpu::survey().shared_bytes.at(device().index) - static_cast<int>(attributes.sharedSizeBytes);
+  const auto fixed = static_cast<int>(attributes.sharedSizeBytes);
+  // Under a cap, too, a kernel must fail where it would on the smaller GPU.
+  if (const int most = gpu::shared_memory(device()); fixed + kernel.shared_bytes > most)
+    throw DeviceError(formatted("a kernel needs {} bytes of shared memory, but {} allows {}",
+                                fixed + kernel.shared_bytes, device().name(), most));
+  const int room = gpu::survey().shared_bytes.at(device().index) - fixed;
   if (kernel.shared_bytes > 0)
     check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
           "load a kernel");
