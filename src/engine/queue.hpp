@@ -67,7 +67,7 @@ struct AnyLoop {
       : body(&own),
         code(code.of<Body>([]<Isa Set> { return cpu::run_rows<Set, Body>; },
                            []<class Own> { return cuda::loop_kernel<Own>; })) {
-    if constexpr (requires { Body::kWeight; }) weight = Body::kWeight;
+    weight = weight_of<Body>();
     has_whole_packs = requires { Body::kHasWholePacks; };
   }
 

@@ -88,6 +88,7 @@ struct AnyMoments {
 template <bool Masked>
 struct FloatMoments {
   using State = Moments;
+  static constexpr int kWeight = 4;
   struct alignas(16) Four {
     float value[4];
   };

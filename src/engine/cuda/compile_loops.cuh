@@ -63,7 +63,8 @@ __global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction redu
   const unsigned first = blockIdx.y * kLoopThreads + threadIdx.x;
   const Extent stride = split(gridDim.y * kLoopThreads);
   Extent at = split(first);
-#pragma unroll 4
+  // A light body needs several voxels' loads under way. For a heavy one, more code only starts later.
+#pragma unroll(weight_of<Reduction>() < 4 ? 4 : 1)
   for (std::int64_t i = first; i < voxels; i += gridDim.y * kLoopThreads) {
     reduction.add(state, Voxel{item, at.z, at.y, at.x, i, item * voxels + i});
     const bool next_row = at.x >= extent.x - stride.x;
