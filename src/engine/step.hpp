@@ -7,8 +7,9 @@
 //     static constexpr StepUse kUse = StepUse::fused;
 //     VolumeRef weights;
 //     template <class Site, class Pack>
-//     WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const { return value *
-//     site.load(weights); }
+//     WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
+//       return value * site.load(weights);
+//     }
 //   };
 //
 // `value` holds `Site::kWidth` neighbours along x of the filtered volume (zeros if nothing was filtered), and
@@ -21,11 +22,17 @@
 //   store_if_less(volume, a, b, pack)  writes the voxels where a < b, and leaves the others
 //   load(volume, z, y)                 the same columns of another row
 //   load_beside(volume, z, y, side, n) their left (-1) or right (1) neighbours, in a periodic row of n
+//   at_left(own, left)                 `left`, which must be the formula of `own` one voxel to the left; a
+//                                      GPU computes only its first voxel
+//   prefetch(volume, z, y)             asks the cache for the same columns of a row that is needed later
 //   gather(volume, z, y, source, fill) voxel x from column `source(x)`, or `fill` where that is negative
 //   add(slot, pack)                    adds to one of the pass's `Sums`
 //
 // A step in a hot loop can do its loads in `fetch(site)` and take the result as a third argument: the GPU
 // then starts the loads of several packs before it waits for any.
+//
+// A mapped step that shares work with the plane before can `walk(site, handed)`, and give the pack that the
+// next plane is handed. `enter(site)` computes that pack anew. A GPU then enters once for a run of planes.
 //
 // The last pack of a row may reach beyond the region: those voxels are left out of the result and the sums,
 // but a store writes them. A field lists its steps in a `std::variant`; docs/architecture.md shows the rest.
@@ -91,6 +98,9 @@ struct AnyStep {
 
 template <class Step, class Site>
 concept FetchingStep = requires(const Step& step, const Site& site) { step.fetch(site); };
+
+template <class Step, class Site>
+concept WalkingStep = requires(const Step& step, const Site& site) { step.walk(site, step.enter(site)); };
 
 template <class Step, class Site>
 WAVEFOLD_INLINE auto fetch_inputs(const Step& step, const Site& site) {

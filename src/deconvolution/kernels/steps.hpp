@@ -7,6 +7,7 @@
 
 #include "deconvolution/kernels/measurement_steps.hpp"
 #include "deconvolution/kernels/multiview_steps.hpp"
+#include "deconvolution/kernels/total_variation.hpp"
 #include "engine/basic_steps.hpp"
 
 namespace wavefold::deconvolution {
@@ -262,64 +263,6 @@ struct Layer {
   WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
     const Pack layer = tents ? site.load(tents, site.z, row) * site.load(source) : site.load(source);
     site.store(target, adds ? site.load(target) + layer : layer);
-    return value;
-  }
-};
-
-/// damped = y / max(0.1, 1 - weight div(grad y / |grad y|)), by forward differences and a backward
-/// divergence. Nothing flows across the seam where the padding after the image meets the padding before it.
-struct TotalVariation {
-  static constexpr StepUse kUse = StepUse::map_only;
-  VolumeRef start;
-  VolumeRef damped;
-  float weight;
-  float epsilon;  ///< Keeps |grad y| from zero.
-  Extent grid;
-  Extent last;  ///< The index just before the seam.
-  PerAxis<float> inverse_spacing;
-
-  /// grad y / |grad y| at a voxel, from the next one along each axis.
-  template <class Pack>
-  [[nodiscard]] WAVEFOLD_INLINE PerAxis<Pack> normal(Pack here, const PerAxis<Pack>& next,
-                                                     const PerAxis<Pack>& slopes) const {
-    const PerAxis<Pack> g{(next.z - here) * slopes.z, (next.y - here) * slopes.y, (next.x - here) * slopes.x};
-    const Pack scale = rsqrt(g.z * g.z + g.y * g.y + g.x * g.x + epsilon * epsilon);
-    return {g.z * scale, g.y * scale, g.x * scale};
-  }
-
-  /// What turns the differences from a voxel into a gradient: the inverse spacing, or 0 across the seam.
-  template <class Pack>
-  [[nodiscard]] WAVEFOLD_INLINE PerAxis<Pack> slopes_at(int z, int y, Pack from_seam) const {
-    return {z == last.z ? 0.0F : inverse_spacing.z, y == last.y ? 0.0F : inverse_spacing.y,
-            if_less(0.0F, from_seam * from_seam, Pack(inverse_spacing.x), 0.0F)};
-  }
-
-  template <class Site, class Pack>
-  WAVEFOLD_INLINE Pack operator()(const Site& site, Pack value) const {
-    const auto before = [](int index, int size) { return (index > 0 ? index : size) - 1; };
-    const auto after = [](int index, int size) { return index + 1 < size ? index + 1 : 0; };
-    const auto at = [&](int z, int y, int side) {
-      return side == 0 ? site.load(start, z, y) : site.load_beside(start, z, y, side, grid.x);
-    };
-    const int z = site.z;
-    const int y = site.y;
-    const Extent back{before(z, grid.z), before(y, grid.y), 0};
-    const Extent on{after(z, grid.z), after(y, grid.y), 0};
-    const Pack from_seam = site.columns() - static_cast<float>(last.x);
-    const Pack left_from_seam = site.columns() - static_cast<float>(after(last.x, grid.x));
-
-    const Pack here = at(z, y, 0);
-    const auto own =
-        normal<Pack>(here, {at(on.z, y, 0), at(z, on.y, 0), at(z, y, 1)}, slopes_at(z, y, from_seam));
-    const auto behind = normal<Pack>(at(back.z, y, 0), {here, at(back.z, on.y, 0), at(back.z, y, 1)},
-                                     slopes_at(back.z, y, from_seam));
-    const auto above = normal<Pack>(at(z, back.y, 0), {at(on.z, back.y, 0), here, at(z, back.y, 1)},
-                                    slopes_at(z, back.y, from_seam));
-    const auto left =
-        normal<Pack>(at(z, y, -1), {at(on.z, y, -1), at(z, on.y, -1), here}, slopes_at(z, y, left_from_seam));
-    const Pack curvature = (own.z - behind.z) * inverse_spacing.z + (own.y - above.y) * inverse_spacing.y +
-                           (own.x - left.x) * inverse_spacing.x;
-    site.store(damped, here / max(1.0F - weight * curvature, 0.1F));
     return value;
   }
 };

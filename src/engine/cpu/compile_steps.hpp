@@ -39,6 +39,8 @@ struct Site {
     const Pack next = *at(volume, at_z, at_y, x + kLanes < width ? x + kLanes : 0);
     return if_less(columns(), static_cast<float>(width - 1), shuffle<Slide<1>>(own.lanes, next.lanes), next);
   }
+  [[nodiscard]] WAVEFOLD_INLINE static Pack at_left(Pack /*own*/, Pack left) { return left; }
+  WAVEFOLD_INLINE void prefetch(VolumeRef /*volume*/, int /*z*/, int /*y*/) const {}  // `load` does
   WAVEFOLD_INLINE void store(VolumeRef volume, Pack value) const {
     *reinterpret_cast<Vector*>(at(volume, z, y, x)) = value.lanes;
   }

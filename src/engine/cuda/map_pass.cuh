@@ -30,21 +30,29 @@ __device__ __forceinline__ void map_pack(const MapPass& pass, const Step& step, 
 template <class Steps, std::size_t Index>
 __global__ __launch_bounds__(MapPass::kThreads) void map_pass(const MapPass pass, const Steps steps) {
   using Step = std::variant_alternative_t<Index, Steps>;
+  constexpr unsigned kAlongX = MapPass::kPatch.x / Pack::kWidth;
   const unsigned across = ceil_div(pass.extent.x, MapPass::kPatch.x);
-  const auto x = static_cast<int>(blockIdx.x % across * MapPass::kPatch.x + threadIdx.x % 32 * Pack::kWidth);
-  const auto y = static_cast<int>(blockIdx.x / across * MapPass::kPatch.y + threadIdx.x / 32);
+  const auto x =
+      static_cast<int>(blockIdx.x % across * MapPass::kPatch.x + threadIdx.x % kAlongX * Pack::kWidth);
+  const auto y = static_cast<int>(blockIdx.x / across * MapPass::kPatch.y + threadIdx.x / kAlongX);
   const int first = blockIdx.y * pass.planes;
   const int end = x < pass.extent.x && y < pass.extent.y ? min(first + pass.planes, pass.extent.z) : 0;
   ThreadSums sums = {};
   if (steps.index() != Index) return;
   const Step& step = *std::get_if<Index>(&steps);
+  const auto site = [&](int z) { return Site{z, y, x, pass.region.x, sums}; };
+  [[maybe_unused]] Pack handed = 0.0F;
+  if constexpr (WalkingStep<Step, Site>) {
+    if (first < end) handed = step.enter(site(first));
+  }
 #pragma unroll 1
   for (int z = first; z < end; ++z) {
-    const Site site{z, y, x, pass.region.x, sums};
-    if constexpr (Step::kUse == StepUse::fused) {
-      map_pack(pass, step, site);
+    if constexpr (WalkingStep<Step, Site>) {
+      handed = step.walk(site(z), handed);
+    } else if constexpr (Step::kUse == StepUse::fused) {
+      map_pack(pass, step, site(z));
     } else {
-      run_step(step, site, Pack(0.0F));
+      run_step(step, site(z), Pack(0.0F));
     }
   }
   if (pass.block_sums == nullptr) return;

@@ -78,8 +78,8 @@ struct RowPass {
 /// A step with no transform of ours: on its own, or between cuFFT's transforms.
 struct MapPass {
   static constexpr int kThreads = 256;
-  /// Of a block: a warp to a row, and at most so many planes.
-  static constexpr Extent kPatch{16, kThreads / 32, 128};
+  /// Of a block: half a warp to a row, and at most so many planes.
+  static constexpr Extent kPatch{24, kThreads / 16, 64};
 
   Extent region;
   Extent extent;  ///< Visited; `values` outside the region become zero.

@@ -74,9 +74,11 @@ struct Site {
   [[nodiscard]] __device__ Pack columns() const {
     return Pack::each([&](int i) { return static_cast<float>(x + i); });
   }
-  /// In a form that takes one instruction for each further row.
+  /// In a form that takes one instruction for each further row, and two for a further plane.
   __device__ static float* at(VolumeRef volume, int z, int y, int x) {
-    return &GlobalRun<float>{volume.data + z * volume.plane_stride + x,
+    auto* const plane = reinterpret_cast<char*>(volume.data + x) +
+                        static_cast<unsigned>(z) * (volume.plane_stride * sizeof(float));
+    return &GlobalRun<float>{reinterpret_cast<float*>(plane),
                              static_cast<int>(volume.line_stride) * int{sizeof(float)}}[y];
   }
   [[nodiscard]] __device__ Pack load(VolumeRef volume, int at_z, int at_y) const {
@@ -85,10 +87,16 @@ struct Site {
   [[nodiscard]] __device__ Pack load(VolumeRef volume) const { return load(volume, z, y); }
   [[nodiscard]] __device__ Pack load_beside(VolumeRef volume, int at_z, int at_y, int side, int width) const {
     const float4 own = load(volume, at_z, at_y).four();
-    const float* line = at(volume, at_z, at_y, 0);
-    if (side < 0) return Pack(float4{line[(x > 0 ? x : width) - 1], own.x, own.y, own.z});
-    const float next = line[x + kWidth < width ? x + kWidth : 0];
+    const float* first = at(volume, at_z, at_y, x);
+    if (side < 0) return Pack(float4{first[x > 0 ? -1 : width - 1], own.x, own.y, own.z});
+    const float next = first[x + kWidth < width ? kWidth : -x];
     return if_less(columns(), static_cast<float>(width - 1), Pack(float4{own.y, own.z, own.w, next}), next);
+  }
+  [[nodiscard]] __device__ static Pack at_left(Pack own, Pack left) {
+    return Pack(float4{left.lane[0], own.lane[0], own.lane[1], own.lane[2]});
+  }
+  __device__ void prefetch(VolumeRef volume, int at_z, int at_y) const {
+    cuda::prefetch(at(volume, at_z, at_y, x));
   }
   __device__ void store(VolumeRef volume, Pack value) const {
     *reinterpret_cast<float4*>(at(volume, z, y, x)) = value.four();

@@ -79,6 +79,14 @@ def test_total_variation(backend, shape, psf_shape, boundary, acceleration):
     check(backend, image, psf, {"boundary": boundary, **options}, {"boundary": boundary, **expected})
 
 
+@pytest.mark.parametrize("boundary", ["free", "circular"])
+def test_total_variation_in_a_deep_stack(device, boundary):
+    """Only with so many planes does a GPU's thread walk through several, and over the seam."""
+    image, psf = problem((6200, 2, 66), (7, 1, 3))
+    options = {"boundary": boundary, "total_variation": 0.002}
+    check(device, image, psf, options, {"boundary": boundary, "accel": "shb", "tv": 0.002}, 10)
+
+
 @pytest.mark.parametrize("iterations", [5, 25])
 @pytest.mark.parametrize("boundary", BOUNDARIES)
 @pytest.mark.parametrize(("shape", "psf_shape"), SHAPES)
