@@ -19,11 +19,12 @@
 // No compiler vectorises a map that has a loop of its own. Such a map has `template <class Pack> void
 // run(Voxel at) const` too, which does the same for a pack of neighbours along x: a vector on the CPU. If it
 // says that it `kHasWholePacks`, because its rows are multiples of 16 bytes, a GPU runs packs too.
+// A reduction says the same if each of its voxels loads 16 bytes at a time.
 //
-// A body that is as much work as many others says so in `kWeight`, so that the CPU's threads share few voxels
-// and a GPU does not unroll it. A map may write only what no other voxel reads. A `State` starts as
-// `State{}`, and is merged in an order that depends on the shape and the device alone, so a reduction repeats
-// to the bit, as a histogram does.
+// A body that is as much work as many others says so in `kWeight`, so that the CPU's threads share few
+// voxels. A map may write only what no other voxel reads. A `State` starts as `State{}`, and is merged in an
+// order that depends on the shape and the device alone, so a reduction repeats to the bit, as a histogram
+// does.
 
 #include <cstdint>
 #include <cstring>
@@ -32,12 +33,6 @@
 #include "engine/volume.hpp"
 
 namespace wavefold::engine {
-
-template <class Body>
-constexpr int weight_of() {
-  if constexpr (requires { Body::kWeight; }) return Body::kWeight;
-  return 1;
-}
 
 struct Batch {
   int items;

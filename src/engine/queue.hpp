@@ -37,6 +37,8 @@ void run_program(const void* program, const TeamMemory& memory, int index);
 
 namespace cuda {
 inline constexpr int kLoopThreads = 256;
+/// Wide loads keep the memory busy from one block on each processor, which leaves few parts to merge.
+constexpr int threads_of_reduction(bool has_whole_packs) { return has_whole_packs ? 1024 : kLoopThreads; }
 inline constexpr int kLoopPack = 4;
 inline constexpr int kHistogramWarps = 4;
 /// The pass in which the body is a hook, or its own loop.
@@ -67,7 +69,7 @@ struct AnyLoop {
       : body(&own),
         code(code.of<Body>([]<Isa Set> { return cpu::run_rows<Set, Body>; },
                            []<class Own> { return cuda::loop_kernel<Own>; })) {
-    weight = weight_of<Body>();
+    if constexpr (requires { Body::kWeight; }) weight = Body::kWeight;
     has_whole_packs = requires { Body::kHasWholePacks; };
   }
 

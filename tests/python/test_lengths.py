@@ -86,6 +86,8 @@ def test_float16(gpu, axis):
             wf.Deconvolver(shape, PSF, iterations=2, defects="none", precision=precision, device=gpu)
             for precision in ("auto", "float32")
         )
+        if ours.path != "fused" and length > 2304:  # the GPU has too little shared memory
+            continue
         assert 0 < abs(ours(image) - exact(image)).max() < 2, shape
 
 

@@ -17,6 +17,12 @@ PSF = wf.psf.gibson_lanni(
 
 
 @functools.cache
+def skip_if_too_long(gpu, shape):
+    """Every GPU has fused passes up to a length of 2304, and only those store float16."""
+    if max(shape) > 2304 and wf.Deconvolver(shape, np.ones((1,) * len(shape)), device=gpu).path != "fused":
+        pytest.skip("the GPU has too little shared memory for fused passes of this length")
+
+
 def specimen(kind):
     truth = np.random.default_rng(0).random(SHAPE, np.float32) < {"beads": 2e-5, "dense": 3e-3}.get(kind, 0)
     truth = truth.astype(np.float32)
@@ -108,6 +114,7 @@ def test_one_plan_decides_for_each_image(gpu):
 )
 def test_float16_holds_for_faint_noise_in_wide_planes(gpu, shape, options):
     """The bins of the residual are then at their smallest."""
+    skip_if_too_long(gpu, shape)
     image = np.random.default_rng(0).normal(400, 20, shape).astype(np.float32)
     psf = PSF[15:16] if shape[0] == 1 else PSF
     plan = wf.Deconvolver(shape, psf, iterations=25, device=gpu, **options)
@@ -208,6 +215,7 @@ def test_matching_gives_the_same_picks(gpu, has_quiet_part):
 @pytest.mark.parametrize("contrast", ["auto", "inverted"])
 def test_a_long_search_keeps_its_sigma(gpu, shape, contrast):
     """Stripes fall on the bands of rows that are sampled."""
+    skip_if_too_long(gpu, shape)
     rng = np.random.default_rng(3)
     tomogram, template = rng.standard_normal(shape, np.float32), rng.normal(size=(12,) * len(shape))
     tomogram += np.float32(2) * (np.arange(shape[-2]) % 64 < 8)[:, None]

@@ -88,7 +88,7 @@ struct AnyMoments {
 template <bool Masked>
 struct FloatMoments {
   using State = Moments;
-  static constexpr int kWeight = 4;
+  static constexpr bool kHasWholePacks = true;
   struct alignas(16) Four {
     float value[4];
   };

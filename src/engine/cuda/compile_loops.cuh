@@ -42,30 +42,25 @@ __global__ __launch_bounds__(kLoopThreads) void load_loop(const Load load, const
   for_voxels_of_map(batch, [&](Voxel at) { values[at.index] = load.load(at); });
 }
 
-/// Block (item, part) takes every `gridDim.y`-th run of the item's voxels. The last of an item's blocks to
-/// finish merges their parts, in their own order, and sets the count of `finished` back to 0.
-template <class Reduction>
-__global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction reduction, const Batch batch,
-                                                            typename Reduction::State* results,
-                                                            typename Reduction::State* parts,
-                                                            unsigned* finished) {
-  using State = typename Reduction::State;
+/// Block (item, part) takes every `gridDim.y`-th run of the item's voxels. The host merges the parts.
+template <class Reduction, int Threads>
+__global__ __launch_bounds__(Threads) void reduce_loop(const Reduction reduction, const Batch batch,
+                                                       typename Reduction::State* parts) {
   const Extent extent = batch.extent;
   const std::int64_t voxels = batch.voxels_per_item();
   const auto item = static_cast<int>(blockIdx.x);
-  State state{};
+  typename Reduction::State state{};
   // Division is slow, so the position advances by a stride that is split by axis once.
   const auto split = [&](unsigned index) {
     const unsigned row = index / extent.x;
     return Extent{static_cast<int>(row / extent.y), static_cast<int>(row % extent.y),
                   static_cast<int>(index % extent.x)};
   };
-  const unsigned first = blockIdx.y * kLoopThreads + threadIdx.x;
-  const Extent stride = split(gridDim.y * kLoopThreads);
+  const unsigned first = blockIdx.y * Threads + threadIdx.x;
+  const Extent stride = split(gridDim.y * Threads);
   Extent at = split(first);
-  // A light body needs several voxels' loads under way. For a heavy one, more code only starts later.
-#pragma unroll(weight_of<Reduction>() < 4 ? 4 : 1)
-  for (std::int64_t i = first; i < voxels; i += gridDim.y * kLoopThreads) {
+#pragma unroll 4
+  for (std::int64_t i = first; i < voxels; i += gridDim.y * Threads) {
     reduction.add(state, Voxel{item, at.z, at.y, at.x, i, item * voxels + i});
     const bool next_row = at.x >= extent.x - stride.x;
     at.x += stride.x - (next_row ? extent.x : 0);
@@ -73,22 +68,8 @@ __global__ __launch_bounds__(kLoopThreads) void reduce_loop(const Reduction redu
     at.y += stride.y + next_row - (next_plane ? extent.y : 0);
     at.z += stride.z + next_plane;
   }
-  merge_across_block<kLoopThreads>(state);
-  if (gridDim.y > 1) {
-    parts += std::int64_t{item} * gridDim.y;
-    bool is_last = false;
-    if (threadIdx.x == 0) {
-      parts[blockIdx.y] = state;
-      __threadfence();
-      is_last = atomicInc(&finished[item], gridDim.y - 1) == gridDim.y - 1;
-      __threadfence();
-    }
-    if (__syncthreads_or(is_last) == 0) return;
-    state = State{};
-    for (unsigned part = threadIdx.x; part < gridDim.y; part += kLoopThreads) state.merge(parts[part]);
-    merge_across_block<kLoopThreads>(state);
-  }
-  if (threadIdx.x == 0) results[item] = state;
+  merge_across_block<Threads>(state);
+  if (threadIdx.x == 0) parts[std::int64_t{item} * gridDim.y + blockIdx.y] = state;
 }
 
 /// Block (item, part, k) sums the k-th `window` of bins over every `gridDim.y`-th group of rows.
@@ -118,7 +99,8 @@ const void* loop_kernel(bool in_pass) {
   if constexpr (LoadHook<Body>) {
     return reinterpret_cast<const void*>(load_loop<Body>);
   } else if constexpr (requires { typename Body::State; }) {
-    return reinterpret_cast<const void*>(reduce_loop<Body>);
+    constexpr int kThreads = threads_of_reduction(requires { Body::kHasWholePacks; });
+    return reinterpret_cast<const void*>(reduce_loop<Body, kThreads>);
   } else if constexpr (requires { Body::kTerms; }) {
     return reinterpret_cast<const void*>(histogram_loop<Body>);
   } else {

@@ -95,16 +95,12 @@ std::int64_t GpuQueue::trim_idle(int index, std::int64_t most) {
 }
 
 GpuQueue::GpuQueue(Device device) : info_(gpu::info_of(device)) {
-  constexpr int kMostBlocksPerProcessor = 2048 / kLoopThreads;
   static constexpr gpu::IdleMemory kKeeper{[](int index) { return trim_idle(index, INT64_MAX); },
                                            [](int index) { trim_idle(index, 0); }};
   gpu::idle_memory = &kKeeper;
   cudaStream_t stream = nullptr;
   check(cudaStreamCreate(&stream), "create a CUDA stream");
   stream_.reset(stream);
-  const std::int64_t bytes = std::int64_t{sizeof(unsigned)} * kMostBlocksPerProcessor * info_.processors;
-  counters_ = wavefold::allocate(device, bytes);
-  check(cudaMemsetAsync(counters_.get(), 0, bytes, stream), "clear memory");
 }
 
 cudaStream_t GpuQueue::stream() {
@@ -132,10 +128,6 @@ const GpuQueue::Readied& GpuQueue::ready(const Kernel& kernel) {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, kernel.function), "load a kernel");
   const auto fixed = static_cast<int>(attributes.sharedSizeBytes);
-  // Under a cap, too, a kernel must fail where it would on the smaller GPU.
-  if (const int most = gpu::shared_memory(device()); fixed + kernel.shared_bytes > most)
-    throw DeviceError(formatted("a kernel needs {} bytes of shared memory, but {} allows {}",
-                                fixed + kernel.shared_bytes, device().name(), most));
   const int room = gpu::survey().shared_bytes.at(device().index) - fixed;
   if (kernel.shared_bytes > 0)
     check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
@@ -145,16 +137,22 @@ const GpuQueue::Readied& GpuQueue::ready(const Kernel& kernel) {
                                                       kernel.shared_bytes),
         "size a kernel");
   // Code for an older GPU cannot wait.
-  return known = {blocks * processors(), kernel.starts_early && attributes.ptxVersion >= 90};
+  return known = {blocks * processors(), kernel.starts_early && attributes.ptxVersion >= 90,
+                  fixed + kernel.shared_bytes};
 }
 
 void GpuQueue::start_kernel(const Kernel& kernel, dim3 blocks, void** arguments) {
   const DeviceScope scope(device().index);
+  const Readied& known = ready(kernel);
+  // Under a cap, a kernel must fail where it would on the smaller GPU.
+  if (kernel.shared_bytes > 0 && known.shared_bytes > gpu::shared_memory(device()))
+    throw DeviceError(formatted("a kernel needs {} bytes of shared memory, but {} allows {}",
+                                known.shared_bytes, device().name(), gpu::shared_memory(device())));
   cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization, .pad = {}, .val = {}};
   early.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t launch{
       blocks, static_cast<unsigned>(kernel.threads), static_cast<std::size_t>(kernel.shared_bytes), stream(),
-      &early, ready(kernel).starts_early ? 1U : 0U};
+      &early, known.starts_early ? 1U : 0U};
   check(cudaLaunchKernelExC(&launch, kernel.function, arguments), "start a kernel");
 }
 
@@ -222,20 +220,18 @@ dim3 GpuQueue::blocks_of_map(Batch batch, int width) const {
 }
 
 Parts GpuQueue::launch(const AnyLoop& loop, Batch batch, std::int64_t state_bytes) {
-  const Kernel kernel{.function = loop.code.on_cuda(false), .threads = kLoopThreads};
   if (state_bytes == 0) {
-    start(kernel, blocks_of_map(batch, loop.has_whole_packs ? kLoopPack : 1), loop.body, &batch);
+    start({loop.code.on_cuda(false), kLoopThreads},
+          blocks_of_map(batch, loop.has_whole_packs ? kLoopPack : 1), loop.body, &batch);
     return {};
   }
-  const auto most = ceil_div<std::int64_t>(batch.voxels_per_item(), 4 * kLoopThreads);
+  const Kernel kernel{loop.code.on_cuda(false), threads_of_reduction(loop.has_whole_packs)};
+  const auto most = ceil_div<std::int64_t>(batch.voxels_per_item(), 4 * kernel.threads);
   const dim3 blocks(batch.items, std::clamp<std::int64_t>(blocks_in_a_wave(kernel) / batch.items, 1, most));
-  void* results = pinned(state_bytes * batch.items);
-  const std::shared_ptr<void> scratch = allocate_bytes(state_bytes * blocks.x * blocks.y);
-  void* parts = scratch.get();
-  void* finished = counters_.get();
-  start(kernel, blocks, loop.body, &batch, &results, &parts, &finished);
+  void* parts = pinned(state_bytes * blocks.x * blocks.y);
+  start(kernel, blocks, loop.body, &batch, &parts);
   wait();
-  return {.states = results, .per_item = 1};
+  return {.states = parts, .per_item = blocks.y};
 }
 
 int GpuQueue::histogram_parts(Batch batch) const {
@@ -257,7 +253,9 @@ void GpuQueue::launch_teams(const ProgramCode& code, const void* program, const 
 }
 
 void* GpuQueue::pinned(std::int64_t bytes) {
+  constexpr std::int64_t kLeastBytes = 64 << 10;  // pinning anew takes far longer than a reduction
   if (bytes > pinned_bytes_) {
+    bytes = std::max(bytes, kLeastBytes);
     const DeviceScope scope(device().index);
     void* memory = nullptr;
     check(cudaMallocHost(&memory, 2 * bytes), "allocate pinned memory");

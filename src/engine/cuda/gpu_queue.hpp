@@ -91,6 +91,7 @@ class GpuQueue final : public Queue {
   struct Readied {
     int wave = 0;
     bool starts_early = false;
+    int shared_bytes = 0;  ///< With the kernel's static ones.
   };
 
   const Readied& ready(const Kernel& kernel);
@@ -124,7 +125,6 @@ class GpuQueue final : public Queue {
   Spares spares_;
   std::shared_ptr<void> work_area_;
   std::int64_t work_bytes_ = 0;
-  std::shared_ptr<void> counters_;  ///< One for each item of a reduction that has several blocks.
   std::map<Kernel, Readied> readied_;
   std::list<KeptPlan> plans_;  ///< The last one used comes first.
   std::shared_ptr<void> pinned_;

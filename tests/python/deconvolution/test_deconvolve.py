@@ -81,7 +81,7 @@ def test_total_variation(backend, shape, psf_shape, boundary, acceleration):
 
 @pytest.mark.parametrize("boundary", ["free", "circular"])
 def test_total_variation_in_a_deep_stack(device, boundary):
-    """Only with so many planes does a GPU's thread walk through several, and over the seam."""
+    """Only with so many planes does a GPU's thread walk through several."""
     image, psf = problem((6200, 2, 66), (7, 1, 3))
     options = {"boundary": boundary, "total_variation": 0.002}
     check(device, image, psf, options, {"boundary": boundary, "accel": "shb", "tv": 0.002}, 10)
