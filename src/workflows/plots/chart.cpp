@@ -51,13 +51,16 @@ void Chart::draw(svg::Drawing& drawing, svg::Frame frame) const {
     stroke(across(tick.at), frame.y, across(tick.at), frame.y - 5);
     centered(across(tick.at), frame.y - 10, tick.label);
   }
+  constexpr double kDigitWidth = 9;
+  double labels_width = 4 * kDigitWidth;
   for (const Tick& tick : y.ticks) {
+    labels_width = std::max(labels_width, kDigitWidth * static_cast<double>(tick.label.size()));
     stroke(frame.x - 5, down(tick.at), frame.x, down(tick.at));
     drawing.text(frame.x - 9, down(tick.at) + 5, tick.label, svg::Font::plain, {{"text-anchor", "end"}});
   }
   centered(frame.x + frame.width / 2, bottom + 42, x.title);
   centered(frame.x + frame.width / 2, frame.y - 31, top.title);
-  drawing.text(-frame.y - frame.height / 2, frame.x - 50, y.title, svg::Font::plain,
+  drawing.text(-frame.y - frame.height / 2, frame.x - 14 - labels_width, y.title, svg::Font::plain,
                {{"text-anchor", "middle"}, {"transform", "rotate(-90)"}});
 
   double legend = frame.y - 10;
