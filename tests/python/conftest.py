@@ -48,6 +48,13 @@ def gpu():
     return "cuda"
 
 
+@pytest.fixture
+def may_lack_long_passes():
+    """Whether the GPU's shared memory is Turing's or capped, so that lengths over 2304 may go to cuFFT."""
+    is_turing = any(device.code == "sm_75" for device in wf.devices())
+    return is_turing or bool(os.environ.get("WAVEFOLD_SHARED_KIB"))
+
+
 def real_data(field):
     folder = Path(os.environ.get("WAVEFOLD_TEST_DATA", os.devnull)) / field
     if not folder.is_dir():

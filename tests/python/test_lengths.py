@@ -75,7 +75,7 @@ def test_little_shared_memory_keeps_the_fused_passes(gpu, monkeypatch, axis, kib
 
 
 @pytest.mark.parametrize("axis", range(3))
-def test_float16(gpu, axis):
+def test_float16(gpu, may_lack_long_passes, axis):
     """The other axes make the grid just large enough, and end within a tile."""
     noise = counts(1 << 24)
     for length in (length for length in padded_lengths(axis) if 16 <= length <= 4320):
@@ -86,7 +86,7 @@ def test_float16(gpu, axis):
             wf.Deconvolver(shape, PSF, iterations=2, defects="none", precision=precision, device=gpu)
             for precision in ("auto", "float32")
         )
-        if ours.path != "fused" and length > 2304:  # the GPU has too little shared memory
+        if may_lack_long_passes and length > 2304 and ours.path != "fused":
             continue
         assert 0 < abs(ours(image) - exact(image)).max() < 2, shape
 

@@ -16,13 +16,15 @@ PSF = wf.psf.gibson_lanni(
 )
 
 
-@functools.cache
-def skip_if_too_long(gpu, shape):
+def skip_if_too_long(gpu, shape, may_lack_long_passes):
     """Every GPU has fused passes up to a length of 2304, and only those store float16."""
-    if max(shape) > 2304 and wf.Deconvolver(shape, np.ones((1,) * len(shape)), device=gpu).path != "fused":
+    if not may_lack_long_passes or max(shape) <= 2304:
+        return
+    if wf.Deconvolver(shape, np.ones((1,) * len(shape)), device=gpu).path != "fused":
         pytest.skip("the GPU has too little shared memory for fused passes of this length")
 
 
+@functools.cache
 def specimen(kind):
     truth = np.random.default_rng(0).random(SHAPE, np.float32) < {"beads": 2e-5, "dense": 3e-3}.get(kind, 0)
     truth = truth.astype(np.float32)
@@ -112,9 +114,9 @@ def test_one_plan_decides_for_each_image(gpu):
         ((16, 2048, 2048), {"mask": np.broadcast_to(np.arange(2048) % 256 > 40, (16, 2048, 2048))}),
     ],
 )
-def test_float16_holds_for_faint_noise_in_wide_planes(gpu, shape, options):
+def test_float16_holds_for_faint_noise_in_wide_planes(gpu, may_lack_long_passes, shape, options):
     """The bins of the residual are then at their smallest."""
-    skip_if_too_long(gpu, shape)
+    skip_if_too_long(gpu, shape, may_lack_long_passes)
     image = np.random.default_rng(0).normal(400, 20, shape).astype(np.float32)
     psf = PSF[15:16] if shape[0] == 1 else PSF
     plan = wf.Deconvolver(shape, psf, iterations=25, device=gpu, **options)
@@ -213,9 +215,9 @@ def test_matching_gives_the_same_picks(gpu, has_quiet_part):
 
 @pytest.mark.parametrize("shape", [(100, 300, 300), (4200, 2100)])
 @pytest.mark.parametrize("contrast", ["auto", "inverted"])
-def test_a_long_search_keeps_its_sigma(gpu, shape, contrast):
+def test_a_long_search_keeps_its_sigma(gpu, may_lack_long_passes, shape, contrast):
     """Stripes fall on the bands of rows that are sampled."""
-    skip_if_too_long(gpu, shape)
+    skip_if_too_long(gpu, shape, may_lack_long_passes)
     rng = np.random.default_rng(3)
     tomogram, template = rng.standard_normal(shape, np.float32), rng.normal(size=(12,) * len(shape))
     tomogram += np.float32(2) * (np.arange(shape[-2]) % 64 < 8)[:, None]
